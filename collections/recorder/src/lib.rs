@@ -1,0 +1,1 @@
+//! The library that records a stock runtime's method contexts.

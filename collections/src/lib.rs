@@ -1,0 +1,1 @@
+//! Collections of recorded method contexts.

@@ -1,0 +1,1 @@
+//! jit-core as a library that the runtime can load.

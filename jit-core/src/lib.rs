@@ -1,0 +1,1 @@
+//! An optimising JIT compiler for .NET.

@@ -1,0 +1,1 @@
+//! The .NET JIT-EE interface as Rust types, and the IL opcode reader.

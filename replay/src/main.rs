@@ -1,0 +1,3 @@
+//! The `jit-replay` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Comparisons of two JITs as data, gate rules, and renderers.
