@@ -1,3 +1,31 @@
-//! The `jit-replay` command.
+//! The `jit-replay` command: reads the command line, runs one command, and turns its result into an exit status.
 
-fn main() {}
+mod args;
+mod commands;
+mod output;
+mod select;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Wrong usage or unreadable input. Clap exits with the same status.
+const USAGE_ERROR: u8 = 2;
+
+/// Record .NET method contexts, replay them against any JIT, and report the differences
+#[derive(Parser)]
+#[command(name = "jit-replay", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(status) => status,
+        Err(error) => {
+            output::note(&format!("error: {}", output::one_line(&error)));
+            ExitCode::from(USAGE_ERROR)
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The commands, one file each.
+//!
+//! A command returns its exit status: success when it is done, failure for a failed compile, gate or verification.
+//! An error is wrong usage or unreadable input, and is printed as one line.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {}
+    }
+}

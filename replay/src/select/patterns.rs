@@ -1,0 +1,142 @@
+//! Method patterns as `JitDisasm` reads them: `[Class:]Method[(signature)]`, separated by spaces, with `*` and `?`.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// A list of patterns, of which a method must match one.
+#[derive(Clone, Debug)]
+pub struct MethodPatterns(Vec<String>);
+
+impl MethodPatterns {
+    /// Whether the method named like `Ns.Type[int]:Method[long](int):long:this` matches.
+    pub fn matches(&self, name: &str) -> bool {
+        let name = MethodName::split(name);
+        self.0.iter().any(|pattern| name.matches(pattern))
+    }
+}
+
+impl FromStr for MethodPatterns {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let patterns: Vec<_> = text.split_whitespace().map(|pattern| pattern.replace("::", ":")).collect();
+        if patterns.is_empty() { Err("the pattern is empty".into()) } else { Ok(Self(patterns)) }
+    }
+}
+
+impl fmt::Display for MethodPatterns {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join(" "))
+    }
+}
+
+/// The three parts of a method's name, or of a pattern.
+struct MethodName<'a> {
+    class: Option<&'a str>,
+    method: &'a str,
+    /// From the opening parenthesis on.
+    signature: Option<&'a str>,
+}
+
+impl<'a> MethodName<'a> {
+    fn split(text: &'a str) -> Self {
+        let (class, rest) = match text.split_once(':') {
+            Some((class, rest)) if !class.contains('(') => (Some(class), rest),
+            _ => (None, text),
+        };
+        let (method, signature) = rest.find('(').map_or((rest, None), |at| (&rest[..at], Some(&rest[at..])));
+        Self { class, method, signature }
+    }
+
+    /// Parts that the pattern leaves out match anything: the class, its namespace, type arguments, the signature
+    /// and the return type.
+    fn matches(&self, pattern: &str) -> bool {
+        let pattern = MethodName::split(pattern);
+        let class = self.class.unwrap_or_default();
+        let signature = self.signature.unwrap_or_default();
+        let parameters = signature.rfind(')').map_or(signature, |end| &signature[..=end]);
+        matches_generic(pattern.method, self.method)
+            && pattern.class.is_none_or(|p| matches_generic(p, class) || matches_generic(p, without_namespace(class)))
+            && pattern.signature.is_none_or(|p| {
+                [signature, signature.trim_end_matches(":this"), parameters].iter().any(|text| glob(p, text))
+            })
+    }
+}
+
+fn matches_generic(pattern: &str, name: &str) -> bool {
+    glob(pattern, name) || glob(pattern, without_type_arguments(name))
+}
+
+fn without_type_arguments(name: &str) -> &str {
+    name.split('[').next().unwrap_or(name)
+}
+
+fn without_namespace(class: &str) -> &str {
+    without_type_arguments(class).rfind('.').map_or(class, |dot| &class[dot + 1..])
+}
+
+/// Matches in time proportional to the product of the lengths, by returning only to the latest `*`.
+fn glob(pattern: &str, text: &str) -> bool {
+    let (mut pattern, mut text) = (pattern.chars(), text.chars());
+    let mut retry = None;
+    loop {
+        let wanted = pattern.next();
+        if wanted == Some('*') {
+            retry = Some((pattern.clone(), text.clone()));
+            continue;
+        }
+        match (wanted, text.next()) {
+            (None, None) => return true,
+            (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {}
+            _ => {
+                let Some((after_star, rest)) = &mut retry else { return false };
+                if rest.next().is_none() {
+                    return false;
+                }
+                (pattern, text) = (after_star.clone(), rest.clone());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NAME: &str = "System.Span`1[System.Int32]:Slice[long](int,int):System.Span`1[int]:this";
+
+    fn matches(pattern: &str) -> bool {
+        pattern.parse::<MethodPatterns>().unwrap().matches(NAME)
+    }
+
+    #[test]
+    fn parts_left_out_match_anything() {
+        for pattern in [
+            NAME,
+            "*",
+            "Slice",
+            "Sl?c*",
+            "Slice[long]",
+            "Other Slice",
+            "System.Span`1:Slice",
+            "Span`1::Slice",
+            "*Span*:*",
+            "Slice(int,int)",
+            "Slice(int,*)",
+        ] {
+            assert!(matches(pattern), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn parts_given_must_match_whole() {
+        for pattern in ["Slic", "slice", "Span:Slice", "Slice(int)", "Slice[int]", "*Span*", "Int32]:Slice"] {
+            assert!(!matches(pattern), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn many_stars_stay_quick() {
+        assert!(!glob(&format!("{}b", "*a".repeat(200)), &"a".repeat(2000)));
+    }
+}
