@@ -1,0 +1,24 @@
+//! The result types. Their serde form is the JSON that users read, so field names are promises.
+
+mod builder;
+mod comparison;
+mod history;
+mod metrics;
+mod outcome;
+mod replay;
+mod setup;
+mod timing;
+mod totals;
+
+pub use builder::{ComparisonBuilder, ContextPair};
+pub use comparison::{Attribution, Comparison, LeftOut, Method, Unmatched};
+pub use history::{Commit, CommitResult, History, HistoryPoint, HistorySummary};
+pub use metrics::{Metric, Metrics, Sides};
+pub use outcome::{ContextId, Outcome, Status};
+pub use replay::{Replay, ReplaySummary, Replayed};
+pub use setup::{Meter, Setup, Shards, Source, Subject};
+pub use timing::{Interval, Rounds, TimeChange, Timing};
+pub use totals::{CollectionTotals, Omissions, Summary, Tally, Totals};
+
+/// The version of the JSON layout. Adding a field does not change it.
+pub const SCHEMA: u32 = 1;

@@ -1,0 +1,94 @@
+//! What was run. Two results can be joined only if they agree on this.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Sides;
+
+/// The settings of a comparison.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The command that measured: `asmdiffs`, `tpdiff`, `gate` or `codediff`.
+    pub command: String,
+    #[serde(flatten)]
+    pub sides: Sides<Subject>,
+    /// The `--target`, or nothing for the one recorded.
+    pub target: Option<String>,
+    /// The `-m` and `-c` arguments, or nothing if every context was taken.
+    pub selection: Option<String>,
+}
+
+/// One side of a comparison: a JIT with its options or, for `codediff`, a build of the user's code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// As the user named it: `core`, `ryujit`, `git:HEAD~1` or a path.
+    pub name: String,
+    /// What tells this build from any other, on any machine: a build id, a commit or an MVID.
+    pub build: String,
+    /// Each as `Key=Value`.
+    pub options: Vec<String>,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.options.iter().try_for_each(|option| write!(f, " {option}"))
+    }
+}
+
+/// A collection that was replayed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// Unique within a result.
+    pub name: String,
+    /// A digest of the contents, which tells two recordings of one name apart.
+    pub digest: String,
+    /// The part of the collection that the result covers, or nothing for all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shards: Option<Shards>,
+}
+
+/// Some of the `count` shards of a collection, numbered from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shards {
+    pub count: u32,
+    pub present: BTreeSet<u32>,
+}
+
+impl Shards {
+    /// What `--shard INDEX/COUNT` covers: nothing stands for the whole collection.
+    pub fn one(index: u32, count: u32) -> Option<Self> {
+        (count > 1).then(|| Self { count, present: BTreeSet::from([index]) })
+    }
+}
+
+/// How the cost of compiling was measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Meter {
+    /// Not at all, as when two listings are compared.
+    #[default]
+    None,
+    Time,
+    Counters,
+    Valgrind,
+}
+
+impl Meter {
+    pub fn counts_instructions(self) -> bool {
+        matches!(self, Self::Counters | Self::Valgrind)
+    }
+}
+
+impl fmt::Display for Meter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::None => "none",
+            Self::Time => "time",
+            Self::Counters => "counters",
+            Self::Valgrind => "valgrind",
+        })
+    }
+}
