@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: where the repository, its build outputs and the .NET SDK are.
+# shellcheck disable=SC2034 # The variables are for the scripts that source this file.
+
+repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=${CARGO_TARGET_DIR:-$repository/target}
+# Where scripts/setup-tools installs what the machine lacks.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/jit-replay-tools
+
+fail() {
+    echo "error: $*" >&2
+    exit 2
+}
+
+# Looks for a .NET 10 SDK in DOTNET_ROOT, on PATH, then among the installed tools.
+# Sets dotnet, csc and reference_assemblies, and exports DOTNET_ROOT.
+find_sdk() {
+    local root on_path=
+    if command -v dotnet >/dev/null; then on_path=$(dirname "$(realpath "$(command -v dotnet)")"); fi
+    for root in "${DOTNET_ROOT:-}" "$on_path" "$tools/sdk/lib/dotnet"; do
+        csc=$(printf '%s\n' "$root"/sdk/10.*/Roslyn/bincore/csc.dll | sort -V | tail -n 1)
+        [[ -n $root && -f $csc ]] || continue
+        reference_assemblies=$(printf '%s\n' "$root"/packs/Microsoft.NETCore.App.Ref/10.*/ref/net10.0 | sort -V | tail -n 1)
+        dotnet=$root/dotnet
+        # Without invariant globalisation .NET needs ICU, which small containers lack.
+        export DOTNET_ROOT=$root DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
+        return 0
+    done
+    return 1
+}
+
+require_sdk() {
+    find_sdk || fail "no .NET 10 SDK found: set DOTNET_ROOT or run scripts/setup-tools"
+}
