@@ -1,0 +1,76 @@
+//! Basic blocks and the edges between them.
+
+use smallvec::SmallVec;
+
+use super::{Block, Region, Value};
+
+/// How a block ends. Its operands are listed in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Control never gets here.
+    Unreachable,
+    /// One edge.
+    Jump,
+    /// `[condition]` The first edge if the `I32` is nonzero, else the second.
+    Branch,
+    /// `[index]` The edge of that number; the last edge takes every higher unsigned `I32` too.
+    Switch,
+    /// One operand for each of [`super::Function::results`].
+    Return,
+    /// Ends a catch. The runtime resumes at that root, which lies in the funclet or body around the catch.
+    CatchReturn(Block),
+    /// `[verdict]`
+    FilterReturn,
+    FaultReturn,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub target: Block,
+    /// One for each of the target's parameters.
+    pub args: SmallVec<[Value; 4]>,
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        Self { target, args: SmallVec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Value>,
+    pub exit: Exit,
+    pub operands: SmallVec<[Value; 4]>,
+    pub edges: SmallVec<[Edge; 2]>,
+    pub region: Region,
+    /// Estimated runs per call of the method; zero for rare blocks, such as those that throw.
+    pub weight: f32,
+}
+
+impl BlockData {
+    pub fn new(region: Region, weight: f32) -> Self {
+        let (operands, edges) = (SmallVec::new(), SmallVec::new());
+        Self { params: Vec::new(), insts: Vec::new(), exit: Exit::Unreachable, operands, edges, region, weight }
+    }
+
+    pub fn set_exit(&mut self, exit: Exit, operands: &[Value], targets: &[Block]) {
+        self.exit = exit;
+        self.operands = SmallVec::from_slice(operands);
+        self.edges = targets.iter().map(|&target| Edge::from(target)).collect();
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
+        self.edges.iter().map(|edge| edge.target)
+    }
+
+    /// Every value that the exit and its edges use.
+    pub fn exit_uses(&self) -> impl Iterator<Item = Value> + '_ {
+        self.operands.iter().chain(self.edges.iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    pub fn exit_uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.operands.iter_mut().chain(self.edges.iter_mut().flat_map(|edge| &mut edge.args))
+    }
+}

@@ -1,0 +1,245 @@
+//! A method being compiled: all of its tables.
+
+use smallvec::SmallVec;
+
+use super::{
+    Block, BlockData, Call, CallId, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location, Op,
+    Region, RegionData, RegionKind, Table, Type, Value, VectorId,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ContextKind {
+    This,
+    Method,
+    Class,
+}
+
+/// The parameter from which the runtime learns a shared method's instantiation. The prolog stores it in the frame.
+#[derive(Clone, Copy, Debug)]
+pub struct GenericContext {
+    pub kind: ContextKind,
+    pub location: Location,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub insts: Table<Value, Inst>,
+    pub blocks: Table<Block, BlockData>,
+    pub locals: Table<Local, LocalData>,
+    pub layouts: Table<LayoutId, Layout>,
+    pub calls: Table<CallId, Call>,
+    pub regions: Table<Region, RegionData>,
+    /// The bytes of vector constants.
+    pub vectors: Table<VectorId, [u8; 64]>,
+    /// The blocks that are part of the method, the entry first. After layout, in the order of the code.
+    pub order: Vec<Block>,
+    /// Where each operand of a `Return` goes.
+    pub results: SmallVec<[Location; 2]>,
+    pub generic_context: Option<GenericContext>,
+    /// The frame record of a method that unmanaged code calls.
+    pub reverse_pinvoke_frame: Option<Local>,
+    pub(super) operand_pool: Vec<Value>,
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl Function {
+    /// A function with an empty entry block, and room for about `expected_insts` instructions.
+    pub fn new(expected_insts: usize) -> Self {
+        let mut function = Self { insts: Table::with_capacity(expected_insts), ..Self::default() };
+        function.regions.push(RegionData { kind: RegionKind::Body, parent: None });
+        function.new_block(Region::BODY, 1.0);
+        function
+    }
+
+    pub fn new_block(&mut self, region: Region, weight: f32) -> Block {
+        let block = self.blocks.push(BlockData::new(region, weight));
+        self.order.push(block);
+        block
+    }
+
+    pub fn new_block_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.insts.push(Inst::new(Op::BlockParam, ty, []));
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    pub fn new_local(&mut self, ty: Type, flags: LocalFlags) -> Local {
+        self.locals.push(LocalData { ty, layout: None, size: ty.size(), flags, incoming: None })
+    }
+
+    pub fn new_struct_local(&mut self, layout: LayoutId, flags: LocalFlags) -> Local {
+        let Layout { size, vector, .. } = self.layouts[layout];
+        self.locals.push(LocalData {
+            ty: vector.unwrap_or(Type::Void),
+            layout: Some(layout),
+            size,
+            flags,
+            incoming: None,
+        })
+    }
+
+    /// An instruction of any number of operands, not yet numbered or placed.
+    pub fn make(&mut self, op: Op, ty: Type, args: &[Value]) -> Inst {
+        let mut inst = Inst::new(op, ty, []);
+        if args.len() <= Inst::INLINE_OPERANDS {
+            inst.operands[..args.len()].copy_from_slice(args);
+            inst.count = args.len() as u8;
+        } else {
+            inst.operands[..2].copy_from_slice(&[Value::new(self.operand_pool.len()), Value::new(args.len())]);
+            inst.count = Inst::POOLED;
+            self.operand_pool.extend_from_slice(args);
+        }
+        inst
+    }
+
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        match inst.count {
+            Inst::POOLED => &self.operand_pool[inst.operands[0].index()..][..inst.operands[1].index()],
+            count => &inst.operands[..usize::from(count)],
+        }
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value];
+        match inst.count {
+            Inst::POOLED => &mut self.operand_pool[inst.operands[0].index()..][..inst.operands[1].index()],
+            count => &mut inst.operands[..usize::from(count)],
+        }
+    }
+
+    /// Every result of an instruction. Further results that were replaced since still count.
+    pub fn results_of(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
+        let count = match self[value].op {
+            Op::Call(call) => self.calls[call].results.len(),
+            _ => usize::from(self[value].ty != Type::Void),
+        };
+        (0..count).map(move |index| value.result(index))
+    }
+
+    /// The instruction that defines a value.
+    #[inline]
+    pub fn definition(&self, value: Value) -> Value {
+        match self[value].op {
+            Op::Result(index) => Value(value.0 - u32::from(index)),
+            _ => value,
+        }
+    }
+
+    #[inline]
+    pub fn int(&mut self, ty: Type, value: i64) -> Value {
+        let value = if ty == Type::I32 { i64::from(value as i32) } else { value };
+        self.insts.push(Inst::new(Op::Int(value), ty, []))
+    }
+
+    pub fn address(&mut self, address: u64) -> Value {
+        self.insts.push(Inst::new(Op::Address(address), Type::I64, []))
+    }
+
+    /// `value`, rounded to `ty`.
+    pub fn float(&mut self, ty: Type, value: f64) -> Value {
+        let bits = if ty == Type::F32 { u64::from((value as f32).to_bits()) } else { value.to_bits() };
+        self.insts.push(Inst::new(Op::Float(bits), ty, []))
+    }
+
+    pub fn vector(&mut self, ty: Type, bytes: [u8; 64]) -> Value {
+        let constant = self.vectors.push(bytes);
+        self.insts.push(Inst::new(Op::Vector(constant), ty, []))
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Value {
+        match ty {
+            _ if ty.is_integer() => self.int(ty.widened(), 0),
+            _ if ty.is_float() => self.float(ty, 0.0),
+            _ => self.vector(ty, [0; 64]),
+        }
+    }
+
+    pub fn local_address(&mut self, local: Local, offset: i32) -> Value {
+        self.insts.push(Inst::new(Op::LocalAddress { local, offset }, Type::I64, []))
+    }
+
+    #[inline]
+    pub fn as_int(&self, value: Value) -> Option<i64> {
+        match self[value].op {
+            Op::Int(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// Makes `value` stand for `replacement`. The caller takes it out of its block.
+    #[inline]
+    pub fn alias(&mut self, value: Value, replacement: Value) {
+        self.insts[value] = Inst::new(Op::Alias, self[value].ty, [replacement]);
+    }
+
+    #[inline]
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while matches!(self[value].op, Op::Alias) {
+            value = self[value].arg(0);
+        }
+        value
+    }
+
+    /// Points one instruction's operands past aliases.
+    #[inline]
+    pub fn resolve_args(&mut self, value: Value) {
+        for index in 0..self.args(value).len() {
+            self.args_mut(value)[index] = self.resolve(self.args(value)[index]);
+        }
+    }
+
+    /// Points the uses of a block's exit past aliases.
+    pub fn resolve_exit(&mut self, block: Block) {
+        for value in self.blocks[block].exit_uses_mut() {
+            while matches!(self.insts[*value].op, Op::Alias) {
+                *value = self.insts[*value].arg(0);
+            }
+        }
+    }
+
+    /// Points every use past aliases, and drops aliases and removed instructions from their blocks.
+    pub fn resolve_aliases(&mut self) {
+        for index in 0..self.order.len() {
+            let block = self.order[index];
+            let mut insts = std::mem::take(&mut self.blocks[block].insts);
+            insts.retain(|&value| !matches!(self[value].op, Op::Alias | Op::Nop));
+            for &value in &insts {
+                self.resolve_args(value);
+            }
+            self.blocks[block].insts = insts;
+            self.resolve_exit(block);
+        }
+    }
+
+    pub fn has_handlers(&self) -> bool {
+        self.regions.len() > 1
+    }
+
+    /// A region and those around it, innermost first.
+    pub fn enclosing(&self, region: Region) -> impl Iterator<Item = Region> + '_ {
+        std::iter::successors(Some(region), |&inner| self.regions[inner].parent)
+    }
+
+    /// The roots that control can reach from `block` other than by an edge: the handlers and filters of every try around
+    /// it, and the block where a catch resumes.
+    pub fn exceptional_successors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
+        let data = &self.blocks[block];
+        let resume = match data.exit {
+            Exit::CatchReturn(resume) => Some(resume),
+            _ => None,
+        };
+        let handlers = self.enclosing(data.region).flat_map(|region| self.regions[region].handlers());
+        handlers.flat_map(|handler| handler.entries()).chain(resume)
+    }
+}

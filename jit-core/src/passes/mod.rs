@@ -1,0 +1,3 @@
+//! The passes between import and the back end. `pipeline` lists their order.
+
+pub mod shortcuts;

@@ -1,0 +1,143 @@
+//! Adds the inline tests that let common cases skip a call to a runtime routine.
+
+use crate::ir::{BinaryOp, Block, Builder, Cond, Edge, Exit, Flags, Function, Inst, Op, Shortcut, Type, Value};
+use crate::session::Session;
+
+/// Of the runs that reach a cast, the share that is guessed to need the routine.
+const CAST_MISS_RATE: f32 = 0.1;
+
+pub fn run(function: &mut Function, session: &mut Session) {
+    if function.calls.iter().all(|call| call.shortcut.is_none()) {
+        return;
+    }
+    for block in std::mem::take(&mut function.order) {
+        function.order.push(block);
+        let wanted = |shortcut: &Shortcut| match shortcut {
+            Shortcut::Dictionary { .. } => true,
+            _ => session.optimize,
+        };
+        let shortcut_of = |function: &Function, value: Value| match function[value].op {
+            Op::Call(call) => function.calls[call].shortcut.filter(wanted),
+            _ => None,
+        };
+        let data = &function.blocks[block];
+        if data.weight == 0.0 || data.insts.iter().all(|&value| shortcut_of(function, value).is_none()) {
+            continue;
+        }
+        let empty = crate::ir::BlockData::new(data.region, data.weight);
+        let mut original = std::mem::replace(&mut function.blocks[block], empty);
+        std::mem::swap(&mut function.blocks[block].params, &mut original.params);
+        let mut builder = Builder { function, block };
+        for value in original.insts {
+            match shortcut_of(builder.function, value) {
+                Some(shortcut) => Expansion::around(&mut builder, value, shortcut),
+                None => builder.function.blocks[builder.block].insts.push(value),
+            }
+        }
+        let last = &mut builder.function.blocks[builder.block];
+        (last.exit, last.operands, last.edges) = (original.exit, original.operands, original.edges);
+    }
+}
+
+struct Expansion<'b, 'f> {
+    builder: &'b mut Builder<'f>,
+    slow: Block,
+    join: Block,
+}
+
+impl<'b, 'f> Expansion<'b, 'f> {
+    /// Leaves the builder in the block where the paths join.
+    fn around(builder: &'b mut Builder<'f>, call: Value, shortcut: Shortcut) {
+        let function = &mut *builder.function;
+        let (region, weight) = (function.blocks[builder.block].region, function.blocks[builder.block].weight);
+        let slow_weight = if shortcut == Shortcut::SameClass { weight * CAST_MISS_RATE } else { 0.0 };
+        let (join, slow) = (function.new_block(region, weight), function.new_block(region, slow_weight));
+
+        // The join's parameter takes the call's number, so that no use has to change.
+        let inst = function[call];
+        let moved = Builder { function, block: slow }.push(inst);
+        function.blocks[slow].set_exit(Exit::Jump, &[], &[join]);
+        if inst.ty != Type::Void {
+            function.insts[call] = Inst::new(Op::BlockParam, inst.ty, []);
+            function.blocks[join].params.push(call);
+            function.blocks[slow].edges[0].args.push(moved);
+        }
+
+        let mut expansion = Self { builder, slow, join };
+        match shortcut {
+            Shortcut::Dictionary { offsets, count, size_offset } => {
+                expansion.dictionary(inst.arg(0), &offsets[..count.into()], size_offset);
+            }
+            Shortcut::Initialized { flag } => expansion.initialized(flag),
+            Shortcut::SameClass => expansion.same_class(inst.arg(0), inst.arg(1)),
+        }
+        expansion.builder.block = join;
+    }
+
+    fn dictionary(&mut self, context: Value, offsets: &[u32], size_offset: Option<u16>) {
+        let Some((&slot, path)) = offsets.split_last() else { unreachable!("a dictionary is at least one load away") };
+        let table = path.iter().fold(context, |table, &offset| self.load(table, offset, Type::I64));
+        if let Some(size_offset) = size_offset {
+            let size = self.load(table, size_offset.into(), Type::I64);
+            let needed = self.builder.function.int(Type::I64, slot.into());
+            let too_short = self.builder.compare(Cond::Le, size, needed);
+            self.go_on_unless(too_short, self.slow.into());
+        }
+        let entry = self.load(table, slot, Type::I64);
+        let filled = self.against_zero(Cond::Ne, entry);
+        self.finish(filled, &[entry]);
+    }
+
+    fn initialized(&mut self, flag: u64) {
+        let address = self.builder.function.address(flag);
+        // Volatile, so that the statics are read after the flag even where loads can be reordered.
+        let word = self
+            .builder
+            .push(Inst::new(Op::Load { offset: 0, ty: Type::I32 }, Type::I32, [address]).with(Flags::VOLATILE));
+        let one = self.builder.function.int(Type::I32, 1);
+        let bit = self.builder.binary(BinaryOp::And, Type::I32, word, one);
+        let set = self.against_zero(Cond::Ne, bit);
+        self.finish(set, &[]);
+    }
+
+    fn same_class(&mut self, class: Value, object: Value) {
+        if !self.builder.function[object].flags.contains(Flags::NON_NULL) {
+            let null = self.against_zero(Cond::Eq, object);
+            self.go_on_unless(null, self.edge_to_join(&[object]));
+        }
+        let actual = self.load(object, 0, Type::I64);
+        let same = self.builder.compare(Cond::Eq, actual, class);
+        self.finish(same, &[object]);
+    }
+
+    fn load(&mut self, address: Value, offset: u32, ty: Type) -> Value {
+        self.builder.push(Inst::new(Op::Load { offset: offset as i32, ty }, ty, [address]))
+    }
+
+    fn against_zero(&mut self, cond: Cond, value: Value) -> Value {
+        let zero = self.builder.function.zero(self.builder.function[value].ty);
+        self.builder.compare(cond, value, zero)
+    }
+
+    fn edge_to_join(&self, result: &[Value]) -> Edge {
+        Edge { target: self.join, args: result.into() }
+    }
+
+    fn go_on_unless(&mut self, condition: Value, taken: Edge) {
+        let data = &self.builder.function.blocks[self.builder.block];
+        let next = self.builder.function.new_block(data.region, data.weight);
+        self.branch(condition, taken, next.into());
+        self.builder.block = next;
+    }
+
+    /// Skips the call if `condition` holds.
+    fn finish(&mut self, condition: Value, result: &[Value]) {
+        self.branch(condition, self.edge_to_join(result), self.slow.into());
+    }
+
+    fn branch(&mut self, condition: Value, taken: Edge, otherwise: Edge) {
+        let data = &mut self.builder.function.blocks[self.builder.block];
+        data.set_exit(Exit::Branch, &[condition], &[]);
+        data.edges.extend([taken, otherwise]);
+    }
+}

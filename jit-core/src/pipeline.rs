@@ -1,0 +1,70 @@
+//! The passes in order. The table gives each its dump, off switch and verifier run.
+
+use std::fmt::Write;
+
+use crate::error::Result;
+use crate::ir::Function;
+use crate::passes;
+use crate::session::Session;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum When {
+    /// Also on the fast path.
+    Always,
+    /// In optimised code, where later passes depend on it.
+    Optimizing,
+    /// In optimised code, unless `JitSkipPasses` names it.
+    Optional,
+}
+
+struct Pass {
+    name: &'static str,
+    when: When,
+    run: fn(&mut Function, &mut Session),
+}
+
+const PASSES: &[Pass] = &[Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run }];
+
+pub const IMPORT: &str = "import";
+pub const BACKEND: &str = "backend";
+
+pub fn stage_names() -> impl Iterator<Item = &'static str> {
+    [IMPORT].into_iter().chain(PASSES.iter().map(|pass| pass.name)).chain([BACKEND])
+}
+
+pub fn optional_pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().filter(|pass| pass.when == When::Optional).map(|pass| pass.name)
+}
+
+/// Runs one stage with its dump open if the user asked for it, and adds that to `dumps`.
+pub fn stage<T>(name: &str, session: &mut Session, dumps: &mut String, run: impl FnOnce(&mut Session) -> T) -> T {
+    session.dump = session.options.dump.contains(&name).then(String::new);
+    let result = run(session);
+    if let Some(dump) = session.dump.take() {
+        let _ = writeln!(dumps, "; ---- {name} ----\n{dump}");
+    }
+    result
+}
+
+/// Dumps and verifies what a stage left.
+pub fn review(_name: &str, function: &Function, session: &mut Session) -> Result<()> {
+    session.explain(|| function.to_string());
+    Ok(())
+}
+
+pub fn run_passes(function: &mut Function, session: &mut Session, dumps: &mut String) -> Result<()> {
+    for pass in PASSES {
+        let wanted = match pass.when {
+            When::Always => true,
+            When::Optimizing => session.optimize,
+            When::Optional => session.optimize && !session.options.skip.contains(&pass.name),
+        };
+        if wanted {
+            stage(pass.name, session, dumps, |session| {
+                (pass.run)(function, session);
+                review(pass.name, function, session)
+            })?;
+        }
+    }
+    Ok(())
+}

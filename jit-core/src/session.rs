@@ -1,0 +1,68 @@
+//! What the stages of one compile share besides the IR.
+
+use crate::options::Options;
+use crate::target::Target;
+
+macro_rules! counters {
+    ($($variant:ident $name:literal,)*) => {
+        /// Something that jit-core counts and reports with each method.
+        #[derive(Clone, Copy)]
+        pub enum Counter { $($variant,)* }
+
+        const COUNTER_NAMES: &[&str] = &[$($name,)*];
+    };
+}
+
+counters! {
+    Inlinees "inlinees",
+    Devirtualized "devirtualized_calls",
+    PromotedFields "promoted_fields",
+    ReadBacks "read_backs",
+    WriteBacks "write_backs",
+    DependentPromotions "dependent_promotions",
+}
+
+pub struct Session<'a> {
+    pub options: &'a Options,
+    pub target: Target,
+    /// False on the fast path, for tier-0 and MinOpts requests and for huge methods.
+    pub optimize: bool,
+    /// The text of the dump, while the running stage is one that the user asked to see.
+    pub dump: Option<String>,
+    counts: [u64; COUNTER_NAMES.len()],
+    random: u64,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(options: &'a Options, target: Target, optimize: bool) -> Self {
+        let random = options.stress.shuffle.unwrap_or(0);
+        Self { options, target, optimize, dump: None, counts: [0; COUNTER_NAMES.len()], random }
+    }
+
+    pub fn count(&mut self, counter: Counter, amount: usize) {
+        self.counts[counter as usize] += amount as u64;
+    }
+
+    /// The counters that are not zero.
+    pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        COUNTER_NAMES.iter().copied().zip(self.counts).filter(|&(_, count)| count > 0)
+    }
+
+    /// Adds a line to the running stage's dump, if there is one.
+    #[inline]
+    pub fn explain(&mut self, line: impl FnOnce() -> String) {
+        if let Some(dump) = &mut self.dump {
+            dump.push_str(&line());
+            dump.push('\n');
+        }
+    }
+
+    /// Under `JitStress=shuffle:SEED`, a number to make a free choice by in place of the heuristic.
+    #[inline]
+    pub fn shuffled(&mut self) -> Option<u32> {
+        self.options.stress.shuffle?;
+        // Knuth's 64-bit linear congruential generator; its upper bits are the good ones.
+        self.random = self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        Some((self.random >> 32) as u32)
+    }
+}
