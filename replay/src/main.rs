@@ -2,7 +2,9 @@
 
 mod args;
 mod commands;
+mod input;
 mod output;
+mod report_args;
 mod select;
 
 use std::process::ExitCode;

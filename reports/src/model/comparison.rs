@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CollectionTotals, ContextId, Metrics, Outcome, Setup, Sides, Summary, Timing, Totals};
+use super::{CollectionTotals, ContextId, Metrics, Outcome, Setup, Sides, Summary, Timing, Totals, Verdict};
 
 /// How two JITs, two configurations or two builds differ. Made by a [`ComparisonBuilder`](super::ComparisonBuilder).
 ///
@@ -14,6 +14,8 @@ pub struct Comparison {
     pub schema: u32,
     pub setup: Setup,
     pub summary: Summary,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Verdict>,
     pub collections: Vec<CollectionTotals>,
     /// Sentences that the reader should see beside the figures.
     pub notes: Vec<String>,

@@ -9,6 +9,7 @@ mod replay;
 mod setup;
 mod timing;
 mod totals;
+mod verdict;
 
 pub use builder::{ComparisonBuilder, ContextPair};
 pub use comparison::{Attribution, Comparison, LeftOut, Method, Unmatched};
@@ -19,6 +20,7 @@ pub use replay::{Replay, ReplaySummary, Replayed};
 pub use setup::{Meter, Setup, Shards, Source, Subject};
 pub use timing::{Interval, Rounds, TimeChange, Timing};
 pub use totals::{CollectionTotals, Omissions, Summary, Tally, Totals};
+pub use verdict::{Check, Judgement, Offender, Verdict};
 
 /// The version of the JSON layout. Adding a field does not change it.
 pub const SCHEMA: u32 = 1;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Metrics;
 
 /// Identifies a method context. Reports list contexts in this type's order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ContextId {
     /// The name of a [`Source`](super::Source).
     pub collection: String,
@@ -19,6 +19,8 @@ pub struct ContextId {
     pub tier: String,
     /// Whether the runtime asked for unoptimised code.
     pub min_opts: bool,
+    /// The size of the recorded context, or 0 if there is none. Small contexts make the handiest repros.
+    pub context_bytes: u32,
 }
 
 /// How one JIT fared with one context.

@@ -38,6 +38,13 @@ impl fmt::Display for Subject {
     }
 }
 
+impl Subject {
+    /// Whether both are one build with the same options, whatever paths they were found at.
+    pub(crate) fn same_as(&self, other: &Self) -> bool {
+        self.build == other.build && self.options == other.options
+    }
+}
+
 /// A collection that was replayed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
@@ -61,6 +68,18 @@ impl Shards {
     /// What `--shard INDEX/COUNT` covers: nothing stands for the whole collection.
     pub fn one(index: u32, count: u32) -> Option<Self> {
         (count > 1).then(|| Self { count, present: BTreeSet::from([index]) })
+    }
+
+    /// Says which shards are absent, as in "shards 2, 4 of 4 are absent".
+    pub fn absence(&self) -> String {
+        const LISTED: usize = 12;
+        let absent = (1..=self.count).filter(|index| !self.present.contains(index));
+        let mut absent: Vec<_> = absent.take(LISTED + 1).map(|index| index.to_string()).collect();
+        if let Some(unlisted) = absent.get_mut(LISTED) {
+            *unlisted = "...".into();
+        }
+        let (noun, verb) = if absent.len() == 1 { ("shard", "is") } else { ("shards", "are") };
+        format!("{noun} {} of {} {verb} absent", absent.join(", "), self.count)
     }
 }
 

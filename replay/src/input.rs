@@ -1,0 +1,39 @@
+//! Reads the text files that users bring: saved results, gate rules and listings.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use jit_reports::Saved;
+
+pub const MIB: u64 = 1 << 20;
+
+/// Ten times the result of two unlike JITs on the whole framework.
+const MAX_RESULT_BYTES: u64 = 4096 * MIB;
+
+/// The text of a file of at most `limit` bytes. A byte-order mark decides the encoding, which is otherwise UTF-8.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let read = || -> Result<Vec<u8>> {
+        let file = File::open(path)?;
+        let too_large = || format!("it is larger than the limit of {} MiB", limit / MIB);
+        ensure!(file.metadata()?.len() <= limit, too_large());
+        let mut bytes = Vec::new();
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= limit, too_large());
+        Ok(bytes)
+    };
+    let bytes = read().with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Reads the JSON results at `paths` and joins them into one.
+pub fn read_results(paths: &[PathBuf]) -> Result<Saved> {
+    let read = |path: &Path| {
+        Saved::from_json(&read_text(path, MAX_RESULT_BYTES)?).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let (first, rest) = paths.split_first().context("no result file was named")?;
+    rest.iter().try_fold(read(first)?, |joined, path| {
+        joined.join(read(path)?).with_context(|| format!("cannot join {} to the results before it", path.display()))
+    })
+}

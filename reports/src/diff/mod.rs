@@ -1,0 +1,7 @@
+//! Differences between two listings: lining them up, and finding methods that changed in the same way.
+
+mod align;
+mod groups;
+
+pub use align::{Alignment, Row};
+pub use groups::{Group, group};

@@ -1,0 +1,243 @@
+//! The parts of a rule, and how each is spelled.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Metric, Sides};
+
+/// A rule that cannot be understood.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct RuleError(pub(super) String);
+
+/// What a rule is applied to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Total,
+    EachCollection,
+    /// One collection, for which this takes the place of `EachCollection`.
+    Collection(String),
+    EachMethod,
+}
+
+/// What a rule limits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Quantity {
+    Metric(Metric),
+    /// A counter that the JIT reports.
+    Counter(String),
+    CompileTime,
+    MissRate,
+    NewlyDeclined,
+    NewlyFailed,
+}
+
+const COUNTER_PREFIX: &str = "counters.";
+
+impl Quantity {
+    fn fixed() -> impl Iterator<Item = Self> {
+        let others = [Self::CompileTime, Self::MissRate, Self::NewlyDeclined, Self::NewlyFailed];
+        Metric::ALL.into_iter().map(Self::Metric).chain(others)
+    }
+}
+
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Metric(metric) => metric.key(),
+            Self::Counter(name) => return write!(f, "{COUNTER_PREFIX}{name}"),
+            Self::CompileTime => "compile_time",
+            Self::MissRate => "miss_rate",
+            Self::NewlyDeclined => "newly_declined",
+            Self::NewlyFailed => "newly_failed",
+        })
+    }
+}
+
+impl FromStr for Quantity {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        let text = text.trim();
+        if let Some(name) = text.strip_prefix(COUNTER_PREFIX) {
+            return Ok(Self::Counter(name.into()));
+        }
+        let key = text.to_lowercase().replace('-', "_");
+        Self::fixed().find(|quantity| quantity.to_string() == key).ok_or_else(|| {
+            let known: Vec<_> = Self::fixed().map(|quantity| quantity.to_string()).collect();
+            RuleError(format!("unknown metric {text:?}; choose from {} or {COUNTER_PREFIX}NAME", known.join(", ")))
+        })
+    }
+}
+
+/// How far a quantity may go: `+2%`, `+64`, or `+2% or +64` to allow whichever is more.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Limit {
+    pub percent: Option<f64>,
+    pub amount: Option<i64>,
+}
+
+impl Limit {
+    pub fn allows(self, percent: f64, amount: i64) -> bool {
+        self.percent.is_some_and(|limit| percent <= limit) || self.amount.is_some_and(|limit| amount <= limit)
+    }
+
+    pub fn allows_change(self, values: Sides<u64>) -> bool {
+        self.allows(values.percent(), values.delta())
+    }
+
+    /// With `signed`, as a limit on a change.
+    fn spell(self, signed: bool) -> String {
+        let sign = |negative: bool| if signed && !negative { "+" } else { "" };
+        let percent = self.percent.map(|limit| format!("{}{limit}%", sign(limit.is_sign_negative())));
+        let amount = self.amount.map(|limit| format!("{}{limit}", sign(limit < 0)));
+        percent.into_iter().chain(amount).collect::<Vec<_>>().join(" or ")
+    }
+}
+
+impl FromStr for Limit {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        let mut limit = Self::default();
+        for part in text.split(" or ").map(str::trim) {
+            let understood = match part.strip_suffix('%') {
+                Some(number) => {
+                    let percent = number.trim_end().parse().ok().filter(|percent: &f64| percent.is_finite());
+                    percent.is_some_and(|percent| limit.percent.replace(percent).is_none())
+                }
+                None => part.parse().is_ok_and(|amount| limit.amount.replace(amount).is_none()),
+            };
+            if !understood {
+                let advice = "write a percentage such as +0.5%, a whole amount such as +64, or \"+0.5% or +64\"";
+                return Err(RuleError(format!("{text:?} is not a limit; {advice}")));
+            }
+        }
+        Ok(limit)
+    }
+}
+
+/// `METRIC=LIMIT`, as `--max` takes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bound {
+    quantity: Quantity,
+    limit: Limit,
+}
+
+impl Bound {
+    pub(super) fn new(quantity: &str, limit: &str) -> Result<Self, RuleError> {
+        let (quantity, limit): (Quantity, Limit) = (quantity.parse()?, limit.parse()?);
+        let needs_percent = matches!(quantity, Quantity::CompileTime | Quantity::MissRate);
+        if needs_percent && limit.amount.is_some_and(|amount| amount != 0) {
+            return Err(RuleError(format!("{quantity} takes a percentage, such as 1%")));
+        }
+        let limit = if needs_percent { Limit { percent: limit.percent.or(Some(0.0)), amount: None } } else { limit };
+        Ok(Self { quantity, limit })
+    }
+}
+
+impl FromStr for Bound {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        let expected = || RuleError("expected METRIC=LIMIT, such as code_bytes=+0.5%".into());
+        let (quantity, limit) = text.split_once('=').ok_or_else(expected)?;
+        Self::new(quantity, limit)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Rule {
+    pub scope: Scope,
+    pub quantity: Quantity,
+    pub limit: Limit,
+}
+
+impl Rule {
+    pub fn new(scope: Scope, Bound { quantity, limit }: Bound) -> Result<Self, RuleError> {
+        match (&scope, &quantity) {
+            (Scope::Total, _) | (_, Quantity::Metric(_)) => {}
+            (Scope::EachMethod, _) => return Err(RuleError(format!("{quantity} cannot be limited per method"))),
+            (_, Quantity::CompileTime) => return Err(RuleError(format!("{quantity} can be limited in total only"))),
+            _ => {}
+        }
+        Ok(Self { scope, quantity, limit })
+    }
+
+    pub fn spell_limit(&self) -> String {
+        self.limit.spell(matches!(self.quantity, Quantity::Metric(_) | Quantity::Counter(_) | Quantity::CompileTime))
+    }
+}
+
+/// A written reason for going over limits. Each part that is given narrows what it excuses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Acceptance {
+    pub(super) reason: String,
+    pub(super) quantity: Option<Quantity>,
+    pub(super) collection: Option<String>,
+    /// A JitDisasm pattern.
+    pub(super) method: Option<String>,
+    /// A larger excess is not excused, so that an old acceptance cannot hide a new regression.
+    pub(super) up_to: Option<Limit>,
+}
+
+impl Acceptance {
+    pub(super) fn new(quantity: Option<&str>, reason: &str) -> Result<Self, RuleError> {
+        if reason.trim().is_empty() {
+            return Err(RuleError("accepting a change takes a written reason".into()));
+        }
+        let quantity = quantity.map(str::parse).transpose()?;
+        Ok(Self { reason: reason.trim().into(), quantity, collection: None, method: None, up_to: None })
+    }
+}
+
+/// `REASON` or `METRIC=REASON`, as `--accept` takes it.
+impl FromStr for Acceptance {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        match text.split_once('=') {
+            // A single word must be a metric, or a mistyped one would excuse every metric.
+            Some((word, reason)) if !word.trim().contains(' ') => Self::new(Some(word), reason),
+            _ => Self::new(None, text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allows(limit: &str, base: u64, diff: u64) -> bool {
+        limit.parse::<Limit>().unwrap().allows_change(Sides::new(base, diff))
+    }
+
+    #[test]
+    fn a_limit_includes_its_own_value() {
+        assert!(allows("+0.1%", 1000, 1001) && !allows("+0.1%", 1000, 1002));
+        assert!(allows("+0%", 1000, 1000) && !allows("+0%", 1_000_000_000, 1_000_000_001));
+        assert!(allows("+8", 10, 18) && !allows("8", 10, 19));
+        assert!(allows("-1 %", 100, 99) && !allows("-1%", 100, 100));
+    }
+
+    #[test]
+    fn growth_from_nothing_breaks_every_percentage() {
+        assert!(!allows("+1000%", 0, 1) && allows("+1000% or +1", 0, 1) && allows("+0%", 0, 0));
+    }
+
+    #[test]
+    fn what_could_mean_two_things_is_refused() {
+        for text in ["code_bytes", "code_bytes=", "code_bytes=0.5", "code_bytes=1,5%", "code_bytes=1% or 2%"] {
+            assert!(text.parse::<Bound>().is_err(), "{text}");
+        }
+        for text in ["code_bytes=nan%", "code_bytes=inf%", "size=+1%", "miss_rate=1"] {
+            assert!(text.parse::<Bound>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_acceptance_needs_a_reason_and_a_real_metric() {
+        assert!(["", " ", "code_bytes=", "code_byts=why"].iter().all(|text| text.parse::<Acceptance>().is_err()));
+        assert_eq!("we now set Unroll=1".parse::<Acceptance>().unwrap().quantity, None);
+    }
+}

@@ -1,0 +1,69 @@
+//! Counts the changed methods by how much they changed.
+
+use crate::view::Tone;
+use crate::{Comparison, Method, Metric, numbers};
+
+/// Where one bar ends and the next begins, in percent either way. Throughput moves in far smaller steps than size.
+const SIZE_EDGES: [f64; 6] = [1.0, 2.0, 5.0, 10.0, 20.0, 50.0];
+const THROUGHPUT_EDGES: [f64; 6] = [0.01, 0.1, 0.5, 1.0, 5.0, 20.0];
+
+/// The index of the bar for no change.
+const MIDDLE: usize = SIZE_EDGES.len() + 1;
+
+pub struct Histogram {
+    pub metric: Metric,
+    edges: [f64; 6],
+    pub bars: Vec<Bar>,
+}
+
+pub struct Bar {
+    pub label: String,
+    pub count: String,
+    /// As a percentage of the tallest bar.
+    pub height: u64,
+    pub tone: Tone,
+}
+
+impl Histogram {
+    pub fn of(comparison: &Comparison) -> Self {
+        let by_work = comparison.summary.meter.counts_instructions()
+            && (comparison.is_about_throughput() || comparison.differing().next().is_none());
+        let (metric, edges) =
+            if by_work { (Metric::JitInstructions, THROUGHPUT_EDGES) } else { (Metric::CodeBytes, SIZE_EDGES) };
+        let mut histogram = Self { metric, edges, bars: Vec::new() };
+        let mut counts = [0_u64; 2 * MIDDLE + 1];
+        histogram.methods(comparison).for_each(|method| counts[histogram.bar_of(method)] += 1);
+        let tallest = counts.into_iter().max().unwrap_or(0).max(1);
+        let bar = |(index, count): (usize, u64)| Bar {
+            label: histogram.label(index),
+            count: numbers::count(count),
+            height: (count * 100).div_ceil(tallest),
+            tone: Tone::of_change(index as f64 - MIDDLE as f64),
+        };
+        histogram.bars = counts.into_iter().enumerate().map(bar).collect();
+        histogram
+    }
+
+    /// The methods that the histogram and the table beneath it cover.
+    pub fn methods<'a>(&self, comparison: &'a Comparison) -> impl Iterator<Item = &'a Method> + use<'a> {
+        let by_work = self.metric == Metric::JitInstructions;
+        comparison.methods.iter().filter(move |method| by_work || method.code_differs)
+    }
+
+    pub fn bar_of(&self, method: &Method) -> usize {
+        let percent = method.metrics.get(self.metric).map_or(0.0, |values| values.percent());
+        let distance = 1 + self.edges.partition_point(|&edge| edge < percent.abs());
+        match percent {
+            0.0 => MIDDLE,
+            ..0.0 => MIDDLE - distance,
+            _ => MIDDLE + distance,
+        }
+    }
+
+    fn label(&self, index: usize) -> String {
+        let sign = if index < MIDDLE { '−' } else { '+' };
+        let Some(step) = index.abs_diff(MIDDLE).checked_sub(1) else { return "0".into() };
+        let near = step.checked_sub(1).map_or(0.0, |before| self.edges[before]);
+        self.edges.get(step).map_or_else(|| format!("{sign}{near}%+"), |far| format!("{sign}{near}–{far}%"))
+    }
+}

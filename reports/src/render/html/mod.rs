@@ -1,0 +1,122 @@
+//! One self-contained HTML file. The page, its style and its script are in `templates/`.
+
+mod explorer;
+mod histogram;
+
+use askama::Template;
+
+use self::histogram::Histogram;
+use crate::view::{self, Block, Cell, Kind, Plot, Room, Tone, changes, left_out, overview, throughput, verdict};
+use crate::{Comparison, Metric, numbers};
+
+pub const ROOM: Room = Room { rows: 25, examples: 0, diff_lines: 0 };
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    title: &'a str,
+    head: &'a [Block],
+    cards: Vec<Card>,
+    explorer: Option<Explorer>,
+    tail: &'a [Block],
+}
+
+/// One metric's total.
+struct Card {
+    label: &'static str,
+    change: Cell,
+    values: String,
+}
+
+/// The histogram, and the data from which the script builds the method table and the diffs.
+struct Explorer {
+    histogram: Histogram,
+    json: String,
+}
+
+#[derive(Template)]
+#[template(path = "block.html")]
+struct BlockHtml<'a> {
+    block: &'a Block,
+}
+
+/// A page of plain blocks.
+pub fn page(title: &str, blocks: &[Block]) -> String {
+    Page { title, head: blocks, cards: Vec::new(), explorer: None, tail: &[] }.to_string()
+}
+
+pub fn comparison(comparison: &Comparison) -> String {
+    let mut head = overview::preamble(comparison);
+    head.extend(overview::counts(comparison));
+    head.extend(verdict::section(comparison, ROOM));
+
+    let mut tail = Vec::from_iter(overview::totals(comparison));
+    tail.extend(overview::by_collection(comparison));
+    tail.extend(throughput::sections(comparison, ROOM));
+    tail.extend(overview::counters(comparison, ROOM));
+    tail.extend(changes::unmatched(comparison, Room { rows: 250, ..ROOM }));
+    tail.extend(left_out::of_comparison(comparison, ROOM));
+
+    let explorer = (!comparison.methods.is_empty()).then(|| {
+        let histogram = Histogram::of(comparison);
+        Explorer { json: explorer::json(comparison, &histogram), histogram }
+    });
+    Page { title: &comparison.setup.command, head: &head, cards: cards(comparison), explorer, tail: &tail }.to_string()
+}
+
+fn cards(comparison: &Comparison) -> Vec<Card> {
+    let totals = &comparison.summary.totals;
+    let card = |metric: Metric| {
+        let values = totals.metrics.get(metric).filter(|_| totals.compared > 0)?;
+        let change = Cell::percent(values.percent());
+        let values = format!("{} → {}", numbers::count(values.base), numbers::count(values.diff));
+        Some(Card { label: metric.label(), change, values })
+    };
+    Metric::ALL.into_iter().filter_map(card).collect()
+}
+
+impl Block {
+    fn html(&self) -> BlockHtml<'_> {
+        BlockHtml { block: self }
+    }
+}
+
+impl Tone {
+    fn class(self) -> &'static str {
+        match self {
+            Self::Plain => "",
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Warning => "warning",
+            Self::Muted => "muted",
+        }
+    }
+}
+
+impl Cell {
+    fn classes(&self) -> String {
+        let kind = match self.kind {
+            Kind::Text => "",
+            Kind::Number => "number",
+            Kind::Code => "code",
+        };
+        format!("{kind} {}", self.tone.class()).trim().into()
+    }
+}
+
+/// The part of a plot's view box that the points span: left, top, width and height.
+const PLOT_AREA: [f64; 4] = [110.0, 14.0, 870.0, 120.0];
+
+impl Plot {
+    /// The points that have a value, each with its coordinates.
+    fn placed(&self) -> Vec<(f64, f64, &view::PlotPoint)> {
+        let [left, top, width, height] = PLOT_AREA;
+        let step = width / self.points.len().saturating_sub(1).max(1) as f64;
+        let points = self.points.iter().enumerate();
+        let place =
+            |index: usize, level: f64| ((left + step * index as f64).round(), (top + height * (1.0 - level)).round());
+        points
+            .filter_map(|(index, point)| point.height.map(|level| place(index, level)).map(|(x, y)| (x, y, point)))
+            .collect()
+    }
+}
