@@ -1,0 +1,71 @@
+// Malformed IL must raise InvalidProgramException, and leave the process running.
+using System.Reflection.Emit;
+
+namespace Conformance;
+
+[Topic]
+static class InvalidIl
+{
+    // The bytes are the body of `int Method(int)`, which has no locals.
+    internal static void Rejected(string hexadecimal, string clauses = null, [CallerLineNumber] int line = 0)
+    {
+        static byte[] Bytes(string text) => Convert.FromHexString(text.Replace(" ", ""));
+        DynamicMethod method = new($"Invalid{line}", typeof(int), [typeof(int)], typeof(InvalidIl).Module);
+        DynamicILInfo info = method.GetDynamicILInfo();
+        info.SetLocalSignature(SignatureHelper.GetLocalVarSigHelper().GetSignature());
+        info.SetCode(Bytes(hexadecimal), maxStackSize: 8);
+        if (clauses != null) info.SetExceptions(Bytes(clauses));
+        Throws<InvalidProgramException>(() => method.CreateDelegate<Func<int, int>>()(1), "", line);
+    }
+
+    public static void Encoding()
+    {
+        Rejected("A6 02 2A"); // No such opcode.
+        Rejected("FE 7F 02 2A"); // No such two-byte opcode.
+        Rejected("20 01"); // The operand is cut off.
+        Rejected("02 45 FF FF FF 7F"); // So is the switch table.
+        Rejected("02 26"); // Control runs off the end.
+    }
+
+    public static void Branches()
+    {
+        Rejected("2B 10 02 2A"); // Past the end.
+        Rejected("2B F0 02 2A"); // Before the start.
+        Rejected("02 2D 01 20 2A 2A 2A 2A 2A"); // Into an operand.
+    }
+
+    public static void StackDepth()
+    {
+        Rejected("58 2A"); // add with nothing to add.
+        Rejected("2A"); // No result.
+        Rejected("02 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 2A"); // Deeper than declared.
+    }
+
+    public static void Variables()
+    {
+        Rejected("06 2A"); // No such local.
+        Rejected("0E 09 2A"); // No such argument.
+    }
+
+    public static void Handlers()
+    {
+        Rejected("DC"); // endfinally outside a handler.
+        Rejected("FE 1A"); // rethrow outside a handler.
+        Rejected("02 2A DC", "01 10 0000 0200 0000 02 0200 01 00000000"); // ret inside a try.
+        Rejected("DE 01 DC 02 2A", "01 10 0000 0200 0000 02 0200 40 00000000"); // The handler ends after the method.
+    }
+
+    public static void Prefixes()
+    {
+        Rejected("FE 14 02 2A"); // tail. without a call.
+        Rejected("FE 13 02 2A"); // volatile. without a memory access.
+    }
+}
+
+// RyuJIT runs out of memory on the first of these and crashes on the second, so they run only when named.
+[Topic(OnlyWhenNamed = true)]
+static class FatalToRyuJit
+{
+    public static void DifferentDepthsAtAJoin() => InvalidIl.Rejected("02 02 2D 01 02 2A");
+    public static void EndfilterOutsideAFilter() => InvalidIl.Rejected("02 FE 11");
+}
