@@ -1,1 +1,34 @@
-//! The .NET JIT-EE interface as Rust types, and the IL opcode reader.
+//! CoreCLR's JIT-EE interface (.NET 10, linux-x64) as Rust types, and the IL opcode reader.
+//!
+//! Each of the runtime's questions is declared once, in `table.rs`. The vtable, the safe client ([`JitInfo`]) and the
+//! server that recording and replaying share are generated from that table.
+
+#[macro_use]
+mod table;
+
+mod client;
+mod compiler;
+mod host;
+pub mod il;
+mod question;
+mod types;
+pub mod unwind;
+mod vtable;
+
+pub use client::{CodeMemory, JitInfo, MethodName, Profile, TypeName};
+pub use compiler::{CompiledCode, Compiler, Exported, INTERFACE_GUID, Jit};
+pub use host::Host;
+pub use question::{Question, Role};
+pub use types::*;
+
+/// The keys under which a JIT tells the harness more than a result code can, through `reportMetadata`.
+pub mod metadata {
+    /// Why the JIT returned `SKIPPED`, as UTF-8.
+    pub const DECLINE_REASON: &std::ffi::CStr = c"DeclineReason";
+    /// Why the JIT returned `INTERNAL_ERROR`, as UTF-8.
+    pub const FAILURE: &std::ffi::CStr = c"Failure";
+    /// A dump of the JIT's intermediate representation, as UTF-8.
+    pub const DUMP: &std::ffi::CStr = c"Dump";
+    /// Starts the key of a counter, whose value is a little-endian `u64`.
+    pub const COUNTER_PREFIX: &str = "Counter:";
+}
