@@ -10,6 +10,7 @@
 mod diff;
 pub mod gate;
 mod join;
+pub mod listing;
 mod model;
 mod numbers;
 mod render;

@@ -1,0 +1,73 @@
+//! Joining saved results.
+
+use jit_reports::*;
+
+use crate::sample::{self, PLAIN, shard};
+
+fn saved(report: &dyn Report) -> Saved {
+    Saved::from_json(&report.render(Format::Json)).unwrap()
+}
+
+#[test]
+fn shards_in_any_order_give_the_unsharded_result() {
+    let joined = [3, 1, 4, 2].into_iter().map(|index| saved(&shard(index, 4))).reduce(|a, b| a.join(b).unwrap());
+    let Some(Saved::Comparison(joined)) = joined else { panic!() };
+    assert_eq!(*joined, sample::comparison());
+}
+
+#[test]
+fn replays_join_too() {
+    let replay = |shards: Option<Shards>, contexts: &[u32]| {
+        let pairs = sample::pairs().into_iter().filter(|pair| contexts.contains(&pair.id.context));
+        let methods = pairs.map(|pair| Replayed { id: pair.id, outcome: pair.outcomes.diff, same_as_recorded: false });
+        let source = Source { name: "app".into(), digest: "d1".into(), shards };
+        Replay::new(Subject::default(), vec![source], methods.collect())
+    };
+    let joined = saved(&replay(Shards::one(2, 2), &[2, 9])).join(saved(&replay(Shards::one(1, 2), &[1, 7])));
+    let Ok(Saved::Replay(joined)) = joined else { panic!() };
+    assert_eq!(*joined, replay(None, &[1, 2, 7, 9]));
+    assert!(joined.terminal(PLAIN).contains("4 contexts: 2 compiled (50.00%), 1 declined, 0 missing, 1 failed"));
+}
+
+#[test]
+fn an_absent_shard_is_named() {
+    let joined = saved(&shard(1, 4)).join(saved(&shard(3, 4))).unwrap();
+    assert_eq!(joined.incomplete().unwrap().1.absence(), "shards 2, 4 of 4 are absent");
+}
+
+#[test]
+fn results_of_different_runs_do_not_join() {
+    let changed = |change: fn(&mut Comparison)| {
+        let mut comparison = shard(2, 4);
+        change(&mut comparison);
+        comparison
+    };
+    for (other, expected) in [
+        (shard(1, 4), "both cover shard 1/4 of app"),
+        (sample::comparison(), "both cover the same contexts"),
+        (shard(2, 3), "the number of shards"),
+        (changed(|c| c.setup.sides.diff.build = "b2".into()), "the diff"),
+        (changed(|c| c.setup.sides.base.options.clear()), "the base"),
+        (changed(|c| c.setup.target = Some("arm64".into())), "target"),
+        (changed(|c| c.setup.selection = Some("-m Main".into())), "contexts chosen"),
+        (changed(|c| c.summary.meter = Meter::Counters), "meter"),
+        (changed(|c| c.collections[0].source.digest = "d2".into()), "the contents of app"),
+    ] {
+        let message = saved(&shard(1, 4)).join(saved(&other)).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn other_files_are_refused_with_the_cause() {
+    let whole = sample::comparison().render(Format::Json);
+    for (text, expected) in [
+        ("", "not a result file"),
+        (&whole[..whole.len() / 2], "EOF"),
+        ("{\"schema\": 2, \"setup\": 0}", "schema 2"),
+        (&sample::history().render(Format::Json), "not a result of"),
+    ] {
+        let message = Saved::from_json(text).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}

@@ -1,0 +1,8 @@
+//! Tests of the crate as its callers use it.
+
+mod browser;
+mod formats;
+mod gate;
+mod join;
+mod listing;
+mod sample;
