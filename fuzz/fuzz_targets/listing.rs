@@ -1,0 +1,12 @@
+//! Feeds the JitDisasm parser any text. It must not panic, and must find no more methods than there are headers.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let listings = jit_reports::listing::parse(text).unwrap_or_default();
+    assert!(listings.len() <= text.matches("; Assembly listing for method").count());
+    for listing in listings {
+        assert!(listing.stack_accesses() <= listing.instructions().count());
+        assert!(listing.to_string().contains(&listing.name));
+    }
+});
