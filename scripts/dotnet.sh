@@ -6,6 +6,7 @@ repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$repository/target}
 # Where scripts/setup-tools installs what the machine lacks.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/jit-replay-tools
+PATH=$PATH:$tools/actionlint/bin
 
 fail() {
     echo "error: $*" >&2
