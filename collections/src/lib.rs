@@ -1,1 +1,23 @@
-//! Collections of recorded method contexts.
+//! Collections of recorded method contexts: the `.jrc` format, and replaying a context from it.
+//!
+//! A *context* is one request to compile a method, the answers that its JITs got, and the code that the stock JIT
+//! made. The *pool* holds, once per recorded process, the answers that are true for any of its contexts.
+
+#![forbid(unsafe_code)]
+
+mod collection;
+mod context;
+mod error;
+mod format;
+mod model;
+pub mod names;
+mod pool;
+mod reader;
+mod writer;
+
+pub use collection::Collection;
+pub use context::{Context, Symbols};
+pub use error::Error;
+pub use model::{NewContext, OwnAnswer, Process, Summary, Tier};
+pub use reader::Reader;
+pub use writer::Writer;

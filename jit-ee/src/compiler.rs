@@ -27,6 +27,9 @@ pub trait Jit {
     /// Called on many threads, and again on the same thread from within a question. A panic must not leave it: catch
     /// it with [`catch_panic`](crate::unwind::catch_panic), which lets the runtime's exceptions pass.
     fn compile<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>) -> Result<CompiledCode, JitResult>;
+
+    /// Called when the runtime shuts down in good order.
+    fn shutdown() {}
 }
 
 #[repr(C)]
@@ -72,6 +75,12 @@ impl Compiler {
     pub fn target_unix(self) {
         // SAFETY: no pointer is involved.
         unsafe { (self.vtable().set_target_os)(self, UNIX) }
+    }
+
+    /// Lets the JIT finish its logs.
+    pub fn shutdown(self) {
+        // SAFETY: a JIT does not use the argument.
+        unsafe { (self.vtable().process_shutdown_work)(self, std::ptr::null_mut()) }
     }
 
     pub fn compile<'a>(self, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Result<CompiledCode, JitResult> {
@@ -120,7 +129,9 @@ impl<J: Jit> Exported<J> {
         }
     }
 
-    extern "C-unwind" fn process_shutdown_work(_: Compiler, _: *mut u8) {}
+    extern "C-unwind" fn process_shutdown_work(_: Compiler, _: *mut u8) {
+        J::shutdown();
+    }
 
     unsafe extern "C-unwind" fn get_version_identifier(_: Compiler, guid: *mut [u8; 16]) {
         // SAFETY: the caller passes an output.

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 
 use crate::vtable::{Memory, Text};
 
@@ -48,4 +49,94 @@ impl Host {
             Some(value)
         }
     }
+}
+
+/// A host that passes everything on to another, and notes the settings that were not at their defaults.
+#[repr(C)]
+pub struct WatchedHost {
+    vtable: &'static HostVtable,
+    inner: Host,
+    settings: Mutex<Vec<(String, String)>>,
+}
+
+impl WatchedHost {
+    const VTABLE: HostVtable = HostVtable {
+        allocate_memory: Self::allocate_memory,
+        free_memory: Self::free_memory,
+        get_int_config_value: Self::get_int,
+        get_string_config_value: Self::get_string,
+        free_string_config_value: Self::free_string,
+        allocate_slab: Self::allocate_slab,
+        free_slab: Self::free_slab,
+    };
+
+    pub fn new(inner: Host) -> &'static Self {
+        Box::leak(Box::new(Self { vtable: &Self::VTABLE, inner, settings: Mutex::default() }))
+    }
+
+    pub fn host(&'static self) -> Host {
+        Host(NonNull::from(self).cast())
+    }
+
+    /// The names and values seen so far. Integers are hexadecimal.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        self.settings.lock().map(|settings| settings.clone()).unwrap_or_default()
+    }
+
+    /// # Safety
+    /// `host` must be a `WatchedHost`.
+    unsafe fn of(host: Host) -> &'static Self {
+        // SAFETY: the caller vouches for it.
+        unsafe { host.0.cast().as_ref() }
+    }
+
+    fn note(&self, name: &CStr, value: String) {
+        if let Ok(mut settings) = self.settings.lock() {
+            settings.push((name.to_string_lossy().into_owned(), value));
+        }
+    }
+
+    unsafe extern "C-unwind" fn get_int(host: Host, name: Text, default: i32) -> i32 {
+        // SAFETY: this is our vtable, and the name is terminated.
+        let (this, name) = unsafe { (Self::of(host), CStr::from_ptr(name)) };
+        let value = this.inner.get_int_config_value(name, default);
+        if value != default {
+            this.note(name, format!("{value:x}"));
+        }
+        value
+    }
+
+    unsafe extern "C-unwind" fn get_string(host: Host, name: Text) -> Text {
+        // SAFETY: this is our vtable, the name is terminated, and so is a value.
+        unsafe {
+            let this = Self::of(host);
+            let value = (this.inner.vtable().get_string_config_value)(this.inner, name);
+            if !value.is_null() {
+                this.note(CStr::from_ptr(name), CStr::from_ptr(value).to_string_lossy().into_owned());
+            }
+            value
+        }
+    }
+}
+
+macro_rules! forward {
+    ($($function:ident => $slot:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {
+        impl WatchedHost {$(
+            unsafe extern "C-unwind" fn $function(host: Host, $($argument: $ty),*) $(-> $result)? {
+                // SAFETY: this is our vtable, and the inner host takes the same arguments.
+                unsafe {
+                    let inner = Self::of(host).inner;
+                    (inner.vtable().$slot)(inner, $($argument),*)
+                }
+            }
+        )*}
+    };
+}
+
+forward! {
+    allocate_memory => allocate_memory(size: usize) -> Memory;
+    free_memory => free_memory(memory: Memory);
+    free_string => free_string_config_value(value: Text);
+    allocate_slab => allocate_slab(size: usize, actual: *mut usize) -> Memory;
+    free_slab => free_slab(slab: Memory, size: usize);
 }

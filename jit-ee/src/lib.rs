@@ -5,20 +5,26 @@
 
 #[macro_use]
 mod table;
+#[macro_use]
+mod vtable;
 
 mod client;
 mod compiler;
 mod host;
 pub mod il;
+mod library;
 mod question;
+pub mod server;
+mod settings;
 mod types;
 pub mod unwind;
-mod vtable;
 
 pub use client::{CodeMemory, JitInfo, MethodName, Profile, TypeName};
 pub use compiler::{CompiledCode, Compiler, Exported, INTERFACE_GUID, Jit};
-pub use host::Host;
+pub use host::{Host, WatchedHost};
+pub use library::{Library, LoadError, guid_text};
 pub use question::{Question, Role};
+pub use settings::SettingsHost;
 pub use types::*;
 
 /// The keys under which a JIT tells the harness more than a result code can, through `reportMetadata`.

@@ -7,6 +7,8 @@ pub enum Role {
     Shared,
     /// An answer holds only for the compile that got it.
     Own,
+    /// Asking changes the runtime's state, so only the real compile may ask.
+    Mutating,
     /// The JIT tells the runtime something, and no answer is recorded. Held back in a rehearsal.
     Effect,
 }

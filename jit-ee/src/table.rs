@@ -4,7 +4,7 @@
 //!
 //! - `(inputs => outputs; more inputs) -> result`: the client and the server are generated. Outputs are pointers that
 //!   the runtime fills, and the client returns them by value. A result of `Found` makes that an `Option`.
-//! - `[parameters] -> result`: a buffer, a callback or a pointer that the JIT reads through is involved, so the
+//! - `[parameters] -> result`: a buffer, a callback or a special rule is involved, so the
 //!   parameters are raw, and `client/` and `server/` each have a function for the row.
 
 /// Calls `$generate!` with every row.
@@ -96,11 +96,10 @@ macro_rules! questions {
 69 getStringChar get_string_char Shared (string: ObjectHandle, index: i32 => value: u16) -> Found;
 70 getObjectType get_object_type Shared (object: ObjectHandle) -> ClassHandle;
 71 getReadyToRunHelper get_ready_to_run_helper Own
-    (token: &ResolvedToken, kind: Option<&LookupKind>, helper: Helper, caller: MethodHandle => lookup: ConstLookup)
-    -> Found;
+    (token: &ResolvedToken, kind: Address, helper: Helper, caller: MethodHandle => lookup: ConstLookup) -> Found;
 72 getReadyToRunDelegateCtorHelper get_ready_to_run_delegate_ctor_helper Own
     (target: &ResolvedToken, constraint: Token, class: ClassHandle, caller: MethodHandle => lookup: Lookup) -> ();
-73 initClass init_class Own (field: FieldHandle, method: MethodHandle, context: ContextHandle) -> InitClassResult;
+73 initClass init_class Shared [field: FieldHandle, method: MethodHandle, context: ContextHandle] -> InitClassResult;
 74 classMustBeLoadedBeforeCodeIsRun class_must_be_loaded_before_code_is_run Effect (class: ClassHandle) -> ();
 75 getBuiltinClass get_builtin_class Shared (id: BuiltinClass) -> ClassHandle;
 76 getTypeForPrimitiveValueClass get_type_for_primitive_value_class Shared (class: ClassHandle) -> CorInfoType;
@@ -200,7 +199,7 @@ macro_rules! questions {
 153 MethodCompileComplete method_compile_complete Effect (method: MethodHandle) -> ();
 154 getTailCallHelpers get_tail_call_helpers Own
     (token: Option<&ResolvedToken>, sig: &SigInfo<'_>, flags: u32 => helpers: TailCallHelpers) -> Found;
-155 getAsyncResumptionStub get_async_resumption_stub Own () -> MethodHandle;
+155 getAsyncResumptionStub get_async_resumption_stub Mutating () -> MethodHandle;
 156 convertPInvokeCalliToCall convert_pinvoke_calli_to_call Shared [token: *mut ResolvedToken, must: bool] -> bool;
 157 notifyInstructionSetUsage notify_instruction_set_usage Shared (isa: Isa, is_supported: bool) -> bool;
 158 updateEntryPointForTailCall update_entry_point_for_tail_call Effect [entry: *mut ConstLookup] -> ();
@@ -218,7 +217,7 @@ macro_rules! questions {
 169 getPgoInstrumentationResults get_pgo_instrumentation_results Shared
     [method: MethodHandle, schema: *mut *const PgoSchema, count: *mut u32, data: *mut Bytes, source: *mut PgoSource,
         is_dynamic: *mut Bool] -> i32;
-170 allocPgoInstrumentationBySchema alloc_pgo_instrumentation_by_schema Own
+170 allocPgoInstrumentationBySchema alloc_pgo_instrumentation_by_schema Mutating
     [method: MethodHandle, schema: *mut PgoSchema, count: u32, data: *mut Address] -> i32;
 171 recordCallSite record_call_site Effect (offset: u32, sig: Option<&SigInfo<'_>>, method: MethodHandle) -> ();
 172 recordRelocation record_relocation Effect

@@ -32,3 +32,10 @@ macro_rules! vtable {
 }
 
 questions!(vtable);
+
+/// Calls a slot of a [`JitInfo`](crate::JitInfo) with raw arguments.
+macro_rules! call {
+    ($info:ident.$slot:ident($($argument:expr),* $(,)?)) => {
+        ($info.vtable().$slot)($info.this, $($argument),*)
+    };
+}

@@ -1,7 +1,7 @@
 //! The questions that fill a buffer, or a struct that is input and output at once.
 
 use std::ffi::CStr;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
 use super::JitInfo;
 use crate::types::*;
@@ -42,6 +42,13 @@ impl<'a> JitInfo<'a> {
         // SAFETY: the struct is writable.
         unsafe { call!(self.resolve_token(&raw mut resolved)) };
         resolved
+    }
+
+    /// Whether code in `method` (null for the one being compiled) must run a class constructor before it uses `field`,
+    /// or with no field, before it starts.
+    pub fn init_class(self, field: FieldHandle, method: MethodHandle, context: ContextHandle) -> InitClassResult {
+        // SAFETY: no pointer is involved.
+        unsafe { call!(self.init_class(field, method, context)) }
     }
 
     /// The method that a virtual call reaches on an object of class `object_class`.
@@ -147,14 +154,15 @@ impl<'a> JitInfo<'a> {
     }
 
     pub fn get_pgo_instrumentation_results(self, method: MethodHandle) -> Option<Profile<'a>> {
-        self.profile_with_status(method).ok()
+        let (status, profile) = self.profile_with_status(method);
+        (status >= 0).then_some(profile)
     }
 
-    /// The profile, or the `HRESULT` that says why there is none.
-    pub(crate) fn profile_with_status(self, method: MethodHandle) -> Result<Profile<'a>, i32> {
+    /// An `HRESULT`, and the profile as far as the runtime describes it.
+    pub(crate) fn profile_with_status(self, method: MethodHandle) -> (i32, Profile<'a>) {
         let (mut schema, mut data) = (Borrowed::default(), Borrowed::default());
         let (mut count, mut source, mut is_dynamic) = Default::default();
-        // SAFETY: the outputs are writable, and on success they describe memory that lasts for the compile.
+        // SAFETY: the outputs are writable, and are null or describe memory that lasts for the compile.
         unsafe {
             let status = call!(self.get_pgo_instrumentation_results(
                 method,
@@ -164,12 +172,9 @@ impl<'a> JitInfo<'a> {
                 &raw mut source,
                 &raw mut is_dynamic
             ));
-            if status < 0 {
-                return Err(status);
-            }
             let schema = schema.slice(count as usize);
             let data = data.slice(schema.iter().map(PgoSchema::end).max().unwrap_or(0));
-            Ok(Profile { schema, data, source, is_dynamic: is_dynamic.get() })
+            (status, Profile { schema, data, source, is_dynamic: is_dynamic.get() })
         }
     }
 
@@ -193,7 +198,7 @@ impl<'a> JitInfo<'a> {
         // SAFETY: the result is null or a `PatchpointInfo`, not necessarily aligned, that lasts for the compile.
         unsafe {
             let info = call!(self.get_osr_info(&raw mut il_offset));
-            if info == null() {
+            if info.is_null() {
                 return (il_offset, &[]);
             }
             let locals = info.add(PATCHPOINT_COUNT_OFFSET).cast::<u32>().read_unaligned() as usize;

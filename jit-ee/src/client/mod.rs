@@ -2,13 +2,6 @@
 //!
 //! Any question may throw: the exception unwinds through the caller, and [`JitInfo::run_with_error_trap`] stops it.
 
-/// Calls a slot of the vtable with raw arguments.
-macro_rules! call {
-    ($info:ident.$slot:ident($($argument:expr),* $(,)?)) => {
-        ($info.vtable().$slot)($info.this, $($argument),*)
-    };
-}
-
 mod buffers;
 mod names;
 mod output;

@@ -147,7 +147,7 @@ bitflags::bitflags! {
 
     /// The kind of an exception clause. Empty means a typed catch.
     #[repr(transparent)]
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
     pub struct EhFlags: u32 {
         const FILTER = 1 << 0;
         const FINALLY = 1 << 1;

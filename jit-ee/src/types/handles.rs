@@ -71,3 +71,19 @@ impl ContextHandle {
         if self.0 & 1 == 1 { ClassHandle(self.0 & !1).non_null() } else { None }
     }
 }
+
+impl ObjectHandle {
+    /// Whether this is a handle that lasts for one compile, not the address of a frozen object.
+    #[inline]
+    pub const fn is_movable(self) -> bool {
+        self.0 & 1 != 0
+    }
+}
+
+impl ModuleHandle {
+    /// Whether this is the scope of a dynamic method or an IL stub, whose handles are reused once it is gone.
+    #[inline]
+    pub const fn is_dynamic(self) -> bool {
+        self.0 & 1 != 0
+    }
+}

@@ -70,6 +70,10 @@ pub(crate) struct Instantiation<'a> {
 }
 
 impl<'a> Instantiation<'a> {
+    pub(crate) fn new(classes: &'a [ClassHandle]) -> Self {
+        Self { count: classes.len() as u32, classes: Borrowed::new(classes) }
+    }
+
     #[inline]
     pub(crate) fn classes(self) -> &'a [ClassHandle] {
         // SAFETY: both fields are private, and set together.

@@ -57,7 +57,7 @@ pub struct SwiftLowering {
 
 /// An exception clause. In those that a JIT hands over, both lengths hold *end offsets*.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct EhClause {
     pub flags: EhFlags,
     pub try_offset: u32,

@@ -1,0 +1,93 @@
+//! The layout of a `.jrc` file.
+//!
+//! ```text
+//! header     magic, format version, interface GUID
+//! for each recorded process:
+//!   Process
+//!   Summaries, Contexts    one pair for each block of contexts
+//!   Pool...                the shared answers, in the order in which they were first given
+//!   PoolIndex...           which Pool frame holds a question, paged by the question's hash
+//! Directory  where all of these are
+//! trailer    where the directory is, magic
+//! ```
+//!
+//! Every part between header and trailer is a [frame](frames). So one context is read without the rest, and a file that
+//! has lost its end is read by walking the frames.
+
+pub(crate) mod entries;
+pub(crate) mod frames;
+
+use bincode::{Decode, Encode};
+
+use self::entries::Entries;
+use crate::Process;
+
+pub(crate) const MAGIC: [u8; 8] = *b"\x89JRC\r\n\x1a\n";
+pub(crate) const VERSION: u32 = 1;
+pub(crate) const HEADER_SIZE: usize = 28;
+pub(crate) const TRAILER_SIZE: usize = 16;
+
+pub(crate) const MAX_CONTEXTS: usize = 100_000_000;
+pub(crate) const CONTEXTS_LIMIT: &str = "100 million contexts";
+
+#[derive(Default, Encode, Decode)]
+pub(crate) struct Directory {
+    pub(crate) processes: Vec<ProcessFrames>,
+    pub(crate) blocks: Vec<BlockFrames>,
+    /// A hash of every frame's checksum.
+    pub(crate) content_hash: u64,
+}
+
+#[derive(Default, Encode, Decode)]
+pub(crate) struct ProcessFrames {
+    pub(crate) process: Process,
+    pub(crate) pool: Vec<u64>,
+    pub(crate) pool_index: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Encode, Decode)]
+pub(crate) struct BlockFrames {
+    pub(crate) process: u32,
+    pub(crate) count: u32,
+    pub(crate) summaries: u64,
+    pub(crate) contexts: u64,
+}
+
+/// Neighbouring contexts, and their answers. Most answers recur, and each is stored once.
+#[derive(Default, Encode, Decode)]
+pub(crate) struct Block {
+    pub(crate) entries: Entries,
+    pub(crate) contexts: Vec<StoredContext>,
+}
+
+#[derive(Encode, Decode)]
+pub(crate) struct StoredContext {
+    pub(crate) request: Vec<u8>,
+    pub(crate) recorded: Vec<u8>,
+    /// The entry with each question's first answer, as the distance from the one before.
+    pub(crate) first_answers: Vec<i32>,
+    /// The later answers that differ, sorted.
+    pub(crate) changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
+pub(crate) struct Change {
+    /// The entry with the question's first answer.
+    pub(crate) first: u32,
+    pub(crate) asked_before: u32,
+    pub(crate) entry: u32,
+}
+
+/// One page of a pool's index.
+#[derive(Default, Encode, Decode)]
+pub(crate) struct IndexPage {
+    /// The low half of each question's hash, sorted.
+    pub(crate) fingerprints: Vec<u32>,
+    /// For each of those, the number of its frame in the pool.
+    pub(crate) frames: Vec<u32>,
+}
+
+/// Which of `pages` lists the question with this hash.
+pub(crate) fn page_of(hash: u64, pages: usize) -> usize {
+    (((hash >> 32) * pages as u64) >> 32) as usize
+}

@@ -1,0 +1,173 @@
+//! The other side of `ICorJitInfo`: an object that answers a JIT from a recording, from the runtime, or from both.
+//!
+//! Each question becomes a *key* and each answer a few bytes. One set of functions serves [`Replay`] and
+//! [`Recording`] alike, so that the two cannot drift apart.
+
+mod codec;
+mod effects;
+mod key;
+mod outcome;
+mod recording;
+mod replay;
+mod special;
+mod symbols;
+mod thunks;
+
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+
+use bumpalo::Bump;
+pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind};
+pub use recording::{Entry, Recorded, Recording};
+pub use replay::{Answers, Hooks, Replay};
+pub use symbols::Symbol;
+
+use self::codec::{Decoder, Value};
+use self::effects::Output;
+use self::key::{Input, Key};
+use crate::vtable::{This, Vtable};
+use crate::{InstructionSets, JitInfo, MethodHandle, Question, Role, unwind};
+
+/// The first byte of an answer.
+const ANSWERED: u8 = 0;
+const THREW: u8 = 1;
+
+/// Where a server's answers come from.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Replay(&'a dyn Answers),
+    Runtime(&'a Recording<'a>, Purpose),
+}
+
+/// Why the runtime is being asked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// The real compile, of which everything reaches the runtime.
+    Compile,
+    /// A compile whose code is discarded. It sees what its replay will see.
+    Rehearsal,
+    /// Questions for the pool.
+    Survey,
+}
+
+#[repr(C)]
+struct Server<'a> {
+    vtable: &'static Vtable,
+    source: Source<'a>,
+    root: MethodHandle,
+    /// Holds what the JIT may point to until the compile ends.
+    arena: &'a Bump,
+    hooks: Option<Hooks>,
+    instruction_sets: Option<&'a dyn Fn(InstructionSets) -> InstructionSets>,
+    /// Whether an error trap stops a miss, as it does an exception. It must not for a JIT, which would carry on.
+    traps_misses: bool,
+    missed: Cell<Option<Question>>,
+    output: RefCell<Output>,
+}
+
+impl<'a> Server<'a> {
+    fn new(source: Source<'a>, root: MethodHandle, arena: &'a Bump) -> Self {
+        let (hooks, instruction_sets, traps_misses, missed, output) = Default::default();
+        Self { vtable: &thunks::VTABLE, source, root, arena, hooks, instruction_sets, traps_misses, missed, output }
+    }
+
+    fn client(&self) -> JitInfo<'_> {
+        // SAFETY: a server starts with its vtable, and all that it hands out outlives it.
+        unsafe { JitInfo::new(NonNull::from(self).cast()) }
+    }
+
+    /// The start of every slot: the server, with the meter paused until the result is dropped.
+    ///
+    /// # Safety
+    /// `this` must be a live server.
+    #[inline]
+    unsafe fn enter(this: This) -> Entered<'a> {
+        // SAFETY: the caller vouches for it.
+        let server: &Self = unsafe { this.cast().as_ref() };
+        if let Some(hooks) = server.hooks {
+            (hooks.pause)();
+        }
+        Entered(server)
+    }
+
+    /// The runtime, if this is the real compile.
+    #[inline]
+    fn live(&self) -> Option<JitInfo<'a>> {
+        match self.source {
+            Source::Runtime(recording, Purpose::Compile) => Some(recording.runtime),
+            _ => None,
+        }
+    }
+
+    /// The answer to `question` about `inputs`. `ask` gets it from the runtime, where there is one to be asked.
+    #[inline]
+    fn answer<T: Value<'a>>(&self, question: Question, inputs: impl Input, ask: impl FnOnce(JitInfo<'a>) -> T) -> T {
+        self.answer_shared_if(question, inputs, ask, |_| true)
+    }
+
+    /// The same, for a question of which only some answers may be shared.
+    #[inline]
+    fn answer_shared_if<T: Value<'a>>(
+        &self,
+        question: Question,
+        inputs: impl Input,
+        ask: impl FnOnce(JitInfo<'a>) -> T,
+        is_shareable: impl FnOnce(&T) -> bool,
+    ) -> T {
+        let mut key = Key::new(question, self.root);
+        inputs.add_to(&mut key);
+        let known = match self.source {
+            Source::Replay(answers) => answers.find(key.bytes(), key.is_shareable),
+            Source::Runtime(recording, Purpose::Compile) => {
+                return recording.ask(&key, Purpose::Compile, ask, is_shareable);
+            }
+            Source::Runtime(recording, purpose) => match recording.find(&key) {
+                None if question.role() != Role::Mutating => return recording.ask(&key, purpose, ask, is_shareable),
+                known => known,
+            },
+        };
+        match known {
+            Some([ANSWERED, answer @ ..]) => Decoder::new(answer, self.arena).read(),
+            Some(_) => unwind::throw(),
+            None => self.miss(key.question),
+        }
+    }
+
+    #[cold]
+    fn miss(&self, question: Question) -> ! {
+        self.missed.update(|first| first.or(Some(question)));
+        unwind::throw()
+    }
+}
+
+/// A server while it answers.
+struct Entered<'a>(&'a Server<'a>);
+
+impl<'a> std::ops::Deref for Entered<'a> {
+    type Target = Server<'a>;
+
+    fn deref(&self) -> &Server<'a> {
+        self.0
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(hooks) = self.0.hooks {
+            (hooks.resume)();
+        }
+    }
+}
+
+/// Writes an output that the JIT may have declined by passing null.
+///
+/// # Safety
+/// `output` must be null or writable.
+#[inline]
+unsafe fn put<T>(output: *mut T, value: T) {
+    if !output.is_null() {
+        // SAFETY: the caller vouches for it.
+        unsafe { output.write(value) }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a compile produced, in a form that does not depend on where the code was put.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, EhClause, FuncKind, JitResult, RelocKind};
+
+/// How a compile ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    Compiled,
+    /// The JIT returned something other than `OK`.
+    Returned(JitResult),
+    /// An exception left the JIT: in a runtime, the method's caller would get it.
+    Threw,
+    /// The recording has no answer to this question.
+    Missed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    /// Empty unless the method was compiled.
+    pub code: Code,
+    /// The keys and values given to `reportMetadata`, in order.
+    pub metadata: Vec<(String, Vec<u8>)>,
+}
+
+impl Outcome {
+    /// The text reported under `key`, one of [`metadata`](crate::metadata).
+    pub fn reported(&self, key: &std::ffi::CStr) -> Option<String> {
+        let (_, value) = self.metadata.iter().find(|(name, _)| name.as_bytes() == key.to_bytes())?;
+        Some(String::from_utf8_lossy(value).into_owned())
+    }
+}
+
+/// Everything that a JIT hands over for a method. Relocations are listed, not applied.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Code {
+    pub bytes: Vec<u8>,
+    /// Read-only data.
+    pub data: Vec<u8>,
+    /// In order of section and offset.
+    pub relocations: Vec<Relocation>,
+    pub gc_info: Vec<u8>,
+    pub unwind: Vec<Unwind>,
+    pub eh_clauses: Vec<EhClause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Section {
+    Code,
+    Data,
+}
+
+/// A field that the runtime fills in. `REL32` stores `target + delta - (field + 4)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Relocation {
+    pub section: Section,
+    pub offset: u32,
+    pub kind: RelocKind,
+    pub target: Target,
+    pub delta: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    /// An offset into the method's own code or data.
+    Own(Section, u32),
+    External(Address),
+}
+
+/// The unwind info of the body or a funclet, which covers `start..end` of the code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Unwind {
+    pub start: u32,
+    pub end: u32,
+    pub kind: FuncKind,
+    pub bytes: Vec<u8>,
+}

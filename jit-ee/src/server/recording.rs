@@ -1,0 +1,201 @@
+//! Noting what the runtime answers while one method is compiled, rehearsed and surveyed.
+
+use std::cell::{Cell, RefCell};
+
+use bumpalo::Bump;
+use rustc_hash::FxHashMap;
+
+use super::codec::Value;
+use super::key::Key;
+use super::{ANSWERED, Outcome, Purpose, Server, Source, THREW, thunks};
+use crate::unwind::{self, Exception};
+use crate::{CompiledCode, Compiler, JitInfo, JitResult, MethodHandle, MethodInfo, MethodRuntimeFlags};
+
+/// Room for the questions of a typical method.
+const USUAL_ENTRIES: usize = 400;
+
+/// A question and an answer to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    pub key: &'a [u8],
+    pub answer: &'a [u8],
+    /// How often the question had been asked before it got this answer. The runtime's answers can change, for one
+    /// thing because each interface call gets a cell of its own.
+    pub asked_before: u32,
+    /// Whether the answer is true for other compiles too.
+    pub is_shareable: bool,
+    /// Whether only the survey asked.
+    pub is_surveyed: bool,
+}
+
+/// The answers to one question, as indices of entries.
+struct History {
+    first: usize,
+    /// The one that the next asker gets, unless it is time for the next.
+    current: usize,
+    asked: u32,
+    /// The run that `current` and `asked` belong to.
+    run: u32,
+}
+
+#[derive(Default)]
+struct Transcript<'a> {
+    /// Each with the index of the next answer to its question.
+    entries: Vec<(Entry<'a>, Option<usize>)>,
+    histories: FxHashMap<&'a [u8], History>,
+    scratch: Vec<u8>,
+}
+
+/// The record of one call of `compileMethod`.
+pub struct Recording<'a> {
+    pub(super) runtime: JitInfo<'a>,
+    method: MethodInfo<'a>,
+    arena: &'a Bump,
+    withheld: Option<&'a dyn Fn(MethodHandle) -> bool>,
+    transcript: RefCell<Transcript<'a>>,
+    /// Counts the compiles and surveys, each of which gets a question's answers from the first one on.
+    run: Cell<u32>,
+}
+
+/// How the real compile went.
+pub struct Recorded {
+    /// What to give the runtime: the JIT's result, or the exception that left it.
+    pub returned: Result<Result<CompiledCode, JitResult>, Exception>,
+    pub outcome: Outcome,
+    /// What the JIT said of the method, such as that it chose another tier.
+    pub method_flags: MethodRuntimeFlags,
+}
+
+impl<'a> Recording<'a> {
+    /// Methods for which `withheld` is true are reported as not inlinable, and their IL is not handed out.
+    pub fn new(
+        runtime: JitInfo<'a>,
+        method: &MethodInfo<'a>,
+        arena: &'a Bump,
+        withheld: Option<&'a dyn Fn(MethodHandle) -> bool>,
+    ) -> Self {
+        let mut transcript = Transcript::default();
+        transcript.entries.reserve(USUAL_ENTRIES);
+        transcript.histories.reserve(USUAL_ENTRIES);
+        Self { runtime, method: *method, arena, withheld, transcript: transcript.into(), run: Cell::new(0) }
+    }
+
+    /// The real compile, which must come first.
+    pub fn compile(&'a self, compiler: Compiler) -> Recorded {
+        let server = self.server(Purpose::Compile);
+        let returned = unwind::catch_foreign(|| compiler.compile(server.client(), &self.method));
+        let outcome = server.outcome(returned.as_ref().ok().copied());
+        Recorded { returned, outcome, method_flags: server.output.borrow().root_flags }
+    }
+
+    /// Lets another JIT ask its questions. Nothing that it hands over reaches the runtime.
+    pub fn rehearse(&'a self, compiler: Compiler) -> Outcome {
+        let server = self.server(Purpose::Rehearsal);
+        server.outcome(server.trap(|| compiler.compile(server.client(), &self.method)))
+    }
+
+    /// Lets `look` ask questions for the pool, which must come last. It ends with `None` if one of them throws.
+    pub fn survey<T>(&'a self, look: impl for<'s> FnOnce(JitInfo<'s>, &MethodInfo<'s>) -> T) -> Option<T> {
+        let mut server = self.server(Purpose::Survey);
+        server.traps_misses = true;
+        server.trap(|| look(server.client(), &self.method))
+    }
+
+    /// The method to compile, as bytes.
+    pub fn request(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.method.encode(&mut bytes);
+        bytes
+    }
+
+    /// The answers so far, in the order in which they were given.
+    pub fn entries(&self) -> Vec<Entry<'a>> {
+        self.transcript.borrow().entries.iter().map(|(entry, _)| *entry).collect()
+    }
+
+    fn server(&'a self, purpose: Purpose) -> Server<'a> {
+        self.run.update(|run| run + 1);
+        let mut server = Server::new(Source::Runtime(self, purpose), self.method.method, self.arena);
+        if self.withheld.is_some() {
+            server.vtable = &thunks::WITHHOLDING_VTABLE;
+        }
+        server
+    }
+
+    /// The answer that a replay would give at this point.
+    pub(super) fn find(&self, key: &Key) -> Option<&'a [u8]> {
+        let Transcript { entries, histories, .. } = &mut *self.transcript.borrow_mut();
+        let history = histories.get_mut(key.bytes())?;
+        if history.run != self.run.get() {
+            (history.current, history.asked, history.run) = (history.first, 0, self.run.get());
+        }
+        if let Some(next) = entries[history.current].1.filter(|next| entries[*next].0.asked_before == history.asked) {
+            history.current = next;
+        }
+        history.asked += 1;
+        Some(entries[history.current].0.answer)
+    }
+
+    /// Asks the runtime, and notes its answer or that it threw.
+    pub(super) fn ask<T: Value<'a>>(
+        &self,
+        key: &Key,
+        purpose: Purpose,
+        ask: impl FnOnce(JitInfo<'a>) -> T,
+        is_shareable: impl FnOnce(&T) -> bool,
+    ) -> T {
+        struct IfThrown<'r, 'a>(&'r Recording<'a>, &'r Key, Purpose);
+
+        impl Drop for IfThrown<'_, '_> {
+            fn drop(&mut self) {
+                self.0.note(self.1, self.2, true, &|answer| answer.push(THREW));
+            }
+        }
+
+        let if_thrown = IfThrown(self, key, purpose);
+        let value = ask(self.runtime);
+        std::mem::forget(if_thrown);
+        self.note(key, purpose, is_shareable(&value), &|answer| {
+            answer.push(ANSWERED);
+            value.encode(answer);
+        });
+        value
+    }
+
+    fn note(&self, key: &Key, purpose: Purpose, is_shareable: bool, encode: &dyn Fn(&mut Vec<u8>)) {
+        let Transcript { entries, histories, scratch } = &mut *self.transcript.borrow_mut();
+        scratch.clear();
+        encode(scratch);
+        let index = entries.len();
+        let (key_bytes, asked_before) = match histories.get_mut(key.bytes()) {
+            Some(history) => {
+                history.asked += 1;
+                let (latest, next) = &mut entries[history.current];
+                if latest.answer == scratch {
+                    return;
+                }
+                (*next, history.current) = (Some(index), index);
+                (latest.key, history.asked - 1)
+            }
+            None => {
+                let key = &*self.arena.alloc_slice_copy(key.bytes());
+                histories.insert(key, History { first: index, current: index, asked: 1, run: self.run.get() });
+                (key, 0)
+            }
+        };
+        let entry = Entry {
+            key: key_bytes,
+            answer: self.arena.alloc_slice_copy(scratch),
+            asked_before,
+            is_shareable: is_shareable && key.is_shareable,
+            is_surveyed: purpose == Purpose::Survey,
+        };
+        entries.push((entry, None));
+    }
+}
+
+impl Server<'_> {
+    pub(super) fn withholds(&self, method: MethodHandle) -> bool {
+        matches!(self.source, Source::Runtime(Recording { withheld: Some(withheld), .. }, _) if withheld(method))
+    }
+}

@@ -1,0 +1,58 @@
+//! Compiling a method from recorded answers, with no runtime present.
+
+use bumpalo::Bump;
+
+use super::codec::Decoder;
+use super::{Outcome, Server, Source};
+use crate::{Compiler, InstructionSets, JitInfo, MethodInfo, unwind};
+
+/// Recorded answers.
+pub trait Answers {
+    /// The next answer to the question `key`. If `is_shareable`, an answer that another compile got will do.
+    fn find(&self, key: &[u8], is_shareable: bool) -> Option<&[u8]>;
+}
+
+/// Lets a meter count only the JIT's own work. `resume` is called just before the JIT runs and after each answer;
+/// `pause` before each answer and once the JIT is done.
+#[derive(Clone, Copy)]
+pub struct Hooks {
+    pub pause: fn(),
+    pub resume: fn(),
+}
+
+/// How to replay. It keeps its memory from one method to the next.
+#[derive(Default)]
+pub struct Replay {
+    pub hooks: Option<Hooks>,
+    /// Changes the instruction sets that the JIT is told of.
+    pub instruction_sets: Option<Box<dyn Fn(InstructionSets) -> InstructionSets>>,
+    arena: Bump,
+}
+
+impl Replay {
+    /// Has `compiler` compile the method of `request`, which comes from [`Recording::request`](super::Recording).
+    pub fn compile(&mut self, compiler: Compiler, request: &[u8], answers: &dyn Answers) -> Outcome {
+        self.arena.reset();
+        let method: MethodInfo = Decoder::new(request, &self.arena).read();
+        let mut server = Server::new(Source::Replay(answers), method.method, &self.arena);
+        (server.hooks, server.instruction_sets) = (self.hooks, self.instruction_sets.as_deref());
+        self.hooks.inspect(|hooks| (hooks.resume)());
+        let returned = unwind::catch_foreign(|| compiler.compile(server.client(), &method)).ok();
+        self.hooks.inspect(|hooks| (hooks.pause)());
+        server.outcome(returned)
+    }
+
+    /// Lets `look` ask the recording anything. A question with no answer throws, which ends `look` with `None` unless
+    /// its own [`JitInfo::run_with_error_trap`] stops that.
+    pub fn inspect<T>(
+        request: &[u8],
+        answers: &dyn Answers,
+        look: impl for<'a> FnOnce(JitInfo<'a>, &MethodInfo<'a>) -> T,
+    ) -> Option<T> {
+        let arena = Bump::new();
+        let method: MethodInfo = Decoder::new(request, &arena).read();
+        let mut server = Server::new(Source::Replay(answers), method.method, &arena);
+        server.traps_misses = true;
+        server.trap(|| look(server.client(), &method))
+    }
+}

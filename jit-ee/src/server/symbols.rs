@@ -1,0 +1,131 @@
+//! What the addresses and handles in generated code stand for, as far as the answers tell.
+
+use bumpalo::Bump;
+
+use super::ANSWERED;
+use super::codec::Decoder;
+use crate::Question;
+use crate::types::*;
+
+/// What a number in code stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// A method's code, or the cell that holds its address.
+    Entry(MethodHandle),
+    /// The cell of an interface call.
+    DispatchCell(MethodHandle),
+    Helper(Helper),
+    Method(MethodHandle),
+    Class(ClassHandle),
+    Field(FieldHandle),
+    /// The storage of a static field.
+    StaticField(FieldHandle),
+    /// The object that a `static readonly` field holds, or some other value of that size.
+    StaticValue(FieldHandle),
+    /// A class's static storage, or the runtime's description of it.
+    Statics(ClassHandle),
+    /// The flag that says whether a class's constructor has run.
+    InitFlag(ClassHandle),
+    /// A class's `RuntimeType` object.
+    TypeObject(ClassHandle),
+    /// A literal, or the cell that holds it.
+    String(ModuleHandle, Token),
+    /// Something that has no name but the question that gave it.
+    Other(Question),
+}
+
+impl Symbol {
+    /// Calls `found` with each address or handle that an answer introduces.
+    pub fn find_all(key: &[u8], answer: &[u8], mut found: impl FnMut(Address, Self)) {
+        let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return };
+        let Some(question) = Question::from_slot(*slot) else { return };
+        let arena = Bump::new();
+        let found = &mut |address, symbol| {
+            if address != 0 {
+                found(address, symbol);
+            }
+        };
+        find(question, Decoder::new(inputs, &arena), Decoder::new(outputs, &arena), found);
+    }
+}
+
+type Sink<'s> = &'s mut dyn FnMut(Address, Symbol);
+
+fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, found: Sink) {
+    use Question::*;
+    let other = Symbol::Other(question);
+    match question {
+        getFunctionEntryPoint | getFunctionFixedEntryPoint | getAddressOfPInvokeTarget => {
+            found(answer.read::<ConstLookup>().address, Symbol::Entry(key.read()));
+        }
+        getHelperFtn => found(answer.read::<ConstLookup>().address, Symbol::Helper(key.read())),
+        embedClassHandle => found(answer.read(), Symbol::Class(key.read())),
+        embedMethodHandle => found(answer.read(), Symbol::Method(key.read())),
+        embedFieldHandle => found(answer.read(), Symbol::Field(key.read())),
+        embedGenericHandle => find_handle(answer.read(), found),
+        getCallInfo => find_call(answer.read(), found),
+        getFieldInfo => {
+            let (_token, _class, field): ((u64, u64, u64), u64, _) = key.read();
+            found(answer.read::<FieldInfo>().lookup.address, Symbol::StaticField(field));
+        }
+        getArrayInitializationData => found(answer.read(), Symbol::StaticField(key.read())),
+        getStaticFieldContent => {
+            if let (true, 8u8, value) = answer.read() {
+                found(value, Symbol::StaticValue(key.read()));
+            }
+        }
+        getStaticBaseAddress => found(answer.read::<(bool, ConstLookup)>().1.address, Symbol::Statics(key.read())),
+        getClassStaticDynamicInfo | getClassThreadStaticDynamicInfo => {
+            found(answer.read(), Symbol::Statics(key.read()))
+        }
+        getIsClassInitedFlagAddress => {
+            found(answer.read::<(bool, ConstLookup)>().1.address, Symbol::InitFlag(key.read()))
+        }
+        getRuntimeTypePointer => found(answer.read(), Symbol::TypeObject(key.read())),
+        constructStringLiteral => found(answer.read::<ConstLookup>().address, Symbol::String(key.read(), key.read())),
+        emptyStringLiteral | allocPgoInstrumentationBySchema => found(answer.read::<(u32, u64)>().1, other),
+        embedModuleHandle
+        | getAddrOfCaptureThreadGlobal
+        | GetCookieForPInvokeCalliSig
+        | getVarArgsHandle
+        | getJustMyCodeHandle
+        | getGSCookie => answer.read::<[u64; 2]>().into_iter().for_each(|value| found(value, other)),
+        GetDelegateCtor => answer.read::<(u64, [u64; 3])>().1.into_iter().for_each(|value| found(value, other)),
+        getThreadLocalStaticBlocksInfo => {
+            let info: ThreadStaticBlocksInfo = answer.read();
+            found(info.tls_get_addr, other);
+            found(info.tls_index_object, other);
+        }
+        // Code also holds class handles that were never embedded, such as those of a devirtualised call's guard.
+        getClassAttribs | getNewHelper | isExactType => {
+            let class: ClassHandle = key.read();
+            found(class.0, Symbol::Class(class));
+        }
+        _ => {}
+    }
+}
+
+fn find_handle(result: GenericHandleResult, found: Sink) {
+    let handle = result.compile_time_handle;
+    let symbol = match result.handle_type {
+        HandleType::METHOD => Symbol::Method(MethodHandle(handle)),
+        HandleType::FIELD => Symbol::Field(FieldHandle(handle)),
+        _ => Symbol::Class(ClassHandle(handle)),
+    };
+    find_lookup(&result.lookup, symbol, found);
+}
+
+fn find_call(call: CallInfo, found: Sink) {
+    match call.kind {
+        CallKind::VIRTUAL_STUB => find_lookup(&call.lookup, Symbol::DispatchCell(call.method), found),
+        CallKind::CODE_POINTER => find_lookup(&call.lookup, Symbol::Entry(call.method), found),
+        _ => {}
+    }
+}
+
+fn find_lookup(lookup: &Lookup, symbol: Symbol, found: Sink) {
+    match lookup.runtime() {
+        Some(walk) => found(walk.signature, symbol),
+        None => found(lookup.words[1], symbol),
+    }
+}
