@@ -89,7 +89,7 @@ impl<'r> Context<'r> {
     }
 
     /// What the addresses in the recorded code, and in that of the replays so far, stand for.
-    pub fn symbols(&self) -> Symbols<'_> {
+    pub fn symbols(&self) -> Symbols<'_, 'r> {
         let mut by_address = FxHashMap::default();
         let own = self.own_answers().map(|own| (own.key, own.answer));
         for (key, answer) in own.chain(self.pooled_answers()) {
@@ -168,12 +168,12 @@ impl Answers for Run<'_, '_> {
 }
 
 /// The addresses and handles that a context's code may hold.
-pub struct Symbols<'c> {
-    context: &'c Context<'c>,
+pub struct Symbols<'c, 'r> {
+    context: &'c Context<'r>,
     by_address: FxHashMap<Address, Symbol>,
 }
 
-impl Symbols<'_> {
+impl Symbols<'_, '_> {
     pub fn get(&self, address: Address) -> Option<Symbol> {
         self.by_address.get(&address).copied()
     }
