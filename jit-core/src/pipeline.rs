@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::error::Result;
-use crate::ir::Function;
+use crate::error::{Error, Result};
+use crate::ir::{Function, verify};
 use crate::passes;
 use crate::session::Session;
 
@@ -23,7 +23,10 @@ struct Pass {
     run: fn(&mut Function, &mut Session),
 }
 
-const PASSES: &[Pass] = &[Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run }];
+const PASSES: &[Pass] = &[
+    Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run },
+    Pass { name: "layout", when: When::Always, run: passes::layout::run },
+];
 
 pub const IMPORT: &str = "import";
 pub const BACKEND: &str = "backend";
@@ -47,8 +50,11 @@ pub fn stage<T>(name: &str, session: &mut Session, dumps: &mut String, run: impl
 }
 
 /// Dumps and verifies what a stage left.
-pub fn review(_name: &str, function: &Function, session: &mut Session) -> Result<()> {
+pub fn review(name: &str, function: &Function, session: &mut Session) -> Result<()> {
     session.explain(|| function.to_string());
+    if session.options.verify {
+        verify(function).map_err(|fault| Error::Internal(format!("invalid IR after {name}: {fault}")))?;
+    }
     Ok(())
 }
 

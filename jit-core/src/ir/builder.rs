@@ -77,11 +77,12 @@ impl Builder<'_> {
         value
     }
 
-    /// Appends an instruction, unless an existing value or a constant does its job.
+    /// Appends an instruction, unless an existing value or a constant does its job. One with no result may vanish.
     pub fn fold(&mut self, inst: Inst) -> Value {
         match fold::simplify(self.function, inst) {
             Folded::Value(value) => value,
             Folded::Inst(inst) => self.push(inst),
+            Folded::Nothing => Value::NONE,
         }
     }
 

@@ -185,6 +185,12 @@ impl Cond {
         [Eq, Ne, Gt, Ge, Lt, Le, UGt, UGe, ULt, ULe][self as usize]
     }
 
+    /// The same comparison of integers taken as unsigned.
+    pub fn unsigned(self) -> Self {
+        use Cond::*;
+        [Eq, Ne, ULt, ULe, UGt, UGe, ULt, ULe, UGt, UGe][self as usize]
+    }
+
     /// The condition that holds exactly when this one fails, for operands of type `ty`.
     pub fn negated(self, ty: Type) -> Self {
         use Cond::*;

@@ -24,6 +24,7 @@ mod local;
 mod print;
 mod region;
 mod types;
+mod verify;
 
 pub use block::{BlockData, Edge, Exit};
 pub use builder::{Base, Builder, Place};
@@ -35,3 +36,4 @@ pub use inst::{AtomicOp, BinaryOp, Cond, Conversion, Flags, Inst, Op, Throw, Una
 pub use local::{Layout, LayoutNode, LocalData, LocalFlags};
 pub use region::{Handler, HandlerKind, RegionData, RegionKind};
 pub use types::Type;
+pub use verify::verify;

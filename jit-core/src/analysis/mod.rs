@@ -1,0 +1,11 @@
+//! What passes need to know about the shape of a function. Each result is a snapshot: changing an edge outdates it.
+
+mod bit_set;
+mod dominators;
+mod flow_graph;
+mod loops;
+
+pub use bit_set::BitSet;
+pub use dominators::Dominators;
+pub use flow_graph::{FlowGraph, Predecessor, reverse_postorder};
+pub use loops::{Loop, Loops};

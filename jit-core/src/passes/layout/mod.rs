@@ -1,0 +1,74 @@
+//! Puts the blocks in the order of the code.
+//!
+//! Afterwards `order` holds only reachable blocks: the entry first, then the rest of the body, then each funclet, a
+//! filter just before its handler. Every try is contiguous, and one with no blocks has no handlers. In optimised code,
+//! loops are contiguous and test at the bottom, and rare blocks come last in their region.
+
+mod regions;
+mod weights;
+
+use crate::analysis::{BitSet, Dominators, FlowGraph, Loop, Loops, reverse_postorder};
+use crate::ir::{Block, Exit, Function};
+use crate::session::Session;
+
+pub fn run(function: &mut Function, session: &mut Session) {
+    if function.order.len() == 1 && !function.has_handlers() {
+        return;
+    }
+    if session.optimize {
+        arrange(function);
+    } else {
+        drop_unreachable(function);
+    }
+    if function.has_handlers() {
+        regions::gather(function);
+    }
+}
+
+fn drop_unreachable(function: &mut Function) {
+    let reachable = reverse_postorder(function);
+    if reachable.len() < function.order.len() {
+        let mut kept = BitSet::new(function.blocks.len());
+        for block in reachable {
+            kept.insert(block);
+        }
+        function.order.retain(|&block| kept.contains(block));
+    }
+}
+
+fn arrange(function: &mut Function) {
+    let graph = FlowGraph::new(function);
+    let loops = graph.has_cycles.then(|| Loops::new(function, &graph, &Dominators::new(function, &graph)));
+    weights::refine(function, &graph, loops.as_ref());
+    let mut order = loops.as_ref().map_or(graph.order, |loops| loops.order.clone());
+    if let Some(loops) = &loops {
+        for id in loops.all() {
+            rotate(function, loops, id, &mut order[loops.span(id)]);
+        }
+    }
+    let is_rare = |block: Block| function.blocks[block].weight == 0.0 && block != Block::ENTRY;
+    let rare: Vec<_> = order.extract_if(.., |block| is_rare(*block)).collect();
+    order.extend(rare);
+    function.order = order;
+}
+
+/// Moves the test at the top of a loop below the jump back to it, so that an iteration takes one branch.
+fn rotate(function: &Function, loops: &Loops, id: Loop, blocks: &mut [Block]) {
+    let header = loops.header(id);
+    let is_common = |block: &Block| function.blocks[*block].weight > 0.0;
+    let Some(bottom) = blocks.iter().copied().rfind(is_common).map(|block| &function.blocks[block]) else { return };
+    if bottom.exit != Exit::Jump || bottom.edges[0].target != header {
+        return;
+    }
+    let leaves = |block: Block| {
+        let data = &function.blocks[block];
+        data.exit == Exit::Branch && data.successors().any(|next| !loops.contains(id, next) && is_common(&next))
+    };
+    let region = function.blocks[header].region;
+    let is_plain = |block: &&Block| loops.innermost(**block) == Some(id) && function.blocks[**block].region == region;
+    if let Some(test) = blocks.iter().take_while(is_plain).position(|&block| leaves(block))
+        && bottom.region == region
+    {
+        blocks.rotate_left(test + 1);
+    }
+}

@@ -1,0 +1,59 @@
+//! Estimates how often each block runs, from the final shape of the graph.
+
+use crate::analysis::{FlowGraph, Loops};
+use crate::ir::{Block, Function, Table};
+
+/// How many times a loop is guessed to run.
+const ITERATIONS: f32 = 8.0;
+/// Keeps weights apart from zero, which means rare, and finite.
+const LIGHTEST: f32 = 1.0 / 1024.0;
+const HEAVIEST: f32 = 1e9;
+/// A successor that was made this much lighter than its source is unlikely, and keeps its share.
+const UNLIKELY: f32 = 0.125;
+
+pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>) {
+    spread_rarity(function, graph);
+    // The importer's guesses, which go by backward branches in the IL, know more about such cycles.
+    if loops.is_some_and(|loops| loops.irregular) {
+        return;
+    }
+    let mut inflow = Table::<Block, f32>::filled(0.0, function.blocks.len());
+    inflow[Block::ENTRY] = 1.0;
+    for &block in &graph.order {
+        let data = &function.blocks[block];
+        if data.weight == 0.0 {
+            continue;
+        }
+        let repeats = if graph.heads_cycle(block) { ITERATIONS } else { 1.0 };
+        let weight = (inflow[block] * repeats).clamp(LIGHTEST, HEAVIEST);
+        let around = loops.and_then(|loops| Some((loops, loops.innermost(block)?)));
+        let odds = |target: Block| match function.blocks[target].weight / data.weight {
+            0.0 => 0.0,
+            _ if around.is_some_and(|(loops, id)| !loops.contains(id, target)) => 1.0 / (ITERATIONS - 1.0),
+            share if share < UNLIKELY => share,
+            _ => 1.0,
+        };
+        let total: f32 = data.successors().map(odds).sum();
+        for target in data.successors().filter(|&target| total > 0.0 && !graph.retreats(block, target)) {
+            inflow[target] += weight * odds(target) / total;
+        }
+        function.blocks[block].weight = weight;
+    }
+}
+
+/// A block is rare if it leads only to rare blocks, or if only rare blocks lead to it.
+fn spread_rarity(function: &mut Function, graph: &FlowGraph) {
+    let is_rare = |function: &Function, block: Block| function.blocks[block].weight == 0.0;
+    for &block in graph.order[1..].iter().rev() {
+        let data = &function.blocks[block];
+        if !data.edges.is_empty() && data.successors().all(|next| is_rare(function, next)) {
+            function.blocks[block].weight = 0.0;
+        }
+    }
+    for &block in &graph.order[1..] {
+        let mut sources = graph.predecessors(block).iter().map(|source| source.block);
+        if sources.all(|source| is_rare(function, source) || graph.retreats(source, block)) {
+            function.blocks[block].weight = 0.0;
+        }
+    }
+}
