@@ -3,10 +3,16 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+pub mod backend;
+mod compile;
 pub mod error;
+mod import;
 pub mod ir;
 pub mod options;
 pub mod passes;
 pub mod pipeline;
 pub mod session;
 pub mod target;
+
+pub use compile::compile;
+pub use options::Options;

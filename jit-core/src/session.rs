@@ -1,5 +1,7 @@
 //! What the stages of one compile share besides the IR.
 
+use std::ffi::CStr;
+
 use crate::options::Options;
 use crate::target::Target;
 
@@ -9,17 +11,17 @@ macro_rules! counters {
         #[derive(Clone, Copy)]
         pub enum Counter { $($variant,)* }
 
-        const COUNTER_NAMES: &[&str] = &[$($name,)*];
+        const COUNTER_NAMES: &[&CStr] = &[$($name,)*];
     };
 }
 
 counters! {
-    Inlinees "inlinees",
-    Devirtualized "devirtualized_calls",
-    PromotedFields "promoted_fields",
-    ReadBacks "read_backs",
-    WriteBacks "write_backs",
-    DependentPromotions "dependent_promotions",
+    Inlinees c"Counter:inlinees",
+    Devirtualized c"Counter:devirtualized_calls",
+    PromotedFields c"Counter:promoted_fields",
+    ReadBacks c"Counter:read_backs",
+    WriteBacks c"Counter:write_backs",
+    DependentPromotions c"Counter:dependent_promotions",
 }
 
 pub struct Session<'a> {
@@ -44,7 +46,7 @@ impl<'a> Session<'a> {
     }
 
     /// The counters that are not zero.
-    pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
+    pub fn counts(&self) -> impl Iterator<Item = (&'static CStr, u64)> {
         COUNTER_NAMES.iter().copied().zip(self.counts).filter(|&(_, count)| count > 0)
     }
 

@@ -1,7 +1,6 @@
 //! Calls, with the calling convention already applied.
 
-pub type Helper = u32;
-pub type MethodHandle = u64;
+use jit_ee::{Helper, MethodHandle};
 use smallvec::SmallVec;
 
 use super::{LayoutId, Local};
@@ -68,6 +67,7 @@ bitflags::bitflags! {
         const MAY_TAIL = 1 << 4;
         /// It must become a jump. It has no stack arguments, and `Exit::Return` of its results follows.
         const MUST_TAIL = 1 << 5;
+        const PURE = Self::NO_WRITES.bits() | Self::IDEMPOTENT.bits() | Self::REMOVABLE.bits();
     }
 }
 

@@ -1,0 +1,100 @@
+//! One compile, from the runtime's request to its answer.
+
+use jit_ee::{CompileFlags, CompiledCode, InlineResult, Isa, JitFlags, JitInfo, JitResult, MethodInfo, metadata};
+
+use crate::error::{Error, Result};
+use crate::import::{self, Imported};
+use crate::options::Options;
+use crate::session::{Counter, Session};
+use crate::target::{Architecture, Features, Target};
+use crate::{backend, pipeline};
+
+/// Past either of these, a method takes the fast path whatever was asked for.
+const MOST_OPTIMIZED_IL_BYTES: usize = 60_000;
+const MOST_OPTIMIZED_LOCALS: u16 = 2_000;
+
+const DECLINED_REQUESTS: &[(CompileFlags, &str)] = &[
+    (CompileFlags::OSR, "an on-stack replacement of another JIT's frame"),
+    (CompileFlags::DEBUG_CODE.union(CompileFlags::DEBUG_ENC), "debuggable code"),
+    (CompileFlags::ASYNC, "a runtime-async method"),
+    (CompileFlags::PROF_ENTER_LEAVE.union(CompileFlags::TRACK_TRANSITIONS), "a profiler's hooks"),
+    (CompileFlags::RELOC, "relocatable code"),
+];
+
+const X64_FEATURES: &[(Isa, Features)] = &[
+    (Isa::SSE42, Features::SSE42),
+    (Isa::AVX, Features::AVX),
+    (Isa::AVX2, Features::AVX2),
+    (Isa::AVX512, Features::AVX512),
+    (Isa::APX, Features::APX),
+];
+
+/// Compiles a method and hands it to the runtime. Says through `reportMetadata` what it counted, or why it gave up.
+pub fn compile<'a>(
+    runtime: JitInfo<'a>,
+    method: &MethodInfo<'a>,
+    options: &Options,
+) -> std::result::Result<CompiledCode, JitResult> {
+    let request = runtime.get_jit_flags();
+    let target = options.target.map_or_else(|| host_target(&request), Target::named);
+    let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
+    let mut session = Session::new(options, target, !(request.flags.is_min_opts() || options.min_opts || is_huge));
+    let mut dumps = String::new();
+    let outcome = run_stages(runtime, method, request.flags, &mut session, &mut dumps);
+    if !dumps.is_empty() {
+        runtime.report_metadata(metadata::DUMP, dumps.as_bytes());
+    }
+    let (key, text, result) = match &outcome {
+        Ok(code) => {
+            session.counts().for_each(|(key, count)| runtime.report_metadata(key, &count.to_le_bytes()));
+            return Ok(*code);
+        }
+        Err(Error::Declined(reason)) => (metadata::DECLINE_REASON, *reason, JitResult::SKIPPED),
+        Err(Error::BadCode(reason)) => (metadata::FAILURE, *reason, JitResult::BAD_CODE),
+        Err(Error::Internal(reason)) => (metadata::FAILURE, reason.as_str(), JitResult::INTERNAL_ERROR),
+    };
+    runtime.report_metadata(key, text.as_bytes());
+    Err(result)
+}
+
+fn host_target(request: &JitFlags) -> Target {
+    let present = X64_FEATURES.iter().filter(|(isa, _)| request.instruction_sets.contains(*isa));
+    Target { architecture: Architecture::X64, features: present.map(|&(_, feature)| feature).collect() }
+}
+
+fn run_stages<'a>(
+    runtime: JitInfo<'a>,
+    method: &MethodInfo<'a>,
+    flags: CompileFlags,
+    session: &mut Session,
+    dumps: &mut String,
+) -> Result<CompiledCode> {
+    if let Some((_, reason)) = DECLINED_REQUESTS.iter().find(|(declined, _)| flags.intersects(*declined)) {
+        return Err(Error::Declined(reason));
+    }
+    if session.options.range.as_ref().is_some_and(|range| !range.contains(&name_hash(runtime, method))) {
+        return Err(Error::Declined("outside JitRange"));
+    }
+    let Imported { mut function, inlined } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
+        let imported = import::import(runtime, method, flags, session)?;
+        pipeline::review(pipeline::IMPORT, &imported.function, session).map(|()| imported)
+    })?;
+    pipeline::run_passes(&mut function, session, dumps)?;
+    let code = pipeline::stage(pipeline::BACKEND, session, dumps, |session| {
+        backend::compile(&mut function, session, &runtime)
+    })?;
+    session.count(Counter::Inlinees, inlined.len());
+    for (caller, callee) in inlined {
+        runtime.report_inlining_decision(caller, callee, InlineResult::PASS, c"inlined");
+    }
+    Ok(code)
+}
+
+/// FNV-1a of the class's name, the method's name and its IL size, which is the same in every run.
+fn name_hash(runtime: JitInfo, method: &MethodInfo) -> u32 {
+    let (mut class, mut name) = ([0; 512], [0; 256]);
+    let class = runtime.print_class_name(runtime.get_method_class(method.method), &mut class);
+    let name = runtime.print_method_name(method.method, &mut name);
+    let bytes = class.bytes().chain(name.bytes()).chain((method.il().len() as u32).to_le_bytes());
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}

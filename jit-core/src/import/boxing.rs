@@ -1,0 +1,166 @@
+//! Boxing and unboxing. A box stays unallocated while its uses can see through it.
+
+use jit_ee::il::Opcode;
+use jit_ee::{ClassFlags, ClassHandle, Helper, ResolvedToken, Token, TokenKind, TypeCompare};
+
+use super::Importer;
+use super::scan::Access;
+use super::stack::{Item, Known};
+use super::types::Ty;
+use super::variables::Variable;
+use crate::error::{Error, Result};
+use crate::ir::{CallFlags, Cond, Exit, Flags, LocalFlags, Place, Type, Value, define_index};
+
+define_index!(BoxId, "box");
+
+/// The method table pointer, after which a box's contents start.
+pub const OBJECT_HEADER_BYTES: i32 = 8;
+
+#[derive(Clone, Copy)]
+pub struct Boxed {
+    pub class: ClassHandle,
+    /// The class's run-time handle.
+    pub handle: Value,
+    pub ty: Ty,
+    /// A value, or a struct that does not change.
+    pub contents: Item,
+    /// The box is then null, or one of the underlying type.
+    pub nullable: bool,
+}
+
+impl Importer<'_, '_, '_> {
+    pub(super) fn import_box(&mut self, token: Token) -> Result<()> {
+        use Opcode::*;
+        let token = self.resolve_accessible(token, TokenKind::BOX);
+        if !self.runtime.is_value_class(token.class) {
+            return self.peek(0).map(drop);
+        }
+        let item = self.pop()?;
+        let may_vanish = matches!(
+            self.frame.next_opcode(),
+            Some(
+                Brtrue | BrtrueS | Brfalse | BrfalseS | Ldnull | Isinst | Castclass | UnboxAny | Call | Callvirt | Ret
+            )
+        );
+        let boxed = self.box_item(&token, item, may_vanish)?;
+        self.push(boxed);
+        Ok(())
+    }
+
+    pub(super) fn box_item(&mut self, token: &ResolvedToken, item: Item, may_vanish: bool) -> Result<Item> {
+        let (class, ty) = (token.class, self.class_type(token.class)?);
+        let (handle, contents) = (self.handle(token)?, self.conform(item, ty)?);
+        let nullable = self.runtime.get_box_helper(class) == Helper::BOX_NULLABLE;
+        let may_vanish = may_vanish || matches!(contents, Item::Value(..));
+        let contents = if may_vanish { self.own(contents).shared() } else { contents };
+        let boxed = self.boxes.push(Boxed { class, handle, ty, contents, nullable });
+        if may_vanish { Ok(Item::Boxed(boxed)) } else { self.allocate_box(boxed) }
+    }
+
+    pub(super) fn allocate_box(&mut self, boxed: BoxId) -> Result<Item> {
+        let Boxed { class, handle, ty, contents, nullable } = self.boxes[boxed];
+        if matches!(ty, Ty::Struct(ty) if self.layout(ty).byref_like) {
+            return Err(Error::BadCode("a ref struct is boxed"));
+        }
+        if nullable {
+            let address = self.address_of_copy(contents, ty)?;
+            return Ok(self
+                .call_helper(Helper::BOX_NULLABLE, &[handle, address], Type::Ref, CallFlags::empty())
+                .into());
+        }
+        let object = self.allocate(class, handle);
+        let place = self.function.place(object, OBJECT_HEADER_BYTES, Flags::HEAP);
+        // Nothing can have been read from the new object, so the stack needs no protection.
+        let stack = std::mem::take(&mut self.stack);
+        let written = self.write(place, ty, contents);
+        self.stack = stack;
+        written.map(|()| Item::Value(object, Known::Class { class, exact: true }))
+    }
+
+    pub(super) fn allocate(&mut self, class: ClassHandle, handle: Value) -> Value {
+        let (helper, has_side_effects) = self.runtime.get_new_helper(class);
+        let flags =
+            if has_side_effects.get() { CallFlags::NO_WRITES } else { CallFlags::NO_WRITES | CallFlags::REMOVABLE };
+        let object = self.call_helper(helper, &[handle], Type::Ref, flags);
+        self.non_null(object)
+    }
+
+    /// A new local whose address the code will pass around.
+    pub(super) fn addressable_temporary(&mut self, ty: Ty) -> (Place, Value) {
+        let local = self.new_home(&Variable::new(ty, Known::Nothing, LocalFlags::TEMPORARY));
+        self.mark_addressed(local);
+        (Place::local(local), self.function.local_address(local, 0))
+    }
+
+    pub(super) fn address_of_copy(&mut self, item: Item, ty: Ty) -> Result<Value> {
+        let (place, address) = self.addressable_temporary(ty);
+        let stack = std::mem::take(&mut self.stack);
+        let written = self.write(place, ty, item);
+        self.stack = stack;
+        written.map(|()| address)
+    }
+
+    /// An integer that is zero if the box would be null.
+    pub(super) fn box_is_present(&mut self, boxed: BoxId) -> Value {
+        match self.boxes[boxed] {
+            Boxed { nullable: true, contents: Item::Struct { place, .. }, .. } => self.emit().load(place, Type::U8),
+            _ => self.function.int(Type::I32, 1),
+        }
+    }
+
+    /// Imports `unbox`, which gives an address, or `unbox.any`, which loads from it.
+    pub(super) fn unbox(&mut self, token: Token, access: Access) -> Result<()> {
+        let resolved = self.resolve_accessible(token, TokenKind::CLASS);
+        if !self.runtime.get_class_attribs(resolved.class).contains(ClassFlags::VALUE_CLASS) {
+            return if access == Access::Load {
+                self.cast(&resolved, true)
+            } else {
+                Err(Error::BadCode("unbox of a class"))
+            };
+        }
+        if let Item::Boxed(boxed) = self.peek(0)?
+            && access == Access::Load
+            && self.holds_same_values(self.boxes[boxed].class, resolved.class)
+        {
+            self.pop()?;
+            self.push(self.boxes[boxed].contents);
+            return Ok(());
+        }
+        let (ty, class) = (self.class_type(resolved.class)?, self.handle(&resolved)?);
+        let object = self.pop_object()?;
+        let place = if self.runtime.get_unbox_helper(resolved.class) == Helper::UNBOX {
+            self.check_unbox(object, class);
+            self.function.place(object, OBJECT_HEADER_BYTES, Flags::HEAP)
+        } else {
+            let (place, address) = self.addressable_temporary(ty);
+            self.call_void_helper(Helper::UNBOX_NULLABLE, &[address, class, object], CallFlags::empty());
+            place
+        };
+        let item = if access == Access::Load { self.read(place, ty) } else { self.checked_address(place).into() };
+        self.push(item);
+        Ok(())
+    }
+
+    /// Whether unboxing one class as the other always succeeds, as between an enum and its underlying type.
+    fn holds_same_values(&self, a: ClassHandle, b: ClassHandle) -> bool {
+        let primitive = self.runtime.get_type_for_primitive_value_class(a);
+        (primitive != jit_ee::CorInfoType::UNDEF && primitive == self.runtime.get_type_for_primitive_value_class(b))
+            || self.runtime.compare_types_for_equality(a, b) == TypeCompare::MUST
+    }
+
+    /// The routine settles the cases in which the classes differ, and throws if they do not fit.
+    fn check_unbox(&mut self, object: Value, class: Value) {
+        let (region, weight) = (self.region(), self.function.blocks[self.block].weight);
+        if !self.session.optimize || weight == 0.0 {
+            return self.call_void_helper(Helper::UNBOX, &[class, object], CallFlags::NO_WRITES);
+        }
+        let actual = self.method_table(object);
+        let same = self.emit().compare(Cond::Eq, actual, class);
+        let (slow, join) = (self.function.new_block(region, 0.0), self.function.new_block(region, weight));
+        self.function.blocks[self.block].set_exit(Exit::Branch, &[same], &[join, slow]);
+        self.block = slow;
+        self.call_void_helper(Helper::UNBOX, &[class, object], CallFlags::NO_WRITES);
+        self.function.blocks[slow].set_exit(Exit::Jump, &[], &[join]);
+        self.block = join;
+    }
+}

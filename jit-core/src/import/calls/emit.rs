@@ -1,0 +1,236 @@
+//! Applies the calling convention to a call's arguments and results.
+
+use jit_ee::Helper;
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result};
+use crate::import::Importer;
+use crate::import::stack::Item;
+use crate::import::types::{Signature, StructId, Ty};
+use crate::ir::{
+    Argument, Base, Call, CallFlags, Callee, Flags, Local, Location, Op, Place, Role, Shortcut, Type, Value,
+};
+use crate::target::abi::{Assigner, StructPassing};
+
+/// A call whose arguments are being added.
+struct Outgoing {
+    call: Call,
+    operands: SmallVec<[Value; 8]>,
+    assigner: Assigner,
+}
+
+impl Outgoing {
+    fn add(&mut self, operand: Value, location: Location, role: Role) {
+        self.operands.push(operand);
+        self.call.arguments.push(Argument { location, role });
+    }
+
+    fn add_scalar(&mut self, operand: Value, ty: Type) {
+        let location = self.assigner.scalar(ty);
+        self.add(operand, location, Role::Value);
+    }
+}
+
+impl Importer<'_, '_, '_> {
+    fn outgoing(&self, call: Call) -> Outgoing {
+        Outgoing { call, operands: SmallVec::new(), assigner: Assigner::new(self.session.target.architecture) }
+    }
+
+    /// Calls a runtime routine whose arguments and result are scalars.
+    pub(in crate::import) fn call_helper(
+        &mut self,
+        helper: Helper,
+        args: &[Value],
+        result: Type,
+        flags: CallFlags,
+    ) -> Value {
+        if !flags.intersects(CallFlags::NO_WRITES | CallFlags::NO_RETURN) {
+            self.protect(None);
+        }
+        let mut outgoing = self.outgoing(Call::new(Callee::Helper(helper), flags));
+        for &arg in args {
+            outgoing.add_scalar(arg, self.type_of(arg));
+        }
+        let call = self.finish(outgoing, result.into(), &[]);
+        // A routine may be native code, which leaves the upper bits of a small result undefined.
+        self.emit().normalize(result, call)
+    }
+
+    pub(in crate::import) fn call_void_helper(&mut self, helper: Helper, args: &[Value], flags: CallFlags) {
+        self.call_helper(helper, args, Type::Void, flags);
+    }
+
+    pub(in crate::import) fn set_shortcut(&mut self, call: Value, shortcut: Shortcut) {
+        let Op::Call(call) = self.function[call].op else { unreachable!("only calls have shortcuts") };
+        self.function.calls[call].shortcut = Some(shortcut);
+    }
+
+    /// Replaces the arguments on the stack by the result of a call. The `extra` operands come after the arguments; the
+    /// call already lists the locations of those that are arguments themselves.
+    pub(super) fn emit_call(
+        &mut self,
+        mut call: Call,
+        signature: &Signature,
+        context: Option<Value>,
+        extra: &[Value],
+    ) -> Result<()> {
+        let first = self.top(signature.params.len())?;
+        for position in first..self.stack.len() {
+            self.stack[position] = self.force(self.stack[position])?;
+        }
+        self.protect_lowest(first, None);
+        let extra_arguments = std::mem::take(&mut call.arguments);
+        let mut outgoing = self.outgoing(call);
+        if signature.has_this {
+            let this = self.this_value(first)?;
+            outgoing.add_scalar(this, Type::I64);
+        }
+        let buffer = self.pass_return_buffer(&mut outgoing, signature.result)?;
+        if let Some(context) = context {
+            outgoing.add_scalar(context, Type::I64);
+        }
+        for (position, &ty) in (first..).zip(&signature.params).skip(signature.has_this.into()) {
+            self.pass(&mut outgoing, self.stack[position], ty)?;
+        }
+        self.stack.truncate(first);
+        outgoing.call.arguments.extend(extra_arguments);
+        if outgoing.assigner.stack_bytes() > 0
+            || outgoing.call.arguments.iter().any(|arg| matches!(arg.role, Role::StructCopy(_)))
+        {
+            if outgoing.call.flags.contains(CallFlags::MUST_TAIL) {
+                return Err(Error::Declined("an explicit tail call with arguments on the stack"));
+            }
+            outgoing.call.flags -= CallFlags::MAY_TAIL;
+        }
+        let flags = outgoing.call.flags;
+        let call = self.finish(outgoing, signature.result, extra);
+        if flags.contains(CallFlags::MUST_TAIL) {
+            self.return_results_of(call, buffer);
+        } else if !flags.contains(CallFlags::NO_RETURN) {
+            self.push_result(call, signature, buffer);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, outgoing: Outgoing, result: Ty, extra: &[Value]) -> Value {
+        let Outgoing { mut call, mut operands, assigner } = outgoing;
+        let (locations, types): (_, SmallVec<[Type; 4]>) = self.result_registers(result).into_iter().unzip();
+        (call.results, call.stack_bytes) = (locations, assigner.stack_bytes());
+        operands.extend_from_slice(extra);
+        let returns = !call.flags.contains(CallFlags::NO_RETURN);
+        let value = self.emit().call(call, &operands, &types);
+        if !returns {
+            self.end_path();
+        }
+        value
+    }
+
+    pub(in crate::import) fn result_registers(&mut self, result: Ty) -> SmallVec<[(Location, Type); 2]> {
+        let mut assigner = Assigner::new(self.session.target.architecture);
+        match result {
+            Ty::VOID => SmallVec::new(),
+            Ty::Scalar(ty) => SmallVec::from_slice(&[(assigner.scalar(ty), ty.widened())]),
+            Ty::Struct(ty) => {
+                self.pieces(ty).iter().map(|piece| (assigner.scalar(piece.ty), piece.ty.widened())).collect()
+            }
+        }
+    }
+
+    fn pass_return_buffer(&mut self, outgoing: &mut Outgoing, result: Ty) -> Result<Option<Place>> {
+        let Ty::Struct(ty) = result else { return Ok(None) };
+        if !self.uses_return_buffer(result) {
+            return Ok(None);
+        }
+        let forwards = self.is_in_tail_position() && self.frame.result == result && self.vector_type(ty).is_none();
+        let own = if forwards || outgoing.call.flags.contains(CallFlags::MUST_TAIL) {
+            self.own_return_buffer()?
+        } else {
+            None
+        };
+        let place = own.unwrap_or_else(|| Place::local(self.temporary(ty)));
+        let (address, location) = (self.emit().address_of(place), outgoing.assigner.return_buffer());
+        outgoing.add(address, location, Role::ReturnBuffer(self.structs[ty].layout));
+        if own.is_none() {
+            outgoing.call.flags -= CallFlags::MAY_TAIL;
+        }
+        Ok(Some(place))
+    }
+
+    fn pass(&mut self, outgoing: &mut Outgoing, item: Item, ty: Ty) -> Result<()> {
+        let ty = match ty {
+            Ty::Struct(ty) => ty,
+            Ty::Scalar(ty) => {
+                let value = self.value_of(item)?;
+                // The callee says by itself that it holds a byref.
+                let value =
+                    if ty == Type::ByRef && self.type_of(value) == Type::I64 { value } else { self.coerce(value, ty)? };
+                outgoing.add_scalar(value, ty);
+                return Ok(());
+            }
+        };
+        let (pieces, layout) = (self.pieces(ty), self.structs[ty].layout);
+        match outgoing.assigner.aggregate(self.size_of(ty), &pieces) {
+            StructPassing::Registers(locations) => {
+                for (value, location) in self.load_pieces(item, ty)?.into_iter().zip(locations) {
+                    outgoing.add(value, location, Role::Value);
+                }
+            }
+            StructPassing::Stack(offset) => match self.conform(item, ty.into())? {
+                Item::Value(vector, _) => outgoing.add(vector, Location::Stack(offset), Role::Value),
+                item => {
+                    let place = self.struct_place(item, ty)?;
+                    outgoing.add(self.emit().address_of(place), Location::Stack(offset), Role::StackStruct(layout));
+                }
+            },
+            StructPassing::Reference(location) => {
+                let copy = self.own(item);
+                let place = self.struct_place(copy, ty)?;
+                outgoing.add(self.emit().address_of(place), location, Role::StructCopy(layout));
+            }
+        }
+        Ok(())
+    }
+
+    pub(in crate::import) fn load_pieces(&mut self, item: Item, ty: StructId) -> Result<SmallVec<[Value; 2]>> {
+        let pieces = self.pieces(ty);
+        if let (Item::Value(vector, _), [piece]) = (item, &pieces[..])
+            && piece.ty == self.type_of(vector)
+        {
+            return Ok(SmallVec::from_slice(&[vector]));
+        }
+        let mut place = self.struct_place(item, ty)?;
+        // Only a local that is just this struct is sure to have room after its end.
+        if pieces.iter().any(|piece| piece.overhangs()) && !self.is_whole_local(place, ty.into()) {
+            let (copy, layout) = (Place::local(self.temporary(ty)), self.structs[ty].layout);
+            self.emit().copy(copy, place, layout);
+            place = copy;
+        }
+        Ok(pieces
+            .iter()
+            .map(|piece| self.emit().load(place.at(piece.offset as i32).with(Flags::PIECE), piece.ty))
+            .collect())
+    }
+
+    pub(in crate::import) fn store_pieces(&mut self, local: Local, ty: StructId, values: &[Value]) {
+        for (piece, &value) in self.pieces(ty).iter().zip(values) {
+            self.emit().store(Place::local(local).at(piece.offset as i32).with(Flags::PIECE), piece.ty, value);
+        }
+    }
+
+    fn push_result(&mut self, call: Value, signature: &Signature, buffer: Option<Place>) {
+        let item = match (signature.result, buffer) {
+            (Ty::VOID, _) => return,
+            (Ty::Scalar(_), _) => Item::Value(call, signature.result_known),
+            (Ty::Struct(ty), Some(Place { base: Base::Local(local), .. })) => self.take_temporary(ty, local),
+            (Ty::Struct(ty), Some(place)) => Item::Struct { ty, place, owned: true },
+            (Ty::Struct(ty), None) if self.vector_type(ty) == Some(self.type_of(call)) => call.into(),
+            (Ty::Struct(ty), None) => {
+                let (local, values): (_, SmallVec<[Value; 4]>) =
+                    (self.temporary(ty), self.function.results_of(call).collect());
+                self.store_pieces(local, ty, &values);
+                self.take_temporary(ty, local)
+            }
+        };
+        self.push(item);
+    }
+}

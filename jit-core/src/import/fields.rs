@@ -1,0 +1,229 @@
+//! Instance fields, statics, thread statics and class initialisation.
+
+use jit_ee::{
+    AccessFlags, AccessType, ClassFlags, ClassHandle, FieldAccessor, FieldFlags, FieldInfo, Helper, InitClassResult,
+    ResolvedToken, Token, TokenKind,
+};
+
+use super::Importer;
+use super::boxing::OBJECT_HEADER_BYTES;
+use super::scan::Access;
+use super::stack::{Item, Known, WRONG_TYPE};
+use super::types::{Ty, declared_class};
+use crate::error::{Error, Result};
+use crate::ir::{CallFlags, Flags, Inst, Op, Place, Shortcut, Type, Value};
+
+impl Importer<'_, '_, '_> {
+    /// `has_object` is true for the instance forms of the opcodes, which may name a static field too.
+    pub(super) fn access_field(&mut self, token: Token, access: Access, has_object: bool) -> Result<()> {
+        let token = self.resolve(token, TokenKind::FIELD);
+        let asked = match access {
+            Access::Load => AccessFlags::GET,
+            Access::Store => AccessFlags::SET,
+            Access::Address => AccessFlags::ADDRESS,
+        };
+        let info = self.runtime.get_field_info(&token, self.frame.method, asked);
+        self.check_access(info.access_allowed, &info.access_helper);
+        let ty = self.ty(info.ty, info.class)?;
+        if info.accessor == FieldAccessor::INSTANCE {
+            return if has_object { self.access_instance_field(&token, &info, ty, access) } else { Err(WRONG_TYPE) };
+        }
+        if has_object {
+            let object = self.top(1 + usize::from(access == Access::Store))?;
+            self.stack.remove(object);
+        }
+        if access == Access::Load
+            && let Some(constant) = self.constant_static(&token, &info, ty)?
+        {
+            self.push(constant);
+            return Ok(());
+        }
+        let flags = std::mem::take(&mut self.prefix.access);
+        let place = self.static_place(&token, &info)?.with(flags);
+        match access {
+            Access::Load => self.load_static(place, &token, &info, ty),
+            Access::Address => self.push_address(place),
+            Access::Store => return self.pop().and_then(|item| self.write(place, ty, item)),
+        }
+        Ok(())
+    }
+
+    fn push_address(&mut self, place: Place) {
+        let address = self.checked_address(place);
+        self.push(address);
+    }
+
+    fn read_field(&mut self, place: Place, info: &FieldInfo, ty: Ty) -> Item {
+        match self.read(place, ty) {
+            Item::Value(value, _) if ty == Ty::REF => Item::Value(value, declared_class(info.class)),
+            item => item,
+        }
+    }
+
+    fn access_instance_field(&mut self, token: &ResolvedToken, info: &FieldInfo, ty: Ty, access: Access) -> Result<()> {
+        let offset = info.offset as i32;
+        if access == Access::Store {
+            let (item, address) = (self.pop()?, self.pop_address()?);
+            let place = self.dereference(address, offset);
+            return self.write(place, ty, item);
+        }
+        let is_address = match self.peek(0)? {
+            Item::Value(value, _) => self.type_of(value).is_pointer_sized(),
+            item => matches!(item, Item::Boxed(_)),
+        };
+        let (place, owned) = if is_address {
+            let address = self.pop_address()?;
+            (self.dereference(address, offset), false)
+        } else {
+            let (item, owner) = (self.pop()?, self.class_type(token.class)?);
+            let Ty::Struct(owner) = owner else {
+                // The one field of a primitive or an enum is the value itself.
+                self.push(item);
+                return Ok(());
+            };
+            (self.struct_place(item, owner)?.at(offset), matches!(item, Item::Struct { owned: true, .. }))
+        };
+        match access {
+            Access::Address => self.push_address(place),
+            _ => match self.read_field(place, info, ty) {
+                Item::Struct { ty, place, owned: read } => self.push(Item::Struct { ty, place, owned: owned || read }),
+                item => self.push(item),
+            },
+        }
+        Ok(())
+    }
+
+    /// The value of a static that cannot change any more.
+    fn constant_static(&mut self, token: &ResolvedToken, info: &FieldInfo, ty: Ty) -> Result<Option<Item>> {
+        let value = match (info.accessor, ty) {
+            (FieldAccessor::INTRINSIC_ZERO, _) => self.function.int(Type::I64, 0),
+            (FieldAccessor::INTRINSIC_IS_LITTLE_ENDIAN, _) => self.function.int(Type::I32, 1),
+            (FieldAccessor::INTRINSIC_EMPTY_STRING, _) => self.string_object(self.runtime.empty_string_literal())?,
+            (_, Ty::Scalar(ty)) if self.is_settled(info) => {
+                let mut bytes = [0; 8];
+                if !self.runtime.get_static_field_content(token.field, &mut bytes[..ty.size() as usize], 0, true) {
+                    return Ok(None);
+                }
+                let bits = u64::from_le_bytes(bytes);
+                if ty.is_float() {
+                    self.function.insts.push(Inst::new(Op::Float(bits), ty, []))
+                } else {
+                    let constant = self.function.int(ty.widened(), bits as i64);
+                    self.emit().normalize(ty, constant)
+                }
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Item::Value(value, if ty == Ty::REF { declared_class(info.class) } else { Known::Nothing })))
+    }
+
+    /// Whether a static is read-only and its class has been initialised.
+    fn is_settled(&self, info: &FieldInfo) -> bool {
+        let at_address = matches!(info.accessor, FieldAccessor::STATIC_ADDRESS | FieldAccessor::STATIC_RVA_ADDRESS);
+        let settled = info.flags & (FieldFlags::FINAL | FieldFlags::INIT_CLASS) == FieldFlags::FINAL;
+        self.session.optimize && at_address && settled
+    }
+
+    fn load_static(&mut self, place: Place, token: &ResolvedToken, info: &FieldInfo, ty: Ty) {
+        let current =
+            (ty == Ty::REF && self.is_settled(info)).then(|| self.runtime.get_static_field_current_class(token.field));
+        let item = match current.and_then(ClassHandle::non_null) {
+            Some(class) => {
+                let object = self.emit().load(place.with(Flags::INVARIANT | Flags::NON_NULL), Type::Ref);
+                Item::Value(object, Known::Class { class, exact: true })
+            }
+            None => self.read_field(place, info, ty),
+        };
+        self.push(item);
+    }
+
+    fn static_place(&mut self, token: &ResolvedToken, info: &FieldInfo) -> Result<Place> {
+        if info.flags.contains(FieldFlags::INIT_CLASS) {
+            let answer = self.runtime.init_class(token.field, self.frame.method, self.frame.context);
+            if answer.contains(InitClassResult::DONT_INLINE) && !self.callers.is_empty() {
+                return Err(Error::Declined("a class initialisation that cannot be inlined"));
+            }
+            if answer.contains(InitClassResult::USE_HELPER) {
+                self.initialize_owner(token)?;
+            }
+        }
+        let (base, offset) = match info.accessor {
+            FieldAccessor::STATIC_ADDRESS | FieldAccessor::STATIC_RVA_ADDRESS => {
+                (self.constant_lookup(info.lookup)?, 0)
+            }
+            FieldAccessor::STATIC_GENERICS_STATIC_HELPER => {
+                let class = self.owner_handle(token)?;
+                (self.static_base(info.helper, class), info.offset)
+            }
+            FieldAccessor::STATIC_SHARED_STATIC_HELPER | FieldAccessor::STATIC_TLS_MANAGED => {
+                let key = self.static_base_key(token, info.helper);
+                (self.static_base(info.helper, key), info.offset)
+            }
+            _ => return Err(Error::Declined("a field that was added by an edit, or is native thread-local data")),
+        };
+        if info.flags.contains(FieldFlags::STATIC_IN_HEAP) {
+            let boxed = self.load_invariant(base, offset as i32, Type::Ref);
+            return Ok(self.function.place(boxed, OBJECT_HEADER_BYTES, Flags::HEAP));
+        }
+        // Statics that are references live in arrays on the heap.
+        Ok(self.function.place(base, offset as i32, Flags::HEAP))
+    }
+
+    /// What a routine that finds a block of statics takes as its argument.
+    fn static_base_key(&mut self, token: &ResolvedToken, helper: Helper) -> Value {
+        use Helper as H;
+        let address = match helper {
+            H::GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED
+            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED
+            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED2
+            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED2_NOJITOPT => {
+                let is_gc = helper == H::GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED;
+                return self
+                    .function
+                    .int(Type::I32, self.runtime.get_thread_local_field_info(token.field, is_gc).into());
+            }
+            H::GETDYNAMIC_GCTHREADSTATIC_BASE
+            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE
+            | H::GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR
+            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR => {
+                self.runtime.get_class_thread_static_dynamic_info(token.class)
+            }
+            _ => return self.class_key(token.class, helper),
+        };
+        self.function.address(address)
+    }
+
+    fn class_key(&mut self, class: ClassHandle, helper: Helper) -> Value {
+        use Helper as H;
+        let is_dynamic = (H::GETDYNAMIC_GCSTATIC_BASE..=H::GETPINNED_NONGCSTATIC_BASE).contains(&helper)
+            || (H::GETDYNAMIC_GCSTATIC_BASE_NOCTOR..=H::GETPINNED_NONGCSTATIC_BASE_NOCTOR).contains(&helper);
+        self.function.address(if is_dynamic { self.runtime.get_class_static_dynamic_info(class) } else { class.0 })
+    }
+
+    fn static_base(&mut self, helper: Helper, key: Value) -> Value {
+        let base = self.call_helper(helper, &[key], Type::ByRef, CallFlags::IDEMPOTENT);
+        self.non_null(base)
+    }
+
+    fn initialize_owner(&mut self, token: &ResolvedToken) -> Result<()> {
+        let handle = self.owner_handle(token)?;
+        match self.constant_class(handle) {
+            Some(_) => self.initialize_class(token.class),
+            None => self.call_void_helper(Helper::INITCLASS, &[handle], CallFlags::IDEMPOTENT),
+        }
+        Ok(())
+    }
+
+    pub(super) fn initialize_class(&mut self, class: ClassHandle) {
+        let helper = self.runtime.get_shared_cctor_helper(class);
+        let key = self.class_key(class, helper);
+        let call = self.call_helper(helper, &[key], Type::Void, CallFlags::IDEMPOTENT);
+        if self.session.optimize
+            && !self.runtime.get_class_attribs(class).contains(ClassFlags::SHARED_INST)
+            && let Some((flag, offset)) = self.runtime.get_is_class_inited_flag_address(class)
+            && flag.access == AccessType::VALUE
+        {
+            self.set_shortcut(call, Shortcut::Initialized { flag: flag.address.wrapping_add_signed(offset.into()) });
+        }
+    }
+}

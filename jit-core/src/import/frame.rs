@@ -1,0 +1,107 @@
+//! The state of one method's import: the method being compiled, or an inlinee.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use jit_ee::{ContextHandle, JitInfo, MethodFlags, MethodHandle, MethodInfo, MethodOptions, ModuleHandle};
+
+use super::flow::{Arrivals, Slot};
+use super::regions::{Clauses, Regions};
+use super::scan::{IlBlock, Scan};
+use super::types::Ty;
+use super::variables::Variable;
+use crate::error::Result;
+use crate::ir::{Region, Table};
+
+/// Where a method's code ends up.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub region: Region,
+    pub weight: f32,
+    pub in_loop: bool,
+    /// Whether the method being compiled returns as soon as this one does, and with its result.
+    pub is_tail: bool,
+}
+
+pub struct Frame<'a> {
+    pub method: MethodHandle,
+    pub module: ModuleHandle,
+    /// The instantiation in which its tokens are resolved.
+    pub context: ContextHandle,
+    pub il: &'a [u8],
+    pub scan: Rc<Scan>,
+    pub zero_locals: bool,
+    pub result: Ty,
+    pub site: Site,
+    /// The arguments and locals, numbered as in the scan.
+    pub variables: Vec<Variable>,
+    /// Shared code's instantiation: its hidden argument, or its original `this`.
+    pub generic_context: Option<Variable>,
+    pub regions: Option<Box<Regions>>,
+    pub slots: Table<IlBlock, Slot>,
+    pub worklist: BinaryHeap<Reverse<IlBlock>>,
+    /// The `ret` instructions that are still to be joined.
+    pub returns: Arrivals,
+
+    // The block being imported.
+    pub current: IlBlock,
+    /// The offset of the next instruction.
+    pub next: u32,
+    pub weight: f32,
+    pub in_loop: bool,
+    /// Whether it runs once, and before every block that is imported later.
+    pub dominates_rest: bool,
+    /// Whether control has left it.
+    pub ended: bool,
+}
+
+pub fn argument_count(method: &MethodInfo) -> usize {
+    usize::from(method.args.arg_count) + usize::from(method.args.has_this() && !method.args.has_explicit_this())
+}
+
+impl<'a> Frame<'a> {
+    pub fn root(runtime: JitInfo<'a>, method: &MethodInfo<'a>, attributes: MethodFlags) -> Result<Self> {
+        let clauses = Clauses::read(runtime, method)?;
+        let (arguments, locals) = (argument_count(method), method.locals.arg_count.into());
+        let mut scan = Scan::new(method.il(), arguments, locals, &clauses.boundaries(), &clauses.entries())?;
+        if attributes.contains(MethodFlags::SYNCHRONIZED) && method.args.has_this() {
+            // Taking the lock reads `this`.
+            scan.variables[0].loads += 1;
+        }
+        let regions = Regions::new(clauses, &scan)?;
+        let site = Site { region: Region::BODY, weight: 1.0, in_loop: false, is_tail: true };
+        Ok(Self { regions, ..Self::new(method, Rc::new(scan), ContextHandle::METHOD_BEING_COMPILED, site) })
+    }
+
+    pub fn new(method: &MethodInfo<'a>, scan: Rc<Scan>, context: ContextHandle, site: Site) -> Self {
+        Self {
+            method: method.method,
+            module: method.scope,
+            context,
+            il: method.il(),
+            zero_locals: method.options.contains(MethodOptions::INIT_LOCALS),
+            result: Ty::VOID,
+            site,
+            variables: Vec::with_capacity(scan.variables.len()),
+            generic_context: None,
+            regions: None,
+            slots: scan.blocks.iter().map(|_| Slot::Unreached).collect::<Vec<_>>().into(),
+            worklist: BinaryHeap::new(),
+            returns: Arrivals::new(),
+            scan,
+            current: IlBlock(0),
+            next: 0,
+            weight: site.weight,
+            in_loop: site.in_loop,
+            dominates_rest: false,
+            ended: false,
+        }
+    }
+
+    /// The opcode of the next instruction, if that is in the current block.
+    pub fn next_opcode(&self) -> Option<jit_ee::il::Opcode> {
+        let in_block = self.next < self.scan.blocks[self.current].end;
+        in_block.then(|| jit_ee::il::decode(self.il, self.next).ok()).flatten().map(|next| next.opcode)
+    }
+}

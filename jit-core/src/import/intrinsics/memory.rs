@@ -1,0 +1,198 @@
+//! `Unsafe`, spans, strings and array data.
+
+use jit_ee::{ClassHandle, FieldHandle};
+
+use super::Expanded;
+use crate::error::{Error, Result};
+use crate::import::Importer;
+use crate::import::arrays::ELEMENTS_OFFSET;
+use crate::import::calls::CallSite;
+use crate::import::stack::{Item, Known, Member};
+use crate::import::types::{Ty, primitive};
+use crate::ir::{BinaryOp, Cond, Conversion, Flags, Layout, Place, Type, UnaryOp};
+
+const FIRST_CHAR_OFFSET: i32 = 12;
+/// A span's reference comes first.
+const SPAN_LENGTH_OFFSET: i32 = 8;
+
+impl Importer<'_, '_, '_> {
+    pub(super) fn type_argument(&mut self, site: &CallSite, index: usize) -> Result<Ty> {
+        let class = site.info.sig.method_instantiation().get(index).copied();
+        self.class_type(class.ok_or(Error::BadCode("an intrinsic lacks its type argument"))?)
+    }
+
+    pub(super) fn expand_unsafe(&mut self, method: &str, site: &CallSite) -> Expanded {
+        let (result, known) = self.result_of(&site.info.sig)?;
+        let value = match (method, result) {
+            ("As" | "AsRef" | "AsPointer", Ty::Scalar(ty)) => {
+                let value = self.pop_as(ty)?;
+                return self.produce(Item::Value(value, known));
+            }
+            ("Add" | "Subtract" | "AddByteOffset" | "SubtractByteOffset", Ty::Scalar(ty)) => {
+                let element = self.type_argument(site, 0)?;
+                let scale = if method.ends_with("ByteOffset") { 1 } else { self.size_of_type(element) };
+                let (count, base) = (self.pop_as(Type::I64)?, self.pop_as(ty)?);
+                let count = if method.starts_with("Add") { count } else { self.emit().unary(UnaryOp::Neg, count) };
+                let ty = if self.function[base].is_floating() { Type::I64 } else { ty };
+                let (scale, mut emit) = (self.function.int(Type::I64, scale.into()), self.emit());
+                let bytes = emit.binary(BinaryOp::Mul, Type::I64, count, scale);
+                emit.binary(BinaryOp::Add, ty, base, bytes)
+            }
+            ("ByteOffset", _) => {
+                let (target, origin) = (self.pop_address()?, self.pop_address()?);
+                self.emit().binary(BinaryOp::Sub, Type::I64, target, origin)
+            }
+            ("NullRef", _) => self.function.int(Type::ByRef, 0),
+            ("IsNullRef", _) => self.pop_test(Cond::Eq)?,
+            ("AreSame", _) => self.pop_comparison(Cond::Eq, false)?,
+            ("IsAddressLessThan", _) => self.pop_comparison(Cond::ULt, false)?,
+            ("IsAddressGreaterThan", _) => self.pop_comparison(Cond::UGt, false)?,
+            ("SizeOf", _) => {
+                return self.type_argument(site, 0).and_then(|ty| self.answer(0, self.size_of_type(ty).into()));
+            }
+            ("SkipInit", _) => return self.pop().map(|_| true),
+            ("Read" | "ReadUnaligned", _) => return self.load_indirect(result).map(|()| true),
+            ("Write" | "WriteUnaligned", _) => {
+                return self.type_argument(site, 0).and_then(|ty| self.store_indirect(ty)).map(|()| true);
+            }
+            ("BitCast", _) => return self.type_argument(site, 0).and_then(|from| self.bit_cast(from, result, site)),
+            _ => return Ok(false),
+        };
+        self.produce(Item::Value(value, known))
+    }
+
+    fn bit_cast(&mut self, from: Ty, to: Ty, site: &CallSite) -> Expanded {
+        let is_plain = |&class: &ClassHandle| {
+            self.runtime.is_value_class(class) && self.runtime.is_nullable_type(class) == jit_ee::TypeCompare::MUST_NOT
+        };
+        // The method's own IL throws for these.
+        if self.size_of_type(from) != self.size_of_type(to)
+            || !site.info.sig.method_instantiation().iter().all(is_plain)
+        {
+            return Ok(false);
+        }
+        let item = self.pop()?;
+        let item = self.conform(item, from)?;
+        let result = match (item, from, to) {
+            _ if from == to => item,
+            (Item::Value(value, _), Ty::Scalar(from), Ty::Scalar(to)) if from.is_float() != to.is_float() => {
+                self.emit().convert(Conversion::Bits, to, value).into()
+            }
+            (_, Ty::Scalar(_), Ty::Scalar(_)) => self.conform(item, to)?,
+            (Item::Value(..), Ty::Struct(a), Ty::Struct(b)) if self.vector_type(a) == self.vector_type(b) => item,
+            (Item::Struct { place, .. }, ..) => self.read(place, to),
+            // The temporary takes the struct's type, so that the collector knows its references.
+            (_, _, Ty::Struct(ty)) => {
+                let local = self.temporary(ty);
+                self.write(Place::local(local), from, item)?;
+                self.take_temporary(ty, local)
+            }
+            (_, Ty::Struct(ty), _) => self.struct_place(item, ty).map(|place| self.read(place, to))?,
+        };
+        self.produce(result)
+    }
+
+    pub(super) fn expand_span(&mut self, method: &str, site: &CallSite) -> Expanded {
+        let (Some(&element), "get_Item" | "get_Length") = (site.info.sig.class_instantiation().first(), method) else {
+            return Ok(false);
+        };
+        let index = (method == "get_Item").then(|| self.pop_as(Type::I32)).transpose()?;
+        let span = self.pop_address()?;
+        let span = self.dereference(span, 0);
+        let length = self.emit().load(span.at(SPAN_LENGTH_OFFSET).with(Flags::LENGTH), Type::I32);
+        let Some(index) = index else { return self.produce(length) };
+        let (start, element) = (self.emit().load(span.checked(), Type::ByRef), self.class_type(element)?);
+        let address = self.checked_element(start, length, index, self.size_of_type(element), 0)?;
+        self.produce(address)
+    }
+
+    pub(super) fn expand_string(&mut self, method: &str) -> Expanded {
+        match method {
+            "get_Length" => {
+                if let Known::Literal { module, token } = self.peek(0)?.known()
+                    && let Some(length) = self.runtime.get_string_literal(module, token, &mut [], 0)
+                {
+                    return self.answer(1, length.into());
+                }
+                let string = self.pop_object()?;
+                let length = self.length_of(string);
+                self.produce(length)
+            }
+            "get_Chars" => {
+                let (index, string) = (self.pop_as(Type::I32)?, self.pop_object()?);
+                let length = self.length_of(string);
+                let address = self.checked_element(string, length, index, Type::U16.size(), FIRST_CHAR_OFFSET)?;
+                let place = self.dereference(address, 0).checked();
+                let character = self.read(place, Type::U16.into());
+                self.produce(character)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    pub(super) fn expand_memory_marshal(&mut self, method: &str, site: &CallSite) -> Expanded {
+        if method != "GetArrayDataReference" || site.info.sig.method_instantiation().is_empty() {
+            return Ok(false);
+        }
+        let array = self.pop_object()?;
+        let place = self.dereference(array, ELEMENTS_OFFSET);
+        let address = self.checked_address(place);
+        self.produce(address)
+    }
+
+    /// The field of static data whose token is on top of the stack.
+    fn peek_data_field(&self) -> Result<Option<FieldHandle>> {
+        Ok(match self.peek(0)? {
+            Item::Token { member: Member::Field(field), .. } => Some(field),
+            _ => None,
+        })
+    }
+
+    /// Fills a new array of a constant length from static data.
+    pub(super) fn initialize_array(&mut self) -> Expanded {
+        let (Some(field), Item::Value(array, Known::Class { class, exact: true })) =
+            (self.peek_data_field()?, self.peek(1)?)
+        else {
+            return Ok(false);
+        };
+        let element = self.allocated_length(array).and_then(|length| {
+            let element = primitive(self.runtime.get_child_type(class).0).filter(|ty| !ty.is_gc())?;
+            length.checked_mul(element.size()).filter(|&size| size > 0)
+        });
+        let Some((size, data @ 1..)) =
+            element.map(|size| (size, self.runtime.get_array_initialization_data(field, size)))
+        else {
+            return Ok(false);
+        };
+        self.stack.truncate(self.stack.len() - 2);
+        self.protect(None);
+        let (data, layout) = (self.function.address(data), self.function.layouts.push(Layout::opaque(size)));
+        let (to, from) =
+            (self.function.place(array, ELEMENTS_OFFSET, Flags::HEAP), self.function.place(data, 0, Flags::empty()));
+        self.emit().copy(to, from, layout);
+        Ok(true)
+    }
+
+    /// Makes a span over static data.
+    pub(super) fn create_span(&mut self, site: &CallSite) -> Expanded {
+        let (Some(field), Ty::Scalar(element), Ty::Struct(span)) =
+            (self.peek_data_field()?, self.type_argument(site, 0)?, self.result_of(&site.info.sig)?.0)
+        else {
+            return Ok(false);
+        };
+        let (field_type, field_class) = self.runtime.get_field_type(field, ClassHandle::NULL);
+        let size = self.ty(field_type, field_class).map(|ty| self.size_of_type(ty))?;
+        let data = self.runtime.get_array_initialization_data(field, size);
+        if data == 0 || element.is_gc() {
+            return Ok(false);
+        }
+        self.pop()?;
+        let (data, length) =
+            (self.function.address(data), self.function.int(Type::I32, (size / element.size()).into()));
+        let local = self.temporary(span);
+        self.emit().store(Place::local(local), Type::ByRef, data);
+        self.emit().store(Place::local(local).at(SPAN_LENGTH_OFFSET), Type::I32, length);
+        let item = self.take_temporary(span, local);
+        self.produce(item)
+    }
+}

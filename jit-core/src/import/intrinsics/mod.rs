@@ -1,0 +1,60 @@
+//! Framework methods that the compiler expands by name: those whose IL only calls itself, and those that matter for
+//! code quality. Each family has a function from a method's name to its expansion.
+
+mod memory;
+mod numbers;
+mod objects;
+mod threading;
+
+use super::Importer;
+use super::calls::CallSite;
+use crate::error::Result;
+use crate::ir::Type;
+
+/// Whether the call was expanded. If it was not, the stack is as it was.
+type Expanded = Result<bool>;
+
+impl Importer<'_, '_, '_> {
+    pub(super) fn expand_intrinsic(&mut self, site: &CallSite) -> Expanded {
+        let name = self.runtime.get_method_name_from_metadata(site.info.method);
+        let method = name.name;
+        match (name.namespace, name.class) {
+            ("System.Runtime.CompilerServices", "Unsafe") => self.expand_unsafe(method, site),
+            ("System.Runtime.CompilerServices", "RuntimeHelpers" | "StaticsHelpers") => {
+                self.expand_runtime_helper(method, site)
+            }
+            ("System.Runtime.InteropServices", "MemoryMarshal") => self.expand_memory_marshal(method, site),
+            ("System", "Span`1" | "ReadOnlySpan`1") => self.expand_span(method, site),
+            ("System", "String") => self.expand_string(method),
+            ("System", "Type" | "RuntimeType" | "RuntimeTypeHandle") => self.expand_type(method, site),
+            ("System", "Object" | "Enum" | "GC") => self.expand_object(method),
+            ("System.Collections.Generic", class @ ("EqualityComparer`1" | "Comparer`1"))
+                if method == "get_Default" =>
+            {
+                self.expand_default_comparer(class == "Comparer`1", site)
+            }
+            ("System", "Math" | "MathF" | "Double" | "Single") => self.expand_math(method, site),
+            ("System", "BitConverter") => self.expand_bit_conversion(method, site),
+            ("System", "Int32" | "UInt32" | "Int64" | "UInt64" | "IntPtr" | "UIntPtr")
+            | ("System.Numerics", "BitOperations")
+            | ("System.Buffers.Binary", "BinaryPrimitives") => self.expand_bit_operation(method, site),
+            ("System.Threading", "Interlocked") => self.expand_interlocked(method, site),
+            ("System.Threading", "Volatile" | "Thread") => self.expand_volatile(method, site),
+            ("System.StubHelpers", "StubHelpers") => self.expand_stub_helper(method),
+            _ => Ok(false),
+        }
+    }
+
+    /// Replaces `arguments` items by a constant.
+    fn answer(&mut self, arguments: usize, constant: i64) -> Expanded {
+        let first = self.top(arguments)?;
+        self.stack.truncate(first);
+        let value = self.function.int(Type::I32, constant);
+        self.produce(value)
+    }
+
+    fn produce(&mut self, item: impl Into<super::stack::Item>) -> Expanded {
+        self.push(item);
+        Ok(true)
+    }
+}

@@ -1,0 +1,108 @@
+//! `Math` and the bit operations.
+
+use jit_ee::CorInfoType;
+
+use super::Expanded;
+use crate::import::Importer;
+use crate::import::calls::CallSite;
+use crate::import::types::{Ty, primitive};
+use crate::ir::{BinaryOp, Conversion, Type, UnaryOp};
+use crate::target::{Architecture, Features};
+
+/// One-argument methods that are one operation, and what x64 needs for it.
+const FLOAT_OPERATIONS: &[(&str, UnaryOp, Features)] = &[
+    ("Abs", UnaryOp::Abs, Features::empty()),
+    ("Sqrt", UnaryOp::Sqrt, Features::empty()),
+    ("Floor", UnaryOp::Floor, Features::SSE42),
+    ("Ceiling", UnaryOp::Ceiling, Features::SSE42),
+    ("Round", UnaryOp::Round, Features::SSE42),
+    ("Truncate", UnaryOp::Truncate, Features::SSE42),
+];
+
+const BIT_OPERATIONS: &[(&str, UnaryOp, Features)] = &[
+    ("PopCount", UnaryOp::PopCount, Features::SSE42),
+    ("LeadingZeroCount", UnaryOp::LeadingZeros, Features::AVX2),
+    ("TrailingZeroCount", UnaryOp::TrailingZeros, Features::AVX2),
+    ("ReverseEndianness", UnaryOp::ByteSwap, Features::empty()),
+];
+
+impl Importer<'_, '_, '_> {
+    fn supported_operation(
+        &self,
+        table: &[(&str, UnaryOp, Features)],
+        method: &str,
+        site: &CallSite,
+    ) -> Option<UnaryOp> {
+        let target = self.session.target;
+        let &(_, op, needs) = table.iter().find(|row| row.0 == method && site.argument_count() == 1)?;
+        (target.architecture == Architecture::Arm64 || target.has(needs)).then_some(op)
+    }
+
+    fn first_parameter(&self, site: &CallSite) -> Option<Type> {
+        let sig = &site.info.sig;
+        (sig.arg_count > 0).then(|| primitive(self.runtime.get_arg_type(sig, sig.args).0.ty())).flatten()
+    }
+
+    pub(super) fn expand_math(&mut self, method: &str, site: &CallSite) -> Expanded {
+        let Some(ty) = self.first_parameter(site).filter(|ty| ty.is_float()) else { return Ok(false) };
+        if let Some(op) = self.supported_operation(FLOAT_OPERATIONS, method, site) {
+            let result = self.pop_as(ty).map(|value| self.emit().unary(op, value))?;
+            return self.produce(result);
+        }
+        let result = match method {
+            "ReciprocalEstimate" | "ReciprocalSqrtEstimate" => {
+                let (value, one) = (self.pop_as(ty)?, self.function.float(ty, 1.0));
+                let divisor =
+                    if method == "ReciprocalEstimate" { value } else { self.emit().unary(UnaryOp::Sqrt, value) };
+                self.emit().binary(BinaryOp::Div, ty, one, divisor)
+            }
+            "MultiplyAddEstimate" => {
+                let (addend, right, left) = (self.pop_as(ty)?, self.pop_as(ty)?, self.pop_as(ty)?);
+                let product = self.emit().binary(BinaryOp::Mul, ty, left, right);
+                self.emit().binary(BinaryOp::Add, ty, product, addend)
+            }
+            "ConvertToIntegerNative" => return self.convert_natively(ty, site),
+            _ => return Ok(false),
+        };
+        self.produce(result)
+    }
+
+    fn convert_natively(&mut self, from: Type, site: &CallSite) -> Expanded {
+        let result = site.info.sig.ret_type();
+        let Some(to) = primitive(result).filter(|ty| ty.is_integer() && !ty.is_gc()) else { return Ok(false) };
+        let (conversion, through) = match result {
+            CorInfoType::ULONG | CorInfoType::NATIVEUINT => (Conversion::FloatToUint, Type::I64),
+            CorInfoType::UINT => (Conversion::FloatToIntNative, Type::I64),
+            _ => (Conversion::FloatToIntNative, to.widened()),
+        };
+        let converted = self.pop_as(from).map(|value| self.emit().convert(conversion, through, value))?;
+        self.conform(converted.into(), Ty::Scalar(to)).and_then(|item| self.produce(item))
+    }
+
+    pub(super) fn expand_bit_conversion(&mut self, method: &str, site: &CallSite) -> Expanded {
+        let (Some(from), Some(to)) = (self.first_parameter(site), primitive(site.info.sig.ret_type())) else {
+            return Ok(false);
+        };
+        if !method.contains("Bits") || from.size() != to.size() || from.is_float() == to.is_float() {
+            return Ok(false);
+        }
+        let bits = self.pop_as(from).map(|value| self.emit().convert(Conversion::Bits, to, value))?;
+        self.produce(bits)
+    }
+
+    pub(super) fn expand_bit_operation(&mut self, method: &str, site: &CallSite) -> Expanded {
+        let (Some(ty), Some(result_type)) = (self.first_parameter(site), primitive(site.info.sig.ret_type())) else {
+            return Ok(false);
+        };
+        let result = match (method, self.supported_operation(BIT_OPERATIONS, method, site), ty) {
+            (_, Some(op), Type::I32 | Type::I64) => self.pop_as(ty).map(|value| self.emit().unary(op, value))?,
+            ("RotateLeft" | "RotateRight", _, Type::I32 | Type::I64) => {
+                let op = if method == "RotateLeft" { BinaryOp::RotateLeft } else { BinaryOp::RotateRight };
+                let (count, value) = (self.pop_as(Type::I32)?, self.pop_as(ty)?);
+                self.emit().binary(op, ty, value, count)
+            }
+            _ => return Ok(false),
+        };
+        self.coerce(result, result_type).and_then(|result| self.produce(result))
+    }
+}

@@ -1,0 +1,249 @@
+//! Loads and stores through addresses, and the block operations.
+
+use jit_ee::Helper;
+
+use super::Importer;
+use super::stack::{Item, Known};
+use super::types::Ty;
+use crate::error::{Error, Result};
+use crate::ir::fold::NULL_PAGE_BYTES;
+use crate::ir::{Base, BinaryOp, CallFlags, Flags, Inst, Layout, LocalFlags, Op, Place, Region, Type, Value};
+
+/// Block operations of a constant size up to this become single instructions.
+const LARGEST_INLINE_BLOCK: i64 = 256;
+/// A `localloc` of a constant size up to this, outside loops, becomes a local.
+const LARGEST_LOCAL_BUFFER: i64 = 1024;
+
+impl Importer<'_, '_, '_> {
+    /// The place `offset` bytes from an address that the IL supplied.
+    pub(super) fn dereference(&mut self, address: Value, offset: i32) -> Place {
+        let mut flags = std::mem::take(&mut self.prefix.access);
+        let inst = self.function[address];
+        if !self.function.is_non_null(address) {
+            if offset < NULL_PAGE_BYTES {
+                flags |= Flags::MAY_FAULT;
+            } else {
+                self.null_check(address);
+            }
+        } else if inst.op == Op::Binary(BinaryOp::Add)
+            && let Some(total) =
+                self.function.as_int(inst.arg(1)).and_then(|outer| i32::try_from(outer).ok()?.checked_add(offset))
+        {
+            return self.function.place(inst.arg(0), total, flags | self.heap_flag(inst.arg(0)));
+        }
+        self.function.place(address, offset, flags | self.heap_flag(address))
+    }
+
+    fn heap_flag(&self, address: Value) -> Flags {
+        let inst = &self.function[address];
+        let base = if matches!(inst.op, Op::Index { .. }) { inst.arg(0) } else { address };
+        if self.type_of(base) == Type::Ref { Flags::HEAP } else { Flags::empty() }
+    }
+
+    pub(super) fn null_check(&mut self, address: Value) {
+        if !self.function.is_non_null(address) {
+            self.emit().push(Inst::new(Op::NullCheck, Type::Void, [address]));
+        }
+    }
+
+    /// Makes the null check that an access to `place` would have made.
+    pub(super) fn check_place(&mut self, place: Place) -> Place {
+        if let Base::Address(address) = place.base
+            && place.flags.contains(Flags::MAY_FAULT)
+        {
+            self.null_check(address);
+        }
+        place.checked()
+    }
+
+    /// The address of a place, checked for null.
+    pub(super) fn checked_address(&mut self, place: Place) -> Value {
+        let place = self.check_place(place);
+        match place.base {
+            Base::Address(base)
+                if !self.function[base].is_floating() && (place.offset != 0 || self.type_of(base) == Type::Ref) =>
+            {
+                let ty = if self.type_of(base).is_gc() { Type::ByRef } else { Type::I64 };
+                let offset = self.function.int(Type::I64, place.offset.into());
+                self.emit().push(Inst::new(Op::Binary(BinaryOp::Add), ty, [base, offset]).with(Flags::NON_NULL))
+            }
+            _ => self.emit().address_of(place),
+        }
+    }
+
+    /// Keeps a local whole and in memory if unsafe code reaches outside it.
+    fn guard_bounds(&mut self, place: Place, size: u32) {
+        if let Base::Local(local) = place.base {
+            let data = &mut self.function.locals[local];
+            if place.offset < 0 || i64::from(place.offset) + i64::from(size) > data.size.into() {
+                data.flags |= LocalFlags::RESIDENT | LocalFlags::EXPOSED;
+            }
+        }
+    }
+
+    pub(super) fn read(&mut self, place: Place, ty: Ty) -> Item {
+        self.guard_bounds(place, self.size_of_type(ty));
+        match ty {
+            Ty::Scalar(ty) => {
+                Item::Value(self.emit().load(place, ty), if ty.is_small() { Known::Small(ty) } else { Known::Nothing })
+            }
+            Ty::Struct(ty) => match self.vector_type(ty) {
+                Some(vector) => self.emit().load(place, vector).into(),
+                None => {
+                    let item = Item::Struct { ty, place: self.check_place(place), owned: false };
+                    if place.flags.contains(Flags::VOLATILE) { self.own(item) } else { item }
+                }
+            },
+        }
+    }
+
+    pub(super) fn write(&mut self, place: Place, ty: Ty, item: Item) -> Result<()> {
+        self.guard_bounds(place, self.size_of_type(ty));
+        self.protect(Some(place.base));
+        let ty = match ty {
+            Ty::Scalar(ty) => ty,
+            Ty::Struct(ty) => match (self.vector_type(ty), item) {
+                (Some(vector), Item::Value(..)) => vector,
+                _ => {
+                    let (source, layout) = (self.struct_place(item, ty)?, self.structs[ty].layout);
+                    let flags = if self.function.layouts[layout].byref_like { Flags::NOT_HEAP } else { Flags::empty() };
+                    self.emit().copy(place.with(flags), source, layout);
+                    return Ok(());
+                }
+            },
+        };
+        let value = self.value_of(item)?;
+        // Memory says by itself whether it holds a byref.
+        let value = if ty == Type::ByRef && self.type_of(value) == Type::I64 && matches!(place.base, Base::Address(_)) {
+            value
+        } else {
+            self.coerce(value, ty)?
+        };
+        self.emit().store(place, ty, value);
+        Ok(())
+    }
+
+    pub(super) fn clear(&mut self, place: Place, ty: Ty) {
+        self.guard_bounds(place, self.size_of_type(ty));
+        self.protect(Some(place.base));
+        let scalar = match ty {
+            Ty::Scalar(ty) => ty,
+            Ty::Struct(ty) => match self.vector_type(ty) {
+                Some(vector) => vector,
+                None => {
+                    let layout = self.structs[ty].layout;
+                    return self.emit().zero(place, layout);
+                }
+            },
+        };
+        let zero = self.function.zero(scalar);
+        self.emit().store(place, scalar, zero);
+    }
+
+    pub(super) fn load_indirect(&mut self, ty: Ty) -> Result<()> {
+        let address = self.pop_address()?;
+        let place = self.dereference(address, 0);
+        let item = self.read(place, ty);
+        self.push(item);
+        Ok(())
+    }
+
+    pub(super) fn store_indirect(&mut self, ty: Ty) -> Result<()> {
+        let item = self.pop()?;
+        let address = self.pop_address()?;
+        let place = self.dereference(address, 0);
+        // `stind.i` is also how a byref is stored.
+        let is_byref = matches!(item, Item::Value(value, _) if self.type_of(value) == Type::ByRef);
+        self.write(place, if is_byref && ty == Ty::Scalar(Type::I64) { Ty::Scalar(Type::ByRef) } else { ty }, item)
+    }
+
+    pub(super) fn clear_indirect(&mut self, ty: Ty) -> Result<()> {
+        let address = self.pop_address()?;
+        let place = self.dereference(address, 0);
+        self.clear(place, ty);
+        Ok(())
+    }
+
+    /// A load that nothing can change, from an address that is not null.
+    pub(super) fn load_invariant(&mut self, address: Value, offset: i32, ty: Type) -> Value {
+        self.emit().push(Inst::new(Op::Load { offset, ty }, ty, [address]).with(Flags::INVARIANT | Flags::NON_NULL))
+    }
+
+    /// Checks the object for null.
+    pub(super) fn method_table(&mut self, object: Value) -> Value {
+        let place = self.dereference(object, 0).with(Flags::INVARIANT | Flags::NON_NULL);
+        self.emit().load(place, Type::I64)
+    }
+
+    /// The size of a block operation, if it is small enough to be one instruction.
+    fn inline_block_size(&self, size: Value) -> Option<u32> {
+        self.function.as_int(size).filter(|size| (1..=LARGEST_INLINE_BLOCK).contains(size)).map(|size| size as u32)
+    }
+
+    fn pop_block_size(&mut self) -> Result<Value> {
+        let size = self.pop_value()?;
+        self.widen(size, false)
+    }
+
+    pub(super) fn copy_block(&mut self) -> Result<()> {
+        let size = self.pop_block_size()?;
+        let (source, destination) = (self.pop_address()?, self.pop_address()?);
+        self.protect(None);
+        // The bytes may hold references if they lie in a local, which then has to stay in memory.
+        let is_local = |address: Value| matches!(self.function[address].op, Op::LocalAddress { .. });
+        match self.inline_block_size(size).filter(|_| !is_local(source) && !is_local(destination)) {
+            Some(size) => {
+                let (to, from) = (self.dereference(destination, 0), self.dereference(source, 0));
+                let layout = self.function.layouts.push(Layout::opaque(size));
+                self.emit().copy(to, from, layout);
+            }
+            None => self.call_void_helper(Helper::MEMCPY, &[destination, source, size], CallFlags::empty()),
+        }
+        self.prefix.access = Flags::empty();
+        Ok(())
+    }
+
+    pub(super) fn fill_block(&mut self) -> Result<()> {
+        let size = self.pop_block_size()?;
+        let (byte, destination) = (self.pop_as(Type::I32)?, self.pop_address()?);
+        self.protect(None);
+        match (self.function.as_int(byte), self.inline_block_size(size)) {
+            (Some(0), Some(size)) => {
+                let (place, layout) =
+                    (self.dereference(destination, 0), self.function.layouts.push(Layout::opaque(size)));
+                self.guard_bounds(place, size);
+                self.emit().zero(place, layout);
+            }
+            (Some(0), None) => self.call_void_helper(Helper::MEMZERO, &[destination, size], CallFlags::empty()),
+            _ => self.call_void_helper(Helper::MEMSET, &[destination, byte, size], CallFlags::empty()),
+        }
+        self.prefix.access = Flags::empty();
+        Ok(())
+    }
+
+    pub(super) fn allocate_on_stack(&mut self) -> Result<()> {
+        if self.in_funclet(self.region()) {
+            return Err(Error::BadCode("localloc in a handler"));
+        }
+        let (size, zeroed) = (self.pop_block_size()?, self.frame.zero_locals);
+        let address = match self.function.as_int(size) {
+            Some(size @ 1..=LARGEST_LOCAL_BUFFER) if !self.frame.in_loop => {
+                let layout =
+                    self.function.layouts.push(Layout::opaque((size as u32).next_multiple_of(Type::POINTER_SIZE)));
+                let local = self.function.new_struct_local(layout, LocalFlags::TEMPORARY);
+                self.mark_addressed(local);
+                if zeroed {
+                    self.emit().zero(Place::local(local), layout);
+                }
+                self.function.local_address(local, 0)
+            }
+            _ => self.emit().push(Inst::new(Op::StackAlloc { zeroed }, Type::I64, [size])),
+        };
+        self.push(address);
+        Ok(())
+    }
+
+    pub(super) fn region(&self) -> Region {
+        self.function.blocks[self.block].region
+    }
+}

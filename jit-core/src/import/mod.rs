@@ -1,0 +1,97 @@
+//! Turns IL into IR in one walk, inlining and folding as it goes, so that dead branches are never imported.
+//!
+//! The importer is the only stage before the back end that asks the runtime anything. It also applies the calling
+//! convention, so later stages see registers' worth of structs and never a signature.
+
+mod arithmetic;
+mod arrays;
+mod boxing;
+mod calls;
+mod casts;
+mod fields;
+mod flow;
+mod frame;
+mod handles;
+mod intrinsics;
+mod memory;
+mod method;
+mod opcodes;
+mod regions;
+mod scan;
+mod stack;
+mod types;
+mod variables;
+
+use jit_ee::{ClassHandle, CompileFlags, JitInfo, MethodHandle, MethodInfo};
+use rustc_hash::FxHashMap;
+
+use self::boxing::{BoxId, Boxed};
+use self::calls::Inliner;
+use self::frame::Frame;
+use self::method::Root;
+use self::opcodes::Prefix;
+use self::stack::Item;
+use self::types::{StructId, StructType};
+use crate::error::Result;
+use crate::ir::{Block, Builder, Function, Local, Table};
+use crate::session::Session;
+
+struct Importer<'i, 'a, 's> {
+    runtime: JitInfo<'a>,
+    session: &'i mut Session<'s>,
+    function: Function,
+    /// Where instructions go.
+    block: Block,
+    stack: Vec<Item>,
+    prefix: Prefix,
+    /// The method whose IL is being read, and those that it is being inlined into, outermost first.
+    frame: Frame<'a>,
+    callers: Vec<Frame<'a>>,
+    root: Root,
+    inliner: Inliner,
+    structs: Table<StructId, StructType>,
+    struct_ids: FxHashMap<ClassHandle, StructId>,
+    boxes: Table<BoxId, Boxed>,
+    addressed: Table<Local, bool>,
+}
+
+pub struct Imported {
+    pub function: Function,
+    /// Each method that was inlined, after the one that it was inlined into.
+    pub inlined: Vec<(MethodHandle, MethodHandle)>,
+}
+
+pub fn import<'a>(
+    runtime: JitInfo<'a>,
+    method: &MethodInfo<'a>,
+    flags: CompileFlags,
+    session: &mut Session,
+) -> Result<Imported> {
+    let insts_per_il_byte = if session.optimize { 2 } else { 1 };
+    let attributes = runtime.get_method_attribs(method.method);
+    let mut importer = Importer {
+        runtime,
+        function: Function::new(method.il().len() * insts_per_il_byte + 16),
+        block: Block::ENTRY,
+        stack: Vec::with_capacity(method.max_stack as usize + 1),
+        prefix: Prefix::default(),
+        frame: Frame::root(runtime, method, attributes)?,
+        callers: Vec::new(),
+        root: Root::new(method.method, flags, attributes),
+        inliner: Inliner::new(method.il().len()),
+        structs: Table::default(),
+        struct_ids: FxHashMap::default(),
+        boxes: Table::default(),
+        addressed: Table::default(),
+        session,
+    };
+    importer.import_root(method)?;
+    Ok(Imported { function: importer.function, inlined: importer.inliner.inlined })
+}
+
+impl Importer<'_, '_, '_> {
+    #[inline]
+    fn emit(&mut self) -> Builder<'_> {
+        Builder { function: &mut self.function, block: self.block }
+    }
+}

@@ -1,0 +1,300 @@
+//! The runtime's types and signatures, as the IR sees them.
+
+use jit_ee::{ArgList, BuiltinClass, ClassFlags, ClassHandle, CorInfoType, GcKind, LayoutResult, SigInfo, SysVClass};
+use smallvec::SmallVec;
+
+use super::Importer;
+use super::stack::Known;
+use crate::error::{Error, Result};
+use crate::ir::{Layout, LayoutId, LayoutNode, Type, define_index};
+use crate::target::abi::{self, Piece, Pieces};
+use crate::target::{Architecture, Features};
+
+define_index!(StructId, "struct");
+
+/// A struct with more fields than this, nested ones included, is treated as plain bytes.
+const MOST_LAYOUT_NODES: usize = 256;
+/// Enough for nearly every struct, and cheap to clear.
+const USUAL_LAYOUT_NODES: usize = 16;
+/// Frames and offsets are 32-bit; the runtime's own limit on a struct is lower.
+const LARGEST_STRUCT: u32 = 1 << 28;
+const X64_LARGEST_IN_REGISTERS: u32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ty {
+    Scalar(Type),
+    Struct(StructId),
+}
+
+impl Ty {
+    pub const VOID: Self = Self::Scalar(Type::Void);
+    pub const REF: Self = Self::Scalar(Type::Ref);
+}
+
+impl From<Type> for Ty {
+    fn from(ty: Type) -> Self {
+        Self::Scalar(ty)
+    }
+}
+
+pub struct StructType {
+    pub class: ClassHandle,
+    pub layout: LayoutId,
+    /// Asked for when the struct first crosses a call.
+    pieces: Option<Pieces>,
+}
+
+pub struct Signature {
+    /// With `this` first, as an `I64` that stands for any pointer.
+    pub params: SmallVec<[Ty; 6]>,
+    pub has_this: bool,
+    pub result: Ty,
+    pub result_known: Known,
+}
+
+/// An argument or local, as its signature declares it.
+pub struct Declared {
+    pub ty: Ty,
+    pub pinned: bool,
+    pub position: ArgList,
+}
+
+pub fn primitive(ty: CorInfoType) -> Option<Type> {
+    use CorInfoType as T;
+    Some(match ty {
+        T::VOID => Type::Void,
+        T::BYTE => Type::I8,
+        T::BOOL | T::UBYTE => Type::U8,
+        T::SHORT => Type::I16,
+        T::CHAR | T::USHORT => Type::U16,
+        T::INT | T::UINT => Type::I32,
+        T::LONG | T::ULONG | T::NATIVEINT | T::NATIVEUINT | T::PTR => Type::I64,
+        T::FLOAT => Type::F32,
+        T::DOUBLE => Type::F64,
+        T::STRING | T::CLASS => Type::Ref,
+        T::BYREF => Type::ByRef,
+        _ => return None,
+    })
+}
+
+/// What a declared class says about a reference.
+pub fn declared_class(class: ClassHandle) -> Known {
+    class.non_null().map_or(Known::Nothing, |class| Known::Class { class, exact: false })
+}
+
+impl Importer<'_, '_, '_> {
+    pub(super) fn ty(&mut self, ty: CorInfoType, class: ClassHandle) -> Result<Ty> {
+        match (primitive(ty), ty) {
+            (Some(scalar), _) => Ok(Ty::Scalar(scalar)),
+            (_, CorInfoType::VALUECLASS) => self.struct_type(class).map(Ty::Struct),
+            (_, CorInfoType::REFANY) => self.builtin_struct(BuiltinClass::TYPED_REFERENCE).map(Ty::Struct),
+            _ => Err(Error::BadCode("a type that no value can have")),
+        }
+    }
+
+    pub(super) fn class_type(&mut self, class: ClassHandle) -> Result<Ty> {
+        match self.ty(self.runtime.as_cor_info_type(class), class)? {
+            Ty::VOID => self.struct_type(class).map(Ty::Struct),
+            ty => Ok(ty),
+        }
+    }
+
+    pub(super) fn builtin_struct(&mut self, class: BuiltinClass) -> Result<StructId> {
+        self.struct_type(self.runtime.get_builtin_class(class))
+    }
+
+    pub(super) fn struct_type(&mut self, class: ClassHandle) -> Result<StructId> {
+        if let Some(&id) = self.struct_ids.get(&class) {
+            return Ok(id);
+        }
+        let layout = self.describe(class)?;
+        let layout = self.function.layouts.push(layout);
+        let id = self.structs.push(StructType { class, layout, pieces: None });
+        self.struct_ids.insert(class, id);
+        Ok(id)
+    }
+
+    fn describe(&mut self, class: ClassHandle) -> Result<Layout> {
+        let (flags, size) = (self.runtime.get_class_attribs(class), self.runtime.get_class_size(class));
+        if size > LARGEST_STRUCT {
+            return Err(Error::Declined("a struct of more than 256 MB"));
+        }
+        let has_references = flags.intersects(ClassFlags::CONTAINS_GC_PTR | ClassFlags::BYREF_LIKE);
+        let vector = if flags.contains(ClassFlags::INTRINSIC_TYPE) { self.classify_vector(class, size) } else { None };
+        let needs_fields = self.session.optimize || self.session.target.architecture == Architecture::Arm64;
+        Ok(Layout {
+            size,
+            gc_slots: if has_references { self.gc_slots(class, size) } else { Vec::new() },
+            nodes: match vector {
+                Some(ty) => vec![LayoutNode { parent: None, offset: 0, size, ty, significant_padding: false }],
+                None if needs_fields => self.field_tree(class),
+                None => Vec::new(),
+            },
+            vector,
+            overlapping_fields: flags.contains(ClassFlags::OVERLAPPING_FIELDS),
+            indexable_fields: flags.contains(ClassFlags::INDEXABLE_FIELDS),
+            byref_like: flags.contains(ClassFlags::BYREF_LIKE),
+        })
+    }
+
+    fn gc_slots(&self, class: ClassHandle, size: u32) -> Vec<(u32, Type)> {
+        let mut kinds: SmallVec<[GcKind; 32]> =
+            smallvec::smallvec![GcKind::NONE; size.div_ceil(Type::POINTER_SIZE) as usize];
+        self.runtime.get_class_gc_layout(class, &mut kinds);
+        let slot = |(offset, &kind): (u32, &GcKind)| match kind {
+            GcKind::REF => Some((offset, Type::Ref)),
+            GcKind::BYREF => Some((offset, Type::ByRef)),
+            _ => None,
+        };
+        (0..size).step_by(Type::POINTER_SIZE as usize).zip(&kinds).filter_map(slot).collect()
+    }
+
+    fn field_tree(&self, class: ClassHandle) -> Vec<LayoutNode> {
+        let mut nodes = [jit_ee::LayoutNode::default(); USUAL_LAYOUT_NODES];
+        let convert = |nodes: &[jit_ee::LayoutNode]| nodes.iter().map(|node| self.layout_node(node)).collect();
+        if let (LayoutResult::SUCCESS, count) = self.runtime.get_type_layout(class, &mut nodes) {
+            return convert(&nodes[..count]);
+        }
+        let mut nodes = vec![jit_ee::LayoutNode::default(); MOST_LAYOUT_NODES];
+        match self.runtime.get_type_layout(class, &mut nodes) {
+            (LayoutResult::SUCCESS, count) => convert(&nodes[..count]),
+            _ => Vec::new(),
+        }
+    }
+
+    fn layout_node(&self, node: &jit_ee::LayoutNode) -> LayoutNode {
+        let vector = node.simd_class.non_null().and_then(|class| self.classify_vector(class, node.size));
+        LayoutNode {
+            parent: (node.parent != u32::MAX).then_some(node.parent),
+            offset: node.offset,
+            size: node.size,
+            ty: vector.or(primitive(node.ty)).unwrap_or(Type::Void),
+            // The runtime does not list a vector's fields, so one that is not moved as a value is all "padding".
+            significant_padding: node.has_significant_padding.get() || (!node.simd_class.is_null() && vector.is_none()),
+        }
+    }
+
+    /// The type of the value that holds an intrinsic vector struct, if the target has such registers.
+    fn classify_vector(&self, class: ClassHandle, size: u32) -> Option<Type> {
+        let name = self.runtime.get_class_name_from_metadata(class);
+        let is_vector = matches!(
+            (name.namespace, name.name),
+            ("System.Runtime.Intrinsics", "Vector64`1" | "Vector128`1" | "Vector256`1" | "Vector512`1")
+                | ("System.Numerics", "Vector`1")
+        );
+        let target = self.session.target;
+        match size {
+            _ if !is_vector => None,
+            8 if target.architecture == Architecture::Arm64 => Some(Type::V64),
+            16 => Some(Type::V128),
+            32 if target.has(Features::AVX2) => Some(Type::V256),
+            64 if target.has(Features::AVX512) => Some(Type::V512),
+            _ => None,
+        }
+    }
+
+    pub(super) fn layout(&self, ty: StructId) -> &Layout {
+        &self.function.layouts[self.structs[ty].layout]
+    }
+
+    pub(super) fn vector_type(&self, ty: StructId) -> Option<Type> {
+        self.layout(ty).vector
+    }
+
+    pub(super) fn size_of(&self, ty: StructId) -> u32 {
+        self.layout(ty).size
+    }
+
+    pub(super) fn size_of_type(&self, ty: Ty) -> u32 {
+        match ty {
+            Ty::Scalar(ty) => ty.size(),
+            Ty::Struct(ty) => self.size_of(ty),
+        }
+    }
+
+    /// How a struct travels in registers.
+    pub(super) fn pieces(&mut self, ty: StructId) -> Pieces {
+        if let Some(pieces) = &self.structs[ty].pieces {
+            return pieces.clone();
+        }
+        let pieces = match self.session.target.architecture {
+            Architecture::X64 => self.system_v_pieces(ty),
+            Architecture::Arm64 => abi::arm64_pieces(self.layout(ty)),
+        };
+        self.structs[ty].pieces.insert(pieces).clone()
+    }
+
+    fn system_v_pieces(&self, ty: StructId) -> Pieces {
+        let layout = self.layout(ty);
+        let descriptor =
+            (layout.size <= X64_LARGEST_IN_REGISTERS).then(|| self.runtime.get_sysv_descriptor(self.structs[ty].class));
+        let Some(descriptor) = descriptor.flatten().filter(|descriptor| descriptor.passed_in_registers.get()) else {
+            return Pieces::new();
+        };
+        let piece = |index: usize| {
+            let offset = u32::from(descriptor.offsets[index]);
+            let size = (layout.size - offset).min(Type::POINTER_SIZE);
+            match descriptor.classes[index] {
+                SysVClass::SSE => Piece { offset, size, ty: if size <= 4 { Type::F32 } else { Type::F64 } },
+                _ => Piece::integer(layout, offset, size),
+            }
+        };
+        (0..descriptor.count.into()).map(piece).collect()
+    }
+
+    /// The arguments or locals that a signature lists.
+    pub(super) fn for_each_declared(
+        &mut self,
+        sig: &SigInfo,
+        mut visit: impl FnMut(&mut Self, Declared) -> Result<()>,
+    ) -> Result<()> {
+        let mut position = sig.args;
+        for index in 0..sig.arg_count {
+            if index > 0 {
+                position = self.runtime.get_arg_next(position);
+            }
+            let (declared, class) = self.runtime.get_arg_type(sig, position);
+            let ty = self.ty(declared.ty(), class)?;
+            if ty == Ty::VOID {
+                return Err(Error::BadCode("a variable of type void"));
+            }
+            visit(self, Declared { ty, pinned: declared.is_pinned(), position })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn signature(&mut self, sig: &SigInfo) -> Result<Signature> {
+        if sig.is_vararg() {
+            return Err(Error::Declined("a variable argument list"));
+        }
+        if sig.is_async() {
+            return Err(Error::Declined("a runtime-async method"));
+        }
+        let mut params = SmallVec::new();
+        if sig.has_this() && !sig.has_explicit_this() {
+            params.push(Ty::Scalar(Type::I64));
+        }
+        self.for_each_declared(sig, |_, declared| {
+            params.push(declared.ty);
+            Ok(())
+        })?;
+        let (result, result_known) = self.result_of(sig)?;
+        Ok(Signature { has_this: sig.has_this() && !params.is_empty(), params, result, result_known })
+    }
+
+    pub(super) fn result_of(&mut self, sig: &SigInfo) -> Result<(Ty, Known)> {
+        let ty = self.ty(sig.ret_type(), sig.ret_class)?;
+        let known = match ty {
+            Ty::REF => declared_class(sig.ret_class),
+            Ty::Scalar(ty) if ty.is_small() => Known::Small(ty),
+            _ => Known::Nothing,
+        };
+        Ok((ty, known))
+    }
+}
+
+impl From<StructId> for Ty {
+    fn from(ty: StructId) -> Self {
+        Self::Struct(ty)
+    }
+}

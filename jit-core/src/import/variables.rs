@@ -1,0 +1,207 @@
+//! The arguments and locals of the IL.
+//!
+//! A variable that can no longer change stands for its value directly, which carries constants, addresses of locals
+//! and known classes into inlinees. The others get a local when they are first used.
+
+use jit_ee::{MethodInfo, SigInfo};
+
+use super::Importer;
+use super::scan::{Access, Usage};
+use super::stack::{Item, Known};
+use super::types::{Declared, Ty, declared_class};
+use crate::error::Result;
+use crate::ir::{Base, Local, LocalFlags, Place};
+
+#[derive(Clone, Copy)]
+enum Home {
+    Unused,
+    Local(Local),
+    Fixed(Item),
+}
+
+#[derive(Clone, Copy)]
+pub struct Variable {
+    ty: Ty,
+    /// What holds for every value that it can have.
+    known: Known,
+    flags: LocalFlags,
+    home: Home,
+}
+
+impl Variable {
+    pub fn new(ty: Ty, known: Known, flags: LocalFlags) -> Self {
+        Self { ty, known, flags, home: Home::Unused }
+    }
+
+    pub fn ty(&self) -> Ty {
+        self.ty
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.flags.contains(LocalFlags::PINNED)
+    }
+
+    pub fn pinned_local(&self) -> Option<Local> {
+        match self.home {
+            Home::Local(local) if self.is_pinned() => Some(local),
+            _ => None,
+        }
+    }
+
+    /// The item, with the declared class if nothing better is known.
+    fn described(&self, item: Item) -> Item {
+        match item {
+            Item::Value(value, Known::Nothing) => Item::Value(value, self.known),
+            _ => item,
+        }
+    }
+}
+
+impl Importer<'_, '_, '_> {
+    /// What a reference's declared class says, when the optimiser can use it.
+    pub(super) fn declared_known(&self, sig: &SigInfo, declared: &Declared, usage: Usage) -> Known {
+        if self.session.optimize && declared.ty == Ty::REF && usage.loads > 0 {
+            declared_class(self.runtime.get_arg_class(sig, declared.position))
+        } else {
+            Known::Nothing
+        }
+    }
+
+    /// Declares the current frame's locals, after its arguments.
+    pub(super) fn declare_locals(&mut self, method: &MethodInfo) -> Result<()> {
+        let is_root = self.callers.is_empty();
+        self.for_each_declared(&method.locals, |this, declared| {
+            let (index, ty) = (this.frame.variables.len(), declared.ty);
+            let usage = this.frame.scan.variables[index];
+            let needs_zero = this.frame.zero_locals && !usage.stored_first && (usage.loads > 0 || usage.addressed);
+            let mut flags = if is_root { LocalFlags::empty() } else { LocalFlags::TEMPORARY };
+            flags.set(LocalFlags::ZEROED, is_root && needs_zero);
+            flags.set(LocalFlags::PINNED, declared.pinned && matches!(ty, Ty::Scalar(ty) if ty.is_gc()));
+            let known = this.declared_known(&method.locals, &declared, usage);
+            this.frame.variables.push(Variable::new(ty, known, flags));
+            if needs_zero && !is_root {
+                let place = this.variable_place(index);
+                this.clear(place, ty);
+            }
+            Ok(())
+        })
+    }
+
+    /// Whether values may flow from the start of the frame to all of it. None reaches a handler.
+    fn can_fix_arguments(&self) -> bool {
+        self.session.optimize
+            && self.frame.regions.is_none()
+            && !(self.callers.is_empty() && self.root.is_synchronized())
+    }
+
+    /// A variable that starts out as `item`.
+    pub(super) fn bind(&mut self, mut variable: Variable, usage: Usage, item: Item) -> Result<Variable> {
+        if usage.loads == 0 && !usage.addressed {
+            return Ok(variable);
+        }
+        let unchanging = usage.last_store.is_none() && !usage.addressed && self.can_fix_arguments();
+        variable.home = match item {
+            // A box that is used once can stay unallocated.
+            Item::Boxed(_) if unchanging && usage.loads == 1 && !self.frame.scan.has_loops => Home::Fixed(item),
+            Item::Struct { ty, place, owned: true }
+                if self.is_whole_local(place, ty.into()) && variable.ty == ty.into() =>
+            {
+                let Base::Local(local) = place.base else { unreachable!("a whole local is a local") };
+                self.home_in(local, usage)
+            }
+            Item::Struct { place, .. } if unchanging && !self.is_shared_memory(place.base) => {
+                Home::Fixed(self.conform(item, variable.ty)?.shared())
+            }
+            Item::Value(..) | Item::Boxed(_) | Item::Token { .. } if unchanging => {
+                let item = self.conform(item, variable.ty)?;
+                Home::Fixed(variable.described(item).shared())
+            }
+            _ => {
+                let local = self.new_home(&variable);
+                self.write(Place::local(local), variable.ty, item)?;
+                self.home_in(local, usage)
+            }
+        };
+        Ok(variable)
+    }
+
+    /// A variable that lives in an existing local.
+    pub(super) fn bind_local(&mut self, variable: Variable, usage: Usage, local: Local) -> Variable {
+        Variable { home: self.home_in(local, usage), ..variable }
+    }
+
+    pub(super) fn is_whole_local(&self, place: Place, ty: Ty) -> bool {
+        let (Base::Local(local), Ty::Struct(ty)) = (place.base, ty) else { return false };
+        place.offset == 0 && self.function.locals[local].layout == Some(self.structs[ty].layout)
+    }
+
+    fn home_in(&mut self, local: Local, usage: Usage) -> Home {
+        if usage.addressed {
+            self.mark_addressed(local);
+        }
+        Home::Local(local)
+    }
+
+    pub(super) fn new_home(&mut self, variable: &Variable) -> Local {
+        match variable.ty {
+            Ty::Scalar(ty) => self.function.new_local(ty, variable.flags),
+            Ty::Struct(ty) => self.function.new_struct_local(self.structs[ty].layout, variable.flags),
+        }
+    }
+
+    fn variable_place(&mut self, index: usize) -> Place {
+        let variable = self.frame.variables[index];
+        if let Home::Local(local) = variable.home {
+            return Place::local(local);
+        }
+        let local = self.new_home(&variable);
+        self.frame.variables[index].home = self.home_in(local, self.frame.scan.variables[index]);
+        Place::local(local)
+    }
+
+    /// The value of a variable that has one.
+    pub(super) fn variable_item(&mut self, variable: Variable) -> Item {
+        match variable.home {
+            Home::Fixed(item) => item,
+            Home::Local(local) => variable.described(self.read(Place::local(local), variable.ty)),
+            Home::Unused => unreachable!("the variable was bound or given a place"),
+        }
+    }
+
+    pub(super) fn load_variable(&mut self, index: usize) -> Item {
+        if matches!(self.frame.variables[index].home, Home::Unused) {
+            self.variable_place(index);
+        }
+        self.variable_item(self.frame.variables[index])
+    }
+
+    pub(super) fn access_variable(&mut self, index: usize, access: Access, offset: u32) -> Result<()> {
+        match access {
+            Access::Load => {
+                let item = self.load_variable(index);
+                self.push(item);
+            }
+            Access::Address => {
+                let place = self.variable_place(index);
+                let address = self.emit().address_of(place);
+                self.push(address);
+            }
+            Access::Store => self.store_variable(index, offset)?,
+        }
+        Ok(())
+    }
+
+    fn store_variable(&mut self, index: usize, offset: u32) -> Result<()> {
+        let (item, variable, usage) = (self.pop()?, self.frame.variables[index], self.frame.scan.variables[index]);
+        let is_final = self.frame.dominates_rest && usage.last_store == Some(offset) && !usage.addressed;
+        if is_final && self.can_fix_arguments() && !variable.is_pinned() {
+            let item = self.conform(item, variable.ty)?;
+            if matches!(item, Item::Value(..) | Item::Struct { owned: true, .. }) {
+                self.frame.variables[index].home = Home::Fixed(variable.described(item).shared());
+                return Ok(());
+            }
+        }
+        let place = self.variable_place(index);
+        self.write(place, variable.ty, item)
+    }
+}
