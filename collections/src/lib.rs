@@ -9,10 +9,12 @@ mod collection;
 mod context;
 mod error;
 mod format;
+pub mod live;
 mod model;
 pub mod names;
 mod pool;
 mod reader;
+pub mod survey;
 mod writer;
 
 pub use collection::Collection;

@@ -23,6 +23,12 @@ pub fn method(info: JitInfo, method: MethodHandle) -> String {
     name.text
 }
 
+/// `Ns.Type:Method`, from questions that load nothing and cannot throw.
+pub fn short_method(info: JitInfo, method: MethodHandle) -> String {
+    let class = info.print_class_name(info.get_method_class(method), &mut [0; NAME_CAPACITY]).to_owned();
+    format!("{class}:{}", info.print_method_name(method, &mut [0; NAME_CAPACITY]))
+}
+
 /// ``System.Collections.Generic.List`1[int]``
 pub fn class(info: JitInfo, class: ClassHandle) -> String {
     let mut name = Name { info, text: String::new() };

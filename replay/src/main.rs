@@ -2,6 +2,8 @@
 
 mod args;
 mod commands;
+mod dotnet;
+mod embedded;
 mod input;
 mod output;
 mod report_args;

@@ -1,1 +1,98 @@
-//! The library that records a stock runtime's method contexts.
+//! The library that `collect` and `run` put between a stock runtime and its JIT.
+//!
+//! It is preloaded into the program and its children, and takes the place of `libclrjit.so` when a .NET 10 runtime
+//! loads that. It then loads the stock JIT itself, and does with each method what the plan says.
+
+mod record;
+mod redirect;
+mod run;
+
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::sync::{LazyLock, Mutex, OnceLock};
+
+use jit_collections::live::log::{Logger, Message};
+use jit_collections::live::{PLAN_VARIABLE, Plan, Task};
+use jit_ee::{CompiledCode, Compiler, Host, Jit, JitInfo, JitResult, Library, MethodInfo, WatchedHost};
+
+/// Nothing in a process that has outlived `jit-replay`.
+static PLAN: LazyLock<Option<Plan>> =
+    LazyLock::new(|| Plan::from_bytes(&std::fs::read(std::env::var_os(PLAN_VARIABLE)?).ok()?));
+static STOCK: OnceLock<Compiler> = OnceLock::new();
+static ROLE: OnceLock<Role> = OnceLock::new();
+
+enum Role {
+    Record(record::Recorder),
+    Run(run::Runner),
+}
+
+type Failure = Box<dyn std::error::Error>;
+
+/// Tells `jit-replay` what went wrong. The program's own output is left alone.
+fn complain(problem: &dyn std::fmt::Display) {
+    if let Some(Ok(mut file)) = PLAN.as_ref().map(|plan| File::options().append(true).open(&plan.complaints)) {
+        // There is nowhere else to say so.
+        _ = file.write_all(format!("{problem}\n").as_bytes());
+    }
+}
+
+/// The process's end of the log. After a failed write it takes no more, as later contexts would lack answers.
+struct Log(Mutex<Option<Logger<File>>>);
+
+impl Log {
+    fn open(plan: &Plan) -> std::io::Result<Self> {
+        let process = RandomState::new().hash_one(std::process::id());
+        Ok(Self(Mutex::new(Some(Logger::new(File::options().append(true).open(&plan.log)?, process)))))
+    }
+
+    fn write(&self, write: impl FnOnce(&mut Logger<File>) -> std::io::Result<()>) {
+        if let Ok(mut logger) = self.0.lock()
+            && let Some(Err(error)) = logger.as_mut().map(write)
+        {
+            complain(&format!("cannot write the recording: {error}"));
+            *logger = None;
+        }
+    }
+}
+
+fn start(runtime_host: Host) -> Result<(), Failure> {
+    let (plan, stock_path) =
+        PLAN.as_ref().zip(redirect::stock_jit()).ok_or("the recorder was loaded without a plan")?;
+    let host = WatchedHost::new(runtime_host);
+    let stock = Library::load(stock_path)?.start(host.host())?;
+    STOCK.get_or_init(|| stock);
+    let log = Log::open(plan)?;
+    log.write(|logger| logger.write(&Message::Started(stock_path.to_owned(), host.settings())));
+    let role = match &plan.task {
+        Task::Record(plan) => Role::Record(record::Recorder::new(plan, log, &host.settings())?),
+        Task::Run(plan) => Role::Run(run::Runner::new(plan, log, runtime_host)?),
+    };
+    ROLE.get_or_init(|| role);
+    Ok(())
+}
+
+struct Shim;
+
+impl Jit for Shim {
+    fn startup(host: Host) {
+        if let Err(error) = start(host) {
+            complain(&error);
+        }
+    }
+
+    fn compile<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>) -> Result<CompiledCode, JitResult> {
+        let stock = *STOCK.get().ok_or(JitResult::INTERNAL_ERROR)?;
+        match ROLE.get() {
+            Some(Role::Record(recorder)) => recorder.compile(stock, info, method),
+            Some(Role::Run(runner)) => runner.compile(stock, info, method),
+            None => stock.compile(info, method),
+        }
+    }
+
+    fn shutdown() {
+        STOCK.get().inspect(|stock| stock.shutdown());
+    }
+}
+
+jit_ee::export_jit!(Shim);

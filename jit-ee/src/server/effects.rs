@@ -59,7 +59,7 @@ impl Output {
 
 /// # Safety
 /// Unless `size` is zero, `bytes` must point to that many.
-unsafe fn bytes_at<'a>(bytes: Bytes, size: usize) -> &'a [u8] {
+pub(super) unsafe fn bytes_at<'a>(bytes: Bytes, size: usize) -> &'a [u8] {
     // SAFETY: the caller vouches for it.
     if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(bytes, size) } }
 }

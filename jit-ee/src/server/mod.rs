@@ -11,6 +11,7 @@ mod recording;
 mod replay;
 mod special;
 mod symbols;
+mod tap;
 mod thunks;
 
 use std::cell::{Cell, RefCell};
@@ -21,6 +22,7 @@ pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind};
 pub use recording::{Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use symbols::Symbol;
+pub use tap::listen;
 
 use self::codec::{Decoder, Value};
 use self::effects::Output;

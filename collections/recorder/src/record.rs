@@ -1,0 +1,120 @@
+//! `collect`: recording the stock JIT's compile of each method, then the rehearsals and the survey.
+
+use bumpalo::Bump;
+use jit_collections::live::RecordPlan;
+use jit_collections::survey::{Findings, Memory, Survey};
+use jit_collections::{Summary, Tier, names};
+use jit_ee::server::{Recorded, Recording, Status, Symbol};
+use jit_ee::*;
+
+use crate::{Failure, Log};
+
+/// Room for the answers of a typical method.
+const ARENA_SIZE: usize = 64 << 10;
+
+pub(crate) struct Recorder {
+    plan: &'static RecordPlan,
+    /// In the order of the plan's.
+    rehearsals: Vec<Compiler>,
+    surveyed: Memory,
+    log: Log,
+}
+
+impl Recorder {
+    pub(crate) fn new(
+        plan: &'static RecordPlan,
+        log: Log,
+        stock_settings: &[(String, String)],
+    ) -> Result<Self, Failure> {
+        let process = jit_collections::Process { settings: stock_settings.to_vec(), ..Default::default() };
+        let rehearsals = plan.rehearsals.iter().map(|rehearsal| {
+            let host = SettingsHost::new(process.replayed_settings().chain(rehearsal.settings.clone()));
+            Library::load(&rehearsal.library)?.start(host.host())
+        });
+        Ok(Self { plan, rehearsals: rehearsals.collect::<Result<_, _>>()?, surveyed: Memory::default(), log })
+    }
+
+    pub(crate) fn compile<'a>(
+        &self,
+        stock: Compiler,
+        info: JitInfo<'a>,
+        method: &MethodInfo<'a>,
+    ) -> Result<CompiledCode, JitResult> {
+        let is_foreign = |method| !self.covers(info, method);
+        if is_foreign(method.method) {
+            return stock.compile(info, method);
+        }
+        let arena = Bump::with_capacity(ARENA_SIZE);
+        let recording = Recording::new(info, method, &arena, self.plan.withhold_others.then_some(&is_foreign));
+        let recorded = recording.compile(stock);
+        let flags = info.get_jit_flags();
+        let tier = Tier::of(flags.flags, recorded.method_flags);
+        let mut findings = Findings::default();
+        if recorded.outcome.status == Status::Compiled {
+            self.look_further(&recording, flags.flags, tier, &mut findings);
+        }
+        let summary = summarize(&recording, &recorded, info, method, flags, tier);
+        // The handles of dynamic and collectible methods are reused, so their answers do not stay true.
+        let shares = !method.scope.is_dynamic() && flags.flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
+        let (request, entries) = (recording.request(), recording.entries());
+        self.log.write(|logger| logger.write_context(summary, &request, &recorded.outcome, &entries, shares));
+        if shares {
+            self.surveyed.remember(findings);
+        }
+        recorded.returned.unwrap_or_else(|exception| exception.rethrow())
+    }
+
+    fn covers(&self, info: JitInfo, method: MethodHandle) -> bool {
+        self.plan.assemblies.is_empty() || {
+            let assembly = info.get_class_assembly_name(info.get_method_class(method));
+            self.plan.assemblies.iter().any(|name| name.eq_ignore_ascii_case(assembly))
+        }
+    }
+
+    /// Asks what other JITs, and listings, will need.
+    fn look_further<'a>(&self, recording: &'a Recording<'a>, flags: CompileFlags, tier: Tier, findings: &mut Findings) {
+        for (compiler, rehearsal) in self.rehearsals.iter().zip(&self.plan.rehearsals) {
+            if rehearsal.takes_min_opts || !flags.is_min_opts() {
+                recording.rehearse(*compiler);
+            }
+        }
+        let entries = recording.entries();
+        recording.survey(|info, method| {
+            let mut survey = Survey::new(info, &self.surveyed, findings);
+            for entry in entries {
+                Symbol::find_all(entry.key, entry.answer, |_, symbol| survey.name(symbol));
+            }
+            if self.plan.survey {
+                survey.method(method, !tier.is_min_opts());
+            }
+        });
+    }
+}
+
+fn summarize<'a>(
+    recording: &'a Recording<'a>,
+    recorded: &Recorded,
+    info: JitInfo,
+    method: &MethodInfo,
+    flags: JitFlags,
+    tier: Tier,
+) -> Summary {
+    // While an exception of the runtime's is in flight, no question may throw another.
+    let name = recorded.returned.is_ok().then(|| recording.survey(|info, _| names::method(info, method.method)));
+    let name = name.flatten().unwrap_or_else(|| names::short_method(info, method.method));
+    let assembly = info.get_class_assembly_name(info.get_method_class(method.method)).to_owned();
+    let code_size = (recorded.outcome.status == Status::Compiled).then_some(recorded.outcome.code.bytes.len() as u32);
+    let osr_entry = flags.flags.contains(CompileFlags::OSR).then(|| info.get_osr_info().0);
+    let mut identity = xxhash_rust::xxh3::Xxh3Default::new();
+    let traits = (&name, &assembly, method.il(), flags.flags, flags.instruction_sets, osr_entry, code_size);
+    std::hash::Hash::hash(&traits, &mut identity);
+    Summary {
+        name,
+        assembly,
+        tier,
+        il_size: method.il().len() as u32,
+        bytes: 0,
+        code_size,
+        identity: identity.digest(),
+    }
+}

@@ -1,0 +1,59 @@
+//! Getting the runtime to load us in place of its JIT, without touching its install folder.
+//!
+//! A release runtime looks for its JIT only beside itself. So this library is preloaded and stands in for `dlopen`.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::{PLAN, complain};
+
+const JIT_FILE: &str = "libclrjit.so";
+
+/// The JIT that the runtime asked for, and the path that it got instead.
+static REDIRECTED: OnceLock<(PathBuf, CString)> = OnceLock::new();
+
+pub(crate) fn stock_jit() -> Option<&'static Path> {
+    REDIRECTED.get().map(|(stock, _)| &**stock)
+}
+
+/// The real `dlopen`, and the path to give it.
+#[repr(C)]
+struct Call {
+    dlopen: *mut c_void,
+    path: *const c_char,
+}
+
+/// Jumps to the real `dlopen`, which tells from its return address whose search path applies.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void {
+    std::arch::naked_asm!("push rsi", "call {redirect}", "pop rsi", "mov rdi, rdx", "jmp rax", redirect = sym redirect)
+}
+
+unsafe extern "C" fn redirect(path: *const c_char) -> Call {
+    // SAFETY: the name is terminated.
+    let dlopen = unsafe { libc::dlsym(libc::RTLD_NEXT, c"dlopen".as_ptr()) };
+    // SAFETY: the path is null or terminated.
+    let wanted = (!path.is_null()).then(|| Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes())));
+    Call { dlopen, path: wanted.and_then(replacement).map_or(path, CStr::as_ptr) }
+}
+
+/// Only the first request for the JIT is the runtime's. The second is ours.
+fn replacement(wanted: &Path) -> Option<&'static CStr> {
+    if !wanted.ends_with(JIT_FILE) || REDIRECTED.get().is_some() || !wanted.with_file_name("libcoreclr.so").exists() {
+        return None;
+    }
+    let library = CString::new(PLAN.as_ref()?.library.as_os_str().as_bytes()).ok()?;
+    if !has_our_interface(wanted) {
+        complain(&format!("{} is not the JIT of .NET 10, so its process was left alone", wanted.display()));
+        return None;
+    }
+    Some(&REDIRECTED.get_or_init(|| (wanted.to_owned(), library)).1)
+}
+
+/// A JIT tells its version only once it has started, which is too late to step aside. But the version is in its file.
+fn has_our_interface(jit: &Path) -> bool {
+    std::fs::read(jit).is_ok_and(|bytes| bytes.array_windows().any(|window| *window == jit_ee::INTERFACE_GUID))
+}

@@ -1,0 +1,54 @@
+//! `run`: offering each method to another JIT first, with the stock JIT taking what that declines.
+
+use jit_collections::live::RunPlan;
+use jit_collections::live::log::{Message, Offer, Verdict};
+use jit_collections::names;
+use jit_ee::server::listen;
+use jit_ee::{CompiledCode, Compiler, Host, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
+
+use crate::{Failure, Log};
+
+pub(crate) struct Runner {
+    jit: Compiler,
+    names_all: bool,
+    log: Log,
+}
+
+impl Runner {
+    pub(crate) fn new(plan: &RunPlan, log: Log, host: Host) -> Result<Self, Failure> {
+        Ok(Self { jit: Library::load(&plan.library)?.start(host)?, names_all: plan.names_all, log })
+    }
+
+    pub(crate) fn compile<'a>(
+        &self,
+        stock: Compiler,
+        info: JitInfo<'a>,
+        method: &MethodInfo<'a>,
+    ) -> Result<CompiledCode, JitResult> {
+        let (returned, reports) = listen(info, |tap| unwind::catch_foreign(|| self.jit.compile(tap, method)));
+        let reported = |key: &std::ffi::CStr| {
+            let (_, value) = reports.iter().find(|(name, _)| name.as_bytes() == key.to_bytes())?;
+            Some(String::from_utf8_lossy(value).into_owned())
+        };
+        let verdict = match returned {
+            Ok(Ok(_)) => Verdict::Compiled,
+            Ok(Err(JitResult::SKIPPED)) => {
+                Verdict::Declined(reported(metadata::DECLINE_REASON).unwrap_or("no reason given".into()))
+            }
+            Ok(Err(JitResult::BAD_CODE)) => Verdict::Declined("invalid IL".into()),
+            Ok(Err(other)) => Verdict::Failed(reported(metadata::FAILURE).unwrap_or_else(|| format!("{other:?}"))),
+            Err(_) => Verdict::Declined("the runtime threw an exception".into()),
+        };
+        // While an exception of the runtime's is in flight, no question may throw another.
+        let may_ask = returned.is_ok() && (self.names_all || verdict != Verdict::Compiled);
+        let name = may_ask.then(|| info.run_with_error_trap(|| names::method(info, method.method))).flatten();
+        let name = name.unwrap_or_else(|| names::short_method(info, method.method));
+        self.log.write(|logger| logger.write(&Message::Offered(Offer { name, verdict })));
+        match returned {
+            // The method throws `InvalidProgramException`. The stock JIT does not survive all invalid IL.
+            Ok(settled @ (Ok(_) | Err(JitResult::BAD_CODE))) => settled,
+            Ok(Err(_)) => stock.compile(info, method),
+            Err(exception) => exception.rethrow(),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The log that recorded processes append to, a whole message in each write, so that one can die at any moment.
+//!
+//! A process logs each distinct answer once. Its contexts refer to answers by their number in that process.
+
+use std::io::Write;
+
+use bincode::{BorrowDecode, Decode, Encode};
+use jit_ee::server::{Entry, Outcome};
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::error::Result;
+use crate::format::frames::ENCODING;
+use crate::{NewContext, OwnAnswer, Process, Summary, Writer};
+
+/// Starts each message, so that reading can go on after one that was cut short.
+const MARK: [u8; 4] = *b"\xF5JRL";
+const HEADER_SIZE: usize = 24;
+
+#[derive(Encode, BorrowDecode)]
+pub enum Message<'a> {
+    /// The first message of a recorded process: where its stock JIT is, and that JIT's settings.
+    Started(std::path::PathBuf, Vec<(String, String)>),
+    Context(LoggedContext<'a>),
+    Offered(Offer),
+}
+
+/// A method that the JIT of `run` was asked to compile.
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Offer {
+    pub name: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+pub enum Verdict {
+    Compiled,
+    Declined(String),
+    /// The JIT has a bug.
+    Failed(String),
+}
+
+#[derive(Encode, BorrowDecode)]
+pub struct LoggedContext<'a> {
+    summary: Summary,
+    request: &'a [u8],
+    recorded: &'a [u8],
+    /// The number of the first of `new_answers`, which shows whether a message has been lost.
+    first_new: u32,
+    new_answers: Vec<LoggedAnswer<'a>>,
+    /// Each own answer's number, and how often its question had been asked before.
+    own: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Copy, Encode, BorrowDecode)]
+struct LoggedAnswer<'a> {
+    key: &'a [u8],
+    answer: &'a [u8],
+    is_shared: bool,
+}
+
+/// One process's end of the log.
+pub struct Logger<W> {
+    out: W,
+    process: u64,
+    /// The number of each answer logged so far, by its hash.
+    numbers: FxHashMap<u64, u32>,
+}
+
+impl<W: Write> Logger<W> {
+    /// `process` must differ from that of every other process that writes to `out`.
+    pub fn new(out: W, process: u64) -> Self {
+        Self { out, process, numbers: FxHashMap::default() }
+    }
+
+    pub fn write(&mut self, message: &Message) -> std::io::Result<()> {
+        let mut bytes = vec![0; HEADER_SIZE];
+        bincode::encode_into_std_write(message, &mut bytes, ENCODING).map_err(std::io::Error::other)?;
+        let (header, body) = bytes.split_at_mut(HEADER_SIZE);
+        let (length, checksum) = (body.len() as u32, xxh3_64(body));
+        header.copy_from_slice(
+            &[&MARK[..], &length.to_le_bytes(), &self.process.to_le_bytes(), &checksum.to_le_bytes()].concat(),
+        );
+        self.out.write_all(&bytes)
+    }
+
+    /// Logs a context. If it `shares`, the survey's answers go to the pool alone; otherwise all are its own.
+    pub fn write_context(
+        &mut self,
+        mut summary: Summary,
+        request: &[u8],
+        outcome: &Outcome,
+        entries: &[Entry],
+        shares: bool,
+    ) -> std::io::Result<()> {
+        let first_new = self.numbers.len() as u32;
+        let (mut new_answers, mut own, mut bytes) = (Vec::new(), Vec::with_capacity(entries.len()), request.len());
+        for &Entry { key, answer, asked_before, is_shareable, is_surveyed } in entries {
+            let is_shared = shares && is_shareable;
+            let hash = xxh3_64_with_seed(answer, xxh3_64(key) ^ u64::from(is_shared));
+            let number = *self.numbers.entry(hash).or_insert_with(|| {
+                new_answers.push(LoggedAnswer { key, answer, is_shared });
+                first_new + new_answers.len() as u32 - 1
+            });
+            if !(is_shared && is_surveyed) {
+                own.push((number, asked_before));
+                bytes += key.len() + answer.len();
+            }
+        }
+        summary.bytes = bytes as u32;
+        let recorded = &bincode::serde::encode_to_vec(outcome, ENCODING).map_err(std::io::Error::other)?;
+        self.write(&Message::Context(LoggedContext { summary, request, recorded, first_new, new_answers, own }))
+    }
+}
+
+/// The whole messages of a log, still encoded, by process, in the order in which the processes started.
+fn split(mut log: &[u8]) -> Vec<Vec<&[u8]>> {
+    let (mut processes, mut numbers) = (Vec::new(), FxHashMap::default());
+    while !log.is_empty() {
+        let Some((process, body)) = first_message(log) else {
+            log = &log[1..];
+            continue;
+        };
+        let number = *numbers.entry(process).or_insert(processes.len());
+        processes.resize_with(numbers.len(), Vec::new);
+        processes[number].push(body);
+        log = &log[HEADER_SIZE + body.len()..];
+    }
+    processes
+}
+
+fn first_message(log: &[u8]) -> Option<(u64, &[u8])> {
+    let (length, rest) = log.strip_prefix(&MARK)?.split_first_chunk()?;
+    let (process, rest) = rest.split_first_chunk()?;
+    let (checksum, rest) = rest.split_first_chunk()?;
+    let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
+    (xxh3_64(body) == u64::from_le_bytes(*checksum)).then_some((u64::from_le_bytes(*process), body))
+}
+
+fn decode(body: &[u8]) -> Option<Message<'_>> {
+    bincode::borrow_decode_from_slice(body, ENCODING).ok().map(|(message, _)| message)
+}
+
+/// The methods that a log of `run` lists.
+pub fn offers(log: &[u8]) -> impl Iterator<Item = Offer> {
+    split(log).into_iter().flatten().filter_map(|body| match decode(body)? {
+        Message::Offered(offer) => Some(offer),
+        _ => None,
+    })
+}
+
+/// Turns the log of a recording into a collection. `describe` gives a process its versions, from its JIT's path.
+pub fn copy_contexts(
+    log: &[u8],
+    writer: &mut Writer<impl Write>,
+    describe: impl Fn(&std::path::Path) -> Process,
+) -> Result<()> {
+    for bodies in split(log).into_iter().filter(|bodies| bodies.len() > 1) {
+        let mut messages = bodies.into_iter().map_while(decode);
+        let Some(Message::Started(jit, settings)) = messages.next() else { continue };
+        writer.begin_process(&Process { settings, ..describe(&jit) })?;
+        let mut answers = Vec::new();
+        while let Some(Message::Context(context)) = messages.next()
+            && context.first_new as usize == answers.len()
+        {
+            let LoggedContext { summary, request, recorded, new_answers, own, .. } = context;
+            answers.extend(new_answers);
+            let own = own.into_iter().filter_map(|(number, asked_before)| {
+                answers.get(number as usize).map(|&LoggedAnswer { key, answer, .. }| OwnAnswer {
+                    key,
+                    answer,
+                    asked_before,
+                })
+            });
+            writer.add_context(NewContext { summary, request, recorded, answers: own.collect() })?;
+        }
+        for shared in answers.iter().filter(|answer| answer.is_shared) {
+            writer.add_shared(shared.key, shared.answer)?;
+        }
+    }
+    Ok(())
+}

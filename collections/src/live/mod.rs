@@ -1,0 +1,67 @@
+//! How `jit-replay` talks to the recorder library in the processes that it starts: they read a [`Plan`], and all
+//! append to one [log](log). Both ends are built together, so none of this is a stable format.
+
+pub mod log;
+
+use std::path::PathBuf;
+
+use bincode::{Decode, Encode};
+
+use crate::format::frames::ENCODING;
+
+/// The environment variable that holds the path of the plan.
+pub const PLAN_VARIABLE: &str = "JIT_REPLAY_PLAN";
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Plan {
+    /// The recorder library, which the runtime loads in place of its JIT.
+    pub library: PathBuf,
+    pub log: PathBuf,
+    /// A file for one line about each thing that went wrong, which has room even if the disk is full.
+    pub complaints: PathBuf,
+    pub task: Task,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub enum Task {
+    Record(RecordPlan),
+    Run(RunPlan),
+}
+
+#[derive(Clone, Debug, Default, Encode, Decode)]
+pub struct RecordPlan {
+    pub survey: bool,
+    pub rehearsals: Vec<Rehearsal>,
+    /// Record only the methods of these assemblies; with none, all.
+    pub assemblies: Vec<String>,
+    /// Keep the IL of other assemblies' methods out of the recording, by reporting them as not inlinable.
+    pub withhold_others: bool,
+}
+
+/// A JIT that compiles each method after the stock one, for the sake of its questions.
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Rehearsal {
+    /// A copy that nothing else loads, since settings are global to a library.
+    pub library: PathBuf,
+    pub settings: Vec<(String, String)>,
+    /// Whether it also takes requests for unoptimised code.
+    pub takes_min_opts: bool,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct RunPlan {
+    /// The JIT that is offered each method before the stock one.
+    pub library: PathBuf,
+    /// Whether to name the methods that it compiles, too. Naming a method loads the types in its signature.
+    pub names_all: bool,
+}
+
+impl Plan {
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        bincode::encode_to_vec(self, ENCODING).ok()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        bincode::decode_from_slice(bytes, ENCODING).ok().map(|(plan, _)| plan)
+    }
+}

@@ -1,0 +1,154 @@
+//! The survey: asking what any JIT would need for a method, going by its IL alone.
+//!
+//! A JIT that differs from the recorded ones asks other questions, and one that the recording cannot answer is a miss.
+//! So after the real compile, the recorder walks the IL of the method and of its plausible inlinees, and asks about
+//! each token, type and name. The answers go to the pool, so each body, class and callee is looked at once a process.
+
+mod body;
+mod members;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jit_ee::server::Symbol;
+use jit_ee::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::names;
+
+/// How far inlinees are followed. One that asks to be inlined costs less depth than one that is merely small.
+const DEPTH_BUDGET: u8 = 12;
+const FORCED_DEPTH_COST: u8 = 1;
+const OPTIONAL_DEPTH_COST: u8 = 4;
+/// RyuJIT's limit on the IL of a method that does not ask to be inlined, where there is no profile.
+const MAX_INLINEE_IL: usize = 128;
+/// The most inlinees that are looked at for one method.
+const MAX_INLINEES: usize = 400;
+
+/// A method's body in the instantiation in which a call would inline it.
+type Inlinee = (MethodHandle, ContextHandle);
+
+/// What has been looked at.
+#[derive(Default)]
+struct Seen {
+    subjects: FxHashSet<Subject>,
+    bodies: FxHashMap<Inlinee, Arc<Links>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    Runtime,
+    Class(ClassHandle),
+    Callee(MethodHandle),
+    Field(FieldHandle),
+    Name(Symbol),
+}
+
+/// What a body leads to, which each method that may inline it follows anew.
+#[derive(Default)]
+struct Links {
+    depth_cost: u8,
+    callees: Vec<Inlinee>,
+    /// The class-initialisation questions, whose answers depend on the method being compiled if it is of that class.
+    initializations: Vec<(ClassHandle, FieldHandle)>,
+}
+
+/// What the surveys of one process have put into its pool.
+#[derive(Default)]
+pub struct Memory(Mutex<Seen>);
+
+impl Memory {
+    /// Never held across a question, which can run managed code and with it another compile.
+    fn lock(&self) -> MutexGuard<'_, Seen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes in what a survey looked at, once its answers are safely in the pool.
+    pub fn remember(&self, Findings(findings): Findings) {
+        let mut seen = self.lock();
+        seen.subjects.extend(findings.subjects);
+        seen.bodies.extend(findings.bodies);
+    }
+}
+
+/// What one survey looked at.
+#[derive(Default)]
+pub struct Findings(Seen);
+
+/// The survey of one method.
+pub struct Survey<'a, 'm> {
+    info: JitInfo<'a>,
+    memory: &'m Memory,
+    seen: &'m mut Seen,
+    is_optimized: bool,
+}
+
+impl<'a, 'm> Survey<'a, 'm> {
+    pub fn new(info: JitInfo<'a>, memory: &'m Memory, findings: &'m mut Findings) -> Self {
+        Self { info, memory, seen: &mut findings.0, is_optimized: false }
+    }
+
+    /// Asks for the name that a listing will show for `symbol`.
+    pub fn name(&mut self, symbol: Symbol) {
+        self.once(Subject::Name(symbol), |survey| _ = names::symbol(survey.info, symbol));
+    }
+
+    /// Surveys the method being compiled. Looking at an inlinee can load its assembly and run a module initialiser,
+    /// so that is done only for optimised code.
+    pub fn method(&mut self, method: &MethodInfo<'a>, is_optimized: bool) {
+        self.is_optimized = is_optimized;
+        self.once(Subject::Runtime, Self::runtime);
+        self.callee(method.method);
+        let links = self.body(method, ContextHandle::METHOD_BEING_COMPILED);
+        if is_optimized {
+            self.follow(self.info.get_method_class(method.method), &links.callees);
+        }
+    }
+
+    /// Visits the inlinees that `callees` lead to, nearest first.
+    fn follow(&mut self, root_class: ClassHandle, callees: &[Inlinee]) {
+        let mut queue: Vec<_> = callees.iter().map(|callee| (*callee, DEPTH_BUDGET)).collect();
+        let mut queued: FxHashSet<_> = callees.iter().copied().collect();
+        for position in 0..MAX_INLINEES {
+            let Some(&((method, context), budget)) = queue.get(position) else { break };
+            let links = self.inlinee((method, context));
+            for (_, field) in links.initializations.iter().filter(|(class, _)| *class == root_class) {
+                self.attempt(|survey| survey.info.init_class(*field, method, context));
+            }
+            if let Some(rest @ 1..) = budget.checked_sub(links.depth_cost) {
+                queue.extend(
+                    links.callees.iter().filter(|callee| queued.insert(**callee)).map(|callee| (*callee, rest)),
+                );
+            }
+        }
+    }
+
+    fn inlinee(&mut self, inlinee @ (method, context): Inlinee) -> Arc<Links> {
+        let known = self.memory.lock().bodies.get(&inlinee).cloned();
+        if let Some(links) = known.or_else(|| self.seen.bodies.get(&inlinee).cloned()) {
+            return links;
+        }
+        let links = self.attempt(|survey| {
+            let body = survey.info.get_method_info(method, context)?;
+            let is_forced = survey.info.get_method_attribs(method).contains(MethodFlags::FORCE_INLINE);
+            let depth_cost = if is_forced { FORCED_DEPTH_COST } else { OPTIONAL_DEPTH_COST };
+            (is_forced || body.il().len() <= MAX_INLINEE_IL)
+                .then(|| Links { depth_cost, ..survey.body(&body, context) })
+        });
+        let links = Arc::new(links.flatten().unwrap_or_default());
+        self.seen.bodies.insert(inlinee, links.clone());
+        links
+    }
+
+    /// Runs `look` unless `subject` has been looked at.
+    fn once(&mut self, subject: Subject, look: impl FnOnce(&mut Self)) {
+        let is_known = self.memory.lock().subjects.contains(&subject);
+        if !is_known && self.seen.subjects.insert(subject) {
+            self.attempt(look);
+        }
+    }
+
+    /// Runs `look`, which ends early if a question throws.
+    fn attempt<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.info.run_with_error_trap(|| look(self))
+    }
+}
