@@ -45,6 +45,15 @@ switches! {
     inlining "JitEnableInlining",
     devirtualization "JitEnableDevirtualization",
     tail_calls "JitEnableTailCalls",
+    physical_promotion "JitEnablePhysicalPromotion",
+    field_lists "JitEnableFieldLists",
+    register_fields "JitEnableRegisterFields",
+    multi_register_values "JitEnableMultiRegisterValues",
+    reinterpretation "JitEnableReinterpretation",
+    address_propagation "JitEnableAddressPropagation",
+    return_buffer_locals "JitEnableReturnBufferLocals",
+    reverse_copies "JitEnableReverseCopyPropagation",
+    forward_copies "JitEnableForwardCopyPropagation",
 }
 
 #[derive(Clone, Debug, Default)]

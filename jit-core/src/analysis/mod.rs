@@ -1,6 +1,8 @@
 //! What passes need to know about the shape of a function. Each result is a snapshot: changing an edge outdates it.
 
+pub mod accesses;
 mod bit_set;
+pub mod bytes;
 mod dominators;
 mod flow_graph;
 mod loops;

@@ -17,6 +17,8 @@ bitflags::bitflags! {
         const PARAMETER = 1 << 4;
         /// Made by the compiler, not declared in the method's own IL.
         const TEMPORARY = 1 << 5;
+        /// Accessed in part, as another type or as a block, so no variable for SSA. Optimised code only; set by a pass.
+        const SLICED = 1 << 6;
     }
 }
 

@@ -1,0 +1,69 @@
+//! Finds the locals whose address escapes, once every address that can be followed has been.
+//!
+//! Sets [`LocalFlags::EXPOSED`] and [`LocalFlags::SLICED`], which the passes after it rely on.
+
+mod propagate;
+
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape};
+use crate::ir::{Flags, Function, Local, LocalFlags, Op, Table, Type};
+use crate::session::Session;
+
+pub fn run(function: &mut Function, session: &mut Session) {
+    let mut survey = Survey::of(function);
+    if survey.worth_following && session.options.enable.address_propagation && propagate::run(function, &survey.flags) {
+        survey = Survey::of(function);
+    }
+    for (data, &flags) in function.locals.iter_mut().zip(survey.flags.iter()) {
+        data.flags = flags;
+    }
+}
+
+struct Survey {
+    flags: Table<Local, LocalFlags>,
+    /// Whether an address is used by something other than a call, and so might yet turn out not to escape.
+    worth_following: bool,
+}
+
+impl Survey {
+    fn of(function: &Function) -> Self {
+        let mut flags: Table<Local, _> = function.locals.iter().map(|data| data.flags).collect::<Vec<_>>().into();
+        let mut worth_following = false;
+        if flags.is_empty() {
+            return Self { flags, worth_following };
+        }
+        for &block in &function.order {
+            let data = &function.blocks[block];
+            for &value in &data.insts {
+                let inst = &function[value];
+                for_each_access(function, value, |access| {
+                    flags[access.local] |= implied(function, &access, inst.flags)
+                });
+                for_each_escape(function, value, |local| {
+                    flags[local] |= LocalFlags::EXPOSED;
+                    worth_following |= !matches!(inst.op, Op::Call(_));
+                });
+            }
+            for value in data.exit_uses() {
+                if let Op::LocalAddress { local, .. } = function[value].op {
+                    flags[local] |= LocalFlags::EXPOSED;
+                    worth_following = true;
+                }
+            }
+        }
+        Self { flags, worth_following }
+    }
+}
+
+/// What one access says about its local.
+#[inline]
+fn implied(function: &Function, access: &Access, flags: Flags) -> LocalFlags {
+    let data = &function.locals[access.local];
+    if let AccessKind::Load(ty) | AccessKind::Store(ty) = access.kind
+        && access.offset == 0
+        && (ty == data.ty || ty.is_small() && data.ty.is_small() && ty.size() == data.size)
+    {
+        return LocalFlags::empty();
+    }
+    let room = if flags.contains(Flags::PIECE) { data.size.next_multiple_of(Type::POINTER_SIZE) } else { data.size };
+    if access.end() > room { LocalFlags::EXPOSED | LocalFlags::RESIDENT } else { LocalFlags::SLICED }
+}

@@ -1,0 +1,235 @@
+//! Removes copies of structs by merging a local into the other end of its copy.
+//!
+//! `forward` reads the source in place of a local that only holds a copy. `reverse` builds a struct in its destination,
+//! which also makes that the return buffer of a call. Both walk back over the local's live range, on a budget.
+
+mod forward;
+mod reverse;
+
+use smallvec::SmallVec;
+
+use crate::analysis::FlowGraph;
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private, is_private_aggregate};
+use crate::ir::{Base, Block, Flags, Function, Inst, LayoutId, Local, Op, Place, Table, Type, Value};
+use crate::options::{Promotion, Switches};
+use crate::session::Session;
+
+/// The instructions and blocks that the walks for one copy may visit.
+const WALK_BUDGET: usize = 400;
+/// A local that more instructions than this mention is left alone.
+const MOST_SITES: usize = 64;
+
+/// Where an instruction is. Removed ones keep their place until the pass ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Site {
+    block: Block,
+    index: usize,
+}
+
+/// One `Copy`, decoded.
+struct Transfer {
+    site: Site,
+    to: Place,
+    from: Place,
+    layout: LayoutId,
+}
+
+struct Merger<'a> {
+    function: &'a mut Function,
+    enable: Switches,
+    /// Whether a local's fields reach registers wherever it is merged to, as long as that is private.
+    promotes_anywhere: bool,
+    /// The instructions that mention each private aggregate.
+    sites: Table<Local, SmallVec<[Site; 3]>>,
+    graph: Option<FlowGraph>,
+    /// The blocks with removed instructions.
+    thinned: Vec<Block>,
+}
+
+pub fn run(function: &mut Function, session: &mut Session) {
+    if !function.locals.iter().any(|data| is_private_aggregate(data.flags)) {
+        return;
+    }
+    let mut merger = Merger {
+        sites: Table::filled(SmallVec::new(), function.locals.len()),
+        function,
+        enable: session.options.enable,
+        promotes_anywhere: session.options.promotion == Promotion::Physical,
+        graph: None,
+        thinned: Vec::new(),
+    };
+    for site in merger.survey() {
+        let Some(copy) = merger.decode(site) else { continue };
+        if copy.is_idle() {
+            merger.remove(site);
+        } else if let Some(local) = merger.propagate_zero(&copy) {
+            session.explain(|| format!("{local:?}: always zero, so its copy zeroes {:?}", copy.to.base));
+        } else if let Some(local) = merger.reverse(&copy) {
+            session.explain(|| format!("{local:?}: built in its destination, {:?}", copy.to.base));
+        } else if let Some(local) = merger.forward(&copy) {
+            session.explain(|| format!("{local:?}: read from its source, {:?}", copy.from.base));
+        }
+    }
+    let Merger { function, mut thinned, .. } = merger;
+    thinned.dedup();
+    for block in thinned {
+        function.blocks[block].insts.retain(|&value| function.insts[value].op != Op::Nop);
+    }
+}
+
+impl Transfer {
+    fn is_idle(&self) -> bool {
+        matches!(self.to.base, Base::Local(_)) && (self.to.base, self.to.offset) == (self.from.base, self.from.offset)
+    }
+}
+
+impl Merger<'_> {
+    /// Finds the sites of every private aggregate, and returns the copies among them.
+    fn survey(&mut self) -> Vec<Site> {
+        let function = &*self.function;
+        let mut copies = Vec::new();
+        for &block in &function.order {
+            for (index, &value) in function.blocks[block].insts.iter().enumerate() {
+                let site = Site { block, index };
+                for_each_access(function, value, |access| {
+                    if is_private_aggregate(function.locals[access.local].flags) {
+                        push_once(&mut self.sites[access.local], site);
+                        if matches!(function[value].op, Op::Copy { .. }) && copies.last() != Some(&site) {
+                            copies.push(site);
+                        }
+                    }
+                });
+            }
+        }
+        copies
+    }
+
+    fn value_at(&self, site: Site) -> Value {
+        self.function.blocks[site.block].insts[site.index]
+    }
+
+    fn inst_at(&self, site: Site) -> &Inst {
+        &self.function[self.value_at(site)]
+    }
+
+    fn decode(&self, site: Site) -> Option<Transfer> {
+        let inst = self.inst_at(site);
+        let Op::Copy { layout, destination_offset, source_offset } = inst.op else { return None };
+        let (to, from) = self.function.copy_places(inst, destination_offset, source_offset);
+        (!inst.flags.contains(Flags::VOLATILE)).then_some(Transfer { site, to, from, layout })
+    }
+
+    fn remove(&mut self, site: Site) {
+        let value = self.value_at(site);
+        self.function.insts[value] = Inst::new(Op::Nop, Type::Void, []);
+        self.thinned.push(site.block);
+    }
+
+    /// One end of a copy as an access, if it is in a local.
+    fn access(&self, copy: &Transfer, place: Place) -> Option<Access> {
+        let Base::Local(local) = place.base else { return None };
+        let size = self.function.layouts[copy.layout].size;
+        Some(Access { local, offset: place.offset as u32, size, kind: AccessKind::CopyFrom(copy.layout), operand: 0 })
+    }
+
+    fn is_private(&self, place: Place) -> bool {
+        matches!(place.base, Base::Local(local) if is_private(self.function.locals[local].flags))
+    }
+
+    /// The local that is the whole of one `end` of a copy, if it could become the `other` end.
+    fn mergeable(&self, copy: &Transfer, end: Place, other: Place) -> Option<Local> {
+        let access = self.access(copy, end)?;
+        let (data, sites) = (&self.function.locals[access.local], &self.sites[access.local]);
+        let is_whole = data.size == access.size && data.ty == Type::Void && data.incoming.is_none();
+        if !is_whole || !is_private_aggregate(data.flags) || sites.len() > MOST_SITES {
+            return None;
+        }
+        let mut ends = [Some(access), self.access(copy, other)].into_iter().flatten();
+        let is_sound = end.base != other.base
+            && !other.flags.contains(Flags::MAY_FAULT)
+            && ends.all(|end| end.respects_references(self.function));
+        // Accesses in a loop must not lose their chance of a register.
+        let weight = |site: &Site| self.function.blocks[site.block].weight;
+        let is_harmless = self.promotes_anywhere && self.is_private(other)
+            || sites.iter().all(|site| weight(site) <= weight(&copy.site));
+        (is_sound && is_harmless).then_some(access.local)
+    }
+
+    /// The accesses to `local` but the copy's own.
+    fn other_accesses(&self, copy: &Transfer, local: Local) -> SmallVec<[(Site, Access); 6]> {
+        let mut accesses = SmallVec::new();
+        for &site in self.sites[local].iter().filter(|&&site| site != copy.site) {
+            for_each_access(self.function, self.value_at(site), |access| {
+                if access.local == local {
+                    accesses.push((site, access));
+                }
+            });
+        }
+        accesses
+    }
+
+    /// Whether an access to a local would still touch only what it may once the local is at `place`.
+    fn can_move(&self, copy: &Transfer, site: Site, access: &Access, place: Place) -> bool {
+        let size = self.function.layouts[copy.layout].size;
+        let has_same_end = matches!(place.base, Base::Local(local) if self.function.locals[local].size == size);
+        !self.inst_at(site).flags.contains(Flags::VOLATILE) && (access.end() <= size || has_same_end)
+    }
+
+    /// Makes an access to a local work on `place` instead. A call can take an address only as it is.
+    fn redirect(&mut self, site: Site, access: &Access, place: Place) {
+        let value = self.value_at(site);
+        let inst = &mut self.function.insts[value];
+        let place @ Place { base, offset, flags } = place.at(access.offset as i32);
+        match (base, access.kind) {
+            (Base::Local(local), AccessKind::Load(ty)) => inst.op = Op::LoadLocal { local, offset, ty },
+            (Base::Local(local), AccessKind::Store(ty)) => inst.op = Op::StoreLocal { local, offset, ty },
+            (Base::Address(address), AccessKind::Load(ty)) => {
+                *inst = Inst::new(Op::Load { offset, ty }, inst.ty, [address]).with(inst.flags);
+            }
+            (Base::Address(address), AccessKind::Store(ty)) => {
+                *inst =
+                    Inst::new(Op::Store { offset, ty }, Type::Void, [address, inst.arg(0)]).with(inst.flags | flags);
+            }
+            _ => self.redirect_block(value, access, place),
+        }
+        if let Base::Local(local) = base {
+            push_once(&mut self.sites[local], site);
+        }
+    }
+
+    fn redirect_block(&mut self, value: Value, access: &Access, place: Place) {
+        let (address, rest) = match place.base {
+            Base::Local(local) => (self.function.local_address(local, place.offset), 0),
+            Base::Address(address) => (address, place.offset),
+        };
+        self.function.args_mut(value)[access.operand as usize] = address;
+        let inst = &mut self.function.insts[value];
+        match (&mut inst.op, access.kind.defines()) {
+            (Op::Copy { destination_offset: offset, .. } | Op::Zero { offset, .. }, true) => {
+                *offset = rest;
+                inst.flags |= place.flags;
+            }
+            (Op::Copy { source_offset, .. }, false) => *source_offset = rest,
+            _ => debug_assert_eq!(rest, 0),
+        }
+    }
+
+    fn predecessors(&mut self, block: Block) -> SmallVec<[Block; 4]> {
+        if block == Block::ENTRY {
+            return SmallVec::new();
+        }
+        let graph = self.graph.get_or_insert_with(|| FlowGraph::new(self.function));
+        graph.predecessors(block).iter().map(|predecessor| predecessor.block).collect()
+    }
+
+    fn end_of(&self, block: Block) -> Site {
+        Site { block, index: self.function.blocks[block].insts.len() }
+    }
+}
+
+/// Adds a site unless it is there. A long list is never merged, so a repeat does no harm in one.
+fn push_once(sites: &mut SmallVec<[Site; 3]>, site: Site) {
+    if sites.len() > MOST_SITES || !sites.contains(&site) {
+        sites.push(site);
+    }
+}

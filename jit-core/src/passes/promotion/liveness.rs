@@ -1,0 +1,184 @@
+//! Which bytes of each candidate are live at each of its uses.
+//!
+//! It runs before any field is chosen, so that dead accesses sway no choice. A copy between candidates reads only the
+//! bytes that are live in its destination. Whatever a handler needs is live throughout the blocks that it protects.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::uses::{CandidateId, UseId, Uses};
+use crate::analysis::accesses::AccessKind;
+use crate::analysis::bytes::ByteSet;
+use crate::ir::{Block, Exit, Function, HandlerKind, Index, Region, Table};
+
+pub struct Liveness {
+    /// Each block's part of `pool`.
+    live_in: Table<Block, Range<usize>>,
+    pool: Vec<(CandidateId, ByteSet)>,
+}
+
+impl Liveness {
+    /// Also fills in what `uses` records about liveness. `order` is a reverse postorder.
+    pub fn compute(function: &Function, order: &[Block], uses: &mut Uses) -> Self {
+        for it in uses.all.iter_mut() {
+            let candidate = &uses.candidates[it.candidate];
+            it.needed &= candidate.data & candidate.grid.touching(it.range());
+        }
+        let mut solver = Solver {
+            function,
+            result: Self { live_in: Table::filled(0..0, function.blocks.len()), pool: Vec::new() },
+            handlers: handlers_by_region(function),
+            live: SparseSets::new(uses.candidates.len()),
+            protected: SparseSets::new(uses.candidates.len()),
+            consulted: Table::filled(false, function.blocks.len()),
+        };
+        while order.iter().rev().fold(false, |again, &block| solver.visit(block, uses) | again) {}
+
+        let result = solver.result;
+        for &(id, bytes) in result.live_in(Block::ENTRY) {
+            uses.candidates[id].live_on_entry = bytes;
+        }
+        if function.has_handlers() {
+            let resumes = order.iter().filter_map(|&block| resume_block(function, block));
+            for &(id, bytes) in all_handlers(function).chain(resumes).flat_map(|root| result.live_in(root)) {
+                uses.candidates[id].live_in_handlers |= bytes;
+            }
+        }
+        result
+    }
+
+    pub fn live_in(&self, block: Block) -> &[(CandidateId, ByteSet)] {
+        &self.pool[self.live_in[block].clone()]
+    }
+}
+
+/// A set of bytes for each candidate, few of them non-empty.
+struct SparseSets {
+    sets: Table<CandidateId, ByteSet>,
+    /// Every candidate with a non-empty set, and perhaps others, perhaps twice.
+    touched: Vec<CandidateId>,
+}
+
+impl SparseSets {
+    fn new(candidates: usize) -> Self {
+        Self { sets: Table::filled(0, candidates), touched: Vec::new() }
+    }
+
+    #[inline]
+    fn add(&mut self, id: CandidateId, bytes: ByteSet) {
+        if self.sets[id] == 0 && bytes != 0 {
+            self.touched.push(id);
+        }
+        self.sets[id] |= bytes;
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = (CandidateId, ByteSet)> {
+        self.touched.drain(..).map(|id| (id, std::mem::take(&mut self.sets[id]))).filter(|entry| entry.1 != 0)
+    }
+}
+
+struct Solver<'a> {
+    function: &'a Function,
+    result: Liveness,
+    handlers: Table<Region, SmallVec<[Block; 4]>>,
+    live: SparseSets,
+    /// What the handlers of the current block need.
+    protected: SparseSets,
+    /// Whether another block has relied on this one's live-in set.
+    consulted: Table<Block, bool>,
+}
+
+impl Solver<'_> {
+    /// Returns whether another sweep is needed.
+    fn visit(&mut self, block: Block, uses: &mut Uses) -> bool {
+        let data = &self.function.blocks[block];
+        for successor in data.successors().chain(resume_block(self.function, block)) {
+            self.consulted[successor] = true;
+            self.result.live_in(successor).iter().for_each(|&(id, bytes)| self.live.add(id, bytes));
+        }
+        for &handler in self.handlers.get(data.region).into_iter().flatten() {
+            self.consulted[handler] = true;
+            for &(id, bytes) in self.result.live_in(handler) {
+                self.live.add(id, bytes);
+                self.protected.add(id, bytes);
+            }
+        }
+        for index in uses.by_block[block].clone().rev() {
+            self.step(UseId::new(index), uses);
+        }
+        self.protected.drain().for_each(drop);
+
+        let start = self.result.pool.len();
+        self.result.pool.extend(self.live.drain());
+        // Sets only grow, so any change raises their sum.
+        let sum = |sets: &[(CandidateId, ByteSet)]| sets.iter().map(|entry| u128::from(entry.1)).sum::<u128>();
+        if sum(&self.result.pool[start..]) == sum(self.result.live_in(block)) {
+            self.result.pool.truncate(start);
+            return false;
+        }
+        self.result.live_in[block] = start..self.result.pool.len();
+        self.consulted[block]
+    }
+
+    fn step(&mut self, id: UseId, uses: &mut Uses) {
+        let it = &uses.all[id];
+        let (owner, range) = (it.candidate, it.range());
+        let candidate = &uses.candidates[owner];
+        if it.access.kind.defines() {
+            let live = if candidate.refusal.is_some() { ByteSet::MAX } else { self.live.sets[owner] };
+            (uses.all[id].live, uses.all[id].needed) = (live, live & candidate.grid.touching(range.clone()));
+            self.live.sets[owner] &= !candidate.grid.within(range) | self.protected.sets[owner];
+            return;
+        }
+        if let (AccessKind::CopyFrom(_), Some(partner)) = (it.access.kind, it.partner) {
+            let write = &uses.all[partner];
+            uses.all[id].needed = if write.needed == 0 {
+                0
+            } else if candidate.grid.is_exact() && uses.candidates[write.candidate].grid.is_exact() {
+                write.needed >> write.access.offset << range.start
+            } else {
+                candidate.grid.touching(range)
+            };
+        }
+        self.live.add(owner, uses.all[id].needed);
+    }
+}
+
+fn resume_block(function: &Function, block: Block) -> Option<Block> {
+    match function.blocks[block].exit {
+        Exit::CatchReturn(resume) => Some(resume),
+        _ => None,
+    }
+}
+
+fn all_handlers(function: &Function) -> impl Iterator<Item = Block> + '_ {
+    function.regions.iter().flat_map(|region| region.handlers()).flat_map(|handler| handler.entries())
+}
+
+/// The handlers and filters that may run next from anywhere in each region. Empty if the method has none.
+fn handlers_by_region(function: &Function) -> Table<Region, SmallVec<[Block; 4]>> {
+    if !function.has_handlers() {
+        return Table::default();
+    }
+    let mut next: Table<Region, SmallVec<[Block; 4]>> = Table::filled(SmallVec::new(), function.regions.len());
+    for (region, data) in function.regions.entries() {
+        let own = || data.handlers().iter().flat_map(|handler| handler.entries());
+        next[region].extend(own());
+        for handler in data.handlers() {
+            match handler.kind {
+                // A filter runs before the faults of inner tries, and before whichever handler is chosen.
+                HandlerKind::Filter { region, .. } => next[region].extend(all_handlers(function)),
+                HandlerKind::Fault => next[handler.region].extend(own().filter(|&entry| entry != handler.entry)),
+                HandlerKind::Catch { .. } => {}
+            }
+        }
+    }
+    for (region, data) in function.regions.entries() {
+        if let Some(parent) = data.parent {
+            let outer = next[parent].clone();
+            next[region].extend(outer);
+        }
+    }
+    next
+}

@@ -1,0 +1,36 @@
+//! Struct promotion: keeps fields of struct locals in variables of their own, which SSA then takes.
+//!
+//! `uses` gathers the accesses and `liveness` finds the bytes that matter at each. `plan` picks the fields: by declaration
+//! (`old`), or physically, by access (`shapes`) and profit (`cost`). `rewrite` then serves both kinds alike.
+
+mod cost;
+mod liveness;
+mod old;
+mod plan;
+mod rewrite;
+mod shapes;
+mod uses;
+
+use crate::analysis::accesses::is_private_aggregate;
+use crate::analysis::reverse_postorder;
+use crate::ir::Function;
+use crate::options::Promotion;
+use crate::session::Session;
+
+pub fn run(function: &mut Function, session: &mut Session) {
+    let mode = match session.options.promotion {
+        Promotion::Physical | Promotion::Both if !session.options.enable.physical_promotion => Promotion::Old,
+        mode => mode,
+    };
+    plan::account_for_others(function, mode, session);
+    if !function.locals.iter().any(|data| is_private_aggregate(data.flags)) {
+        return;
+    }
+    let mut uses = uses::Uses::collect(function);
+    if uses.all.is_empty() {
+        return;
+    }
+    let liveness = liveness::Liveness::compute(function, &reverse_postorder(function), &mut uses);
+    plan::decide(function, &mut uses, mode, session);
+    rewrite::run(function, &uses, &liveness, matches!(mode, Promotion::Physical | Promotion::Both), session);
+}

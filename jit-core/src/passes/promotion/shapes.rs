@@ -1,0 +1,252 @@
+//! Divides a local into the fields that physical promotion could make, going by how it is accessed.
+//!
+//! Accesses that overlap form a cluster. It becomes either one wide field, which narrow accesses reach into, or its
+//! narrowest accesses, which wide ones put together and take apart. Copies then carry fields from one local to the other,
+//! and whatever live bytes are left get fields too, so that the whole local can leave the frame.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::cost::{self, scale};
+use super::uses::{Candidate, CandidateId, UseId, Uses, overlapping};
+use crate::analysis::accesses::AccessKind;
+use crate::ir::{Function, Type};
+
+/// Fields travel one copy further each round, or along a whole chain that is in order.
+const MOST_INDUCTION_ROUNDS: usize = 4;
+/// A remainder that needs more fields than this stays in memory.
+const MOST_FILLERS: usize = 16;
+
+/// The loads and stores of one range of bytes.
+#[derive(Clone, Copy)]
+struct Shape {
+    offset: u32,
+    ty: Type,
+    /// Seen only as a register's worth of the struct.
+    piece: bool,
+    loads: f32,
+    stores: f32,
+}
+
+impl Shape {
+    fn end(&self) -> u32 {
+        self.offset + self.ty.size()
+    }
+}
+
+/// What the uses of one local look like.
+#[derive(Default)]
+struct Survey {
+    /// By offset, the wider first.
+    shapes: SmallVec<[Shape; 8]>,
+    /// The offsets inside the local where block operations start or end.
+    cuts: SmallVec<[u32; 4]>,
+    /// The weight of the copies that may hand it fields one by one.
+    copies_in: f32,
+}
+
+/// Gives a candidate the fields that its own loads and stores suggest.
+/// Without `reinterpret`, bytes that are accessed as several types get none, and the local is refused.
+pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, reinterpret: bool) {
+    let survey = Survey::of(function, uses, id);
+    let candidate = &mut uses.candidates[id];
+    let mut rest = &survey.shapes[..];
+    while let [first, others @ ..] = rest {
+        let mut end = first.end();
+        let joined = others.iter().take_while(|shape| {
+            let overlaps = shape.offset < end;
+            end = if overlaps { end.max(shape.end()) } else { end };
+            overlaps
+        });
+        let cluster;
+        (cluster, rest) = rest.split_at(1 + joined.count());
+        let views = cluster.iter().filter(|shape| !shape.piece);
+        if !reinterpret && views.clone().any(|shape| is_reinterpretation(function, candidate, shape, views.clone())) {
+            candidate.refusal = Some("its bytes are viewed as several types");
+            return candidate.fields.clear();
+        }
+        if survey.prefers_container(cluster) {
+            candidate.fields.push(candidate.field(first.offset, first.ty));
+        } else {
+            for shape in cluster.iter().filter(|shape| survey.is_indivisible(shape, cluster)) {
+                candidate.fields.push(candidate.field(shape.offset, shape.ty));
+            }
+        }
+    }
+}
+
+fn is_reinterpretation<'a>(
+    function: &Function,
+    candidate: &Candidate,
+    shape: &Shape,
+    mut views: impl Iterator<Item = &'a Shape>,
+) -> bool {
+    let nodes = function.locals[candidate.local].layout.map_or(&[][..], |layout| &function.layouts[layout].nodes);
+    let declared = nodes.iter().any(|node| node.ty.size() == shape.ty.size() && node.offset == shape.offset);
+    !declared
+        || views.any(|other| {
+            other.offset > shape.offset && other.offset < shape.end()
+                || other.offset == shape.offset && other.ty != shape.ty
+        })
+}
+
+impl Survey {
+    fn of(function: &Function, uses: &Uses, id: CandidateId) -> Self {
+        let mut survey = Self::default();
+        let size = uses.candidates[id].grid.size();
+        for it in uses.live_uses(id) {
+            let weight = scale(function, it);
+            match it.access.kind {
+                AccessKind::Load(_) | AccessKind::Store(_) if it.through_memory => {}
+                AccessKind::Load(ty) => survey.shape(it.access.offset, ty, it.piece).loads += weight,
+                AccessKind::Store(ty) => survey.shape(it.access.offset, ty, it.piece).stores += weight,
+                kind => {
+                    let Range { start, end } = it.range();
+                    // A piece may overhang the end of the local, which a block operation then cuts.
+                    let edges = [start, end]
+                        .into_iter()
+                        .filter(|&edge| edge != 0 && (edge < size || edge % Type::POINTER_SIZE != 0));
+                    survey.cuts.extend(edges);
+                    if kind.defines() && it.partner.is_some() {
+                        survey.copies_in += weight;
+                    }
+                }
+            }
+        }
+        survey.cuts.sort_unstable();
+        survey
+    }
+
+    fn shape(&mut self, offset: u32, ty: Type, piece: bool) -> &mut Shape {
+        let key = |offset: u32, ty: Type| (offset, std::cmp::Reverse(ty.size()));
+        let found = self.shapes.binary_search_by_key(&key(offset, ty), |shape| key(shape.offset, shape.ty));
+        let index = found.unwrap_or_else(|index| {
+            self.shapes.insert(index, Shape { offset, ty, piece, loads: 0.0, stores: 0.0 });
+            index
+        });
+        let shape = &mut self.shapes[index];
+        if shape.piece && !piece {
+            (shape.ty, shape.piece) = (ty, false);
+        }
+        shape
+    }
+
+    fn is_cut(&self, shape: &Shape) -> bool {
+        let next = self.cuts.partition_point(|&cut| cut <= shape.offset);
+        self.cuts.get(next).is_some_and(|&cut| cut < shape.end())
+    }
+
+    fn is_indivisible(&self, shape: &Shape, cluster: &[Shape]) -> bool {
+        let inside = |edge: u32| shape.offset < edge && edge < shape.end();
+        !self.is_cut(shape) && !cluster.iter().any(|other| inside(other.offset) || inside(other.end()))
+    }
+
+    /// Whether the cluster's first shape holds all the others, and is the cheaper way to keep them.
+    fn prefers_container(&self, cluster: &[Shape]) -> bool {
+        let [wide, narrow @ ..] = cluster else { return false };
+        if self.is_cut(wide) || narrow.iter().any(|shape| shape.end() > wide.end()) {
+            return false;
+        }
+        let Some(narrowest) = narrow.iter().map(|shape| shape.ty.size()).min() else { return true };
+        let (extract, insert, pack) = (cost::EXTRACT, cost::insertion(wide.ty), cost::packing(wide.ty));
+        let joints = (wide.ty.size() / narrowest - 1).min(narrow.len() as u32) as f32;
+        let split = joints * (wide.loads * pack + wide.stores * extract);
+        let reach_in = |shape: &Shape| {
+            shape.stores * insert + if shape.offset > wide.offset { shape.loads * extract } else { 0.0 }
+        };
+        narrow.iter().map(reach_in).sum::<f32>() + self.copies_in * joints * pack < split
+    }
+}
+
+/// Carries fields across copies into the `open` candidates, wherever those have none of their own.
+pub fn induce(uses: &mut Uses, is_open: impl Fn(CandidateId) -> bool) {
+    let is_live_copy = |id: &UseId| uses.all[*id].needed != 0 && uses.all[*id].access.kind.defines();
+    let copies: Vec<_> =
+        uses.all.keys().filter(is_live_copy).filter_map(|id| Some((id, uses.all[id].partner?))).collect();
+    for _ in 0..MOST_INDUCTION_ROUNDS {
+        // Uses shape their definitions first, so that a value is taken apart once, where it arrives.
+        let backward = copies.iter().rev().copied();
+        let forward = copies.iter().map(|&(destination, source)| (source, destination));
+        let mut changed = false;
+        for (from, to) in backward.chain(forward) {
+            changed |= is_open(uses.all[to].candidate) && project(uses, from, to);
+        }
+        if !changed {
+            break;
+        }
+    }
+}
+
+fn project(uses: &mut Uses, from: UseId, to: UseId) -> bool {
+    let (from, to) = (&uses.all[from], &uses.all[to]);
+    let (range, mut changed) = (from.range(), false);
+    let theirs = &uses.candidates[from.candidate].fields;
+    let theirs: SmallVec<[_; 8]> = SmallVec::from_slice(&theirs[overlapping(theirs, &range)]);
+    let candidate = &mut uses.candidates[to.candidate];
+    for field in theirs.iter().filter(|field| field.lies_in(&range)) {
+        let field = candidate.field(field.offset - range.start + to.access.offset, field.ty);
+        let clash = overlapping(&candidate.fields, &field.range());
+        if clash.is_empty() && field.bytes & to.needed != 0 {
+            candidate.fields.insert(clash.start, field);
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// Adds fields for the live bytes that have none, unless that takes too many. Returns whether all have one now.
+pub fn fill(function: &Function, uses: &mut Uses, id: CandidateId) -> bool {
+    let needed = uses.live_uses(id).fold(0, |set, it| set | it.needed);
+    let candidate = &uses.candidates[id];
+    let mut fillers: SmallVec<[_; 4]> = SmallVec::new();
+    let mut start = 0;
+    let size = candidate.grid.size();
+    for taken in candidate.fields.iter().map(|field| field.range()).chain(std::iter::once(size..size)) {
+        for mut run in candidate.grid.runs(needed, start..taken.start) {
+            while !run.is_empty() {
+                if fillers.len() == MOST_FILLERS {
+                    return false;
+                }
+                let field = candidate.field(run.start, filler_type(function, uses, id, run.clone()));
+                run.start = field.end();
+                fillers.push(field);
+            }
+        }
+        start = taken.end;
+    }
+    if !fillers.is_empty() {
+        let fields = &mut uses.candidates[id].fields;
+        fields.extend(fillers);
+        fields.sort_unstable_by_key(|field| field.offset);
+    }
+    true
+}
+
+/// The type for the first bytes of `run`: the widest that no use cuts through.
+fn filler_type(function: &Function, uses: &Uses, id: CandidateId, run: Range<u32>) -> Type {
+    let data = &function.locals[uses.candidates[id].local];
+    let Some(layout) = data.layout.map(|layout| &function.layouts[layout]) else {
+        return if run.len() == data.size as usize { data.ty } else { widest_integer(&run) };
+    };
+    if let Some(ty) = layout.gc_slot_at(run.start) {
+        return ty;
+    }
+    let edges = uses.live_uses(id).flat_map(|it| [it.access.offset, it.access.end()]);
+    let end =
+        edges.chain(layout.gc_slots.iter().map(|slot| slot.0)).filter(|&edge| edge > run.start).fold(run.end, u32::min);
+    let room = end - run.start;
+    let is_float = |ty: Type| ty.is_float() || ty.is_vector();
+    let declared =
+        layout.nodes.iter().find(|node| node.offset == run.start && is_float(node.ty) && node.ty.size() <= room);
+    match declared.map(|node| node.ty) {
+        Some(Type::F32) if room >= Type::F64.size() && run.start.is_multiple_of(Type::F64.size()) => Type::F64,
+        Some(ty) => ty,
+        None => widest_integer(&(run.start..end)),
+    }
+}
+
+fn widest_integer(range: &Range<u32>) -> Type {
+    let fits = |ty: &Type| range.start.is_multiple_of(ty.size()) && range.start + ty.size() <= range.end;
+    [Type::I64, Type::I32, Type::U16].into_iter().find(fits).unwrap_or(Type::U8)
+}

@@ -1,0 +1,161 @@
+//! The locals that promotion may split, and every access to them.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private_aggregate};
+use crate::analysis::bytes::{ByteSet, Grid};
+use crate::ir::{Block, Flags, Function, Index, Local, Op, Table, Type, Value, define_index};
+
+define_index!(CandidateId, "candidate");
+define_index!(UseId, "use");
+
+/// Some bytes of a local that are, or might be, kept in a variable of their own.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub offset: u32,
+    pub ty: Type,
+    pub bytes: ByteSet,
+    pub promoted: bool,
+}
+
+impl Field {
+    pub fn end(&self) -> u32 {
+        self.offset + self.ty.size()
+    }
+
+    pub fn range(&self) -> Range<u32> {
+        self.offset..self.end()
+    }
+
+    pub fn lies_in(&self, range: &Range<u32>) -> bool {
+        range.start <= self.offset && self.end() <= range.end
+    }
+}
+
+/// The indices of those of the disjoint, ascending `fields` that have a byte in `range`.
+#[inline]
+pub fn overlapping(fields: &[Field], range: &Range<u32>) -> Range<usize> {
+    let first = fields.partition_point(|field| field.end() <= range.start);
+    first..first + fields[first..].iter().take_while(|field| field.offset < range.end).count()
+}
+
+pub struct Candidate {
+    pub local: Local,
+    pub grid: Grid,
+    /// Everything but the padding that no instruction looks at.
+    pub data: ByteSet,
+    pub uses: SmallVec<[UseId; 6]>,
+    pub live_on_entry: ByteSet,
+    /// What is live into a handler, or into the code after a catch.
+    pub live_in_handlers: ByteSet,
+    /// Disjoint and ascending.
+    pub fields: SmallVec<[Field; 4]>,
+    /// Why it must stay in memory, whole.
+    pub refusal: Option<&'static str>,
+}
+
+impl Candidate {
+    pub fn field(&self, offset: u32, ty: Type) -> Field {
+        Field { offset, ty, bytes: self.grid.touching(offset..offset + ty.size()), promoted: true }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub inst: Value,
+    pub block: Block,
+    pub candidate: CandidateId,
+    pub access: Access,
+    pub piece: bool,
+    /// It works on the frame whatever is promoted: a call holds the address, or an option says so.
+    pub through_memory: bool,
+    /// The other end of a copy between candidates.
+    pub partner: Option<UseId>,
+    /// The bytes that it reads or writes and whose values matter. Liveness narrows it.
+    pub needed: ByteSet,
+    /// Of the whole local, just after a write.
+    pub live: ByteSet,
+}
+
+impl Use {
+    pub fn range(&self) -> Range<u32> {
+        self.access.offset..self.access.end()
+    }
+}
+
+pub struct Uses {
+    pub candidates: Table<CandidateId, Candidate>,
+    /// By block and instruction; those of one instruction have their reads first.
+    pub all: Table<UseId, Use>,
+    pub by_block: Table<Block, Range<usize>>,
+}
+
+impl Uses {
+    pub fn collect(function: &Function) -> Self {
+        let by_block = Table::filled(0..0, function.blocks.len());
+        let mut uses = Self { candidates: Table::default(), all: Table::with_capacity(16), by_block };
+        let mut ids: Table<Local, Option<CandidateId>> = Table::filled(None, function.locals.len());
+        for &block in &function.order {
+            let first = uses.all.len();
+            for &inst in &function.blocks[block].insts {
+                for_each_access(function, inst, |access| {
+                    if is_private_aggregate(function.locals[access.local].flags) {
+                        let id = *ids[access.local].get_or_insert_with(|| uses.add_candidate(function, access.local));
+                        uses.add(function, block, inst, id, access);
+                    }
+                });
+            }
+            uses.by_block[block] = first..uses.all.len();
+        }
+        uses
+    }
+
+    fn add_candidate(&mut self, function: &Function, local: Local) -> CandidateId {
+        let data = &function.locals[local];
+        let grid = Grid::new(data.size);
+        self.candidates.push(Candidate {
+            local,
+            grid,
+            data: data.layout.map_or(grid.touching(0..data.size), |layout| grid.data(&function.layouts[layout], 0)),
+            uses: SmallVec::new(),
+            live_on_entry: 0,
+            live_in_handlers: 0,
+            fields: SmallVec::new(),
+            refusal: None,
+        })
+    }
+
+    fn add(&mut self, function: &Function, block: Block, inst: Value, id: CandidateId, access: Access) {
+        let (this, flags) = (self.all.next_key(), function[inst].flags);
+        let candidate = &mut self.candidates[id];
+        if flags.contains(Flags::VOLATILE) {
+            candidate.refusal = Some("it has a volatile access");
+        } else if !access.respects_references(function) {
+            candidate.refusal = Some("references and other data are mistaken for each other");
+        }
+        let piece = flags.contains(Flags::PIECE);
+        let needed = match access.kind.layout() {
+            layout @ Some(_) if layout == function.locals[access.local].layout => ByteSet::MAX,
+            Some(layout) => candidate.grid.data(&function.layouts[layout], access.offset),
+            None => candidate.grid.touching(access.offset..access.end()),
+        };
+        if !piece && needed != ByteSet::MAX {
+            candidate.data |= needed;
+        }
+        candidate.uses.push(this);
+        let is_copy = matches!(function[inst].op, Op::Copy { .. });
+        let partner = self.all.last_mut().filter(|source| is_copy && source.inst == inst).map(|source| {
+            source.partner = Some(this);
+            UseId::new(this.index() - 1)
+        });
+        let through_memory = matches!(access.kind, AccessKind::ReturnBuffer(_) | AccessKind::StructCopy(_));
+        self.all.push(Use { inst, block, candidate: id, access, piece, through_memory, partner, needed, live: 0 });
+    }
+
+    /// The uses of one candidate that do anything.
+    pub fn live_uses(&self, id: CandidateId) -> impl Iterator<Item = &Use> {
+        self.candidates[id].uses.iter().map(|&id| &self.all[id]).filter(|it| it.needed != 0)
+    }
+}
