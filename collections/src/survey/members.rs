@@ -6,7 +6,7 @@ use jit_ee::*;
 use super::{Subject, Survey};
 
 /// The capacity that layouts are recorded with, which serves any smaller one that they fit.
-const LAYOUT_NODES: usize = 256;
+pub(super) const LAYOUT_NODES: usize = 256;
 const BUILTIN_CLASSES: u32 = 8;
 const INSTRUCTION_SETS: u32 = 64;
 /// Larger structs are not taken apart field by field.
@@ -106,6 +106,7 @@ impl<'a> Survey<'a, '_> {
             info.get_field_type(field, owner);
             if !access.flags.contains(FieldFlags::STATIC) {
                 info.get_field_offset(field);
+                survey.named_value(field, access.ty, access.class);
                 return;
             }
             survey.name(Symbol::StaticField(field));

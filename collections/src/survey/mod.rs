@@ -6,6 +6,7 @@
 
 mod body;
 mod members;
+mod values;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -38,6 +39,7 @@ struct Seen {
 enum Subject {
     Runtime,
     Class(ClassHandle),
+    Shape(ClassHandle),
     Callee(MethodHandle),
     Field(FieldHandle),
     Name(Symbol),
@@ -99,6 +101,7 @@ impl<'a, 'm> Survey<'a, 'm> {
         self.once(Subject::Runtime, Self::runtime);
         self.callee(method.method);
         let links = self.body(method, ContextHandle::METHOD_BEING_COMPILED);
+        self.attempt(|survey| survey.arguments(method));
         if is_optimized {
             self.follow(self.info.get_method_class(method.method), &links.callees);
         }

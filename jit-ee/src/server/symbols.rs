@@ -49,6 +49,25 @@ impl Symbol {
     }
 }
 
+/// An instance field that a JIT asked how to reach.
+#[derive(Clone, Copy, Debug)]
+pub struct InstanceField {
+    pub owner: ClassHandle,
+    pub handle: FieldHandle,
+    pub info: FieldInfo,
+}
+
+impl InstanceField {
+    pub fn find(key: &[u8], answer: &[u8]) -> Option<Self> {
+        let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
+        Question::from_slot(*slot).filter(|question| *question == Question::getFieldInfo)?;
+        let arena = Bump::new();
+        let (_token, owner, handle): ((u64, u64, u64), _, _) = Decoder::new(inputs, &arena).read();
+        let info: FieldInfo = Decoder::new(outputs, &arena).read();
+        (info.accessor == FieldAccessor::INSTANCE).then_some(Self { owner, handle, info })
+    }
+}
+
 type Sink<'s> = &'s mut dyn FnMut(Address, Symbol);
 
 fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, found: Sink) {
