@@ -27,6 +27,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "addresses", when: When::Optimizing, run: passes::addresses::run },
     Pass { name: "copies", when: When::Optional, run: passes::copies::run },
     Pass { name: "promotion", when: When::Optimizing, run: passes::promotion::run },
+    Pass { name: "zeroing", when: When::Optional, run: passes::zeroing::run },
     Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run },
     Pass { name: "layout", when: When::Always, run: passes::layout::run },
 ];

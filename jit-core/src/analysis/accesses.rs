@@ -1,6 +1,6 @@
 //! Which bytes of which locals an instruction reads or writes by name.
 
-use crate::ir::{Function, LayoutId, Local, LocalFlags, Op, Role, Type, Value};
+use crate::ir::{Flags, Function, LayoutId, Local, LocalFlags, Op, Role, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessKind {
@@ -151,4 +151,19 @@ pub fn for_each_escape(function: &Function, value: Value, mut visit: impl FnMut(
             }
         }
     }
+}
+
+/// Whether an instruction, or whatever catches its exception, may touch memory through a pointer.
+#[inline]
+pub fn may_use_pointers(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    let is_local = |operand: usize| matches!(function[inst.arg(operand)].op, Op::LocalAddress { .. });
+    let accesses = match inst.op {
+        Op::Load { .. } => !inst.flags.contains(Flags::INVARIANT),
+        Op::Store { .. } | Op::Atomic { .. } | Op::Fence { .. } => true,
+        Op::Copy { .. } => !is_local(0) || !is_local(1),
+        Op::Zero { .. } => !is_local(0),
+        _ => false,
+    };
+    accesses || inst.may_throw()
 }

@@ -67,6 +67,11 @@ impl Grid {
     }
 }
 
+/// About how many moves it takes to copy or zero this many bytes.
+pub fn block_moves(size: u32) -> u32 {
+    if size < Type::V128.size() { size.count_ones().min(2) } else { size.div_ceil(Type::V128.size()) }
+}
+
 #[inline]
 fn cells(first: u32, last: u32) -> ByteSet {
     (ByteSet::MAX << first) & (ByteSet::MAX >> (ByteSet::BITS - 1 - last))

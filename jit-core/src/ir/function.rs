@@ -86,6 +86,18 @@ impl Function {
         })
     }
 
+    /// The layout of some bytes of a struct, which cut no reference.
+    pub fn part_of_layout(&mut self, layout: LayoutId, bytes: std::ops::Range<u32>) -> LayoutId {
+        let whole = &self.layouts[layout];
+        if bytes == (0..whole.size) {
+            return layout;
+        }
+        let slots = whole.gc_slots.iter().filter(|slot| bytes.contains(&slot.0));
+        let gc_slots = slots.map(|&(offset, ty)| (offset - bytes.start, ty)).collect();
+        let part = Layout { gc_slots, byref_like: whole.byref_like, ..Layout::opaque(bytes.end - bytes.start) };
+        self.layouts.push(part)
+    }
+
     /// An instruction of any number of operands, not yet numbered or placed.
     pub fn make(&mut self, op: Op, ty: Type, args: &[Value]) -> Inst {
         let mut inst = Inst::new(op, ty, []);

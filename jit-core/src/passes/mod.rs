@@ -5,3 +5,4 @@ pub mod copies;
 pub mod layout;
 pub mod promotion;
 pub mod shortcuts;
+pub mod zeroing;

@@ -2,7 +2,7 @@
 
 use jit_core::ir::{self, Function};
 use jit_core::options::Options;
-use jit_core::passes::{addresses, copies, promotion};
+use jit_core::passes::{addresses, copies, promotion, zeroing};
 use jit_core::session::Session;
 use jit_core::target::{Target, TargetName};
 
@@ -20,7 +20,7 @@ const SETTINGS: &[&[(&str, &str)]] = &[
     &[("JitStress", "promote-all"), ("JitEnableFieldLists", "0"), ("JitEnableRegisterFields", "0")],
     &[("JitEnableReinterpretation", "0"), ("JitEnableAddressPropagation", "0"), ("JitEnableReturnBufferLocals", "0")],
 ];
-const PASSES: &[fn(&mut Function, &mut Session)] = &[addresses::run, copies::run, promotion::run];
+const PASSES: &[fn(&mut Function, &mut Session)] = &[addresses::run, copies::run, promotion::run, zeroing::run];
 const INPUTS: u64 = 3;
 
 /// `STRUCT_SEEDS` asks for a longer search.

@@ -219,7 +219,8 @@ impl Generator<'_> {
 
     fn write_field(&mut self, place: Place) {
         let (offset, ty) = self.field();
-        let value = self.call(&[], ty.widened());
+        let value =
+            if self.random.below(4) == 0 { self.builder.function.zero(ty) } else { self.call(&[], ty.widened()) };
         self.builder.store(place.at(offset), ty, value);
     }
 

@@ -37,6 +37,10 @@ pub fn run(function: &Function, stack_struct: LayoutId, input: u64, salt: u64) -
             memory[start..][..data.size as usize].fill_with(|| world.next() as u8);
         } else if data.flags.contains(LocalFlags::ZEROED) {
             memory[start..][..data.size as usize].fill(0);
+        } else if let Some(layout) = data.layout {
+            for &(offset, ty) in &function.layouts[layout].gc_slots {
+                memory[start + offset as usize..][..ty.size() as usize].fill(0);
+            }
         }
     }
     let values = vec![0; function.insts.len()];

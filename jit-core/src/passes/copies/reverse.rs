@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::{Merger, Site, Transfer, WALK_BUDGET};
-use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, is_private};
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, is_private, may_use_pointers};
 use crate::analysis::bytes::{ByteSet, Grid};
 use crate::ir::{Base, Block, Callee, Flags, Local, LocalFlags, Op, Region, Value};
 
@@ -142,8 +142,10 @@ impl Merger<'_> {
         for site in (0..end.index).rev().map(|index| Site { index, ..end }) {
             construction.budget = construction.budget.checked_sub(1)?;
             let (value, inst) = (self.value_at(site), self.inst_at(site));
-            let (mut is_own, mut meets, mut modifies) = (false, false, false);
+            let (mut is_own, mut meets, mut modifies, mut may_alias) = (false, false, false, false);
             for_each_access(self.function, value, |access| {
+                may_alias |=
+                    construction.destination.is_none() && !is_private(self.function.locals[access.local].flags);
                 is_own |= access.local == construction.local;
                 meets |= construction.meets_destination(&access);
                 modifies |= construction.meets_destination(&access) && access.kind.modifies();
@@ -159,7 +161,7 @@ impl Merger<'_> {
             if meets || inst.may_throw() && self.is_guarded(end.block) {
                 return None;
             }
-            construction.uses_pointers |= self.may_use_pointers(value, construction.destination.is_none());
+            construction.uses_pointers |= may_alias || may_use_pointers(self.function, value);
         }
         Some(Extent::FromStart(live))
     }
@@ -202,26 +204,6 @@ impl Merger<'_> {
             }
             _ => false,
         }
-    }
-
-    /// Whether an instruction, or whatever catches its exception, may touch memory through a pointer. If the destination
-    /// `is_indirect`, every exposed local counts as such memory.
-    fn may_use_pointers(&self, value: Value, is_indirect: bool) -> bool {
-        let inst = &self.function[value];
-        let is_local = |operand: usize| matches!(self.function[inst.arg(operand)].op, Op::LocalAddress { .. });
-        let mut uses = match inst.op {
-            Op::Load { .. } => !inst.flags.contains(Flags::INVARIANT),
-            Op::Store { .. } | Op::Atomic { .. } | Op::Fence { .. } => true,
-            Op::Copy { .. } => !is_local(0) || !is_local(1),
-            Op::Zero { .. } => !is_local(0),
-            _ => false,
-        };
-        if is_indirect {
-            for_each_access(self.function, value, |access| {
-                uses |= !is_private(self.function.locals[access.local].flags)
-            });
-        }
-        uses || inst.may_throw()
     }
 
     /// Whether no path to the copy lets the address of its destination escape, so that no pointer to it exists yet.

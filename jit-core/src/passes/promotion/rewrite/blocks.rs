@@ -6,12 +6,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Current, Rewriter};
 use crate::analysis::accesses::AccessKind;
+use crate::analysis::bytes::block_moves;
 use crate::ir::fold::NULL_PAGE_BYTES;
-use crate::ir::{Argument, Base, Flags, Inst, Layout, LayoutId, Location, Op, Place, Role, Type, Value};
+use crate::ir::{Argument, Base, Flags, Inst, Layout, Location, Op, Place, Role, Type, Value};
 use crate::passes::promotion::uses::Use;
-
-/// The bytes that one move of a block operation handles.
-const BLOCK_MOVE_BYTES: u32 = 16;
 
 /// Ascending ranges of offsets from the start of a block operation.
 type Runs = SmallVec<[Range<u32>; 4]>;
@@ -44,7 +42,7 @@ impl Rewriter<'_> {
         }
         let place = self.frame_place(id, range.start, range.end);
         for run in consolidate(rest, false) {
-            let part = self.part_of(layout, &run);
+            let part = self.builder.function.part_of_layout(layout, run.clone());
             self.builder.zero(place.at(run.start as i32), part);
         }
     }
@@ -74,7 +72,7 @@ impl Rewriter<'_> {
             self.include_references(read, &rest, &mut moves);
         }
         for run in rest {
-            let part = self.part_of(layout, &run);
+            let part = self.builder.function.part_of_layout(layout, run.clone());
             let (to, from) = (self.touch(&mut to, run.start), self.touch(&mut from, run.start));
             match primitive_type(&self.builder.function.layouts[part]) {
                 Some(ty) => {
@@ -193,18 +191,6 @@ impl Rewriter<'_> {
         runs.map(|run| run.start - it.access.offset..run.end - it.access.offset).collect()
     }
 
-    /// The layout of some bytes of a struct.
-    fn part_of(&mut self, layout: LayoutId, run: &Range<u32>) -> LayoutId {
-        let whole = &self.builder.function.layouts[layout];
-        if *run == (0..whole.size) {
-            return layout;
-        }
-        let slots = whole.gc_slots.iter().filter(|slot| run.contains(&slot.0));
-        let gc_slots = slots.map(|&(offset, ty)| (offset - run.start, ty)).collect();
-        let part = Layout { gc_slots, byref_like: whole.byref_like, ..Layout::opaque(run.end - run.start) };
-        self.builder.function.layouts.push(part)
-    }
-
     pub(super) fn rewrite_call(&mut self, call: Value, uses: &[Use]) {
         // Last first, so that replacing one operand by several moves none that is still to come.
         for it in uses.iter().rev() {
@@ -270,10 +256,7 @@ fn subtract(runs: &mut Runs, offset: u32, ty: Type) {
 /// The runs as they are, or one that spans them all if that takes no more moves or is `required`.
 fn consolidate(runs: Runs, required: bool) -> Runs {
     let [first, .., last] = &runs[..] else { return runs };
-    let moves = |run: &Range<u32>| match run.end - run.start {
-        size if size < BLOCK_MOVE_BYTES => size.count_ones().min(2),
-        size => size.div_ceil(BLOCK_MOVE_BYTES),
-    };
+    let moves = |run: &Range<u32>| block_moves(run.end - run.start);
     let hull = first.start..last.end;
     if required || moves(&hull) <= runs.iter().map(moves).sum() { smallvec![hull] } else { runs }
 }

@@ -1,0 +1,184 @@
+//! Removes needless zeroing of the locals that stay in the frame.
+//!
+//! Zeros that the same block overwrites unread are dropped, and that includes the prolog's. Conversely, until a local is
+//! first written, zeroing it is left to the prolog if that has to zero it, or its references, anyway.
+
+use smallvec::SmallVec;
+
+use crate::analysis::FlowGraph;
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, may_use_pointers};
+use crate::analysis::bytes::{ByteSet, Grid, block_moves};
+use crate::ir::{Block, Flags, Function, Inst, Local, LocalData, LocalFlags, Op, Region, Table, Type, Value};
+use crate::session::Session;
+
+/// More zeroings than this are not followed at once, which keeps huge blocks linear.
+const MOST_PENDING: usize = 16;
+
+/// A zeroing whose bytes may yet be overwritten.
+struct Pending {
+    /// `None` for the prolog's.
+    inst: Option<(Value, Access)>,
+    local: Local,
+    /// Those that are not known to be overwritten unread.
+    needed: ByteSet,
+    /// Those that nothing can have read yet.
+    unread: ByteSet,
+    /// Whether nothing can have written them before.
+    is_first: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct History {
+    written: ByteSet,
+    escaped: bool,
+}
+
+struct Sweep<'a> {
+    function: &'a mut Function,
+    history: Table<Local, History>,
+    /// Whether `history` covers everything that can run before the current block.
+    knows_history: bool,
+    pending: SmallVec<[Pending; 4]>,
+    removed_any: bool,
+}
+
+pub fn run(function: &mut Function, _session: &mut Session) {
+    if !function.locals.iter().any(is_followed) {
+        return;
+    }
+    let graph = FlowGraph::new(function);
+    let history = Table::filled(History::default(), function.locals.len());
+    let mut sweep = Sweep { function, history, knows_history: true, pending: SmallVec::new(), removed_any: false };
+    let zeroed = sweep
+        .function
+        .locals
+        .entries()
+        .filter(|(_, data)| is_followed(data) && data.flags.contains(LocalFlags::ZEROED));
+    sweep.pending.extend(zeroed.take(MOST_PENDING).map(|(local, data)| {
+        let all = Grid::new(data.size).touching(0..data.size);
+        Pending { inst: None, local, needed: all, unread: all, is_first: true }
+    }));
+    for &block in &graph.order {
+        sweep.knows_history &= !graph.heads_cycle(block) && (block == Block::ENTRY || !sweep.function.has_handlers());
+        sweep.visit(block);
+    }
+}
+
+/// Whether the local is in the frame, and only the method's own instructions and callees touch it.
+fn is_followed(data: &LocalData) -> bool {
+    data.flags.intersects(LocalFlags::EXPOSED | LocalFlags::SLICED)
+        && !data.flags.intersects(LocalFlags::PINNED | LocalFlags::RESIDENT)
+}
+
+impl Sweep<'_> {
+    fn visit(&mut self, block: Block) {
+        let in_try = self.function.blocks[block].region != Region::BODY;
+        for index in 0..self.function.blocks[block].insts.len() {
+            self.step(self.function.blocks[block].insts[index], in_try);
+        }
+        for value in self.function.blocks[block].exit_uses() {
+            if let Op::LocalAddress { local, .. } = self.function[value].op {
+                self.history[local].escaped = true;
+            }
+        }
+        for pending in std::mem::take(&mut self.pending) {
+            self.settle(&pending);
+        }
+        if std::mem::take(&mut self.removed_any) {
+            let function = &mut *self.function;
+            function.blocks[block].insts.retain(|&value| function.insts[value].op != Op::Nop);
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, value: Value, in_try: bool) {
+        let Self { function, history, pending, knows_history, .. } = self;
+        if *knows_history {
+            for_each_escape(function, value, |local| history[local].escaped = true);
+        }
+        if !pending.is_empty() && may_use_pointers(function, value) {
+            for it in pending.iter_mut() {
+                let is_exposed = function.locals[it.local].flags.contains(LocalFlags::EXPOSED);
+                if in_try || is_exposed && (!*knows_history || history[it.local].escaped) {
+                    it.unread = 0;
+                }
+            }
+        }
+        for_each_access(function, value, |access| {
+            let data = &function.locals[access.local];
+            if !is_followed(data) {
+                return;
+            }
+            let (grid, range) = (Grid::new(data.size), access.offset..access.end());
+            let (bytes, history) = (grid.touching(range.clone()), &mut history[access.local]);
+            for it in pending.iter_mut().filter(|it| it.local == access.local) {
+                match access.kind.defines() {
+                    true => it.needed &= !(it.unread & grid.within(range.clone())),
+                    false => it.unread &= !bytes,
+                }
+            }
+            if writes_zero(function, value, &access) && pending.len() < MOST_PENDING {
+                let is_first =
+                    *knows_history && !history.escaped && history.written & bytes == 0 && data.incoming.is_none();
+                pending.push(Pending {
+                    inst: Some((value, access)),
+                    local: access.local,
+                    needed: bytes,
+                    unread: bytes,
+                    is_first,
+                });
+            } else if access.kind.modifies() {
+                history.written |= bytes;
+            }
+        });
+    }
+
+    fn settle(&mut self, pending: &Pending) {
+        let data = &mut self.function.locals[pending.local];
+        let Some((value, access)) = pending.inst else {
+            return data.flags.set(LocalFlags::ZEROED, pending.needed != 0);
+        };
+        if pending.needed == 0 || pending.is_first && self.leave_to_prolog(pending, &access) {
+            self.function.insts[value] = Inst::new(Op::Nop, Type::Void, []);
+            self.removed_any = true;
+        } else {
+            self.shrink(value, &access, pending.needed);
+        }
+    }
+
+    /// Returns whether the prolog zeroes the bytes now.
+    fn leave_to_prolog(&mut self, pending: &Pending, access: &Access) -> bool {
+        let data = &mut self.function.locals[pending.local];
+        let grid = Grid::new(data.size);
+        let slots = data.layout.map_or(&[][..], |layout| &self.function.layouts[layout].gc_slots);
+        let own = if data.ty.is_gc() { ByteSet::MAX } else { 0 };
+        let references = slots.iter().fold(own, |set, slot| set | grid.within(slot.0..slot.0 + Type::POINTER_SIZE));
+        if !slots.is_empty() && access.size == data.size {
+            data.flags |= LocalFlags::ZEROED;
+        }
+        data.flags.contains(LocalFlags::ZEROED) || pending.needed & !references == 0
+    }
+
+    /// Narrows a `Zero` to the span of the bytes that are needed, if that saves a move.
+    fn shrink(&mut self, value: Value, access: &Access, needed: ByteSet) {
+        let AccessKind::Zero(layout) = access.kind else { return };
+        let runs = Grid::new(self.function.locals[access.local].size).runs(needed, access.offset..access.end());
+        let Some(span) = runs.reduce(|first, last| first.start..last.end) else { return };
+        let start = (span.start - access.offset) / Type::POINTER_SIZE * Type::POINTER_SIZE;
+        let end = (span.end - access.offset).next_multiple_of(Type::POINTER_SIZE).min(access.size);
+        if block_moves(end - start) < block_moves(access.size) {
+            let layout = self.function.part_of_layout(layout, start..end);
+            let address = self.function.local_address(access.local, (access.offset + start) as i32);
+            self.function.insts[value] = Inst::new(Op::Zero { layout, offset: 0 }, Type::Void, [address]);
+        }
+    }
+}
+
+fn writes_zero(function: &Function, value: Value, access: &Access) -> bool {
+    let is_zero = match access.kind {
+        AccessKind::Zero(_) => true,
+        AccessKind::Store(_) => matches!(function[function[value].arg(0)].op, Op::Int(0) | Op::Float(0)),
+        _ => false,
+    };
+    is_zero && !function[value].flags.contains(Flags::VOLATILE)
+}
