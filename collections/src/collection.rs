@@ -113,6 +113,18 @@ impl Collection {
         })
     }
 
+    /// The summaries of `contexts`. Each block's are read once if the numbers rise.
+    pub fn summaries_of(&self, contexts: impl Iterator<Item = usize>) -> impl Iterator<Item = Result<Summary>> {
+        let mut loaded = (usize::MAX, Vec::new());
+        contexts.map(move |context| {
+            let (block, index) = self.locate(context)?;
+            if loaded.0 != block {
+                loaded = (block, self.block_summaries(block)?);
+            }
+            Ok(loaded.1[index].clone())
+        })
+    }
+
     /// A context's block, and its place in it.
     pub(crate) fn locate(&self, context: usize) -> Result<(usize, usize)> {
         if context >= self.len() {

@@ -105,7 +105,7 @@ impl<'r> Context<'r> {
     }
 
     /// The questions and answers that the pool has served this context so far, sorted.
-    pub(crate) fn pooled_answers(&self) -> Vec<(&'r [u8], &'r [u8])> {
+    pub fn pooled_answers(&self) -> Vec<(&'r [u8], &'r [u8])> {
         let mut answers: Vec<_> = self.pooled.borrow().iter().map(|(key, answer)| (*key, *answer)).collect();
         answers.sort_unstable();
         answers

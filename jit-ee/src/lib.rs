@@ -33,6 +33,8 @@ pub mod metadata {
     pub const DECLINE_REASON: &std::ffi::CStr = c"DeclineReason";
     /// Why the JIT returned `INTERNAL_ERROR`, as UTF-8.
     pub const FAILURE: &std::ffi::CStr = c"Failure";
+    /// Why the JIT refuses one of its options, as UTF-8.
+    pub const BAD_OPTION: &std::ffi::CStr = c"BadOption";
     /// A dump of the JIT's intermediate representation, as UTF-8.
     pub const DUMP: &std::ffi::CStr = c"Dump";
     /// Starts the key of a counter, whose value is a little-endian `u64`.

@@ -53,6 +53,11 @@ impl SettingsHost {
         lock(&self.reads).not_integers.clone()
     }
 
+    /// The size of all the slabs that JITs have been given since the last call.
+    pub fn take_slab_bytes() -> usize {
+        std::mem::take(&mut lock(&SLABS).handed_out)
+    }
+
     /// # Safety
     /// `host` must be a `SettingsHost`, and `name` terminated.
     unsafe fn read(host: Host, name: Text) -> Option<(&'static Self, &'static (String, CString))> {
@@ -100,9 +105,10 @@ struct Slabs {
     base: usize,
     used: usize,
     outstanding: usize,
+    handed_out: usize,
 }
 
-static SLABS: Mutex<Slabs> = Mutex::new(Slabs { base: 0, used: 0, outstanding: 0 });
+static SLABS: Mutex<Slabs> = Mutex::new(Slabs { base: 0, used: 0, outstanding: 0, handed_out: 0 });
 
 const REGION_ADDRESS: usize = 0x8_0000_0000;
 const REGION_SIZE: usize = 256 << 20;
@@ -115,6 +121,7 @@ unsafe extern "C-unwind" fn allocate_slab(host: Host, size: usize, actual: *mut 
     // SAFETY: the caller passes an output.
     unsafe { actual.write(size) };
     let mut slabs = lock(&SLABS);
+    slabs.handed_out += size;
     if slabs.base == 0 {
         let (access, kind) =
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);

@@ -26,7 +26,7 @@ pub struct SelectionArgs {
 }
 
 /// One `K=V` setting for a JIT.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct JitOption {
     pub name: String,
     pub value: String,
@@ -54,7 +54,7 @@ impl fmt::Display for JitOption {
 }
 
 /// The machine that code is generated for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 pub enum Target {
     #[default]
     X64,
@@ -62,6 +62,18 @@ pub enum Target {
     X64Apx,
     Arm64,
     Arm64Sve,
+}
+
+impl Target {
+    pub fn is_arm64(self) -> bool {
+        matches!(self, Self::Arm64 | Self::Arm64Sve)
+    }
+
+    /// What a report's reader should know about figures for this target.
+    pub fn note(self) -> Option<String> {
+        let note = "arm64 figures come from IL recorded on x64, where the framework's arm64 paths are trimmed away.";
+        self.is_arm64().then(|| note.to_owned())
+    }
 }
 
 impl fmt::Display for Target {

@@ -1,13 +1,23 @@
 //! The `jit-replay` command: reads the command line, runs one command, and turns its result into an exit status.
 
 mod args;
+mod cache;
 mod commands;
+mod compare;
+mod corpus;
+mod disasm;
 mod dotnet;
 mod embedded;
+mod extracts;
 mod input;
+mod jits;
+mod meters;
 mod output;
+mod process;
 mod report_args;
 mod select;
+mod superpmi;
+mod workers;
 
 use std::process::ExitCode;
 
@@ -25,7 +35,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    match Cli::parse_from(superpmi::translate(std::env::args_os())).command.run() {
         Ok(status) => status,
         Err(error) => {
             output::note(&format!("error: {}", output::one_line(&error)));

@@ -38,7 +38,7 @@ impl Jit for JitCore {
         let options = match unsafe { SETTINGS.load(Ordering::Acquire).as_ref() }.ok_or(JitResult::INTERNAL_ERROR)? {
             Ok(options) => options,
             Err(message) => {
-                runtime.report_metadata(c"BadOption", message.as_bytes());
+                runtime.report_metadata(jit_ee::metadata::BAD_OPTION, message.as_bytes());
                 return Err(JitResult::INTERNAL_ERROR);
             }
         };

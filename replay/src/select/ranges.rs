@@ -1,9 +1,15 @@
 //! Sets of context numbers, written as SuperPMI's ranges (`5,10-99`) or kept in its `.mcl` files.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+
+use crate::input::{self, MIB};
+
+/// Room for ten million contexts.
+const MAX_MCL_BYTES: u64 = 256 * MIB;
 
 /// Context numbers, counted from 1, as rising ranges that do not touch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,8 +49,7 @@ impl ContextSet {
     }
 
     fn read_mcl(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Self::parse_mcl(&encoding_rs::UTF_8.decode(&bytes).0).with_context(|| path.display().to_string())
+        Self::parse_mcl(&input::read_text(path, MAX_MCL_BYTES)?).with_context(|| path.display().to_string())
     }
 
     /// Takes the number that starts each line, and skips lines that are comments or have no digits.
@@ -73,6 +78,16 @@ impl ContextSet {
             }
         }
         Self(merged)
+    }
+}
+
+impl fmt::Display for ContextSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |range: &RangeInclusive<u32>| match range.clone().into_inner() {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        f.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join(","))
     }
 }
 

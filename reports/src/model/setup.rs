@@ -84,7 +84,7 @@ impl Shards {
 }
 
 /// How the cost of compiling was measured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Meter {
     /// Not at all, as when two listings are compared.

@@ -1,0 +1,145 @@
+//! Metrics and listings of small pieces of code. The bytes are llvm-mc's for the assembly beside them.
+
+use jit_ee::RelocKind;
+use jit_reports::{ContextId, Sides};
+
+use super::*;
+
+const CALLEE: u64 = 0x7F00_0000_1000;
+const OTHER_CELL_OF_CALLEE: u64 = 0x7F00_0000_1008;
+
+fn code(hex: &str) -> Code {
+    let digits: Vec<u8> = hex.bytes().filter(u8::is_ascii_hexdigit).collect();
+    let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).unwrap(), 16).unwrap();
+    Code { bytes: digits.chunks(2).map(byte).collect(), ..Code::default() }
+}
+
+fn relocated(hex: &str, offset: u32, kind: RelocKind, address: u64) -> Code {
+    let relocation =
+        Relocation { section: Section::Code, offset, kind, target: Destination::External(address), delta: 0 };
+    Code { relocations: vec![relocation], ..code(hex) }
+}
+
+fn listing(code: &Code, target: Target, addresses: Addresses) -> Listing<'_> {
+    Listing::new(code, target, &|at| [CALLEE, OTHER_CELL_OF_CALLEE].contains(&at).then(|| "C:F(int)".into()), addresses)
+}
+
+/// The lines that are neither blank nor commentary, with single spaces.
+fn lines(code: &Code, target: Target, addresses: Addresses) -> Vec<String> {
+    let text = listing(code, target, addresses).text(&ContextId::default(), Detail::Instructions);
+    let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with(';'));
+    lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+fn difference(base: &Code, diff: &Code) -> Option<String> {
+    let listings = Sides::new(base, diff);
+    let listings = listings.map(|code| listing(code, Target::X64, Addresses::Exact));
+    differing_texts(&listings, &ContextId::default()).map(|texts| texts.diff)
+}
+
+#[test]
+fn rbp_is_the_frame_only_once_it_is_derived_from_rsp() {
+    // push rbp; [mov rbp, rsp;] mov eax, [rbp-4]; lea rax, [rsp+8]; add [rsp], eax; pop rbp; ret
+    let accesses =
+        |frame| measure(&code(&format!("55 {frame} 8B45FC 488D442408 010424 5D C3")), Target::X64).stack_accesses;
+    assert_eq!((accesses("4889E5"), accesses("")), (2, 1));
+}
+
+#[test]
+fn each_loop_multiplies_the_cost() {
+    // outer: inc eax; inner: dec ecx; jne inner; dec edx; jne outer; ret
+    let nested = measure(&code("FFC0 FFC9 75FC FFCA 75F6 C3"), Target::X64);
+    assert_eq!((nested.instructions, nested.weighted_cost), (6, 3 * 8 + 2 * 64 + 1));
+}
+
+#[test]
+fn a_cold_block_that_jumps_back_is_no_loop() {
+    // jne cold; back: ret; cold: inc eax; jmp back
+    assert_eq!(measure(&code("7501 C3 FFC0 EBFB"), Target::X64).weighted_cost, 4);
+}
+
+#[test]
+fn a_loop_is_found_through_a_switch() {
+    // top: jmp rax; case 1: jmp top; case 2: ret
+    assert_eq!(measure(&code("FFE0 EBFC C3"), Target::X64).weighted_cost, 2 * 8 + 1);
+}
+
+#[test]
+fn x64_listings_name_labels_callees_and_handles() {
+    let code = relocated(
+        "FF1500000000 48BF00100000007F0000 48BE00200000007F0000 75E4 0F1F00 C3 0F",
+        2,
+        RelocKind::REL32,
+        CALLEE,
+    );
+    let mut expected = [
+        "G_M000_IG01:",
+        "call qword ptr [C:F(int)]",
+        "mov rdi, C:F(int)",
+        "mov rsi, 0x7F0000002000",
+        "jne G_M000_IG01",
+        "align [3 bytes]",
+        "ret",
+        "G_M000_IG02:",
+        "(bad) 0F",
+    ];
+    assert_eq!(lines(&code, Target::X64, Addresses::Exact), expected);
+    expected[3] = "mov rsi, 0xD1FFAB1E";
+    assert_eq!(lines(&code, Target::X64, Addresses::Hidden), expected);
+}
+
+#[test]
+fn arm64_listings_name_labels_callees_and_handles() {
+    let code = relocated(
+        "000082D2 00E0CFF2 00000094 A10B40F9 E0A340A5 60FFFFB5 C0035FD6",
+        8,
+        RelocKind::ARM64_BRANCH26,
+        CALLEE,
+    );
+    let expected = [
+        "G_M000_IG01:",
+        "movz x0, #:abs_g0:C:F(int)",
+        "movk x0, #:abs_g2:C:F(int)",
+        "bl C:F(int)",
+        "ldr x1, [x29, #0x10]",
+        "ld1w {z0.s}, p0/z, [sp]",
+        "cbnz x0, G_M000_IG01",
+        "ret",
+    ];
+    assert_eq!(lines(&code, Target::Arm64Sve, Addresses::Exact), expected);
+    let metrics = measure(&code, Target::Arm64Sve);
+    assert_eq!((metrics.instructions, metrics.stack_accesses, metrics.weighted_cost), (7, 2, 11 * 8 + 1));
+}
+
+#[test]
+fn two_addresses_of_one_thing_are_no_difference() {
+    let call = |address| relocated("FF1500000000 C3", 2, RelocKind::REL32, address);
+    assert_eq!(difference(&call(CALLEE), &call(OTHER_CELL_OF_CALLEE)), None);
+    assert!(difference(&call(CALLEE), &call(0x1234)).unwrap().contains("[0x1234]"));
+}
+
+#[test]
+fn a_difference_beyond_the_instructions_is_shown() {
+    let plain = code("4889E5 C3");
+    assert!(difference(&plain, &Code { gc_info: vec![0xAB], ..plain.clone() }).unwrap().contains("GCInfo AB"));
+    assert!(difference(&plain, &Code { data: vec![1, 0, 0, 0], ..plain.clone() }).unwrap().contains("00000001h"));
+    assert!(difference(&plain, &code("488BEC C3")).unwrap().contains("rbp, rsp  (488BEC)"));
+}
+
+#[test]
+fn any_bytes_can_be_listed() {
+    let config =
+        proptest::test_runner::Config { failure_persistence: None, ..proptest::test_runner::Config::with_cases(64) };
+    let rng = proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm);
+    let check = |bytes: Vec<u8>| {
+        let code = Code { bytes, ..Code::default() };
+        for target in [Target::X64, Target::X64Apx, Target::Arm64] {
+            let scanned: u32 = scan(&code, target).iter().map(|instruction| instruction.length).sum();
+            assert_eq!(scanned as usize, code.bytes.len());
+            listing(&code, target, Addresses::Exact).text(&ContextId::default(), Detail::Encodings);
+        }
+        Ok(())
+    };
+    let bytes = proptest::collection::vec(proptest::num::u8::ANY, 0..200);
+    proptest::test_runner::TestRunner::new_with_rng(config, rng).run(&bytes, check).unwrap();
+}

@@ -1,0 +1,146 @@
+//! x64 up to AVX-512, read by iced.
+
+use iced_x86::{
+    DecoderOptions, FlowControl, Formatter, FormatterOutput, FormatterTextKind, IntelFormatter, MemorySizeOptions,
+    Mnemonic, NumberKind, OpKind, Register,
+};
+
+use super::listing::Symbols;
+use super::{Class, Decoder, Flow, Instruction, Text};
+
+pub struct X64;
+
+impl Decoder for X64 {
+    fn scan(&self, bytes: &[u8]) -> Vec<Instruction> {
+        let mut instructions = Vec::with_capacity(bytes.len() / 3);
+        // Without a frame pointer, rbp is an ordinary register and may point anywhere.
+        let mut has_frame_pointer = false;
+        for decoded in iced_x86::Decoder::new(64, bytes, DecoderOptions::NONE) {
+            has_frame_pointer |= sets_frame_pointer(&decoded);
+            let is_frame = |register| register == Register::RSP || (register == Register::RBP && has_frame_pointer);
+            let accesses_memory = accesses_memory(&decoded);
+            instructions.push(Instruction {
+                offset: decoded.ip32(),
+                length: decoded.len() as u32,
+                flow: flow(&decoded),
+                class: class(&decoded, accesses_memory),
+                accesses_frame: accesses_memory
+                    && (is_frame(decoded.memory_base()) || is_frame(decoded.memory_index())),
+            });
+        }
+        instructions
+    }
+
+    fn print(&self, bytes: &[u8], instructions: &[Instruction], symbols: &Symbols) -> Vec<Text> {
+        let mut formatter = formatter();
+        let decoded = iced_x86::Decoder::new(64, bytes, DecoderOptions::NONE);
+        let text = |(decoded, instruction): (iced_x86::Instruction, &Instruction)| {
+            if decoded.is_invalid() {
+                return Text::unreadable(&bytes[instruction.range()]);
+            }
+            let mut mnemonic = String::new();
+            formatter.format_mnemonic(&decoded, &mut mnemonic);
+            let mut operands = Operands { instruction, symbols, text: String::new(), symbolic: false };
+            formatter.format_all_operands(&decoded, &mut operands);
+            Text { mnemonic, operands: operands.text, symbolic: operands.symbolic }
+        };
+        decoded.into_iter().zip(instructions).map(text).collect()
+    }
+}
+
+/// The first thing done to rbp after saving it is to derive it from rsp.
+fn sets_frame_pointer(decoded: &iced_x86::Instruction) -> bool {
+    decoded.op0_register() == Register::RBP
+        && match decoded.mnemonic() {
+            Mnemonic::Mov => decoded.op1_register() == Register::RSP,
+            Mnemonic::Lea => decoded.memory_base() == Register::RSP,
+            _ => false,
+        }
+}
+
+fn accesses_memory(decoded: &iced_x86::Instruction) -> bool {
+    decoded.op_kinds().any(|kind| kind == OpKind::Memory)
+        && !matches!(decoded.mnemonic(), Mnemonic::Lea | Mnemonic::Nop)
+}
+
+fn flow(decoded: &iced_x86::Instruction) -> Flow {
+    let target = || u32::try_from(decoded.near_branch_target()).unwrap_or(u32::MAX);
+    match decoded.flow_control() {
+        FlowControl::ConditionalBranch => Flow::Branch(target()),
+        FlowControl::UnconditionalBranch => Flow::Jump(target()),
+        FlowControl::Call if decoded.is_call_near() => Flow::LocalCall(target()),
+        FlowControl::IndirectBranch if !decoded.is_ip_rel_memory_operand() => Flow::Indirect,
+        FlowControl::IndirectBranch | FlowControl::Return | FlowControl::Interrupt => Flow::Stop,
+        _ => Flow::Next,
+    }
+}
+
+fn class(decoded: &iced_x86::Instruction, accesses_memory: bool) -> Class {
+    use Mnemonic::*;
+    match decoded.mnemonic() {
+        INVALID => Class::Unreadable,
+        Nop => Class::Padding,
+        Call => Class::Call,
+        Div | Idiv | Divss | Divsd | Divps | Divpd | Vdivss | Vdivsd | Vdivps | Vdivpd => Class::Slow,
+        Sqrtss | Sqrtsd | Sqrtps | Sqrtpd | Vsqrtss | Vsqrtsd | Vsqrtps | Vsqrtpd => Class::Slow,
+        _ if accesses_memory => Class::Memory,
+        _ => Class::Plain,
+    }
+}
+
+/// Intel syntax, as near to JitDisasm's as iced comes.
+fn formatter() -> IntelFormatter {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_space_after_operand_separator(true);
+    options.set_memory_size_options(MemorySizeOptions::Always);
+    options.set_show_branch_size(false);
+    options.set_branch_leading_zeros(false);
+    options.set_signed_immediate_operands(true);
+    formatter
+}
+
+/// Collects the operands' text, with a name in place of each number that has one.
+struct Operands<'a> {
+    instruction: &'a Instruction,
+    symbols: &'a Symbols<'a>,
+    text: String,
+    symbolic: bool,
+}
+
+impl FormatterOutput for Operands<'_> {
+    fn write(&mut self, text: &str, _: FormatterTextKind) {
+        self.text.push_str(text);
+    }
+
+    fn write_number(
+        &mut self,
+        decoded: &iced_x86::Instruction,
+        _: u32,
+        operand: Option<u32>,
+        text: &str,
+        value: u64,
+        _: NumberKind,
+        _: FormatterTextKind,
+    ) {
+        let (name, symbolic) = match operand.map(|operand| decoded.op_kind(operand)) {
+            Some(OpKind::NearBranch64) => self.symbols.relative(self.instruction, value),
+            Some(OpKind::Memory) if decoded.is_ip_rel_memory_operand() => {
+                self.symbols.relative(self.instruction, value)
+            }
+            Some(OpKind::Immediate64) => match self.symbols.absolute(self.instruction, decoded.immediate64()) {
+                Some(name) => {
+                    // The formatter has already written the sign of a negative number.
+                    self.text.truncate(self.text.trim_end_matches('-').len());
+                    (name, true)
+                }
+                None => (text.to_owned(), false),
+            },
+            _ => (text.to_owned(), false),
+        };
+        self.text.push_str(&name);
+        self.symbolic |= symbolic;
+    }
+}

@@ -1,0 +1,99 @@
+//! Reading commits and files from the user's repository, without changing its checkout, index or references.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use jit_reports::Commit;
+
+use crate::process;
+
+/// The folder whose presence marks a repository as jit-core's.
+const ENTRY_CRATE: &str = "jit-core";
+
+/// The contents of files, by their paths from the repository's root.
+pub type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+pub struct Repository {
+    root: PathBuf,
+}
+
+impl Repository {
+    /// The repository that holds `folder`, or else the current directory.
+    pub fn open(folder: Option<&Path>) -> Result<Self> {
+        let start = Self { root: folder.unwrap_or(Path::new(".")).to_owned() };
+        let root = process::output(&mut start.git(&["rev-parse", "--show-toplevel"]))
+            .with_context(|| format!("no git repository at {} (name one with --repo)", start.root.display()))?;
+        Ok(Self { root: root.into() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The full hash of the commit that `revision` names.
+    pub fn resolve(&self, revision: &str) -> Result<String> {
+        let commit = format!("{revision}^{{commit}}");
+        match process::output(&mut self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])) {
+            Ok(hash) => Ok(hash),
+            Err(_) => bail!("{} has no commit {revision:?}", self.root.display()),
+        }
+    }
+
+    /// The commits of `A..B` along first parents, oldest first, after `A` itself as the baseline.
+    pub fn commits(&self, range: &str) -> Result<Vec<Commit>> {
+        let (first, last) = range.split_once("..").context("expected a range of commits such as main..HEAD")?;
+        let [first, last] = [first, last].map(|end| self.resolve(if end.is_empty() { "HEAD" } else { end }));
+        let (first, last) = (first?, last?);
+        let log = |arguments: &[&str]| -> Result<Vec<Commit>> {
+            let lines = process::output(self.git(&["log", "--no-show-signature", "--format=%H %s"]).args(arguments))?;
+            let parts = lines.lines().filter_map(|line| line.split_once(' '));
+            Ok(parts.map(|(hash, subject)| Commit { hash: hash.into(), subject: subject.into() }).collect())
+        };
+        let later = log(&["--first-parent", "--reverse", &format!("{first}..{last}"), "--"])?;
+        ensure!(!later.is_empty(), "there is no commit in {range}");
+        Ok([log(&["-1", &first, "--"])?, later].concat())
+    }
+
+    /// The files of the commit `hash`.
+    pub fn files_at(&self, hash: &str) -> Result<Files> {
+        let listing = process::output_bytes(&mut self.git(&["ls-tree", "-r", "-z", hash]))?;
+        let mut files = Files::new();
+        for entry in listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"100")) {
+            let tab = entry.iter().position(|&byte| byte == b'\t').context("git lists a file without a name")?;
+            let object = str::from_utf8(&entry[..tab])?.rsplit(' ').next().unwrap_or_default();
+            let contents = process::output_bytes(&mut self.git(&["cat-file", "blob", object]))?;
+            files.insert(OsStr::from_bytes(&entry[tab + 1..]).into(), contents);
+        }
+        self.checked(files)
+    }
+
+    /// The files as they are now: tracked or new, but not ignored.
+    pub fn files_now(&self) -> Result<Files> {
+        let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+        let listing = process::output_bytes(&mut self.git(&arguments))?;
+        let paths = listing.split(|&byte| byte == 0).map(|name| PathBuf::from(OsStr::from_bytes(name)));
+        let read = |path: PathBuf| {
+            let contents =
+                fs::read(self.root.join(&path)).with_context(|| format!("cannot read {}", path.display()))?;
+            Ok((path, contents))
+        };
+        self.checked(paths.filter(|path| self.root.join(path).is_file()).map(read).collect::<Result<_>>()?)
+    }
+
+    fn checked(&self, files: Files) -> Result<Files> {
+        let has_jit_core = files.keys().any(|path| path.starts_with(ENTRY_CRATE));
+        ensure!(has_jit_core, "{} has no {ENTRY_CRATE} folder (name its repository with --repo)", self.root.display());
+        Ok(files)
+    }
+
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.arg("-C").arg(&self.root).args(arguments);
+        command
+    }
+}

@@ -1,0 +1,129 @@
+//! Measuring what a compile costs the JIT, leaving out the harness's answers to its questions.
+//!
+//! The command chooses a meter with [`MeterArgs`]; each worker process then runs it as a [`Gauge`].
+
+mod clock;
+mod counters;
+mod functions;
+mod valgrind;
+mod valgrind_tool;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Args, ValueEnum};
+use jit_ee::server::Hooks;
+use jit_reports::Meter;
+use serde::{Deserialize, Serialize};
+
+pub use counters::probe as probe_counters;
+pub use functions::{Counts, Function, FunctionTable};
+pub use valgrind_tool::ValgrindTool;
+
+/// The value of `--meter`.
+#[derive(Clone, Copy, ValueEnum)]
+enum MeterChoice {
+    /// The first of the others that this machine offers
+    Auto,
+    /// Instructions, from the processor's counters
+    Counters,
+    /// Instructions, exactly repeatable, at several times the run time
+    Valgrind,
+    /// CPU time, repeated, with a confidence interval
+    Time,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Measuring the JIT's work")]
+pub struct MeterArgs {
+    /// What to measure it with
+    #[arg(long, default_value = "auto")]
+    meter: MeterChoice,
+
+    /// How many times the time meter compiles each context, after once to warm up
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..=1000))]
+    rounds: u32,
+}
+
+impl MeterArgs {
+    /// A meter that works on this machine, and a note for the report if it is a last resort.
+    pub fn choose(&self, explain: bool) -> Result<(Metering, Option<String>)> {
+        let counters = || probe_counters().map(|()| Meter::Counters).context("no hardware counters");
+        let valgrind = || ValgrindTool::get().map(|_| Meter::Valgrind);
+        let (meter, note) = match self.meter {
+            MeterChoice::Auto | MeterChoice::Valgrind if explain => {
+                (valgrind().context("--explain needs Valgrind")?, None)
+            }
+            _ if explain => bail!("--explain needs --meter valgrind, which alone knows where instructions go"),
+            MeterChoice::Time => (Meter::Time, None),
+            MeterChoice::Counters => (counters()?, None),
+            MeterChoice::Valgrind => (valgrind()?, None),
+            MeterChoice::Auto => match counters().or_else(|_| valgrind()) {
+                Ok(meter) => (meter, None),
+                Err(why) => {
+                    (Meter::Time, Some(format!("Time was measured, as there are no hardware counters and {why}.")))
+                }
+            },
+        };
+        Ok((Metering { meter, rounds: if meter == Meter::Time { self.rounds } else { 1 }, explain }, note))
+    }
+}
+
+/// How the cost of compiling is measured.
+#[derive(Clone, Copy, Hash)]
+pub struct Metering {
+    pub meter: Meter,
+    /// How many times each context is measured. Only time needs more than once.
+    pub rounds: u32,
+    /// Whether Valgrind counts each function and pass.
+    pub explain: bool,
+}
+
+impl Metering {
+    /// One timed compile of each context, which costs next to nothing.
+    pub const PLAIN: Self = Self { meter: Meter::Time, rounds: 1, explain: false };
+}
+
+/// What one compile cost.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Cost {
+    /// CPU time, under the time meter.
+    pub nanoseconds: Option<u64>,
+    pub instructions: Option<u64>,
+    /// The counters of a [`FunctionTable`] that are not zero, by index.
+    pub breakdown: Vec<(u32, u64)>,
+}
+
+/// A running meter. It belongs to the thread that started it.
+pub enum Gauge {
+    Clock,
+    Counters(counters::Counter),
+    Valgrind(valgrind::Counters),
+}
+
+impl Gauge {
+    /// `library` is the JIT, already loaded. With `functions`, Valgrind counts each of them and each pass.
+    pub fn start(meter: Meter, library: &Path, functions: &[Function]) -> Result<Self> {
+        Ok(match meter {
+            Meter::None | Meter::Time => Self::Clock,
+            Meter::Counters => Self::Counters(counters::Counter::instructions()?),
+            Meter::Valgrind => Self::Valgrind(valgrind::Counters::start(library, functions)?),
+        })
+    }
+
+    /// Measures `compile`, which must call the hooks if it is given any.
+    pub fn measure<T>(&self, compile: impl FnOnce(Option<Hooks>) -> T) -> Result<(T, Cost)> {
+        Ok(match self {
+            Self::Clock => {
+                let (result, nanoseconds) = clock::measure(|hooks| compile(Some(hooks)));
+                (result, Cost { nanoseconds: Some(nanoseconds), ..Cost::default() })
+            }
+            Self::Counters(counter) => {
+                let (result, count) = counter.measure(|hooks| compile(Some(hooks)));
+                let count = count.ok_or_else(|| anyhow!("the kernel took the counter away; use --meter valgrind"))?;
+                (result, Cost { instructions: Some(count), ..Cost::default() })
+            }
+            Self::Valgrind(counters) => counters.measure(|| compile(None)),
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! Builds the `jitcount` Valgrind tool on first use, and starts programs under it.
+//!
+//! The tool links with Valgrind, which is under the GPL, so only its source is part of this program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, anyhow};
+
+use crate::{cache, process};
+
+const SOURCE: &str = include_str!("../../valgrind-tool/jitcount.c");
+const PROGRAM: &str = "jitcount-amd64-linux";
+const PRELOAD: &str = "vgpreload_core-amd64-linux.so";
+
+/// A tool runs without a C library, at a fixed address.
+const COMPILER_FLAGS: &str = "-O2 -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
+    -fno-stack-protector -fno-builtin -fno-strict-aliasing -fno-pie -no-pie -static -nodefaultlibs -nostartfiles \
+    -u _start -Wl,--build-id=none";
+
+/// No user settings, no files in /tmp, no output, and no work that counting does not need.
+const VALGRIND_FLAGS: &str = "--command-line-only=yes --tool=jitcount -q --log-file=/dev/null --vgdb=no \
+    --smc-check=none --run-libc-freeres=no --run-cxx-freeres=no";
+
+pub struct ValgrindTool {
+    folder: PathBuf,
+}
+
+impl ValgrindTool {
+    /// The tool for the installed Valgrind, or what is missing.
+    pub fn get() -> Result<&'static Self> {
+        static TOOL: OnceLock<Result<ValgrindTool>> = OnceLock::new();
+        TOOL.get_or_init(Self::find_or_build).as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    /// A command that runs `program` under the tool.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new("valgrind");
+        command.env("VALGRIND_LIB", &self.folder).args(VALGRIND_FLAGS.split(' ')).arg(program);
+        command
+    }
+
+    fn find_or_build() -> Result<Self> {
+        let version = process::output(Command::new("valgrind").arg("--version"))
+            .context("Valgrind is not installed (install valgrind and pkg-config)")?;
+        let folder = cache::folder("tools")?.join(cache::key(&(SOURCE, version)));
+        if !folder.join(PROGRAM).exists() {
+            build(&folder)
+                .context("Valgrind's counting tool cannot be built (it needs cc, pkg-config and Valgrind's headers)")?;
+        }
+        Ok(Self { folder })
+    }
+}
+
+fn build(folder: &Path) -> Result<()> {
+    let ask = |question: &str| process::output(Command::new("pkg-config").args([question, "valgrind"]));
+    let libraries = Path::new(&ask("--variable=libdir")?).join("valgrind");
+    let prefix = PathBuf::from(ask("--variable=prefix")?);
+    let places = [prefix.join("libexec/valgrind"), libraries.clone(), prefix.join("lib/valgrind")];
+    let preload = places.iter().map(|place| place.join(PRELOAD)).find(|path| path.exists());
+
+    let scratch = tempfile::tempdir_in(folder.parent().unwrap_or(folder))?;
+    std::os::unix::fs::symlink(preload.context(format!("{PRELOAD} is missing"))?, scratch.path().join(PRELOAD))?;
+    fs::write(scratch.path().join("jitcount.c"), SOURCE)?;
+    let mut compiler = Command::new("cc");
+    compiler.current_dir(scratch.path()).args(["-o", PROGRAM, "jitcount.c"]).args(COMPILER_FLAGS.split(' '));
+    compiler.arg(format!("-Wl,-Ttext-segment={}", ask("--variable=valt_load_address")?));
+    compiler.args(ask("--cflags")?.split_whitespace()).args(ask("--libs")?.split_whitespace());
+    // Not every Valgrind has this library, and those that do leave it out of their link flags.
+    compiler.args(Some(libraries.join("libgcc-sup-amd64-linux.a")).filter(|path| path.exists()));
+    process::output(&mut compiler)?;
+    // Another process may have finished first, with the same result.
+    fs::rename(scratch.path(), folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error.into()) })
+}
