@@ -28,6 +28,12 @@ const PASSES: &[Pass] = &[
     Pass { name: "copies", when: When::Optional, run: passes::copies::run },
     Pass { name: "promotion", when: When::Optimizing, run: passes::promotion::run },
     Pass { name: "zeroing", when: When::Optional, run: passes::zeroing::run },
+    Pass { name: "handlers", when: When::Optional, run: passes::flow::handlers::run },
+    Pass { name: "ssa", when: When::Optional, run: passes::ssa::run },
+    Pass { name: "threading", when: When::Optional, run: passes::flow::threading::run },
+    Pass { name: "numbering", when: When::Optional, run: passes::numbering::run },
+    Pass { name: "renumbering", when: When::Optional, run: passes::numbering::run_after_threading },
+    Pass { name: "dead-code", when: When::Optional, run: passes::dead_code::run },
     Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run },
     Pass { name: "layout", when: When::Always, run: passes::layout::run },
 ];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Dominators, FlowGraph};
+use super::{Areas, Dominators, FlowGraph};
 use crate::ir::{Block, Function, Table, define_index};
 
 define_index!(
@@ -125,6 +125,18 @@ impl Loops {
     /// The loops around a block, innermost first.
     pub fn enclosing(&self, block: Block) -> impl Iterator<Item = Loop> + '_ {
         std::iter::successors(self.innermost(block), |&id| self.parent(id))
+    }
+
+    /// What each loop may write.
+    pub fn written_areas(&self, function: &Function) -> Table<Loop, Areas> {
+        let mut written = Table::filled(Areas::NONE, self.loops.len());
+        for (block, id) in self.order.iter().filter_map(|&block| Some((block, self.innermost(block)?))) {
+            function.blocks[block].insts.iter().for_each(|&value| written[id] |= Areas::written_by(function, value));
+        }
+        for (id, parent) in self.all().filter_map(|id| Some((id, self.parent(id)?))) {
+            written[parent] = written[parent] | written[id];
+        }
+        written
     }
 
     /// False for a block that was made after the analysis.

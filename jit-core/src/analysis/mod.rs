@@ -6,8 +6,10 @@ pub mod bytes;
 mod dominators;
 mod flow_graph;
 mod loops;
+mod memory;
 
 pub use bit_set::BitSet;
 pub use dominators::Dominators;
 pub use flow_graph::{FlowGraph, Predecessor, reverse_postorder};
 pub use loops::{Loop, Loops};
+pub use memory::{Access, Areas};

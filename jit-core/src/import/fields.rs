@@ -60,11 +60,16 @@ impl Importer<'_, '_, '_> {
         }
     }
 
+    fn field_place(&mut self, owner: Value, offset: i32) -> Place {
+        let flags = if self.type_of(owner) == Type::Ref { Flags::FIELD } else { Flags::empty() };
+        self.dereference(owner, offset).with(flags)
+    }
+
     fn access_instance_field(&mut self, token: &ResolvedToken, info: &FieldInfo, ty: Ty, access: Access) -> Result<()> {
         let offset = info.offset as i32;
         if access == Access::Store {
             let (item, address) = (self.pop()?, self.pop_address()?);
-            let place = self.dereference(address, offset);
+            let place = self.field_place(address, offset);
             return self.write(place, ty, item);
         }
         let is_address = match self.peek(0)? {
@@ -73,7 +78,7 @@ impl Importer<'_, '_, '_> {
         };
         let (place, owned) = if is_address {
             let address = self.pop_address()?;
-            (self.dereference(address, offset), false)
+            (self.field_place(address, offset), false)
         } else {
             let (item, owner) = (self.pop()?, self.class_type(token.class)?);
             let Ty::Struct(owner) = owner else {

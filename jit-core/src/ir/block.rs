@@ -61,6 +61,22 @@ impl BlockData {
         self.edges = targets.iter().map(|&target| Edge::from(target)).collect();
     }
 
+    /// The edge that a branch or switch takes for this operand.
+    pub fn edge_for(&self, operand: i64) -> usize {
+        match self.exit {
+            Exit::Branch => usize::from(operand == 0),
+            _ => (operand as u32 as usize).min(self.edges.len() - 1),
+        }
+    }
+
+    /// Makes the block jump along one of its edges.
+    pub fn keep_edge(&mut self, edge: usize) {
+        self.edges.swap(0, edge);
+        self.edges.truncate(1);
+        self.operands.clear();
+        self.exit = Exit::Jump;
+    }
+
     pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
         self.edges.iter().map(|edge| edge.target)
     }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    Block, BlockData, Call, CallId, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location, Op,
-    Region, RegionData, RegionKind, Table, Type, Value, VectorId,
+    Block, BlockData, Call, CallId, Cond, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location,
+    Op, Region, RegionData, RegionKind, Table, Type, Value, VectorId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -232,6 +232,34 @@ impl Function {
             self.blocks[block].insts = insts;
             self.resolve_exit(block);
         }
+    }
+
+    /// Replaces each operand of a block's instructions and of its exit.
+    pub fn map_uses(&mut self, block: Block, mut replace: impl FnMut(&mut Self, Value) -> Value) {
+        let mut data = std::mem::replace(&mut self.blocks[block], BlockData::new(Region::BODY, 0.0));
+        for &value in &data.insts {
+            for index in 0..self.args(value).len() {
+                self.args_mut(value)[index] = replace(self, self.args(value)[index]);
+            }
+        }
+        data.exit_uses_mut().for_each(|value| *value = replace(self, *value));
+        self.blocks[block] = data;
+    }
+
+    /// The comparison on which a block branches.
+    #[inline]
+    pub fn branch_condition(&self, block: Block) -> Option<(Cond, Value, Value)> {
+        let data = &self.blocks[block];
+        let inst = &self[*data.operands.first().filter(|_| data.exit == Exit::Branch)?];
+        let Op::Compare(cond) = inst.op else { return None };
+        Some((cond, inst.arg(0), inst.arg(1)))
+    }
+
+    /// The comparison that holds along one edge of a branch.
+    #[inline]
+    pub fn edge_condition(&self, block: Block, edge: u32) -> Option<(Cond, Value, Value)> {
+        let (cond, a, b) = self.branch_condition(block)?;
+        Some((if edge == 0 { cond } else { cond.negated(self[a].ty) }, a, b))
     }
 
     pub fn has_handlers(&self) -> bool {

@@ -266,6 +266,8 @@ bitflags::bitflags! {
         /// The access moves a register's worth of a struct for a call, parameter or result, whatever fields it covers.
         /// On a local it may run past the struct's end, as far as the next multiple of eight bytes.
         const PIECE = 1 << 8;
+        /// The access is to a field of a class, so to no array element or static.
+        const FIELD = 1 << 9;
     }
 }
 
@@ -318,6 +320,16 @@ impl Inst {
             Op::Binary(op) => op.is_division() && !self.ty.is_float(),
             Op::Checked { .. } | Op::NullCheck | Op::Check { .. } | Op::StackAlloc { .. } | Op::Call(_) => true,
             _ => self.flags.intersects(Flags::MAY_FAULT | Flags::SOURCE_MAY_FAULT),
+        }
+    }
+
+    /// Whether its result, and whether it throws, depend on its operands alone.
+    #[inline]
+    pub fn is_pure(&self) -> bool {
+        match self.op {
+            Op::Convert(conversion) => conversion != Conversion::Retype,
+            Op::Unary(_) | Op::Binary(_) | Op::Checked { .. } | Op::Compare(_) | Op::Select | Op::Index { .. } => true,
+            _ => false,
         }
     }
 

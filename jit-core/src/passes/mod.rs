@@ -2,7 +2,11 @@
 
 pub mod addresses;
 pub mod copies;
+pub mod dead_code;
+pub mod flow;
 pub mod layout;
+pub mod numbering;
 pub mod promotion;
 pub mod shortcuts;
+pub mod ssa;
 pub mod zeroing;

@@ -176,11 +176,7 @@ pub fn checked(function: &mut Function, inst: &Inst, op: BinaryOp, signed: bool)
     if op.is_commutative() && !inst.ty.is_gc() && function.as_int(a).is_some() && function.as_int(b).is_none() {
         return instead(inst, inst.op, [b, a]);
     }
-    let (left, right) = (Range::of(function, a), Range::of(function, b));
-    let allowed = Range { low: if signed { Range::of_type(inst.ty).low } else { 0 }, ..Range::of_type(inst.ty) };
     let is_identity = function.as_int(b) == Some(i64::from(op == Mul));
-    let fits = left.within(allowed)
-        && right.within(allowed)
-        && Range::binary(op, inst.ty, || left, right).is_some_and(|result| result.within(allowed));
+    let fits = Range::cannot_overflow(op, signed, inst.ty, Range::of(function, a), Range::of(function, b));
     instead(inst, Op::Binary(op), [a, b]).filter(|_| is_identity || fits)
 }

@@ -14,7 +14,7 @@ pub use address::NULL_PAGE_BYTES;
 pub use compare::decide;
 pub use range::{Knowledge, Range};
 
-use super::{Flags, Function, Inst, Op, Type, Value};
+use super::{Edge, Flags, Function, Inst, Op, Type, Value};
 
 pub enum Folded {
     /// An existing value or a constant does the job.
@@ -76,9 +76,13 @@ impl Function {
         a == b
             || match (self[a].op, self[b].op) {
                 (Op::Int(x), Op::Int(y)) => x == y,
-                (Op::Vector(x), Op::Vector(y)) => self.vectors[x] == self.vectors[y],
-                (x, y) => self[a].is_floating() && x == y,
+                (Op::Vector(x), Op::Vector(y)) => self[a].ty == self[b].ty && self.vectors[x] == self.vectors[y],
+                (x, y) => self[a].is_floating() && x == y && self[a].ty == self[b].ty,
             }
+    }
+
+    pub fn same_edge(&self, a: &Edge, b: &Edge) -> bool {
+        a.target == b.target && a.args.iter().zip(&b.args).all(|(&a, &b)| self.same_value(a, b))
     }
 
     /// The other operand and the constant, if `value` is `op` with a constant on the right.

@@ -12,13 +12,13 @@ pub struct Range {
 
 /// What is known about values beyond their definitions. `()` knows nothing.
 pub trait Knowledge {
-    /// Narrows the range that a definition gives, looking at most `depth` definitions further.
-    fn narrow(&self, function: &Function, value: Value, range: Range, depth: u32) -> Range;
+    /// Narrows the range that a definition gives.
+    fn narrow(&self, function: &Function, value: Value, range: Range) -> Range;
 }
 
 impl Knowledge for () {
     #[inline]
-    fn narrow(&self, _: &Function, _: Value, range: Range, _: u32) -> Range {
+    fn narrow(&self, _: &Function, _: Value, range: Range) -> Range {
         range
     }
 }
@@ -77,7 +77,7 @@ impl Range {
             Op::Binary(op) => Self::binary(op, inst.ty, || operand(0), operand(1)).map_or(full, |range| range.or(full)),
             _ => full,
         };
-        knowledge.narrow(function, value, range, depth)
+        knowledge.narrow(function, value, range)
     }
 
     /// The range of the result if nothing wraps round.
@@ -110,6 +110,12 @@ impl Range {
             BinaryOp::Div | BinaryOp::UDiv if a.low >= 0 && b.low >= 0 => Self::new(0, a.high / b.low.max(1)),
             _ => return None,
         })
+    }
+
+    pub fn cannot_overflow(op: BinaryOp, signed: bool, ty: Type, a: Self, b: Self) -> bool {
+        let whole = Self::of_type(ty);
+        let allowed = if signed { whole } else { Self::new(0, whole.high) };
+        a.within(allowed) && b.within(allowed) && Self::binary(op, ty, || a, b).is_some_and(|it| it.within(allowed))
     }
 
     /// Itself if it lies within `whole`, else `whole`.

@@ -1,0 +1,109 @@
+//! Jump threading: where the way into a join settles the branch at its end, goes straight to the outcome.
+//!
+//! Such joins come from inlined methods that return a `bool` or an enum, from `&&` and `||` used as values, and from the
+//! selector after a `finally`.
+
+use smallvec::SmallVec;
+
+use super::{settle_exit, tidy};
+use crate::analysis::Predecessor;
+use crate::ir::fold::{self, Folded};
+use crate::ir::{Block, Exit, Function, Op, Value};
+use crate::passes::ssa::Duplicator;
+use crate::session::Session;
+
+/// The largest join that is looked at.
+const MOST_INSTRUCTIONS: usize = 6;
+const MOST_PARAMETERS: usize = 24;
+/// The most instructions that a copy may keep.
+const MOST_COPIED: usize = 1;
+
+pub fn run(function: &mut Function, _: &mut Session) {
+    thread(function);
+}
+
+/// Tidies the graph first. Says whether any edge was threaded.
+pub fn thread(function: &mut Function) -> bool {
+    if function.order.len() == 1 {
+        return false;
+    }
+    let graph = tidy(function);
+    let mut duplicator = None;
+    // Last first, so that a copy inherits the edges that were threaded from its original.
+    for &block in graph.order.iter().rev() {
+        let sources = graph.predecessors(block);
+        if sources.len() < 2 || !is_small_test(function, block) || graph.heads_cycle(block) {
+            continue;
+        }
+        for &source in sources {
+            let Some(gain) = foresee(function, block, source) else { continue };
+            let copy = duplicator.get_or_insert_with(Duplicator::default).copy_onto(function, source);
+            if let Gain::Takes(edge) = gain {
+                function.blocks[copy].keep_edge(edge);
+            }
+            settle_exit(function, copy);
+        }
+    }
+    duplicator.map(|duplicator| duplicator.restore_ssa(function)).is_some()
+}
+
+fn is_small_test(function: &Function, block: Block) -> bool {
+    let data = &function.blocks[block];
+    matches!(data.exit, Exit::Branch | Exit::Switch)
+        && data.insts.len() <= MOST_INSTRUCTIONS
+        && data.params.len() <= MOST_PARAMETERS
+        && data.insts.iter().all(|&value| Duplicator::can_copy(function, value))
+}
+
+enum Gain {
+    Takes(usize),
+    /// The copy branches on a comparison that would else have been turned into a number and tested again.
+    FusesComparison,
+}
+
+/// Runs through the block with the arguments of one edge.
+fn foresee(function: &mut Function, block: Block, source: Predecessor) -> Option<Gain> {
+    let args = &function.blocks[source.block].edges[source.edge as usize].args;
+    let mut known: SmallVec<[(Value, Value); 8]> =
+        function.blocks[block].params.iter().copied().zip(args.iter().copied()).collect();
+    let translate =
+        |known: &[(Value, Value)], value: Value| known.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1);
+    let condition = function.blocks[block].operands[0];
+    let (mut test, mut copied) = (None, 0);
+    for position in 0..function.blocks[block].insts.len() {
+        let value = function.blocks[block].insts[position];
+        let args: SmallVec<[_; 4]> = function.args(value).iter().map(|&arg| translate(&known, arg)).collect();
+        let unchanged = args[..] == *function.args(value);
+        let inst = function.make(function[value].op, function[value].ty, &args).with(function[value].flags);
+        match if unchanged { Folded::Inst(inst) } else { fold::simplify(function, inst) } {
+            Folded::Value(result) => known.push((value, result)),
+            Folded::Inst(inst) if value == condition => test = Some(inst),
+            Folded::Inst(_) => copied += 1,
+            Folded::Nothing => {}
+        }
+    }
+    if copied > MOST_COPIED {
+        return None;
+    }
+    let (data, outcome) = (&function.blocks[block], translate(&known, condition));
+    if let Some(operand) = function.as_int(outcome) {
+        return Some(Gain::Takes(data.edge_for(operand)));
+    }
+    let test = test.unwrap_or(function[outcome]);
+    let (Op::Compare(cond), Exit::Branch) = (test.op, data.exit) else { return None };
+    if let Some((earlier, a, b)) = function.edge_condition(source.block, source.edge) {
+        let same = function.same_value(a, test.arg(0)) && function.same_value(b, test.arg(1));
+        let opposite = earlier == cond.negated(function[a].ty);
+        return (same && (earlier == cond || opposite)).then_some(Gain::Takes(usize::from(opposite)));
+    }
+    let from = &function.blocks[source.block];
+    let passes_comparison = from.exit == Exit::Jump
+        && from.insts.last().is_some_and(|&last| {
+            let is_tested = |operand: usize| function[last].arg(operand) == test.arg(operand);
+            matches!(function[last].op, Op::Compare(_))
+                && from.edges[0].args.contains(&last)
+                && is_tested(0)
+                && is_tested(1)
+        });
+    (passes_comparison && copied == 0).then_some(Gain::FusesComparison)
+}

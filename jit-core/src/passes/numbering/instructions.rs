@@ -1,0 +1,233 @@
+//! What value numbering does with each kind of instruction.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
+use super::Walk;
+use super::table::{hash_of, mix};
+use crate::analysis::{Access, Areas};
+use crate::ir::fold::{self, Folded, NULL_PAGE_BYTES, Range};
+use crate::ir::{BinaryOp, CallFlags, CallId, Conversion, Flags, Function, Inst, Op, Type, Value};
+use crate::passes::ssa::reinterpretation;
+
+/// An earlier instruction that dominates the walk.
+pub struct Available {
+    value: Value,
+    /// The walk's count of calls at the time.
+    calls: u32,
+}
+
+impl Walk<'_> {
+    /// Whether the instruction stays.
+    pub(super) fn visit_inst(&mut self, value: Value) -> bool {
+        self.function.resolve_args(value);
+        loop {
+            let inst = self.function[value];
+            match fold::step(self.function, &inst).or_else(|| self.improve(value, &inst)) {
+                None => return true,
+                Some(Folded::Inst(simpler)) => self.function.insts[value] = simpler,
+                Some(Folded::Nothing) => return false,
+                Some(Folded::Value(result)) => {
+                    self.function.alias(value, result);
+                    return false;
+                }
+            }
+        }
+    }
+
+    /// Something better than the instruction. If there is nothing, takes note of what it does.
+    fn improve(&mut self, value: Value, inst: &Inst) -> Option<Folded> {
+        match inst.op {
+            // Never shared: the back end joins a comparison to its branch.
+            Op::Compare(cond) => {
+                let holds = self.facts.decide(self.function, cond, inst.arg(0), inst.arg(1))?;
+                Some(Folded::Value(self.function.int(Type::I32, holds.into())))
+            }
+            Op::Check { cond, .. } => {
+                if self.facts.decide(self.function, cond, inst.arg(0), inst.arg(1)) == Some(true) {
+                    return Some(Folded::Nothing);
+                }
+                self.facts.assume(self.function, cond, inst.arg(0), inst.arg(1));
+                None
+            }
+            Op::NullCheck => self.dereference(inst.arg(0), 0).then_some(Folded::Nothing),
+            Op::Load { .. } | Op::LoadLocal { .. } => self.load(value),
+            Op::Store { .. } | Op::StoreLocal { .. } | Op::Copy { .. } | Op::Zero { .. } => self.store(value),
+            Op::Call(call) => self.call(value, call),
+            Op::Binary(BinaryOp::Sub) => self.share(value).or_else(|| {
+                self.facts.note_difference(self.function, value, inst.arg(0), inst.arg(1));
+                None
+            }),
+            _ if inst.is_pure() => self.weaken(inst).or_else(|| self.share(value)),
+            _ => {
+                self.memory.clobber(Areas::written_by(self.function, value));
+                None
+            }
+        }
+    }
+
+    /// Whether an address is known not to be null. From here on it is, if an access at `offset` shows that.
+    fn dereference(&mut self, address: Value, offset: i32) -> bool {
+        let known = self.facts.is_non_zero(self.function, address);
+        if !known && (0..NULL_PAGE_BYTES).contains(&offset) {
+            self.facts.assume_non_null(self.function, address);
+        }
+        known
+    }
+
+    fn drop_needless_faults(&mut self, value: Value) {
+        let inst = self.function[value];
+        let mut review = |operand: usize, offset: i32, fault: Flags| {
+            if inst.flags.contains(fault) && self.dereference(inst.arg(operand), offset) {
+                self.function.insts[value].flags -= fault;
+            }
+        };
+        match inst.op {
+            Op::Load { offset, .. } | Op::Store { offset, .. } | Op::Zero { offset, .. } => {
+                review(0, offset, Flags::MAY_FAULT);
+            }
+            Op::Copy { destination_offset, source_offset, .. } if inst.arg(0) != inst.arg(1) => {
+                review(0, destination_offset, Flags::MAY_FAULT);
+                review(1, source_offset, Flags::SOURCE_MAY_FAULT);
+            }
+            _ => {}
+        }
+    }
+
+    fn load(&mut self, value: Value) -> Option<Folded> {
+        self.drop_needless_faults(value);
+        let inst = self.function[value];
+        let (Op::Load { ty, .. } | Op::LoadLocal { ty, .. }) = inst.op else { return None };
+        if inst.flags.contains(Flags::VOLATILE) {
+            self.memory.clobber(Areas::written_by(self.function, value));
+            return None;
+        }
+        let access = Access::of(self.function, value)?;
+        if let Some(contents) = self.memory.contents(self.function, &access) {
+            let is_number = |ty: Type| ty.is_float() || matches!(ty, Type::I32 | Type::I64);
+            match reinterpretation(self.function, contents, ty) {
+                None => return Some(self.reuse(contents, inst.flags)),
+                Some(conversion) if is_number(self.function[contents].ty) && is_number(inst.ty) => {
+                    return Some(Folded::Inst(Inst::new(Op::Convert(conversion), inst.ty, [contents])));
+                }
+                Some(_) => {}
+            }
+        }
+        self.memory.remember(self.function, access, value);
+        None
+    }
+
+    /// `earlier` in place of an instruction, keeping what that one's flags say about the result.
+    fn reuse(&mut self, earlier: Value, flags: Flags) -> Folded {
+        let news = flags - self.function[earlier].flags;
+        if news.contains(Flags::NON_NULL) {
+            self.facts.assume_non_null(self.function, earlier);
+        }
+        if news.contains(Flags::LENGTH) && self.function[earlier].ty == Type::I32 {
+            self.facts.assume(self.function, crate::ir::Cond::Ge, earlier, self.zero);
+        }
+        Folded::Value(earlier)
+    }
+
+    fn store(&mut self, value: Value) -> Option<Folded> {
+        self.drop_needless_faults(value);
+        let (inst, access) = (self.function[value], Access::of(self.function, value)?);
+        if inst.flags.contains(Flags::VOLATILE) {
+            self.memory.clobber(Areas::written_by(self.function, value));
+            return None;
+        }
+        self.memory.write(access);
+        match inst.op {
+            Op::Store { .. } => self.memory.remember(self.function, access, inst.arg(1)),
+            Op::StoreLocal { .. } => self.memory.remember(self.function, access, inst.arg(0)),
+            _ => {}
+        }
+        None
+    }
+
+    fn call(&mut self, value: Value, call: CallId) -> Option<Folded> {
+        let data = &self.function.calls[call];
+        if data.flags.contains(CallFlags::IDEMPOTENT)
+            && data.results.len() <= 1
+            && let Some(shared) = self.share(value)
+        {
+            return Some(shared);
+        }
+        self.calls += 1;
+        self.memory.clobber(Areas::written_by(self.function, value));
+        None
+    }
+
+    /// A cheaper operation that does as well for the values that can occur here.
+    fn weaken(&mut self, inst: &Inst) -> Option<Folded> {
+        let range = |operand: usize| self.facts.range(self.function, inst.arg(operand));
+        let op = match inst.op {
+            Op::Convert(Conversion::SignExtend) if range(0).low >= 0 => Op::Convert(Conversion::ZeroExtend),
+            Op::Convert(Conversion::Normalize(ty)) if range(0).within(Range::of_type(ty)) => {
+                return Some(Folded::Value(inst.arg(0)));
+            }
+            Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem))
+                if !inst.ty.is_float() && range(0).low >= 0 && range(1).low >= 0 =>
+            {
+                Op::Binary(if op == BinaryOp::Div { BinaryOp::UDiv } else { BinaryOp::URem })
+            }
+            Op::Checked { op, signed } if Range::cannot_overflow(op, signed, inst.ty, range(0), range(1)) => {
+                Op::Binary(op)
+            }
+            _ => return None,
+        };
+        let mut weaker = *inst;
+        weaker.op = op;
+        Some(Folded::Inst(weaker))
+    }
+
+    /// An earlier instruction with the same operation and operands. If there is none, this one becomes available.
+    fn share(&mut self, value: Value) -> Option<Folded> {
+        let function = &*self.function;
+        let hash = hash_inst(function, value);
+        let found = self.available.find(hash, |earlier| is_same_inst(function, earlier.value, value));
+        match found.filter(|earlier| earlier.calls == self.calls || !is_cheaper_than_keeping(function, value)) {
+            Some(_) if function[value].ty == Type::Void => Some(Folded::Nothing),
+            Some(earlier) => Some(self.reuse(earlier.value, function[value].flags)),
+            None if function.results_of(value).count() > 1 => None,
+            None => {
+                self.available.insert(hash, Available { value, calls: self.calls });
+                None
+            }
+        }
+    }
+}
+
+/// Whether computing the value again costs less than holding it across a call.
+fn is_cheaper_than_keeping(function: &Function, value: Value) -> bool {
+    match function[value].op {
+        Op::Binary(BinaryOp::Add) => function[value].ty.is_gc() && function[function[value].arg(1)].is_floating(),
+        Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend) => true,
+        _ => false,
+    }
+}
+
+fn hash_inst(function: &Function, value: Value) -> u32 {
+    let mut hasher = FxHasher::default();
+    match function[value].op {
+        Op::Call(call) => function.calls[call].callee.hash(&mut hasher),
+        op => op.hash(&mut hasher),
+    }
+    // A sum, so that the order of the operands makes no difference.
+    let operands = function.args(value).iter().map(|&arg| mix(0, hash_of(function, arg)));
+    mix(hasher.finish() as u32, operands.fold(0, u32::wrapping_add))
+}
+
+fn is_same_inst(function: &Function, a: Value, b: Value) -> bool {
+    let (left, right) = (function.args(a), function.args(b));
+    let same = |(&x, &y): (&Value, &Value)| function.same_value(x, y);
+    let (same_op, commutes) = match (function[a].op, function[b].op) {
+        (Op::Call(x), Op::Call(y)) => (function.calls[x] == function.calls[y], false),
+        (x, y) => (x == y, matches!(x, Op::Binary(op) if op.is_commutative())),
+    };
+    same_op
+        && function[a].ty == function[b].ty
+        && left.len() == right.len()
+        && (left.iter().zip(right).all(same) || (commutes && left.iter().rev().zip(right).all(same)))
+}

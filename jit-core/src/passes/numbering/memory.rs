@@ -1,0 +1,118 @@
+//! What memory is known to hold at the current point of the walk.
+//!
+//! The writes on the way down the dominator tree form a stack, in which one entry stands for all the paths into a join.
+//! What a load read or a store wrote is still there if no later write may overlap it.
+
+use super::table::{ScopedTable, hash_of, mix};
+use crate::analysis::{Access, Areas, Dominators, FlowGraph, Loop, Loops};
+use crate::ir::{Base, Block, Function, Table, Value};
+
+/// How many writes back a load looks.
+const HORIZON: usize = 48;
+
+struct Write {
+    areas: Areas,
+    access: Option<Access>,
+}
+
+struct Known {
+    access: Access,
+    value: Value,
+    /// The height of the stack of writes at the time.
+    writes: usize,
+}
+
+pub struct Memory {
+    writes: Vec<Write>,
+    known: ScopedTable<Known>,
+    /// For each visited block, what may be written between the end of its dominator and its own end.
+    since_dominator: Table<Block, Areas>,
+    /// The last join for which each block was counted.
+    counted_for: Table<Block, Block>,
+    loops: Option<(Loops, Table<Loop, Areas>)>,
+    block: Block,
+}
+
+impl Memory {
+    pub fn new(function: &Function, graph: &FlowGraph, dominators: &Dominators, expected: usize) -> Self {
+        let loops = graph.has_cycles.then(|| Loops::new(function, graph, dominators));
+        Self {
+            writes: Vec::with_capacity(expected),
+            known: ScopedTable::new(expected),
+            since_dominator: Table::filled(Areas::NONE, function.blocks.len()),
+            counted_for: Table::filled(Block::ENTRY, function.blocks.len()),
+            loops: loops.map(|loops| {
+                let written = loops.written_areas(function);
+                (loops, written)
+            }),
+            block: Block::ENTRY,
+        }
+    }
+
+    pub fn mark(&self) -> (usize, usize) {
+        (self.writes.len(), self.known.mark())
+    }
+
+    pub fn forget_since(&mut self, (writes, known): (usize, usize)) {
+        self.writes.truncate(writes);
+        self.known.forget_since(known);
+    }
+
+    /// Accounts for the paths from the block's dominator to it.
+    pub fn enter(&mut self, graph: &FlowGraph, dominators: &Dominators, block: Block) {
+        self.block = block;
+        let mut areas = Areas::NONE;
+        for source in graph.predecessors(block) {
+            if graph.retreats(source.block, block) {
+                let regular = self.loops.as_ref().filter(|_| dominators.dominates(block, source.block));
+                areas |=
+                    regular.and_then(|(loops, written)| Some(written[loops.headed_by(block)?])).unwrap_or(Areas::ALL);
+                continue;
+            }
+            for between in dominators.ancestors(source.block) {
+                let counted = std::mem::replace(&mut self.counted_for[between], block) == block;
+                if counted || Some(between) == dominators.parent(block) {
+                    break;
+                }
+                areas |= self.since_dominator[between];
+            }
+        }
+        self.clobber(areas);
+    }
+
+    #[inline]
+    pub fn clobber(&mut self, areas: Areas) {
+        if areas != Areas::NONE {
+            self.since_dominator[self.block] |= areas;
+            self.writes.push(Write { areas, access: None });
+        }
+    }
+
+    pub fn write(&mut self, access: Access) {
+        self.since_dominator[self.block] |= access.areas;
+        self.writes.push(Write { areas: access.areas, access: Some(access) });
+    }
+
+    pub fn remember(&mut self, function: &Function, access: Access, value: Value) {
+        self.known.insert(hash(function, &access), Known { access, value, writes: self.writes.len() });
+    }
+
+    /// The value last stored to or loaded from exactly these bytes, if they have not changed since.
+    pub fn contents(&self, function: &Function, access: &Access) -> Option<Value> {
+        let known = self.known.find(hash(function, access), |known| known.access.is_same(function, access))?;
+        let later = &self.writes[known.writes..];
+        let spares = |write: &Write| {
+            !write.areas.overlaps(access.areas) || write.access.is_some_and(|it| it.is_apart(function, access))
+        };
+        (access.areas == Areas::NONE || (later.len() <= HORIZON && later.iter().all(spares))).then_some(known.value)
+    }
+}
+
+#[inline]
+fn hash(function: &Function, access: &Access) -> u32 {
+    let base = match access.base {
+        Base::Local(local) => local.0,
+        Base::Address(address) => hash_of(function, address),
+    };
+    mix(mix(0, base), access.offset as u32)
+}

@@ -1,0 +1,246 @@
+//! Value numbering, in one walk down the dominator tree.
+//!
+//! Each instruction is folded, then simplified by the [`facts`] of the branches and checks above it, then looked up
+//! among the earlier instructions and the known contents of [`memory`]. This removes repeated computations, loads,
+//! null checks, range checks and branches. Blocks that turn out to be unreachable are not visited.
+
+mod facts;
+mod induction;
+mod instructions;
+mod memory;
+mod table;
+
+use self::facts::{Facts, Summary};
+use self::induction::Induction;
+use self::instructions::Available;
+use self::memory::Memory;
+use self::table::ScopedTable;
+use super::flow::threading;
+use crate::analysis::{BitSet, Dominators, FlowGraph, Predecessor};
+use crate::ir::fold::Range;
+use crate::ir::{Block, Cond, Exit, Function, Op, Table, Type, Value};
+use crate::session::Session;
+
+pub fn run(function: &mut Function, _: &mut Session) {
+    number(function);
+}
+
+/// Threads the jumps that numbering has laid bare, and numbers the straighter paths again.
+pub fn run_after_threading(function: &mut Function, _: &mut Session) {
+    if threading::thread(function) {
+        number(function);
+    }
+}
+
+fn number(function: &mut Function) {
+    let graph = FlowGraph::new(function);
+    let dominators = Dominators::new(function, &graph);
+    let expected = function.insts.len() / 4;
+    let mut walk = Walk {
+        zero: function.int(Type::I32, 0),
+        facts: Facts::new(function),
+        memory: Memory::new(function, &graph, &dominators, expected),
+        available: ScopedTable::new(expected),
+        arriving: Table::filled(Vec::new(), function.blocks.len()),
+        visited: BitSet::new(function.blocks.len()),
+        calls: 0,
+        function,
+        graph: &graph,
+        dominators: &dominators,
+    };
+    walk.run();
+    let visited = walk.visited;
+    function.order = graph.order;
+    function.order.retain(|&block| visited.contains(block));
+    for &block in &function.order {
+        let data = &function.blocks[block];
+        if let Some(edge) = only_edge(function, block) {
+            debug_assert!(visited.contains(data.edges[edge].target));
+            function.blocks[block].keep_edge(edge);
+        }
+    }
+}
+
+/// The edge that a branch or switch on a constant takes.
+fn only_edge(function: &Function, block: Block) -> Option<usize> {
+    let data = &function.blocks[block];
+    let operand = data.operands.first().filter(|_| matches!(data.exit, Exit::Branch | Exit::Switch))?;
+    Some(data.edge_for(function.as_int(*operand)?))
+}
+
+/// What the edges visited so far pass for one parameter.
+#[derive(Clone, Copy)]
+struct Arriving {
+    /// `None` if they differ.
+    value: Option<Value>,
+    summary: Summary,
+}
+
+struct Walk<'a> {
+    function: &'a mut Function,
+    graph: &'a FlowGraph,
+    dominators: &'a Dominators,
+    facts: Facts,
+    memory: Memory,
+    available: ScopedTable<Available>,
+    arriving: Table<Block, Vec<Arriving>>,
+    visited: BitSet<Block>,
+    /// How many calls lie on the way down the tree.
+    calls: u32,
+    zero: Value,
+}
+
+/// The state at the start of a block.
+struct Scope {
+    block: Block,
+    facts: usize,
+    memory: (usize, usize),
+    available: usize,
+    calls: u32,
+}
+
+impl Walk<'_> {
+    fn run(&mut self) {
+        let mut scopes = Vec::<Scope>::with_capacity(self.dominators.preorder.len());
+        for &block in &self.dominators.preorder {
+            if !self.is_reached(block) {
+                continue;
+            }
+            let left = std::iter::from_fn(|| scopes.pop_if(|scope| Some(scope.block) != self.dominators.parent(block)));
+            if let Some(scope) = left.last() {
+                self.facts.forget_since(scope.facts);
+                self.memory.forget_since(scope.memory);
+                self.available.forget_since(scope.available);
+                self.calls = scope.calls;
+            }
+            let (facts, memory, available) = (self.facts.mark(), self.memory.mark(), self.available.mark());
+            scopes.push(Scope { block, facts, memory, available, calls: self.calls });
+            self.visit(block);
+        }
+    }
+
+    fn is_taken(&self, source: Predecessor) -> bool {
+        self.visited.contains(source.block)
+            && only_edge(self.function, source.block).is_none_or(|edge| edge == source.edge as usize)
+    }
+
+    /// Whether an edge that the walk has yet to see may enter the block from elsewhere.
+    fn is_side_entry(&self, block: Block, source: Predecessor) -> bool {
+        self.graph.retreats(source.block, block) && !self.dominators.dominates(block, source.block)
+    }
+
+    fn is_reached(&self, block: Block) -> bool {
+        let sources = self.graph.predecessors(block);
+        self.dominators.parent(block).is_none_or(|parent| self.visited.contains(parent))
+            && (sources.is_empty() || sources.iter().any(|&it| self.is_taken(it) || self.is_side_entry(block, it)))
+    }
+
+    fn visit(&mut self, block: Block) {
+        self.memory.enter(self.graph, self.dominators, block);
+        if let [only] = *self.graph.predecessors(block) {
+            self.assume_taken(only);
+        }
+        if !self.function.blocks[block].params.is_empty() {
+            self.visit_params(block);
+        }
+        self.visited.insert(block);
+        let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
+        insts.retain(|&value| self.visit_inst(value));
+        self.function.blocks[block].insts = insts;
+        self.visit_exit(block, self.function.blocks[block].insts.last().copied());
+    }
+
+    fn assume_taken(&mut self, Predecessor { block, edge }: Predecessor) {
+        let data = &self.function.blocks[block];
+        if let Some((cond, a, b)) = self.function.edge_condition(block, edge) {
+            self.facts.assume(self.function, cond, a, b);
+        } else if data.exit == Exit::Branch {
+            self.facts.assume(self.function, if edge == 0 { Cond::Ne } else { Cond::Eq }, data.operands[0], self.zero);
+        }
+    }
+
+    fn visit_params(&mut self, block: Block) {
+        let arriving = std::mem::take(&mut self.arriving[block]);
+        let in_cycle = self.graph.heads_cycle(block);
+        let induction = in_cycle.then(|| Induction::of(self.function, self.graph, self.dominators, block));
+        if let Some(None) = induction {
+            return;
+        }
+        for (index, Arriving { value, summary }) in arriving.into_iter().enumerate().rev() {
+            let param = self.function.blocks[block].params[index];
+            let ty = self.function[param].ty;
+            let argument =
+                |source: &Predecessor| self.function.blocks[source.block].edges[source.edge as usize].args[index];
+            let mut back_edges =
+                self.graph.predecessors(block).iter().filter(|it| self.graph.retreats(it.block, block));
+            let is_steady = !in_cycle || back_edges.all(|source| argument(source) == param);
+            match (value, &induction) {
+                (Some(value), _) if is_steady => self.replace_param(block, index, value),
+                (_, Some(Some(induction))) if matches!(ty, Type::I32 | Type::I64) => {
+                    let bounds = induction.bounds(self.function, param, index, summary.range);
+                    let relation = value.filter(|_| bounds.falls).map(|first| (Cond::Le, first));
+                    self.facts.record(self.function, param, Summary { range: bounds.range, non_zero: false }, relation);
+                }
+                (_, None) if summary.non_zero || summary.range != Range::of_type(ty) => {
+                    self.facts.record(self.function, param, summary, None);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn replace_param(&mut self, block: Block, index: usize, value: Value) {
+        let param = self.function.blocks[block].params.remove(index);
+        self.function.alias(param, value);
+        for source in self.graph.predecessors(block) {
+            self.function.blocks[source.block].edges[source.edge as usize].args.remove(index);
+        }
+    }
+
+    fn visit_exit(&mut self, block: Block, last: Option<Value>) {
+        self.function.resolve_exit(block);
+        let data = &self.function.blocks[block];
+        // A comparison that ends the block has just been looked at.
+        if matches!(data.exit, Exit::Branch | Exit::Switch)
+            && let operand = data.operands[0]
+            && (Some(operand) != last || !matches!(self.function[operand].op, Op::Compare(_)))
+            && let Some(known) = self.known_operand(block, operand)
+        {
+            self.function.blocks[block].operands[0] = self.function.int(Type::I32, known);
+        }
+        for edge in 0..self.function.blocks[block].edges.len() {
+            let (source, data) = (Predecessor { block, edge: edge as u32 }, &self.function.blocks[block].edges[edge]);
+            if !data.args.is_empty() && !self.graph.retreats(block, data.target) && self.is_taken(source) {
+                let mark = self.facts.mark();
+                self.assume_taken(source);
+                self.pass_arguments(block, edge);
+                self.facts.forget_since(mark);
+            }
+        }
+    }
+
+    /// A constant that sends a branch or switch the way that it must go.
+    fn known_operand(&self, block: Block, operand: Value) -> Option<i64> {
+        if self.function.blocks[block].exit == Exit::Switch {
+            let range = self.facts.range(self.function, operand);
+            return (range.low == range.high).then_some(range.low);
+        }
+        let (cond, a, b) = self.function.branch_condition(block).unwrap_or((Cond::Ne, operand, self.zero));
+        self.facts.decide(self.function, cond, a, b).map(i64::from)
+    }
+
+    fn pass_arguments(&mut self, block: Block, edge: usize) {
+        let edge = &self.function.blocks[block].edges[edge];
+        let arriving = &mut self.arriving[edge.target];
+        for (index, &value) in edge.args.iter().enumerate() {
+            let summary = self.facts.summary(self.function, value);
+            match arriving.get_mut(index) {
+                Some(earlier) => {
+                    earlier.value = earlier.value.filter(|&earlier| self.function.same_value(earlier, value));
+                    earlier.summary = earlier.summary.union(summary);
+                }
+                None => arriving.push(Arriving { value: Some(value), summary }),
+            }
+        }
+    }
+}
