@@ -172,7 +172,7 @@ fn rebuild_directory(source: &Source) -> Result<Directory> {
         match (header.kind, directory.processes.last_mut(), summaries.take()) {
             (Kind::Process, ..) => {
                 let process = source.frame(offset, Kind::Process)?;
-                directory.processes.push(ProcessFrames { process, ..Default::default() });
+                directory.processes.push(ProcessFrames { offset, process, ..Default::default() });
             }
             (Kind::Summaries, ..) => summaries = Some(offset),
             (Kind::Contexts, Some(_), Some(summaries)) => {

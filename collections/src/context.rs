@@ -88,6 +88,15 @@ impl<'r> Context<'r> {
         Replay::inspect(&self.stored.request, &Run::new(self), look)
     }
 
+    /// Lets `look` ask the pool before the context's own answers, and returns what the pool has served.
+    pub(crate) fn inspect_pool(
+        &self,
+        look: impl for<'a> FnOnce(JitInfo<'a>, &MethodInfo<'a>),
+    ) -> Vec<(&'r [u8], &'r [u8])> {
+        Replay::inspect(&self.stored.request, &PoolFirst(Run::new(self)), look);
+        self.pooled_answers()
+    }
+
     /// What the addresses in the recorded code, and in that of the replays so far, stand for.
     pub fn symbols(&self) -> Symbols<'_, 'r> {
         let mut by_address = FxHashMap::default();
@@ -164,6 +173,14 @@ impl Answers for Run<'_, '_> {
             None if is_shareable => self.find_shared(key, hash),
             None => None,
         }
+    }
+}
+
+struct PoolFirst<'c, 'r>(Run<'c, 'r>);
+
+impl Answers for PoolFirst<'_, '_> {
+    fn find(&self, key: &[u8], is_shareable: bool) -> Option<&[u8]> {
+        self.0.find_shared(key, hash_of(key)).or_else(|| self.0.find(key, is_shareable))
     }
 }
 

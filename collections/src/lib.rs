@@ -7,6 +7,7 @@
 
 mod collection;
 mod context;
+mod edit;
 mod error;
 mod format;
 pub mod live;
@@ -19,6 +20,7 @@ mod writer;
 
 pub use collection::Collection;
 pub use context::{Context, Symbols};
+pub use edit::{CopyError, PoolCopy};
 pub use error::Error;
 pub use model::{NewContext, OwnAnswer, Process, Summary, Tier};
 pub use reader::Reader;

@@ -94,8 +94,8 @@ impl<W: Write> Writer<W> {
 
     pub fn begin_process(&mut self, process: &Process) -> Result<()> {
         self.end_process()?;
-        self.frames.write(Kind::Process, process)?;
-        self.directory.processes.push(ProcessFrames { process: process.clone(), ..Default::default() });
+        let offset = self.frames.write(Kind::Process, process)?;
+        self.directory.processes.push(ProcessFrames { offset, process: process.clone(), ..Default::default() });
         Ok(())
     }
 

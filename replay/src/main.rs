@@ -11,6 +11,7 @@ mod embedded;
 mod extracts;
 mod input;
 mod jits;
+mod live;
 mod meters;
 mod output;
 mod process;

@@ -1,11 +1,14 @@
 //! Where results go: standard output, standard error, and files that are replaced only by a complete new version.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use jit_collections::Writer;
+
+use crate::live::Signals;
 
 /// What a new file may be, before the user's umask.
 const NEW_FILE_MODE: u32 = 0o666;
@@ -49,15 +52,34 @@ pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, contents.as_ref()).with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+/// Replaces `path` with the collection that `fill` writes, or leaves it as it was. Returns the number of contexts.
+pub fn write_collection(path: &Path, fill: impl FnOnce(&mut Writer<BufWriter<&File>>) -> Result<()>) -> Result<usize> {
+    let unwritable = || format!("cannot write {}", path.display());
+    // This can take long, so the file has no name until it is complete.
+    let mut draft = tempfile::tempfile_in(scratch_folder(path)).with_context(unwritable)?;
+    let mut writer = Writer::new(BufWriter::new(&draft)).with_context(unwritable)?;
+    fill(&mut writer)?;
+    let count = writer.context_count();
+    writer.finish().with_context(unwritable)?;
+    let _deferred = Signals::catch();
+    draft.rewind().and_then(|()| replace(path, draft)).with_context(unwritable)?;
+    Ok(count)
+}
+
+/// Where to keep large files on their way to `path`: on its disk, since the temporary folder may be in memory.
+pub fn scratch_folder(path: &Path) -> PathBuf {
+    if is_stream(path) { std::env::temp_dir() } else { folder_of(path).to_owned() }
+}
+
+fn replace(path: &Path, mut contents: impl Read) -> io::Result<()> {
     if is_stream(path) {
-        return File::options().append(true).open(path)?.write_all(contents);
+        return io::copy(&mut contents, &mut File::options().append(true).open(path)?).map(drop);
     }
     // Renaming onto a symbolic link would replace the link, not the file that the user means.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let permissions = fs::metadata(&path).map_or(Permissions::from_mode(NEW_FILE_MODE), |old| old.permissions());
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder_of(&path))?;
-    file.as_file_mut().write_all(contents)?;
+    io::copy(&mut contents, file.as_file_mut())?;
     file.persist(&path)?;
     Ok(())
 }

@@ -7,6 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use jit_collections::live::log::LEFT_ALONE;
+
 use crate::{PLAN, complain};
 
 const JIT_FILE: &str = "libclrjit.so";
@@ -47,7 +49,7 @@ fn replacement(wanted: &Path) -> Option<&'static CStr> {
     }
     let library = CString::new(PLAN.as_ref()?.library.as_os_str().as_bytes()).ok()?;
     if !has_our_interface(wanted) {
-        complain(&format!("{} is not the JIT of .NET 10, so its process was left alone", wanted.display()));
+        complain(&format!("{} is not the JIT of .NET 10, {LEFT_ALONE}", wanted.display()));
         return None;
     }
     Some(&REDIRECTED.get_or_init(|| (wanted.to_owned(), library)).1)

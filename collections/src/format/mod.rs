@@ -40,6 +40,7 @@ pub(crate) struct Directory {
 
 #[derive(Default, Encode, Decode)]
 pub(crate) struct ProcessFrames {
+    pub(crate) offset: u64,
     pub(crate) process: Process,
     pub(crate) pool: Vec<u64>,
     pub(crate) pool_index: Vec<u64>,

@@ -17,6 +17,9 @@ use crate::{NewContext, OwnAnswer, Process, Summary, Writer};
 const MARK: [u8; 4] = *b"\xF5JRL";
 const HEADER_SIZE: usize = 24;
 
+/// Ends a complaint about a process that runs normally, unrecorded. Any other complaint spoils the recording.
+pub const LEFT_ALONE: &str = "so its process was left alone";
+
 #[derive(Encode, BorrowDecode)]
 pub enum Message<'a> {
     /// The first message of a recorded process: where its stock JIT is, and that JIT's settings.

@@ -52,6 +52,10 @@ impl<'a> Survey<'a, '_> {
             }
         } else {
             info.init_class(FieldHandle::NULL, body.method, walk.context);
+            // A JIT says so when it relies on a callee never returning. The runtime keeps a list, so no other is named.
+            if il::instructions(body.il()).flatten().all(|instruction| instruction.opcode != Opcode::Ret) {
+                info.notify_method_info_usage(body.method);
+            }
             let class = walk.context.as_class().unwrap_or_else(|| info.get_method_class(body.method));
             walk.links.initializations.push((class, FieldHandle::NULL));
         }
@@ -108,7 +112,7 @@ impl<'a> Survey<'a, '_> {
             TokenKind::LDTOKEN => {
                 self.class(info.get_token_type_as_handle(&resolved));
                 if resolved.method.is_null() && resolved.field.is_null() {
-                    info.get_runtime_type_pointer(resolved.class);
+                    self.reach(info.get_runtime_type_pointer(resolved.class).0);
                     self.name(Symbol::TypeObject(resolved.class));
                 }
             }
@@ -119,12 +123,18 @@ impl<'a> Survey<'a, '_> {
     }
 
     fn embed(&mut self, walk: &Walk<'a>, token: &ResolvedToken, parent: bool) {
-        self.info.embed_generic_handle(token, parent, walk.body.method);
+        self.reach_lookup(&self.info.embed_generic_handle(token, parent, walk.body.method).lookup);
+    }
+
+    fn reach_lookup(&self, lookup: &Lookup) {
+        self.reach(
+            lookup.runtime().map(|walk| walk.signature).or(lookup.constant().map(|cell| cell.address)).unwrap_or(0),
+        );
     }
 
     fn literal(&mut self, module: ModuleHandle, token: Token) {
         self.info.get_string_literal(module, token, &mut [], 0);
-        self.info.construct_string_literal(module, token);
+        self.reach(self.info.construct_string_literal(module, token).1);
     }
 
     fn field_access(&mut self, walk: &mut Walk<'a>, token: Token, access: AccessFlags) {
@@ -147,6 +157,7 @@ impl<'a> Survey<'a, '_> {
         let (info, caller, constrained) = (self.info, walk.body.method, walk.constrained.take());
         let resolved = walk.resolve(info, token, kind);
         let call = info.get_call_info(&resolved, constrained.as_ref(), caller, flags);
+        self.reach_lookup(&call.lookup);
         self.callee(resolved.method);
         self.callee(call.method);
         self.class(resolved.class);
@@ -161,7 +172,7 @@ impl<'a> Survey<'a, '_> {
         if flags.contains(CallInfoFlags::LDFTN) {
             walk.delegate_target = Some(call.method);
             if call.kind == CallKind::DIRECT {
-                info.get_function_fixed_entry_point(call.method, false);
+                self.reach(info.get_function_fixed_entry_point(call.method, false).address);
             }
         } else if kind == TokenKind::NEWOBJ {
             self.construction(walk, &resolved, &call);

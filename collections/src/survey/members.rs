@@ -11,6 +11,7 @@ const BUILTIN_CLASSES: u32 = 8;
 const INSTRUCTION_SETS: u32 = 64;
 /// Larger structs are not taken apart field by field.
 const MAX_LISTED_FIELDS: u32 = 16;
+const POINTERS: [CorInfoType; 3] = [CorInfoType::CLASS, CorInfoType::BYREF, CorInfoType::PTR];
 
 impl<'a> Survey<'a, '_> {
     pub(super) fn runtime(&mut self) {
@@ -34,7 +35,7 @@ impl<'a> Survey<'a, '_> {
     }
 
     /// Asks whether code can reach `address` with a 32-bit displacement.
-    fn reach(&self, address: Address) {
+    pub(super) fn reach(&self, address: Address) {
         if address != 0 {
             self.info.get_reloc_type_hint(address);
         }
@@ -47,8 +48,8 @@ impl<'a> Survey<'a, '_> {
         for _ in 0..sig.arg_count {
             let (ty, class) = info.get_arg_type(sig, arg);
             self.class(class);
-            // The class of a reference is of use only to an optimiser, and asking for it loads it.
-            if self.is_optimized && ty.ty() == CorInfoType::CLASS || !class.is_null() {
+            // Asking for the class behind a reference or a pointer loads it, and unoptimised code has no use for that.
+            if !class.is_null() || self.is_optimized && POINTERS.contains(&ty.ty()) {
                 self.class(info.get_arg_class(sig, arg));
             }
             arg = info.get_arg_next(arg);
@@ -71,7 +72,6 @@ impl<'a> Survey<'a, '_> {
             let info = survey.info;
             let flags = info.get_method_attribs(method);
             info.is_intrinsic(method);
-            info.notify_method_info_usage(method);
             info.get_method_name_from_metadata(method);
             let class = info.get_method_class(method);
             survey.class(class);
@@ -83,17 +83,7 @@ impl<'a> Survey<'a, '_> {
                 info.get_method_vtable_offset(method);
             }
             if !flags.contains(MethodFlags::ABSTRACT) {
-                for access in [
-                    AccessFlags::empty(),
-                    AccessFlags::NON_NULL,
-                    AccessFlags::THIS,
-                    AccessFlags::THIS | AccessFlags::NON_NULL,
-                ] {
-                    survey.reach(info.get_function_entry_point(method, access).address);
-                    if flags.contains(MethodFlags::STATIC) && access == AccessFlags::NON_NULL {
-                        break;
-                    }
-                }
+                survey.reach(info.get_function_entry_point(method, AccessFlags::empty()).address);
             }
         });
     }
@@ -140,11 +130,20 @@ impl<'a> Survey<'a, '_> {
             info.get_class_name_from_metadata(class);
             survey.reach(info.embed_class_handle(class).0.0);
             survey.name(Symbol::Class(class));
-            if flags.contains(ClassFlags::ARRAY) {
-                info.is_sd_array(class);
-                survey.class(info.get_child_type(class).1);
-            } else if flags.contains(ClassFlags::VALUE_CLASS) && ty != CorInfoType::VOID {
-                survey.value_class(class, flags);
+            match ty {
+                CorInfoType::VOID => {}
+                CorInfoType::BYREF | CorInfoType::PTR => survey.class(info.get_child_type(class).1),
+                _ if flags.contains(ClassFlags::ARRAY) => {
+                    info.is_sd_array(class);
+                    survey.class(info.get_child_type(class).1);
+                }
+                _ if flags.contains(ClassFlags::VALUE_CLASS) => survey.value_class(class, flags),
+                CorInfoType::CLASS if !flags.intersects(ClassFlags::INTERFACE | ClassFlags::VAR_OBJ_SIZE) => {
+                    info.get_heap_class_size(class);
+                    info.can_allocate_on_stack(class);
+                    survey.class(info.get_parent_type(class));
+                }
+                _ => {}
             }
         });
     }
@@ -170,6 +169,7 @@ impl<'a> Survey<'a, '_> {
         }
         for index in 0..info.get_class_num_instance_fields(class).min(MAX_LISTED_FIELDS) {
             let field = info.get_field_in_class(class, index as i32);
+            info.print_field_name(field, &mut []);
             info.get_field_offset(field);
             if let (CorInfoType::VALUECLASS, inner) = info.get_field_type(field, ClassHandle::NULL) {
                 self.class(inner);

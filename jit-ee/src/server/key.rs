@@ -53,7 +53,9 @@ inputs! {
     bool: |value| [u8::from(value)];
     MethodHandle ClassHandle FieldHandle ModuleHandle ArgList TokenKind BuiltinClass Helper Isa PgoKind JitResult:
         |value| value.0.to_le_bytes();
-    AccessFlags CallInfoFlags: |value| value.bits().to_le_bytes();
+    CallInfoFlags: |value| value.bits().to_le_bytes();
+    // These two are hints that the runtime does not look at.
+    AccessFlags: |value| value.difference(AccessFlags::THIS | AccessFlags::NON_NULL).bits().to_le_bytes();
 }
 
 impl Input for ContextHandle {

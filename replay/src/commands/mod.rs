@@ -4,8 +4,11 @@
 //! An error is wrong usage or unreadable input, and is printed as one line.
 
 mod asmdiffs;
+mod collect;
 mod history;
+mod mcs;
 mod replay;
+mod run;
 mod show;
 mod summarize;
 mod tpdiff;
@@ -17,11 +20,14 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Collect(collect::Collect),
     Replay(replay::Replay),
     Asmdiffs(asmdiffs::Asmdiffs),
     Tpdiff(tpdiff::Tpdiff),
     History(history::History),
     Show(show::Show),
+    Run(run::Run),
+    Mcs(mcs::Mcs),
     Summarize(summarize::Summarize),
     /// Compile contexts for another jit-replay process
     #[command(hide = true)]
@@ -31,11 +37,14 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Collect(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Asmdiffs(command) => command.run(),
             Self::Tpdiff(command) => command.run(),
             Self::History(command) => command.run(),
             Self::Show(command) => command.run(),
+            Self::Run(command) => command.run(),
+            Self::Mcs(command) => command.run(),
             Self::Summarize(command) => command.run(),
             Self::Worker => crate::workers::serve().map(|()| ExitCode::SUCCESS),
         }

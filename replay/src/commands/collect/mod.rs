@@ -1,0 +1,223 @@
+//! `collect`: recording what a stock runtime tells its JIT, for a running program or for whole assemblies.
+
+mod pmi;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use clap::{ArgGroup, Args};
+use jit_collections::Process;
+use jit_collections::live::{RecordPlan, Rehearsal, Task, log};
+
+use crate::args::JitOption;
+use crate::embedded::NamelessFile;
+use crate::jits::{JitArgs, JitName};
+use crate::live::{self, Session, Signals};
+use crate::{dotnet, output};
+
+/// Unoptimised code is the same in every mode, so only the first is rehearsed for it.
+const PROMOTION_MODES: [&str; 4] = ["physical", "old", "both", "none"];
+
+/// Record the methods of a program as it runs, or all methods of some assemblies
+///
+/// A recording holds IL, string literals and the values of static readonly fields.
+#[derive(Args)]
+#[command(group = ArgGroup::new("subject").required(true).args(["pmi", "command"]))]
+#[command(after_help = "Examples:\n  jit-replay collect -o app.jrc -- dotnet App.dll\n  \
+                        jit-replay collect -o libraries.jrc --pmi System.Linq bin/Release/net10.0")]
+pub struct Collect {
+    /// The collection to write
+    #[arg(short, long, value_name = "F.jrc")]
+    output: PathBuf,
+
+    /// Compile every method of these, optimised, without running it: a path, a folder or a framework assembly's name
+    #[arg(long, value_name = "ASSEMBLY", num_args = 1..)]
+    pmi: Vec<PathBuf>,
+
+    /// Another folder or assembly in which --pmi finds dependencies
+    #[arg(short, long = "reference", value_name = "PATH", requires = "pmi", conflicts_with = "command")]
+    references: Vec<PathBuf>,
+
+    /// Turn tiering and precompiled code off, so that every method is compiled once, fully optimised
+    #[arg(long)]
+    optimized: bool,
+
+    /// Record only this assembly's methods, and keep the IL of all others out by not inlining them
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+
+    /// The most bits that Vector<T> may have; arm64 targets need 128
+    #[arg(long, value_name = "BITS", value_parser = ["128", "256", "512"])]
+    vector_bits: Option<String>,
+
+    /// Also record the questions of this JIT with these settings, so that it never misses
+    #[arg(long, value_name = "JIT[,K=V]...")]
+    also: Vec<Rehearsed>,
+
+    /// The build of jit-core whose questions are recorded in each promotion mode
+    #[arg(long, value_name = "JIT", default_value_t)]
+    core: JitName,
+
+    /// Record only what the stock JIT asks. This loads nothing that it would not load, but other JITs will miss
+    #[arg(long, conflicts_with_all = ["also", "core"])]
+    no_survey: bool,
+
+    /// The repository that git:REV and worktree are built from [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+
+    /// The .NET installation to record on [default: DOTNET_ROOT, then PATH]
+    #[arg(long, value_name = "PATH")]
+    dotnet: Option<PathBuf>,
+
+    /// The program to record, with its children
+    #[arg(trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// A JIT and its settings, as `--also` takes them.
+#[derive(Clone)]
+struct Rehearsed(JitName, Vec<JitOption>);
+
+impl FromStr for Rehearsed {
+    type Err = String;
+
+    /// A piece without `=` continues the value before it, which may be a list.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut pieces = text.split(',');
+        let mut rehearsed = Self(pieces.next().unwrap_or_default().parse()?, Vec::new());
+        for piece in pieces {
+            match rehearsed.1.last_mut() {
+                Some(option) if !piece.contains('=') => option.value.extend([",", piece]),
+                _ => rehearsed.1.push(piece.parse()?),
+            }
+        }
+        Ok(rehearsed)
+    }
+}
+
+/// A recording in progress.
+pub struct Recorder {
+    session: Session,
+    plan: RecordPlan,
+    vector_bits: Option<String>,
+    /// What the plan's rehearsals load.
+    _libraries: Vec<NamelessFile>,
+}
+
+impl Collect {
+    pub fn run(self) -> Result<ExitCode> {
+        output::check_writable(&self.output)?;
+        if self.pmi.is_empty() { self.record_command() } else { self.record_assemblies() }
+    }
+
+    fn record_command(&self) -> Result<ExitCode> {
+        let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
+        if self.optimized {
+            command.envs(live::OPTIMIZED);
+        }
+        let recorder = self.recorder()?;
+        let _plan = recorder.attach(&mut command, recorder.plan.clone())?;
+        let signals = Signals::catch();
+        let status = signals.run(&mut command)?;
+        // Ctrl-C is how a server is stopped, so the recording is kept, but not at the cost of an earlier one.
+        let spares_output = signals.interrupted() && self.output.is_file();
+        drop(signals);
+        let path = if spares_output { self.output.with_extension("interrupted.jrc") } else { self.output.clone() };
+        match recorder.save(&path, "the command compiled no method on a .NET 10 runtime") {
+            Err(error) if !status.success() => output::note(&format!("error: {}", output::one_line(&error))),
+            saved => saved?,
+        }
+        Ok(live::pass_on(status))
+    }
+
+    fn record_assemblies(&self) -> Result<ExitCode> {
+        let driver = pmi::Driver::new(dotnet::Dotnet::find(self.dotnet.as_deref())?, &self.pmi, &self.references)?;
+        let recorder = self.recorder()?;
+        driver.record(&recorder)?;
+        recorder.save(&self.output, "the assemblies have no method that can be compiled")?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn recorder(&self) -> Result<Recorder> {
+        let jits = JitArgs { repo: self.repo.clone(), dotnet: self.dotnet.clone(), ..Default::default() };
+        let modes = PROMOTION_MODES.iter().filter(|_| !self.no_survey).enumerate().map(|(index, mode)| {
+            let option = JitOption { name: "JitPromotion".into(), value: (*mode).into() };
+            (Rehearsed(self.core.clone(), vec![option]), index == 0)
+        });
+        let (mut rehearsals, mut libraries) = (Vec::new(), Vec::new());
+        for (Rehearsed(name, options), takes_min_opts) in modes.chain(self.also.iter().map(|also| (also.clone(), true)))
+        {
+            let jit = jits.resolve(&name, &options)?;
+            let settings = live::checked_settings(&jit)?;
+            let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
+            rehearsals.push(Rehearsal { library: copy.path(), settings, takes_min_opts });
+            libraries.push(copy);
+        }
+        let assemblies = self.only.iter().map(|name| name.strip_suffix(".dll").unwrap_or(name).to_owned()).collect();
+        Ok(Recorder {
+            session: Session::new(&output::scratch_folder(&self.output))?,
+            plan: RecordPlan {
+                survey: !self.no_survey,
+                rehearsals,
+                assemblies,
+                withhold_others: !self.only.is_empty(),
+            },
+            vector_bits: self.vector_bits.clone(),
+            _libraries: libraries,
+        })
+    }
+}
+
+impl Recorder {
+    /// Has `command` recorded. It needs the returned file for as long as it runs.
+    fn attach(&self, command: &mut Command, plan: RecordPlan) -> Result<NamelessFile> {
+        command.envs(self.vector_bits.iter().map(|bits| ("DOTNET_MaxVectorTBitWidth", bits)));
+        self.session.attach(command, Task::Record(plan))
+    }
+
+    /// Writes the collection, unless it is incomplete or, for the reason `if_empty`, has nothing in it.
+    fn save(&self, path: &Path, if_empty: &str) -> Result<()> {
+        let (warnings, errors): (Vec<_>, Vec<_>) =
+            self.session.complaints()?.into_iter().partition(|complaint| complaint.ends_with(log::LEFT_ALONE));
+        warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+        if let Some(error) = errors.first() {
+            bail!("{error}; {} was not written", path.display());
+        }
+        let log = self.session.log()?;
+        let count = output::write_collection(path, |writer| {
+            log::copy_contexts(&log, writer, describe).with_context(|| format!("cannot write {}", path.display()))?;
+            anyhow::ensure!(writer.context_count() > 0, "nothing was recorded: {if_empty}");
+            Ok(())
+        })?;
+        output::note(&format!("Recorded {count} contexts in {}.", path.display()));
+        Ok(())
+    }
+}
+
+/// A runtime's folder is named after its version.
+fn describe(jit: &Path) -> Process {
+    let folder = jit.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let runtime_version =
+        if folder.starts_with(|c: char| c.is_ascii_digit()) { &folder } else { "self-contained" }.to_owned();
+    Process { runtime_version, jit_build_id: dotnet::build_id(jit).unwrap_or_default(), settings: Vec::new() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_of_a_rehearsed_jit_may_be_a_list() {
+        let Rehearsed(jit, options) = "core,JitStress=inline,promote,JitVerify=1".parse().unwrap();
+        assert_eq!(jit, JitName::Core);
+        assert_eq!(
+            Vec::from_iter(options.iter().map(JitOption::to_string)),
+            ["JitStress=inline,promote", "JitVerify=1"]
+        );
+        assert!("ryujit,JitNoInline".parse::<Rehearsed>().is_err());
+    }
+}
