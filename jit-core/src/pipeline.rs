@@ -34,6 +34,9 @@ const PASSES: &[Pass] = &[
     Pass { name: "numbering", when: When::Optional, run: passes::numbering::run },
     Pass { name: "renumbering", when: When::Optional, run: passes::numbering::run_after_threading },
     Pass { name: "dead-code", when: When::Optional, run: passes::dead_code::run },
+    Pass { name: "loops", when: When::Optional, run: passes::loops::run },
+    Pass { name: "division", when: When::Optional, run: passes::division::run },
+    Pass { name: "branches", when: When::Optional, run: passes::flow::polish },
     Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run },
     Pass { name: "layout", when: When::Always, run: passes::layout::run },
 ];

@@ -3,8 +3,10 @@
 pub mod addresses;
 pub mod copies;
 pub mod dead_code;
+pub mod division;
 pub mod flow;
 pub mod layout;
+pub mod loops;
 pub mod numbering;
 pub mod promotion;
 pub mod shortcuts;

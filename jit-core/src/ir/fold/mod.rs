@@ -81,6 +81,16 @@ impl Function {
             }
     }
 
+    /// Whether two instructions do the same, operands aside.
+    #[inline]
+    pub fn same_operation(&self, a: Value, b: Value) -> bool {
+        self[a].ty == self[b].ty
+            && match (self[a].op, self[b].op) {
+                (Op::Call(x), Op::Call(y)) => self.calls[x] == self.calls[y],
+                (x, y) => x == y,
+            }
+    }
+
     pub fn same_edge(&self, a: &Edge, b: &Edge) -> bool {
         a.target == b.target && a.args.iter().zip(&b.args).all(|(&a, &b)| self.same_value(a, b))
     }

@@ -1,10 +1,28 @@
 //! Simplifies the graph of blocks.
 
 pub mod handlers;
+mod selects;
+mod switches;
 pub mod threading;
+mod twins;
 
 use crate::analysis::{BitSet, FlowGraph};
 use crate::ir::{Block, BlockData, Exit, Function, Table, Value};
+use crate::session::Session;
+
+/// The changes that only make code smaller or faster, and would hide facts from the passes before.
+pub fn polish(function: &mut Function, _: &mut Session) {
+    if function.order.len() == 1 {
+        return;
+    }
+    let mut graph = tidy(function);
+    if selects::convert(function, &graph) {
+        graph = tidy(function);
+    }
+    if twins::merge(function, &graph) | switches::simplify(function) {
+        tidy(function);
+    }
+}
 
 /// Decides branches on constants, skips empty blocks, joins chains, and drops unreachable blocks.
 /// Gives the graph of the result.

@@ -222,12 +222,8 @@ fn hash_inst(function: &Function, value: Value) -> u32 {
 fn is_same_inst(function: &Function, a: Value, b: Value) -> bool {
     let (left, right) = (function.args(a), function.args(b));
     let same = |(&x, &y): (&Value, &Value)| function.same_value(x, y);
-    let (same_op, commutes) = match (function[a].op, function[b].op) {
-        (Op::Call(x), Op::Call(y)) => (function.calls[x] == function.calls[y], false),
-        (x, y) => (x == y, matches!(x, Op::Binary(op) if op.is_commutative())),
-    };
-    same_op
-        && function[a].ty == function[b].ty
+    let commutes = matches!(function[a].op, Op::Binary(op) if op.is_commutative());
+    function.same_operation(a, b)
         && left.len() == right.len()
         && (left.iter().zip(right).all(same) || (commutes && left.iter().rev().zip(right).all(same)))
 }

@@ -1,0 +1,93 @@
+//! If-conversion: a branch that only chooses between two cheap integers becomes a `Select`.
+
+use smallvec::SmallVec;
+
+use crate::analysis::FlowGraph;
+use crate::ir::{BinaryOp, Block, Builder, Conversion, Exit, Function, Inst, Op, Type, UnaryOp, Value};
+
+/// The most instructions that run for nothing.
+const MOST_SPECULATED: usize = 2;
+
+/// Where one edge of a branch leads, past a block of cheap instructions that only it reaches.
+struct Arm {
+    own_block: Option<Block>,
+    /// `None` if it returns.
+    target: Option<Block>,
+    args: SmallVec<[Value; 4]>,
+}
+
+/// Says whether any branch went.
+pub fn convert(function: &mut Function, graph: &FlowGraph) -> bool {
+    graph.order.iter().rev().fold(false, |any, &block| convert_branch(function, graph, block).is_some() | any)
+}
+
+fn arm(function: &Function, graph: &FlowGraph, block: Block, edge: usize) -> Option<Arm> {
+    let edge = &function.blocks[block].edges[edge];
+    let data = &function.blocks[edge.target];
+    if graph.predecessors(edge.target).len() > 1 {
+        return Some(Arm { own_block: None, target: Some(edge.target), args: edge.args.clone() });
+    }
+    let is_cheap = data.insts.len() <= MOST_SPECULATED && data.insts.iter().all(|&value| is_cheap(&function[value]));
+    if !is_cheap || data.weight == 0.0 || !data.params.is_empty() || data.region != function.blocks[block].region {
+        return None;
+    }
+    let own_block = Some(edge.target);
+    match data.exit {
+        Exit::Jump => Some(Arm { own_block, target: Some(data.edges[0].target), args: data.edges[0].args.clone() }),
+        Exit::Return => Some(Arm { own_block, target: None, args: data.operands.clone() }),
+        _ => None,
+    }
+}
+
+fn is_cheap(inst: &Inst) -> bool {
+    use BinaryOp::{Add, And, Or, Shl, Shr, Sub, UShr, Xor};
+    use Conversion::{Normalize, SignExtend, Truncate, ZeroExtend};
+    matches!(inst.ty, Type::I32 | Type::I64)
+        && matches!(
+            inst.op,
+            Op::Binary(Add | Sub | And | Or | Xor | Shl | Shr | UShr)
+                | Op::Unary(UnaryOp::Neg | UnaryOp::Not)
+                | Op::Convert(Normalize(_) | SignExtend | ZeroExtend | Truncate)
+        )
+}
+
+fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> Option<()> {
+    if function.blocks[block].exit != Exit::Branch {
+        return None;
+    }
+    let (mut yes, no) = (arm(function, graph, block, 0)?, arm(function, graph, block, 1)?);
+    let own_blocks = || yes.own_block.into_iter().chain(no.own_block);
+    let speculated: usize = own_blocks().map(|own| function.blocks[own].insts.len()).sum();
+    if yes.target != no.target || speculated > MOST_SPECULATED {
+        return None;
+    }
+    let mut differing = (0..yes.args.len()).filter(|&index| !function.same_value(yes.args[index], no.args[index]));
+    let index = differing.next().filter(|_| differing.next().is_none())?;
+    let (a, b) = (yes.args[index], no.args[index]);
+    let ty = function[a].ty;
+    let condition = function.blocks[block].operands[0];
+    let compares_floats = function.branch_condition(block).is_some_and(|(_, left, _)| function[left].ty.is_float());
+    let is_flag = matches!((function.as_int(a), function.as_int(b)), (Some(0), Some(1)) | (Some(1), Some(0)));
+    if !ty.is_integer() || function[b].ty != ty || (compares_floats && !is_flag) {
+        return None;
+    }
+
+    // The comparison stays next to its use.
+    let comparison =
+        function.blocks[block].insts.pop_if(|&mut last| last == condition && function.insts[last].is_pure());
+    let moved: SmallVec<[_; 4]> =
+        own_blocks().flat_map(|own| std::mem::take(&mut function.blocks[own].insts)).collect();
+    let needs_comparison = moved.iter().any(|&value| function.args(value).contains(&condition));
+    let (before, after) = if needs_comparison { (comparison, None) } else { (None, comparison) };
+    function.blocks[block].insts.extend(before.into_iter().chain(moved).chain(after));
+    yes.args[index] = Builder { function, block }.fold(Inst::new(Op::Select, ty, [condition, a, b]));
+    let data = &mut function.blocks[block];
+    match yes.target {
+        Some(target) => {
+            data.set_exit(Exit::Jump, &[], &[target]);
+            data.edges[0].args = yes.args;
+        }
+        None => data.set_exit(Exit::Return, &yes.args, &[]),
+    }
+    Some(())
+}

@@ -1,0 +1,87 @@
+//! Replaces switches that have few cases or few targets with tests, which need no table and predict better.
+
+use smallvec::SmallVec;
+
+use crate::ir::{BinaryOp, Block, Builder, Cond, Edge, Exit, Function, Type, Value};
+
+/// A run of cases takes one test. More than this take less room in a table.
+const MOST_TESTS: usize = 3;
+
+/// Consecutive cases that go the same way.
+struct Run {
+    first: usize,
+    count: usize,
+    edge: Edge,
+}
+
+/// Says whether any switch went.
+pub fn simplify(function: &mut Function) -> bool {
+    let mut any = false;
+    for position in 0..function.order.len() {
+        let block = function.order[position];
+        any |= function.blocks[block].exit == Exit::Switch && replace(function, block);
+    }
+    any
+}
+
+fn replace(function: &mut Function, block: Block) -> bool {
+    let data = &function.blocks[block];
+    let Some((default, cases)) = data.edges.split_last() else { return false };
+    let mut runs = SmallVec::<[Run; MOST_TESTS]>::new();
+    for (case, edge) in cases.iter().enumerate().filter(|(_, edge)| !function.same_edge(edge, default)) {
+        match runs.last_mut() {
+            Some(run) if run.first + run.count == case && function.same_edge(&run.edge, edge) => run.count += 1,
+            _ => runs.push(Run { first: case, count: 1, edge: edge.clone() }),
+        }
+    }
+    let Some(last) = runs.last() else { return false };
+    let (index, default, end) = (data.operands[0], default.clone(), last.first + last.count);
+    let has_one_target = runs.iter().all(|run| function.same_edge(&run.edge, &last.edge));
+    let mut chain = Builder { function, block };
+    if has_one_target && runs.len() > 2 && end <= u64::BITS as usize {
+        test_bit(&mut chain, index, &runs, end, &default);
+    } else if runs.len() <= MOST_TESTS {
+        runs.into_iter().for_each(|run| test_run(&mut chain, index, run));
+    } else {
+        return false;
+    }
+    let data = &mut chain.function.blocks[chain.block];
+    data.set_exit(Exit::Jump, &[], &[]);
+    data.edges.push(default);
+    true
+}
+
+fn test_run(chain: &mut Builder, index: Value, Run { first, count, edge }: Run) {
+    let (first, count) = (chain.function.int(Type::I32, first as i64), count as i64);
+    let condition = if count == 1 {
+        chain.compare(Cond::Eq, index, first)
+    } else {
+        let (distance, count) =
+            (chain.binary(BinaryOp::Sub, Type::I32, index, first), chain.function.int(Type::I32, count));
+        chain.compare(Cond::ULt, distance, count)
+    };
+    leave_if(chain, condition, edge);
+}
+
+fn test_bit(chain: &mut Builder, index: Value, runs: &[Run], end: usize, default: &Edge) {
+    let ty = if end <= u32::BITS as usize { Type::I32 } else { Type::I64 };
+    let cases = runs.iter().flat_map(|run| run.first..run.first + run.count).fold(0, |bits, case| bits | 1 << case);
+    let [cases, one, zero] = [cases, 1, 0].map(|number| chain.function.int(ty, number));
+    let end = chain.function.int(Type::I32, end as i64);
+    let outside = chain.compare(Cond::UGe, index, end);
+    leave_if(chain, outside, default.clone());
+    let shifted = chain.binary(BinaryOp::UShr, ty, cases, index);
+    let bit = chain.binary(BinaryOp::And, ty, shifted, one);
+    let set = chain.compare(Cond::Ne, bit, zero);
+    leave_if(chain, set, runs[0].edge.clone());
+}
+
+/// Ends the block with a branch, and goes on in a new one where the condition fails.
+fn leave_if(chain: &mut Builder, condition: Value, taken: Edge) {
+    let data = &chain.function.blocks[chain.block];
+    let next = chain.function.new_block(data.region, data.weight);
+    let data = &mut chain.function.blocks[chain.block];
+    data.set_exit(Exit::Branch, &[condition], &[]);
+    data.edges.extend([taken, next.into()]);
+    chain.block = next;
+}

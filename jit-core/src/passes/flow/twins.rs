@@ -1,0 +1,98 @@
+//! Merges blocks that do the same thing: calls of one throw helper, returns of one value, equal ends of `case`s.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
+use crate::analysis::FlowGraph;
+use crate::ir::{Block, BlockData, Exit, Function, Op, Value};
+
+/// Longer blocks are hardly ever equal.
+const LONGEST: usize = 16;
+/// How many blocks of the same hash one is compared with.
+const MOST_TRIES: usize = 4;
+
+/// Says whether any block went.
+pub fn merge(function: &mut Function, graph: &FlowGraph) -> bool {
+    let candidates = graph.order.iter().filter(|&&block| is_candidate(function, graph, block));
+    let mut keyed: Vec<_> = candidates.map(|&block| (fingerprint(function, block), graph.position(block))).collect();
+    keyed.sort_unstable();
+    let mut any = false;
+    for group in keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+        let mut survivors = Vec::new();
+        // The last one survives, so that edges still lead forwards.
+        for block in group.iter().rev().map(|&(_, position)| graph.order[position as usize]) {
+            let mut recent = survivors.iter().copied().rev().take(MOST_TRIES);
+            let Some(twin) = recent.find(|&other| are_twins(function, block, other)) else {
+                survivors.push(block);
+                continue;
+            };
+            function.blocks[twin].weight += function.blocks[block].weight;
+            for source in graph.predecessors(block) {
+                function.blocks[source.block].edges[source.edge as usize].target = twin;
+            }
+            any = true;
+        }
+    }
+    any
+}
+
+/// Such a block dominates no other, so its values have no use outside it.
+fn is_candidate(function: &Function, graph: &FlowGraph, block: Block) -> bool {
+    let data = &function.blocks[block];
+    let ends_alone = match data.exit {
+        Exit::Unreachable | Exit::Return => true,
+        Exit::Jump => {
+            let target = data.edges[0].target;
+            let sources = graph.predecessors(target);
+            graph.retreats(block, target) || sources.get(1).is_some_and(|second| !graph.retreats(second.block, target))
+        }
+        _ => false,
+    };
+    ends_alone
+        && data.params.is_empty()
+        && data.insts.len() <= LONGEST
+        && !graph.predecessors(block).is_empty()
+        && !graph.heads_cycle(block)
+}
+
+fn fingerprint(function: &Function, block: Block) -> u32 {
+    let data = &function.blocks[block];
+    let mut hasher = FxHasher::default();
+    (data.insts.len(), data.edges.first().map(|edge| edge.target)).hash(&mut hasher);
+    for &value in &data.insts {
+        if let Op::Call(call) = function[value].op {
+            function.calls[call].callee.hash(&mut hasher);
+        }
+    }
+    for value in data.insts.iter().flat_map(|&value| function.args(value)).copied().chain(data.exit_uses()) {
+        match function[value].op {
+            Op::Int(number) => number.hash(&mut hasher),
+            Op::Address(address) => address.hash(&mut hasher),
+            _ => {}
+        }
+    }
+    hasher.finish() as u32
+}
+
+fn are_twins(function: &Function, a: Block, b: Block) -> bool {
+    let (left, right) = (&function.blocks[a], &function.blocks[b]);
+    let shape = |data: &BlockData| (data.exit, data.region, data.insts.len(), data.successors().next());
+    let corresponds = |x: Value, y: Value| {
+        let (definition, result) = (function.definition(x), x.0 - function.definition(x).0);
+        match left.insts.iter().position(|&own| own == definition) {
+            Some(position) => right.insts[position].result(result as usize) == y,
+            None => function.same_value(x, y),
+        }
+    };
+    let same_inst = |(&x, &y): (&Value, &Value)| {
+        let (xs, ys) = (function.args(x), function.args(y));
+        function.same_operation(x, y)
+            && function[x].flags == function[y].flags
+            && xs.len() == ys.len()
+            && xs.iter().zip(ys).all(|(&x, &y)| corresponds(x, y))
+    };
+    shape(left) == shape(right)
+        && left.insts.iter().zip(&right.insts).all(same_inst)
+        && left.exit_uses().zip(right.exit_uses()).all(|(x, y)| corresponds(x, y))
+}

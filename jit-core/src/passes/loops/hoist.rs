@@ -1,0 +1,180 @@
+//! Decides what may leave a loop, and moves it to the block before the header.
+
+use smallvec::SmallVec;
+
+use crate::analysis::{Access, Areas, Dominators, FlowGraph, Loop, Loops};
+use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, Table, Value};
+
+/// Each hoisted value holds a register through the whole loop.
+const MOST_HOISTED: usize = 12;
+
+/// How surely an instruction runs once the loop is entered.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Reach {
+    /// Some branch may bypass it.
+    Maybe,
+    /// Only stores, and checks that lead to a throw, come before it.
+    AfterChecks,
+    /// Nothing observable comes before it.
+    First,
+}
+
+pub struct Hoister<'a> {
+    graph: &'a FlowGraph,
+    dominators: &'a Dominators,
+    loops: &'a Loops,
+    written: Table<Loop, Areas>,
+    /// The last loop that each value was found to vary in.
+    varies_in: Table<Value, Option<Loop>>,
+    preheaders: Table<Loop, Option<Block>>,
+}
+
+/// The state of the walk through one loop.
+struct Scan {
+    id: Loop,
+    reach: Reach,
+    makes_calls: bool,
+    /// Addresses whose null check stayed in the loop.
+    unchecked: SmallVec<[Value; 8]>,
+}
+
+impl<'a> Hoister<'a> {
+    pub fn new(function: &Function, graph: &'a FlowGraph, dominators: &'a Dominators, loops: &'a Loops) -> Self {
+        let written = loops.written_areas(function);
+        let (varies_in, preheaders) = (Table::filled(None, function.insts.len()), Table::filled(None, written.len()));
+        Self { graph, dominators, loops, written, varies_in, preheaders }
+    }
+
+    /// Outer loops must come first.
+    pub fn hoist(&mut self, function: &mut Function, id: Loop) {
+        let (header, mut scan) = (self.loops.header(id), self.scan(function, id));
+        let latch = self.graph.predecessors(header).last().map_or(header, |source| source.block);
+        let (mut hoisted, mut sure_next) = (Vec::new(), Some((header, Reach::First)));
+        for &block in self.loops.blocks(id) {
+            scan.reach = sure_next.filter(|next| next.0 == block).map_or(Reach::Maybe, |next| next.1);
+            let is_frequent = scan.reach > Reach::Maybe || self.dominators.dominates(block, latch);
+            function.blocks[block].params.iter().for_each(|&param| self.varies_in[param] = Some(id));
+            let mut insts = std::mem::take(&mut function.blocks[block].insts);
+            insts.retain(|&value| {
+                let moves = is_frequent && hoisted.len() < MOST_HOISTED && self.can_move(function, value, &scan);
+                if moves {
+                    hoisted.push(value);
+                } else {
+                    function.results_of(value).for_each(|result| self.varies_in[result] = Some(id));
+                    scan.pass(function, value);
+                }
+                !moves
+            });
+            function.blocks[block].insts = insts;
+            if scan.reach > Reach::Maybe {
+                sure_next = self.past_check(function, block, id).map(|next| (next, Reach::AfterChecks));
+            }
+        }
+        if !hoisted.is_empty() {
+            let preheader = self.preheader(function, id);
+            function.blocks[preheader].insts.extend(hoisted);
+        }
+    }
+
+    fn scan(&self, function: &Function, id: Loop) -> Scan {
+        let calls =
+            |value: &Value| matches!(function[*value].op, Op::Call(call) if function.calls[call].shortcut.is_none());
+        let blocks = self.loops.blocks(id).iter().map(|&block| &function.blocks[block]);
+        let makes_calls = blocks.filter(|data| data.weight > 0.0).any(|data| data.insts.iter().any(calls));
+        Scan { id, reach: Reach::First, makes_calls, unchecked: SmallVec::new() }
+    }
+
+    /// The block that follows, if this one ends in a hand-written range check.
+    fn past_check(&self, function: &Function, block: Block, id: Loop) -> Option<Block> {
+        let (cond, ..) = function.branch_condition(block)?;
+        let data = &function.blocks[block];
+        let next = data.successors().find(|&next| self.loops.contains(id, next))?;
+        let throws = data.successors().any(|other| function.blocks[other].exit == Exit::Unreachable);
+        let is_range_check = matches!(cond, Cond::ULt | Cond::ULe | Cond::UGt | Cond::UGe);
+        (throws && is_range_check && self.graph.predecessors(next).len() == 1).then_some(next)
+    }
+
+    fn can_move(&self, function: &Function, value: Value, scan: &Scan) -> bool {
+        let inst = &function[value];
+        if function.args(value).iter().any(|&arg| self.varies_in[arg] == Some(scan.id)) {
+            return false;
+        }
+        let is_steady = || {
+            !inst.flags.contains(Flags::VOLATILE)
+                && Access::of(function, value).is_some_and(|access| !access.areas.overlaps(self.written[scan.id]))
+        };
+        let first = scan.reach == Reach::First;
+        match inst.op {
+            Op::Call(call) => {
+                first && function.calls[call].flags.contains(CallFlags::IDEMPOTENT | CallFlags::NO_WRITES)
+            }
+            Op::NullCheck | Op::Check { .. } => first,
+            // It would be spilled and loaded again.
+            _ if scan.makes_calls && !inst.flags.contains(Flags::INVARIANT) => false,
+            Op::LoadLocal { .. } => is_steady(),
+            Op::Load { .. } => {
+                let is_in_object = inst.flags.intersects(Flags::FIELD | Flags::LENGTH)
+                    && function[inst.arg(0)].ty == crate::ir::Type::Ref;
+                let needs_no_check = is_in_object && !inst.may_throw() && !scan.unchecked.contains(&inst.arg(0));
+                (first || (scan.reach == Reach::AfterChecks && needs_no_check)) && is_steady()
+            }
+            Op::Compare(_) => false,
+            // A pointer that is formed too early may lie outside its object.
+            _ => inst.is_pure() && (first || !(inst.may_throw() || inst.ty.is_gc())),
+        }
+    }
+
+    /// Whether something in the block after the header could move if that block came first. Follows `hoist`.
+    pub fn would_gain_from_inversion(&self, function: &Function, id: Loop) -> bool {
+        let mut scan = self.scan(function, id);
+        function.blocks[self.loops.blocks(id)[1]].insts.iter().any(|&value| {
+            let moves = self.can_move(function, value, &scan);
+            scan.pass(function, value);
+            moves
+        })
+    }
+
+    /// The only block that leads into the loop, in the header's region. It is made if need be.
+    pub fn preheader(&mut self, function: &mut Function, id: Loop) -> Block {
+        *self.preheaders[id].get_or_insert_with(|| {
+            let header = self.loops.header(id);
+            let sources = self.graph.predecessors(header);
+            let entries = &sources[..sources.partition_point(|source| !self.graph.retreats(source.block, header))];
+            let (region, first) = (function.blocks[header].region, &function.blocks[entries[0].block]);
+            if entries.len() == 1 && first.exit == Exit::Jump && first.region == region {
+                return entries[0].block;
+            }
+            let weight = entries.iter().map(|source| function.blocks[source.block].weight).fold(0.0, f32::max);
+            let preheader = function.new_block(region, weight);
+            let params = function.blocks[header].params.clone();
+            let args =
+                params.into_iter().map(|param| function.new_block_param(preheader, function[param].ty)).collect();
+            self.varies_in.resize(function.insts.len(), None);
+            function.blocks[preheader].exit = Exit::Jump;
+            function.blocks[preheader].edges.push(Edge { target: header, args });
+            for source in entries {
+                function.blocks[source.block].edges[source.edge as usize].target = preheader;
+            }
+            preheader
+        })
+    }
+}
+
+impl Scan {
+    /// Goes past an instruction that stays.
+    fn pass(&mut self, function: &Function, value: Value) {
+        let inst = &function[value];
+        if self.reach == Reach::Maybe || !inst.has_effect() {
+            return;
+        }
+        self.reach = match inst.op {
+            _ if inst.flags.contains(Flags::VOLATILE) => Reach::Maybe,
+            Op::Load { .. } | Op::Store { .. } | Op::NullCheck => {
+                self.unchecked.extend(inst.may_throw().then(|| inst.arg(0)));
+                Reach::AfterChecks
+            }
+            Op::StoreLocal { .. } | Op::Check { .. } | Op::Checked { .. } | Op::Binary(_) => Reach::AfterChecks,
+            _ => Reach::Maybe,
+        };
+    }
+}
