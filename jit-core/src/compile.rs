@@ -17,17 +17,13 @@ const DECLINED_REQUESTS: &[(CompileFlags, &str)] = &[
     (CompileFlags::OSR, "an on-stack replacement of another JIT's frame"),
     (CompileFlags::DEBUG_CODE.union(CompileFlags::DEBUG_ENC), "debuggable code"),
     (CompileFlags::ASYNC, "a runtime-async method"),
-    (CompileFlags::PROF_ENTER_LEAVE.union(CompileFlags::TRACK_TRANSITIONS), "a profiler's hooks"),
+    (CompileFlags::PROF_ENTER_LEAVE, "a profiler's hooks"),
     (CompileFlags::RELOC, "relocatable code"),
 ];
 
-const X64_FEATURES: &[(Isa, Features)] = &[
-    (Isa::SSE42, Features::SSE42),
-    (Isa::AVX, Features::AVX),
-    (Isa::AVX2, Features::AVX2),
-    (Isa::AVX512, Features::AVX512),
-    (Isa::APX, Features::APX),
-];
+/// What jit-core uses of the host machine unasked. AVX-512 and APX are used only if `JitTarget` names them.
+const X64_FEATURES: &[(Isa, Features)] =
+    &[(Isa::SSE42, Features::SSE42), (Isa::AVX, Features::AVX), (Isa::AVX2, Features::AVX2), (Isa::AES, Features::AES)];
 
 /// Compiles a method and hands it to the runtime. Says through `reportMetadata` what it counted, or why it gave up.
 pub fn compile<'a>(
@@ -40,7 +36,7 @@ pub fn compile<'a>(
     let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
     let mut session = Session::new(options, target, !(request.flags.is_min_opts() || options.min_opts || is_huge));
     let mut dumps = String::new();
-    let outcome = run_stages(runtime, method, request.flags, &mut session, &mut dumps);
+    let outcome = run_stages(runtime, method, &request, &mut session, &mut dumps);
     if !dumps.is_empty() {
         runtime.report_metadata(metadata::DUMP, dumps.as_bytes());
     }
@@ -65,18 +61,18 @@ fn host_target(request: &JitFlags) -> Target {
 fn run_stages<'a>(
     runtime: JitInfo<'a>,
     method: &MethodInfo<'a>,
-    flags: CompileFlags,
+    request: &JitFlags,
     session: &mut Session,
     dumps: &mut String,
 ) -> Result<CompiledCode> {
-    if let Some((_, reason)) = DECLINED_REQUESTS.iter().find(|(declined, _)| flags.intersects(*declined)) {
+    if let Some((_, reason)) = DECLINED_REQUESTS.iter().find(|(declined, _)| request.flags.intersects(*declined)) {
         return Err(Error::Declined(reason));
     }
     if session.options.range.as_ref().is_some_and(|range| !range.contains(&name_hash(runtime, method))) {
         return Err(Error::Declined("outside JitRange"));
     }
     let Imported { mut function, inlined } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
-        let imported = import::import(runtime, method, flags, session)?;
+        let imported = import::import(runtime, method, request, session)?;
         pipeline::review(pipeline::IMPORT, &imported.function, session).map(|()| imported)
     })?;
     pipeline::run_passes(&mut function, session, dumps)?;

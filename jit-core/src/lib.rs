@@ -12,6 +12,7 @@ pub mod options;
 pub mod passes;
 pub mod pipeline;
 pub mod session;
+pub mod simd;
 pub mod target;
 
 pub use compile::compile;

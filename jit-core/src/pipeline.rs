@@ -33,6 +33,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "threading", when: When::Optional, run: passes::flow::threading::run },
     Pass { name: "numbering", when: When::Optional, run: passes::numbering::run },
     Pass { name: "renumbering", when: When::Optional, run: passes::numbering::run_after_threading },
+    Pass { name: "masks", when: When::Optional, run: passes::masks::run },
     Pass { name: "dead-code", when: When::Optional, run: passes::dead_code::run },
     Pass { name: "loops", when: When::Optional, run: passes::loops::run },
     Pass { name: "division", when: When::Optional, run: passes::division::run },

@@ -21,6 +21,7 @@ counters! {
     PromotedFields c"Counter:promoted_fields",
     ReadBacks c"Counter:read_backs",
     WriteBacks c"Counter:write_backs",
+    MaskLocals c"Counter:mask_locals",
     DependentPromotions c"Counter:dependent_promotions",
 }
 

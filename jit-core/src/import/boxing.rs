@@ -50,7 +50,7 @@ impl Importer<'_, '_, '_> {
     pub(super) fn box_item(&mut self, token: &ResolvedToken, item: Item, may_vanish: bool) -> Result<Item> {
         let (class, ty) = (token.class, self.class_type(token.class)?);
         let (handle, contents) = (self.handle(token)?, self.conform(item, ty)?);
-        let nullable = self.runtime.get_box_helper(class) == Helper::BOX_NULLABLE;
+        let nullable = matches!(ty, Ty::Struct(_)) && self.runtime.is_nullable_type(class) == TypeCompare::MUST;
         let may_vanish = may_vanish || matches!(contents, Item::Value(..));
         let contents = if may_vanish { self.own(contents).shared() } else { contents };
         let boxed = self.boxes.push(Boxed { class, handle, ty, contents, nullable });

@@ -2,8 +2,8 @@
 //! and last.
 
 use jit_ee::{
-    ClassHandle, CompileFlags, ContextHandle, FieldHandle, Helper, InitClassResult, LookupSource, MethodFlags,
-    MethodHandle, MethodInfo, MethodOptions,
+    ClassHandle, CompileFlags, ContextHandle, FieldHandle, Helper, InitClassResult, InstructionSets, JitFlags,
+    LookupSource, MethodFlags, MethodHandle, MethodInfo, MethodOptions,
 };
 use smallvec::SmallVec;
 
@@ -26,6 +26,8 @@ pub const HIDDEN: Usage =
 pub struct Root {
     pub method: MethodHandle,
     pub flags: CompileFlags,
+    /// What the machine that will run the code has.
+    pub instruction_sets: InstructionSets,
     attributes: MethodFlags,
     return_buffer: Option<Variable>,
     /// An IL stub's hidden argument.
@@ -38,10 +40,11 @@ pub struct Root {
 }
 
 impl Root {
-    pub fn new(method: MethodHandle, flags: CompileFlags, attributes: MethodFlags) -> Self {
+    pub fn new(method: MethodHandle, request: &JitFlags, attributes: MethodFlags) -> Self {
         Self {
             method,
-            flags,
+            flags: request.flags,
+            instruction_sets: request.instruction_sets,
             attributes,
             return_buffer: None,
             stub_context: None,
@@ -152,6 +155,13 @@ impl Importer<'_, '_, '_> {
     pub(super) fn hidden_value(&mut self, variable: Variable) -> Result<Value> {
         let item = self.variable_item(variable);
         self.value_of(item)
+    }
+
+    pub(super) fn stub_context_or_zero(&mut self) -> Result<Value> {
+        match self.root.stub_context {
+            Some(context) => self.hidden_value(context),
+            None => Ok(self.function.int(Type::I64, 0)),
+        }
     }
 
     fn receive_context(&mut self, options: MethodOptions, context: Value) -> Result<()> {
@@ -351,14 +361,25 @@ impl Importer<'_, '_, '_> {
         let frame = self.function.new_struct_local(layout, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
         self.function.reverse_pinvoke_frame = Some(frame);
         let address = self.function.local_address(frame, 0);
-        self.call_void_helper(Helper::JIT_REVERSE_PINVOKE_ENTER, &[address], CallFlags::empty());
+        if !self.root.flags.contains(CompileFlags::TRACK_TRANSITIONS) {
+            self.call_void_helper(Helper::JIT_REVERSE_PINVOKE_ENTER, &[address], CallFlags::empty());
+            return Ok(());
+        }
+        let args = [address, self.function.address(self.root.method.0), self.stub_context_or_zero()?];
+        self.call_void_helper(Helper::JIT_REVERSE_PINVOKE_ENTER_TRACK_TRANSITIONS, &args, CallFlags::empty());
         Ok(())
     }
 
     fn leave_to_unmanaged(&mut self) {
         if let Some(frame) = self.function.reverse_pinvoke_frame {
             let address = self.function.local_address(frame, 0);
-            self.call_void_helper(Helper::JIT_REVERSE_PINVOKE_EXIT, &[address], CallFlags::empty());
+            let tracked = self.root.flags.contains(CompileFlags::TRACK_TRANSITIONS);
+            let helper = if tracked {
+                Helper::JIT_REVERSE_PINVOKE_EXIT_TRACK_TRANSITIONS
+            } else {
+                Helper::JIT_REVERSE_PINVOKE_EXIT
+            };
+            self.call_void_helper(helper, &[address], CallFlags::empty());
         }
     }
 }

@@ -22,7 +22,7 @@ mod stack;
 mod types;
 mod variables;
 
-use jit_ee::{ClassHandle, CompileFlags, JitInfo, MethodHandle, MethodInfo};
+use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodHandle, MethodInfo};
 use rustc_hash::FxHashMap;
 
 use self::boxing::{BoxId, Boxed};
@@ -64,7 +64,7 @@ pub struct Imported {
 pub fn import<'a>(
     runtime: JitInfo<'a>,
     method: &MethodInfo<'a>,
-    flags: CompileFlags,
+    request: &JitFlags,
     session: &mut Session,
 ) -> Result<Imported> {
     let insts_per_il_byte = if session.optimize { 2 } else { 1 };
@@ -77,7 +77,7 @@ pub fn import<'a>(
         prefix: Prefix::default(),
         frame: Frame::root(runtime, method, attributes)?,
         callers: Vec::new(),
-        root: Root::new(method.method, flags, attributes),
+        root: Root::new(method.method, request, attributes),
         inliner: Inliner::new(method.il().len()),
         structs: Table::default(),
         struct_ids: FxHashMap::default(),

@@ -7,6 +7,7 @@ use super::Importer;
 use super::stack::Known;
 use crate::error::{Error, Result};
 use crate::ir::{Layout, LayoutId, LayoutNode, Type, define_index};
+use crate::simd::Lane;
 use crate::target::abi::{self, Piece, Pieces};
 use crate::target::{Architecture, Features};
 
@@ -40,6 +41,8 @@ impl From<Type> for Ty {
 pub struct StructType {
     pub class: ClassHandle,
     pub layout: LayoutId,
+    /// Of a vector.
+    pub lane: Option<Lane>,
     /// Asked for when the struct first crosses a call.
     pieces: Option<Pieces>,
 }
@@ -55,6 +58,7 @@ pub struct Signature {
 /// An argument or local, as its signature declares it.
 pub struct Declared {
     pub ty: Ty,
+    pub declared: CorInfoType,
     pub pinned: bool,
     pub position: ArgList,
 }
@@ -108,8 +112,9 @@ impl Importer<'_, '_, '_> {
             return Ok(id);
         }
         let layout = self.describe(class)?;
+        let lane = layout.vector.and_then(|_| self.lane_of_class(class));
         let layout = self.function.layouts.push(layout);
-        let id = self.structs.push(StructType { class, layout, pieces: None });
+        let id = self.structs.push(StructType { class, layout, lane, pieces: None });
         self.struct_ids.insert(class, id);
         Ok(id)
     }
@@ -120,14 +125,14 @@ impl Importer<'_, '_, '_> {
             return Err(Error::Declined("a struct of more than 256 MB"));
         }
         let has_references = flags.intersects(ClassFlags::CONTAINS_GC_PTR | ClassFlags::BYREF_LIKE);
-        let vector = if flags.contains(ClassFlags::INTRINSIC_TYPE) { self.classify_vector(class, size) } else { None };
+        let vector = if flags.contains(ClassFlags::INTRINSIC_TYPE) { self.classify_vector(class, size)? } else { None };
         let needs_fields = self.session.optimize || self.session.target.architecture == Architecture::Arm64;
         Ok(Layout {
             size,
             gc_slots: if has_references { self.gc_slots(class, size) } else { Vec::new() },
             nodes: match vector {
                 Some(ty) => vec![LayoutNode { parent: None, offset: 0, size, ty, significant_padding: false }],
-                None if needs_fields => self.field_tree(class),
+                None if needs_fields => self.field_tree(class)?,
                 None => Vec::new(),
             },
             vector,
@@ -149,47 +154,56 @@ impl Importer<'_, '_, '_> {
         (0..size).step_by(Type::POINTER_SIZE as usize).zip(&kinds).filter_map(slot).collect()
     }
 
-    fn field_tree(&self, class: ClassHandle) -> Vec<LayoutNode> {
-        let mut nodes = [jit_ee::LayoutNode::default(); USUAL_LAYOUT_NODES];
-        let convert = |nodes: &[jit_ee::LayoutNode]| nodes.iter().map(|node| self.layout_node(node)).collect();
-        if let (LayoutResult::SUCCESS, count) = self.runtime.get_type_layout(class, &mut nodes) {
-            return convert(&nodes[..count]);
+    /// Empty if the struct has too many fields.
+    fn field_tree(&self, class: ClassHandle) -> Result<Vec<LayoutNode>> {
+        let (mut usual, mut most) = ([jit_ee::LayoutNode::default(); USUAL_LAYOUT_NODES], Vec::new());
+        let listed = match self.runtime.get_type_layout(class, &mut usual) {
+            (LayoutResult::SUCCESS, count) => &usual[..count],
+            _ => {
+                most.resize(MOST_LAYOUT_NODES, jit_ee::LayoutNode::default());
+                let (result, count) = self.runtime.get_type_layout(class, &mut most);
+                &most[..if result == LayoutResult::SUCCESS { count } else { 0 }]
+            }
+        };
+        let (mut nodes, mut numbers) = (Vec::with_capacity(listed.len()), SmallVec::<[u32; USUAL_LAYOUT_NODES]>::new());
+        for node in listed {
+            let (parent, number) = (numbers.get(node.parent as usize).copied(), nodes.len() as u32);
+            numbers.push(number);
+            let nested_simd = node.simd_class.non_null().filter(|_| parent.is_some());
+            let vector = nested_simd.map(|class| self.classify_vector(class, node.size)).transpose()?.flatten();
+            let (ty, significant_padding) =
+                (vector.or(primitive(node.ty)).unwrap_or(Type::Void), node.has_significant_padding.get());
+            nodes.push(LayoutNode { parent, offset: node.offset, size: node.size, ty, significant_padding });
+            // The runtime leaves out the fields of nested types such as `Vector3`.
+            if let (Some(class), None) = (nested_simd, vector) {
+                let fields = self.field_tree(class)?;
+                nodes[number as usize].significant_padding |= fields.is_empty();
+                let moved = |field: &LayoutNode| LayoutNode {
+                    parent: field.parent.map(|parent| number + parent),
+                    offset: node.offset + field.offset,
+                    ..*field
+                };
+                nodes.extend(fields.iter().skip(1).map(moved));
+            }
         }
-        let mut nodes = vec![jit_ee::LayoutNode::default(); MOST_LAYOUT_NODES];
-        match self.runtime.get_type_layout(class, &mut nodes) {
-            (LayoutResult::SUCCESS, count) => convert(&nodes[..count]),
-            _ => Vec::new(),
-        }
-    }
-
-    fn layout_node(&self, node: &jit_ee::LayoutNode) -> LayoutNode {
-        let vector = node.simd_class.non_null().and_then(|class| self.classify_vector(class, node.size));
-        LayoutNode {
-            parent: (node.parent != u32::MAX).then_some(node.parent),
-            offset: node.offset,
-            size: node.size,
-            ty: vector.or(primitive(node.ty)).unwrap_or(Type::Void),
-            // The runtime does not list a vector's fields, so one that is not moved as a value is all "padding".
-            significant_padding: node.has_significant_padding.get() || (!node.simd_class.is_null() && vector.is_none()),
-        }
+        Ok(nodes)
     }
 
     /// The type of the value that holds an intrinsic vector struct, if the target has such registers.
-    fn classify_vector(&self, class: ClassHandle, size: u32) -> Option<Type> {
-        let name = self.runtime.get_class_name_from_metadata(class);
-        let is_vector = matches!(
-            (name.namespace, name.name),
-            ("System.Runtime.Intrinsics", "Vector64`1" | "Vector128`1" | "Vector256`1" | "Vector512`1")
-                | ("System.Numerics", "Vector`1")
-        );
-        let target = self.session.target;
-        match size {
-            _ if !is_vector => None,
-            8 if target.architecture == Architecture::Arm64 => Some(Type::V64),
-            16 => Some(Type::V128),
-            32 if target.has(Features::AVX2) => Some(Type::V256),
-            64 if target.has(Features::AVX512) => Some(Type::V512),
-            _ => None,
+    fn classify_vector(&self, class: ClassHandle, size: u32) -> Result<Option<Type>> {
+        let (name, target) = (self.runtime.get_class_name_from_metadata(class), self.session.target);
+        let ty = Type::vector_of_size(size).filter(|ty| match ty {
+            Type::V64 => target.architecture == Architecture::Arm64,
+            Type::V256 => target.has(Features::AVX2),
+            Type::V512 => target.has(Features::AVX512),
+            _ => true,
+        });
+        match (name.namespace, name.name) {
+            ("System.Runtime.Intrinsics", "Vector64`1" | "Vector128`1" | "Vector256`1" | "Vector512`1") => Ok(ty),
+            ("System.Numerics", "Vector`1") => {
+                ty.map(Some).ok_or(Error::Declined("Vector<T> was recorded wider than the target's vectors"))
+            }
+            _ => Ok(None),
         }
     }
 
@@ -258,7 +272,7 @@ impl Importer<'_, '_, '_> {
             if ty == Ty::VOID {
                 return Err(Error::BadCode("a variable of type void"));
             }
-            visit(self, Declared { ty, pinned: declared.is_pinned(), position })?;
+            visit(self, Declared { ty, declared: declared.ty(), pinned: declared.is_pinned(), position })?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use super::{
     Block, BlockData, Call, CallId, Cond, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location,
     Op, Region, RegionData, RegionKind, Table, Type, Value, VectorId,
 };
+use crate::simd::RowFlags;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ContextKind {
@@ -38,6 +39,8 @@ pub struct Function {
     pub generic_context: Option<GenericContext>,
     /// The frame record of a method that unmanaged code calls.
     pub reverse_pinvoke_frame: Option<Local>,
+    /// Whether any value may be a mask.
+    pub has_masks: bool,
     pub(super) operand_pool: Vec<Value>,
 }
 
@@ -134,6 +137,7 @@ impl Function {
     pub fn results_of(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
         let count = match self[value].op {
             Op::Call(call) => self.calls[call].results.len(),
+            Op::Intrinsic(intrinsic) if intrinsic.row().flags.contains(RowFlags::TWO_RESULTS) => 2,
             _ => usize::from(self[value].ty != Type::Void),
         };
         (0..count).map(move |index| value.result(index))

@@ -1,6 +1,7 @@
 //! Instructions: the operations, their operands and their effects.
 
 use super::{CallId, LayoutId, Local, Location, Type, Value, VectorId};
+use crate::simd::Intrinsic;
 
 /// Operands are listed in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,6 +112,8 @@ pub enum Op {
     },
     /// Operands as [`super::Call`] describes them.
     Call(CallId),
+    /// Operands as its row describes them. One that touches memory or has another effect is `VOLATILE`.
+    Intrinsic(Intrinsic),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

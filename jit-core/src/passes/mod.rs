@@ -8,6 +8,7 @@ pub mod flow;
 pub mod layout;
 pub mod loops;
 pub mod numbering;
+pub mod masks;
 pub mod promotion;
 pub mod shortcuts;
 pub mod ssa;

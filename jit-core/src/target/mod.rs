@@ -2,7 +2,7 @@
 
 pub mod abi;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Architecture {
     X64,
     Arm64,
@@ -20,6 +20,8 @@ bitflags::bitflags! {
         const AVX512 = 1 << 3;
         const APX = 1 << 4;
         const SVE = 1 << 5;
+        /// With carry-less multiplication.
+        const AES = 1 << 6;
     }
 }
 
@@ -50,7 +52,7 @@ pub struct Target {
 
 impl Target {
     pub fn named(name: TargetName) -> Self {
-        let avx2 = Features::SSE42 | Features::AVX | Features::AVX2;
+        let avx2 = Features::SSE42 | Features::AVX | Features::AVX2 | Features::AES;
         let (architecture, features) = match name {
             TargetName::X64 => (Architecture::X64, avx2),
             TargetName::X64Avx512 => (Architecture::X64, avx2 | Features::AVX512),

@@ -19,6 +19,7 @@ use super::stack::{Item, Known};
 use super::types::{Signature, Ty};
 use crate::error::{Error, Result};
 use crate::ir::{Call, CallFlags, Callee, Type, Value};
+use crate::target::Architecture;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallOpcode {
@@ -115,11 +116,14 @@ impl<'a> Importer<'_, 'a, '_> {
         if site.info.class_flags.contains(ClassFlags::ARRAY) {
             return Ok(self.session.optimize && self.access_multidimensional(site.token.class, &site.info)?);
         }
-        if !site.info.method_flags.contains(MethodFlags::INTRINSIC) {
+        // The x64 framework does not mark the intrinsics of another architecture.
+        let is_marked = site.info.method_flags.contains(MethodFlags::INTRINSIC);
+        if !is_marked && (self.session.target.architecture == Architecture::X64 || site.info.sig.has_this()) {
             return Ok(false);
         }
         let expanded = self.expand_intrinsic(site)?;
         if !expanded
+            && is_marked
             && site.info.method == self.root.method
             && self.callers.is_empty()
             && site.info.kind == CallKind::DIRECT

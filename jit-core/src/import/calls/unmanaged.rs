@@ -75,8 +75,7 @@ impl Importer<'_, '_, '_> {
         let field = |offset: u32| Place::local(frame).at(offset as i32);
 
         // The runtime finds a stub's method through its hidden argument.
-        let context = self.root.stub_context.map(|context| self.hidden_value(context)).transpose()?;
-        let context = context.unwrap_or_else(|| self.function.int(Type::I64, 0));
+        let context = self.stub_context_or_zero()?;
         self.emit().store(field(offsets.secret_arg_offset), Type::I64, context);
         let record = self.function.local_address(frame, 0);
         let thread = self.call_helper(Helper::INIT_PINVOKE_FRAME, &[record], Type::I64, CallFlags::empty());

@@ -9,7 +9,7 @@ use crate::import::arrays::ELEMENTS_OFFSET;
 use crate::import::calls::CallSite;
 use crate::import::stack::{Item, Known, Member};
 use crate::import::types::{Ty, primitive};
-use crate::ir::{BinaryOp, Cond, Conversion, Flags, Layout, Place, Type, UnaryOp};
+use crate::ir::{BinaryOp, Cond, Conversion, Flags, Layout, Place, Type, UnaryOp, Value};
 
 const FIRST_CHAR_OFFSET: i32 = 12;
 /// A span's reference comes first.
@@ -19,6 +19,14 @@ impl Importer<'_, '_, '_> {
     pub(super) fn type_argument(&mut self, site: &CallSite, index: usize) -> Result<Ty> {
         let class = site.info.sig.method_instantiation().get(index).copied();
         self.class_type(class.ok_or(Error::BadCode("an intrinsic lacks its type argument"))?)
+    }
+
+    /// `base + count * scale`, which is a byref if `base` is.
+    pub(super) fn offset_by(&mut self, base: Value, count: Value, scale: u32) -> Value {
+        let ty = if self.type_of(base).is_gc() { Type::ByRef } else { Type::I64 };
+        let (scale, mut emit) = (self.function.int(Type::I64, scale.into()), self.emit());
+        let bytes = emit.binary(BinaryOp::Mul, Type::I64, count, scale);
+        emit.binary(BinaryOp::Add, ty, base, bytes)
     }
 
     pub(super) fn expand_unsafe(&mut self, method: &str, site: &CallSite) -> Expanded {
@@ -33,10 +41,7 @@ impl Importer<'_, '_, '_> {
                 let scale = if method.ends_with("ByteOffset") { 1 } else { self.size_of_type(element) };
                 let (count, base) = (self.pop_as(Type::I64)?, self.pop_as(ty)?);
                 let count = if method.starts_with("Add") { count } else { self.emit().unary(UnaryOp::Neg, count) };
-                let ty = if self.function[base].is_floating() { Type::I64 } else { ty };
-                let (scale, mut emit) = (self.function.int(Type::I64, scale.into()), self.emit());
-                let bytes = emit.binary(BinaryOp::Mul, Type::I64, count, scale);
-                emit.binary(BinaryOp::Add, ty, base, bytes)
+                self.offset_by(base, count, scale)
             }
             ("ByteOffset", _) => {
                 let (target, origin) = (self.pop_address()?, self.pop_address()?);

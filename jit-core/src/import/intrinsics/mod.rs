@@ -1,10 +1,14 @@
 //! Framework methods that the compiler expands by name: those whose IL only calls itself, and those that matter for
 //! code quality. Each family has a function from a method's name to its expansion.
 
+mod hardware;
 mod memory;
 mod numbers;
 mod objects;
 mod threading;
+mod vectors;
+
+use jit_ee::MethodFlags;
 
 use super::Importer;
 use super::calls::CallSite;
@@ -19,6 +23,11 @@ impl Importer<'_, '_, '_> {
         let name = self.runtime.get_method_name_from_metadata(site.info.method);
         let method = name.name;
         match (name.namespace, name.class) {
+            ("System.Runtime.Intrinsics.X86" | "System.Runtime.Intrinsics.Arm", _) => self.expand_hardware(&name, site),
+            _ if !site.info.method_flags.contains(MethodFlags::INTRINSIC) => Ok(false),
+            ("System.Runtime.Intrinsics", class) | ("System.Numerics", class @ ("Vector" | "Vector`1")) => {
+                self.expand_vector(class, method, site)
+            }
             ("System.Runtime.CompilerServices", "Unsafe") => self.expand_unsafe(method, site),
             ("System.Runtime.CompilerServices", "RuntimeHelpers" | "StaticsHelpers") => {
                 self.expand_runtime_helper(method, site)

@@ -52,6 +52,7 @@ pub fn step(function: &mut Function, inst: &Inst) -> Option<Folded> {
         Op::Load { .. } | Op::Store { .. } => address::access(function, inst),
         Op::Copy { .. } | Op::Zero { .. } => address::block_access(function, inst),
         Op::StoreLocal { ty, .. } => convert::stored_bits(function, inst, ty, 0),
+        Op::Intrinsic(intrinsic) => crate::simd::simplify(function, inst, intrinsic).map(Folded::Value),
         Op::NullCheck => function.is_non_null(inst.arg(0)).then_some(Folded::Nothing),
         Op::KeepAlive => function[inst.arg(0)].is_floating().then_some(Folded::Nothing),
         _ => None,

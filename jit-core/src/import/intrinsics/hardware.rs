@@ -1,0 +1,183 @@
+//! The classes of `System.Runtime.Intrinsics.X86` and `Arm`, expanded from the target's table.
+
+use jit_ee::{Helper, MethodName};
+use smallvec::SmallVec;
+
+use super::Expanded;
+use super::vectors::{Operand, lane_of};
+use crate::error::{Error, Result};
+use crate::import::Importer;
+use crate::import::calls::CallSite;
+use crate::import::types::Ty;
+use crate::ir::{BinaryOp, CallFlags, Exit, Place, Type, Value};
+use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
+
+const IMMEDIATE_VALUES: u16 = 256;
+
+enum Support {
+    Expanded(&'static InstructionSet),
+    /// The machine that will run the code has it, but jit-core does not: the runtime's own stubs serve.
+    Delegated,
+    Absent,
+}
+
+impl Importer<'_, '_, '_> {
+    fn support(&self, name: &MethodName) -> Support {
+        let (target, [enclosing, _]) = (self.session.target, name.enclosing);
+        let table = simd::table(target.architecture);
+        let outer = if enclosing.is_empty() { name.class } else { enclosing };
+        let nested = table.sets.iter().find(|set| set.class.split_once('+') == Some((enclosing, name.class)));
+        let set = nested
+            .or_else(|| table.sets.iter().find(|set| set.class == outer))
+            .filter(|_| table.namespace == name.namespace);
+        let for_host = self.session.options.target.is_none() && table.namespace == name.namespace;
+        match set {
+            Some(set) if set.needs.is_some_and(|needs| target.has(needs)) => Support::Expanded(set),
+            Some(set) if for_host && set.on_host.is_some_and(|isa| self.root.instruction_sets.contains(isa)) => {
+                Support::Delegated
+            }
+            None if for_host => Support::Delegated,
+            _ => Support::Absent,
+        }
+    }
+
+    pub(super) fn expand_hardware(&mut self, name: &MethodName, site: &CallSite) -> Expanded {
+        let set = match (self.support(name), name.name) {
+            (Support::Delegated, _) => return Ok(false),
+            (support, "get_IsSupported") => return self.answer(0, matches!(support, Support::Expanded(_)).into()),
+            (Support::Expanded(set), _) => set,
+            (Support::Absent, _) => {
+                self.call_void_helper(Helper::THROW_PLATFORM_NOT_SUPPORTED, &[], CallFlags::NO_RETURN);
+                return Ok(true);
+            }
+        };
+        if self.expand_bit_operation(name.name, site)? {
+            return Ok(true);
+        }
+        let Some((operands, result)) = self.vector_signature(site)? else { return Ok(false) };
+        let is_method = |row: &Row| row.name == name.name && row.families & set.family != 0 && accepts(row, &operands);
+        let rows = simd::table(self.session.target.architecture).rows.iter();
+        let Some(flags) = rows.filter(|row| is_method(row)).map(|row| row.flags).next() else { return Ok(false) };
+        let size = operands.iter().chain([&result]).map(|operand| operand.ty).filter(|ty| ty.is_vector()).max();
+        let lane = self.deciding_lane(flags, &operands, result, site);
+        match Intrinsic::find(self.session.target, size.unwrap_or(Type::Void), lane, is_method) {
+            Some(intrinsic) => self.apply_row(intrinsic, &operands, result, site),
+            None => Ok(false),
+        }
+    }
+
+    /// The lane type that picks the row's instruction. That of a pointer is the type that it points to.
+    fn deciding_lane(&self, flags: RowFlags, operands: &[Operand], result: Operand, site: &CallSite) -> Lane {
+        let position = usize::from(flags.contains(RowFlags::LANE_OF_SECOND));
+        let operand = if flags.contains(RowFlags::LANE_OF_RESULT) { Some(&result) } else { operands.get(position) };
+        let pointee = |operand: &Operand| {
+            let class = operand.is_pointer.then(|| self.runtime.get_arg_class(&site.info.sig, operand.position))?;
+            lane_of(self.runtime.get_child_type(class.non_null()?).0)
+        };
+        operand.and_then(|operand| pointee(operand).or(operand.lane)).unwrap_or(Lane::U8)
+    }
+
+    fn apply_row(
+        &mut self,
+        mut intrinsic: Intrinsic,
+        operands: &[Operand],
+        result: Operand,
+        site: &CallSite,
+    ) -> Expanded {
+        let row = intrinsic.row();
+        if row.flags.contains(RowFlags::PLAIN_ACCESS) {
+            let (ty, loads) =
+                (operands.last().filter(|last| !last.is_pointer).unwrap_or(&result).ty, result.ty != Type::Void);
+            return if loads { self.load_indirect(ty.into()) } else { self.store_indirect(ty.into()) }.map(|()| true);
+        }
+        let first = self.top(operands.len())?;
+        let (mut args, mut immediates) = (SmallVec::<[Value; 4]>::new(), SmallVec::<[Value; 2]>::new());
+        for ((position, operand), kind) in (first..).zip(operands).zip(row.operands.bytes()) {
+            let value = self.operand_value(position, operand)?;
+            if kind == b'i' { immediates.push(value) } else { args.push(value) }
+        }
+        let constants: Option<SmallVec<[i64; 2]>> =
+            immediates.iter().map(|&value| self.function.as_int(value)).collect();
+        let is_own_stub = site.info.method == self.root.method;
+        if constants.is_none() && !(is_own_stub && immediates.len() == 1) {
+            return Ok(false);
+        }
+        self.stack.truncate(first);
+        if row.flags.contains(RowFlags::HAS_EFFECT) {
+            self.protect(None);
+        }
+        let Some(constants) = constants else {
+            return self
+                .switch_over_immediates(intrinsic, &args, immediates[0], result.ty)
+                .and_then(|value| self.produce(value));
+        };
+        for (index, constant) in constants.into_iter().enumerate() {
+            intrinsic.immediate |= u16::from(constant as u8) << (8 * index);
+        }
+        if row.flags.contains(RowFlags::TWO_RESULTS) {
+            return self.apply_with_two_results(intrinsic, &args, site);
+        }
+        let value = self.apply(intrinsic, &args, result.ty.widened())?;
+        if result.ty == Type::Void { Ok(true) } else { self.produce(value) }
+    }
+
+    fn apply(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Type) -> Result<Value> {
+        let target = self.session.target;
+        let mut vectors = Vectors { builder: &mut self.emit(), target, size: intrinsic.size, lane: intrinsic.lane };
+        vectors
+            .apply(intrinsic, args, ty)
+            .ok_or_else(|| Error::Internal(format!("{intrinsic:?} lacks its mask conversion")))
+    }
+
+    /// The second result goes into a tuple, or through the last operand if that is a pointer, or nowhere.
+    fn apply_with_two_results(&mut self, intrinsic: Intrinsic, args: &[Value], site: &CallSite) -> Expanded {
+        let (ty, result) = (intrinsic.lane.ty(), self.result_of(&site.info.sig)?.0);
+        let (inputs, output) = args.split_at(args.len() - usize::from(intrinsic.row().operands.ends_with('p')));
+        let value = self.apply(intrinsic, inputs, ty)?;
+        if let [address] = *output {
+            let place = self.dereference(address, 0);
+            self.write(place, ty.into(), value.result(1).into())?;
+        }
+        let Ty::Struct(tuple) = result else { return self.produce(value) };
+        let local = self.temporary(tuple);
+        self.emit().store(Place::local(local), ty, value);
+        self.emit().store(Place::local(local).at(ty.size() as i32), ty, value.result(1));
+        let item = self.take_temporary(tuple, local);
+        self.produce(item)
+    }
+
+    /// The body of an intrinsic's own method, which serves the callers whose immediate is no constant.
+    fn switch_over_immediates(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[Value],
+        immediate: Value,
+        ty: Type,
+    ) -> Result<Value> {
+        let (region, from, byte) = (self.region(), self.block, self.function.int(Type::I32, u8::MAX.into()));
+        let index = self.emit().binary(BinaryOp::And, Type::I32, immediate, byte);
+        let join = self.function.new_block(region, 1.0);
+        let result = self.function.new_block_param(join, ty.widened());
+        let mut cases = Vec::new();
+        for immediate in 0..IMMEDIATE_VALUES {
+            self.block = self.function.new_block(region, 1.0 / f32::from(IMMEDIATE_VALUES));
+            cases.push(self.block);
+            let value = self.apply(Intrinsic { immediate, ..intrinsic }, args, ty.widened())?;
+            let case = &mut self.function.blocks[self.block];
+            case.set_exit(Exit::Jump, &[], &[join]);
+            case.edges[0].args.push(value);
+        }
+        self.function.blocks[from].set_exit(Exit::Switch, &[index], &cases);
+        self.block = join;
+        Ok(result)
+    }
+}
+
+fn accepts(row: &Row, operands: &[Operand]) -> bool {
+    let fits = |(kind, operand): (u8, &Operand)| match kind {
+        b'v' | b'm' => operand.ty.is_vector(),
+        b'p' => operand.is_pointer,
+        _ => !operand.ty.is_vector() && !operand.is_pointer,
+    };
+    row.operands.len() == operands.len() && row.operands.bytes().zip(operands).all(fits)
+}

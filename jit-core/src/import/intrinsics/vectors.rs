@@ -1,0 +1,363 @@
+//! `Vector64` to `Vector512` and `Vector<T>`. Only the primitive operations are expanded; the framework's IL builds the
+//! others from them, as it does `Vector2`, `Vector3` and `Vector4`.
+
+use jit_ee::{ArgList, ClassHandle, CorInfoType};
+use smallvec::SmallVec;
+
+use super::Expanded;
+use crate::error::Result;
+use crate::import::Importer;
+use crate::import::calls::CallSite;
+use crate::import::types::Ty;
+use crate::ir::{Cond, Place, Type, Value};
+use crate::simd::{Lane, Meaning, Vectors};
+use crate::target::{Architecture, Features};
+
+/// A parameter or the result of an intrinsic.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    /// `Void` for none, and for a struct that is no vector.
+    pub ty: Type,
+    /// Of a vector's lanes, or of a number.
+    pub lane: Option<Lane>,
+    pub is_pointer: bool,
+    pub position: ArgList,
+}
+
+type Operands = SmallVec<[Operand; 4]>;
+
+/// The methods that are one operation on their arguments, of which a scalar goes into every lane.
+const LANEWISE: &[(&[&str], Meaning)] = &[
+    (&["op_Addition", "Add"], Meaning::Add),
+    (&["op_Subtraction", "Subtract"], Meaning::Sub),
+    (&["op_Multiply", "Multiply"], Meaning::Mul),
+    (&["op_Division", "Divide"], Meaning::Div),
+    (&["op_BitwiseAnd", "BitwiseAnd"], Meaning::And),
+    (&["op_BitwiseOr", "BitwiseOr"], Meaning::Or),
+    (&["op_ExclusiveOr", "Xor"], Meaning::Xor),
+    (&["op_OnesComplement", "OnesComplement"], Meaning::Not),
+    (&["op_UnaryNegation", "Negate"], Meaning::Neg),
+    (&["AndNot"], Meaning::AndNot),
+    (&["ConditionalSelect"], Meaning::Select),
+    (&["Abs"], Meaning::Abs),
+    (&["Sqrt", "SquareRoot"], Meaning::Sqrt),
+    (&["MinNative"], Meaning::Min),
+    (&["MaxNative"], Meaning::Max),
+    (&["AddSaturate"], Meaning::AddSaturate),
+    (&["SubtractSaturate"], Meaning::SubSaturate),
+    (&["FusedMultiplyAdd", "MultiplyAddEstimate"], Meaning::MultiplyAdd),
+    (&["Floor"], Meaning::Floor),
+    (&["Ceiling"], Meaning::Ceiling),
+    (&["Truncate"], Meaning::Truncate),
+    (&["Narrow"], Meaning::Narrow),
+    (&["WidenLower"], Meaning::WidenLower),
+    (&["WidenUpper"], Meaning::WidenUpper),
+    (&["ConvertToSingle", "ConvertToDouble"], Meaning::ToFloat),
+    (&["ConvertToInt32", "ConvertToInt64"], Meaning::ToInteger),
+    (&["ConvertToInt32Native", "ConvertToInt64Native"], Meaning::ToIntegerNative),
+    (&["ExtractMostSignificantBits"], Meaning::SignBits),
+    (&["GetUpper"], Meaning::UpperHalf),
+    (&["WithUpper"], Meaning::WithUpperHalf),
+];
+
+/// The name, the comparison, and whether the operands change places.
+const COMPARISONS: &[(&str, Meaning, bool)] = &[
+    ("Equals", Meaning::Equal, false),
+    ("GreaterThan", Meaning::Greater, false),
+    ("GreaterThanOrEqual", Meaning::GreaterOrEqual, false),
+    ("LessThan", Meaning::Greater, true),
+    ("LessThanOrEqual", Meaning::GreaterOrEqual, true),
+];
+
+pub fn lane_of(ty: CorInfoType) -> Option<Lane> {
+    use CorInfoType as T;
+    Some(match ty {
+        T::BYTE => Lane::I8,
+        T::UBYTE => Lane::U8,
+        T::SHORT => Lane::I16,
+        T::USHORT => Lane::U16,
+        T::INT => Lane::I32,
+        T::UINT => Lane::U32,
+        T::LONG | T::NATIVEINT => Lane::I64,
+        T::ULONG | T::NATIVEUINT => Lane::U64,
+        T::FLOAT => Lane::F32,
+        T::DOUBLE => Lane::F64,
+        _ => return None,
+    })
+}
+
+impl Importer<'_, '_, '_> {
+    /// The lane type of a generic vector class, if the framework supports it.
+    pub(in crate::import) fn lane_of_class(&self, class: ClassHandle) -> Option<Lane> {
+        lane_of(
+            self.runtime.get_type_for_primitive_numeric_class(self.runtime.get_type_instantiation_argument(class, 0)),
+        )
+    }
+
+    fn operand(&self, ty: Ty, declared: CorInfoType, position: ArgList) -> Operand {
+        let is_pointer = matches!(declared, CorInfoType::PTR | CorInfoType::BYREF);
+        match ty {
+            Ty::Scalar(ty) => Operand { ty, lane: lane_of(declared), is_pointer, position },
+            Ty::Struct(ty) => Operand {
+                ty: self.vector_type(ty).unwrap_or(Type::Void),
+                lane: self.structs[ty].lane,
+                is_pointer,
+                position,
+            },
+        }
+    }
+
+    /// The parameters and the result of a static method, unless a parameter is a struct that is no supported vector.
+    pub(super) fn vector_signature(&mut self, site: &CallSite) -> Result<Option<(Operands, Operand)>> {
+        let (sig, mut operands) = (&site.info.sig, Operands::new());
+        self.for_each_declared(sig, |this, declared| {
+            operands.push(this.operand(declared.ty, declared.declared, declared.position));
+            Ok(())
+        })?;
+        let result = self.result_of(sig)?.0;
+        let result = self.operand(result, sig.ret_type(), ArgList::NULL);
+        let is_known = |operand: &Operand| !operand.ty.is_vector() || operand.lane.is_some();
+        let usable = !sig.has_this()
+            && is_known(&result)
+            && operands.iter().all(|operand| operand.ty != Type::Void && is_known(operand));
+        Ok(usable.then_some((operands, result)))
+    }
+
+    /// The argument at a position on the stack, where it stays.
+    pub(super) fn operand_value(&mut self, position: usize, operand: &Operand) -> Result<Value> {
+        let value = self.value_of(self.stack[position])?;
+        if operand.is_pointer && self.type_of(value).is_pointer_sized() {
+            Ok(value)
+        } else {
+            self.coerce(value, operand.ty)
+        }
+    }
+
+    pub(super) fn expand_vector(&mut self, class: &str, method: &str, site: &CallSite) -> Expanded {
+        let target = self.session.target;
+        if target.architecture == Architecture::X64 && !target.has(Features::AVX2) {
+            return Ok(false);
+        }
+        if method == "get_IsHardwareAccelerated" {
+            let accelerated = match class {
+                "Vector64" => target.architecture == Architecture::Arm64,
+                "Vector256" => target.has(Features::AVX2),
+                "Vector512" => target.has(Features::AVX512),
+                _ => true,
+            };
+            return self.answer(0, accelerated.into());
+        }
+        if self.convert_small_vector(method, site)? {
+            return Ok(true);
+        }
+        let Some((operands, result)) = self.vector_signature(site)? else { return Ok(false) };
+        let owner = if class.ends_with("`1") { self.class_type(site.token.class).ok() } else { None };
+        let owner = owner.map(|ty| self.operand(ty, CorInfoType::VALUECLASS, ArgList::NULL));
+        // A selection's lanes are those of what it selects.
+        let mut shapes = operands.iter().skip((method == "ConditionalSelect").into()).chain([&result]).chain(&owner);
+        let Some(&Operand { ty: size, lane: Some(lane), .. }) = shapes.find(|operand| operand.ty.is_vector()) else {
+            return Ok(false);
+        };
+        let first = self.top(operands.len())?;
+        let args = (first..).zip(&operands).map(|(position, operand)| self.operand_value(position, operand));
+        let args = args.collect::<Result<SmallVec<[Value; 4]>>>()?;
+        if method.starts_with("Load") || method.starts_with("Store") {
+            return self.access_vector(method, &args, size, lane);
+        }
+        let mut vectors = Vectors { builder: &mut self.emit(), target, size, lane };
+        let Some(value) = operation(&mut vectors, method, &args, result) else { return Ok(false) };
+        self.stack.truncate(first);
+        let value = self.coerce(value, result.ty)?;
+        self.produce(value)
+    }
+
+    fn access_vector(&mut self, method: &str, args: &[Value], size: Type, lane: Lane) -> Expanded {
+        let (stored, address, index) = match (method, args) {
+            ("Load" | "LoadUnsafe" | "LoadAligned" | "LoadAlignedNonTemporal", [address, index @ ..]) => {
+                (None, *address, index)
+            }
+            ("Store" | "StoreUnsafe" | "StoreAligned" | "StoreAlignedNonTemporal", [vector, address, index @ ..]) => {
+                (Some(*vector), *address, index)
+            }
+            _ => return Ok(false),
+        };
+        self.stack.truncate(self.stack.len() - args.len());
+        let address = index.iter().fold(address, |address, &index| self.offset_by(address, index, lane.size()));
+        let place = self.dereference(address, 0);
+        match stored {
+            Some(vector) => self.write(place, size.into(), vector.into()).map(|()| true),
+            None => {
+                let vector = self.read(place, size.into());
+                self.produce(vector)
+            }
+        }
+    }
+
+    /// Between `Vector128<float>` and `Vector2` or `Vector3`, whose IL would write a vector in parts.
+    fn convert_small_vector(&mut self, method: &str, site: &CallSite) -> Expanded {
+        const THIRD_LANE: u8 = 2;
+        let third_offset = i32::from(THIRD_LANE) * Type::F32.size() as i32;
+        if !matches!(method, "AsVector128" | "AsVector128Unsafe" | "AsVector2" | "AsVector3") {
+            return Ok(false);
+        }
+        let (signature, target) = (self.signature(&site.info.sig)?, self.session.target);
+        let (&[Ty::Struct(from)], Ty::Struct(to)) = (&signature.params[..], signature.result) else { return Ok(false) };
+        let (from_size, to_size, full) = (self.size_of(from), self.size_of(to), Type::V128.size());
+        if from_size < full && self.vector_type(to) == Some(Type::V128) && self.vector_type(from).is_none() {
+            let place = self.struct_place(self.peek(0)?, from)?;
+            let pair = self.emit().load(place, Type::F64);
+            let third = (from_size > Type::F64.size()).then(|| self.emit().load(place.at(third_offset), Type::F32));
+            let mut v = Vectors { builder: &mut self.emit(), target, size: Type::V128, lane: Lane::F64 };
+            let zero = v.function().float(Type::F64, 0.0);
+            let vector = v.build(&[pair, zero][..if method.ends_with("Unsafe") { 1 } else { 2 }]).and_then(|vector| {
+                third.map_or(Some(vector), |third| {
+                    v.with_lane(Lane::F32).op_at(Meaning::SetLane, &[vector, third], THIRD_LANE)
+                })
+            });
+            return vector.map_or(Ok(false), |vector| self.pop().and_then(|_| self.produce(vector)));
+        }
+        if to_size >= full || self.vector_type(from) != Some(Type::V128) {
+            return Ok(false);
+        }
+        let vector = self.value_of(self.peek(0)?)?;
+        let mut v = Vectors { builder: &mut self.emit(), target, size: Type::V128, lane: Lane::F64 };
+        let (Some(pair), Some(third)) =
+            (v.lane_of(vector, 0), v.with_lane(Lane::F32).lane_of(vector, THIRD_LANE.into()))
+        else {
+            return Ok(false);
+        };
+        let local = self.temporary(to);
+        self.emit().store(Place::local(local), Type::F64, pair);
+        if to_size > Type::F64.size() {
+            self.emit().store(Place::local(local).at(third_offset), Type::F32, third);
+        }
+        let item = self.take_temporary(to, local);
+        self.pop().and_then(|_| self.produce(item))
+    }
+}
+
+fn operation(v: &mut Vectors, method: &str, args: &[Value], result: Operand) -> Option<Value> {
+    let lane = v.lane;
+    let meaning = LANEWISE.iter().find(|(names, _)| names.contains(&method)).map(|row| row.1);
+    let meaning = meaning.or(match (method, args.len()) {
+        ("Min" | "MinNumber", _) if !lane.is_float() => Some(Meaning::Min),
+        ("Max" | "MaxNumber", _) if !lane.is_float() => Some(Meaning::Max),
+        ("Round", 1) => Some(Meaning::Round),
+        _ => None,
+    });
+    if let Some(meaning) = meaning {
+        let spread =
+            |&arg: &Value| if v.function()[arg].ty.is_vector() { Some(arg) } else { v.op(Meaning::Broadcast, &[arg]) };
+        let args = args.iter().map(spread).collect::<Option<SmallVec<[Value; 3]>>>()?;
+        return v.op(meaning, &args);
+    }
+    match (method, args) {
+        ("op_LeftShift" | "ShiftLeft", &[a, count]) => shift(v, Meaning::ShiftLeft, a, count),
+        ("op_UnsignedRightShift" | "ShiftRightLogical", &[a, count]) => shift(v, Meaning::UnsignedShiftRight, a, count),
+        ("op_RightShift" | "ShiftRightArithmetic", &[a, count]) => shift(
+            v,
+            if lane.is_signed() || lane.is_float() { Meaning::ShiftRight } else { Meaning::UnsignedShiftRight },
+            a,
+            count,
+        ),
+        ("Sum", &[a]) => v.sum(a),
+        ("Dot", &[_, _]) => v.op(Meaning::Mul, args).and_then(|products| v.sum(products)),
+        ("Shuffle", &[a, indices]) => shuffle(v, Meaning::ShuffleBytes, a, indices),
+        ("ShuffleNative", &[a, indices]) => shuffle(v, Meaning::ShuffleBytesNative, a, indices),
+        (_, &[a, b]) if let Some(answer) = comparison(v, method, a, b) => Some(answer),
+        _ => construction(v, method, args, result),
+    }
+}
+
+fn shift(v: &mut Vectors, meaning: Meaning, vector: Value, count: Value) -> Option<Value> {
+    (v.function()[count].ty == Type::I32).then(|| v.shift(meaning, vector, count))?
+}
+
+fn comparison(v: &mut Vectors, method: &str, a: Value, b: Value) -> Option<Value> {
+    let (name, reduction) = match method {
+        "op_Equality" | "op_Inequality" => ("Equals", Some(Meaning::AllSet)),
+        _ if let Some(name) = method.strip_suffix("All") => (name, Some(Meaning::AllSet)),
+        _ if let Some(name) = method.strip_suffix("Any") => (name, Some(Meaning::AnySet)),
+        _ => (method, None),
+    };
+    let &(_, meaning, swapped) = COMPARISONS.iter().find(|row| row.0 == name)?;
+    let lanes = v.op(meaning, &if swapped { [b, a] } else { [a, b] })?;
+    let answer = reduction.map_or(Some(lanes), |reduction| v.op(reduction, &[lanes]))?;
+    let no = v.function().int(Type::I32, 0);
+    Some(if method == "op_Inequality" { v.builder.compare(Cond::Eq, answer, no) } else { answer })
+}
+
+/// Wider lanes become bytes if their indices are constant.
+fn shuffle(v: &mut Vectors, meaning: Meaning, vector: Value, indices: Value) -> Option<Value> {
+    let (size, width, count) = (v.size, v.lane.size() as usize, v.count());
+    if width == 1 {
+        return v.op(meaning, &[vector, indices]);
+    }
+    let wanted = v.function().as_vector(indices)?;
+    let byte_index = |byte: usize| {
+        let (lane, rest) = wanted[byte / width * width..][..width].split_first().unwrap_or((&u8::MAX, &[]));
+        let in_range = usize::from(*lane) < count && rest.iter().all(|&byte| byte == 0);
+        if in_range { (usize::from(*lane) * width + byte % width) as u64 } else { u64::MAX }
+    };
+    let indices = v.function().vector_of_lanes(size, Lane::U8, byte_index);
+    v.with_lane(Lane::U8).op(Meaning::ShuffleBytes, &[vector, indices])
+}
+
+/// The methods that make, convert and take apart vectors.
+fn construction(v: &mut Vectors, method: &str, args: &[Value], result: Operand) -> Option<Value> {
+    let (size, lane, count) = (v.size, v.lane, v.count());
+    let number = |value: usize| match lane {
+        Lane::F32 => (value as f32).to_bits().into(),
+        Lane::F64 => (value as f64).to_bits(),
+        _ => value as u64,
+    };
+    let mut lane_index = |index: Value| v.function().as_int(index).filter(|&index| (index as u64) < count as u64);
+    match (method, args) {
+        ("GetElement", &[a, index]) => lane_index(index).and_then(|index| v.lane_of(a, index as usize)),
+        ("WithElement", &[a, index, scalar]) => {
+            lane_index(index).and_then(|index| v.op_at(Meaning::SetLane, &[a, scalar], index as u8))
+        }
+        ("ToScalar", &[a]) => v.lane_of(a, 0),
+        ("get_Count", []) => Some(v.function().int(Type::I32, count as i64)),
+        ("get_Zero", []) => Some(v.splat(0)),
+        ("get_AllBitsSet", []) => Some(v.splat(u64::MAX)),
+        ("get_One", []) => Some(v.splat(number(1))),
+        ("get_Indices", []) => Some(v.function().vector_of_lanes(size, lane, number)),
+        (_, &[a])
+            if (method.starts_with("As") || matches!(method, "op_Explicit" | "op_UnaryPlus")) && result.ty == size =>
+        {
+            (v.function()[a].ty == size).then_some(a)
+        }
+        ("GetLower" | "ToVector128Unsafe" | "ToVector256Unsafe" | "ToVector512Unsafe", &[a])
+            if result.ty.is_vector() =>
+        {
+            v.shaped(size.max(result.ty), lane).reinterpret(a, result.ty)
+        }
+        ("ToVector128" | "ToVector256" | "ToVector512", &[a]) if result.ty.is_vector() => {
+            let zero = v.splat(0);
+            v.shaped(result.ty, lane).join_halves(a, zero)
+        }
+        ("Create" | "CreateScalar" | "CreateScalarUnsafe", _) if result.ty.is_vector() => {
+            create(&mut v.shaped(result.ty, lane), method, args)
+        }
+        _ => None,
+    }
+}
+
+fn create(v: &mut Vectors, method: &str, args: &[Value]) -> Option<Value> {
+    let (half, scalar) = (Type::vector_of_size(v.size.size() / 2), v.lane.ty().widened());
+    let ty = v.function()[*args.first()?].ty;
+    match (method, args) {
+        ("Create", &[lower, upper]) if Some(ty) == half => v.join_halves(lower, upper),
+        ("Create", &[both]) if Some(ty) == half => v.join_halves(both, both),
+        _ if ty != scalar => None,
+        ("Create", [_]) => v.op(Meaning::Broadcast, args),
+        ("Create", _) if args.len() == v.count() => v.build(args),
+        ("CreateScalarUnsafe", [_]) => v.op(Meaning::FromScalar, args),
+        ("CreateScalar", &[first]) => {
+            let zero = v.splat(0);
+            v.op_at(Meaning::SetLane, &[zero, first], 0)
+        }
+        _ => None,
+    }
+}

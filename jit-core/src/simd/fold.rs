@@ -1,0 +1,99 @@
+//! Folds intrinsics by their meaning: operations on constants, identities, and conversions that cancel.
+
+use super::{Intrinsic, Lane, Meaning};
+use crate::ir::{Function, Inst, Op, Type, Value};
+
+type Bytes = [u8; 64];
+
+/// A value that does the intrinsic's job, if there is one.
+pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
+    let meaning = intrinsic.meaning()?;
+    let a = inst.arg(0);
+    match meaning {
+        Meaning::VectorToMask => {
+            let inverse = function.as_meaning(a, Meaning::MaskToVector)?;
+            (inverse.lane.size() == intrinsic.lane.size()).then(|| function[a].arg(0))
+        }
+        Meaning::Reinterpret if function.as_meaning(a, meaning).is_some() => {
+            let original = function[a].arg(0);
+            (function[original].ty == inst.ty && function[a].ty.size() >= inst.ty.size()).then_some(original)
+        }
+        Meaning::Broadcast | Meaning::FromScalar => {
+            let bits = function.scalar_bits(a)?;
+            Some(function.vector_of_lanes(inst.ty, intrinsic.lane, |_| bits))
+        }
+        Meaning::Reinterpret | Meaning::UpperHalf | Meaning::GetLane => part(function, inst, intrinsic, meaning),
+        Meaning::WithUpperHalf => {
+            let (mut bytes, upper) = (function.as_vector(a)?, function.as_vector(inst.arg(1))?);
+            let half = inst.ty.size() as usize / 2;
+            bytes[half..2 * half].copy_from_slice(&upper[..half]);
+            Some(function.vector(inst.ty, bytes))
+        }
+        Meaning::ShiftLeft | Meaning::UnsignedShiftRight => {
+            let (bytes, lane, count) = (function.as_vector(a)?, intrinsic.lane, u32::from(intrinsic.immediate));
+            let shift = if meaning == Meaning::ShiftLeft { u64::checked_shl } else { u64::checked_shr };
+            Some(
+                function
+                    .vector_of_lanes(inst.ty, lane, |index| shift(lane_bits(&bytes, lane, index), count).unwrap_or(0)),
+            )
+        }
+        Meaning::And | Meaning::Or | Meaning::Xor | Meaning::AndNot => binary(function, inst, Lane::U64, meaning),
+        Meaning::Add | Meaning::Sub | Meaning::Mul if !intrinsic.lane.is_float() => {
+            binary(function, inst, intrinsic.lane, meaning)
+        }
+        _ => None,
+    }
+}
+
+fn lane_bits(bytes: &Bytes, lane: Lane, index: usize) -> u64 {
+    let (mut bits, width) = ([0; 8], lane.size() as usize);
+    bits[..width].copy_from_slice(&bytes[index * width..][..width]);
+    u64::from_le_bytes(bits)
+}
+
+/// A part of a constant, or a constant as a wider one.
+fn part(function: &mut Function, inst: &Inst, intrinsic: Intrinsic, meaning: Meaning) -> Option<Value> {
+    let (source, lane) = (inst.arg(0), intrinsic.lane);
+    let mut bytes = function.as_vector(source).or_else(|| {
+        let mut bytes = [0; 64];
+        bytes[..8].copy_from_slice(&function.scalar_bits(source)?.to_le_bytes());
+        Some(bytes)
+    })?;
+    if inst.ty.is_vector() {
+        let size = inst.ty.size() as usize;
+        bytes.rotate_left(if meaning == Meaning::UpperHalf { size } else { 0 });
+        bytes[size..].fill(0);
+        return Some(function.vector(inst.ty, bytes));
+    }
+    let lane = if meaning == Meaning::GetLane { lane } else { Lane::of(inst.ty)? };
+    let index = usize::from(intrinsic.immediate) % (function[source].ty.size() / lane.size()).max(1) as usize;
+    let bits = lane_bits(&bytes, lane, index);
+    Some(match lane.ty() {
+        Type::F32 | Type::F64 => function.insts.push(Inst::new(Op::Float(bits), inst.ty, [])),
+        Type::I8 => function.int(inst.ty, (bits as i8).into()),
+        Type::I16 => function.int(inst.ty, (bits as i16).into()),
+        _ => function.int(inst.ty, bits as i64),
+    })
+}
+
+fn binary(function: &mut Function, inst: &Inst, lane: Lane, meaning: Meaning) -> Option<Value> {
+    let (a, b) = (inst.arg(0), inst.arg(1));
+    let is_zero = |bytes: &Bytes| bytes[..inst.ty.size() as usize].iter().all(|&byte| byte == 0);
+    match (function.as_vector(a), function.as_vector(b)) {
+        (Some(x), Some(y)) => Some(function.vector_of_lanes(inst.ty, lane, |index| {
+            let (x, y) = (lane_bits(&x, lane, index), lane_bits(&y, lane, index));
+            match meaning {
+                Meaning::And => x & y,
+                Meaning::Or => x | y,
+                Meaning::Xor => x ^ y,
+                Meaning::AndNot => x & !y,
+                Meaning::Add => x.wrapping_add(y),
+                Meaning::Sub => x.wrapping_sub(y),
+                _ => x.wrapping_mul(y),
+            }
+        })),
+        (_, Some(y)) if is_zero(&y) => Some(if matches!(meaning, Meaning::And | Meaning::Mul) { b } else { a }),
+        (Some(x), _) if is_zero(&x) && matches!(meaning, Meaning::Or | Meaning::Xor | Meaning::Add) => Some(b),
+        _ => None,
+    }
+}

@@ -1,0 +1,297 @@
+//! Vector and hardware intrinsics, driven by one table per architecture.
+//!
+//! A [`Row`] gives an intrinsic's instruction sets, name, operands, instruction per lane type, category and flags. The
+//! importer finds rows by name; the portable vector operations find them by [`Meaning`], which also drives folding;
+//! and the back end encodes them by their category. In the IR every one is an [`Op::Intrinsic`](crate::ir::Op).
+
+mod fold;
+mod portable;
+pub mod x64;
+
+pub use self::fold::simplify;
+pub use self::portable::Vectors;
+use crate::ir::{Type, Value};
+use crate::target::{Architecture, Features, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+}
+
+impl Lane {
+    pub const ALL: [Self; 10] = {
+        use Lane::*;
+        [I8, U8, I16, U16, I32, U32, I64, U64, F32, F64]
+    };
+
+    /// How one lane is loaded and stored.
+    pub const fn ty(self) -> Type {
+        use Type::*;
+        [I8, U8, I16, U16, I32, I32, I64, I64, F32, F64][self as usize]
+    }
+
+    pub const fn size(self) -> u32 {
+        self.ty().size()
+    }
+
+    pub const fn is_float(self) -> bool {
+        self.ty().is_float()
+    }
+
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    pub const fn integer(size: u32, signed: bool) -> Self {
+        Self::ALL[2 * size.ilog2() as usize + !signed as usize]
+    }
+
+    pub fn of(ty: Type) -> Option<Self> {
+        Self::ALL.into_iter().find(|lane| lane.ty() == ty)
+    }
+}
+
+/// What an intrinsic computes, where that is the same on every architecture. Operands are vectors unless it says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    AddSaturate,
+    SubSaturate,
+    Neg,
+    Abs,
+    Sqrt,
+    /// On floats, whatever the hardware makes of NaN and of zeros.
+    Min,
+    Max,
+    /// `a * b + c`, rounded once.
+    MultiplyAdd,
+    Floor,
+    Ceiling,
+    Round,
+    Truncate,
+    And,
+    Or,
+    Xor,
+    /// `a & !b`
+    AndNot,
+    Not,
+    /// Comparisons give all ones or all zeros in each lane.
+    Equal,
+    Greater,
+    GreaterOrEqual,
+    /// `[condition, if_set, if_clear]`, bit by bit.
+    Select,
+    /// `[mask, if_set, if_clear]`, lane by lane.
+    Blend,
+    /// By the immediate, which is from one to below the lane's width.
+    ShiftLeft,
+    ShiftRight,
+    UnsignedShiftRight,
+    /// `[vector, count]`, by a scalar that is below the lane's width.
+    ShiftLeftBy,
+    ShiftRightBy,
+    UnsignedShiftRightBy,
+    /// `[scalar]` into every lane.
+    Broadcast,
+    /// `[scalar]` into the first lane. The others are undefined.
+    FromScalar,
+    /// The lane that the immediate names, extended as a load would.
+    GetLane,
+    /// `[vector, scalar]`, at the immediate.
+    SetLane,
+    /// The same register as another type: a float as a vector, or a vector of another size. New bytes are undefined.
+    Reinterpret,
+    UpperHalf,
+    /// `[vector, half]`
+    WithUpperHalf,
+    /// The highest bit of each lane, as an integer.
+    SignBits,
+    /// Of a comparison's result: whether all, or any, of its lanes are set.
+    AllSet,
+    AnySet,
+    /// `[lower, upper]`, of the wide lane type, cut down.
+    Narrow,
+    /// Of the narrow lane type.
+    WidenLower,
+    WidenUpper,
+    /// Of the integer lane type.
+    ToFloat,
+    /// Of the float lane type, to signed integers. Saturates, and NaN gives zero.
+    ToInteger,
+    ToIntegerNative,
+    /// `[bytes, indices]` An index out of range gives zero.
+    ShuffleBytes,
+    /// The same, but an index out of range gives whatever the hardware does.
+    ShuffleBytesNative,
+    MaskToVector,
+    VectorToMask,
+    /// `[mask]` as an `I64`, one bit per lane.
+    MaskBits,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct RowFlags: u16 {
+        /// Its first two operands can change places.
+        const COMMUTATIVE = 1;
+        /// The instruction takes the operands of the method the other way round.
+        const SWAPPED = 1 << 1;
+        /// The instruction gives a mask, which the method returns as a vector.
+        const RETURNS_MASK = 1 << 2;
+        const READS_MEMORY = 1 << 3;
+        /// It writes memory, may throw, or must stay for another reason.
+        const HAS_EFFECT = 1 << 4;
+        /// A second result of the first one's type: the other half of a tuple, or what a last pointer operand receives.
+        const TWO_RESULTS = 1 << 5;
+        /// The lane type is that of the result, or of the second operand, and not that of the first.
+        const LANE_OF_RESULT = 1 << 6;
+        const LANE_OF_SECOND = 1 << 7;
+        /// It is an ordinary load or store of a whole vector.
+        const PLAIN_ACCESS = 1 << 8;
+    }
+}
+
+/// The instruction for one lane type, in its architecture's own packing. Zero is none.
+pub type Code = u32;
+
+/// How the operands go into the instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Category {
+    X64(x64::Form),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// The [`InstructionSet::family`] of each class that has the method.
+    pub families: u32,
+    /// The method's name; empty if only the portable operations use the row.
+    pub name: &'static str,
+    /// A letter for each of the method's operands: `v`ector, `m`ask (a vector to the method), `s`calar, `p`ointer or
+    /// `i`mmediate. Immediates are not operands in the IR.
+    pub operands: &'static str,
+    pub codes: [Code; Lane::ALL.len()],
+    pub category: Category,
+    pub flags: RowFlags,
+    /// An immediate that the name implies.
+    pub immediate: Option<u8>,
+    pub meaning: Option<Meaning>,
+}
+
+impl Row {
+    pub const fn with(mut self, flags: RowFlags) -> Self {
+        self.flags = self.flags.union(flags);
+        self
+    }
+
+    pub const fn immediate(mut self, immediate: u8) -> Self {
+        self.immediate = Some(immediate);
+        self
+    }
+
+    pub const fn means(mut self, meaning: Meaning) -> Self {
+        self.meaning = Some(meaning);
+        self
+    }
+
+    pub fn has_immediate(&self) -> bool {
+        self.immediate.is_some() || self.operands.contains('i')
+    }
+}
+
+/// A class of hardware intrinsics. Its nested classes, such as `X64`, go with it unless they are listed.
+pub struct InstructionSet {
+    /// `Outer` or `Outer+Nested`.
+    pub class: &'static str,
+    /// What a target needs to have it; `None` if jit-core has no rows for it.
+    pub needs: Option<Features>,
+    /// Its bit in [`Row::families`].
+    pub family: u32,
+    /// The runtime's name for it, by which the host machine may have it even if the target does not.
+    pub on_host: Option<jit_ee::Isa>,
+}
+
+/// All that the rest of the compiler needs of one architecture's intrinsics.
+pub struct Table {
+    pub namespace: &'static str,
+    pub sets: &'static [InstructionSet],
+    pub rows: &'static [Row],
+    /// Whether the target can encode a row's code for vectors of this type.
+    pub can_encode: fn(Target, Code, Type) -> bool,
+    /// Builds a portable operation that no single row does.
+    pub compose: fn(&mut Vectors, Meaning, &[Value], u8) -> Option<Value>,
+}
+
+const NO_INTRINSICS: Table = Table {
+    namespace: "System.Runtime.Intrinsics.Arm",
+    sets: &[],
+    rows: &[],
+    can_encode: |_, _, _| false,
+    compose: |_, _, _, _| None,
+};
+
+pub fn table(architecture: Architecture) -> &'static Table {
+    match architecture {
+        Architecture::X64 => &x64::TABLE,
+        Architecture::Arm64 => &NO_INTRINSICS,
+    }
+}
+
+/// The IR's one node for all intrinsics.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Intrinsic {
+    pub architecture: Architecture,
+    /// The row's number in its table.
+    pub id: u16,
+    /// The widest vector that it touches, or `Void`.
+    pub size: Type,
+    pub lane: Lane,
+    /// A second immediate is in the upper byte.
+    pub immediate: u16,
+}
+
+impl Intrinsic {
+    pub fn row(self) -> &'static Row {
+        &table(self.architecture).rows[usize::from(self.id)]
+    }
+
+    pub fn code(self) -> Code {
+        self.row().codes[self.lane as usize]
+    }
+
+    pub fn meaning(self) -> Option<Meaning> {
+        self.row().meaning
+    }
+
+    /// The first row that `wanted` accepts and that the target can encode for this size and lane type.
+    pub fn find(target: Target, size: Type, lane: Lane, wanted: impl Fn(&Row) -> bool) -> Option<Self> {
+        let table = table(target.architecture);
+        let encodes =
+            |row: &Row| row.codes[lane as usize] != 0 && (table.can_encode)(target, row.codes[lane as usize], size);
+        let id = table.rows.iter().position(|row| wanted(row) && encodes(row))?;
+        let immediate = table.rows[id].immediate.unwrap_or(0).into();
+        Some(Self { architecture: target.architecture, id: id as u16, size, lane, immediate })
+    }
+}
+
+impl std::fmt::Debug for Intrinsic {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.row() {
+            Row { name: "", meaning: Some(meaning), .. } => write!(out, "{meaning:?}")?,
+            row => out.write_str(row.name)?,
+        }
+        write!(out, " {:?} of {:?}", self.size, self.lane)?;
+        if self.row().has_immediate() { write!(out, " #{}", self.immediate) } else { Ok(()) }
+    }
+}

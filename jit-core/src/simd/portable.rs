@@ -1,0 +1,296 @@
+//! The portable vector operations. Each is a row of the target's table if there is one, else the target's own
+//! composition of rows, else a composition that works everywhere. If all fail, the framework's IL does the work.
+
+use smallvec::SmallVec;
+
+use super::{Intrinsic, Lane, Meaning, Row, RowFlags, table};
+use crate::ir::{BinaryOp, Builder, Cond, Flags, Function, Inst, Op, Type, Value};
+use crate::target::Target;
+
+/// Builds operations on vectors of one size and lane type.
+pub struct Vectors<'b, 'f> {
+    pub builder: &'b mut Builder<'f>,
+    pub target: Target,
+    pub size: Type,
+    pub lane: Lane,
+}
+
+impl Type {
+    pub fn vector_of_size(size: u32) -> Option<Self> {
+        [Self::V64, Self::V128, Self::V256, Self::V512].into_iter().find(|ty| ty.size() == size)
+    }
+}
+
+impl Function {
+    pub fn as_vector(&self, value: Value) -> Option<[u8; 64]> {
+        match self[value].op {
+            Op::Vector(constant) => Some(self.vectors[constant]),
+            _ => None,
+        }
+    }
+
+    /// The intrinsic that defines a value, if it has this meaning.
+    pub fn as_meaning(&self, value: Value, meaning: Meaning) -> Option<Intrinsic> {
+        match self[value].op {
+            Op::Intrinsic(intrinsic) if intrinsic.meaning() == Some(meaning) => Some(intrinsic),
+            _ => None,
+        }
+    }
+
+    /// A vector constant whose lanes have the low bits of `bits(index)`.
+    pub fn vector_of_lanes(&mut self, size: Type, lane: Lane, bits: impl Fn(usize) -> u64) -> Value {
+        let (mut bytes, width) = ([0; 64], lane.size() as usize);
+        for (index, slot) in bytes[..size.size() as usize].chunks_mut(width).enumerate() {
+            slot.copy_from_slice(&bits(index).to_le_bytes()[..width]);
+        }
+        self.vector(size, bytes)
+    }
+
+    /// The bits of an integer or floating-point constant.
+    pub fn scalar_bits(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Int(constant) => Some(constant as u64),
+            Op::Float(bits) => Some(bits),
+            _ => None,
+        }
+    }
+}
+
+impl<'f> Vectors<'_, 'f> {
+    pub fn function(&mut self) -> &mut Function {
+        self.builder.function
+    }
+
+    pub fn count(&self) -> usize {
+        (self.size.size() / self.lane.size()) as usize
+    }
+
+    pub fn shaped(&mut self, size: Type, lane: Lane) -> Vectors<'_, 'f> {
+        Vectors { builder: self.builder, target: self.target, size, lane }
+    }
+
+    pub fn with_lane(&mut self, lane: Lane) -> Vectors<'_, 'f> {
+        self.shaped(self.size, lane)
+    }
+
+    /// The operations on half of such a vector.
+    pub fn halved(&mut self) -> Option<Vectors<'_, 'f>> {
+        Some(self.shaped(Type::vector_of_size(self.size.size() / 2)?, self.lane))
+    }
+
+    /// The constant with these bits in every lane.
+    pub fn splat(&mut self, bits: u64) -> Value {
+        self.builder.function.vector_of_lanes(self.size, self.lane, |_| bits)
+    }
+
+    pub fn sign_bits(&mut self) -> Value {
+        self.splat(1 << (self.lane.size() * 8 - 1))
+    }
+
+    pub fn op(&mut self, meaning: Meaning, args: &[Value]) -> Option<Value> {
+        self.op_at(meaning, args, 0)
+    }
+
+    /// An operation that takes an immediate.
+    pub fn op_at(&mut self, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
+        let compose = table(self.target.architecture).compose;
+        let blended = if meaning == Meaning::Select { self.blend(args) } else { None };
+        blended
+            .or_else(|| compose(self, meaning, args, immediate))
+            .or_else(|| self.row(meaning, args, immediate))
+            .or_else(|| self.compose_anywhere(meaning, args))
+    }
+
+    /// A selection by the mask that its condition was made from, if it was.
+    pub fn blend(&mut self, args: &[Value]) -> Option<Value> {
+        let conversion = self.function().as_meaning(args[0], Meaning::MaskToVector)?;
+        let mask = self.function()[args[0]].arg(0);
+        self.with_lane(conversion.lane).row(Meaning::Blend, &[mask, args[1], args[2]], 0)
+    }
+
+    /// The operation, if it is a single row.
+    pub fn row(&mut self, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
+        let ty = self.result_type(meaning)?;
+        self.first_row(|row| row.meaning == Some(meaning), args, immediate, ty)
+    }
+
+    /// A row by its method's name and operands, giving a value of type `ty`.
+    pub fn named(&mut self, name: &str, operands: &str, args: &[Value], immediate: u8, ty: Type) -> Option<Value> {
+        self.first_row(|row| row.name == name && row.operands == operands, args, immediate, ty)
+    }
+
+    fn first_row(&mut self, wanted: impl Fn(&Row) -> bool, args: &[Value], immediate: u8, ty: Type) -> Option<Value> {
+        let mut intrinsic = Intrinsic::find(self.target, self.size, self.lane, wanted)?;
+        if intrinsic.row().immediate.is_none() {
+            intrinsic.immediate = immediate.into();
+        }
+        self.apply(intrinsic, args, ty)
+    }
+
+    /// Adds an intrinsic, converting between vectors and masks where its row wants or gives a mask.
+    pub fn apply(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Type) -> Option<Value> {
+        let (row, mut operands) = (intrinsic.row(), SmallVec::<[Value; 4]>::new());
+        for (kind, &arg) in row.operands.bytes().filter(|&kind| kind != b'i').zip(args) {
+            let converts = kind == b'm' && self.builder.function[arg].ty != Type::Mask;
+            operands.push(if converts { self.row(Meaning::VectorToMask, &[arg], 0)? } else { arg });
+        }
+        let (op, gives_mask) = (Op::Intrinsic(intrinsic), row.flags.contains(RowFlags::RETURNS_MASK));
+        self.builder.function.has_masks |= gives_mask || ty == Type::Mask;
+        let touches_memory = row.flags.intersects(RowFlags::READS_MEMORY | RowFlags::HAS_EFFECT);
+        let flags = if touches_memory { Flags::VOLATILE | Flags::MAY_FAULT } else { Flags::empty() };
+        if row.flags.contains(RowFlags::TWO_RESULTS) {
+            let value = self.builder.push_with_results(op, &operands, &[ty, ty]);
+            self.builder.function.insts[value].flags = flags;
+            return Some(value);
+        }
+        let inst = self.builder.function.make(op, if gives_mask { Type::Mask } else { ty }, &operands).with(flags);
+        let value = self.builder.fold(inst);
+        if gives_mask && ty != Type::Mask { self.row(Meaning::MaskToVector, &[value], 0) } else { Some(value) }
+    }
+
+    fn result_type(&self, meaning: Meaning) -> Option<Type> {
+        Some(match meaning {
+            Meaning::GetLane => self.lane.ty().widened(),
+            Meaning::UpperHalf => Type::vector_of_size(self.size.size() / 2)?,
+            Meaning::SignBits | Meaning::AllSet | Meaning::AnySet => Type::I32,
+            Meaning::VectorToMask => Type::Mask,
+            Meaning::MaskBits => Type::I64,
+            _ => self.size,
+        })
+    }
+
+    /// The same register as another type.
+    pub fn reinterpret(&mut self, value: Value, ty: Type) -> Option<Value> {
+        if self.builder.function[value].ty == ty {
+            return Some(value);
+        }
+        self.first_row(|row| row.meaning == Some(Meaning::Reinterpret), &[value], 0, ty)
+    }
+
+    pub fn lower_half(&mut self, vector: Value) -> Option<Value> {
+        self.reinterpret(vector, Type::vector_of_size(self.size.size() / 2)?)
+    }
+
+    pub fn join_halves(&mut self, lower: Value, upper: Value) -> Option<Value> {
+        let wide = self.reinterpret(lower, self.size)?;
+        self.op(Meaning::WithUpperHalf, &[wide, upper])
+    }
+
+    pub fn lane_of(&mut self, vector: Value, index: usize) -> Option<Value> {
+        self.op_at(Meaning::GetLane, &[vector], index as u8)
+    }
+
+    /// A vector of these lanes. If there are too few, the others are undefined.
+    pub fn build(&mut self, lanes: &[Value]) -> Option<Value> {
+        let function = &mut *self.builder.function;
+        if let Some(bits) = lanes.iter().map(|&lane| function.scalar_bits(lane)).collect::<Option<Vec<_>>>() {
+            return Some(function.vector_of_lanes(self.size, self.lane, |index| bits.get(index).copied().unwrap_or(0)));
+        }
+        let half = self.count() / 2;
+        if self.size > Type::V128 && lanes.len() > half {
+            let (lower, upper) = (self.halved()?.build(&lanes[..half])?, self.halved()?.build(&lanes[half..])?);
+            return self.join_halves(lower, upper);
+        }
+        let first = self.op(Meaning::FromScalar, &lanes[..1])?;
+        (1..)
+            .zip(&lanes[1..])
+            .try_fold(first, |vector, (index, &lane)| self.op_at(Meaning::SetLane, &[vector, lane], index))
+    }
+
+    /// Shifts by a scalar, modulo the lane's width. `meaning` is one of the shifts by an immediate.
+    pub fn shift(&mut self, meaning: Meaning, vector: Value, count: Value) -> Option<Value> {
+        let mask = self.lane.size() * 8 - 1;
+        let mut integers = self.with_lane(Lane::integer(self.lane.size(), meaning == Meaning::ShiftRight));
+        if let Some(count) = integers.function().as_int(count) {
+            let count = (count as u32 & mask) as u8;
+            return if count == 0 { Some(vector) } else { integers.op_at(meaning, &[vector], count) };
+        }
+        let mask = integers.function().int(Type::I32, mask.into());
+        let count = integers.builder.binary(BinaryOp::And, Type::I32, count, mask);
+        let by_scalar = match meaning {
+            Meaning::ShiftLeft => Meaning::ShiftLeftBy,
+            Meaning::ShiftRight => Meaning::ShiftRightBy,
+            _ => Meaning::UnsignedShiftRightBy,
+        };
+        integers.op(by_scalar, &[vector, count])
+    }
+
+    /// The sum of the lanes. Floats are added in pairs, in the order that the framework's own code uses.
+    pub fn sum(&mut self, vector: Value) -> Option<Value> {
+        let ty = self.lane.ty().widened();
+        if self.size > Type::V128 {
+            let (lower, upper) = (self.lower_half(vector)?, self.op(Meaning::UpperHalf, &[vector])?);
+            let mut half = self.halved()?;
+            if !half.lane.is_float() {
+                return half.op(Meaning::Add, &[lower, upper]).and_then(|both| half.sum(both));
+            }
+            let (lower, upper) = (half.sum(lower)?, half.sum(upper)?);
+            return Some(self.builder.binary(BinaryOp::Add, ty, lower, upper));
+        }
+        let mut terms = (0..self.count()).map(|index| self.lane_of(vector, index)).collect::<Option<Vec<_>>>()?;
+        while terms.len() > 1 {
+            terms = terms.chunks(2).map(|pair| self.builder.binary(BinaryOp::Add, ty, pair[0], pair[1])).collect();
+        }
+        Some(self.builder.normalize(self.lane.ty(), terms[0]))
+    }
+
+    /// Whether an integer with a bit per lane has all of them, or any.
+    pub fn test_bits(&mut self, meaning: Meaning, bits: Value, lanes: usize) -> Value {
+        let ty = self.builder.function[bits].ty;
+        let (cond, expected) =
+            if meaning == Meaning::AllSet { (Cond::Eq, u64::MAX >> (64 - lanes)) } else { (Cond::Ne, 0) };
+        let expected = self.function().int(ty, expected as i64);
+        self.builder.compare(cond, bits, expected)
+    }
+
+    fn compose_anywhere(&mut self, meaning: Meaning, args: &[Value]) -> Option<Value> {
+        use Meaning::*;
+        let (a, lane) = (*args.first()?, self.lane);
+        match meaning {
+            Not => {
+                let ones = self.splat(u64::MAX);
+                self.op(Xor, &[a, ones])
+            }
+            Neg | Abs if lane.is_float() => {
+                let sign = self.sign_bits();
+                self.op(if meaning == Neg { Xor } else { AndNot }, &[a, sign])
+            }
+            Neg => {
+                let zero = self.splat(0);
+                self.op(Sub, &[zero, a])
+            }
+            Abs if !lane.is_signed() => Some(a),
+            Abs => self.op(Neg, &[a]).and_then(|negated| self.op(Max, &[a, negated])),
+            Min | Max if !lane.is_float() => {
+                let greater = self.op(Greater, args)?;
+                self.op(Select, &if meaning == Max { [greater, a, args[1]] } else { [greater, args[1], a] })
+            }
+            Greater if !lane.is_float() && !lane.is_signed() => {
+                let sign = self.sign_bits();
+                let flipped = [self.op(Xor, &[a, sign])?, self.op(Xor, &[args[1], sign])?];
+                self.with_lane(Lane::integer(lane.size(), true)).op(Greater, &flipped)
+            }
+            GreaterOrEqual if !lane.is_float() => match self.row(Max, args, 0) {
+                Some(larger) => self.op(Equal, &[larger, a]),
+                None => self.op(Greater, &[args[1], a]).and_then(|less| self.op(Not, &[less])),
+            },
+            Select => {
+                let parts = [self.op(And, &[args[1], a])?, self.op(AndNot, &[args[2], a])?];
+                self.op(Or, &parts)
+            }
+            Floor | Ceiling | Round | Truncate if !lane.is_float() => Some(a),
+            FromScalar if lane.is_float() => self.reinterpret(a, self.size),
+            ShuffleBytesNative => self.op(ShuffleBytes, args),
+            _ => None,
+        }
+    }
+}
+
+impl Inst {
+    pub fn intrinsic(&self) -> Option<Intrinsic> {
+        match self.op {
+            Op::Intrinsic(intrinsic) => Some(intrinsic),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The instructions that x64's rows name, as Intel's manual lists them.
+
+use crate::simd::Code;
+
+/// An opcode byte, and the bits below.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Opcode(pub Code);
+
+const MAP_SHIFT: u32 = 8;
+const PREFIX_SHIFT: u32 = 10;
+const EXTENSION_SHIFT: u32 = 12;
+
+const M0F: Code = 1 << MAP_SHIFT;
+const M38: Code = 2 << MAP_SHIFT;
+const M3A: Code = 3 << MAP_SHIFT;
+const P66: Code = 1 << PREFIX_SHIFT;
+const PF3: Code = 2 << PREFIX_SHIFT;
+const PF2: Code = 3 << PREFIX_SHIFT;
+/// W is set in both encodings.
+const W: Code = 1 << 15;
+/// W is set in EVEX only.
+const EW: Code = 1 << 16;
+const VEX: Code = 1 << 17;
+const EVEX: Code = 1 << 18;
+/// The length is 128 bits whatever the operands.
+const L0: Code = 1 << 19;
+/// W follows the size of the general register.
+const WR: Code = 1 << 20;
+
+const fn extension(digit: Code) -> Code {
+    digit << EXTENSION_SHIFT
+}
+
+impl Opcode {
+    pub fn byte(self) -> u8 {
+        self.0 as u8
+    }
+
+    /// As in VEX: 1 is 0F, 2 is 0F38 and 3 is 0F3A.
+    pub fn map(self) -> u8 {
+        (self.0 >> MAP_SHIFT) as u8 & 3
+    }
+
+    /// As in VEX: 1 is 66, 2 is F3 and 3 is F2.
+    pub fn prefix(self) -> u8 {
+        (self.0 >> PREFIX_SHIFT) as u8 & 3
+    }
+
+    pub fn extension(self) -> u8 {
+        (self.0 >> EXTENSION_SHIFT) as u8 & 7
+    }
+
+    pub fn sets_w(self, evex: bool, wide_general_register: bool) -> bool {
+        self.0 & W != 0 || (evex && self.0 & EW != 0) || (wide_general_register && self.0 & WR != 0)
+    }
+
+    pub fn is_vex_only(self) -> bool {
+        self.0 & VEX != 0
+    }
+
+    pub fn is_evex_only(self) -> bool {
+        self.0 & EVEX != 0
+    }
+
+    pub fn is_scalar(self) -> bool {
+        self.0 & L0 != 0
+    }
+}
+
+macro_rules! opcodes {
+    ($($shared:expr => { $($name:ident $bits:expr),* $(,)? })*) => {
+        $($(pub(super) const $name: Code = $shared | $bits;)*)*
+
+        /// Each mnemonic without its leading `v`. Anything after an underscore only tells forms apart.
+        #[cfg(test)]
+        pub const MNEMONICS: &[(&str, Code)] = &[$($((stringify!($name), $name),)*)*];
+    };
+}
+
+opcodes! {
+    M0F => {
+        ADDPS 0x58, SUBPS 0x5C, MULPS 0x59, DIVPS 0x5E, MINPS 0x5D, MAXPS 0x5F, SQRTPS 0x51,
+        ANDPS 0x54, ANDNPS 0x55, ORPS 0x56, XORPS 0x57, UNPCKLPS 0x14, UNPCKHPS 0x15, SHUFPS 0xC6,
+        MOVUPS 0x10, MOVUPS_STORE 0x11, MOVAPS 0x28, MOVNTPS 0x2B, CVTDQ2PS 0x5B, CVTPS2PD 0x5A,
+        RCPPS 0x53 | VEX, RSQRTPS 0x52 | VEX, CMPPS 0xC2 | VEX, MOVMSKPS 0x50 | VEX, CMPPS_MASK 0xC2 | EVEX,
+        CVTPS2UDQ 0x79 | EVEX, CVTTPS2UDQ 0x78 | EVEX,
+    }
+    M0F | L0 => {
+        MOVHLPS 0x12, MOVLHPS 0x16, MOVLPS 0x12, MOVHPS 0x16, MOVLPS_STORE 0x13, MOVHPS_STORE 0x17,
+        COMISS 0x2F, UCOMISS 0x2E,
+    }
+    M0F | P66 | EW => {
+        ADDPD 0x58, SUBPD 0x5C, MULPD 0x59, DIVPD 0x5E, MINPD 0x5D, MAXPD 0x5F, SQRTPD 0x51,
+        ANDPD 0x54, ANDNPD 0x55, ORPD 0x56, XORPD 0x57, UNPCKLPD 0x14, UNPCKHPD 0x15, SHUFPD 0xC6,
+        CVTPD2PS 0x5A, CVTTPD2DQ 0xE6, CMPPD 0xC2 | VEX, CMPPD_MASK 0xC2 | EVEX, MOVMSKPD 0x50 | VEX,
+        ADDSUBPD 0xD0 | VEX, HADDPD 0x7C | VEX, HSUBPD 0x7D | VEX,
+        COMISD 0x2F | L0, UCOMISD 0x2E | L0, MOVLPD 0x12 | L0, MOVHPD 0x16 | L0,
+        PADDQ 0xD4, PSUBQ 0xFB, PMULUDQ 0xF4, PUNPCKLQDQ 0x6C, PUNPCKHQDQ 0x6D,
+        PSLLQ 0xF3, PSRLQ 0xD3, PSRAQ 0xE2 | EVEX,
+        PSLLQ_BY 0x73 | extension(6), PSRLQ_BY 0x73 | extension(2), PSRAQ_BY 0x72 | extension(4) | EVEX,
+        PROLQ 0x72 | extension(1) | EVEX, PRORQ 0x72 | EVEX,
+        CVTPD2QQ 0x7B | EVEX, CVTTPD2QQ 0x7A | EVEX, CVTPD2UQQ 0x79 | EVEX, CVTTPD2UQQ 0x78 | EVEX,
+    }
+    M0F | PF3 | L0 => {
+        ADDSS 0x58, SUBSS 0x5C, MULSS 0x59, DIVSS 0x5E, MINSS 0x5D, MAXSS 0x5F, SQRTSS 0x51, MOVSS 0x10,
+        MOVSS_STORE 0x11, CVTSS2SD 0x5A, RCPSS 0x53 | VEX, RSQRTSS 0x52 | VEX, CMPSS 0xC2 | VEX,
+        CVTSI2SS 0x2A | WR, CVTSS2SI 0x2D | WR, CVTTSS2SI 0x2C | WR, MOVQ 0x7E | EW,
+    }
+    M0F | PF2 | L0 => {
+        ADDSD 0x58 | EW, SUBSD 0x5C | EW, MULSD 0x59 | EW, DIVSD 0x5E | EW, MINSD 0x5D | EW, MAXSD 0x5F | EW,
+        SQRTSD 0x51 | EW, MOVSD 0x10 | EW, MOVSD_STORE 0x11 | EW, CVTSD2SS 0x5A | EW, CMPSD 0xC2 | VEX,
+        CVTSI2SD 0x2A | WR, CVTSD2SI 0x2D | WR, CVTTSD2SI 0x2C | WR, KMOVQ 0x93 | W | VEX,
+    }
+    M0F | PF3 => {
+        MOVSLDUP 0x12, MOVSHDUP 0x16, CVTDQ2PD 0xE6, CVTTPS2DQ 0x5B, PSHUFHW 0x70,
+        CVTQQ2PD 0xE6 | W | EVEX, CVTUQQ2PD 0x7A | W | EVEX, CVTUDQ2PD 0x7A | EVEX,
+    }
+    M0F | PF2 => {
+        MOVDDUP 0x12 | EW, CVTPD2DQ 0xE6 | EW, PSHUFLW 0x70, CVTUDQ2PS 0x7A | EVEX,
+        ADDSUBPS 0xD0 | VEX, HADDPS 0x7C | VEX, HSUBPS 0x7D | VEX, LDDQU 0xF0 | VEX,
+    }
+    M0F | P66 => {
+        PADDB 0xFC, PADDW 0xFD, PADDD 0xFE, PSUBB 0xF8, PSUBW 0xF9, PSUBD 0xFA,
+        PADDSB 0xEC, PADDSW 0xED, PADDUSB 0xDC, PADDUSW 0xDD, PSUBSB 0xE8, PSUBSW 0xE9, PSUBUSB 0xD8, PSUBUSW 0xD9,
+        PMULLW 0xD5, PMULHW 0xE5, PMULHUW 0xE4, PMADDWD 0xF5, PSADBW 0xF6, PAVGB 0xE0, PAVGW 0xE3,
+        PMINUB 0xDA, PMAXUB 0xDE, PMINSW 0xEA, PMAXSW 0xEE, PAND 0xDB, PANDN 0xDF, POR 0xEB, PXOR 0xEF,
+        PCMPEQB 0x74 | VEX, PCMPEQW 0x75 | VEX, PCMPEQD 0x76 | VEX,
+        PCMPGTB 0x64 | VEX, PCMPGTW 0x65 | VEX, PCMPGTD 0x66 | VEX,
+        PACKSSWB 0x63, PACKSSDW 0x6B, PACKUSWB 0x67, PSHUFD 0x70, PMOVMSKB 0xD7 | VEX, CVTPS2DQ 0x5B,
+        PUNPCKLBW 0x60, PUNPCKLWD 0x61, PUNPCKLDQ 0x62, PUNPCKHBW 0x68, PUNPCKHWD 0x69, PUNPCKHDQ 0x6A,
+        PSLLW 0xF1, PSLLD 0xF2, PSRLW 0xD1, PSRLD 0xD2, PSRAW 0xE1, PSRAD 0xE2,
+        PSLLW_BY 0x71 | extension(6), PSRLW_BY 0x71 | extension(2), PSRAW_BY 0x71 | extension(4),
+        PSLLD_BY 0x72 | extension(6), PSRLD_BY 0x72 | extension(2), PSRAD_BY 0x72 | extension(4),
+        PSLLDQ 0x73 | extension(7), PSRLDQ 0x73 | extension(3), PROLD 0x72 | extension(1) | EVEX, PRORD 0x72 | EVEX,
+        MOVD 0x6E | L0, MOVQ_FROM 0x6E | W | L0, MOVD_TO 0x7E | L0, MOVQ_TO 0x7E | W | L0, PINSRW 0xC4 | L0,
+    }
+    M38 | P66 => {
+        PSHUFB 0x00, PMADDUBSW 0x04, PMULHRSW 0x0B, PABSB 0x1C, PABSW 0x1D, PABSD 0x1E, PACKUSDW 0x2B,
+        PMULLD 0x40, PMULDQ 0x28 | EW, MOVNTDQA 0x2A, PERMILPS 0x0C, PERMILPD 0x0D | EW, PERMD 0x36, PERMPS 0x16,
+        PMINSB 0x38, PMINSD 0x39, PMINUW 0x3A, PMINUD 0x3B, PMAXSB 0x3C, PMAXSD 0x3D, PMAXUW 0x3E, PMAXUD 0x3F,
+        PMOVSXBW 0x20, PMOVSXBD 0x21, PMOVSXBQ 0x22, PMOVSXWD 0x23, PMOVSXWQ 0x24, PMOVSXDQ 0x25,
+        PMOVZXBW 0x30, PMOVZXBD 0x31, PMOVZXBQ 0x32, PMOVZXWD 0x33, PMOVZXWQ 0x34, PMOVZXDQ 0x35,
+        PSLLVD 0x47, PSLLVQ 0x47 | W, PSRLVD 0x45, PSRLVQ 0x45 | W, PSRAVD 0x46,
+        PBROADCASTB 0x78, PBROADCASTW 0x79, PBROADCASTD 0x58, PBROADCASTQ 0x59 | EW, BROADCASTSS 0x18,
+        BROADCASTF128 0x1A,
+        FMADD213PS 0xA8, FMADD213PD 0xA8 | W, FMSUB213PS 0xAA, FMSUB213PD 0xAA | W,
+        FNMADD213PS 0xAC, FNMADD213PD 0xAC | W, FNMSUB213PS 0xAE, FNMSUB213PD 0xAE | W,
+        FMADDSUB213PS 0xA6, FMADDSUB213PD 0xA6 | W, FMSUBADD213PS 0xA7, FMSUBADD213PD 0xA7 | W,
+        FMADD213SS 0xA9 | L0, FMADD213SD 0xA9 | W | L0, FMSUB213SS 0xAB | L0, FMSUB213SD 0xAB | W | L0,
+        FNMADD213SS 0xAD | L0, FNMADD213SD 0xAD | W | L0, FNMSUB213SS 0xAF | L0, FNMSUB213SD 0xAF | W | L0,
+    }
+    M38 | P66 | VEX => {
+        PHADDW 0x01, PHADDD 0x02, PHADDSW 0x03, PHSUBW 0x05, PHSUBD 0x06, PHSUBSW 0x07, PHMINPOSUW 0x41 | L0,
+        PSIGNB 0x08, PSIGNW 0x09, PSIGND 0x0A, PTEST 0x17, TESTPS 0x0E, TESTPD 0x0F, PCMPEQQ 0x29, PCMPGTQ 0x37,
+        MASKMOVPS 0x2C, MASKMOVPD 0x2D, MASKMOVPS_STORE 0x2E, MASKMOVPD_STORE 0x2F,
+        PMASKMOVD 0x8C, PMASKMOVQ 0x8C | W, PMASKMOVD_STORE 0x8E, PMASKMOVQ_STORE 0x8E | W,
+        AESENC 0xDC | L0, AESENCLAST 0xDD | L0, AESDEC 0xDE | L0, AESDECLAST 0xDF | L0, AESIMC 0xDB | L0,
+    }
+    M38 | P66 | EVEX => {
+        PABSQ 0x1F | W, PMULLQ 0x40 | W, PMINSQ 0x39 | W, PMINUQ 0x3B | W, PMAXSQ 0x3D | W, PMAXUQ 0x3F | W,
+        PSLLVW 0x12 | W, PSRLVW 0x10 | W, PSRAVW 0x11 | W, PSRAVQ 0x46 | W,
+        PROLVD 0x15, PROLVQ 0x15 | W, PRORVD 0x14, PRORVQ 0x14 | W,
+        PBLENDMB 0x66, PBLENDMW 0x66 | W, PBLENDMD 0x64, PBLENDMQ 0x64 | W, BLENDMPS 0x65, BLENDMPD 0x65 | W,
+        PERMB 0x8D, PERMW 0x8D | W, PERMQ 0x36 | W, PERMPD 0x16 | W, PMULTISHIFTQB 0x83 | W,
+        PERMT2B 0x7D, PERMT2W 0x7D | W, PERMT2D 0x7E, PERMT2Q 0x7E | W, PERMT2PS 0x7F, PERMT2PD 0x7F | W,
+        PLZCNTD 0x44, PLZCNTQ 0x44 | W, PCONFLICTD 0xC4, PCONFLICTQ 0xC4 | W,
+        RCP14PS 0x4C, RCP14PD 0x4C | W, RSQRT14PS 0x4E, RSQRT14PD 0x4E | W,
+        GETEXPPS 0x42, GETEXPPD 0x42 | W, SCALEFPS 0x2C, SCALEFPD 0x2C | W,
+    }
+    M38 | PF3 | EVEX => {
+        PMOVM2B 0x28, PMOVM2W 0x28 | W, PMOVM2D 0x38, PMOVM2Q 0x38 | W,
+        PMOVB2M 0x29, PMOVW2M 0x29 | W, PMOVD2M 0x39, PMOVQ2M 0x39 | W,
+        PMOVWB 0x30, PMOVDB 0x31, PMOVQB 0x32, PMOVDW 0x33, PMOVQW 0x34, PMOVQD 0x35,
+    }
+    M3A | P66 => {
+        PALIGNR 0x0F, PERMQ_BY 0x00 | W, PERMPD_BY 0x01 | W, PERMILPS_BY 0x04, PERMILPD_BY 0x05 | EW,
+        ROUNDPS 0x08, ROUNDPD 0x09 | EW, ROUNDSS 0x0A | L0, ROUNDSD 0x0B | EW | L0,
+        EXTRACTF128 0x19, INSERTF128 0x18, INSERTPS 0x21 | L0,
+        PEXTRB 0x14 | L0, PEXTRW 0x15 | L0, PEXTRD 0x16 | L0, PEXTRQ 0x16 | W | L0,
+        PINSRB 0x20 | L0, PINSRD 0x22 | L0, PINSRQ 0x22 | W | L0,
+    }
+    M3A | P66 | VEX => {
+        BLENDPS 0x0C, BLENDPD 0x0D, PBLENDW 0x0E, PBLENDD 0x02, BLENDVPS 0x4A, BLENDVPD 0x4B, PBLENDVB 0x4C,
+        DPPS 0x40, DPPD 0x41 | L0, MPSADBW 0x42, PERM2F128 0x06, PCLMULQDQ 0x44 | L0, AESKEYGENASSIST 0xDF | L0,
+    }
+    M3A | P66 | EVEX => {
+        PCMPB 0x3F, PCMPUB 0x3E, PCMPW 0x3F | W, PCMPUW 0x3E | W, PCMPD 0x1F, PCMPUD 0x1E, PCMPQ 0x1F | W, PCMPUQ 0x1E | W,
+        PTERNLOGD 0x25, ALIGND 0x03, ALIGNQ 0x03 | W, EXTRACTF64X4 0x1B | W, INSERTF64X4 0x1A | W,
+        SHUFF32X4 0x23, SHUFF64X2 0x23 | W, RANGEPS 0x50, RANGEPD 0x50 | W,
+    }
+    M38 | VEX | L0 | WR => {
+        ANDN 0xF2, BEXTR 0xF7, BZHI 0xF5, PDEP 0xF5 | PF2, PEXT 0xF5 | PF3, MULX 0xF6 | PF2,
+        BLSR 0xF3 | extension(1), BLSMSK 0xF3 | extension(2), BLSI 0xF3 | extension(3),
+    }
+    // These have only the legacy encoding.
+    L0 => {
+        PAUSE 0x90 | PF3, DIV 0xF7 | WR | extension(6), IDIV 0xF7 | WR | extension(7),
+        CRC32_BYTE 0xF0 | M38 | PF2, CRC32 0xF1 | M38 | PF2 | WR,
+        LFENCE 0xAE | M0F | extension(5), MFENCE 0xAE | M0F | extension(6), SFENCE 0xAE | M0F | extension(7),
+        PREFETCHNTA 0x18 | M0F, PREFETCHT0 0x18 | M0F | extension(1), PREFETCHT1 0x18 | M0F | extension(2),
+        PREFETCHT2 0x18 | M0F | extension(3),
+    }
+}
