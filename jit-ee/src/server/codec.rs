@@ -183,7 +183,8 @@ impl Value<'_> for Name {
     }
     fn decode(from: &mut Decoder<'_>) -> Self {
         match from.read() {
-            Blob(text @ [.., 0]) => Self(text.as_ptr().cast()),
+            // The work of `strcmp` depends on where a string lies, so it must lie in the same place in every replay.
+            Blob(text @ [.., 0]) => Self(from.arena.alloc_slice_copy(text).as_ptr().cast()),
             _ => Self::default(),
         }
     }

@@ -21,12 +21,20 @@ pub struct Hooks {
 }
 
 /// How to replay. It keeps its memory from one method to the next.
-#[derive(Default)]
 pub struct Replay {
     pub hooks: Option<Hooks>,
     /// Changes the instruction sets that the JIT is told of.
     pub instruction_sets: Option<Box<dyn Fn(InstructionSets) -> InstructionSets>>,
     arena: Bump,
+}
+
+/// Enough that the arena never moves. A JIT's instruction count depends a little on the addresses that it is given.
+const ARENA_SIZE: usize = 16 << 20;
+
+impl Default for Replay {
+    fn default() -> Self {
+        Self { hooks: None, instruction_sets: None, arena: Bump::with_capacity(ARENA_SIZE) }
+    }
 }
 
 impl Replay {

@@ -1,6 +1,6 @@
 //! One JIT at work on a corpus: its workers, its cached results, and what reports make of its compiles.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jit_collections::{Context, names};
@@ -13,6 +13,9 @@ use crate::disasm;
 use crate::jits::Jit;
 use crate::meters::{FunctionTable, Metering};
 use crate::workers::{Batch, Compilation, NoCode, Pool, WorkerArgs};
+
+/// How far past a static field an address is taken for one of its parts.
+const STATIC_FIELD_REACH: u64 = 64;
 
 pub struct Side {
     pool: Pool,
@@ -79,14 +82,19 @@ pub(super) fn with_cost(code: Metrics, compilation: &Compilation) -> Metrics {
 
 /// Names the addresses and handles in the code of `compilations` of `context`, for a listing.
 pub fn namer<'a>(context: &'a Context<'a>, compilations: &[&Compilation]) -> impl Fn(u64) -> Option<String> + use<'a> {
-    let mut symbols: HashMap<u64, Symbol> = context.symbols().iter().collect();
+    let mut symbols: BTreeMap<u64, Symbol> = context.symbols().iter().collect();
     for (key, answer) in compilations.iter().flat_map(|compilation| &compilation.pooled) {
         Symbol::find_all(key, answer, |address, symbol| _ = symbols.entry(address).or_insert(symbol));
     }
     // A number that a `static readonly` field holds says more than the field's name.
     symbols.retain(|value, symbol| !matches!(symbol, Symbol::StaticValue(_)) || disasm::ADDRESSES.contains(value));
     move |address| {
-        let symbol = *symbols.get(&address)?;
-        context.inspect(|info, _| names::symbol(info, symbol))
+        let (start, &symbol) = symbols.range(..=address).next_back()?;
+        let name = || context.inspect(|info, _| names::symbol(info, symbol));
+        match (address - start, symbol) {
+            (0, _) => name(),
+            (offset @ ..STATIC_FIELD_REACH, Symbol::StaticField(_)) => Some(format!("{}+{offset}", name()?)),
+            _ => None,
+        }
     }
 }

@@ -25,7 +25,6 @@ const BR: Encoding = Encoding(0xFFFF_FC1F, 0xD61F_0000);
 const BLR: Encoding = Encoding(0xFFFF_FC1F, 0xD63F_0000);
 const RET: Encoding = Encoding(0xFFFF_FC1F, 0xD65F_0000);
 const BRK: Encoding = Encoding(0xFFE0_001F, 0xD420_0000);
-const NOP: Encoding = Encoding(0xFFFF_FFFF, 0xD503_201F);
 const ADR: Encoding = Encoding(0x9F00_0000, 0x1000_0000);
 const LOAD_LITERAL: Encoding = Encoding(0x3B00_0000, 0x1800_0000);
 const LOAD_STORE: Encoding = Encoding(0x0A00_0000, 0x0800_0000);
@@ -89,7 +88,6 @@ impl Word {
         match self {
             _ if self.is(LOAD_STORE) || self.is(SVE_LOAD_STORE) => Class::Memory,
             _ if self.is(BL) || self.is(BLR) => Class::Call,
-            _ if self.is(NOP) => Class::Padding,
             _ if SLOW.iter().any(|&encoding| self.is(encoding)) => Class::Slow,
             _ => Class::Plain,
         }

@@ -106,7 +106,7 @@ impl<'a> Listing<'a> {
                 let _ = writeln!(out, "\n{}:", self.symbols.label(instruction.offset));
             }
             let _ = match instruction.class {
-                Class::Padding if instruction.length > 1 => {
+                Class::Padding => {
                     write!(out, "       align    [{} bytes]", instruction.length)
                 }
                 _ if text.operands.is_empty() => write!(out, "       {}", text.mnemonic),

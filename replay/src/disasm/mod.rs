@@ -89,7 +89,7 @@ enum Class {
     Call,
     /// A division or a square root.
     Slow,
-    /// A no-op, which aligns a loop or keeps a return address inside its region.
+    /// No-ops that align a loop. They are not counted as instructions.
     Padding,
     Unreadable,
 }

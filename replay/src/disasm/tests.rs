@@ -53,6 +53,12 @@ fn each_loop_multiplies_the_cost() {
 }
 
 #[test]
+fn a_short_no_op_counts_unless_it_aligns_a_loop() {
+    // movabs rax, 0; mov eax, 0; nop; head: call rax; nop; jne head
+    assert_eq!(measure(&code("48B80000000000000000 B800000000 90 FFD0 90 75FB"), Target::X64).instructions, 5);
+}
+
+#[test]
 fn a_cold_block_that_jumps_back_is_no_loop() {
     // jne cold; back: ret; cold: inc eax; jmp back
     assert_eq!(measure(&code("7501 C3 FFC0 EBFB"), Target::X64).weighted_cost, 4);

@@ -8,6 +8,9 @@ use iced_x86::{
 use super::listing::Symbols;
 use super::{Class, Decoder, Flow, Instruction, Text};
 
+const NOP: u8 = 0x90;
+const LOOP_ALIGNMENT: u32 = 16;
+
 pub struct X64;
 
 impl Decoder for X64 {
@@ -28,6 +31,7 @@ impl Decoder for X64 {
                     && (is_frame(decoded.memory_base()) || is_frame(decoded.memory_index())),
             });
         }
+        mark_short_padding(&mut instructions, bytes);
         instructions
     }
 
@@ -45,6 +49,18 @@ impl Decoder for X64 {
             Text { mnemonic, operands: operands.text, symbolic: operands.symbolic }
         };
         decoded.into_iter().zip(instructions).map(text).collect()
+    }
+}
+
+/// A one-byte no-op may be needed, as after a call that ends a region. It is padding if it aligns a loop.
+fn mark_short_padding(instructions: &mut [Instruction], bytes: &[u8]) {
+    for index in 0..instructions.len() {
+        let Instruction { offset, flow, .. } = instructions[index];
+        let head = flow.target().filter(|&head| head <= offset && head > 0 && head.is_multiple_of(LOOP_ALIGNMENT));
+        let before = head.and_then(|head| instructions.binary_search_by_key(&(head - 1), |i| i.offset).ok());
+        if let Some(nop) = before.filter(|&before| bytes[instructions[before].range()] == [NOP]) {
+            instructions[nop].class = Class::Padding;
+        }
     }
 }
 
@@ -79,7 +95,7 @@ fn class(decoded: &iced_x86::Instruction, accesses_memory: bool) -> Class {
     use Mnemonic::*;
     match decoded.mnemonic() {
         INVALID => Class::Unreadable,
-        Nop => Class::Padding,
+        Nop if decoded.len() > 1 => Class::Padding,
         Call => Class::Call,
         Div | Idiv | Divss | Divsd | Divps | Divpd | Vdivss | Vdivsd | Vdivps | Vdivpd => Class::Slow,
         Sqrtss | Sqrtsd | Sqrtps | Sqrtpd | Vsqrtss | Vsqrtsd | Vsqrtps | Vsqrtpd => Class::Slow,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::harness::{Scratch, number, repeatable};
 
 /// Each of these methods has exactly one context here.
-const FULL_OPTS_STRUCTS: &str = "-m Scenarios:* -c 1-40";
+const FULL_OPTS_STRUCTS: &str = "-m Structs:* -c 1-40";
 
 fn failures(report: &Value) -> Vec<&Value> {
     report["methods"].as_array().unwrap().iter().filter(|method| method["status"] == "failed").collect()
