@@ -3,7 +3,7 @@
 use jit_ee::Helper;
 use smallvec::SmallVec;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::import::Importer;
 use crate::import::stack::Item;
 use crate::import::types::{Signature, StructId, Ty};
@@ -94,12 +94,7 @@ impl Importer<'_, '_, '_> {
         }
         self.stack.truncate(first);
         outgoing.call.arguments.extend(extra_arguments);
-        if outgoing.assigner.stack_bytes() > 0
-            || outgoing.call.arguments.iter().any(|arg| matches!(arg.role, Role::StructCopy(_)))
-        {
-            if outgoing.call.flags.contains(CallFlags::MUST_TAIL) {
-                return Err(Error::Declined("an explicit tail call with arguments on the stack"));
-            }
+        if outgoing.call.flags.contains(CallFlags::MAY_TAIL) && !self.fits_in_registers(signature, context.is_some()) {
             outgoing.call.flags -= CallFlags::MAY_TAIL;
         }
         let flags = outgoing.call.flags;
@@ -110,6 +105,19 @@ impl Importer<'_, '_, '_> {
             self.push_result(call, signature, buffer);
         }
         Ok(())
+    }
+
+    /// Whether a call needs nothing of the caller's frame for its arguments.
+    pub(super) fn fits_in_registers(&mut self, signature: &Signature, has_context: bool) -> bool {
+        let mut assigner = Assigner::new(self.session.target.architecture);
+        if self.uses_return_buffer(signature.result) {
+            assigner.return_buffer();
+        }
+        let context = has_context.then_some(Ty::Scalar(Type::I64));
+        context.iter().chain(&signature.params).all(|&ty| match ty {
+            Ty::Scalar(ty) => !matches!(assigner.scalar(ty), Location::Stack(_)),
+            Ty::Struct(ty) => matches!(assigner.aggregate(self.size_of(ty), &self.pieces(ty)), StructPassing::Registers(_)),
+        })
     }
 
     fn finish(&mut self, outgoing: Outgoing, result: Ty, extra: &[Value]) -> Value {

@@ -107,8 +107,11 @@ impl<'a> Importer<'_, 'a, '_> {
             inline::Outcome::NeverReturns => CallFlags::NO_RETURN,
         };
         let signature = self.signature(&site.info.sig)?;
-        let (callee, target) = self.dispatch(site, &signature)?;
         let flags = flags | self.tail_call_flags(Some(site), site.must_tail, &signature)?;
+        if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context.is_some()) {
+            return self.tail_call_method_slowly(site, signature);
+        }
+        let (callee, target) = self.dispatch(site, &signature)?;
         self.emit_call(Call::new(callee, flags), &signature, context, target.as_slice())
     }
 
@@ -253,6 +256,9 @@ impl<'a> Importer<'_, 'a, '_> {
             return Err(Error::Declined("calli with a hidden instantiation argument"));
         }
         let flags = self.tail_call_flags(None, must_tail, &signature)?;
+        if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, false) {
+            return self.tail_call_slowly(None, &sig, signature, |_| Ok(target));
+        }
         self.emit_call(Call::new(Callee::Indirect, flags), &signature, None, &[target])
     }
 

@@ -1,13 +1,20 @@
 //! Tail calls: those that the IL demands, and those that the optimiser may make.
 
 use jit_ee::il::{self, Opcode};
-use jit_ee::{CallKind, MethodHandle, Token, TokenKind};
+use jit_ee::{CallKind, MethodHandle, SigInfo, Token, TokenKind};
 
-use super::CallSite;
+use super::{CallOpcode, CallSite};
 use crate::error::{Error, Result};
 use crate::import::Importer;
-use crate::import::types::Signature;
-use crate::ir::{Base, Call, CallFlags, Callee, Exit, Place, Region, Value};
+use crate::import::stack::Item;
+use crate::import::types::{Signature, Ty};
+use crate::ir::{Base, Call, CallFlags, Callee, Exit, LocalFlags, Place, Region, Type, Value};
+use crate::target::Architecture;
+
+// What the runtime is told about a call that needs its help, and what it answers.
+const IS_CALLVIRT: u32 = 1;
+const THIS_IS_BYREF: u32 = 2;
+const STORES_TARGET: u32 = 1;
 
 impl Importer<'_, '_, '_> {
     /// Whether the method being compiled returns right after the current instruction.
@@ -24,7 +31,7 @@ impl Importer<'_, '_, '_> {
     ) -> Result<CallFlags> {
         let wanted = self.session.optimize && self.session.options.enable.tail_calls && !self.root.has_pinned_locals;
         let possible = (demanded || wanted)
-            && site.is_none_or(|site| site.opcode != super::CallOpcode::New)
+            && site.is_none_or(|site| site.opcode != CallOpcode::New)
             && signature.result == self.frame.result
             && self.stack.len() == signature.params.len()
             && self.is_in_tail_position();
@@ -60,6 +67,55 @@ impl Importer<'_, '_, '_> {
         self.frame.ended = true;
     }
 
+    pub(super) fn tail_call_method_slowly(&mut self, site: &CallSite, signature: Signature) -> Result<()> {
+        self.check_this(site)?;
+        let position = self.top(signature.params.len())?;
+        self.tail_call_slowly(Some(site), &site.info.sig, signature, |this| match site.info.kind {
+            CallKind::DIRECT => this.constant_lookup(this.runtime.get_function_fixed_entry_point(site.info.method, false)),
+            CallKind::CODE_POINTER => this.look_up(&site.info.lookup),
+            _ => this.this_value(position).and_then(|object| this.virtual_function(object, &site.token)),
+        })
+    }
+
+    /// A tail call whose arguments do not fit the caller's frame. A stub saves them, and the runtime's dispatcher makes
+    /// the call, after unwinding to an earlier dispatcher if this method was called by one.
+    pub(super) fn tail_call_slowly(
+        &mut self,
+        site: Option<&CallSite>,
+        sig: &SigInfo,
+        mut signature: Signature,
+        target: impl FnOnce(&mut Self) -> Result<Value>,
+    ) -> Result<()> {
+        let this = signature.has_this.then(|| self.peek(signature.params.len() - 1)).transpose()?;
+        let is_byref = matches!(this, Some(Item::Value(this, _)) if self.type_of(this) != Type::Ref);
+        let is_virtual = site.is_some_and(|site| site.opcode == CallOpcode::Virtual);
+        let flags = if is_virtual { IS_CALLVIRT } else { 0 } | if is_byref { THIS_IS_BYREF } else { 0 };
+        let is_possible = !sig.has_type_arg() && self.session.target.architecture == Architecture::X64;
+        let helpers = is_possible.then(|| self.runtime.get_tail_call_helpers(site.map(|site| &site.token), sig, flags));
+        let helpers = helpers.flatten().ok_or(Error::Declined("an explicit tail call that needs the runtime's help"))?;
+        if helpers.flags & STORES_TARGET != 0 {
+            let target = target(self)?;
+            self.push(target);
+            signature.params.push(Type::I64.into());
+        }
+        let result = std::mem::replace(&mut signature.result, Ty::VOID);
+        self.emit_call(Call::new(Callee::Method(helpers.store_args), CallFlags::empty()), &signature, None, &[])?;
+
+        // The return address lies just below the stack arguments.
+        let arguments = self.function.new_local(Type::I64, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
+        self.function.locals[arguments].incoming = Some(0);
+        let return_slot = self.function.local_address(arguments, -(Type::POINTER_SIZE as i32));
+        let call_target = self.constant_lookup(self.runtime.get_function_fixed_entry_point(helpers.call_target, false))?;
+        let buffer = (result != Ty::VOID).then(|| self.addressable_temporary(result));
+        let buffer_address = buffer.map_or_else(|| self.function.int(Type::I64, 0), |(_, address)| address);
+        self.stack.extend([return_slot, call_target, buffer_address].map(Item::from));
+        (signature.params, signature.has_this) = ([Ty::Scalar(Type::I64); 3].into_iter().collect(), false);
+        self.emit_call(Call::new(Callee::Method(helpers.dispatcher), CallFlags::empty()), &signature, None, &[])?;
+        let result = buffer.map(|(place, _)| self.read(place, result));
+        self.stack.extend(result);
+        Ok(())
+    }
+
     /// Imports `jmp`, a tail call with the method's own arguments.
     pub(in crate::import) fn import_jump(&mut self, token: Token) -> Result<()> {
         self.check_return()?;
@@ -70,8 +126,8 @@ impl Importer<'_, '_, '_> {
         if !self.stack.is_empty() || !matches || self.root.has_epilogue() {
             return Err(Error::BadCode("jmp to a method of another signature"));
         }
-        if sig.has_type_arg() {
-            return Err(Error::Declined("jmp to shared generic code"));
+        if sig.has_type_arg() || !self.fits_in_registers(&signature, false) {
+            return Err(Error::Declined("jmp with a hidden argument or arguments on the stack"));
         }
         for index in 0..arguments {
             let argument = self.load_variable(index);
