@@ -5,6 +5,7 @@
 
 mod asmdiffs;
 mod collect;
+mod gate;
 mod history;
 mod mcs;
 mod replay;
@@ -24,6 +25,7 @@ pub enum Command {
     Replay(replay::Replay),
     Asmdiffs(asmdiffs::Asmdiffs),
     Tpdiff(tpdiff::Tpdiff),
+    Gate(gate::Gate),
     History(history::History),
     Show(show::Show),
     Run(run::Run),
@@ -41,6 +43,7 @@ impl Command {
             Self::Replay(command) => command.run(),
             Self::Asmdiffs(command) => command.run(),
             Self::Tpdiff(command) => command.run(),
+            Self::Gate(command) => command.run(),
             Self::History(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Run(command) => command.run(),

@@ -46,6 +46,15 @@ pub struct MeterArgs {
 }
 
 impl MeterArgs {
+    pub fn is_auto(&self) -> bool {
+        matches!(self.meter, MeterChoice::Auto)
+    }
+
+    /// The time meter, whatever else the machine offers.
+    pub fn repeated_time(&self) -> Metering {
+        Metering { rounds: self.rounds, ..Metering::PLAIN }
+    }
+
     /// A meter that works on this machine, and a note for the report if it is a last resort.
     pub fn choose(&self, explain: bool) -> Result<(Metering, Option<String>)> {
         let counters = || probe_counters().map(|()| Meter::Counters).context("no hardware counters");
