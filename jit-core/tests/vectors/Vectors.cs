@@ -1,0 +1,189 @@
+// Calls every vector and x86 intrinsic that the machine has, for each lane type, and prints a checksum of the results.
+// Two JITs must print the same. Usage: Vectors [--trace] [PREFIX]...
+//
+// Each method is called from three generated wrappers: with all operands loaded from memory, with the last one a
+// constant, and with all of them constants.
+#pragma warning disable SYSLIB5004
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Numerics;
+using System.Reflection;
+using System.Reflection.Emit;
+using System.Runtime.InteropServices;
+using System.Runtime.Intrinsics;
+using System.Runtime.Intrinsics.X86;
+
+static unsafe class Vectors
+{
+    const int Slot = 128, Slots = 40, Rounds = 12;
+
+    delegate void Wrapper(byte* operands, byte* result);
+
+    static readonly Type[] Lanes =
+    [
+        typeof(sbyte), typeof(byte), typeof(short), typeof(ushort), typeof(int), typeof(uint), typeof(long), typeof(ulong),
+        typeof(float), typeof(double),
+    ];
+
+    static readonly Type[] Portable =
+    [
+        typeof(Vector64), typeof(Vector128), typeof(Vector256), typeof(Vector512), typeof(Vector),
+        typeof(Vector128<>), typeof(Vector256<>), typeof(Vector512<>), typeof(Vector<>),
+        typeof(Vector2), typeof(Vector3), typeof(Vector4),
+    ];
+
+    // Their results are partly undefined, differ between machines or JITs by design, or need a valid index to be safe.
+    static readonly string[] Unspecified = ["Unsafe", "Estimate", "Gather", "CpuId", "Lerp", "CreateSequence", "get_Is"];
+
+    static readonly byte* Operands = (byte*)NativeMemory.AlignedAlloc(Slot * Slots, Slot);
+    static readonly byte* Result = (byte*)NativeMemory.AlignedAlloc(Slot, Slot);
+    static bool trace;
+
+    static void Main(string[] args)
+    {
+        trace = args.Contains("--trace");
+        string[] prefixes = [.. args.Where(arg => arg != "--trace").DefaultIfEmpty("")];
+        foreach (var group in Methods().GroupBy(method => $"{Name(method.DeclaringType)}.{method.Name}"))
+        {
+            if (!prefixes.Any(group.Key.StartsWith)) continue;
+            ulong sum = 0;
+            foreach (MethodInfo method in group)
+            {
+                int count = method.GetParameters().Length;
+                foreach (int firstConstant in new[] { count, count - 1, 0 }.Where(first => first >= 0).Distinct())
+                    sum = sum * 31 + Check(method, firstConstant);
+            }
+            Console.WriteLine($"{group.Key} {sum:x16}");
+        }
+    }
+
+    static string Name(Type type) => type.IsNested ? $"{type.DeclaringType.Name}.{type.Name}" : type.Name;
+
+    static IEnumerable<MethodInfo> Methods()
+    {
+        var hardware = typeof(Sse).Assembly.GetExportedTypes().Where(type => type.Namespace == typeof(Sse).Namespace)
+            .Where(type => type.GetProperty("IsSupported")?.GetValue(null) is true);
+        var types = Portable.SelectMany(type => type.IsGenericType ? Lanes.Select(lane => type.MakeGenericType(lane)) : [type]);
+        const BindingFlags declared = BindingFlags.Public | BindingFlags.Static | BindingFlags.DeclaredOnly;
+        return types.Concat(hardware).SelectMany(type => type.GetMethods(declared))
+            .Where(method => method.Name.StartsWith("Load") || !Unspecified.Any(method.Name.Contains))
+            .SelectMany(Instantiations)
+            .Where(method => method.GetParameters().All(parameter => IsData(parameter.ParameterType) || parameter.ParameterType.HasElementType && !parameter.ParameterType.IsArray))
+            .Where(method => method.GetParameters().Length <= Slots && (IsData(method.ReturnType) || method.ReturnType == typeof(void)));
+    }
+
+    static IEnumerable<MethodInfo> Instantiations(MethodInfo method) => method.GetGenericArguments().Length switch
+    {
+        0 => [method],
+        1 => Lanes.Select(lane => method.MakeGenericMethod(lane)),
+        _ => [],
+    };
+
+    static bool IsData(Type type) => type.IsValueType && type != typeof(void) && !type.IsByRefLike;
+
+    static Type LaneOf(Type type) =>
+        type.HasElementType ? LaneOf(type.GetElementType())
+        : type.IsGenericType ? LaneOf(type.GetGenericArguments()[0])
+        : type.IsEnum ? type.GetEnumUnderlyingType()
+        : type.Namespace == "System.Numerics" ? typeof(float)
+        : type == typeof(nint) || type == typeof(nuint) ? typeof(long)
+        : type == typeof(void) || type == typeof(bool) ? typeof(byte) : type;
+
+    static ulong Check(MethodInfo method, int firstConstant)
+    {
+        ParameterInfo[] parameters = method.GetParameters();
+        Fill(method, parameters, firstConstant);
+        Wrapper wrapper = Wrap(method, parameters, firstConstant);
+        ulong sum = 0;
+        for (int round = 0; round < (firstConstant == 0 ? 1 : Rounds); round++)
+        {
+            Fill(method, parameters, round);
+            string outcome = Run(wrapper, method, parameters);
+            if (trace) Console.WriteLine($"  {method} constant from {firstConstant}, round {round}: {outcome}");
+            foreach (char c in outcome) sum = (sum ^ c) * 0x100000001B3;
+        }
+        return sum;
+    }
+
+    static string Run(Wrapper wrapper, MethodInfo method, ParameterInfo[] parameters)
+    {
+        NativeMemory.Clear(Result, Slot);
+        try { wrapper(Operands, Result); }
+        catch (Exception exception) { return exception.GetType().Name; }
+        var written = parameters.Where(parameter => parameter.ParameterType.HasElementType);
+        return Show(Result, method.ReturnType) + string.Concat(written.Select(parameter => Show(Operands + Slot * parameter.Position, parameter.ParameterType)));
+    }
+
+    // Which NaN comes out depends on the order of the operands, which a JIT may change.
+    static string Show(byte* bytes, Type type)
+    {
+        const int widest = 64;
+        Type lane = LaneOf(type);
+        for (int offset = 0; offset < widest; offset += 4)
+        {
+            if (lane == typeof(float) && float.IsNaN(*(float*)(bytes + offset))) *(int*)(bytes + offset) = -1;
+            if (lane == typeof(double) && offset % 8 == 0 && double.IsNaN(*(double*)(bytes + offset))) *(long*)(bytes + offset) = -1;
+        }
+        return Convert.ToHexString(new ReadOnlySpan<byte>(bytes, widest));
+    }
+
+    static readonly double[] EdgeFloats = [0.0, -0.0, 0.5, -1.5, 2.5, 3e9, -3e9, 1e19, double.PositiveInfinity, double.NegativeInfinity, double.NaN];
+
+    // Even rounds have small numbers, which are valid indices and are often equal; odd ones have any bits and edge values.
+    static void Fill(MethodInfo method, ParameterInfo[] parameters, int round)
+    {
+        var random = new Random(round + 100 * parameters.Length);
+        bool tame = round % 2 == 0 || method.Name.Contains("Native");
+        foreach (ParameterInfo parameter in parameters)
+        {
+            Type lane = LaneOf(parameter.ParameterType);
+            int width = Marshal.SizeOf(lane), limit = round % 4 == 0 || parameter.Name == "elementOffset" || parameter.ParameterType.IsEnum || method.Name == "ShuffleNative" ? 2 : 8;
+            for (byte* at = Operands + Slot * parameter.Position, end = at + Slot; at < end; at += width)
+            {
+                long bits = tame || limit == 2 && round % 4 != 0 ? random.Next(limit) : random.NextInt64(long.MinValue, long.MaxValue);
+                double number = tame ? bits + 1 : random.Next(3) == 0 ? EdgeFloats[random.Next(EdgeFloats.Length)] : (short)bits / 8.0;
+                if (lane == typeof(float)) bits = BitConverter.SingleToInt32Bits((float)number);
+                if (lane == typeof(double)) bits = BitConverter.DoubleToInt64Bits(number);
+                Buffer.MemoryCopy(&bits, at, width, width);
+            }
+        }
+    }
+
+    static Wrapper Wrap(MethodInfo method, ParameterInfo[] parameters, int firstConstant)
+    {
+        var wrapper = new DynamicMethod($"Wrap{method.Name}", typeof(void), [typeof(byte*), typeof(byte*)], typeof(Vectors));
+        ILGenerator il = wrapper.GetILGenerator();
+        if (method.ReturnType != typeof(void)) il.Emit(OpCodes.Ldarg_1);
+        foreach (ParameterInfo parameter in parameters)
+        {
+            if (parameter.Position >= firstConstant && LoadConstant(il, parameter.ParameterType, Operands + Slot * parameter.Position)) continue;
+            il.Emit(OpCodes.Ldarg_0);
+            il.Emit(OpCodes.Ldc_I4, Slot * parameter.Position);
+            il.Emit(OpCodes.Add);
+            if (!parameter.ParameterType.HasElementType) il.Emit(OpCodes.Ldobj, parameter.ParameterType);
+        }
+        il.Emit(OpCodes.Call, method);
+        if (method.ReturnType != typeof(void)) il.Emit(OpCodes.Stobj, method.ReturnType);
+        il.Emit(OpCodes.Ret);
+        return wrapper.CreateDelegate<Wrapper>();
+    }
+
+    static bool LoadConstant(ILGenerator il, Type type, byte* bytes)
+    {
+        if (type.IsEnum) type = type.GetEnumUnderlyingType();
+        if (type == typeof(float)) il.Emit(OpCodes.Ldc_R4, *(float*)bytes);
+        else if (type == typeof(double)) il.Emit(OpCodes.Ldc_R8, *(double*)bytes);
+        else if (type == typeof(long) || type == typeof(ulong)) il.Emit(OpCodes.Ldc_I8, *(long*)bytes);
+        else if (Lanes.Contains(type)) il.Emit(OpCodes.Ldc_I4, (int)Convert.ToInt64(Marshal.PtrToStructure((nint)bytes, type)));
+        else if (type.Name is "Vector128`1" or "Vector256`1")
+        {
+            (Type owner, int words) = type.Name == "Vector128`1" ? (typeof(Vector128), 2) : (typeof(Vector256), 4);
+            for (int word = 0; word < words; word++) il.Emit(OpCodes.Ldc_I8, ((long*)bytes)[word]);
+            il.Emit(OpCodes.Call, owner.GetMethod("Create", [.. Enumerable.Repeat(typeof(long), words)]));
+            il.Emit(OpCodes.Call, owner.GetMethod("As").MakeGenericMethod(typeof(long), type.GetGenericArguments()[0]));
+        }
+        else return false;
+        return true;
+    }
+}
