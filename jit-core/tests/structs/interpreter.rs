@@ -7,6 +7,8 @@ use jit_core::ir::{
     Location, Op, Role, Type, Value,
 };
 
+use jit_core::simd::{Intrinsic, Meaning};
+
 use crate::generator::{HEAP, HEAP_BYTES, Random, STACK_STRUCT_SLOTS, data_bytes};
 
 /// Each local has this much address space.
@@ -64,6 +66,24 @@ fn extend(bits: u128, ty: Type) -> u128 {
         Type::I8 => (bits as i8 as u32).into(),
         Type::I16 => (bits as i16 as u32).into(),
         _ => bits & mask(ty),
+    }
+}
+
+/// The intrinsics that take vectors apart and put them together.
+fn lane_move(intrinsic: Intrinsic, arg: impl Fn(usize) -> u128) -> u128 {
+    let (ty, immediate) = (intrinsic.lane.ty(), u32::from(intrinsic.immediate));
+    let with_lane = |index: u32| {
+        let shift = index * ty.size() * 8;
+        arg(0) & !(mask(ty) << shift) | (arg(1) & mask(ty)) << shift
+    };
+    match (intrinsic.meaning(), intrinsic.row().name) {
+        (Some(Meaning::Reinterpret | Meaning::FromScalar), _) | (_, "ConvertToUInt64") => arg(0),
+        (Some(Meaning::GetLane), _) => extend(arg(0) >> (immediate * ty.size() * 8), ty),
+        (Some(Meaning::SetLane), _) => with_lane(immediate),
+        (_, "Insert") => with_lane(immediate >> 4),
+        (_, "MoveScalar") => with_lane(0),
+        (_, "UnpackLow") if ty == Type::F64 => with_lane(1),
+        _ => panic!("{intrinsic:?} is not interpreted"),
     }
 }
 
@@ -163,6 +183,7 @@ impl Machine<'_> {
             Op::Compare(Cond::Eq) => (arg(0) == arg(1)).into(),
             Op::Convert(Conversion::Normalize(ty)) => extend(arg(0), ty),
             Op::Convert(Conversion::ZeroExtend | Conversion::Truncate | Conversion::Bits) => arg(0),
+            Op::Intrinsic(intrinsic) => lane_move(intrinsic, arg),
             op => panic!("{op:?} is not interpreted"),
         }
     }

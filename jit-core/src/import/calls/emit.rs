@@ -116,7 +116,9 @@ impl Importer<'_, '_, '_> {
         let context = has_context.then_some(Ty::Scalar(Type::I64));
         context.iter().chain(&signature.params).all(|&ty| match ty {
             Ty::Scalar(ty) => !matches!(assigner.scalar(ty), Location::Stack(_)),
-            Ty::Struct(ty) => matches!(assigner.aggregate(self.size_of(ty), &self.pieces(ty)), StructPassing::Registers(_)),
+            Ty::Struct(ty) => {
+                matches!(assigner.aggregate(self.size_of(ty), &self.pieces(ty)), StructPassing::Registers(_))
+            }
         })
     }
 

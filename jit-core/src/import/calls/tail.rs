@@ -71,7 +71,9 @@ impl Importer<'_, '_, '_> {
         self.check_this(site)?;
         let position = self.top(signature.params.len())?;
         self.tail_call_slowly(Some(site), &site.info.sig, signature, |this| match site.info.kind {
-            CallKind::DIRECT => this.constant_lookup(this.runtime.get_function_fixed_entry_point(site.info.method, false)),
+            CallKind::DIRECT => {
+                this.constant_lookup(this.runtime.get_function_fixed_entry_point(site.info.method, false))
+            }
             CallKind::CODE_POINTER => this.look_up(&site.info.lookup),
             _ => this.this_value(position).and_then(|object| this.virtual_function(object, &site.token)),
         })
@@ -92,7 +94,8 @@ impl Importer<'_, '_, '_> {
         let flags = if is_virtual { IS_CALLVIRT } else { 0 } | if is_byref { THIS_IS_BYREF } else { 0 };
         let is_possible = !sig.has_type_arg() && self.session.target.architecture == Architecture::X64;
         let helpers = is_possible.then(|| self.runtime.get_tail_call_helpers(site.map(|site| &site.token), sig, flags));
-        let helpers = helpers.flatten().ok_or(Error::Declined("an explicit tail call that needs the runtime's help"))?;
+        let helpers =
+            helpers.flatten().ok_or(Error::Declined("an explicit tail call that needs the runtime's help"))?;
         if helpers.flags & STORES_TARGET != 0 {
             let target = target(self)?;
             self.push(target);
@@ -105,7 +108,8 @@ impl Importer<'_, '_, '_> {
         let arguments = self.function.new_local(Type::I64, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
         self.function.locals[arguments].incoming = Some(0);
         let return_slot = self.function.local_address(arguments, -(Type::POINTER_SIZE as i32));
-        let call_target = self.constant_lookup(self.runtime.get_function_fixed_entry_point(helpers.call_target, false))?;
+        let call_target =
+            self.constant_lookup(self.runtime.get_function_fixed_entry_point(helpers.call_target, false))?;
         let buffer = (result != Ty::VOID).then(|| self.addressable_temporary(result));
         let buffer_address = buffer.map_or_else(|| self.function.int(Type::I64, 0), |(_, address)| address);
         self.stack.extend([return_slot, call_target, buffer_address].map(Item::from));

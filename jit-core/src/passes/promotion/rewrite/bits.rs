@@ -2,8 +2,9 @@
 //!
 //! References never come here but whole, since no access that cuts one is promoted.
 
+use super::lanes::{comes_from_lane, goes_into_lane};
 use crate::ir::{BinaryOp, Builder, Conversion, Type, Value};
-use crate::passes::promotion::uses::Field;
+use crate::target::Target;
 
 /// `size` bytes at offset `from` of a value, bound for offset `to` of another.
 #[derive(Clone, Copy)]
@@ -15,38 +16,10 @@ pub struct Part {
     pub size: u32,
 }
 
-/// Whether the bytes that a field shares with an access can pass between them without going through memory.
-pub fn can_transfer(field: &Field, offset: u32, ty: Type) -> bool {
-    (field.offset, field.ty) == (offset, ty) || !field.ty.is_vector() && !ty.is_vector()
-}
-
-/// A value made of ascending, disjoint parts. Its other bytes are undefined.
-pub fn assemble(builder: &mut Builder, ty: Type, parts: &[Part]) -> Value {
-    if let [part] = parts
-        && (part.from, part.to) == (0, 0)
-        && part.ty.widened() == ty.widened()
-    {
-        return part.value;
-    }
-    let mut word = None;
-    for &part in parts {
-        let placed = place(builder, ty, part);
-        word = Some(word.map_or(placed, |word| builder.binary(BinaryOp::Or, carrier(ty), word, placed)));
-    }
-    match word {
-        Some(word) => from_integer(builder, ty, word),
-        None => builder.function.zero(ty),
-    }
-}
-
-/// `old`, with one part replaced.
-pub fn insert(builder: &mut Builder, old: Value, ty: Type, part: Part) -> Value {
-    let old = to_integer(builder, ty, old);
-    let others = builder.function.int(carrier(ty), !(low_bytes(part.size) << (part.to * 8)));
-    let kept = builder.binary(BinaryOp::And, carrier(ty), old, others);
-    let placed = place(builder, ty, part);
-    let word = builder.binary(BinaryOp::Or, carrier(ty), kept, placed);
-    from_integer(builder, ty, word)
+/// Its methods give `None` if the bytes have to go through memory.
+pub struct Packer<'b, 'f> {
+    pub builder: &'b mut Builder<'f>,
+    pub target: Target,
 }
 
 /// The integer type that holds the bits of `ty`.
@@ -58,42 +31,91 @@ fn low_bytes(count: u32) -> i64 {
     (u64::MAX >> (64 - count * 8)) as i64
 }
 
-fn to_integer(builder: &mut Builder, ty: Type, value: Value) -> Value {
-    if ty.is_integer() { value } else { builder.convert(Conversion::Bits, carrier(ty), value) }
-}
-
-fn from_integer(builder: &mut Builder, ty: Type, word: Value) -> Value {
-    if ty.is_integer() { word } else { builder.convert(Conversion::Bits, ty, word) }
-}
-
-fn shift(builder: &mut Builder, op: BinaryOp, ty: Type, word: Value, bytes: u32) -> Value {
-    if bytes == 0 {
-        return word;
-    }
-    let bits = builder.function.int(Type::I32, (bytes * 8).into());
-    builder.binary(op, ty, word, bits)
-}
-
-/// The part at its position in the carrier of `ty`, with zeros in the other bytes of `ty`.
-fn place(builder: &mut Builder, ty: Type, part: Part) -> Value {
-    let (source, target) = (carrier(part.ty), carrier(ty));
-    let word = to_integer(builder, part.ty, part.value);
-    let mut word = shift(builder, BinaryOp::UShr, source, word, part.from);
-    let narrow = if part.size > Type::I32.size() { Type::I64 } else { Type::I32 };
-    if source != narrow {
-        word = builder.convert(Conversion::Truncate, narrow, word);
-    }
-    if part.to + part.size < ty.size() && part.size < narrow.size() {
-        word = match Type::integer_of_size(part.size) {
-            Some(small) => builder.normalize(small, word),
-            None => {
-                let mask = builder.function.int(narrow, low_bytes(part.size));
-                builder.binary(BinaryOp::And, narrow, word, mask)
+impl Packer<'_, '_> {
+    /// A value made of ascending, disjoint parts. Its other bytes are undefined.
+    pub fn assemble(&mut self, ty: Type, parts: &[Part]) -> Option<Value> {
+        match *parts {
+            [] => return Some(self.builder.function.zero(ty)),
+            [part] if (part.from, part.to) == (0, 0) && part.ty.widened() == ty.widened() => return Some(part.value),
+            [part] if part.size == ty.size() && comes_from_lane(&part, ty) => {
+                if let lane @ Some(_) = self.take_lane(part, ty) {
+                    return lane;
+                }
             }
-        };
+            _ if parts.iter().all(|part| goes_into_lane(part, ty)) => {
+                if let vector @ Some(_) = self.fill_lanes(None, ty, parts) {
+                    return vector;
+                }
+            }
+            _ => {}
+        }
+        let mut word = self.place(ty, parts[0])?;
+        for &part in &parts[1..] {
+            let placed = self.place(ty, part)?;
+            word = self.builder.binary(BinaryOp::Or, carrier(ty), word, placed);
+        }
+        Some(self.retyped(word, ty))
     }
-    if narrow != target {
-        word = builder.convert(Conversion::ZeroExtend, target, word);
+
+    /// `old`, with one part replaced.
+    pub fn insert(&mut self, old: Value, ty: Type, part: Part) -> Option<Value> {
+        if goes_into_lane(&part, ty)
+            && let vector @ Some(_) = self.fill_lanes(Some(old), ty, &[part])
+        {
+            return vector;
+        }
+        let placed = self.place(ty, part)?;
+        let old = self.as_integer(old, ty);
+        let others = self.builder.function.int(carrier(ty), !(low_bytes(part.size) << (part.to * 8)));
+        let kept = self.builder.binary(BinaryOp::And, carrier(ty), old, others);
+        let word = self.builder.binary(BinaryOp::Or, carrier(ty), kept, placed);
+        Some(self.retyped(word, ty))
     }
-    shift(builder, BinaryOp::Shl, target, word, part.to)
+
+    fn as_integer(&mut self, value: Value, ty: Type) -> Value {
+        if ty.is_integer() { value } else { self.builder.convert(Conversion::Bits, carrier(ty), value) }
+    }
+
+    fn retyped(&mut self, word: Value, ty: Type) -> Value {
+        if ty.is_integer() { word } else { self.builder.convert(Conversion::Bits, ty, word) }
+    }
+
+    fn shift(&mut self, op: BinaryOp, ty: Type, word: Value, bytes: u32) -> Value {
+        if bytes == 0 {
+            return word;
+        }
+        let bits = self.builder.function.int(Type::I32, (bytes * 8).into());
+        self.builder.binary(op, ty, word, bits)
+    }
+
+    /// The part at its position in the carrier of `ty`, with zeros in the other bytes of `ty`.
+    fn place(&mut self, ty: Type, mut part: Part) -> Option<Value> {
+        if ty.is_vector() {
+            return None;
+        }
+        if part.ty.is_vector() {
+            let lane = Type::integer_of_size(part.size)?;
+            part = Part { value: self.take_lane(part, lane)?, ty: lane, from: 0, ..part };
+        }
+        let (source, target) = (carrier(part.ty), carrier(ty));
+        let word = self.as_integer(part.value, part.ty);
+        let mut word = self.shift(BinaryOp::UShr, source, word, part.from);
+        let narrow = if part.size > Type::I32.size() { Type::I64 } else { Type::I32 };
+        if source != narrow {
+            word = self.builder.convert(Conversion::Truncate, narrow, word);
+        }
+        if part.to + part.size < ty.size() && part.size < narrow.size() {
+            word = match Type::integer_of_size(part.size) {
+                Some(small) => self.builder.normalize(small, word),
+                None => {
+                    let mask = self.builder.function.int(narrow, low_bytes(part.size));
+                    self.builder.binary(BinaryOp::And, narrow, word, mask)
+                }
+            };
+        }
+        if narrow != target {
+            word = self.builder.convert(Conversion::ZeroExtend, target, word);
+        }
+        Some(self.shift(BinaryOp::Shl, target, word, part.to))
+    }
 }

@@ -6,6 +6,7 @@
 
 mod bits;
 mod blocks;
+mod lanes;
 mod scalars;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::ByteSet;
 use crate::ir::{Block, Builder, Flags, Function, Inst, Local, LocalFlags, Op, Place, Region, Table, Type, Value};
 use crate::session::{Counter, Session};
+use crate::target::Target;
 
 /// Which home has the field's value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,7 @@ struct Slot {
 
 struct Rewriter<'a> {
     builder: Builder<'a>,
+    target: Target,
     uses: &'a Uses,
     slots: Vec<Slot>,
     first_slot: Table<CandidateId, usize>,
@@ -51,6 +54,7 @@ struct Rewriter<'a> {
 pub fn run(function: &mut Function, uses: &Uses, liveness: &Liveness, trim: bool, session: &mut Session) {
     let mut rewriter = Rewriter {
         builder: Builder { function, block: Block::ENTRY },
+        target: session.target,
         uses,
         slots: Vec::new(),
         first_slot: Table::with_capacity(uses.candidates.len()),
