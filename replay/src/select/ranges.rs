@@ -28,11 +28,6 @@ impl ContextSet {
         self.0.iter().flat_map(move |range| *range.start()..=last.min(*range.end()))
     }
 
-    pub fn contains(&self, number: u32) -> bool {
-        let after = self.0.partition_point(|range| *range.start() <= number);
-        self.0[..after].last().is_some_and(|range| range.contains(&number))
-    }
-
     /// The text of an `.mcl` file that lists `numbers`.
     pub fn mcl_text(numbers: impl IntoIterator<Item = u32>) -> String {
         numbers.into_iter().map(|number| format!("{number}\n")).collect()
@@ -111,7 +106,7 @@ mod tests {
     fn ranges_include_both_ends_and_count_once() {
         let set = ContextSet::from_argument("10-4000000000, 5,2-3,3").unwrap();
         assert_eq!(numbers(&set), [2, 3, 5, 10, 11, 12]);
-        assert!(set.contains(5) && !set.contains(4) && !set.contains(1));
+        assert_eq!(set.to_string(), "2-3,5,10-4000000000");
     }
 
     #[test]
