@@ -18,6 +18,7 @@ mod process;
 mod report_args;
 mod select;
 mod superpmi;
+mod verify;
 mod workers;
 
 use std::process::ExitCode;

@@ -13,6 +13,7 @@ mod run;
 mod show;
 mod summarize;
 mod tpdiff;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ pub enum Command {
     Tpdiff(tpdiff::Tpdiff),
     Gate(gate::Gate),
     History(history::History),
+    Verify(verify::Verify),
     Show(show::Show),
     Run(run::Run),
     Mcs(mcs::Mcs),
@@ -45,6 +47,7 @@ impl Command {
             Self::Tpdiff(command) => command.run(),
             Self::Gate(command) => command.run(),
             Self::History(command) => command.run(),
+            Self::Verify(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Mcs(command) => command.run(),

@@ -1,0 +1,337 @@
+//! Runs one side's code on one input, and plays the runtime at each stop.
+
+use std::ops::{ControlFlow, Range};
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jit_ee::server::{Code, Symbol};
+use jit_ee::{Address, ClassHandle, MethodHandle};
+use rustc_hash::FxHashMap;
+
+use super::Reason;
+use super::call::{Call, Noise};
+use super::heap::{Content, Heap};
+use super::inputs::Input;
+use super::linker::Linker;
+use super::machine::Machine;
+use super::methods::{Callee, Method, Methods};
+use super::outcome::{Ending, Exception, Run};
+use super::routines::{self, Frame, Then};
+use super::sandbox::{ALLOCATIONS, INPUTS, RETURN_ADDRESS, RUNTIME_DATA, STACK, Sandbox, Stop};
+use super::shapes::{Class, POINTER_SIZE, Signature, Types};
+
+/// The runtime turns a fault below this address into a `NullReferenceException`.
+const NULL_PAGE: Address = 0x1000;
+/// Where Linux puts a process's executable, heaps and libraries.
+const RECORDED_ADDRESSES: Range<Address> = 0x5000_0000_0000..0x8000_0000_0000;
+/// How far from an address we still take a fault to be about it.
+const NEARBY: u64 = 1 << 20;
+/// A method that needs more callees than this is hardly self-contained.
+const MOST_CALLEES: usize = 40;
+
+/// What one run may take.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// Between two stops.
+    pub time: Duration,
+    pub stops: usize,
+}
+
+/// The sandbox and what is loaded in it, which last from one method to the next.
+pub struct Bench {
+    machine: &'static dyn Machine,
+    sandbox: Sandbox,
+    linker: Linker,
+}
+
+impl Bench {
+    pub fn new(machine: &'static dyn Machine) -> Result<Self> {
+        Ok(Self { machine, sandbox: Sandbox::start(machine)?, linker: Linker::new(machine) })
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        if self.sandbox.is_dead() || self.linker.is_half_full() {
+            *self = Self::new(self.machine)?;
+        }
+        self.linker.reset();
+        Ok(())
+    }
+}
+
+/// How a run ended, or why we cannot tell how it would.
+type End = Result<Ending, Reason>;
+
+/// Both sides' code for one method, loaded, with the callees that they have reached so far.
+pub struct Executor<'a, 'm> {
+    bench: &'a mut Bench,
+    methods: &'a mut Methods<'m>,
+    signature: &'a Signature,
+    /// The method, then its callees.
+    known: Vec<Rc<Method>>,
+    pub types: Types,
+    entries: [Address; 2],
+    callees: FxHashMap<Address, Rc<Callee>>,
+    /// For each side, the code that stands for each recorded entry point.
+    loaded: [FxHashMap<Address, Address>; 2],
+    /// The state of the current run.
+    side: usize,
+    noise: Noise,
+    allocations: Heap,
+    is_doomed: bool,
+}
+
+impl<'a, 'm> Executor<'a, 'm> {
+    pub fn new(
+        bench: &'a mut Bench,
+        methods: &'a mut Methods<'m>,
+        method: &Rc<Method>,
+        signature: &'a Signature,
+        code: [&Code; 2],
+    ) -> Result<Option<Self>> {
+        bench.clear()?;
+        let [Some(base), Some(diff)] = code.map(|code| bench.linker.load(code, &mut bench.sandbox.memory)) else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            bench,
+            methods,
+            signature,
+            known: vec![method.clone()],
+            types: method.types.clone(),
+            entries: [base, diff],
+            callees: FxHashMap::default(),
+            loaded: Default::default(),
+            side: 0,
+            noise: Noise::USUAL,
+            allocations: Heap::new(ALLOCATIONS),
+            is_doomed: false,
+        }))
+    }
+
+    pub fn run(&mut self, side: usize, input: &Input, noise: Noise, budget: Budget) -> Result<Result<Run, Reason>> {
+        (self.side, self.noise, self.allocations, self.is_doomed) = (side, noise, Heap::new(ALLOCATIONS), false);
+        let Bench { machine, sandbox, linker } = &mut *self.bench;
+        sandbox.memory.area(INPUTS).copy_from_slice(&input.memory);
+        sandbox.memory.area(ALLOCATIONS).fill(0);
+        linker.bind(&self.loaded[side], &mut sandbox.memory);
+        let Some(call) = Call::prepare(*machine, self.signature, &input.arguments, noise, &mut sandbox.memory) else {
+            return Ok(Err(Reason::TooLarge));
+        };
+        sandbox.registers.clone_from(&call.registers);
+        sandbox.registers.pc = self.entries[side];
+
+        let end = match self.run_to_end(&call, budget)? {
+            Err(_) if self.is_doomed => Ok(Ending::Threw(Exception::Unknown)),
+            end => end,
+        };
+        if matches!(end, Ok(Ending::Threw(_))) && self.has_handler() {
+            return Ok(Err(Reason::Handler));
+        }
+        let memory = &mut self.bench.sandbox.memory;
+        let allocations = self.allocations.clone();
+        let allocated = allocations.blocks.last().map_or(0, |last| last.offset + last.size);
+        let allocated_memory = memory.area(ALLOCATIONS)[..allocated].to_vec();
+        Ok(end.map(|ending| Run { ending, input_memory: memory.area(INPUTS).to_vec(), allocations, allocated_memory }))
+    }
+
+    fn run_to_end(&mut self, call: &Call, budget: Budget) -> Result<End> {
+        for _ in 0..budget.stops {
+            let stop = self.bench.sandbox.resume(budget.time);
+            let Sandbox { registers, memory, .. } = &self.bench.sandbox;
+            let step = match stop {
+                Stop::Fault(Some(RETURN_ADDRESS)) => ControlFlow::Break(Ok(call
+                    .finish(registers, memory)
+                    .map_or_else(|rule| Ending::Broke(rule.to_owned()), Ending::Returned))),
+                Stop::Fault(Some(address)) if address == registers.pc => self.call(address)?,
+                Stop::Fault(Some(address)) => self.fault(address),
+                Stop::Fault(None) => ControlFlow::Break(Ok(Ending::Strayed)),
+                Stop::Division => match self.bench.machine.divided_by_zero(memory, registers) {
+                    Some(false) => raise(routines::OVERFLOW),
+                    _ => raise(routines::DIVIDE_BY_ZERO),
+                },
+                Stop::Trap => {
+                    ControlFlow::Break(Ok(Ending::Broke("ran into a breakpoint or an illegal instruction".to_owned())))
+                }
+                Stop::TimeUp => break,
+                Stop::Died => give_up(Reason::SandboxDied),
+            };
+            if let ControlFlow::Break(end) = step {
+                return Ok(end);
+            }
+        }
+        Ok(Ok(Ending::TimedOut))
+    }
+
+    /// Whether any frame might be inside a try region. Stale return addresses only make this more cautious.
+    fn has_handler(&self) -> bool {
+        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, linker } = &*self.bench;
+        let stack =
+            memory.read(registers.sp, STACK.addresses().end.saturating_sub(registers.sp) as usize).unwrap_or_default();
+        let link = machine.convention().link.map(|register| registers.general[register]);
+        let saved = stack.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        linker.has_protected_code()
+            && saved.chain(link).chain([registers.pc]).any(|address| linker.is_protected(address))
+    }
+
+    /// What a recorded address stands for, and the method whose context says so.
+    fn symbol(&self, address: Address) -> Option<(Symbol, Rc<Method>)> {
+        self.known.iter().find_map(|method| Some((*method.symbols.get(&address)?, method.clone())))
+    }
+
+    fn fault(&mut self, address: Address) -> ControlFlow<End> {
+        match self.symbol(address) {
+            _ if address < NULL_PAGE => raise(routines::NULL_REFERENCE),
+            Some((Symbol::Entry(_) | Symbol::Helper(_), _)) => self.redirect_to_cell(address),
+            Some((Symbol::DispatchCell(_), _)) => give_up(Reason::TypeSystem),
+            _ if self.is_in_method_table(address) => give_up(Reason::TypeSystem),
+            _ if RECORDED_ADDRESSES.contains(&address) || address.abs_diff(RUNTIME_DATA) < NEARBY => {
+                give_up(Reason::RuntimeData)
+            }
+            _ if (STACK.start - NEARBY..STACK.start).contains(&address) => give_up(Reason::TooLarge),
+            _ => ControlFlow::Break(Ok(Ending::Strayed)),
+        }
+    }
+
+    fn is_in_method_table(&self, address: Address) -> bool {
+        const METHOD_TABLE_SIZE: u64 = 0x100;
+        self.types.classes.keys().any(|class| address.wrapping_sub(class.0) < METHOD_TABLE_SIZE)
+    }
+
+    /// The code has a cell's recorded address in a register, and is loading a method's entry point from it.
+    fn redirect_to_cell(&mut self, address: Address) -> ControlFlow<End> {
+        let Bench { sandbox, linker, .. } = &mut *self.bench;
+        let (Some(cell), true) =
+            (linker.cell(address, false, &mut sandbox.memory), sandbox.registers.general.contains(&address))
+        else {
+            return give_up(Reason::RuntimeData);
+        };
+        sandbox
+            .registers
+            .general
+            .iter_mut()
+            .filter(|register| **register == address)
+            .for_each(|register| *register = cell);
+        ControlFlow::Continue(())
+    }
+
+    /// Control has reached an address at which nothing is mapped.
+    fn call(&mut self, address: Address) -> Result<ControlFlow<End>> {
+        let routine = match self.symbol(address) {
+            Some((Symbol::Helper(helper), _)) => routines::for_helper(helper),
+            Some((Symbol::Entry(handle), caller)) => {
+                let callee = self.callee(address, &caller, handle)?;
+                let Some(routine) = routines::for_method(&callee.name) else { return self.enter(address, &callee) };
+                Some(routine)
+            }
+            // A delegate or a function pointer from the input.
+            _ => return Ok(give_up(Reason::IndirectCall)),
+        };
+        let Some(routine) = routine else { return Ok(give_up(Reason::Routine)) };
+        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &mut *self.bench;
+        let then = routine(&mut Frame { convention: machine.convention(), registers, memory });
+        self.after_routine(then)
+    }
+
+    fn callee(&mut self, address: Address, caller: &Method, handle: MethodHandle) -> Result<Rc<Callee>> {
+        if !self.callees.contains_key(&address) {
+            self.callees.insert(address, Rc::new(self.methods.callee(caller, handle)?));
+        }
+        Ok(self.callees[&address].clone())
+    }
+
+    fn enter(&mut self, address: Address, callee: &Callee) -> Result<ControlFlow<End>> {
+        self.is_doomed |= callee.never_returns;
+        if !self.loaded[self.side].contains_key(&address) {
+            let Some(method) =
+                callee.method.as_ref().filter(|method| !matches!(method.signature, Err(Reason::SpecialEntry)))
+            else {
+                return Ok(give_up(Reason::CalleeAbsent));
+            };
+            if !self.known.iter().any(|known| Rc::ptr_eq(known, method)) {
+                if self.known.len() > MOST_CALLEES {
+                    return Ok(give_up(Reason::TooLarge));
+                }
+                self.known.push(method.clone());
+                self.types.absorb(&method.types);
+            }
+            let Some(code) = self.methods.code(self.side, method)? else {
+                return Ok(give_up(Reason::CalleeNotCompiled));
+            };
+            let Bench { sandbox, linker, .. } = &mut *self.bench;
+            let Some(entry) = linker.load(&code, &mut sandbox.memory) else { return Ok(give_up(Reason::TooLarge)) };
+            // A call of a method that never returns must stop here each time, to doom the run.
+            if !callee.never_returns {
+                linker.allow_binding(address);
+            }
+            self.loaded[self.side].insert(address, entry);
+            linker.bind(&self.loaded[self.side], &mut sandbox.memory);
+        }
+        self.bench.sandbox.registers.pc = self.loaded[self.side][&address];
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn after_routine(&mut self, then: Then) -> Result<ControlFlow<End>> {
+        let then = match then {
+            Then::Allocate(class, length) => match self.allocate(class, length)? {
+                ControlFlow::Continue(address) => Then::ReturnInteger(address),
+                ControlFlow::Break(end) => return Ok(ControlFlow::Break(end)),
+            },
+            then => then,
+        };
+        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &mut *self.bench;
+        let convention = machine.convention();
+        if !matches!(then, Then::ReturnQuietly) {
+            convention
+                .arguments
+                .iter()
+                .for_each(|&register| registers.general[register] = self.noise.register(register));
+        }
+        match then {
+            Then::Return | Then::ReturnQuietly => {}
+            Then::ReturnInteger(value) => registers.general[convention.results[0]] = value,
+            Then::ReturnFloat(bits) => registers.vectors[0] = bits.into(),
+            Then::Throw(exception) => return Ok(raise(exception)),
+            Then::Fault(address) => return Ok(self.fault(address)),
+            Then::Allocate(..) | Then::GiveUp => return Ok(give_up(Reason::Routine)),
+        }
+        registers.pc = match convention.link {
+            Some(register) => registers.general[register],
+            None => {
+                let return_address = memory.word(registers.sp).unwrap_or_default();
+                registers.sp = registers.sp.wrapping_add(POINTER_SIZE as u64);
+                return_address
+            }
+        };
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn allocate(&mut self, class: ClassHandle, length: Option<i64>) -> Result<ControlFlow<End, Address>> {
+        if !self.types.classes.contains_key(&class)
+            && let Some((_, user)) = self.symbol(class.0)
+        {
+            self.methods.note_class(&user, class, &mut self.types)?;
+        }
+        if let Some(Class::Object { name, .. }) = self.types.classes.get(&class)
+            && name.ends_with("Exception")
+        {
+            return Ok(ControlFlow::Break(Ok(Ending::Threw(Exception::Created(name.clone())))));
+        }
+        let Ok(length) = usize::try_from(length.unwrap_or(0)) else { return Ok(raise(routines::OVERFLOW)) };
+        let Some(content) = Content::of(&self.types, class, || length) else {
+            return Ok(give_up(Reason::UnknownLayout));
+        };
+        Ok(match self.allocations.allocate(&self.types, content, "", self.bench.sandbox.memory.area(ALLOCATIONS)) {
+            Some(offset) => ControlFlow::Continue(ALLOCATIONS.start + offset as u64),
+            None => give_up(Reason::TooLarge),
+        })
+    }
+}
+
+fn raise<T>(exception: &'static str) -> ControlFlow<End, T> {
+    ControlFlow::Break(Ok(Ending::Threw(Exception::Raised(exception))))
+}
+
+fn give_up<T>(reason: Reason) -> ControlFlow<End, T> {
+    ControlFlow::Break(Err(reason))
+}

@@ -1,0 +1,100 @@
+//! The memory that the sandbox shares with us: a few areas at fixed addresses, with nothing mapped between them.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+
+use jit_ee::Address;
+use memmap2::MmapMut;
+
+use crate::verify::machine::VECTOR_REGISTERS;
+
+/// Far from small integers and from the addresses of a .NET process, so that both of those fault.
+const FIRST_ADDRESS: Address = 0x2000_0000_0000;
+/// The distance between areas, in the sandbox and in the sparse file behind them.
+const SPACING: u64 = 16 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Area {
+    pub start: Address,
+    pub size: usize,
+    pub protection: i32,
+}
+
+const fn area(index: u64, size: usize, protection: i32) -> Area {
+    Area { start: FIRST_ADDRESS + index * SPACING, size, protection: libc::PROT_READ | protection }
+}
+
+/// The stack of the signal handler, where the stopped code's registers are.
+pub const SIGNALS: Area = area(0, 64 << 10, libc::PROT_WRITE);
+pub const STACK: Area = area(1, 256 << 10, libc::PROT_WRITE);
+/// The objects that the arguments point to.
+pub const INPUTS: Area = area(2, 32 << 10, libc::PROT_WRITE);
+/// The objects that the code allocates.
+pub const ALLOCATIONS: Area = area(3, 16 << 10, libc::PROT_WRITE);
+pub const CELLS: Area = area(4, 256 << 10, 0);
+pub const CODE: Area = area(5, 12 << 20, libc::PROT_EXEC);
+pub const AREAS: [Area; 6] = [SIGNALS, STACK, INPUTS, ALLOCATIONS, CELLS, CODE];
+
+/// Unmapped addresses within reach of the code: where the method returns to, and what stands for the runtime's data.
+pub const RETURN_ADDRESS: Address = FIRST_ADDRESS + 6 * SPACING;
+pub const RUNTIME_DATA: Address = FIRST_ADDRESS + 7 * SPACING;
+
+impl Area {
+    pub fn addresses(self) -> Range<Address> {
+        self.start..self.start + self.size as u64
+    }
+
+    pub fn file_offset(self) -> u64 {
+        self.start - FIRST_ADDRESS
+    }
+}
+
+/// Our view of the areas. The sandbox may have written anything, so every access is checked.
+pub struct Memory(MmapMut);
+
+impl Memory {
+    pub fn new(file: &File) -> io::Result<Self> {
+        file.set_len(AREAS.len() as u64 * SPACING)?;
+        // SAFETY: only the sandbox shares the file, and it is stopped or dead whenever we look.
+        unsafe { MmapMut::map_mut(file) }.map(Self)
+    }
+
+    fn range(address: Address, size: usize, protection: i32) -> Option<Range<usize>> {
+        let area =
+            AREAS.iter().find(|area| area.addresses().contains(&address) && area.protection & protection != 0)?;
+        let start = (address - FIRST_ADDRESS) as usize;
+        (size as u64 <= area.addresses().end - address).then(|| start..start + size)
+    }
+
+    pub fn read(&self, address: Address, size: usize) -> Option<&[u8]> {
+        Self::range(address, size, libc::PROT_READ).map(|range| &self.0[range])
+    }
+
+    /// Memory that the sandbox could write too.
+    pub fn writable(&mut self, address: Address, size: usize) -> Option<&mut [u8]> {
+        Self::range(address, size, libc::PROT_WRITE).map(|range| &mut self.0[range])
+    }
+
+    pub fn write(&mut self, address: Address, bytes: &[u8]) -> Option<()> {
+        self.writable(address, bytes.len()).map(|place| place.copy_from_slice(bytes))
+    }
+
+    /// A whole area, whatever the sandbox may do with it.
+    pub fn area(&mut self, area: Area) -> &mut [u8] {
+        &mut self.0[area.file_offset() as usize..][..area.size]
+    }
+
+    pub fn word(&self, address: Address) -> Option<u64> {
+        self.read(address, 8)?.try_into().ok().map(u64::from_le_bytes)
+    }
+
+    pub fn set_word(&mut self, address: Address, value: u64) -> Option<()> {
+        self.write(address, &value.to_le_bytes())
+    }
+
+    pub fn vectors(&self, address: Address) -> Option<[u128; VECTOR_REGISTERS]> {
+        let (vectors, _) = self.read(address, 16 * VECTOR_REGISTERS)?.as_chunks();
+        Some(std::array::from_fn(|index| u128::from_le_bytes(vectors[index])))
+    }
+}

@@ -1,0 +1,386 @@
+//! The shapes of a method's values, as far as the recording tells them.
+//!
+//! Of a class, only the fields that the recorded compiles asked about are known. The rest stay zero, which is a valid
+//! value of every type, so an input never breaks a rule that a JIT may rely on.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use jit_collections::names;
+use jit_ee::server::InstanceField;
+use jit_ee::{
+    ClassFlags, ClassHandle, CorInfoType, FieldHandle, JitInfo, LayoutNode, LayoutResult, MethodInfo, SysVDescriptor,
+};
+use rustc_hash::FxHashMap;
+
+pub const POINTER_SIZE: usize = 8;
+const MOST_LAYOUT_NODES: usize = 128;
+const LARGEST_STRUCT: usize = 1024;
+const LARGEST_VECTOR_REGISTER: usize = 16;
+/// How many pointers deep the types are followed.
+const DEEPEST: usize = 3;
+const LONGEST_ANCESTRY: usize = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+    /// A reference. The class is null if the recording lacks it.
+    Object(ClassHandle),
+    /// A managed or unmanaged pointer, with the layout of what it points to if the recording has that.
+    Pointer(Option<Rc<Layout>>),
+    /// The number of elements at the pointer before it, in a struct shaped like a span.
+    Length,
+}
+
+/// A part of a value that has no parts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leaf {
+    /// The way to it from the whole value, such as `.Front.Older`.
+    pub path: String,
+    pub offset: usize,
+    pub size: usize,
+    pub kind: Kind,
+}
+
+/// The bytes that no leaf covers are padding.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub size: usize,
+    pub leaves: Vec<Leaf>,
+    pub is_struct: bool,
+    pub system_v: Option<SysVDescriptor>,
+    /// The member size of a struct that consists of floats or vectors of one size.
+    pub uniform_member: Option<usize>,
+}
+
+impl PartialEq for Layout {
+    fn eq(&self, other: &Self) -> bool {
+        self.size == other.size && self.leaves == other.leaves
+    }
+}
+
+impl Layout {
+    pub fn scalar(size: usize, kind: Kind) -> Self {
+        Self { size, leaves: vec![Leaf { path: String::new(), offset: 0, size, kind }], ..Self::default() }
+    }
+
+    /// The leaves of this value where it is a part of a larger one.
+    pub fn placed(&self, path: &str, offset: usize) -> impl Iterator<Item = Leaf> {
+        self.leaves.iter().map(move |leaf| Leaf {
+            path: format!("{path}{}", leaf.path),
+            offset: offset + leaf.offset,
+            ..leaf.clone()
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Class {
+    String,
+    Array(Rc<Layout>),
+    Boxed(Rc<Layout>),
+    /// `ancestry` starts with the class itself.
+    Object {
+        name: String,
+        size: Option<usize>,
+        ancestry: Vec<ClassHandle>,
+    },
+}
+
+#[derive(Clone, Default)]
+pub struct Types {
+    pub classes: FxHashMap<ClassHandle, Class>,
+    /// The known fields that each class declares, by offset.
+    fields: FxHashMap<ClassHandle, BTreeMap<usize, (String, Rc<Layout>)>>,
+}
+
+impl Types {
+    pub fn absorb(&mut self, other: &Types) {
+        for (handle, class) in &other.classes {
+            self.classes.entry(*handle).or_insert_with(|| class.clone());
+        }
+        for (handle, fields) in &other.fields {
+            let known = self.fields.entry(*handle).or_default();
+            fields.iter().for_each(|(offset, field)| _ = known.entry(*offset).or_insert_with(|| field.clone()));
+        }
+    }
+
+    /// The offset, name and layout of each known field of an object.
+    pub fn fields_of<'t>(&'t self, ancestry: &'t [ClassHandle]) -> impl Iterator<Item = (usize, &'t str, &'t Layout)> {
+        let fields = ancestry.iter().rev().filter_map(|class| self.fields.get(class)).flatten();
+        fields.map(|(offset, (name, layout))| (*offset, name.as_str(), &**layout))
+    }
+}
+
+pub struct Signature {
+    pub this: Option<Layout>,
+    pub has_generic_context: bool,
+    pub parameters: Vec<Layout>,
+    pub result: Option<Layout>,
+}
+
+/// Asks a recording about types, and notes the classes that it meets.
+pub struct Describer<'a, 't> {
+    info: JitInfo<'a>,
+    types: &'t mut Types,
+    field_classes: FxHashMap<FieldHandle, ClassHandle>,
+}
+
+impl<'a, 't> Describer<'a, 't> {
+    pub fn new(info: JitInfo<'a>, types: &'t mut Types) -> Self {
+        Self { info, types, field_classes: FxHashMap::default() }
+    }
+
+    /// The answer, if the recording has it.
+    fn ask<T>(&self, question: impl FnOnce(JitInfo<'a>) -> T) -> Option<T> {
+        self.info.run_with_error_trap(|| question(self.info))
+    }
+
+    pub fn note_fields(&mut self, fields: &[InstanceField]) {
+        self.field_classes.extend(fields.iter().map(|field| (field.handle, field.info.class)));
+        for field in fields {
+            let offset = field.info.offset as usize;
+            let is_known = self.types.fields.get(&field.owner).is_some_and(|known| known.contains_key(&offset));
+            if is_known
+                || self
+                    .ask(|info| info.get_class_attribs(field.owner))
+                    .is_none_or(|flags| flags.contains(ClassFlags::VALUE_CLASS))
+            {
+                continue;
+            }
+            if let Some(layout) = self.layout(field.info.ty, field.info.class, 0) {
+                let name = self.field_name(field.handle, offset);
+                self.types.fields.entry(field.owner).or_default().insert(offset, (name, Rc::new(layout)));
+            }
+        }
+    }
+
+    fn field_name(&self, field: FieldHandle, offset: usize) -> String {
+        match self.ask(|info| info.print_field_name(field, &mut [0; 64]).to_owned()) {
+            Some(name) => format!(".{}", name.trim_start_matches('<').trim_end_matches(">k__BackingField")),
+            None => format!(".@{offset}"),
+        }
+    }
+
+    pub fn signature(&mut self, method: &MethodInfo) -> Option<Signature> {
+        let sig = &method.args;
+        let mut parameters = Vec::new();
+        let mut position = sig.args;
+        for _ in 0..sig.arg_count {
+            let (ty, class) = self.ask(|info| info.get_arg_type(sig, position))?;
+            let class = class
+                .non_null()
+                .or_else(|| is_pointer(ty.ty()).then(|| self.ask(|info| info.get_arg_class(sig, position)))?);
+            parameters.push(self.passed_layout(ty.ty(), class.unwrap_or_default())?);
+            position = self.ask(|info| info.get_arg_next(position))?;
+        }
+        let result = match sig.ret_type() {
+            CorInfoType::VOID => None,
+            ty => Some(self.passed_layout(ty, sig.ret_class)?),
+        };
+        let this = if sig.has_this() {
+            Some(self.this(self.ask(|info| info.get_method_class(method.method))?)?)
+        } else {
+            None
+        };
+        Some(Signature { this, has_generic_context: sig.has_type_arg(), parameters, result })
+    }
+
+    fn this(&mut self, class: ClassHandle) -> Option<Layout> {
+        if self.ask(|info| info.get_class_attribs(class))?.contains(ClassFlags::VALUE_CLASS) {
+            let ty = self.ask(|info| info.as_cor_info_type(class)).unwrap_or(CorInfoType::VALUECLASS);
+            return Some(Layout::scalar(POINTER_SIZE, Kind::Pointer(Some(Rc::new(self.layout(ty, class, 1)?)))));
+        }
+        self.layout(CorInfoType::CLASS, class, 0).filter(|_| self.types.classes.contains_key(&class))
+    }
+
+    fn passed_layout(&mut self, ty: CorInfoType, class: ClassHandle) -> Option<Layout> {
+        let mut layout = self.layout(ty, class, 0)?;
+        if layout.is_struct && layout.size <= 2 * POINTER_SIZE {
+            layout.system_v = self.ask(|info| info.get_sysv_descriptor(class))?;
+        }
+        Some(layout)
+    }
+
+    fn layout(&mut self, ty: CorInfoType, class: ClassHandle, depth: usize) -> Option<Layout> {
+        Some(match ty {
+            CorInfoType::VALUECLASS => self.struct_layout(class, depth)?,
+            CorInfoType::CLASS | CorInfoType::STRING => {
+                self.note_class(class, depth + 1);
+                Layout::scalar(POINTER_SIZE, Kind::Object(class))
+            }
+            CorInfoType::BYREF | CorInfoType::PTR => {
+                Layout::scalar(POINTER_SIZE, Kind::Pointer(self.child(class, depth + 1)))
+            }
+            _ => primitive(ty)?,
+        })
+    }
+
+    /// What a pointer type points to, or an array type holds.
+    fn child(&mut self, class: ClassHandle, depth: usize) -> Option<Rc<Layout>> {
+        let (ty, child) = self.ask(|info| info.get_child_type(class)).filter(|_| depth <= DEEPEST)?;
+        self.layout(if ty == CorInfoType::VOID { CorInfoType::UBYTE } else { ty }, child, depth).map(Rc::new)
+    }
+
+    fn type_argument(&mut self, class: ClassHandle, depth: usize) -> Option<Layout> {
+        let argument =
+            self.ask(|info| info.get_type_instantiation_argument(class, 0))?.non_null().filter(|_| depth <= DEEPEST)?;
+        self.layout(self.ask(|info| info.as_cor_info_type(argument))?, argument, depth)
+    }
+
+    pub fn note_class(&mut self, handle: ClassHandle, depth: usize) {
+        if !handle.is_null()
+            && !self.types.classes.contains_key(&handle)
+            && let Some(class) = self.class(handle, depth)
+        {
+            self.types.classes.insert(handle, class);
+        }
+    }
+
+    fn class(&mut self, handle: ClassHandle, depth: usize) -> Option<Class> {
+        let flags = self.ask(|info| info.get_class_attribs(handle))?;
+        if flags.contains(ClassFlags::ARRAY) {
+            let is_vector = self
+                .ask(|info| info.is_sd_array(handle))
+                .or_else(|| self.ask(|info| info.get_array_rank(handle) == 1))?;
+            return self.child(handle, depth).filter(|_| is_vector).map(Class::Array);
+        } else if flags.contains(ClassFlags::VAR_OBJ_SIZE) {
+            return Some(Class::String);
+        } else if flags.contains(ClassFlags::VALUE_CLASS) {
+            let ty = self.ask(|info| info.as_cor_info_type(handle))?;
+            return self.layout(ty, handle, depth).map(Rc::new).map(Class::Boxed);
+        }
+        let parent = |class: &ClassHandle| self.ask(|info| info.get_parent_type(*class))?.non_null();
+        // An abstract class has no instances of its own size.
+        let size = self
+            .ask(|info| info.get_heap_class_size(handle) as usize)
+            .filter(|_| !flags.contains(ClassFlags::ABSTRACT));
+        let name = self.ask(|info| names::class(info, handle)).unwrap_or_default();
+        Some(Class::Object {
+            name,
+            size,
+            ancestry: std::iter::successors(Some(handle), parent).take(LONGEST_ANCESTRY).collect(),
+        })
+    }
+
+    fn struct_layout(&mut self, class: ClassHandle, depth: usize) -> Option<Layout> {
+        let mut nodes = [LayoutNode::default(); MOST_LAYOUT_NODES];
+        let (result, count) = self.ask(|info| info.get_type_layout(class, &mut nodes))?;
+        let nodes = Some(&nodes[..count]).filter(|nodes| result == LayoutResult::SUCCESS && is_well_formed(nodes))?;
+        let mut layout = Layout {
+            size: nodes[0].size as usize,
+            is_struct: true,
+            uniform_member: uniform_member(nodes),
+            ..Layout::default()
+        };
+        self.add_leaves(nodes, 0, "", class, depth, &mut layout.leaves);
+        Some(layout)
+    }
+
+    /// Adds the leaves under the struct at `nodes[index]`, whose class may be null.
+    fn add_leaves(
+        &mut self,
+        nodes: &[LayoutNode],
+        index: usize,
+        path: &str,
+        class: ClassHandle,
+        depth: usize,
+        leaves: &mut Vec<Leaf>,
+    ) {
+        let (whole, first_leaf) = (&nodes[index], leaves.len());
+        let children: Vec<usize> =
+            (index + 1..nodes.len()).filter(|&child| nodes[child].parent as usize == index).collect();
+        let is_span = children.iter().map(|&child| nodes[child].ty).eq([CorInfoType::BYREF, CorInfoType::INT]);
+        for (position, &child) in children.iter().enumerate() {
+            let node = &nodes[child];
+            let is_element = children.len() > 1 && nodes[children[0]].field == nodes[children[1]].field;
+            let step = if is_element {
+                format!("[{position}]")
+            } else {
+                self.field_name(node.field, (node.offset - whole.offset) as usize)
+            };
+            let (path, field_class) = (format!("{path}{step}"), self.field_class(node));
+            if node.ty == CorInfoType::VALUECLASS {
+                self.add_leaves(nodes, child, &path, field_class, depth, leaves);
+            } else if let Some(layout) = self.layout(node.ty, field_class, depth) {
+                leaves.extend(layout.placed(&path, node.offset as usize));
+            }
+        }
+        if let ([pointer, length], true) = (&mut leaves[first_leaf..], is_span) {
+            if pointer.kind == Kind::Pointer(None) {
+                pointer.kind = Kind::Pointer(self.type_argument(class, depth + 1).map(Rc::new));
+            }
+            length.kind = Kind::Length;
+        }
+        // Vector lanes and significant padding are data that no field describes.
+        let is_vector = children.is_empty() && !whole.simd_class.is_null();
+        if is_vector || whole.has_significant_padding.get() {
+            let lane =
+                is_vector.then(|| self.type_argument(whole.simd_class, 0).filter(|lane| !lane.is_struct)).flatten();
+            fill_gaps(whole, path, &lane.unwrap_or(Layout::scalar(1, Kind::Unsigned)), first_leaf, leaves);
+        }
+    }
+
+    fn field_class(&self, node: &LayoutNode) -> ClassHandle {
+        let declared = || self.ask(|info| info.get_field_type(node.field, ClassHandle::NULL).1);
+        let needed = is_pointer(node.ty) || node.ty == CorInfoType::VALUECLASS;
+        self.field_classes.get(&node.field).copied().or_else(|| needed.then(declared)?).unwrap_or_default()
+    }
+}
+
+fn is_pointer(ty: CorInfoType) -> bool {
+    matches!(ty, CorInfoType::CLASS | CorInfoType::STRING | CorInfoType::BYREF | CorInfoType::PTR)
+}
+
+fn primitive(ty: CorInfoType) -> Option<Layout> {
+    let (size, kind) = match ty {
+        CorInfoType::BOOL => (1, Kind::Bool),
+        CorInfoType::BYTE => (1, Kind::Signed),
+        CorInfoType::UBYTE => (1, Kind::Unsigned),
+        CorInfoType::SHORT => (2, Kind::Signed),
+        CorInfoType::USHORT | CorInfoType::CHAR => (2, Kind::Unsigned),
+        CorInfoType::INT => (4, Kind::Signed),
+        CorInfoType::UINT => (4, Kind::Unsigned),
+        CorInfoType::LONG | CorInfoType::NATIVEINT => (8, Kind::Signed),
+        CorInfoType::ULONG | CorInfoType::NATIVEUINT => (8, Kind::Unsigned),
+        CorInfoType::FLOAT => (4, Kind::Float),
+        CorInfoType::DOUBLE => (8, Kind::Float),
+        _ => return None,
+    };
+    Some(Layout::scalar(size, kind))
+}
+
+/// Whether the struct is of a size that we build, and each of its fields lies within its parent.
+fn is_well_formed(nodes: &[LayoutNode]) -> bool {
+    let end =
+        |node: &LayoutNode| node.offset as usize + primitive(node.ty).map_or(node.size as usize, |layout| layout.size);
+    let fits = |node: &LayoutNode| {
+        nodes.get(node.parent as usize).is_some_and(|parent| parent.offset <= node.offset && end(node) <= end(parent))
+    };
+    nodes.first().is_some_and(|root| root.offset == 0 && (1..=LARGEST_STRUCT).contains(&(root.size as usize)))
+        && nodes[1..].iter().all(fits)
+}
+
+fn fill_gaps(whole: &LayoutNode, path: &str, filler: &Layout, first_leaf: usize, leaves: &mut Vec<Leaf>) {
+    for index in 0..whole.size as usize / filler.size {
+        let offset = whole.offset as usize + index * filler.size;
+        if !leaves[first_leaf..].iter().any(|leaf| (leaf.offset..leaf.offset + leaf.size).contains(&offset)) {
+            leaves.extend(filler.placed(&format!("{path}[{index}]"), offset));
+        }
+    }
+}
+
+fn uniform_member(nodes: &[LayoutNode]) -> Option<usize> {
+    let member = |node: &LayoutNode| match node.ty {
+        CorInfoType::FLOAT | CorInfoType::DOUBLE => Some((node.ty, node.size as usize)),
+        _ => (!node.simd_class.is_null()).then_some((node.ty, LARGEST_VECTOR_REGISTER.min(node.size as usize))),
+    };
+    let ends = || nodes.iter().filter(|node| node.field_count == 0);
+    let first = member(ends().next()?)?;
+    let covers = |offset| ends().any(|node| (node.offset..node.offset + node.size).contains(&offset));
+    let is_dense = (0..nodes[0].size).step_by(first.1.max(1)).all(covers);
+    (is_dense && ends().all(|node| member(node) == Some(first))).then_some(first.1).filter(|&size| size > 0)
+}
