@@ -331,6 +331,7 @@ impl Inst {
     pub fn is_pure(&self) -> bool {
         match self.op {
             Op::Convert(conversion) => conversion != Conversion::Retype,
+            Op::Intrinsic(_) => !self.flags.contains(Flags::VOLATILE),
             Op::Unary(_) | Op::Binary(_) | Op::Checked { .. } | Op::Compare(_) | Op::Select | Op::Index { .. } => true,
             _ => false,
         }

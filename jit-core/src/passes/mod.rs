@@ -13,3 +13,6 @@ pub mod promotion;
 pub mod shortcuts;
 pub mod ssa;
 pub mod zeroing;
+
+#[cfg(test)]
+mod scalar_tests;
