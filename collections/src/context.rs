@@ -120,7 +120,8 @@ impl<'r> Context<'r> {
         answers
     }
 
-    fn own_answers(&self) -> impl Iterator<Item = OwnAnswer<'r>> {
+    /// The answers that this context's own JITs got, without those of the pool.
+    pub fn own_answers(&self) -> impl Iterator<Item = OwnAnswer<'r>> {
         let entries = &self.block.content.entries;
         let later = self.stored.changes.iter().map(|change| (change.entry, change.asked_before));
         let all = self.firsts.iter().map(|entry| (*entry, 0)).chain(later);

@@ -5,8 +5,9 @@
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let listings = jit_reports::listing::parse(text).unwrap_or_default();
     assert!(listings.len() <= text.matches("; Assembly listing for method").count());
+    assert_eq!(jit_reports::listing::without_tokens(text).lines().count(), text.lines().count());
     for listing in listings {
-        assert!(listing.stack_accesses() <= listing.instructions().count());
+        listing.instructions().for_each(|instruction| _ = listing.accesses_frame(instruction));
         assert!(listing.to_string().contains(&listing.name));
     }
 });

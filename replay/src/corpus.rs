@@ -1,6 +1,5 @@
 //! The collections that a command was given, and the contexts chosen from them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +8,7 @@ use jit_collections::{Collection, Summary};
 use jit_reports::{ContextId, Shards, Source};
 
 use crate::args::SelectionArgs;
+use crate::input;
 
 const BUNDLED: &[u8] = include_bytes!("../../collections/bundled.jrc");
 const BUNDLED_NAME: &str = "bundled";
@@ -177,19 +177,9 @@ fn find_collections(args: &CorpusArgs) -> Result<Vec<Option<PathBuf>>> {
     Ok(found.into_iter().map(Some).collect())
 }
 
-/// Follows no link to a folder, and skips hidden files, such as those that macOS adds to an archive.
 fn search(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        let path = entry.path();
-        if entry.file_type()?.is_dir() {
-            search(&path, found)?;
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION)) {
-            found.push(path);
-        }
-    }
+    let is_collection = |path: &PathBuf| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(EXTENSION));
+    found.extend(input::files_under(folder)?.into_iter().filter(is_collection));
     Ok(())
 }
 

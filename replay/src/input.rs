@@ -1,6 +1,6 @@
-//! Reads the text files that users bring: saved results, gate rules and listings.
+//! Finds and reads the files that users bring: saved results, gate rules and listings.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +25,23 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     };
     let bytes = read().with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// The files in `folder` and below it, by name. Follows no link to a folder, and skips hidden files, such as those
+/// that macOS adds to an archive.
+pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut files = Vec::new();
+    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        if entry.file_type()?.is_dir() {
+            files.extend(files_under(&entry.path())?);
+        } else {
+            files.push(entry.path());
+        }
+    }
+    Ok(files)
 }
 
 /// Reads the JSON results at `paths` and joins them into one.

@@ -2,6 +2,7 @@
 
 mod args;
 mod cache;
+mod codediff;
 mod commands;
 mod compare;
 mod corpus;

@@ -205,7 +205,7 @@ class Explorer {
   diff(method) {
     if (method.group === null) return [element("p", "", "The code is the same on both sides.")];
     const stored = this.data.diffs[method.group];
-    if (!stored) return [element("p", "", `This file had no room for the diff. Run again with -c ${method.context} to see it.`)];
+    if (!stored) return [element("p", "", `This file had no room for the diff. Run again with -m for this method.`)];
     const [source, rows] = stored;
     if (rows.length === 0) return [element("p", "", this.data.sameText)];
     const table = element("table", "diff code", element("tr", "", element("th", "", "Base"), element("th", "", "Diff")));

@@ -21,7 +21,7 @@ use bumpalo::Bump;
 pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind};
 pub use recording::{Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
-pub use symbols::{InstanceField, Symbol};
+pub use symbols::{ClassInit, InstanceField, Symbol};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};

@@ -68,6 +68,36 @@ impl InstanceField {
     }
 }
 
+/// Whether a class's constructor had run when a JIT asked. The answer shapes the code.
+#[derive(Clone, Copy, Debug)]
+pub struct ClassInit {
+    /// A [`Symbol::StaticField`], [`Symbol::Method`] or [`Symbol::Class`] that leads to the class.
+    pub member: Symbol,
+    pub has_run: bool,
+}
+
+impl ClassInit {
+    pub fn find(key: &[u8], answer: &[u8]) -> Option<Self> {
+        let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
+        let question =
+            Question::from_slot(*slot).filter(|q| matches!(q, Question::getFieldInfo | Question::initClass))?;
+        let arena = Bump::new();
+        let (mut key, mut answer) = (Decoder::new(inputs, &arena), Decoder::new(outputs, &arena));
+        if question == Question::getFieldInfo {
+            let (_token, _class, field): ((u64, u64, u64), u64, _) = key.read();
+            let flags = answer.read::<FieldInfo>().flags;
+            let has_run = !flags.contains(FieldFlags::INIT_CLASS);
+            return flags.contains(FieldFlags::STATIC).then_some(Self { member: Symbol::StaticField(field), has_run });
+        }
+        let (field, _method, context): (FieldHandle, MethodHandle, ContextHandle) = key.read();
+        let of_context = || context.as_class().map(Symbol::Class).or(context.as_method().map(Symbol::Method));
+        let member = field.non_null().map(Symbol::StaticField).or_else(of_context)?;
+        let result: InitClassResult = answer.read();
+        let has_run = result.contains(InitClassResult::INITIALIZED);
+        (has_run || result.contains(InitClassResult::USE_HELPER)).then_some(Self { member, has_run })
+    }
+}
+
 type Sink<'s> = &'s mut dyn FnMut(Address, Symbol);
 
 fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, found: Sink) {

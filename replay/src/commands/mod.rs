@@ -4,7 +4,8 @@
 //! An error is wrong usage or unreadable input, and is printed as one line.
 
 mod asmdiffs;
-mod collect;
+mod codediff;
+pub mod collect;
 mod gate;
 mod history;
 mod mcs;
@@ -29,6 +30,7 @@ pub enum Command {
     Gate(gate::Gate),
     History(history::History),
     Verify(verify::Verify),
+    Codediff(codediff::Codediff),
     Show(show::Show),
     Run(run::Run),
     Mcs(mcs::Mcs),
@@ -48,6 +50,7 @@ impl Command {
             Self::Gate(command) => command.run(),
             Self::History(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Codediff(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Mcs(command) => command.run(),

@@ -8,6 +8,7 @@ mod elf;
 mod il;
 mod listing;
 mod loops;
+mod printed;
 mod x64;
 
 use jit_ee::server::{Code, Relocation, Section, Target as Destination};
@@ -16,6 +17,7 @@ use jit_reports::Metrics;
 pub use elf::ObjectFile;
 pub use il::il_listing;
 pub use listing::{ADDRESSES, Addresses, Detail, Listing, Names, differing_texts};
+pub use printed::measure_printed;
 
 use crate::args::Target;
 
@@ -147,8 +149,12 @@ fn scan(code: &Code, target: Target) -> Vec<Instruction> {
 }
 
 fn metrics(code: &Code, instructions: &[Instruction]) -> Metrics {
-    let mut metrics = Metrics { code_bytes: code.bytes.len() as u64, ..Metrics::default() };
-    let depths = loops::depths(instructions, &entry_points(code));
+    Metrics { code_bytes: code.bytes.len() as u64, ..instruction_metrics(instructions, &entry_points(code)) }
+}
+
+fn instruction_metrics(instructions: &[Instruction], entries: &[u32]) -> Metrics {
+    let mut metrics = Metrics::default();
+    let depths = loops::depths(instructions, entries);
     for (index, instruction) in instructions.iter().enumerate() {
         let depth = depths.as_ref().map_or(0, |depths| depths[index].min(MAX_WEIGHED_DEPTH));
         metrics.instructions += u64::from(instruction.class != Class::Padding);

@@ -17,7 +17,9 @@ fn bad_collections_are_named() {
     let scratch = Scratch::new();
     let mut flipped = fs::read(BUNDLED).unwrap();
     flipped[5000] ^= 4;
-    for (name, contents) in [("empty.jrc", &[][..]), ("foreign.jrc", &[7; 100]), ("stub.jrc", &flipped[..40]), ("flipped.jrc", &flipped)] {
+    for (name, contents) in
+        [("empty.jrc", &[][..]), ("foreign.jrc", &[7; 100]), ("stub.jrc", &flipped[..40]), ("flipped.jrc", &flipped)]
+    {
         fs::write(scratch.path(name), contents).unwrap();
         refused(&scratch, &format!("asmdiffs {name}"), name);
     }

@@ -27,7 +27,8 @@ impl Repository<'_> {
     fn edit(&self, file: &str, change: impl FnOnce(&str) -> Option<String>) {
         let path = self.0.path("repo").join(file);
         let changed = change(&fs::read_to_string(&path).unwrap());
-        fs::write(path, changed.unwrap_or_else(|| panic!("{file} no longer has the text that this test edits"))).unwrap();
+        fs::write(path, changed.unwrap_or_else(|| panic!("{file} no longer has the text that this test edits")))
+            .unwrap();
     }
 }
 
@@ -72,7 +73,8 @@ fn commits_are_measured_explained_and_gated() {
 
     repository.edit(PIPELINE, |source| Some(format!("// A comment that moves every line.\n{source}")));
     repository.commit("Add a comment");
-    let unchanged = scratch.json(&format!("gate {last_commit} --max jit_instructions=+0.02% --max instructions=+0%"), 0);
+    let unchanged =
+        scratch.json(&format!("gate {last_commit} --max jit_instructions=+0.02% --max instructions=+0%"), 0);
     let summary = &unchanged["summary"];
     let per_method = number(&summary["base"]["jit_instructions"]) / number(&summary["compared"]);
 

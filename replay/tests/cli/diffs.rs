@@ -20,7 +20,8 @@ fn physical_promotion_beats_the_old_one_by_default() {
     assert_eq!(count("differing"), methods(&report).len() as u64);
     assert!(count("smaller") > count("larger"));
     assert!(number(&summary["diff"]["stack_accesses"]) < number(&summary["base"]["stack_accesses"]));
-    let bytes = |sides: &Value| number(&sides["diff"]["code_bytes"]) as i64 - number(&sides["base"]["code_bytes"]) as i64;
+    let bytes =
+        |sides: &Value| number(&sides["diff"]["code_bytes"]) as i64 - number(&sides["base"]["code_bytes"]) as i64;
     assert_eq!(bytes(summary), methods(&report).iter().map(bytes).sum::<i64>());
     assert!(report["notes"].to_string().contains("JitPromotion=old and JitPromotion=physical"));
 }

@@ -39,7 +39,10 @@ impl Scratch {
     /// `arguments` are separated by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_jit-replay"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env("JIT_REPLAY_CACHE", self.path("cache"));
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .env("JIT_REPLAY_CACHE", self.path("cache"));
         command
     }
 
@@ -59,7 +62,13 @@ impl Scratch {
     pub fn build_test_jit(&self) {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/test_jit.c");
         fs::copy(CORE_LIBRARY, self.path("core.so")).unwrap();
-        succeed(Command::new("cc").args(["-shared", "-fPIC", "-O1", "-o"]).arg(self.path("test-jit.so")).arg(source).arg("-ldl"));
+        succeed(
+            Command::new("cc")
+                .args(["-shared", "-fPIC", "-O1", "-o"])
+                .arg(self.path("test-jit.so"))
+                .arg(source)
+                .arg("-ldl"),
+        );
     }
 }
 

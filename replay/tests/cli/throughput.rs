@@ -19,7 +19,8 @@ fn valgrind_counts_and_attributes_added_instructions_exactly() {
     let sides = "--base test-jit.so --diff test-jit.so --diff-option Spin=1000";
     let report = scratch.json(&format!("tpdiff -c 1-30 -j 1 --explain --no-cache {sides}"), 0);
     let delta = |sides: &serde_json::Value, key: &str| {
-        let [base, diff] = ["base", "diff"].map(|side| number(if key.is_empty() { &sides[side] } else { &sides[side][key] }));
+        let [base, diff] =
+            ["base", "diff"].map(|side| number(if key.is_empty() { &sides[side] } else { &sides[side][key] }));
         diff - base
     };
     let added = number(&report["summary"]["compared"]) * 2 * 0x1000;
@@ -37,7 +38,8 @@ fn a_jit_costs_the_same_as_itself_on_any_number_of_workers() {
     for jit in ["core", "ryujit"] {
         // The cache makes the second run compare a base of one worker with a diff of two.
         for jobs in [1, 2] {
-            let report = scratch.json(&format!("tpdiff -c 1-100 --meter valgrind --base {jit} --diff {jit} -j {jobs}"), 0);
+            let report =
+                scratch.json(&format!("tpdiff -c 1-100 --meter valgrind --base {jit} --diff {jit} -j {jobs}"), 0);
             assert!(throughput_percent(&report).abs() <= 0.001, "{jit}: {:#}", report["summary"]);
         }
     }

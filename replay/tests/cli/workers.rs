@@ -50,7 +50,8 @@ fn hoarding_memory_and_exiting_cost_one_context_each() {
 fn what_a_jit_prints_goes_to_standard_error() {
     let scratch = Scratch::new();
     scratch.build_test_jit();
-    let ran = scratch.run(&format!("replay {FULL_OPTS_STRUCTS} --jit test-jit.so --option PrintOn=ManyFields --json -"), 0);
+    let ran =
+        scratch.run(&format!("replay {FULL_OPTS_STRUCTS} --jit test-jit.so --option PrintOn=ManyFields --json -"), 0);
     assert!(serde_json::from_str::<Value>(&ran.stdout).is_ok());
     assert_eq!(ran.stderr, "chatter from ManyFields\n");
 }

@@ -48,18 +48,46 @@ impl Listing {
         })
     }
 
-    /// How many instructions read or write the frame through a memory operand.
-    pub fn stack_accesses(&self) -> usize {
+    /// Whether `instruction` reads or writes the frame through a memory operand.
+    pub fn accesses_frame(&self, instruction: &Instruction) -> bool {
         let is_frame = |register: &str| match register {
             "rsp" | "esp" | "sp" | "fp" => true,
             "rbp" | "ebp" => self.has_frame_pointer,
             _ => false,
         };
-        let touches_frame = |instruction: &&Instruction| {
-            let mut addresses = instruction.operands.split('[').skip(1);
-            addresses.any(|address| address.split(['+', '-', ',', ']']).next().is_some_and(is_frame))
-        };
-        self.instructions().filter(|instruction| instruction.mnemonic != "lea").filter(touches_frame).count()
+        let mut bases =
+            instruction.operands.split('[').skip(1).filter_map(|text| text.split(['+', '-', ',', ']']).next());
+        instruction.mnemonic != "lea" && bases.any(is_frame)
+    }
+}
+
+/// Hides the tokens in a listing that has names in place of its addresses already.
+pub fn without_tokens(listing: &str) -> String {
+    if !volatile::may_hold_tokens(listing) {
+        return listing.into();
+    }
+    let read = |text| line::read(text).filter(|line| matches!(line, Line::Instruction(_)));
+    let before: Vec<_> = listing.lines().filter_map(read).collect();
+    let mut after = before.clone();
+    volatile::hide_tokens(&mut volatile::instructions(&mut after));
+    let mut versions = before.iter().zip(&after);
+    let rewritten = listing.lines().map(|text| match read(text).and_then(|_| versions.next()) {
+        Some((before, after)) if before != after => format!("{after}\n"),
+        _ => format!("{text}\n"),
+    });
+    rewritten.collect()
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Label(label) => write!(f, "\n{label}:"),
+            Self::Instruction(Instruction { mnemonic, operands }) if operands.is_empty() => {
+                write!(f, "       {mnemonic}")
+            }
+            Self::Instruction(Instruction { mnemonic, operands }) => write!(f, "       {mnemonic:8} {operands}"),
+            Self::Directive(text) => write!(f, "       {text}"),
+        }
     }
 }
 
@@ -70,16 +98,7 @@ impl fmt::Display for Listing {
         if self.has_frame_pointer {
             writeln!(f, "; rbp based frame")?;
         }
-        for line in &self.lines {
-            match line {
-                Line::Label(label) => writeln!(f, "\n{label}:")?,
-                Line::Instruction(Instruction { mnemonic, operands }) if operands.is_empty() => {
-                    writeln!(f, "       {mnemonic}")?;
-                }
-                Line::Instruction(Instruction { mnemonic, operands }) => writeln!(f, "       {mnemonic:8} {operands}")?,
-                Line::Directive(text) => writeln!(f, "       {text}")?,
-            }
-        }
+        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
         self.code_bytes.map_or(Ok(()), |bytes| writeln!(f, "\n{}{bytes}", parse::FOOTER))
     }
 }

@@ -50,13 +50,16 @@ impl AddressSpace {
     }
 }
 
+pub fn instructions(lines: &mut [Line]) -> Vec<&mut Instruction> {
+    let instructions = lines.iter_mut().filter_map(|line| match line {
+        Line::Instruction(instruction) => Some(instruction),
+        _ => None,
+    });
+    instructions.collect()
+}
+
 pub fn hide(lines: &mut [Line], addresses: &AddressSpace) {
-    let mut code: Vec<&mut Instruction> = Vec::new();
-    for line in lines {
-        if let Line::Instruction(instruction) = line {
-            code.push(instruction);
-        }
-    }
+    let mut code = instructions(lines);
     let guard = stack_guard(&code);
     hide_tokens(&mut code);
     hide_built_addresses(&mut code, addresses);
@@ -104,9 +107,13 @@ fn setup(code: &[&mut Instruction], index: usize) -> Range<usize> {
     window.clone().rfind(|&at| code[at].is_call()).map_or(window.start, |call| call + 1)..index
 }
 
-fn hide_tokens(code: &mut [&mut Instruction]) {
+pub fn may_hold_tokens(text: &str) -> bool {
+    HELPERS_WITH_TOKENS.iter().any(|helper| text.contains(helper))
+}
+
+pub fn hide_tokens(code: &mut [&mut Instruction]) {
     for index in 0..code.len() {
-        if HELPERS_WITH_TOKENS.iter().any(|helper| code[index].operands.contains(helper)) {
+        if may_hold_tokens(&code[index].operands) {
             let is_token = |instruction: &Instruction| {
                 let is_argument = |register| matches!(register, "edi" | "esi" | "ecx" | "edx" | "w0" | "w1");
                 instruction.mnemonic.starts_with("mov") && instruction.immediate().is_some_and(|(r, _)| is_argument(r))

@@ -52,6 +52,10 @@ fn one(text: &str) -> Listing {
     listing
 }
 
+fn stack_accesses(listing: &Listing) -> usize {
+    listing.instructions().filter(|instruction| listing.accesses_frame(instruction)).count()
+}
+
 fn method(machine: &str, code: &str) -> Listing {
     let code: String = code.split(';').map(|line| format!("    {line}\n")).collect();
     one(&format!("; Assembly listing for method M()\n; Emitting {machine}\n{code}; Total bytes of code 9"))
@@ -64,8 +68,8 @@ fn a_listing_gives_its_name_tier_and_metrics() {
         (listing.name.as_str(), listing.tier.as_str(), listing.min_opts),
         ("App:Sum(int[]):int", "Tier1", false)
     );
-    assert_eq!((listing.code_bytes, listing.instructions().count(), listing.stack_accesses()), (Some(25), 6, 1));
-    assert_eq!(one(&NET_10.replace("; rbp based", "; rsp based")).stack_accesses(), 0);
+    assert_eq!((listing.code_bytes, listing.instructions().count(), stack_accesses(&listing)), (Some(25), 6, 1));
+    assert_eq!(stack_accesses(&one(&NET_10.replace("; rbp based", "; rsp based"))), 0);
     assert!(one(&NET_10.replace("(Tier1)", "(Instrumented Tier0)")).min_opts);
 }
 

@@ -1,6 +1,7 @@
 //! `collect`: recording what a stock runtime tells its JIT, for a running program or for whole assemblies.
 
 mod pmi;
+mod transient;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -12,9 +13,10 @@ use clap::{ArgGroup, Args};
 use jit_collections::Process;
 use jit_collections::live::{RecordPlan, Rehearsal, Task, log};
 
+pub use self::transient::Recording;
 use crate::args::JitOption;
 use crate::embedded::NamelessFile;
-use crate::jits::{JitArgs, JitName};
+use crate::jits::{Jit, JitArgs, JitName};
 use crate::live::{self, Session, Signals};
 use crate::{dotnet, output};
 
@@ -137,7 +139,7 @@ impl Collect {
     fn record_assemblies(&self) -> Result<ExitCode> {
         let driver = pmi::Driver::new(dotnet::Dotnet::find(self.dotnet.as_deref())?, &self.pmi, &self.references)?;
         let recorder = self.recorder()?;
-        driver.record(&recorder)?;
+        driver.record(&recorder)?.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         recorder.save(&self.output, "the assemblies have no method that can be compiled")?;
         Ok(ExitCode::SUCCESS)
     }
@@ -151,10 +153,8 @@ impl Collect {
         let (mut rehearsals, mut libraries) = (Vec::new(), Vec::new());
         for (Rehearsed(name, options), takes_min_opts) in modes.chain(self.also.iter().map(|also| (also.clone(), true)))
         {
-            let jit = jits.resolve(&name, &options)?;
-            let settings = live::checked_settings(&jit)?;
-            let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
-            rehearsals.push(Rehearsal { library: copy.path(), settings, takes_min_opts });
+            let (rehearsal, copy) = rehearsal(&jits.resolve(&name, &options)?, takes_min_opts)?;
+            rehearsals.push(rehearsal);
             libraries.push(copy);
         }
         let assemblies = self.only.iter().map(|name| name.strip_suffix(".dll").unwrap_or(name).to_owned()).collect();
@@ -170,6 +170,13 @@ impl Collect {
             _libraries: libraries,
         })
     }
+}
+
+/// The rehearsal of `jit`, and the copy of its library that this loads.
+fn rehearsal(jit: &Jit, takes_min_opts: bool) -> Result<(Rehearsal, NamelessFile)> {
+    let settings = live::checked_settings(jit)?;
+    let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
+    Ok((Rehearsal { library: copy.path(), settings, takes_min_opts }, copy))
 }
 
 impl Recorder {

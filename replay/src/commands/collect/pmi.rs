@@ -128,7 +128,13 @@ impl Driver {
         }
     }
 
-    pub fn record(&self, recorder: &Recorder) -> Result<()> {
+    /// Each assembly's name and MVID.
+    pub fn mvids(&self) -> impl Iterator<Item = (String, String)> {
+        self.assemblies.iter().map(|assembly| (assembly.name.clone(), assembly.mvid.clone()))
+    }
+
+    /// Returns warnings about what could not be loaded.
+    pub fn record(&self, recorder: &Recorder) -> Result<Vec<String>> {
         let mut plan = recorder.plan.clone();
         if plan.assemblies.is_empty() {
             plan.assemblies = self.assemblies.iter().map(|assembly| assembly.name.clone()).collect();
@@ -149,7 +155,7 @@ impl Driver {
             }
             first = method + 1;
         }
-        channels.report()
+        channels.warnings()
     }
 
     /// Prepares the methods with these numbers. If one ends the process, returns its number and how.
@@ -239,19 +245,17 @@ impl Channels {
         Ok(text.lines().filter_map(|line| line.strip_prefix(kind)?.strip_prefix('\t')).map(str::to_owned).collect())
     }
 
-    fn report(&self) -> Result<()> {
+    fn warnings(&self) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
         let missing = Vec::from_iter(self.notes("missing")?);
         if !missing.is_empty() {
-            output::note(&format!("warning: cannot find {}; name its folder with --reference", missing.join(", ")));
+            warnings.push(format!("cannot find {}; name its folder with --reference", missing.join(", ")));
         }
         let failed = self.notes("failed")?;
         if let Some(example) = failed.first() {
-            output::note(&format!(
-                "warning: {} methods or types did not load or compile, such as {example}",
-                failed.len()
-            ));
+            warnings.push(format!("{} methods or types did not load or compile, such as {example}", failed.len()));
         }
-        Ok(())
+        Ok(warnings)
     }
 }
 

@@ -1,0 +1,49 @@
+//! Keeps the order in which classes were initialised from showing as a diff.
+//!
+//! Once a class's constructor has run, a JIT drops the check for it and folds the class's `static readonly` fields. Two
+//! recordings of running programs can catch a method on either side of that moment. Neither recording holds the
+//! answers for the other case, so such a pair is left out, with the reason.
+
+use std::collections::BTreeSet;
+
+use jit_collections::{Context, names};
+use jit_ee::server::{ClassInit, Symbol};
+use jit_reports::Sides;
+
+use super::Version;
+use super::names::without_ordinals;
+
+/// The classes that a context asked about, by name.
+#[derive(Default)]
+pub struct ClassStates {
+    initialised: BTreeSet<String>,
+    pending: BTreeSet<String>,
+}
+
+impl ClassStates {
+    pub fn of(context: &Context) -> Self {
+        let mut states = Self::default();
+        for ClassInit { member, has_run } in
+            context.own_answers().filter_map(|own| ClassInit::find(own.key, own.answer))
+        {
+            let name = context.inspect(|info, _| match member {
+                Symbol::StaticField(field) => names::class(info, info.get_field_class(field)),
+                Symbol::Method(method) => names::class(info, info.get_method_class(method)),
+                other => names::symbol(info, other),
+            });
+            let set = if has_run { &mut states.initialised } else { &mut states.pending };
+            set.extend(name.as_deref().map(without_ordinals));
+        }
+        states
+    }
+}
+
+/// Why the two versions cannot be compared: one has code to initialise a class that for the other was initialised.
+pub(super) fn obstacle(pair: &Sides<Version>) -> Option<String> {
+    let late = |early: &Version, late: &Version| {
+        let mut disputed = early.classes.pending.intersection(&late.classes.initialised);
+        disputed.find(|class| !late.classes.pending.contains(*class) && early.code.contains(*class)).cloned()
+    };
+    let class = late(&pair.base, &pair.diff).or_else(|| late(&pair.diff, &pair.base))?;
+    Some(format!("{class} was initialised in one recording and not yet in the other; compare the assemblies instead"))
+}

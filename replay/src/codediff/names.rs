@@ -1,0 +1,79 @@
+//! Removes the numbers that compilers put in generated names.
+//!
+//! A lambda is `<Outer>b__6_0`: the first lambda in the type's member number 6. Adding any member above it renames it,
+//! along with closures, local functions, state machines and their fields. Those are not changes to the code.
+
+/// Stands for the numbers that were removed.
+const ERASED: char = '#';
+
+/// The kinds of C# name, `<...>K__suffix`, that end in ordinals. Others, such as `<>y__InlineArray3`, mean their digits.
+const NUMBERED_KINDS: &[u8] = b"bcdfgopsuE5789";
+
+/// The length of the checksum of its source's path that names a `file` type.
+const CHECKSUM_DIGITS: usize = 64;
+
+/// What comes before the ordinals or line numbers in the names from the Visual Basic and F# compilers.
+const OTHER_MARKERS: [&str; 3] = ["$__", "$StateMachine_", "@"];
+
+/// `text` with the numbers of each generated name in it replaced by `#`.
+pub fn without_ordinals(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(at) = rest.find(['<', '>', '$', '@']) {
+        let (kept, erased) = ordinals(&rest[at..]).filter(|&(_, erased)| erased > 0).unwrap_or((1, 0));
+        result += &rest[..at + kept];
+        result.extend((erased > 0).then_some(ERASED));
+        rest = &rest[at + kept + erased..];
+    }
+    result + rest
+}
+
+/// If `text` starts at a generated name's marker: how many bytes lie before its ordinals, and how many they take.
+fn ordinals(text: &str) -> Option<(usize, usize)> {
+    let run = |from: usize, belongs: fn(&u8) -> bool| text.as_bytes()[from..].iter().take_while(|b| belongs(b)).count();
+    match text.as_bytes() {
+        [b'>', b'F', ..] if run(2, u8::is_ascii_hexdigit) == CHECKSUM_DIGITS => Some((2, CHECKSUM_DIGITS)),
+        [b'>', kind, b'_', b'_', ..] if NUMBERED_KINDS.contains(kind) => {
+            let length = run(4, |&byte| byte.is_ascii_alphanumeric() || b"_|".contains(&byte) || !byte.is_ascii());
+            let stem = text[4..4 + length].trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').len();
+            Some((4 + stem, length - stem))
+        }
+        // The field that caches a method group's delegate, `<0>__Method`.
+        [b'<', ..] => Some((1, run(1, u8::is_ascii_digit))).filter(|(_, digits)| text[1 + digits..].starts_with(">__")),
+        _ => {
+            let marker = OTHER_MARKERS.iter().find(|marker| text.starts_with(**marker))?;
+            Some((marker.len(), run(marker.len(), |&byte| byte.is_ascii_digit() || byte == b'-')))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_names_lose_their_ordinals() {
+        let file_type = format!("<Parser>F{}__Helper:Run()", "A1".repeat(32));
+        for (name, expected) in [
+            ("App+<>c:<Sum2>b__16_0(int):int:this", "App+<>c:<Sum2>b__#(int):int:this"),
+            ("App+<>c__DisplayClass3_0`1[int]:<Run>b__1()", "App+<>c__DisplayClass#`1[int]:<Run>b__#()"),
+            ("App:<Run>g__Größe2|3_1(byref)", "App:<Run>g__Größe2|#(byref)"),
+            ("App+<<Main>$>d__0:MoveNext()", "App+<<Main>$>d__#:MoveNext()"),
+            ("mov rax, [App+<>c:<>9__6_0]  ; <0>__Parse", "mov rax, [App+<>c:<>9__#]  ; <#>__Parse"),
+            (&file_type, "<Parser>F#__Helper:Run()"),
+            ("Lib+total@12-3:Invoke(int)", "Lib+total@#:Invoke(int)"),
+            ("Lib+_Closure$__4-0:_Lambda$__1()", "Lib+_Closure$__#:_Lambda$__#()"),
+        ] {
+            assert_eq!(without_ordinals(name), expected);
+        }
+    }
+
+    #[test]
+    fn other_numbers_stay() {
+        for text in
+            ["App:Sum2(Vector128`1[int])", "<>y__InlineArray3`1", "<X1>k__BackingField", "[reloc @RWD08]", "<1>"]
+        {
+            assert_eq!(without_ordinals(text), text);
+        }
+    }
+}
