@@ -75,7 +75,7 @@ pub(super) fn with_cost(code: Metrics, compilation: &Compilation) -> Metrics {
     Metrics {
         jit_instructions: compilation.cost.instructions,
         jit_allocated_bytes: compilation.allocated_bytes,
-        counters: compilation.counters.iter().cloned().collect(),
+        counters: code.counters.into_iter().chain(compilation.counters.iter().cloned()).collect(),
         ..code
     }
 }

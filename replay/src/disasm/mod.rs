@@ -26,6 +26,9 @@ const LOOP_WEIGHT: u64 = 8;
 /// Deeper loops weigh no more than this depth, so that one method cannot drown a whole collection.
 const MAX_WEIGHED_DEPTH: u32 = 4;
 
+/// The counter that shows when the other metrics rest on code that could not all be decoded.
+const UNREADABLE_COUNTER: &str = "unreadable_bytes";
+
 /// One instruction set.
 trait Decoder {
     /// Splits `bytes` into instructions. Bytes that are none become instructions of [`Class::Unreadable`].
@@ -158,6 +161,9 @@ fn instruction_metrics(instructions: &[Instruction], entries: &[u32]) -> Metrics
     for (index, instruction) in instructions.iter().enumerate() {
         let depth = depths.as_ref().map_or(0, |depths| depths[index].min(MAX_WEIGHED_DEPTH));
         metrics.instructions += u64::from(instruction.class != Class::Padding);
+        if instruction.class == Class::Unreadable {
+            *metrics.counters.entry(UNREADABLE_COUNTER.into()).or_default() += u64::from(instruction.length);
+        }
         metrics.stack_accesses += u64::from(instruction.accesses_frame);
         metrics.weighted_cost += instruction.class.cost() * LOOP_WEIGHT.pow(depth);
     }

@@ -94,6 +94,42 @@ fn x64_listings_name_labels_callees_and_handles() {
     assert_eq!(lines(&code, Target::X64, Addresses::Hidden), expected);
 }
 
+#[track_caller]
+fn assert_reads_as(rows: &[(&str, &str)]) {
+    let code = code(&rows.iter().map(|row| row.0).collect::<String>());
+    assert_eq!(lines(&code, Target::X64Apx, Addresses::Exact)[1..], rows.iter().map(|row| row.1).collect::<Vec<_>>());
+    let metrics = measure(&code, Target::X64Apx);
+    assert_eq!((metrics.instructions, metrics.stack_accesses, metrics.counters.len()), (rows.len() as u64, 1, 0));
+}
+
+#[test]
+fn apx_registers_are_read() {
+    assert_reads_as(&[
+        ("D55C89F8", "mov r16, r31"),
+        ("D54501C0", "add r8d, r24d"),
+        ("D5D1B6C9", "movzx r17d, r25b"),
+        ("66D5618B644010", "mov r20w, word ptr [r8+r16*2+0x10]"),
+        ("D5398D0424", "lea rax, [r28+r20]"),
+        ("D568892CE4", "mov qword ptr [rsp+r20*8], r21"),
+        ("D51156", "push r30"),
+        ("D5596B5D0003", "imul r19, qword ptr [r29], 3"),
+        ("62A97848100C9A", "vmovups zmm17, zmmword ptr [r18+r27*4]"),
+        ("62D9EF082ACA", "vcvtsi2sd xmm1, xmm2, r26"),
+        ("62A1FF082CFC", "vcvttsd2si r23, xmm20"),
+        ("D510FFD0", "call r16"),
+    ]);
+}
+
+#[test]
+#[cfg(feature = "xed")]
+fn xed_reads_the_rest_of_apx() {
+    assert_reads_as(&[
+        ("62F4FC1003442408", "add r16, rax, qword ptr [rsp+0x8]"),
+        ("62FC6418FFF1", "push2 rbx, r17"),
+        ("62F4FC0C01C8", "add{nf} rax, rcx"),
+    ]);
+}
+
 #[test]
 fn arm64_listings_name_labels_callees_and_handles() {
     let code = relocated(

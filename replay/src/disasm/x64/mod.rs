@@ -1,10 +1,15 @@
-//! x64 up to AVX-512, read by iced.
+//! x64, read by iced, with APX added on top.
+
+mod apx;
+#[cfg(feature = "xed")]
+mod xed;
 
 use iced_x86::{
     DecoderOptions, FlowControl, Formatter, FormatterOutput, FormatterTextKind, IntelFormatter, MemorySizeOptions,
     Mnemonic, NumberKind, OpKind, Register,
 };
 
+use self::apx::Raised;
 use super::listing::Symbols;
 use super::{Class, Decoder, Flow, Instruction, Text};
 
@@ -13,42 +18,90 @@ const LOOP_ALIGNMENT: u32 = 16;
 
 pub struct X64;
 
+/// What some bytes are.
+enum Decoded {
+    Known(iced_x86::Instruction, Raised),
+    /// An instruction of which there is only the text.
+    #[cfg(feature = "xed")]
+    Printed(String),
+    Unreadable,
+}
+
+/// Calls `found` with the offset, the length and the meaning of each instruction.
+fn decode_all(bytes: &[u8], mut found: impl FnMut(u32, usize, Decoded)) {
+    let mut decoder = iced_x86::Decoder::new(64, bytes, DecoderOptions::NONE);
+    while decoder.can_decode() {
+        let offset = decoder.position();
+        let plain = decoder.decode();
+        if !plain.is_invalid() {
+            found(offset as u32, plain.len(), Decoded::Known(plain, Raised::default()));
+            continue;
+        }
+        let (length, decoded) = decode_apx(&bytes[offset..], offset as u32).unwrap_or((1, Decoded::Unreadable));
+        found(offset as u32, length, decoded);
+        decoder.set_position(offset + length).expect("an instruction ends within its bytes");
+        decoder.set_ip((offset + length) as u64);
+    }
+}
+
+fn decode_apx(bytes: &[u8], offset: u32) -> Option<(usize, Decoded)> {
+    let decoded = apx::decode(bytes, offset).map(|(known, length, raised)| (length, Decoded::Known(known, raised)));
+    #[cfg(feature = "xed")]
+    let decoded = decoded.or_else(|| xed::decode(bytes).map(|(length, text)| (length, Decoded::Printed(text))));
+    decoded
+}
+
 impl Decoder for X64 {
     fn scan(&self, bytes: &[u8]) -> Vec<Instruction> {
         let mut instructions = Vec::with_capacity(bytes.len() / 3);
         // Without a frame pointer, rbp is an ordinary register and may point anywhere.
         let mut has_frame_pointer = false;
-        for decoded in iced_x86::Decoder::new(64, bytes, DecoderOptions::NONE) {
-            has_frame_pointer |= sets_frame_pointer(&decoded);
-            let is_frame = |register| register == Register::RSP || (register == Register::RBP && has_frame_pointer);
-            let accesses_memory = accesses_memory(&decoded);
-            instructions.push(Instruction {
-                offset: decoded.ip32(),
-                length: decoded.len() as u32,
-                flow: flow(&decoded),
-                class: class(&decoded, accesses_memory),
-                accesses_frame: accesses_memory
-                    && (is_frame(decoded.memory_base()) || is_frame(decoded.memory_index())),
-            });
-        }
+        decode_all(bytes, |offset, length, decoded| {
+            let (flow, class, accesses_frame) = match decoded {
+                Decoded::Known(known, _) => {
+                    has_frame_pointer |= sets_frame_pointer(&known);
+                    let is_frame = |r| r == Register::RSP || (r == Register::RBP && has_frame_pointer);
+                    let in_memory = accesses_memory(&known);
+                    let in_frame = in_memory && (is_frame(known.memory_base()) || is_frame(known.memory_index()));
+                    (flow(&known), class(&known, in_memory), in_frame)
+                }
+                #[cfg(feature = "xed")]
+                Decoded::Printed(text) => {
+                    let in_frame = text.contains("[rsp") || (text.contains("[rbp") && has_frame_pointer);
+                    (Flow::Next, if text.contains('[') { Class::Memory } else { Class::Plain }, in_frame)
+                }
+                Decoded::Unreadable => (Flow::Next, Class::Unreadable, false),
+            };
+            instructions.push(Instruction { offset, length: length as u32, flow, class, accesses_frame });
+        });
         mark_short_padding(&mut instructions, bytes);
         instructions
     }
 
     fn print(&self, bytes: &[u8], instructions: &[Instruction], symbols: &Symbols) -> Vec<Text> {
         let mut formatter = formatter();
-        let decoded = iced_x86::Decoder::new(64, bytes, DecoderOptions::NONE);
-        let text = |(decoded, instruction): (iced_x86::Instruction, &Instruction)| {
-            if decoded.is_invalid() {
-                return Text::unreadable(&bytes[instruction.range()]);
-            }
-            let mut mnemonic = String::new();
-            formatter.format_mnemonic(&decoded, &mut mnemonic);
-            let mut operands = Operands { instruction, symbols, text: String::new(), symbolic: false };
-            formatter.format_all_operands(&decoded, &mut operands);
-            Text { mnemonic, operands: operands.text, symbolic: operands.symbolic }
-        };
-        decoded.into_iter().zip(instructions).map(text).collect()
+        let mut texts = Vec::with_capacity(instructions.len());
+        decode_all(bytes, |_, _, decoded| {
+            let instruction = &instructions[texts.len()];
+            texts.push(match decoded {
+                Decoded::Known(known, raised) => {
+                    let mut mnemonic = String::new();
+                    formatter.format_mnemonic(&known, &mut mnemonic);
+                    let mut operands = Operands { instruction, symbols, raised, text: String::new(), symbolic: false };
+                    formatter.format_all_operands(&known, &mut operands);
+                    Text { mnemonic, operands: operands.text, symbolic: operands.symbolic }
+                }
+                #[cfg(feature = "xed")]
+                Decoded::Printed(text) => {
+                    let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
+                    let name = symbols.relocated(instruction);
+                    let operands = operands.replace("rip", name.as_deref().unwrap_or("rip"));
+                    Text { mnemonic: mnemonic.into(), operands, symbolic: name.is_some() }
+                }
+                Decoded::Unreadable => Text::unreadable(&bytes[instruction.range()]),
+            });
+        });
+        texts
     }
 }
 
@@ -94,7 +147,6 @@ fn flow(decoded: &iced_x86::Instruction) -> Flow {
 fn class(decoded: &iced_x86::Instruction, accesses_memory: bool) -> Class {
     use Mnemonic::*;
     match decoded.mnemonic() {
-        INVALID => Class::Unreadable,
         Nop if decoded.len() > 1 => Class::Padding,
         Call => Class::Call,
         Div | Idiv | Divss | Divsd | Divps | Divpd | Vdivss | Vdivsd | Vdivps | Vdivpd => Class::Slow,
@@ -122,6 +174,7 @@ fn formatter() -> IntelFormatter {
 struct Operands<'a> {
     instruction: &'a Instruction,
     symbols: &'a Symbols<'a>,
+    raised: Raised,
     text: String,
     symbolic: bool,
 }
@@ -129,6 +182,23 @@ struct Operands<'a> {
 impl FormatterOutput for Operands<'_> {
     fn write(&mut self, text: &str, _: FormatterTextKind) {
         self.text.push_str(text);
+    }
+
+    fn write_register(
+        &mut self,
+        decoded: &iced_x86::Instruction,
+        _: u32,
+        operand: Option<u32>,
+        text: &str,
+        _: Register,
+    ) {
+        let by = match operand.map(|operand| (operand, decoded.op_kind(operand))) {
+            Some((operand, OpKind::Register)) => std::mem::take(&mut self.raised.operands[operand as usize]),
+            Some(_) if self.text.ends_with('[') && decoded.memory_base() != Register::None => self.raised.base,
+            Some(_) if self.text.ends_with(['[', '+']) => self.raised.index,
+            _ => 0,
+        };
+        if by == 0 { self.text.push_str(text) } else { self.text.push_str(&apx::raised_name(text, by)) }
     }
 
     fn write_number(
