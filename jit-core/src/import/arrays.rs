@@ -130,7 +130,7 @@ impl Importer<'_, '_, '_> {
         let (class, length) = (self.handle(&token)?, self.pop_integer()?);
         let helper = self.runtime.get_new_arr_helper(token.class);
         let length = self.widen(length, true)?;
-        let array = self.call_helper(helper, &[class, length], Type::Ref, CallFlags::NO_WRITES);
+        let array = self.call_helper(helper, &[class, length], Type::Ref, CallFlags::NO_WRITES | CallFlags::ALLOCATES);
         self.push_new_object(array, token.class);
         Ok(())
     }

@@ -81,7 +81,7 @@ impl Importer<'_, '_, '_> {
         let (helper, has_side_effects) = self.runtime.get_new_helper(class);
         let flags =
             if has_side_effects.get() { CallFlags::NO_WRITES } else { CallFlags::NO_WRITES | CallFlags::REMOVABLE };
-        let object = self.call_helper(helper, &[handle], Type::Ref, flags);
+        let object = self.call_helper(helper, &[handle], Type::Ref, flags | CallFlags::ALLOCATES);
         self.non_null(object)
     }
 

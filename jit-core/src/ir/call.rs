@@ -67,6 +67,8 @@ bitflags::bitflags! {
         const MAY_TAIL = 1 << 4;
         /// It must become a jump. It has no stack arguments, and `Exit::Return` of its results follows.
         const MUST_TAIL = 1 << 5;
+        /// It gives a new object, all zero past its header. A second operand is the length of an array.
+        const ALLOCATES = 1 << 6;
         const PURE = Self::NO_WRITES.bits() | Self::IDEMPOTENT.bits() | Self::REMOVABLE.bits();
     }
 }

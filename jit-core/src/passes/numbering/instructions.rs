@@ -114,6 +114,9 @@ impl Walk<'_> {
                 Some(_) => {}
             }
         }
+        if self.memory.is_still_zero(self.function, &access) {
+            return Some(Folded::Value(self.function.zero(ty)));
+        }
         self.memory.remember(self.function, access, value);
         None
     }
@@ -137,6 +140,13 @@ impl Walk<'_> {
             self.memory.clobber(Areas::written_by(self.function, value));
             return None;
         }
+        let clears = match inst.op {
+            Op::Store { .. } => matches!(self.function[inst.arg(1)].op, Op::Int(0) | Op::Float(0)),
+            op => matches!(op, Op::Zero { .. }),
+        };
+        if clears && self.memory.is_still_zero(self.function, &access) {
+            return Some(Folded::Nothing);
+        }
         self.memory.write(access);
         match inst.op {
             Op::Store { .. } => self.memory.remember(self.function, access, inst.arg(1)),
@@ -156,7 +166,19 @@ impl Walk<'_> {
         }
         self.calls += 1;
         self.memory.clobber(Areas::written_by(self.function, value));
+        if self.function.calls[call].flags.contains(CallFlags::ALLOCATES) {
+            let length = self.function.args(value).get(1).copied().and_then(|length| self.narrowed(length));
+            self.memory.allocate(self.function, value, length);
+        }
         None
+    }
+
+    /// The low half of an `I64`, if that takes no instruction.
+    fn narrowed(&mut self, wide: Value) -> Option<Value> {
+        match fold::simplify(self.function, Inst::new(Op::Convert(Conversion::Truncate), Type::I32, [wide])) {
+            Folded::Value(narrow) => Some(narrow),
+            _ => None,
+        }
     }
 
     /// A cheaper operation that does as well for the values that can occur here.

@@ -5,10 +5,13 @@
 
 use super::table::{ScopedTable, hash_of, mix};
 use crate::analysis::{Access, Areas, Dominators, FlowGraph, Loop, Loops};
-use crate::ir::{Base, Block, Function, Table, Value};
+use crate::ir::{Base, Block, CallFlags, Function, Op, Table, Type, Value};
 
 /// How many writes back a load looks.
 const HORIZON: usize = 48;
+/// An object's class comes first; then its fields, or an array's length.
+const HEADER_BYTES: i32 = 8;
+const ARRAY_HEADER_BYTES: i32 = 16;
 
 struct Write {
     areas: Areas,
@@ -100,12 +103,43 @@ impl Memory {
     /// The value last stored to or loaded from exactly these bytes, if they have not changed since.
     pub fn contents(&self, function: &Function, access: &Access) -> Option<Value> {
         let known = self.known.find(hash(function, access), |known| known.access.is_same(function, access))?;
+        self.is_unchanged(function, access, known).then_some(known.value)
+    }
+
+    fn is_unchanged(&self, function: &Function, access: &Access, known: &Known) -> bool {
         let later = &self.writes[known.writes..];
         let spares = |write: &Write| {
             !write.areas.overlaps(access.areas) || write.access.is_some_and(|it| it.is_apart(function, access))
         };
-        (access.areas == Areas::NONE || (later.len() <= HORIZON && later.iter().all(spares))).then_some(known.value)
+        access.areas == Areas::NONE || (later.len() <= HORIZON && later.iter().all(spares))
     }
+
+    pub fn allocate(&mut self, function: &Function, object: Value, length: Option<Value>) {
+        self.remember(function, allocation(object), object);
+        if let Some(length) = length {
+            self.remember(
+                function,
+                Access { offset: HEADER_BYTES, size: Type::I32.size(), ..allocation(object) },
+                length,
+            );
+        }
+    }
+
+    /// Whether these are bytes of a new object that nothing has written.
+    #[inline]
+    pub fn is_still_zero(&self, function: &Function, access: &Access) -> bool {
+        let Base::Address(object) = access.base else { return false };
+        let key = allocation(object);
+        matches!(function[object].op, Op::Call(call) if function.calls[call].flags.contains(CallFlags::ALLOCATES))
+            && access.offset >= if function.args(object).len() > 1 { ARRAY_HEADER_BYTES } else { HEADER_BYTES }
+            && (self.known.find(hash(function, &key), |known| known.access.is_same(function, &key)))
+                .is_some_and(|known| self.is_unchanged(function, access, known))
+    }
+}
+
+/// An access of no bytes, under which the time of an allocation is remembered.
+fn allocation(object: Value) -> Access {
+    Access { base: Base::Address(object), offset: 0, size: 0, areas: Areas::NONE }
 }
 
 #[inline]
