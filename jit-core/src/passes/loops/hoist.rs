@@ -138,8 +138,8 @@ impl<'a> Hoister<'a> {
     pub fn preheader(&mut self, function: &mut Function, id: Loop) -> Block {
         *self.preheaders[id].get_or_insert_with(|| {
             let header = self.loops.header(id);
-            let sources = self.graph.predecessors(header);
-            let entries = &sources[..sources.partition_point(|source| !self.graph.retreats(source.block, header))];
+            let sources = self.graph.predecessors(header).iter();
+            let entries: SmallVec<[_; 2]> = sources.filter(|source| !self.loops.contains(id, source.block)).collect();
             let (region, first) = (function.blocks[header].region, &function.blocks[entries[0].block]);
             if entries.len() == 1 && first.exit == Exit::Jump && first.region == region {
                 return entries[0].block;
