@@ -77,7 +77,7 @@ fn run_stages<'a>(
     })?;
     pipeline::run_passes(&mut function, session, dumps)?;
     let code = pipeline::stage(pipeline::BACKEND, session, dumps, |session| {
-        backend::compile(&mut function, session, &runtime)
+        backend::compile(&mut function, session, runtime)
     })?;
     session.count(Counter::Inlinees, inlined.len());
     for (caller, callee) in inlined {

@@ -1,0 +1,391 @@
+//! The walk that gives every operand its register, and the moves that this takes within blocks.
+
+use super::entry::Loops;
+use super::{Allocation, Location, Move, Place, Step, Variable, parallel};
+use crate::backend::code::{Code, Demands, Ending, MachineInst, Node, Operand, Traits, VReg};
+use crate::backend::registers::{Class, Clobbers, GcRegs, Reg, RegSet, RegisterFile};
+use crate::ir::Table;
+use crate::session::Session;
+
+/// For each edge, where the variables that are live into its target are as it leaves its source.
+/// A parameter's entry is for its argument.
+pub struct Exits {
+    starts: Vec<u32>,
+    places: Vec<Place>,
+}
+
+impl Exits {
+    #[inline]
+    pub fn along(&self, edge: usize, count: usize) -> &[Place] {
+        &self.places[self.starts[edge] as usize..][..count]
+    }
+}
+
+pub struct Scan<'a, 's> {
+    pub code: &'a mut Code,
+    pub file: &'a RegisterFile,
+    pub session: &'a mut Session<'s>,
+    pub variables: &'a mut Table<VReg, Variable>,
+    pub live_in: &'a Table<Node, crate::backend::code::Span>,
+    pub live: &'a [VReg],
+    pub entry_places: &'a mut Vec<Place>,
+    pub exits: Exits,
+    pub loops: Loops,
+    pub holders: [VReg; Reg::LIMIT],
+    pub occupied: RegSet,
+    pub used: RegSet,
+    /// The registers that the current instruction relies on.
+    pub pinned: RegSet,
+    /// The current instruction, and the end and weight of its block.
+    pub position: usize,
+    pub block_end: usize,
+    pub weight: f32,
+    gc: GcRegs,
+    /// The general registers that were given a value by a fixed result in this block.
+    fixed_results: u32,
+    moves: &'a mut Vec<Move>,
+    pending: Vec<Move>,
+}
+
+pub fn run(code: &mut Code, file: &RegisterFile, allocation: &mut Allocation, session: &mut Session) -> Exits {
+    let Allocation { variables, steps, moves, live_in, live, entry_places, used, .. } = allocation;
+    steps.reserve(code.insts.len());
+    moves.reserve(code.insts.len());
+    entry_places.resize(live.len(), Place::NOWHERE);
+    let mut scan = Scan {
+        exits: Exits { starts: Vec::with_capacity(code.edges.len()), places: Vec::with_capacity(2 * live.len()) },
+        loops: Loops::new(code),
+        code,
+        file,
+        session,
+        variables,
+        live_in,
+        live,
+        entry_places,
+        holders: [VReg::NONE; Reg::LIMIT],
+        occupied: RegSet::EMPTY,
+        used: RegSet::EMPTY,
+        pinned: RegSet::EMPTY,
+        position: 0,
+        block_end: 0,
+        weight: 0.0,
+        gc: GcRegs::default(),
+        fixed_results: 0,
+        moves,
+        pending: Vec::new(),
+    };
+    for node in scan.code.nodes.keys() {
+        scan.block(node, steps);
+    }
+    *used = scan.used;
+    scan.exits
+}
+
+/// The state of the registers.
+impl Scan<'_, '_> {
+    #[inline]
+    pub fn owner(&self, vreg: VReg) -> VReg {
+        self.variables[vreg].owner
+    }
+
+    #[inline]
+    pub fn holder(&self, reg: Reg) -> &Variable {
+        &self.variables[self.holders[reg.index()]]
+    }
+
+    #[inline]
+    pub fn occupy(&mut self, owner: VReg, reg: Reg) {
+        let variable = &mut self.variables[owner];
+        variable.place.reg = reg;
+        self.gc.add(reg, variable.ty);
+        self.holders[reg.index()] = owner;
+        self.occupied.insert(reg);
+        self.used.insert(reg);
+    }
+
+    #[inline]
+    fn vacate(&mut self, reg: Reg) {
+        self.occupied.remove(reg);
+        self.gc.remove(reg);
+    }
+
+    /// Forgets a variable that is no longer live.
+    #[inline]
+    fn release(&mut self, vreg: VReg) {
+        let owner = self.owner(vreg);
+        let reg = std::mem::replace(&mut self.variables[owner].place, Place::NOWHERE).reg;
+        self.vacate(reg);
+    }
+
+    /// Empties a register, storing its variable unless the slot is up to date.
+    pub fn evict(&mut self, reg: Reg) {
+        let variable = &mut self.variables[self.holders[reg.index()]];
+        if !variable.constant && !variable.place.in_slot {
+            self.moves.push(Move::new(Location::Slot(variable.owner), Location::Reg(reg), variable.ty));
+            variable.eviction_weight += self.weight;
+            variable.spilled = true;
+        }
+        variable.place = if variable.constant { Place::NOWHERE } else { Place::SLOT };
+        self.vacate(reg);
+    }
+
+    /// The move that copies a variable from where it is into a register.
+    #[inline]
+    fn fetch(&self, owner: VReg, to: Reg) -> Move {
+        let variable = &self.variables[owner];
+        Move::new(Location::Reg(to), variable.location(variable.place), variable.ty)
+    }
+
+    /// Makes `to`, which is free, the register of a variable, and returns the move that does it.
+    #[inline]
+    fn relocate(&mut self, owner: VReg, to: Reg) -> Move {
+        let fetch = self.fetch(owner, to);
+        self.vacate(self.variables[owner].place.reg);
+        self.occupy(owner, to);
+        fetch
+    }
+}
+
+/// Blocks and instructions.
+impl Scan<'_, '_> {
+    fn block(&mut self, node: Node, steps: &mut Vec<Step>) {
+        let data = self.code.nodes[node];
+        (self.position, self.block_end, self.weight) =
+            (data.insts.start as usize, data.insts.end as usize, data.weight);
+        (self.occupied, self.gc, self.fixed_results) = (RegSet::EMPTY, GcRegs::default(), 0);
+        if !self.live_in[node].is_empty() {
+            self.enter(node);
+        }
+        for index in data.insts.range() {
+            let inst = self.code.insts[index];
+            (self.position, self.pinned) = (index, RegSet::EMPTY);
+            if index + 1 == self.block_end && matches!(data.ending, Ending::Jump | Ending::Branch | Ending::Switch) {
+                self.preserve_fixed_results();
+            }
+            if inst.traits.contains(Traits::CONSTRAINED) {
+                self.constrained(inst);
+            } else if inst.count > 0 {
+                self.flexible_uses(inst);
+                self.release_uses(inst);
+                self.results(inst);
+            }
+            steps.push(Step { moves_end: self.moves.len() as u32, gc_after: self.gc });
+        }
+        self.leave(node);
+    }
+
+    /// Moves parameters and call results that later blocks keep across calls to where calls leave them alone.
+    fn preserve_fixed_results(&mut self) {
+        let exposed = self.fixed_results & self.occupied.of(Class::General) & !self.file.preserved.of(Class::General);
+        for reg in Reg::each(Class::General, exposed) {
+            let variable = self.holder(reg);
+            if variable.end as usize >= 2 * self.block_end
+                && let Some(to) = self.preserved_for(variable, variable.crossing, self.free(Class::General))
+            {
+                let relocation = self.relocate(variable.owner, to);
+                self.moves.push(relocation);
+            }
+        }
+    }
+
+    fn leave(&mut self, node: Node) {
+        let edges = self.code.nodes[node].edges.range();
+        for edge in &self.code.edges[edges.clone()] {
+            self.exits.starts.push(self.exits.places.len() as u32);
+            let args = self.code.list(edge.args).iter().map(|&arg| self.variables[arg].owner);
+            let through = &self.live[self.live_in[edge.to].range()][edge.args.len()..];
+            self.exits.places.extend(args.map(|owner| self.variables[owner].place));
+            self.exits.places.extend(through.iter().map(|&owner| self.variables[owner].place));
+        }
+    }
+
+    /// Gives a register, or leave to use the slot, to each use that does not name one.
+    #[inline]
+    fn flexible_uses(&mut self, inst: MachineInst) {
+        let (uses, mut tied) = (inst.use_operands(), false);
+        let barred = self.pinned;
+        for at in uses.clone() {
+            let operand = self.code.operands[at];
+            if operand.has(Demands::TIED) {
+                tied = true;
+                self.prepare_tie(inst);
+            } else if !operand.has(Demands::FIXED) {
+                self.flexible_use(at, operand, &barred);
+            }
+        }
+        if tied {
+            self.tie(inst, &barred);
+        }
+    }
+
+    #[inline]
+    fn fits(&self, reg: Reg, operand: Operand, barred: &RegSet) -> bool {
+        reg.is_some() && !barred.contains(reg) && (!operand.has(Demands::LOW) || self.file.low.contains(reg))
+    }
+
+    #[inline]
+    fn flexible_use(&mut self, at: usize, operand: Operand, barred: &RegSet) {
+        let owner = self.owner(operand.vreg);
+        let Variable { place, constant, .. } = self.variables[owner];
+        let mut reg = place.reg;
+        if !self.fits(reg, operand, barred) {
+            if !reg.is_some() && !constant && operand.has(Demands::SLOT_OK) && !self.is_used_again_soon(operand) {
+                return;
+            }
+            reg = self.choose_for_reload(owner, operand);
+            let relocation = self.relocate(owner, reg);
+            self.moves.push(relocation);
+        }
+        self.pinned.insert(reg);
+        self.code.operands[at].reg = reg;
+    }
+
+    /// Exchanges the operands of a commutative instruction if the second is the better one to overwrite.
+    fn prepare_tie(&mut self, inst: MachineInst) {
+        let at = inst.first as usize;
+        if !self.code.operands[at].has(Demands::COMMUTES) {
+            return;
+        }
+        let hint = self.hint(self.owner(self.code.operands[inst.def_operands().start].vreg));
+        let merit = |operand: Operand| match self.variables[self.owner(operand.vreg)].place.reg {
+            reg if !reg.is_some() || !operand.has(Demands::LAST) => 0,
+            reg => 1 + u8::from(reg == hint),
+        };
+        let (first, second) = (self.code.operands[at], self.code.operands[at + 1]);
+        if merit(second) > merit(first) {
+            let adopt = |to: Operand, from: Operand| Operand {
+                vreg: from.vreg,
+                demands: (to.demands - Demands::LAST) | (from.demands & Demands::LAST),
+                ..to
+            };
+            (self.code.operands[at], self.code.operands[at + 1]) = (adopt(first, second), adopt(second, first));
+        }
+    }
+
+    /// Puts the first use into a register that the result may overwrite.
+    fn tie(&mut self, inst: MachineInst, barred: &RegSet) {
+        let (at, result_at) = (inst.first as usize, inst.def_operands().start);
+        let (operand, result) = (self.code.operands[at], self.code.operands[result_at]);
+        let owner = self.owner(operand.vreg);
+        let mut reg = self.variables[owner].place.reg;
+        if !operand.has(Demands::LAST) || !self.fits(reg, operand, barred) {
+            self.pinned.insert(reg);
+            reg = self.choose_for_result(self.owner(result.vreg), operand, self.pinned, Reg::NONE);
+            self.moves.push(self.fetch(owner, reg));
+        }
+        self.pinned.insert(reg);
+        (self.code.operands[at].reg, self.code.operands[result_at].reg) = (reg, reg);
+    }
+
+    #[inline]
+    fn release_uses(&mut self, inst: MachineInst) {
+        for at in inst.use_operands() {
+            let operand = self.code.operands[at];
+            if operand.has(Demands::LAST) {
+                self.release(operand.vreg);
+            }
+        }
+    }
+
+    /// Results that already have a register, being fixed or tied, must come first.
+    #[inline]
+    fn results(&mut self, inst: MachineInst) {
+        let (mut written, mut any_dead) = (RegSet::EMPTY, false);
+        for at in inst.def_operands() {
+            let operand = self.code.operands[at];
+            let (owner, mut reg) = (self.owner(operand.vreg), operand.reg);
+            any_dead |= operand.has(Demands::LAST);
+            if operand.has(Demands::SLOT_OK) {
+                (self.variables[owner].place, self.variables[owner].spilled) = (Place::SLOT, true);
+                self.variables[owner].definition_weight -= self.weight;
+                continue;
+            }
+            if !reg.is_some() {
+                let barred = if operand.has(Demands::EARLY) { written | self.pinned } else { written };
+                let first_use = if inst.uses > 0 { self.code.operands[inst.first as usize].reg } else { Reg::NONE };
+                reg = self.choose_for_result(owner, operand, barred, first_use);
+                self.code.operands[at].reg = reg;
+            }
+            written.insert(reg);
+            self.variables[owner].place.in_slot = false;
+            self.occupy(owner, reg);
+        }
+        if any_dead {
+            for at in inst.def_operands() {
+                if self.code.operands[at].has(Demands::LAST) {
+                    self.release(self.code.operands[at].vreg);
+                }
+            }
+        }
+    }
+
+    /// An instruction that names or destroys registers. Its arguments move in while what is in their way moves out.
+    fn constrained(&mut self, inst: MachineInst) {
+        let (mut targets, mut written, mut flexible) =
+            (RegSet::EMPTY, self.file.clobbers[inst.clobbers as usize], false);
+        for operand in &self.code.operands[inst.operands()] {
+            match (operand.has(Demands::FIXED), operand.has(Demands::DEF)) {
+                (true, true) => {
+                    written.insert(operand.reg);
+                    self.fixed_results |= u32::from(operand.reg.is(Class::General)) << operand.reg.number();
+                }
+                (true, false) => targets.insert(operand.reg),
+                (false, is_result) => flexible |= !is_result,
+            }
+        }
+        self.pinned = targets;
+        if flexible {
+            self.flexible_uses(inst);
+        }
+        for at in inst.use_operands() {
+            let operand = self.code.operands[at];
+            let owner = self.owner(operand.vreg);
+            if operand.has(Demands::FIXED) && self.variables[owner].place.reg != operand.reg {
+                self.pending.push(self.fetch(owner, operand.reg));
+                written.insert(operand.reg);
+            }
+        }
+        self.release_uses(inst);
+        self.pinned = self.pinned | written;
+        let displaced = self.occupied & (written | self.unsafe_across(inst));
+        if !displaced.is_empty() {
+            self.displace(displaced, inst);
+        }
+        if !self.pending.is_empty() {
+            parallel::order(&mut self.pending, self.moves, |_| unreachable!("only registers are written"));
+        }
+        self.results(inst);
+    }
+
+    /// Callee-saved registers that a call does not keep well enough for what they hold.
+    #[inline]
+    fn unsafe_across(&self, inst: MachineInst) -> RegSet {
+        let references = if inst.traits.contains(Traits::UNMANAGED) { self.gc.all() } else { 0 };
+        let mut unsafe_registers = RegSet::new(references, 0, 0);
+        if inst.clobbers == Clobbers::Call {
+            let vectors = self.occupied.of(Class::Vector) & self.file.preserved.of(Class::Vector);
+            Reg::each(Class::Vector, vectors)
+                .filter(|&reg| self.holder(reg).ty.size() > self.file.preserved_vector_bytes)
+                .for_each(|reg| unsafe_registers.insert(reg));
+        }
+        unsafe_registers
+    }
+
+    fn displace(&mut self, displaced: RegSet, inst: MachineInst) {
+        self.pinned = self.pinned | displaced;
+        let mut order: smallvec::SmallVec<[Reg; 16]> = displaced.iter().collect();
+        if order.len() > 1 {
+            order.sort_unstable_by_key(|&reg| (!self.holder(reg).use_weight.to_bits(), reg.index()));
+        }
+        for reg in order {
+            match self.choose_refuge(reg, inst) {
+                Some(refuge) => {
+                    let relocation = self.relocate(self.holders[reg.index()], refuge);
+                    self.pending.push(relocation);
+                    self.pinned.insert(refuge);
+                }
+                None => self.evict(reg),
+            }
+        }
+    }
+}

@@ -1,0 +1,363 @@
+//! Machine instructions over virtual registers, in SSA form.
+//!
+//! What an instruction does is the target's business, and is kept in a list of its own. Here is only what the
+//! target-neutral stages need: operands with their constraints, and the flow of control.
+
+use std::ops::Range;
+
+use super::registers::{Clobbers, Reg};
+use super::runtime::EntryPoint;
+use crate::ir::{Block, Index, Local, Region, Table, Type, define_index};
+
+define_index!(VReg, "%");
+define_index!(
+    /// A block of machine code. Each is numbered after one of its predecessors, and so after its dominators.
+    Node, "n"
+);
+define_index!(Label, "L");
+
+impl VReg {
+    pub const NONE: Self = Self(u32::MAX);
+}
+
+impl Node {
+    pub const NONE: Self = Self(u32::MAX);
+
+    /// The first labels are those of the blocks.
+    pub fn label(self) -> Label {
+        Label(self.0)
+    }
+}
+
+/// A value that is made afresh wherever it is needed, and never spilled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constant {
+    /// In a vector, repeated. An `I32` is sign-extended.
+    Bits(u64),
+    /// An address that a relocation reaches.
+    Near(u64),
+    /// An index into [`Code::vectors`].
+    Vector(u32),
+    Local(Local, i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// An instruction or a block defines it.
+    Defined,
+    /// It has no definition, and all its uses are in one block.
+    Constant(Constant),
+    /// A parameter at this offset among the stack arguments, which serves as its spill slot.
+    Incoming(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VRegData {
+    pub ty: Type,
+    pub origin: Origin,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Demands: u8 {
+        const DEF = 1;
+        /// In the register that the operand names.
+        const FIXED = 1 << 1;
+        /// A use that may be read from its spill slot, or the definition of an incoming stack parameter.
+        const SLOT_OK = 1 << 2;
+        /// A first use whose register becomes that of the first result.
+        const TIED = 1 << 3;
+        /// A tied use that may change places with the second.
+        const COMMUTES = 1 << 4;
+        /// A result that is written before all uses are read.
+        const EARLY = 1 << 5;
+        /// In one of [`super::registers::RegisterFile::low`].
+        const LOW = 1 << 6;
+        /// Nothing reads the value afterwards. Set by the allocator.
+        const LAST = 1 << 7;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub vreg: VReg,
+    pub demands: Demands,
+    /// After allocation, where it is; `NONE` if in its spill slot.
+    pub reg: Reg,
+    /// The target's note of which part of the instruction it fills.
+    pub field: u8,
+}
+
+impl Operand {
+    #[inline]
+    pub const fn read(vreg: VReg) -> Self {
+        Self { vreg, demands: Demands::empty(), reg: Reg::NONE, field: 0 }
+    }
+
+    #[inline]
+    pub const fn write(vreg: VReg) -> Self {
+        Self::read(vreg).with(Demands::DEF)
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with(self, demands: Demands) -> Self {
+        Self { demands: self.demands.union(demands), ..self }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn fixed(self, reg: Reg) -> Self {
+        Self { reg, ..self.with(Demands::FIXED) }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn field(self, field: u8) -> Self {
+        Self { field, ..self }
+    }
+
+    #[inline]
+    pub const fn has(self, demands: Demands) -> bool {
+        self.demands.intersects(demands)
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Traits: u8 {
+        /// It has fixed operands or clobbers. Set by the selector.
+        const CONSTRAINED = 1;
+        /// The moves before it must keep the condition flags.
+        const READS_FLAGS = 1 << 1;
+        /// It is several hardware instructions.
+        const COMPOUND = 1 << 2;
+        /// It leaves a reference where the collector cannot see it: the thread must not stop before the next
+        /// instruction without this trait is done. A fault in between would go unreported too.
+        const HIDES = 1 << 3;
+        /// The collector may run during it while no register is saved, so none may hold a reference.
+        const UNMANAGED = 1 << 4;
+        /// A call in which a thread is sure to be stoppable.
+        const POLLS = 1 << 5;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MachineInst {
+    /// An index into the target's operations, or [`Self::MARKER`].
+    pub op: u32,
+    /// Its uses, then its results, start here in [`Code::operands`].
+    pub first: u32,
+    pub uses: u16,
+    pub count: u16,
+    pub traits: Traits,
+    pub clobbers: Clobbers,
+}
+
+impl MachineInst {
+    /// No code, just operands. With a tied operand it is a copy.
+    pub const MARKER: u32 = u32::MAX;
+
+    #[inline]
+    pub fn operands(&self) -> Range<usize> {
+        self.first as usize..self.first as usize + usize::from(self.count)
+    }
+
+    #[inline]
+    pub fn use_operands(&self) -> Range<usize> {
+        self.first as usize..self.first as usize + usize::from(self.uses)
+    }
+
+    #[inline]
+    pub fn def_operands(&self) -> Range<usize> {
+        self.use_operands().end..self.operands().end
+    }
+}
+
+/// A stretch of one of the shared lists.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// What a block's last instruction is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// A marker.
+    Unreachable,
+    /// A marker.
+    Jump,
+    /// A conditional branch along the first edge.
+    Branch,
+    /// An indexed jump.
+    Switch,
+    /// A marker that puts the results of the method or funclet in place.
+    Return,
+    /// A jump that follows an epilog.
+    TailCall,
+    /// A marker. The catch resumes at this block.
+    CatchReturn(Node),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NodeData {
+    pub region: Region,
+    /// Never zero: even code that never runs has a size.
+    pub weight: f32,
+    /// Never empty.
+    pub insts: Span,
+    /// In [`Code::lists`].
+    pub params: Span,
+    /// In [`Code::edges`].
+    pub edges: Span,
+    /// In [`Code::incoming`].
+    pub incoming: Span,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct EdgeData {
+    pub from: Node,
+    pub to: Node,
+    /// In [`Code::lists`].
+    pub args: Span,
+}
+
+/// The call that the failed checks of one kind in one region share.
+#[derive(Clone, Copy, Debug)]
+pub struct ThrowSite {
+    pub region: Region,
+    pub entry: EntryPoint,
+}
+
+/// What the instructions require of the frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FrameNeeds {
+    pub frame_pointer: bool,
+    /// The stack pointer moves in the body.
+    pub dynamic: bool,
+    pub calls: bool,
+    /// The runtime unwinds from a frame record, which holds no callee-saved register.
+    pub unmanaged_calls: bool,
+    /// It computes with vectors of more than 128 bits.
+    pub wide_vectors: bool,
+    pub outgoing_bytes: u32,
+}
+
+#[derive(Default)]
+pub struct Code {
+    pub vregs: Table<VReg, VRegData>,
+    pub insts: Vec<MachineInst>,
+    pub operands: Vec<Operand>,
+    pub nodes: Table<Node, NodeData>,
+    pub node_of: Table<Block, Node>,
+    pub edges: Vec<EdgeData>,
+    /// Indices of edges, grouped by their target.
+    pub incoming: Vec<u32>,
+    pub lists: Vec<VReg>,
+    pub vectors: Vec<[u8; 64]>,
+    /// Their labels follow those of the blocks.
+    pub throws: Vec<ThrowSite>,
+    /// How many instructions name each local.
+    pub local_uses: Table<Local, u32>,
+    pub needs: FrameNeeds,
+}
+
+impl Code {
+    #[inline]
+    pub fn constant(&self, vreg: VReg) -> Option<Constant> {
+        match self.vregs[vreg].origin {
+            Origin::Constant(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn list(&self, span: Span) -> &[VReg] {
+        &self.lists[span.range()]
+    }
+
+    /// The indices of the edges into a block.
+    #[inline]
+    pub fn edges_into(&self, node: Node) -> impl Iterator<Item = usize> + Clone + '_ {
+        self.incoming[self.nodes[node].incoming.range()].iter().map(|&edge| edge as usize)
+    }
+
+    /// An upper bound: edges have no weights of their own.
+    #[inline]
+    pub fn edge_weight(&self, edge: usize) -> f32 {
+        let EdgeData { from, to, .. } = self.edges[edge];
+        self.nodes[from].weight.min(self.nodes[to].weight)
+    }
+
+    pub fn throw_label(&self, index: usize) -> Label {
+        Label::new(self.nodes.len() + index)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    Reg(VReg),
+    Local(Local),
+    /// The start of the stack arguments of the next call.
+    Outgoing,
+    /// The address that this [`Constant::Near`] is.
+    Near(VReg),
+    /// Read-only data that holds this constant.
+    Literal(VReg),
+    /// Zero: there is only an index.
+    None,
+}
+
+/// `base + index * scale + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub base: Base,
+    pub index: VReg,
+    pub scale: u8,
+    pub offset: i32,
+}
+
+impl Address {
+    #[inline]
+    pub fn new(base: Base, offset: i32) -> Self {
+        Self { base, index: VReg::NONE, scale: 1, offset }
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn at(self, offset: u32) -> Self {
+        Self { offset: self.offset.wrapping_add_unsigned(offset), ..self }
+    }
+
+    /// The register that is the whole address, if there is one.
+    pub fn plain(self) -> Option<VReg> {
+        match self.base {
+            Base::Reg(base) if self.index == VReg::NONE && self.offset == 0 => Some(base),
+            _ => None,
+        }
+    }
+}

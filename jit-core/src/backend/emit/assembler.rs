@@ -1,0 +1,230 @@
+//! The buffer that a target writes its instructions to.
+//!
+//! References to labels are written at their smallest size. [`Assembler::relax`] then grows those that do not reach,
+//! and gives a map from the offsets noted so far to the final ones.
+
+use jit_ee::{AllocFlags, RelocKind};
+use rustc_hash::FxHashMap;
+
+use super::Method;
+use super::tracker::Tracker;
+use crate::backend::code::{Constant, Label, VReg};
+use crate::backend::frame::Frame;
+use crate::backend::isa::Isa;
+use crate::backend::output::{Relocation, RelocationTarget};
+use crate::backend::registers::Reg;
+use crate::backend::runtime::Runtime;
+use crate::ir::{Table, Type};
+use crate::target::Target;
+
+const UNBOUND: u32 = u32::MAX;
+/// A jump table holds offsets from the start of the method.
+const TABLE_ENTRY_BYTES: usize = 4;
+
+struct Reference {
+    at: u32,
+    label: Label,
+    kind: u32,
+    /// As written, and after relaxation.
+    reserved: u8,
+    size: u8,
+}
+
+#[derive(Clone, Copy)]
+struct Binding {
+    offset: u32,
+    references_before: u32,
+}
+
+pub struct Assembler<'a> {
+    pub bytes: Vec<u8>,
+    pub target: Target,
+    pub frame: &'a Frame,
+    pub runtime: &'a dyn Runtime,
+    /// In a funclet, only the frame pointer reaches the frame.
+    pub in_funclet: bool,
+    /// Bound at the start of the method.
+    pub start: Label,
+    /// The offset at which the condition flags say whether a register of this size is zero. A label ends that.
+    pub flags_from: (u32, Reg, u32),
+    pub(super) method: Method<'a>,
+    pub(super) gc: Tracker,
+    pub(super) data: Vec<u8>,
+    pub(super) alignment: AllocFlags,
+    pub(super) relocations: Vec<Relocation>,
+    labels: Table<Label, Binding>,
+    references: Vec<Reference>,
+    literals: FxHashMap<Vec<u8>, u32>,
+    table_entries: Vec<(usize, Label)>,
+}
+
+/// From offsets before relaxation to offsets after.
+#[derive(Default)]
+pub struct OffsetMap {
+    /// For each reference that grew, its offset and the growth up to and with it.
+    grown: Vec<(u32, u32)>,
+}
+
+impl OffsetMap {
+    #[inline]
+    pub fn apply(&self, offset: u32) -> u32 {
+        let before = self.grown.partition_point(|&(at, _)| at < offset);
+        offset + before.checked_sub(1).map_or(0, |last| self.grown[last].1)
+    }
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn new(method: Method<'a>, target: Target, runtime: &'a dyn Runtime, gc: Tracker) -> Self {
+        let code = method.code;
+        let mut labels =
+            Table::filled(Binding { offset: UNBOUND, references_before: 0 }, code.nodes.len() + code.throws.len() + 1);
+        let start = code.throw_label(code.throws.len());
+        labels[start].offset = 0;
+        Self {
+            bytes: Vec::with_capacity(code.insts.len() * 8 + 64),
+            target,
+            frame: method.frame,
+            runtime,
+            in_funclet: false,
+            start,
+            flags_from: (UNBOUND, Reg::NONE, 0),
+            method,
+            gc,
+            data: Vec::new(),
+            alignment: AllocFlags::empty(),
+            relocations: Vec::new(),
+            labels,
+            references: Vec::with_capacity(code.edges.len()),
+            literals: FxHashMap::default(),
+            table_entries: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn offset(&self) -> u32 {
+        self.bytes.len() as u32
+    }
+
+    /// Notes that the instruction just written is a call at which the collector may look at the frame.
+    #[inline]
+    pub fn returned(&mut self) {
+        self.gc.returned(self.offset());
+    }
+
+    /// The frame offset of an operand that has no register.
+    #[inline]
+    pub fn slot(&self, vreg: VReg) -> i32 {
+        self.frame.slots[self.method.allocation.variable(vreg).slot]
+    }
+
+    /// The type and value of a virtual register that is a constant.
+    pub fn constant(&self, vreg: VReg) -> (Type, Constant) {
+        let code = self.method.code;
+        (code.vregs[vreg].ty, code.constant(vreg).expect("the operand is a constant"))
+    }
+
+    /// Puts a constant among the read-only data.
+    pub fn literal(&mut self, ty: Type, constant: Constant) -> RelocationTarget {
+        let size = ty.size() as usize;
+        let bytes = match constant {
+            Constant::Bits(bits) | Constant::Near(bits) => bits.to_le_bytes().into_iter().cycle().take(size).collect(),
+            Constant::Vector(index) => self.method.code.vectors[index as usize][..size].to_vec(),
+            Constant::Local(..) => unreachable!("the address of a local is not known yet"),
+        };
+        self.alignment |= match ty {
+            Type::V128 => AllocFlags::DATA_ALIGN_16,
+            Type::V256 => AllocFlags::DATA_ALIGN_32,
+            Type::V512 => AllocFlags::DATA_ALIGN_64,
+            _ => AllocFlags::empty(),
+        };
+        let data = &mut self.data;
+        RelocationTarget::Data(*self.literals.entry(bytes).or_insert_with_key(|bytes| {
+            data.resize(data.len().next_multiple_of(size), 0);
+            data.extend_from_slice(bytes);
+            (data.len() - size) as u32
+        }))
+    }
+
+    /// Puts the labels' 32-bit offsets from [`Self::start`] among the read-only data.
+    pub fn jump_table(&mut self, labels: &[Label]) -> RelocationTarget {
+        let start = self.data.len().next_multiple_of(TABLE_ENTRY_BYTES);
+        self.data.resize(start + labels.len() * TABLE_ENTRY_BYTES, 0);
+        self.table_entries.extend((start..).step_by(TABLE_ENTRY_BYTES).zip(labels.iter().copied()));
+        RelocationTarget::Data(start as u32)
+    }
+
+    #[inline]
+    pub fn relocate(&mut self, offset: u32, target: RelocationTarget, kind: RelocKind, delta: i8) {
+        self.relocations.push(Relocation { offset, target, kind, delta });
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(Binding { offset: UNBOUND, references_before: 0 })
+    }
+
+    #[inline]
+    pub fn bind(&mut self, label: Label) {
+        self.flags_from.0 = UNBOUND;
+        self.labels[label] = Binding { offset: self.offset(), references_before: self.references.len() as u32 };
+    }
+
+    /// Leaves room for an instruction that refers to a label, which [`Isa::write_reference`] fills in later.
+    #[inline]
+    pub fn reference(&mut self, kind: u32, label: Label, smallest: u8) {
+        self.references.push(Reference { at: self.offset(), label, kind, reserved: smallest, size: smallest });
+        self.bytes.resize(self.bytes.len() + usize::from(smallest), 0);
+    }
+
+    pub(super) fn relax<T: Isa>(&mut self) -> OffsetMap {
+        let mut map = OffsetMap::default();
+        if self.references.is_empty() {
+            return map;
+        }
+        // The growth of all references before each one.
+        let mut growth = vec![0; self.references.len() + 1];
+        let label_offset = |label: Label, growth: &[u32]| {
+            let Binding { offset, references_before } = self.labels[label];
+            assert!(offset != UNBOUND, "{label:?} is never bound");
+            offset + growth[references_before as usize]
+        };
+        loop {
+            let mut changed = false;
+            for (index, reference) in self.references.iter_mut().enumerate() {
+                let distance = label_offset(reference.label, &growth).wrapping_sub(reference.at + growth[index]);
+                let size = T::reference_size(reference.kind, distance as i32);
+                changed |= size > reference.size;
+                reference.size = reference.size.max(size);
+            }
+            if !changed {
+                break;
+            }
+            for (index, reference) in self.references.iter().enumerate() {
+                growth[index + 1] = growth[index] + u32::from(reference.size - reference.reserved);
+            }
+        }
+        let mut unmoved = self.bytes.len();
+        self.bytes.resize(unmoved + growth[self.references.len()] as usize, 0);
+        for (index, reference) in self.references.iter().enumerate().rev() {
+            let after = reference.at as usize + usize::from(reference.reserved);
+            if reference.size > reference.reserved {
+                self.bytes.copy_within(after..unmoved, after + growth[index + 1] as usize);
+                unmoved = reference.at as usize;
+                map.grown.push((reference.at, growth[index + 1]));
+            }
+        }
+        map.grown.reverse();
+        for (index, reference) in self.references.iter().enumerate() {
+            let at = reference.at + growth[index];
+            let distance = label_offset(reference.label, &growth).wrapping_sub(at);
+            T::write_reference(
+                reference.kind,
+                distance as i32,
+                &mut self.bytes[at as usize..][..reference.size.into()],
+            );
+        }
+        for &(at, label) in &self.table_entries {
+            self.data[at..][..TABLE_ENTRY_BYTES].copy_from_slice(&label_offset(label, &growth).to_le_bytes());
+        }
+        map
+    }
+}

@@ -1,0 +1,225 @@
+//! The layout of the stack frame. Every offset is from the stack pointer as the prolog leaves it.
+
+use super::allocate::{Allocation, Slot};
+use super::code::{Code, FrameNeeds};
+use super::isa::Isa;
+use super::registers::{Reg, RegSet, RegisterFile};
+use crate::error::{Error, Result};
+use crate::ir::{ContextKind, Function, Local, LocalData, LocalFlags, Table, Type};
+
+const WORD: u32 = Type::POINTER_SIZE;
+pub const STACK_ALIGNMENT: u32 = 16;
+const LARGEST_FRAME: u64 = 1 << 30;
+/// Anything larger is kept away from the base register, where offsets are short.
+const LARGEST_SMALL_ITEM: u32 = 16;
+/// A plain buffer of this size is aligned as `localloc` would align it.
+const SMALLEST_ALIGNED_BUFFER: u32 = 64;
+
+pub struct FrameRequest {
+    pub needs: FrameNeeds,
+    /// The callee-saved registers that must be saved, not counting the frame pointer.
+    pub saved: RegSet,
+    /// Of the outgoing arguments, locals and spill slots, which start at the stack pointer. A multiple of eight.
+    pub bytes: u32,
+    /// Whether the stack pointer must be a multiple of [`STACK_ALIGNMENT`].
+    pub aligned: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FrameShape {
+    pub saved: RegSet,
+    /// What the prolog allocates besides the room for saved registers.
+    pub size: u32,
+    pub frame_pointer: Option<i32>,
+    /// Where the stack arguments start.
+    pub incoming: i32,
+}
+
+/// A word of the frame that the collector is told about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GcSlot {
+    pub offset: i32,
+    pub interior: bool,
+    pub pinned: bool,
+}
+
+impl GcSlot {
+    fn new(offset: i32, ty: Type, pinned: bool) -> Self {
+        Self { offset, interior: ty == Type::ByRef, pinned }
+    }
+
+    /// The order that the collector's table wants.
+    fn key(&self) -> (bool, i32) {
+        (!self.interior && !self.pinned, self.offset)
+    }
+}
+
+pub struct Frame {
+    pub shape: FrameShape,
+    pub needs: FrameNeeds,
+    pub locals: Table<Local, i32>,
+    pub slots: Table<Slot, i32>,
+    /// The whole words that the prolog zeroes.
+    pub zeroed: std::ops::Range<i32>,
+    /// The register that brings the generic context, and where the prolog stores it.
+    pub context: Option<(Reg, i32)>,
+    /// The spill slots that hold references, and the index of each among them.
+    pub tracked: Vec<GcSlot>,
+    pub tracked_index: Table<Slot, Option<u32>>,
+    /// The references in locals, which are reported throughout.
+    pub untracked: Vec<GcSlot>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Slot(Slot),
+    Local(Local),
+    Context,
+}
+
+/// The parts of the frame, from the base register outwards.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Zone {
+    Small,
+    Zeroed,
+    Large,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Item {
+    zone: Zone,
+    size: u32,
+    alignment: u32,
+    owner: Owner,
+}
+
+impl Item {
+    fn new(owner: Owner, size: u32, zeroed: bool) -> Self {
+        let zone = match size {
+            _ if zeroed => Zone::Zeroed,
+            0..=LARGEST_SMALL_ITEM => Zone::Small,
+            _ => Zone::Large,
+        };
+        let alignment = if size <= 4 { 4 } else { WORD };
+        Self { zone, size: size.max(1).next_multiple_of(alignment), alignment, owner }
+    }
+
+    fn of_local(function: &Function, local: Local, initialized: bool) -> Self {
+        let data = &function.locals[local];
+        let has_references = references(function, data).next().is_some();
+        let zeroed = (has_references || data.flags.contains(LocalFlags::ZEROED)) && !initialized;
+        // A register's worth of a struct may be stored past its end.
+        let size = if data.layout.is_some() { data.size.next_multiple_of(WORD) } else { data.size };
+        let item = Self::new(Owner::Local(local), size, zeroed);
+        let is_buffer = size >= SMALLEST_ALIGNED_BUFFER && !has_references;
+        if is_buffer { Self { alignment: STACK_ALIGNMENT, ..item } } else { item }
+    }
+}
+
+/// The offsets and types of the references in a local.
+pub fn references<'f>(function: &'f Function, local: &LocalData) -> impl Iterator<Item = (u32, Type)> + 'f {
+    let fields = local.layout.map_or(&[][..], |layout| &function.layouts[layout].gc_slots);
+    fields.iter().copied().chain(local.ty.is_gc().then_some((0, local.ty)))
+}
+
+impl Frame {
+    pub fn new<T: Isa>(
+        function: &Function,
+        code: &Code,
+        allocation: &Allocation,
+        registers: &RegisterFile,
+    ) -> Result<Self> {
+        let (needs, items) = (code.needs, collect_items(function, code, allocation));
+        let mut locals = Table::filled(0, function.locals.len());
+        let mut slots = Table::filled(0, allocation.slots.len());
+        let (mut zeroed, mut context_offset, mut aligned) = (0..0, 0, needs.calls || needs.dynamic);
+        let mut end =
+            u64::from(needs.outgoing_bytes.next_multiple_of(if needs.dynamic { STACK_ALIGNMENT } else { WORD }));
+        for item in items {
+            let start = end.next_multiple_of(item.alignment.into());
+            end = start + u64::from(item.size);
+            aligned |= item.alignment == STACK_ALIGNMENT;
+            match item.owner {
+                Owner::Slot(slot) => slots[slot] = start as i32,
+                Owner::Local(local) => locals[local] = start as i32,
+                Owner::Context => context_offset = start as i32,
+            }
+            if item.zone == Zone::Zeroed {
+                let first = if zeroed.is_empty() { start as i32 & -(WORD as i32) } else { zeroed.start };
+                zeroed = first..end.next_multiple_of(WORD.into()) as i32;
+            }
+        }
+        if end > LARGEST_FRAME {
+            return Err(Error::Declined("frame above 1 GiB"));
+        }
+        let written =
+            if needs.unmanaged_calls { RegSet::new(u32::MAX, 0, 0) | allocation.used } else { allocation.used };
+        let bytes = (end as u32).next_multiple_of(WORD);
+        let shape = T::shape_frame(&FrameRequest { needs, saved: written & registers.preserved, bytes, aligned });
+        let context = function.generic_context.map(|context| (T::argument_register(context.location), context_offset));
+        let (tracked, tracked_index, untracked) = Default::default();
+        let mut frame = Self { shape, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
+        frame.report_locals(function, code);
+        frame.report_slots(allocation);
+        Ok(frame)
+    }
+
+    /// Also places the locals that lie among the stack arguments.
+    fn report_locals(&mut self, function: &Function, code: &Code) {
+        for (local, data) in function.locals.entries().filter(|&(local, _)| code.local_uses[local] > 0) {
+            if let Some(offset) = data.incoming {
+                self.locals[local] = self.shape.incoming + offset as i32;
+            }
+            for (offset, ty) in references(function, data) {
+                self.untracked.push(GcSlot::new(
+                    self.locals[local] + offset as i32,
+                    ty,
+                    data.flags.contains(LocalFlags::PINNED),
+                ));
+            }
+        }
+        if let (Some(context), Some((_, offset))) = (function.generic_context, self.context)
+            && context.kind == ContextKind::This
+        {
+            self.untracked.push(GcSlot::new(offset, Type::Ref, false));
+        }
+        self.untracked.sort_unstable_by_key(GcSlot::key);
+    }
+
+    /// Also places the slots that lie among the stack arguments.
+    fn report_slots(&mut self, allocation: &Allocation) {
+        let mut tracked = Vec::new();
+        for (slot, data) in allocation.slots.entries() {
+            if let Some(offset) = data.incoming {
+                self.slots[slot] = self.shape.incoming + offset as i32;
+            }
+            if data.ty.is_gc() {
+                tracked.push((GcSlot::new(self.slots[slot], data.ty, false), slot));
+            }
+        }
+        tracked.sort_unstable_by_key(|(word, _)| word.key());
+        self.tracked_index = Table::filled(None, self.slots.len());
+        for (index, (word, slot)) in (0..).zip(tracked) {
+            self.tracked_index[slot] = Some(index);
+            self.tracked.push(word);
+        }
+    }
+}
+
+/// What needs room in the frame, from the stack pointer upwards.
+fn collect_items(function: &Function, code: &Code, allocation: &Allocation) -> Vec<Item> {
+    let mut items = Vec::new();
+    for (local, data) in function.locals.entries() {
+        if code.local_uses[local] > 0 && data.incoming.is_none() {
+            items.push(Item::of_local(function, local, false));
+        }
+    }
+    let slots = allocation.slots.entries().filter(|(_, data)| data.incoming.is_none());
+    items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size(), false)));
+    items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD, false)));
+    items.sort_unstable();
+    if code.needs.frame_pointer && !code.needs.dynamic {
+        items.reverse();
+    }
+    items
+}

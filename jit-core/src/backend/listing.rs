@@ -1,0 +1,38 @@
+//! Allocated machine code as text, for `JitDump=backend`.
+
+use std::fmt::{Debug, Write};
+
+use super::allocate::{Allocation, Move};
+use super::code::{Code, Demands, Operand};
+
+pub fn print(code: &Code, ops: &[impl Debug], allocation: &Allocation) -> String {
+    let mut text = String::new();
+    let mut line = |line: String| writeln!(text, "{line}").expect("a string takes any text");
+    let moved = |step: &Move| format!("      {:?} {} {:?}", step.to, if step.swap { "<->" } else { "<-" }, step.from);
+    for (node, data) in code.nodes.entries() {
+        let entry: Vec<_> =
+            allocation.entry(node).map(|(variable, place)| (variable.owner, place.reg, place.in_slot)).collect();
+        line(format!("{node:?}{:?}:  ; weight {}, live {entry:?}", code.list(data.params), data.weight));
+        for index in data.insts.range() {
+            allocation.moves_before(index).iter().for_each(|step| line(moved(step)));
+            let inst = &code.insts[index];
+            let list = |operands: &[Operand]| operands.iter().map(operand).collect::<Vec<_>>().join(", ");
+            let op = ops.get(inst.op as usize).map_or("marker".to_owned(), |op| format!("{op:?}"));
+            line(format!(
+                "    {} = {} : {op}",
+                list(&code.operands[inst.def_operands()]),
+                list(&code.operands[inst.use_operands()])
+            ));
+        }
+        for index in data.edges.range() {
+            line(format!("    {:?} {:?}{:?}", data.ending, code.edges[index].to, code.list(code.edges[index].args)));
+            allocation.moves[allocation.edge_moves[index].range()].iter().for_each(|step| line(moved(step)));
+        }
+    }
+    text
+}
+
+fn operand(operand: &Operand) -> String {
+    let place = if operand.reg.is_some() { format!("{:?}", operand.reg) } else { "slot".to_owned() };
+    format!("{:?}:{place}{}", operand.vreg, if operand.has(Demands::LAST) { "!" } else { "" })
+}

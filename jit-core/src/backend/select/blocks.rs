@@ -1,0 +1,194 @@
+//! Copying and clearing structs.
+//!
+//! Another thread must never see half a reference, and the collector must see every one. So references go to the heap
+//! one by one, and while one is in a vector register the thread cannot be stopped.
+
+use jit_ee::Helper;
+use smallvec::SmallVec;
+
+use super::Selector;
+use crate::backend::code::{Address, Base, Operand, Traits, VReg};
+use crate::backend::isa::Isa;
+use crate::backend::registers::Clobbers;
+use crate::error::Result;
+use crate::ir::{Flags, Inst, Layout, Type};
+
+const WORD: u32 = Type::POINTER_SIZE;
+/// A copy of more than this many of the widest moves is not unrolled.
+const MOST_COPY_MOVES: u32 = 6;
+const MOST_ZERO_MOVES: u32 = 8;
+/// A copy to the heap of more references than this is left to the runtime.
+const MOST_BARRIERS: usize = 4;
+
+/// Offsets, and the types to move there.
+type Chunks = SmallVec<[(u32, Type); 8]>;
+
+/// Covers `start..end` with few moves. The last may overlap the one before.
+fn cover(chunks: &mut Chunks, start: u32, end: u32, widest: Type) {
+    const TYPES: [Type; 7] = [Type::U8, Type::U16, Type::I32, Type::I64, Type::V128, Type::V256, Type::V512];
+    let mut offset = start;
+    while offset < end {
+        let (left, limit) = (end - offset, widest.size().min(end - start));
+        let size = left.next_power_of_two().min(1 << limit.ilog2());
+        offset = offset.min(end - size);
+        chunks.push((offset, TYPES[size.ilog2() as usize]));
+        offset += size;
+    }
+}
+
+impl<T: Isa> Selector<'_, T> {
+    /// Covers a struct so that no move splits a word: its last few bytes are left to a move of their own.
+    fn cover_all(&self, layout: &Layout) -> Chunks {
+        let (mut chunks, widest) = (Chunks::new(), T::widest_move(self.target));
+        let split = if layout.gc_slots.is_empty() { layout.size } else { layout.size / WORD * WORD };
+        cover(&mut chunks, 0, split, widest);
+        cover(&mut chunks, split, layout.size, widest);
+        for (offset, ty) in chunks.iter_mut().filter(|(_, ty)| *ty == Type::I64) {
+            *ty = layout.gc_slot_at(*offset).unwrap_or(Type::I64);
+        }
+        chunks
+    }
+
+    /// Covers all of a struct but its references.
+    fn cover_gaps(&self, layout: &Layout) -> Chunks {
+        let (mut chunks, mut start) = (Chunks::new(), 0);
+        for end in layout.gc_slots.iter().map(|slot| slot.0).chain([layout.size]) {
+            cover(&mut chunks, start, end, T::widest_move(self.target));
+            start = end + WORD;
+        }
+        chunks
+    }
+
+    fn is_unrolled(&self, size: u32, most_moves: u32) -> bool {
+        size <= most_moves * T::widest_move(self.target).size()
+    }
+
+    pub(super) fn select_copy(&mut self, inst: &Inst, layout: &Layout, to_offset: i32, from_offset: i32) -> Result<()> {
+        let (to, from) = (T::address(self, inst.arg(0), to_offset), T::address(self, inst.arg(1), from_offset));
+        let has_references = !layout.gc_slots.is_empty();
+        let barriers = has_references && !layout.byref_like && self.may_be_in_heap(inst);
+        if !self.is_unrolled(layout.size, MOST_COPY_MOVES) || (barriers && layout.gc_slots.len() > MOST_BARRIERS) {
+            self.check_if(inst.flags, Flags::MAY_FAULT, to);
+            self.check_if(inst.flags, Flags::SOURCE_MAY_FAULT, from);
+            let args = [self.pointer(to), self.pointer(from), self.int(Type::I64, layout.size.into())];
+            return self.call_helper(if has_references { Helper::BULK_WRITEBARRIER } else { Helper::MEMCPY }, &args);
+        }
+        if barriers {
+            let gaps = self.cover_gaps(layout);
+            self.move_chunks(&gaps, to, from);
+            return self.copy_references(layout, to, from, inst.flags);
+        }
+        let chunks = self.cover_all(layout);
+        let hides = has_references && chunks.iter().any(|(_, ty)| ty.is_vector());
+        if hides {
+            self.check_if(inst.flags, Flags::MAY_FAULT, to);
+            self.ambient = Traits::HIDES;
+        }
+        self.move_chunks(&chunks, to, from);
+        self.ambient = Traits::empty();
+        if let Some(last) = self.code.insts.last_mut().filter(|_| hides) {
+            last.traits -= Traits::HIDES;
+        }
+        Ok(())
+    }
+
+    fn check_if(&mut self, flags: Flags, may_fault: Flags, address: Address) {
+        if flags.contains(may_fault) {
+            T::probe(self, address);
+        }
+    }
+
+    /// Reads everything before it writes anything, unless the two places are known to be apart.
+    fn move_chunks(&mut self, chunks: &[(u32, Type)], to: Address, from: Address) {
+        let apart =
+            to.base == Base::Outgoing || matches!((to.base, from.base), (Base::Local(a), Base::Local(b)) if a != b);
+        for batch in chunks.chunks(if apart { 1 } else { chunks.len().max(1) }) {
+            let mut temps = SmallVec::<[VReg; 8]>::new();
+            for &(offset, ty) in batch {
+                let temp = self.temp(ty.widened());
+                T::load(self, ty, temp, from.at(offset));
+                temps.push(temp);
+            }
+            for (&(offset, ty), temp) in batch.iter().zip(temps) {
+                T::store(self, ty, temp, to.at(offset));
+            }
+        }
+    }
+
+    fn copy_references(&mut self, layout: &Layout, mut to: Address, mut from: Address, flags: Flags) -> Result<()> {
+        if let [(offset, ty)] = layout.gc_slots[..] {
+            let reference = self.temp(ty);
+            T::load(self, ty, reference, from.at(offset));
+            return self.store_with_barrier(reference, to.at(offset), flags);
+        }
+        let (entry, mut done) = (self.runtime.helper(Helper::ASSIGN_BYREF)?, 0);
+        for &(offset, _) in &layout.gc_slots {
+            let (destination, source) = (self.pointer(to.at(offset - done)), self.pointer(from.at(offset - done)));
+            let (next_destination, next_source) = (self.temp(Type::ByRef), self.temp(Type::ByRef));
+            let operands = [
+                Operand::read(destination).fixed(T::BARRIER.destination),
+                Operand::read(source).fixed(T::BARRIER.source),
+                Operand::write(next_destination).fixed(T::BARRIER.destination),
+                Operand::write(next_source).fixed(T::BARRIER.source),
+            ];
+            self.barrier(entry, Clobbers::CopyBarrier, &operands);
+            (to, from) = (Address::new(Base::Reg(next_destination), 0), Address::new(Base::Reg(next_source), 0));
+            done = offset + WORD;
+        }
+        Ok(())
+    }
+
+    /// Copies a struct to the stack arguments. It makes no call, which would destroy the others.
+    pub(super) fn copy_argument(&mut self, to: Address, from: Address, size: u32) {
+        let (mut chunks, words) = (Chunks::new(), size / WORD);
+        if self.is_unrolled(size, 2 * MOST_COPY_MOVES) {
+            cover(&mut chunks, 0, words * WORD, T::widest_move(self.target));
+        } else {
+            let (destination, source) = (self.pointer(to), self.pointer(from));
+            T::copy_words(self, destination, Some(source), words);
+        }
+        cover(&mut chunks, words * WORD, size, Type::I64);
+        self.move_chunks(&chunks, to, from);
+    }
+
+    pub(super) fn select_zero(&mut self, inst: &Inst, layout: &Layout, offset: i32) -> Result<()> {
+        let to = T::address(self, inst.arg(0), offset);
+        let (has_references, mut chunks) = (!layout.gc_slots.is_empty(), Chunks::new());
+        if !self.is_unrolled(layout.size, MOST_ZERO_MOVES) {
+            self.check_if(inst.flags, Flags::MAY_FAULT, to);
+            let destination = self.pointer(to);
+            if !has_references {
+                let size = self.int(Type::I64, layout.size.into());
+                return self.call_helper(Helper::MEMZERO, &[destination, size]);
+            }
+            T::copy_words(self, destination, None, layout.size / WORD);
+            cover(&mut chunks, layout.size / WORD * WORD, layout.size, Type::I64);
+        } else if has_references && !layout.byref_like && self.may_be_in_heap(inst) {
+            chunks = self.cover_gaps(layout);
+            chunks.extend(layout.gc_slots.iter().map(|slot| (slot.0, Type::I64)));
+        } else {
+            chunks = self.cover_all(layout);
+        }
+        let zeros = [self.int(Type::I64, 0), self.int(T::widest_move(self.target), 0)];
+        for (offset, ty) in chunks {
+            T::store(self, ty, zeros[usize::from(ty.is_vector())], to.at(offset));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_cover_exactly_the_range() {
+        for size in 1..200 {
+            let mut chunks = Chunks::new();
+            cover(&mut chunks, 8, 8 + size, Type::V256);
+            let covered = |byte| chunks.iter().any(|&(offset, ty)| (offset..offset + ty.size()).contains(&byte));
+            assert!((0..256).all(|byte| covered(byte) == (8..8 + size).contains(&byte)), "{size}: {chunks:?}");
+            assert!(chunks.len() as u32 <= size / 32 + 2);
+        }
+    }
+}

@@ -1,0 +1,526 @@
+//! Instruction selection: the walk, and what every target needs for it.
+//!
+//! The walk goes backwards, so an instruction is reached after all its users. One that has no effect, and whose result
+//! nobody asked to have in a register, is skipped: it was dead, or its users folded it.
+
+mod blocks;
+mod calls;
+mod graph;
+
+use jit_ee::Helper;
+use smallvec::SmallVec;
+
+pub use graph::choose_tail_calls;
+
+use super::code::{
+    Address, Base, Code, Constant, Demands, Ending, Label, MachineInst, Node, Operand, Origin, Span, ThrowSite, Traits,
+    VReg, VRegData,
+};
+use super::isa::Isa;
+use super::registers::Clobbers;
+use super::runtime::Runtime;
+use crate::error::Result;
+use crate::ir::fold::NULL_PAGE_BYTES;
+use crate::ir::{
+    BinaryOp, Block, BlockData, Conversion, Exit, Flags, Function, Inst, Local, Location, Op, Region, Table, Throw,
+    Type, Value,
+};
+use crate::session::Session;
+use crate::target::Target;
+
+const THROW_HELPERS: [Helper; 3] = [Helper::RNGCHKFAIL, Helper::OVERFLOW, Helper::THROWDIVZERO];
+
+#[derive(Clone, Copy)]
+struct ValueInfo {
+    vreg: VReg,
+    /// How many blocks, and instructions that no load may pass, come before it.
+    /// For a constant, the block that `vreg` is for.
+    epoch: u32,
+    /// Saturates.
+    uses: u8,
+    /// A user does its work, effects and all.
+    absorbed: bool,
+    /// An `I32` block parameter whose register's upper half may not be zero.
+    dirty: bool,
+}
+
+pub struct Selector<'a, T: Isa> {
+    pub function: &'a Function,
+    pub target: Target,
+    pub optimize: bool,
+    pub runtime: &'a dyn Runtime,
+    pub code: Code,
+    /// Added to every instruction written while it is set.
+    pub ambient: Traits,
+    ops: Vec<T::Op>,
+    values: Table<Value, ValueInfo>,
+    /// The first epoch of each block, and one past the last.
+    epochs: Vec<u32>,
+    node: Node,
+    /// That of the instruction being selected.
+    epoch: u32,
+    /// The instruction whose operands are being written.
+    pending: MachineInst,
+    throw_labels: Table<Region, [Option<Label>; THROW_HELPERS.len()]>,
+    local_accesses: u32,
+}
+
+pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime) -> Result<(Code, Vec<T::Op>)> {
+    let unknown = ValueInfo { vreg: VReg::NONE, epoch: u32::MAX, uses: 0, absorbed: false, dirty: false };
+    let mut selector = Selector::<T> {
+        function,
+        target: session.target,
+        optimize: session.optimize,
+        runtime,
+        code: Code { local_uses: Table::filled(0, function.locals.len()), ..Code::default() },
+        ambient: Traits::empty(),
+        ops: Vec::new(),
+        values: Table::filled(unknown, function.insts.len()),
+        epochs: Vec::with_capacity(function.order.len() + 1),
+        node: Node::NONE,
+        epoch: 0,
+        pending: blank_inst(0),
+        throw_labels: Table::filled([None; THROW_HELPERS.len()], function.regions.len()),
+        local_accesses: 0,
+    };
+    let order = graph::build(function, &mut selector.code);
+    selector.survey(&order);
+    for node in selector.code.nodes.keys().rev() {
+        selector.select_block(node, &function.blocks[order[node.0 as usize]])?;
+    }
+    Ok(selector.finish())
+}
+
+fn blank_inst(first: usize) -> MachineInst {
+    let (op, first) = (MachineInst::MARKER, first as u32);
+    MachineInst { op, first, uses: 0, count: 0, traits: Traits::empty(), clobbers: Clobbers::None }
+}
+
+/// The walk.
+impl<T: Isa> Selector<'_, T> {
+    /// Counts uses and numbers the epochs.
+    fn survey(&mut self, order: &[Block]) {
+        let (function, mut epoch, mut size) = (self.function, 0, 0);
+        for &block in order {
+            let data = &function.blocks[block];
+            self.epochs.push(epoch);
+            size += data.insts.len() + 2;
+            for &value in &data.insts {
+                self.values[value].epoch = epoch;
+                epoch += u32::from(self.stops_loads(&function[value]));
+                function.args(value).iter().for_each(|&arg| self.count_use(arg));
+            }
+            data.operands.iter().for_each(|&arg| self.count_use(arg));
+            data.edges.iter().for_each(|edge| edge.args.iter().for_each(|&arg| self.count_use(arg)));
+            epoch += 1;
+        }
+        self.epochs.push(epoch);
+        self.code.insts.reserve(size + size / 4);
+        self.ops.reserve(size + size / 4);
+        self.code.operands.reserve(size * 3);
+        self.code.vregs = Table::with_capacity(size + size / 2);
+        while self.mark_dirty_params(order) {}
+    }
+
+    #[inline]
+    fn count_use(&mut self, value: Value) {
+        let uses = &mut self.values[value].uses;
+        *uses = uses.saturating_add(1);
+    }
+
+    /// Whether an earlier load must not be done after this instruction.
+    #[inline]
+    fn stops_loads(&self, inst: &Inst) -> bool {
+        match inst.op {
+            // It may rely on the earlier load's null check, and would not fault the same way in its place.
+            Op::Load { offset, .. } => {
+                let computed = || matches!(self.function[inst.arg(0)].op, Op::Index { .. } | Op::Binary(_));
+                inst.flags.contains(Flags::VOLATILE) || offset >= NULL_PAGE_BYTES || computed()
+            }
+            _ => inst.has_effect(),
+        }
+    }
+
+    /// Returns whether it must be repeated, because a parameter was found dirty after its block was visited.
+    fn mark_dirty_params(&mut self, order: &[Block]) -> bool {
+        let (function, mut repeat) = (self.function, false);
+        for &block in order {
+            for edge in function.blocks[block].edges.iter().filter(|edge| !edge.args.is_empty()) {
+                for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                    if function[param].ty == Type::I32 && !self.values[param].dirty && !self.is_zero_extended(arg) {
+                        self.values[param].dirty = true;
+                        repeat |= self.code.node_of[edge.target] <= self.code.node_of[block];
+                    }
+                }
+            }
+        }
+        repeat
+    }
+
+    /// Writes a block's instructions, last first.
+    fn select_block(&mut self, node: Node, data: &BlockData) -> Result<()> {
+        let (function, start) = (self.function, self.code.insts.len());
+        (self.node, self.epoch) = (node, self.epochs[node.0 as usize + 1] - 1);
+        let ending = self.select_exit(data)?;
+        self.code.insts[start..].reverse();
+        let mut parameters = SmallVec::<[Operand; 8]>::new();
+        for &value in data.insts.iter().rev() {
+            let (inst, info) = (&function[value], self.values[value]);
+            if info.absorbed || (info.vreg == VReg::NONE && !inst.has_effect() && !self.is_wanted_in_part(value)) {
+                continue;
+            }
+            let first = self.code.insts.len();
+            self.epoch = info.epoch;
+            match inst.op {
+                Op::Param(location) => parameters.push(self.parameter(info.vreg, location)),
+                Op::Exception => parameters.push(self.parameter(info.vreg, Location::Integer(0))),
+                _ => self.select_inst(value, inst)?,
+            }
+            if self.code.insts.len() > first + 1 {
+                self.code.insts[first..].reverse();
+            }
+        }
+        if !parameters.is_empty() {
+            self.marker(&parameters);
+        }
+        let params = self.list(&data.params);
+        let node = &mut self.code.nodes[node];
+        (node.insts, node.params, node.ending) = (Span::new(start, self.code.insts.len()), params, ending);
+        Ok(())
+    }
+
+    /// Whether a result other than the first is needed.
+    #[inline]
+    fn is_wanted_in_part(&self, value: Value) -> bool {
+        self.function.results_of(value).skip(1).any(|result| self.is_wanted(result))
+    }
+
+    fn parameter(&mut self, vreg: VReg, location: Location) -> Operand {
+        let Location::Stack(offset) = location else {
+            return Operand::write(vreg).fixed(T::argument_register(location));
+        };
+        self.code.vregs[vreg].origin = Origin::Incoming(offset);
+        Operand::write(vreg).with(Demands::SLOT_OK)
+    }
+
+    fn select_inst(&mut self, value: Value, inst: &Inst) -> Result<()> {
+        self.code.needs.wide_vectors |= matches!(inst.ty, Type::V256 | Type::V512);
+        match inst.op {
+            Op::Call(call) => return self.select_call(value, &self.function.calls[call], false),
+            Op::Load { ty, .. } | Op::LoadLocal { ty, .. } => {
+                let address = self.address_of_access(inst);
+                match self.values[value].vreg {
+                    VReg::NONE => T::probe(self, address),
+                    to => T::load(self, ty, to, address),
+                }
+            }
+            Op::Store { ty: Type::Ref, offset } if self.needs_barrier(inst) => {
+                let (address, stored) = (T::address(self, inst.arg(0), offset), self.reg(inst.arg(1)));
+                return self.store_with_barrier(stored, address, inst.flags);
+            }
+            Op::Copy { layout, destination_offset, source_offset } => {
+                return self.select_copy(inst, &self.function.layouts[layout], destination_offset, source_offset);
+            }
+            Op::Zero { layout, offset } => return self.select_zero(inst, &self.function.layouts[layout], offset),
+            Op::NullCheck => {
+                let address = T::address(self, inst.arg(0), 0);
+                T::probe(self, address);
+            }
+            Op::KeepAlive => {
+                let kept = self.reg(inst.arg(0));
+                self.marker(&[Operand::read(kept).with(Demands::SLOT_OK)]);
+            }
+            Op::Convert(Conversion::Retype | Conversion::Truncate) => self.copy_value(value, inst.arg(0)),
+            Op::Convert(Conversion::ZeroExtend) if self.is_zero_extended(inst.arg(0)) => {
+                self.copy_value(value, inst.arg(0))
+            }
+            _ => return T::select(self, value, inst),
+        }
+        Ok(())
+    }
+
+    fn select_exit(&mut self, data: &BlockData) -> Result<Ending> {
+        for (index, edge) in self.code.nodes[self.node].edges.range().zip(&data.edges) {
+            self.code.edges[index].args = self.list(&edge.args);
+        }
+        let (ending, results) = match data.exit {
+            Exit::Branch => {
+                T::select_branch(self, data.operands[0]);
+                return Ok(Ending::Branch);
+            }
+            Exit::Switch if data.edges.len() > 1 => {
+                T::select_switch(self, data.operands[0], data.edges.len() as u32 - 1);
+                return Ok(Ending::Switch);
+            }
+            Exit::Return if self.select_tail_call(data)? => return Ok(Ending::TailCall),
+            Exit::Return => (Ending::Return, &self.function.results[..]),
+            Exit::FilterReturn => (Ending::Return, &[Location::Integer(0)][..]),
+            Exit::FaultReturn => (Ending::Return, &[][..]),
+            Exit::CatchReturn(resume) => (Ending::CatchReturn(self.code.node_of[resume]), &[][..]),
+            Exit::Jump | Exit::Switch => (Ending::Jump, &[][..]),
+            Exit::Unreachable => (Ending::Unreachable, &[][..]),
+        };
+        for (&value, &location) in data.operands.iter().zip(results) {
+            let result = self.reg(value);
+            self.operand(Operand::read(result).fixed(T::result_register(location)));
+        }
+        self.marker(&[]);
+        Ok(ending)
+    }
+
+    #[inline]
+    fn list(&mut self, values: &[Value]) -> Span {
+        let start = self.code.lists.len();
+        for &value in values {
+            let vreg = self.reg(value);
+            self.code.lists.push(vreg);
+        }
+        Span::new(start, self.code.lists.len())
+    }
+
+    fn finish(mut self) -> (Code, Vec<T::Op>) {
+        let code = &mut self.code;
+        code.insts.reverse();
+        let total = code.insts.len() as u32;
+        for node in code.nodes.iter_mut() {
+            node.insts = Span { start: total - node.insts.end, end: total - node.insts.start };
+        }
+        if let Some(record) = self.function.reverse_pinvoke_frame {
+            code.local_uses[record] += 1;
+        }
+        code.needs.frame_pointer = code.needs.dynamic
+            || code.needs.unmanaged_calls
+            || self.function.has_handlers()
+            || T::wants_frame_pointer(self.optimize, self.local_accesses);
+        (self.code, self.ops)
+    }
+}
+
+/// Values.
+impl<'a, T: Isa> Selector<'a, T> {
+    /// Asks for a value in a register. For a truncation it is the wider value's, as `I32` operations ignore upper bits.
+    #[inline]
+    pub fn reg(&mut self, value: Value) -> VReg {
+        let inst = &self.function[value];
+        if inst.is_floating() {
+            return self.floating(value, inst);
+        }
+        match self.values[value].vreg {
+            VReg::NONE => self.first_request(value, inst),
+            vreg => vreg,
+        }
+    }
+
+    fn first_request(&mut self, value: Value, inst: &Inst) -> VReg {
+        if matches!(inst.op, Op::Convert(Conversion::Truncate)) && self.function[inst.arg(0)].ty == Type::I64 {
+            return self.reg(inst.arg(0));
+        }
+        self.values[value].vreg = self.temp(inst.ty);
+        self.values[value].vreg
+    }
+
+    fn floating(&mut self, value: Value, inst: &Inst) -> VReg {
+        if self.values[value].epoch == self.node.0 {
+            return self.values[value].vreg;
+        }
+        let vreg = match inst.op {
+            Op::Int(bits) => self.int(inst.ty, bits),
+            Op::Float(bits) => self.constant(inst.ty, Constant::Bits(bits)),
+            Op::Address(address) => self.runtime_address(address),
+            Op::LocalAddress { local, offset } => {
+                self.mention(local);
+                self.constant(Type::I64, Constant::Local(local, offset))
+            }
+            Op::Vector(id) => {
+                self.code.needs.wide_vectors |= matches!(inst.ty, Type::V256 | Type::V512);
+                self.vector(inst.ty, &self.function.vectors[id])
+            }
+            _ => unreachable!("{inst:?} does not float"),
+        };
+        (self.values[value].vreg, self.values[value].epoch) = (vreg, self.node.0);
+        vreg
+    }
+
+    #[inline]
+    pub fn temp(&mut self, ty: Type) -> VReg {
+        self.code.vregs.push(VRegData { ty, origin: Origin::Defined })
+    }
+
+    /// Good for the current block only.
+    #[inline]
+    pub fn constant(&mut self, ty: Type, constant: Constant) -> VReg {
+        self.code.vregs.push(VRegData { ty, origin: Origin::Constant(constant) })
+    }
+
+    #[inline]
+    pub fn int(&mut self, ty: Type, value: i64) -> VReg {
+        self.constant(ty, Constant::Bits(value as u64))
+    }
+
+    pub fn vector(&mut self, ty: Type, bytes: &[u8; 64]) -> VReg {
+        let (words, _) = bytes[..ty.size() as usize].as_chunks::<8>();
+        if words.iter().all(|word| *word == words[0]) {
+            return self.constant(ty, Constant::Bits(u64::from_le_bytes(words[0])));
+        }
+        self.code.vectors.push(*bytes);
+        self.constant(ty, Constant::Vector(self.code.vectors.len() as u32 - 1))
+    }
+
+    pub fn runtime_address(&mut self, address: u64) -> VReg {
+        let near = self.runtime.is_near(address);
+        self.constant(Type::I64, if near { Constant::Near(address) } else { Constant::Bits(address) })
+    }
+
+    /// Whether a user that was selected earlier, and so comes later, needs the value in a register.
+    #[inline]
+    pub fn is_wanted(&self, value: Value) -> bool {
+        self.values[value].vreg != VReg::NONE
+    }
+
+    #[inline]
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.values[value].uses == 1
+    }
+
+    /// Whether an instruction of the current block defines it.
+    #[inline]
+    pub fn is_here(&self, value: Value) -> bool {
+        let epoch = self.values[value].epoch;
+        epoch >= self.epochs[self.node.0 as usize] && epoch != u32::MAX && !self.function[value].is_floating()
+    }
+
+    /// The definition of a value, if only its user needs it and it is in the same block. If that instruction has no
+    /// effect and reads no memory, the user may do its work.
+    #[inline]
+    pub fn sole(&self, value: Value) -> Option<&'a Inst> {
+        (self.has_one_use(value) && self.is_here(value)).then(|| &self.function[value])
+    }
+
+    /// The type that a value is loaded as, if the current instruction may do that load itself. Whatever lies between the
+    /// two must have one use too.
+    #[inline]
+    pub fn foldable_load(&self, value: Value) -> Option<Type> {
+        let (inst, info) = (&self.function[value], &self.values[value]);
+        let (Op::Load { ty, .. } | Op::LoadLocal { ty, .. }) = inst.op else { return None };
+        let reached = info.epoch + u32::from(self.stops_loads(inst)) == self.epoch;
+        (info.uses == 1
+            && info.vreg == VReg::NONE
+            && reached
+            && !inst.flags.contains(Flags::VOLATILE)
+            && self.is_here(value))
+        .then_some(ty)
+    }
+
+    /// Takes over a [`Self::foldable_load`].
+    #[inline]
+    pub fn fold_load(&mut self, value: Value) -> Address {
+        self.absorb(value);
+        self.address_of_access(&self.function[value])
+    }
+
+    #[inline]
+    pub fn absorb(&mut self, value: Value) {
+        self.values[value].absorbed = true;
+    }
+
+    /// The address that a load or store accesses.
+    #[inline]
+    pub fn address_of_access(&mut self, inst: &Inst) -> Address {
+        match inst.op {
+            Op::LoadLocal { local, offset, .. } | Op::StoreLocal { local, offset, .. } => self.local(local, offset),
+            Op::Load { offset, .. } | Op::Store { offset, .. } => T::address(self, inst.arg(0), offset),
+            _ => unreachable!("{inst:?} is no load or store"),
+        }
+    }
+
+    #[inline]
+    pub fn local(&mut self, local: Local, offset: i32) -> Address {
+        self.mention(local);
+        Address::new(Base::Local(local), offset)
+    }
+
+    #[inline]
+    pub fn mention(&mut self, local: Local) {
+        self.code.local_uses[local] += 1;
+        self.local_accesses += 1;
+    }
+
+    /// Whether the upper half of an `I32`'s register is zero. Targets see to it that every operation of 32 bits clears it.
+    pub fn is_zero_extended(&self, value: Value) -> bool {
+        match self.function[value].op {
+            Op::BlockParam => !self.values[value].dirty,
+            Op::Convert(conversion) => !matches!(conversion, Conversion::Truncate | Conversion::Retype),
+            Op::Binary(
+                BinaryOp::Shl | BinaryOp::Shr | BinaryOp::UShr | BinaryOp::RotateLeft | BinaryOp::RotateRight,
+            ) => self.function.as_int(self.function[value].arg(1)).is_some_and(|count| count % 32 != 0),
+            Op::Int(_) | Op::Load { .. } | Op::LoadLocal { .. } | Op::Binary(_) | Op::Checked { .. } => true,
+            Op::Compare(_) | Op::Select => true,
+            _ => false,
+        }
+    }
+
+    /// The label of the block that throws for the current region.
+    pub fn throw_label(&mut self, throw: Throw) -> Result<Label> {
+        let region = self.code.nodes[self.node].region;
+        if let Some(label) = self.throw_labels[region][throw as usize] {
+            return Ok(label);
+        }
+        let label = self.code.throw_label(self.code.throws.len());
+        self.code.throws.push(ThrowSite { region, entry: self.runtime.helper(THROW_HELPERS[throw as usize])? });
+        self.code.needs.calls = true;
+        self.throw_labels[region][throw as usize] = Some(label);
+        Ok(label)
+    }
+}
+
+/// Writing instructions.
+impl<T: Isa> Selector<'_, T> {
+    /// Adds an operand to the next instruction. Uses come before results.
+    #[inline]
+    pub fn operand(&mut self, operand: Operand) {
+        self.code.operands.push(operand);
+        self.pending.count += 1;
+        self.pending.uses += u16::from(!operand.has(Demands::DEF));
+        if operand.has(Demands::FIXED) {
+            self.pending.traits |= Traits::CONSTRAINED;
+        }
+    }
+
+    /// Writes an instruction that has the operands added so far, and these.
+    #[inline]
+    pub fn emit(&mut self, op: T::Op, operands: &[Operand]) {
+        self.pending.op = self.ops.len() as u32;
+        self.ops.push(op);
+        self.marker(operands);
+    }
+
+    /// Gives the next instruction some traits.
+    #[inline]
+    pub fn with(&mut self, traits: Traits) -> &mut Self {
+        self.pending.traits |= traits;
+        self
+    }
+
+    #[inline]
+    pub fn clobbering(&mut self, clobbers: Clobbers) -> &mut Self {
+        self.pending.clobbers = clobbers;
+        self.with(Traits::CONSTRAINED)
+    }
+
+    #[inline]
+    fn marker(&mut self, operands: &[Operand]) {
+        operands.iter().for_each(|&operand| self.operand(operand));
+        self.pending.traits |= self.ambient;
+        self.code.insts.push(std::mem::replace(&mut self.pending, blank_inst(self.code.operands.len())));
+    }
+
+    /// A move within one class, which is free if the source is not needed afterwards.
+    pub fn copy(&mut self, to: VReg, from: VReg) {
+        self.marker(&[Operand::read(from).with(Demands::TIED), Operand::write(to)]);
+    }
+
+    pub fn copy_value(&mut self, to: Value, from: Value) {
+        let (to, from) = (self.reg(to), self.reg(from));
+        self.copy(to, from);
+    }
+}

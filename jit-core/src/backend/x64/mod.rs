@@ -1,0 +1,169 @@
+//! x64, from SSE2 to AVX-512 and APX.
+
+mod encoder;
+mod frame;
+mod op;
+mod opcodes;
+mod registers;
+mod select;
+mod sequences;
+mod writer;
+
+use super::code::{Address, Label, Operand, VReg};
+use super::emit::{Assembler, GcFormat};
+use super::frame::{FrameRequest, FrameShape};
+use super::isa::{BarrierRegisters, CallSite, Isa, Spot, UnwindInfo};
+use super::registers::{Reg, RegisterFile};
+use super::runtime::EntryPoint;
+use super::select::Selector;
+use crate::error::Result;
+use crate::ir::{Inst, Location, Type, Value};
+use crate::target::{Features, Target};
+use op::Op;
+use registers::{RDI, RSI};
+use writer::Writer;
+
+/// Each access through `rbp` is a byte shorter than through `rsp`, and from this many on that pays for the register.
+const ACCESSES_WORTH_A_FRAME_POINTER: u32 = 8;
+const INT3: u8 = 0xCC;
+const NOP: u8 = 0x90;
+
+pub struct X64;
+
+impl Isa for X64 {
+    type Op = Op;
+
+    const BARRIER: BarrierRegisters = BarrierRegisters { destination: RDI, value: RSI, source: RSI };
+    const GC_FORMAT: GcFormat =
+        GcFormat { code_shift: 0, safepoint_count_base: 2, frame_register_base: 3, register_base: 3 };
+
+    fn registers(target: Target, frame_pointer: bool, few: bool) -> RegisterFile {
+        registers::file(target, frame_pointer, few)
+    }
+
+    fn argument_register(location: Location) -> Reg {
+        registers::argument(location)
+    }
+
+    fn result_register(location: Location) -> Reg {
+        registers::result(location)
+    }
+
+    fn wants_frame_pointer(optimize: bool, local_accesses: u32) -> bool {
+        !optimize || local_accesses >= ACCESSES_WORTH_A_FRAME_POINTER
+    }
+
+    fn widest_move(target: Target) -> Type {
+        if target.has(Features::AVX) { Type::V256 } else { Type::V128 }
+    }
+
+    fn select(selector: &mut Selector<Self>, value: Value, inst: &Inst) -> Result<()> {
+        selector.select(value, inst)
+    }
+
+    fn select_branch(selector: &mut Selector<Self>, condition: Value) {
+        selector.select_branch(condition);
+    }
+
+    fn select_switch(selector: &mut Selector<Self>, index: Value, _cases: u32) {
+        selector.select_switch(index);
+    }
+
+    fn select_call(selector: &mut Selector<Self>, call: &CallSite) -> Result<()> {
+        selector.call(call)
+    }
+
+    fn address(selector: &mut Selector<Self>, pointer: Value, offset: i32) -> Address {
+        selector.address(pointer, offset)
+    }
+
+    fn load(selector: &mut Selector<Self>, ty: Type, to: VReg, address: Address) {
+        selector.load(ty, to, address);
+    }
+
+    fn store(selector: &mut Selector<Self>, ty: Type, from: VReg, address: Address) {
+        selector.store(ty, from, address);
+    }
+
+    fn load_address(selector: &mut Selector<Self>, to: VReg, address: Address) {
+        selector.lea(Type::I64, to, address);
+    }
+
+    fn probe(selector: &mut Selector<Self>, address: Address) {
+        selector.probe(address);
+    }
+
+    fn copy_words(selector: &mut Selector<Self>, destination: VReg, source: Option<VReg>, count: u32) {
+        selector.copy_words(destination, source, count);
+    }
+
+    fn barrier_call(entry: EntryPoint) -> Op {
+        Op::Barrier(entry)
+    }
+
+    fn shape_frame(request: &FrameRequest) -> FrameShape {
+        frame::shape(request)
+    }
+
+    fn prolog(assembler: &mut Assembler) -> Result<UnwindInfo> {
+        Writer(assembler).prolog()
+    }
+
+    fn funclet_prolog(assembler: &mut Assembler) -> UnwindInfo {
+        Writer(assembler).funclet_prolog()
+    }
+
+    fn epilog(assembler: &mut Assembler, tail: bool) {
+        Writer(assembler).epilog(tail);
+    }
+
+    fn funclet_epilog(assembler: &mut Assembler, resume: Option<Label>) {
+        Writer(assembler).funclet_epilog(resume);
+    }
+
+    fn encode(assembler: &mut Assembler, op: &Op, operands: &[Operand]) {
+        Writer(assembler).encode(op, operands);
+    }
+
+    fn copy(assembler: &mut Assembler, ty: Type, to: Spot, from: Spot, keep_flags: bool) {
+        Writer(assembler).copy(ty, to, from, keep_flags);
+    }
+
+    fn swap(assembler: &mut Assembler, ty: Type, a: Reg, b: Reg) {
+        Writer(assembler).swap(ty, a, b);
+    }
+
+    fn jump(assembler: &mut Assembler, label: Label) {
+        Writer(assembler).jump(label);
+    }
+
+    fn branch(assembler: &mut Assembler, op: &Op, _operands: &[Operand], when: bool, label: Label) {
+        let Op::Branch(cc) = *op else { unreachable!("{op:?} is no branch") };
+        Writer(assembler).jump_if(if when { cc } else { cc.negated() }, label);
+    }
+
+    fn switch(assembler: &mut Assembler, _op: &Op, operands: &[Operand], labels: &[Label]) {
+        Writer(assembler).switch(operands, labels);
+    }
+
+    fn throw(assembler: &mut Assembler, entry: EntryPoint) {
+        Writer(assembler).call(entry);
+        assembler.returned();
+    }
+
+    fn trap(assembler: &mut Assembler) {
+        assembler.bytes.push(INT3);
+    }
+
+    fn nop(assembler: &mut Assembler) {
+        assembler.bytes.push(NOP);
+    }
+
+    fn reference_size(kind: u32, distance: i32) -> u8 {
+        writer::reference_size(kind, distance)
+    }
+
+    fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
+        writer::write_reference(kind, distance, bytes);
+    }
+}

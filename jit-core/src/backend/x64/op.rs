@@ -1,0 +1,106 @@
+//! What the machine instructions of x64 do.
+
+use super::opcodes::Opcode;
+use crate::backend::code::{Address, Label, VReg};
+use crate::backend::runtime::EntryPoint;
+use crate::ir::{Cond, Transition, Type};
+
+/// The values of [`crate::backend::code::Operand::field`].
+pub mod field {
+    /// The instruction knows where it is.
+    pub const IMPLICIT: u8 = 0;
+    pub const REG: u8 = 1;
+    pub const RM: u8 = 2;
+    pub const VVVV: u8 = 3;
+    pub const BASE: u8 = 4;
+    pub const INDEX: u8 = 5;
+    pub const MASK: u8 = 6;
+    /// The register in the upper half of the immediate.
+    pub const IS4: u8 = 7;
+    pub const COUNT: usize = 8;
+}
+
+/// A hardware condition code, or one of the two that floating-point equality needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cc(pub u8);
+
+impl Cc {
+    pub const OVERFLOW: Self = Self(0);
+    pub const BELOW: Self = Self(2);
+    pub const EQUAL: Self = Self(4);
+    pub const NOT_EQUAL: Self = Self(5);
+    pub const SIGN: Self = Self(8);
+    pub const PARITY: Self = Self(10);
+    pub const ORDERED_EQUAL: Self = Self(16);
+
+    /// For integers.
+    pub fn of(cond: Cond) -> Self {
+        Self([4, 5, 12, 14, 15, 13, 2, 6, 7, 3][cond as usize])
+    }
+
+    #[must_use]
+    pub fn negated(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+
+    pub fn is_hardware(self) -> bool {
+        self.0 < Self::ORDERED_EQUAL.0
+    }
+}
+
+/// One hardware instruction, whose operands each name the field that they fill.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction {
+    pub opcode: Opcode,
+    /// Without it, `rm` is an operand's register or spill slot.
+    pub memory: Option<Address>,
+    pub immediate: i32,
+}
+
+#[derive(Debug)]
+pub enum Op {
+    Plain(Instruction),
+    /// Writes only the lowest lane of its result, so that is zeroed first to cut the dependency on it.
+    Partial(Instruction),
+    /// `[a, b] -> sum`, or `[a] -> sum` with an immediate: whichever of `add`, `inc` and `lea` suits the registers.
+    Add(Type, Option<i32>),
+    /// `[a]` Sets the flags for a comparison with zero. Only if `equality` may those of the previous instruction do.
+    TestZero {
+        ty: Type,
+        equality: bool,
+    },
+    /// `[a] -> swapped`, tied.
+    ByteSwap(Type),
+    /// `-> 0 or 1`
+    Set(Cc),
+    /// `[otherwise, chosen] -> result`, tied, for registers that have no conditional move.
+    MoveIf(Cc, Type),
+    /// `[float] -> integer`
+    SaturatingConvert {
+        float: Type,
+        integer: Type,
+    },
+    /// `[size] -> address`, tied.
+    StackAlloc {
+        zeroed: bool,
+    },
+    Branch(Cc),
+    ThrowIf(Cc, Label),
+    /// `[index] -> temporary, temporary`
+    Switch,
+    Call(EntryPoint),
+    CallIndirect(Instruction),
+    /// Through the cell at this constant address, or else at the one in the cell register.
+    CallCell(Option<VReg>),
+    Unmanaged(Box<Unmanaged>),
+    Barrier(EntryPoint),
+    TailJump(EntryPoint),
+}
+
+#[derive(Debug)]
+pub struct Unmanaged {
+    /// Without it, the code address is in `rax`.
+    pub entry: Option<EntryPoint>,
+    pub transition: Transition,
+    pub stop_for_gc: EntryPoint,
+}

@@ -1,0 +1,336 @@
+//! Writes single instructions, moves and jumps to the assembler.
+
+use jit_ee::RelocKind;
+
+use super::encoder::{self, ABSENT, Fields, Rm};
+use super::op::{Cc, Instruction, field};
+use super::opcodes::{self, Alu, Opcode};
+use super::registers::{RAX, RBP, RSP, SCRATCH_VECTOR};
+use crate::backend::code::{Address, Base, Constant, Label, Operand};
+use crate::backend::emit::Assembler;
+use crate::backend::isa::Spot;
+use crate::backend::output::RelocationTarget;
+use crate::backend::registers::{Class, Reg};
+use crate::backend::runtime::EntryPoint;
+use crate::ir::Type;
+use crate::target::Features;
+
+/// The kinds of reference to a label. Those below `JUMP` are condition codes.
+const JUMP: u32 = 16;
+/// `lea`, plus the register's number.
+const ADDRESS: u32 = 32;
+const SHORT_JUMP_BYTES: u8 = 2;
+
+const CALL_RELATIVE: u8 = 0xE8;
+const JUMP_RELATIVE: u8 = 0xE9;
+
+#[inline]
+pub fn reference_size(kind: u32, distance: i32) -> u8 {
+    match kind {
+        ADDRESS.. => 7,
+        _ if i8::try_from(distance - i32::from(SHORT_JUMP_BYTES)).is_ok() => SHORT_JUMP_BYTES,
+        JUMP => 5,
+        _ => 6,
+    }
+}
+
+#[inline]
+pub fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
+    let (code, displacement) = (kind as u8 & 15, distance - bytes.len() as i32);
+    if let [opcode, short] = bytes {
+        (*opcode, *short) = (if kind == JUMP { 0xEB } else { 0x70 + code }, displacement as u8);
+        return;
+    }
+    let (head, field) = bytes.split_at_mut(bytes.len() - 4);
+    match kind {
+        ADDRESS.. => head.copy_from_slice(&[0x48 | code >> 3 << 2, opcodes::LEA.byte, (code & 7) << 3 | 5]),
+        JUMP => head[0] = JUMP_RELATIVE,
+        _ => head.copy_from_slice(&[0x0F, 0x80 + code]),
+    }
+    field.copy_from_slice(&displacement.to_le_bytes());
+}
+
+pub struct Writer<'w, 'a>(pub &'w mut Assembler<'a>);
+
+#[inline]
+pub fn register(reg: Reg) -> Rm {
+    Rm::Reg(reg.number())
+}
+
+impl Writer<'_, '_> {
+    #[inline]
+    pub fn has_avx(&self) -> bool {
+        self.0.target.has(Features::AVX)
+    }
+
+    pub fn fields(&mut self, opcode: Opcode, fields: Fields) {
+        let avx = self.has_avx();
+        encoder::encode(&mut self.0.bytes, avx, opcode, fields);
+        if let Rm::Relative(target) = fields.rm {
+            self.relocate(target, opcode.immediate_bytes);
+        }
+    }
+
+    /// For the four bytes that come before the last `trailing` ones.
+    fn relocate(&mut self, target: RelocationTarget, trailing: u8) {
+        self.0.relocate(self.0.offset() - 4 - u32::from(trailing), target, RelocKind::REL32, -(trailing as i8));
+    }
+
+    #[inline]
+    pub fn op(&mut self, opcode: Opcode, reg: Reg, rm: Rm) {
+        self.fields(opcode, Fields::new(reg.number(), rm));
+    }
+
+    /// An instruction with a digit in place of a register.
+    #[inline]
+    pub fn unary(&mut self, opcode: Opcode, rm: Rm, immediate: i32) {
+        self.fields(opcode, Fields { immediate, ..Fields::new(0, rm) });
+    }
+
+    pub fn bare(&mut self, opcode: Opcode) {
+        self.unary(opcode, Rm::Reg(0), 0);
+    }
+
+    pub fn with_register(&mut self, opcode: Opcode, reg: Reg) {
+        encoder::encode_with_register(&mut self.0.bytes, opcode, reg.number());
+    }
+
+    pub fn alu(&mut self, alu: Alu, ty: Type, rm: Rm, immediate: i32) {
+        self.unary(alu.immediate(ty, immediate), rm, immediate);
+    }
+
+    /// `to = to op from`, for a vector operation.
+    pub fn accumulate(&mut self, opcode: Opcode, to: Reg, from: Reg) {
+        self.fields(opcode, Fields { vvvv: to.number(), ..Fields::new(to.number(), register(from)) });
+    }
+
+    pub fn zero_vector(&mut self, reg: Reg) {
+        // With VEX any register can be the source twice, and a low one makes the shortest instruction.
+        let source = if self.has_avx() { reg.number() & 7 } else { reg.number() };
+        self.fields(opcodes::XORPS, Fields { vvvv: source, ..Fields::new(reg.number(), Rm::Reg(source)) });
+    }
+
+    /// A place in the frame, from whichever base register gives the shorter instruction.
+    #[inline]
+    pub fn frame(&self, offset: i32) -> Rm {
+        let frame = self.0.frame;
+        let is_short = |offset| i8::try_from(offset).is_ok();
+        match frame.shape.frame_pointer {
+            Some(pointer)
+                if is_short(offset - pointer) || !is_short(offset) || frame.needs.dynamic || self.0.in_funclet =>
+            {
+                Rm::at(RBP.number(), offset - pointer)
+            }
+            _ => Rm::at(RSP.number(), offset),
+        }
+    }
+
+    #[inline]
+    fn memory(&mut self, address: &Address, base: u8, index: u8) -> Rm {
+        let Address { scale, offset, .. } = *address;
+        let (base, offset) = match address.base {
+            Base::Reg(_) | Base::None => (base, offset),
+            Base::Outgoing => (RSP.number(), offset),
+            Base::Local(local) => match self.frame(self.0.frame.locals[local].wrapping_add(offset)) {
+                Rm::Memory { base, offset, .. } => (base, offset),
+                _ => unreachable!("the frame is memory"),
+            },
+            Base::Near(vreg) | Base::Literal(vreg) => {
+                return Rm::Relative(match (address.base, self.0.constant(vreg)) {
+                    (Base::Near(_), (_, Constant::Near(near))) => {
+                        RelocationTarget::Absolute(near.wrapping_add_signed(offset.into()))
+                    }
+                    (_, (ty, constant)) => self.0.literal(ty, constant),
+                });
+            }
+        };
+        Rm::Memory { base, index, scale, offset }
+    }
+
+    /// Puts each operand in its field.
+    #[inline]
+    pub fn resolve(&mut self, instruction: &Instruction, operands: &[Operand]) -> Fields {
+        let (mut numbers, mut slot) = ([0; field::COUNT], None);
+        (numbers[usize::from(field::BASE)], numbers[usize::from(field::INDEX)]) = (ABSENT, ABSENT);
+        for operand in operands {
+            numbers[usize::from(operand.field) % field::COUNT] = operand.reg.number();
+            if !operand.reg.is_some() {
+                slot = Some(operand.vreg);
+            }
+        }
+        let number = |field: u8| numbers[usize::from(field)];
+        let rm = match (&instruction.memory, slot) {
+            (Some(address), _) => self.memory(address, number(field::BASE), number(field::INDEX)),
+            (None, Some(vreg)) => self.frame(self.0.slot(vreg)),
+            (None, None) => Rm::Reg(number(field::RM)),
+        };
+        let immediate = instruction.immediate | i32::from(number(field::IS4)) << 4;
+        Fields { reg: number(field::REG), rm, vvvv: number(field::VVVV), mask: number(field::MASK), immediate }
+    }
+
+    pub fn jump(&mut self, label: Label) {
+        self.0.reference(JUMP, label, SHORT_JUMP_BYTES);
+    }
+
+    pub fn jump_if(&mut self, cc: Cc, label: Label) {
+        if cc.is_hardware() {
+            return self.0.reference(cc.0.into(), label, SHORT_JUMP_BYTES);
+        }
+        let unordered = if cc == Cc::ORDERED_EQUAL { self.0.new_label() } else { label };
+        self.jump_if(Cc::PARITY, unordered);
+        self.jump_if(if cc == Cc::ORDERED_EQUAL { Cc::EQUAL } else { Cc::NOT_EQUAL }, label);
+        if cc == Cc::ORDERED_EQUAL {
+            self.0.bind(unordered);
+        }
+    }
+
+    /// Writes code that is jumped over if the condition holds.
+    pub fn unless(&mut self, cc: Cc, write: impl FnOnce(&mut Self)) {
+        let after = self.0.new_label();
+        self.jump_if(cc, after);
+        write(self);
+        self.0.bind(after);
+    }
+
+    /// Writes code that is repeated while the condition holds after it.
+    pub fn repeat_while(&mut self, cc: Cc, write: impl FnOnce(&mut Self)) {
+        let top = self.0.new_label();
+        self.0.bind(top);
+        write(self);
+        self.jump_if(cc, top);
+    }
+
+    /// `to` is one of the first sixteen.
+    pub fn label_address(&mut self, to: Reg, label: Label) {
+        let kind = ADDRESS + u32::from(to.number());
+        self.0.reference(kind, label, reference_size(kind, 0));
+    }
+
+    /// May destroy `rax`.
+    pub fn call(&mut self, entry: EntryPoint) {
+        self.transfer(entry, CALL_RELATIVE, opcodes::CALL);
+    }
+
+    pub fn tail_jump(&mut self, entry: EntryPoint) {
+        self.transfer(entry, JUMP_RELATIVE, opcodes::JMP);
+    }
+
+    #[inline]
+    fn transfer(&mut self, entry: EntryPoint, relative: u8, indirect: Opcode) {
+        match entry {
+            EntryPoint::Direct(address) => {
+                self.0.bytes.extend_from_slice(&[relative, 0, 0, 0, 0]);
+                self.relocate(RelocationTarget::Absolute(address), 0);
+            }
+            EntryPoint::NearCell(cell) => self.unary(indirect, Rm::Relative(RelocationTarget::Absolute(cell)), 0),
+            EntryPoint::FarCell(cell) => {
+                self.integer(RAX, cell, true);
+                self.unary(indirect, Rm::at(RAX.number(), 0), 0);
+            }
+        }
+    }
+
+    pub fn integer(&mut self, to: Reg, bits: u64, keep_flags: bool) {
+        if bits == 0 && !keep_flags {
+            self.op(Alu::Xor.load(Type::I32), to, register(to));
+        } else if let Ok(bits) = u32::try_from(bits) {
+            self.with_register(opcodes::MOV_CONSTANT, to);
+            self.0.bytes.extend_from_slice(&bits.to_le_bytes());
+        } else if let Ok(value) = i32::try_from(bits as i64) {
+            self.unary(opcodes::MOV_IMMEDIATE.wide(Type::I64), register(to), value);
+        } else {
+            self.with_register(opcodes::MOV_CONSTANT.wide(Type::I64), to);
+            self.0.bytes.extend_from_slice(&bits.to_le_bytes());
+        }
+    }
+
+    pub fn constant(&mut self, ty: Type, to: Reg, constant: Constant, keep_flags: bool) {
+        let lea = opcodes::LEA.wide(Type::I64);
+        match (Class::of(ty), constant) {
+            (Class::General, Constant::Bits(bits)) => {
+                self.integer(to, if ty == Type::I32 { (bits as u32).into() } else { bits }, keep_flags)
+            }
+            (_, Constant::Near(address)) => self.op(lea, to, Rm::Relative(RelocationTarget::Absolute(address))),
+            (_, Constant::Local(local, offset)) => {
+                self.op(lea, to, self.frame(self.0.frame.locals[local].wrapping_add(offset)))
+            }
+            (Class::Vector, Constant::Bits(0)) => self.zero_vector(to),
+            (Class::Vector, Constant::Bits(u64::MAX)) if to.number() < 16 && self.compares_integers(ty) => {
+                self.accumulate(opcodes::PCMPEQD.over(ty), to, to);
+            }
+            _ => {
+                let literal = Rm::Relative(self.0.literal(ty, constant));
+                self.op(opcodes::load(ty), to, literal);
+            }
+        }
+    }
+
+    /// Whether an integer comparison of this size gives a vector.
+    fn compares_integers(&self, ty: Type) -> bool {
+        ty.size() <= if self.0.target.has(Features::AVX2) { 32 } else { 16 }
+    }
+
+    #[inline]
+    pub fn move_register(&mut self, ty: Type, to: Reg, from: Reg) {
+        match Class::of(ty) {
+            // The short VEX prefix extends only the `reg` field.
+            Class::Vector if to.number() < 8 => self.op(opcodes::MOVAPS_STORE.over(ty), from, register(to)),
+            Class::Vector => self.op(opcodes::MOVAPS.over(ty), to, register(from)),
+            Class::General | Class::Mask => self.op(opcodes::load(ty), to, register(from)),
+        }
+    }
+
+    pub fn copy(&mut self, ty: Type, to: Spot, from: Spot, keep_flags: bool) {
+        match (to, from) {
+            (Spot::Reg(to), Spot::Reg(from)) => self.move_register(ty, to, from),
+            (Spot::Reg(to), Spot::Frame(from)) => self.op(opcodes::load(ty), to, self.frame(from)),
+            (Spot::Reg(to), Spot::Constant(constant)) => self.constant(ty, to, constant, keep_flags),
+            (Spot::Frame(to), Spot::Reg(from)) => self.op(opcodes::store(ty), from, self.frame(to)),
+            (Spot::Frame(to), _) => self.copy_to_frame(ty, to, from),
+            (Spot::Constant(_), _) => unreachable!("a constant is no destination"),
+        }
+    }
+
+    /// Only edges have such moves, and no flags are live on them.
+    fn copy_to_frame(&mut self, ty: Type, to: i32, from: Spot) {
+        let slot = self.frame(to);
+        match from {
+            Spot::Constant(Constant::Local(local, offset)) => {
+                let Rm::Memory { base, offset, .. } = self.frame(self.0.frame.locals[local].wrapping_add(offset))
+                else {
+                    return;
+                };
+                self.fields(opcodes::store(Type::I64), Fields::new(base, slot));
+                self.alu(Alu::Add, Type::I64, slot, offset);
+            }
+            Spot::Constant(Constant::Bits(bits) | Constant::Near(bits)) if ty.size() <= 8 => {
+                if ty.size() == 4 || i32::try_from(bits as i64).is_ok() {
+                    return self.unary(opcodes::MOV_IMMEDIATE.wide(ty), slot, bits as i32);
+                }
+                self.unary(opcodes::MOV_IMMEDIATE, slot, bits as i32);
+                self.unary(opcodes::MOV_IMMEDIATE, self.frame(to + 4), (bits >> 32) as i32);
+            }
+            _ => {
+                let carrier = match ty.size() {
+                    4 => Type::F32,
+                    8 => Type::F64,
+                    _ => ty,
+                };
+                self.copy(carrier, Spot::Reg(SCRATCH_VECTOR), from, false);
+                self.op(opcodes::store(carrier), SCRATCH_VECTOR, slot);
+            }
+        }
+    }
+
+    pub fn swap(&mut self, ty: Type, a: Reg, b: Reg) {
+        match Class::of(ty) {
+            Class::General => self.op(opcodes::XCHG.wide(Type::I64), a, register(b)),
+            class => {
+                let scratch = if class == Class::Vector { SCRATCH_VECTOR } else { Reg::new(Class::Mask, 0) };
+                [(scratch, a), (a, b), (b, scratch)]
+                    .into_iter()
+                    .for_each(|(to, from)| self.move_register(ty, to, from));
+            }
+        }
+    }
+}
