@@ -145,7 +145,10 @@ fn of_variables(function: &mut Function, inst: &Inst, op: BinaryOp, a: Value, b:
         (Sub, Op::Binary(Add), _) if left.arg(0) == b && left.ty == right.ty => forward(function, inst, left.arg(1)),
         (Sub, Op::Binary(Add), _) if left.arg(1) == b => forward(function, inst, left.arg(0)),
         (Or, Op::Binary(Shl), Op::Binary(UShr)) => rotation(function, inst, left, right),
-        (Or, Op::Binary(UShr), Op::Binary(Shl)) => rotation(function, inst, right, left),
+        (Or, Op::Binary(UShr), Op::Binary(Shl)) => {
+            rotation(function, inst, right, left).or_else(|| super::repack::or(function, inst))
+        }
+        (Or, ..) if !inst.ty.is_gc() => super::repack::or(function, inst),
         _ => None,
     }
 }

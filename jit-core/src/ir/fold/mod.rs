@@ -9,6 +9,7 @@ mod compare;
 mod constant;
 mod convert;
 mod range;
+mod repack;
 
 pub use address::NULL_PAGE_BYTES;
 pub use compare::decide;
