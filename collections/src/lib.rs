@@ -10,12 +10,16 @@ mod context;
 mod edit;
 mod error;
 mod format;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 pub mod live;
 mod model;
 pub mod names;
 mod pool;
 mod reader;
 pub mod survey;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use collection::Collection;

@@ -5,13 +5,14 @@ use jit_ee::server::Symbol;
 use jit_ee::{ClassHandle, CorInfoType, FieldHandle, JitInfo, MethodHandle, ModuleHandle, SigInfo, Token};
 
 const NAME_CAPACITY: usize = 1024;
-/// Types nest without end in some programs; past this length the rest of a name is left out.
+/// Types nest without end in some programs; past this length or depth the rest of a name is left out.
 const MAX_LENGTH: usize = 4096;
+const MAX_DEPTH: u32 = 64;
 const LITERAL_CAPACITY: usize = 48;
 
 /// `Ns.Type[int]:Method[long](int,System.String):bool:this`
 pub fn method(info: JitInfo, method: MethodHandle) -> String {
-    let mut name = Name { info, text: String::new() };
+    let mut name = Name { info, text: String::new(), depth: 0 };
     name.class(info.get_method_class(method));
     name.text.push(':');
     name.text.push_str(info.print_method_name(method, &mut [0; NAME_CAPACITY]));
@@ -31,7 +32,7 @@ pub fn short_method(info: JitInfo, method: MethodHandle) -> String {
 
 /// ``System.Collections.Generic.List`1[int]``
 pub fn class(info: JitInfo, class: ClassHandle) -> String {
-    let mut name = Name { info, text: String::new() };
+    let mut name = Name { info, text: String::new(), depth: 0 };
     name.class(class);
     name.text
 }
@@ -104,13 +105,20 @@ fn has_class(ty: CorInfoType) -> bool {
 struct Name<'a> {
     info: JitInfo<'a>,
     text: String,
+    depth: u32,
 }
 
 impl Name<'_> {
     fn class(&mut self, class: ClassHandle) {
-        if self.text.len() > MAX_LENGTH {
+        if self.text.len() > MAX_LENGTH || self.depth == MAX_DEPTH {
             return;
         }
+        self.depth += 1;
+        self.class_unbounded(class);
+        self.depth -= 1;
+    }
+
+    fn class_unbounded(&mut self, class: ClassHandle) {
         let info = self.info;
         match info.get_array_rank(class) {
             0 => {

@@ -110,6 +110,10 @@ impl Source {
     }
 
     pub(crate) fn frame<T: Decode<()>>(&self, offset: u64, kind: Kind) -> Result<T> {
+        self.unpack(offset, kind, |bytes| bincode::decode_from_slice(bytes, ENCODING).ok().map(|(value, _)| value))
+    }
+
+    pub(crate) fn unpack<T>(&self, offset: u64, kind: Kind, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T> {
         thread_local! {
             static UNPACKER: RefCell<(Decompressor<'static>, Vec<u8>)> = RefCell::default();
         }
@@ -121,7 +125,7 @@ impl Source {
             bytes.clear();
             bytes.reserve(header.size as usize);
             decompressor.decompress_to_buffer(&stored, bytes).map_err(|_| damaged())?;
-            bincode::decode_from_slice(bytes, ENCODING).map(|(value, _)| value).map_err(|_| damaged())
+            decode(bytes).ok_or_else(damaged)
         })
     }
 }

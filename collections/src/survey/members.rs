@@ -11,6 +11,8 @@ const BUILTIN_CLASSES: u32 = 8;
 const INSTRUCTION_SETS: u32 = 64;
 /// Larger structs are not taken apart field by field.
 const MAX_LISTED_FIELDS: u32 = 16;
+/// Larger structs stand for blocks of static data, and are never copied.
+const MAX_GC_SLOTS: usize = 8192;
 const POINTERS: [CorInfoType; 3] = [CorInfoType::CLASS, CorInfoType::BYREF, CorInfoType::PTR];
 
 impl<'a> Survey<'a, '_> {
@@ -158,7 +160,9 @@ impl<'a> Survey<'a, '_> {
         info.is_nullable_type(class);
         info.get_sysv_descriptor(class);
         info.get_hfa_type(class);
-        info.get_class_gc_layout(class, &mut vec![GcKind::NONE; info.gc_slot_count(class)]);
+        if let slots @ ..=MAX_GC_SLOTS = info.gc_slot_count(class) {
+            info.get_class_gc_layout(class, &mut vec![GcKind::NONE; slots]);
+        }
         let mut nodes = vec![LayoutNode::default(); LAYOUT_NODES];
         let (_, count) = info.get_type_layout(class, &mut nodes);
         for node in &nodes[..count] {

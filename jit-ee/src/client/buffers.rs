@@ -8,9 +8,10 @@ use crate::types::*;
 use crate::unwind;
 use crate::vtable::Memory;
 
-/// The size of a `PatchpointInfo` without its locals, and where in it their number is.
-const PATCHPOINT_HEADER_SIZE: usize = 40;
-const PATCHPOINT_COUNT_OFFSET: usize = 16;
+/// The size of a `PatchpointInfo`: its header, which has the number of locals at offset 16, and four bytes for each.
+pub(crate) fn patchpoint_info_size(header: &[u8; 40]) -> usize {
+    header.len() + 4 * u32::from_le_bytes(header.as_chunks().0[4]) as usize
+}
 
 /// A method's profile data.
 #[derive(Clone, Copy, Debug)]
@@ -201,8 +202,7 @@ impl<'a> JitInfo<'a> {
             if info.is_null() {
                 return (il_offset, &[]);
             }
-            let locals = info.add(PATCHPOINT_COUNT_OFFSET).cast::<u32>().read_unaligned() as usize;
-            (il_offset, std::slice::from_raw_parts(info, PATCHPOINT_HEADER_SIZE + 4 * locals))
+            (il_offset, std::slice::from_raw_parts(info, patchpoint_info_size(&*info.cast())))
         }
     }
 

@@ -9,6 +9,7 @@ mod output;
 use std::marker::PhantomData;
 
 pub use buffers::Profile;
+pub(crate) use buffers::patchpoint_info_size;
 pub use names::{MethodName, TypeName};
 pub use output::CodeMemory;
 

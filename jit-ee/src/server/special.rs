@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 use super::codec::{Blob, Name};
 use super::{Server, put};
 use crate::Question;
+use crate::client::patchpoint_info_size;
 use crate::types::*;
 use crate::vtable::{Bytes, Text, This};
 
@@ -175,7 +176,13 @@ slots! {
             let slots = server.arena.alloc_slice_fill_default(runtime.gc_slot_count(class));
             (runtime.get_class_gc_layout(class, slots), &*slots)
         });
-        fill(output, slots.len(), slots);
+        // The JIT sized its buffer by the class, and a damaged recording must not overrun it.
+        let size = if server.answer(Question::isValueClass, class, |runtime| runtime.is_value_class(class)) {
+            server.answer(Question::getClassSize, class, |runtime| runtime.get_class_size(class))
+        } else {
+            server.answer(Question::getHeapClassSize, class, |runtime| runtime.get_heap_class_size(class))
+        };
+        fill(output, size.div_ceil(8) as usize, slots);
         count
     }
 
@@ -286,6 +293,9 @@ slots! {
             let (il_offset, info) = runtime.get_osr_info();
             (il_offset, Blob(info))
         });
+        if !info.is_empty() && info.first_chunk().map(patchpoint_info_size) != Some(info.len()) {
+            server.miss(Question::getOSRInfo);
+        }
         put(output, il_offset);
         Borrowed::new(info).0
     }

@@ -7,6 +7,8 @@ mod asmdiffs;
 mod codediff;
 pub mod collect;
 mod gate;
+mod completions;
+mod doctor;
 mod history;
 mod mcs;
 mod replay;
@@ -35,6 +37,8 @@ pub enum Command {
     Run(run::Run),
     Mcs(mcs::Mcs),
     Summarize(summarize::Summarize),
+    Doctor(doctor::Doctor),
+    Completions(completions::Completions),
     /// Compile contexts for another jit-replay process
     #[command(hide = true)]
     Worker,
@@ -55,6 +59,8 @@ impl Command {
             Self::Run(command) => command.run(),
             Self::Mcs(command) => command.run(),
             Self::Summarize(command) => command.run(),
+            Self::Doctor(command) => command.run(),
+            Self::Completions(command) => command.run(),
             Self::Worker => crate::workers::serve().map(|()| ExitCode::SUCCESS),
         }
     }

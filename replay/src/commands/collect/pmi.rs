@@ -25,6 +25,8 @@ const RUNTIME_CONFIG: &str = r#"{"runtimeOptions": {"tfm": "net10.0",
 
 /// A method that takes longer than this is taken to hang.
 const METHOD_TIME_LIMIT: Duration = Duration::from_secs(120);
+/// An assembly whose module initialiser ends the process would otherwise cost two starts for every method.
+const MAX_FATAL_IN_A_ROW: usize = 5;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 /// What the driver's progress says before its first method, and after its last.
 const NOT_STARTED: i32 = -1;
@@ -139,31 +141,44 @@ impl Driver {
         if plan.assemblies.is_empty() {
             plan.assemblies = self.assemblies.iter().map(|assembly| assembly.name.clone()).collect();
         }
-        let plain = RecordPlan { survey: false, rehearsals: Vec::new(), ..plan.clone() };
         let channels = Channels::new()?;
-        let mut first = 0;
-        while let Some((method, _)) = self.prepare(recorder, &plan, first..FINISHED, &channels)? {
-            // The cause may be a rehearsal or the survey, and then the method itself can still be recorded.
-            let name = channels.current_method()?;
-            match self.prepare(recorder, &plain, method..method + 1, &channels)? {
-                Some((_, status)) => {
-                    output::note(&format!("warning: {name} was left out: it ended the process ({status})"))
-                }
-                None => output::note(&format!(
-                    "warning: {name} was recorded without survey and rehearsal, which ended the process"
-                )),
-            }
-            first = method + 1;
+let mut first_assembly = 0;
+while let Some(hopeless) = self.record_from(recorder, &plan, first_assembly, &channels)? {
+    let name = &self.assemblies[hopeless].name;
+    output::note(&format!("warning: the rest of {name} was left out: {MAX_FATAL_IN_A_ROW} methods in a row ended the process"));
+    first_assembly = hopeless + 1;
+}
+channels.warnings()
+}
+
+/// Records the assemblies from `first_assembly` on. If it gives up on one, returns its number.
+fn record_from(&self, recorder: &Recorder, plan: &RecordPlan, first_assembly: usize, channels: &Channels) -> Result<Option<usize>> {
+    let plain = RecordPlan { survey: false, rehearsals: Vec::new(), ..plan.clone() };
+    let prepare = |plan, methods| self.prepare(recorder, plan, first_assembly, methods, channels);
+    let (mut first, mut fatal_in_a_row) = (0, 0);
+    while let Some((method, _)) = prepare(plan, first..FINISHED)? {
+        let (name, (_, assembly)) = (channels.current_method()?, channels.progress()?);
+        // The cause may be a rehearsal or the survey, and then the method itself can still be recorded.
+        let fatal = prepare(&plain, method..method + 1)?;
+        output::note(&match fatal {
+            Some((_, status)) => format!("warning: {name} was left out: it ended the process ({status})"),
+            None => format!("warning: {name} was recorded without survey and rehearsal, which ended the process"),
+        });
+        fatal_in_a_row = usize::from(fatal.is_some()) + if method == first && fatal.is_some() { fatal_in_a_row } else { 0 };
+        if fatal_in_a_row == MAX_FATAL_IN_A_ROW {
+            return Ok(Some(first_assembly + assembly as usize));
         }
-        channels.warnings()
+        first = method + 1;
     }
+    Ok(None)
+}
 
     /// Prepares the methods with these numbers. If one ends the process, returns its number and how.
     fn prepare(
         &self,
         recorder: &Recorder,
         plan: &RecordPlan,
-        methods: std::ops::Range<i32>,
+        first_assembly: usize, methods: std::ops::Range<i32>,
         channels: &Channels,
     ) -> Result<Option<(i32, ExitStatus)>> {
         let mut command = self.command("prepare");
@@ -171,15 +186,14 @@ impl Driver {
             .arg(channels.progress.path())
             .arg(channels.notes.path())
             .args([methods.start, methods.end].map(|n| n.to_string()));
-        command
-            .args(self.assemblies.iter().flat_map(|assembly| [&assembly.path, &assembly.mvid]))
-            .arg("--")
-            .args(&self.references);
+        let (earlier, assemblies) = self.assemblies.split_at(first_assembly);
+command.args(assemblies.iter().flat_map(|assembly| [&assembly.path, &assembly.mvid])).arg("--");
+command.args(earlier.iter().map(|assembly| &assembly.path)).args(&self.references);
         // A module initialiser may print or read anything.
         command.envs(live::OPTIMIZED).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let _plan = recorder.attach(&mut command, plan.clone())?;
         channels.progress.0.write_all_at(&NOT_STARTED.to_le_bytes(), 0)?;
-        let status = self.watch(&mut command, channels)?;
+        let status = watch(&mut command, assemblies, channels)?;
         if let Some(error) = channels.notes("error")?.first() {
             bail!("{error}");
         }
@@ -190,8 +204,10 @@ impl Driver {
         }
     }
 
-    /// Runs the driver to its end, showing its progress and ending it if it hangs.
-    fn watch(&self, command: &mut Command, channels: &Channels) -> Result<ExitStatus> {
+    }
+
+/// Runs the driver to its end, showing its progress and ending it if it hangs.
+fn watch(command: &mut Command, assemblies: &[Assembly], channels: &Channels) -> Result<ExitStatus> {
         let mut child = process::die_with_parent(command).spawn().context("cannot run dotnet")?;
         let id = child.id().cast_signed();
         let bar = ProgressBar::no_length()
@@ -209,15 +225,11 @@ impl Driver {
                 latest = (method, Instant::now());
                 bar.set_position(method.max(0) as u64);
                 bar.set_message(
-                    self.assemblies.get(assembly as usize).map_or(String::new(), |found| found.name.clone()),
+                    assemblies.get(assembly as usize).map_or(String::new(), |found| found.name.clone()),
                 );
             } else if latest.1.elapsed() > METHOD_TIME_LIMIT {
                 // SAFETY: no pointer is involved.
-                unsafe { libc::kill(id, libc::SIGKILL) };
-            }
-        }
-    }
-}
+                unsafe { libc::kill(id, libc::SIGKILL) }; } } }
 
 impl Channels {
     fn new() -> Result<Self> {

@@ -1,0 +1,148 @@
+//! Properties of the format: what is written is read back, and no damage goes unnoticed or causes a panic.
+
+use jit_ee::server::Status;
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::format::entries::hash_of;
+use crate::fuzzing::{SAMPLE, read_everything, sample_with_edits};
+use crate::pool::Pool;
+use crate::*;
+
+/// For each question, its answers in turn.
+type Questions = std::collections::BTreeMap<Vec<u8>, Vec<Vec<u8>>>;
+
+fn new_context(number: usize, questions: &Questions) -> NewContext<'_> {
+    let answers = questions.iter().flat_map(|(key, answers)| {
+        answers.iter().zip(0..).map(move |(answer, asked_before)| OwnAnswer { key, answer, asked_before })
+    });
+    let summary = Summary { name: format!("Type:Method{number}()"), ..Default::default() };
+    NewContext { summary, request: b"request", recorded: b"code", answers: answers.collect() }
+}
+
+fn sorted(mut context: NewContext) -> NewContext {
+    context.answers.sort_by_key(|own| (own.key, own.asked_before));
+    context
+}
+
+/// A file of several blocks and several pages of pool.
+fn large_file() -> Vec<u8> {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    writer.begin_process(&Process::default()).unwrap();
+    (0..300).for_each(|number| writer.add_context(new_context(number, &Questions::new())).unwrap());
+    for number in (0..5000u64).chain(0..10) {
+        writer.add_shared(&number.to_le_bytes(), &(writer.context_count() as u64 + number).to_le_bytes()).unwrap();
+    }
+    writer.finish().unwrap()
+}
+
+fn error_of(file: &[u8]) -> String {
+    Collection::from_bytes(file.to_vec()).err().expect("the file is refused").to_string()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn contexts_are_read_as_written(contexts in vec(btree_map(vec(0..3u8, 1..4), vec(vec(0..2u8, 0..3), 1..4), 0..6), 1..150)) {
+        let mut writer = Writer::new(Vec::new()).unwrap();
+        writer.begin_process(&Process::default()).unwrap();
+        for (number, questions) in contexts.iter().enumerate() {
+            writer.add_context(new_context(number, questions)).unwrap();
+        }
+        let collection = Collection::from_bytes(writer.finish().unwrap()).unwrap();
+        prop_assert_eq!(collection.len(), contexts.len());
+        let mut reader = collection.reader();
+        for (number, questions) in contexts.iter().enumerate().rev() {
+            prop_assert_eq!(sorted(reader.context(number).unwrap().to_new().unwrap()), new_context(number, questions));
+        }
+    }
+
+    #[test]
+    fn a_flipped_bit_is_noticed(offset in 0..SAMPLE.len(), bit in 0..8u8) {
+        let mut file = SAMPLE.to_vec();
+        file[offset] ^= 1 << bit;
+        prop_assert!(Collection::from_bytes(file).and_then(|collection| collection.check()).is_err());
+    }
+
+    #[test]
+    fn damage_under_valid_checksums_causes_no_panic(edits in vec(any::<u8>(), 0..64)) {
+        _ = read_everything(sample_with_edits(&edits));
+    }
+}
+
+#[test]
+fn every_flipped_bit_of_header_and_trailer_is_noticed() {
+    for offset in (0..format::HEADER_SIZE).chain(SAMPLE.len() - format::TRAILER_SIZE..SAMPLE.len()) {
+        let mut file = SAMPLE.to_vec();
+        file[offset] ^= 1;
+        assert!(Collection::from_bytes(file).is_err(), "byte {offset}");
+    }
+}
+
+#[test]
+fn a_cut_off_file_opens_up_to_its_last_whole_block() {
+    let file = large_file();
+    let mut counts = Vec::new();
+    for length in (1..file.len()).step_by(97) {
+        let cut = match Collection::from_bytes(file[..length].to_vec()) {
+            Err(Error::CutOff) => continue,
+            opened => opened.unwrap(),
+        };
+        assert!(cut.is_cut_off());
+        assert_eq!(
+            cut.reader().context(cut.len() - 1).unwrap().summary().unwrap().name,
+            format!("Type:Method{}()", cut.len() - 1)
+        );
+        counts.push(cut.len());
+    }
+    counts.dedup();
+    assert_eq!(counts, [128, 256, 300]);
+}
+
+#[test]
+fn the_pool_finds_each_answer_and_invents_none() {
+    let collection = Collection::from_bytes(large_file()).unwrap();
+    let pool = Pool::new(&collection.source, &collection.directory.processes[0]);
+    for number in 0..6000u64 {
+        let key = number.to_le_bytes();
+        let answer = pool.find(&key, hash_of(&key)).unwrap().map(|(_, answer)| answer.to_vec());
+        assert_eq!(answer, (number < 5000).then(|| (300 + number).to_le_bytes().to_vec()));
+    }
+}
+
+#[test]
+fn other_files_are_told_apart() {
+    assert_eq!(error_of(b""), "the file is empty");
+    assert!(error_of(b"MZ\x90\0 an assembly, or anything else").contains("not a collection"));
+    assert!(error_of(b"mc\x10\x27\0\0\x01").contains("SuperPMI"));
+    assert!(
+        error_of(&[&SAMPLE[..8], &[9, 0, 0, 0], &SAMPLE[12..]].concat())
+            .contains("version 9, and this jit-replay reads version 1")
+    );
+    let other = error_of(&[&SAMPLE[..12], &[0; 16], &SAMPLE[28..]].concat());
+    assert!(other.contains("00000000-0000-") && other.contains("7a8cbc56-9e19-"), "{other}");
+}
+
+#[test]
+fn a_file_of_format_version_1_is_still_read() {
+    assert_eq!(read_everything(sample_with_edits(&[])).unwrap(), 2);
+    let collection = Collection::from_bytes(SAMPLE).unwrap();
+    let mut reader = collection.reader();
+    let context = reader.context(0).unwrap();
+    assert_eq!(context.summary().unwrap().name, "Structs:CallResult(int):int");
+    let name_and_il = context.inspect(|info, method| (names::method(info, method.method), method.il().len()));
+    assert_eq!(name_and_il, Some(("Structs:CallResult(int):int".into(), 35)));
+    let recorded = context.recorded().unwrap();
+    assert_eq!((recorded.status, recorded.code.bytes.len()), (Status::Compiled, 41));
+    let jit_ee::server::Target::External(callee) = recorded.code.relocations[0].target else { panic!("it is a call") };
+    assert_eq!(context.symbols().name(callee).as_deref(), Some("Callee:MakeQuad(int):Quad"));
+}
+
+#[test]
+fn settings_that_write_files_are_not_replayed() {
+    let settings = ["JitStdOutFile", "JitDisasm", "JitTimeLogCsv", "JitNoInline", "JitProfileValues"];
+    let process = Process { settings: settings.map(|name| (name.into(), "1".into())).into(), ..Default::default() };
+    assert!(process.replayed_settings().map(|(name, _)| name).eq(["JitNoInline", "JitProfileValues"]));
+}
