@@ -11,7 +11,8 @@ fn every_command_has_an_example_and_is_completed() {
     let scratch = Scratch::new();
     let help = scratch.run("--help", 0).stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    let commands: Vec<_> =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
     assert!(commands.contains(&"asmdiffs"), "{help}");
     let completions = scratch.run("completions bash", 0).stdout;
     for command in commands {
@@ -40,11 +41,17 @@ fn the_package_works_outside_the_checkout() {
     let mut package = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/package"));
     let archive = succeed(package.arg(scratch.path("")).env("JIT_REPLAY", env!("CARGO_BIN_EXE_jit-replay")));
     fs::create_dir(scratch.path("prefix")).unwrap();
-    succeed(Command::new("tar").args(["--strip-components=1", "-xf", archive.trim(), "-C"]).arg(scratch.path("prefix")));
+    succeed(
+        Command::new("tar").args(["--strip-components=1", "-xf", archive.trim(), "-C"]).arg(scratch.path("prefix")),
+    );
     assert!(scratch.path("prefix/share/zsh/site-functions/_jit-replay").is_file());
 
     let doctor = scratch.run("doctor", 0).stdout;
-    let dotnet = doctor.lines().find_map(|line| line.strip_prefix(".NET")?.split_once(" in ")?.1.rsplit_once(", JIT")).unwrap().0;
+    let dotnet = doctor
+        .lines()
+        .find_map(|line| line.strip_prefix(".NET")?.split_once(" in ")?.1.rsplit_once(", JIT"))
+        .unwrap()
+        .0;
     let installed = |arguments: &str| {
         let mut command = Command::new(scratch.path("prefix/bin/jit-replay"));
         command.env_clear().env("HOME", scratch.path("")).env("TMPDIR", scratch.path("")).env("DOTNET_ROOT", dotnet);

@@ -56,7 +56,9 @@ fn start_sleeping(scratch: &Scratch, command: &str) -> (Child, PathBuf) {
 #[test]
 fn an_absent_runtime_is_named_with_what_to_install() {
     let scratch = Scratch::new();
-    for arguments in ["collect -o a.jrc -- dotnet App.dll", "collect -o a.jrc --pmi System.Linq", "run -- dotnet App.dll"] {
+    for arguments in
+        ["collect -o a.jrc -- dotnet App.dll", "collect -o a.jrc --pmi System.Linq", "run -- dotnet App.dll"]
+    {
         let ran = Ran::from(scratch.command(arguments).env_remove("DOTNET_ROOT").env("PATH", "").output().unwrap());
         assert_eq!((ran.status, ran.stderr.lines().count()), (Some(2), 1), "{}", ran.stderr);
         assert!(ran.stderr.contains("install the .NET 10 runtime"), "{}", ran.stderr);
@@ -69,7 +71,9 @@ fn every_tier_is_recorded_and_replays_to_the_same_code() {
     let scratch = with_subject();
     assert_eq!(scratch.run("collect -o a.jrc -- dotnet Subject.dll tiers", 0).stdout, "499999500000\n");
     let listing = listing(&scratch, "a.jrc");
-    for (tier, method) in [("Tier0 ", ":Main("), ("Tier1-OSR", ":LongLoop("), ("Instrumented Tier0", ":Hot("), ("Tier1 ", ":Hot(")] {
+    for (tier, method) in
+        [("Tier0 ", ":Main("), ("Tier1-OSR", ":LongLoop("), ("Instrumented Tier0", ":Hot("), ("Tier1 ", ":Hot(")]
+    {
         assert!(listing.lines().any(|line| line.contains(tier) && line.contains(method)), "{tier} {method}\n{listing}");
     }
     assert_ryujit_repeats_itself(&scratch, "a.jrc");
@@ -99,7 +103,8 @@ fn a_program_that_is_killed_is_still_recorded_and_counted() {
     assert_eq!(scratch.run("run --json a.json -- dotnet Subject.dll crash", 137).stdout, "3\n");
     let report: Value = serde_json::from_slice(&fs::read(scratch.path("a.json")).unwrap()).unwrap();
     assert!(report["compiled_methods"].as_array().unwrap().contains(&"Subject:Add(int,int):int".into()), "{report}");
-    let [offered, compiled, declined] = ["offered", "compiled", "declined"].map(|count| number(&report["summary"][count]));
+    let [offered, compiled, declined] =
+        ["offered", "compiled", "declined"].map(|count| number(&report["summary"][count]));
     assert_eq!((offered, declined), (compiled + declined, report["methods"].as_array().unwrap().len() as u64));
 }
 
@@ -162,11 +167,17 @@ fn pmi_instantiates_generics_and_serves_jits_that_were_not_rehearsed() {
     let scratch = with_subject();
     assert_eq!(scratch.run("collect -o a.jrc --vector-bits 128 --pmi Subject.dll", 0).stdout, "");
     let listing = listing(&scratch, "a.jrc");
-    for name in ["Box`1[System.__Canon]:Value", "Box`1[double]:Value", "Box`1[System.ValueTuple`2[", "Larger[int]", "Larger[System.__Canon]"] {
+    for name in [
+        "Box`1[System.__Canon]:Value",
+        "Box`1[double]:Value",
+        "Box`1[System.ValueTuple`2[",
+        "Larger[int]",
+        "Larger[System.__Canon]",
+    ] {
         assert!(listing.contains(name), "{name}\n{listing}");
     }
     assert_ryujit_repeats_itself(&scratch, "a.jrc");
-    for jit in ["ryujit --option JitEnablePhysicalPromotion=0", "core --option JitMinOpts=1", "core --target arm64"] {
+    for jit in ["ryujit --option JitEnablePhysicalPromotion=0", "core --option JITMinOpts=1", "core --target arm64"] {
         assert_eq!(scratch.json(&format!("replay a.jrc --jit {jit}"), 0)["summary"]["missing"], 0, "{jit}");
     }
 }
@@ -195,7 +206,10 @@ fn pmi_carries_on_past_what_kills_the_process() {
     assert!(ran.stderr.contains("Fatal:Other was left out"), "{}", ran.stderr);
     assert!(ran.stderr.contains("Subject:Add was recorded without survey"), "{}", ran.stderr);
     let listing = listing(&scratch, "a.jrc");
-    assert!(["Subject:Main(", "Subject:Add(", "Subject:Kinds("].iter().all(|name| listing.matches(name).count() == 1), "{listing}");
+    assert!(
+        ["Subject:Main(", "Subject:Add(", "Subject:Kinds("].iter().all(|name| listing.matches(name).count() == 1),
+        "{listing}"
+    );
 }
 
 #[test]
@@ -209,9 +223,12 @@ fn pmi_takes_the_named_file_over_the_frameworks_and_names_what_it_lacks() {
     let ran = scratch.run("collect -o a.jrc --pmi bin", 0);
     assert!(ran.stderr.contains("cannot find Needed; name its folder with --reference"), "{}", ran.stderr);
     scratch.run("collect -o a.jrc --pmi bin/System.Linq.dll --reference elsewhere", 0);
-    let names: BTreeSet<_> = listing(&scratch, "a.jrc").lines().map(|line| line.rsplit("  ").next().unwrap().to_owned()).collect();
+    let names: BTreeSet<_> =
+        listing(&scratch, "a.jrc").lines().map(|line| line.rsplit("  ").next().unwrap().to_owned()).collect();
     assert!(names.iter().eq(["Impostor:.ctor():this", "Impostor:Use(Needed):int"]), "{names:?}");
-    assert!(scratch.run("collect -o a.jrc --pmi bin/native.dll", 2).stderr.contains("native.dll is not a .NET assembly"));
+    assert!(
+        scratch.run("collect -o a.jrc --pmi bin/native.dll", 2).stderr.contains("native.dll is not a .NET assembly")
+    );
     assert!(scratch.run("collect -o a.jrc --pmi System.Lynq", 2).stderr.contains("the nearest is System.Linq"));
 }
 

@@ -63,7 +63,7 @@ pub struct Collect {
     #[arg(long, value_name = "JIT", default_value_t)]
     core: JitName,
 
-    /// Record only what the stock JIT asks. This loads nothing that it would not load, but other JITs will miss
+    /// Record only what the stock JIT asks, and names. No module initialiser runs early, but other JITs will miss
     #[arg(long, conflicts_with_all = ["also", "core"])]
     no_survey: bool,
 
