@@ -1,7 +1,7 @@
 //! `collect`: recording the stock JIT's compile of each method, then the rehearsals and the survey.
 
 use bumpalo::Bump;
-use jit_collections::live::RecordPlan;
+use jit_collections::live::{Occasion, RecordPlan};
 use jit_collections::survey::{Findings, Memory, Survey};
 use jit_collections::{Summary, Tier, names};
 use jit_ee::server::{Recorded, Recording, Status, Symbol};
@@ -73,9 +73,12 @@ impl Recorder {
 
     /// Asks what other JITs, and listings, will need.
     fn look_further<'a>(&self, recording: &'a Recording<'a>, flags: CompileFlags, tier: Tier, findings: &mut Findings) {
+        let mut has_structs = None;
         for (compiler, rehearsal) in self.rehearsals.iter().zip(&self.plan.rehearsals) {
-            if rehearsal.takes_min_opts || !flags.is_min_opts() {
+            if rehearsal.occasion == Occasion::Always || has_structs == Some(true) {
                 recording.rehearse(*compiler);
+                has_structs
+                    .get_or_insert_with(|| !flags.is_min_opts() && recording.just_asked(Question::getTypeLayout));
             }
         }
         let entries = recording.entries();

@@ -44,8 +44,15 @@ pub struct Rehearsal {
     /// A copy that nothing else loads, since settings are global to a library.
     pub library: PathBuf,
     pub settings: Vec<(String, String)>,
-    /// Whether it also takes requests for unoptimised code.
-    pub takes_min_opts: bool,
+    pub occasion: Occasion,
+}
+
+/// Which methods a rehearsal takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub enum Occasion {
+    Always,
+    /// Optimised ones in which the first rehearsal met a struct. Promotion changes nothing in the others.
+    WithStructs,
 }
 
 #[derive(Clone, Debug, Encode, Decode)]

@@ -9,7 +9,7 @@ use super::codec::Value;
 use super::key::Key;
 use super::{ANSWERED, Outcome, Purpose, Server, Source, THREW, thunks};
 use crate::unwind::{self, Exception};
-use crate::{CompiledCode, Compiler, JitInfo, JitResult, MethodHandle, MethodInfo, MethodRuntimeFlags};
+use crate::{CompiledCode, Compiler, JitInfo, JitResult, MethodHandle, MethodInfo, MethodRuntimeFlags, Question};
 
 /// Room for the questions of a typical method.
 const USUAL_ENTRIES: usize = 400;
@@ -99,6 +99,12 @@ impl<'a> Recording<'a> {
         let mut server = self.server(Purpose::Survey);
         server.traps_misses = true;
         server.trap(|| look(server.client(), &self.method))
+    }
+
+    /// Whether the latest compile or rehearsal asked `question` about anything.
+    pub fn just_asked(&self, question: Question) -> bool {
+        let histories = &self.transcript.borrow().histories;
+        histories.iter().any(|(key, history)| history.run == self.run.get() && key[0] == question as u8)
     }
 
     /// The method to compile, as bytes.

@@ -6,9 +6,9 @@
 mod asmdiffs;
 mod codediff;
 pub mod collect;
-mod gate;
 mod completions;
 mod doctor;
+mod gate;
 mod history;
 mod mcs;
 mod replay;

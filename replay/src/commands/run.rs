@@ -6,13 +6,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use jit_collections::live::log::{self, Offer, Verdict};
 use jit_collections::live::{RunPlan, Task};
 use serde::Serialize;
 
-use crate::args::JitOption;
+use crate::args::{JitOption, Target};
 use crate::jits::{JitArgs, JitName};
 use crate::live::{self, Session, Signals};
 use crate::output;
@@ -85,6 +85,11 @@ impl Run {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
         let jit = JitArgs { options: self.options, target: None, repo: self.repo, dotnet: self.dotnet }
             .resolve(&self.jit, &[])?;
+        ensure!(
+            !matches!(jit.machine(), Target::Arm64 | Target::Arm64Sve),
+            "the runtime cannot execute {} code",
+            jit.machine()
+        );
         command.envs(live::checked_settings(&jit)?.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
         if self.optimized {
             command.envs(live::OPTIMIZED);

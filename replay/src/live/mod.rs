@@ -12,16 +12,17 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jit_collections::live::{PLAN_VARIABLE, Plan, Task};
-use jit_ee::Library;
+use jit_ee::server::Replay;
+use jit_ee::{Library, metadata};
 use memmap2::Mmap;
 pub use signals::Signals;
 
 use crate::dotnet::Dotnet;
 use crate::embedded::{self, NamelessFile};
 use crate::jits::{Jit, TARGET_OPTION};
-use crate::workers;
+use crate::{corpus, workers};
 
 /// Every method is compiled once, fully optimised, and none is precompiled.
 pub const OPTIMIZED: [(&str, &str); 2] = [("DOTNET_TieredCompilation", "0"), ("DOTNET_ReadyToRun", "0")];
@@ -93,13 +94,17 @@ pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command
 /// The settings of `jit`, once it is known to be a JIT that reads them.
 pub fn checked_settings(jit: &Jit) -> Result<Vec<(String, String)>> {
     let options = jit.options.iter().map(|option| (option.name.clone(), option.value.clone()));
-    workers::settings::start(
-        &Library::load(&jit.library)?,
-        &jit.name.to_string(),
-        std::iter::empty(),
-        &jit.options,
-        jit.target,
-    )?;
+    let library = Library::load(&jit.library)?;
+    let started =
+        workers::settings::start(&library, &jit.name.to_string(), std::iter::empty(), &jit.options, jit.target)?;
+    // A JIT can complain of a value only once it is given a method.
+    if !jit.options.is_empty() {
+        let outcome =
+            corpus::open_collection(None)?.reader().context(0)?.replay(&mut Replay::default(), started.compiler)?;
+        if let Some(complaint) = outcome.reported(metadata::BAD_OPTION) {
+            bail!(complaint);
+        }
+    }
     Ok(options.chain(jit.target.map(|target| (TARGET_OPTION.into(), target.to_string()))).collect())
 }
 

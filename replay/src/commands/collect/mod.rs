@@ -11,7 +11,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args};
 use jit_collections::Process;
-use jit_collections::live::{RecordPlan, Rehearsal, Task, log};
+use jit_collections::live::{Occasion, RecordPlan, Rehearsal, Task, log};
 
 pub use self::transient::Recording;
 use crate::args::JitOption;
@@ -20,7 +20,7 @@ use crate::jits::{Jit, JitArgs, JitName};
 use crate::live::{self, Session, Signals};
 use crate::{dotnet, output};
 
-/// Unoptimised code is the same in every mode, so only the first is rehearsed for it.
+/// The first is rehearsed for every method, and the others where they can differ from it.
 const PROMOTION_MODES: [&str; 4] = ["physical", "old", "both", "none"];
 
 /// Record the methods of a program as it runs, or all methods of some assemblies
@@ -148,12 +148,16 @@ impl Collect {
         let jits = JitArgs { repo: self.repo.clone(), dotnet: self.dotnet.clone(), ..Default::default() };
         let modes = PROMOTION_MODES.iter().filter(|_| !self.no_survey).enumerate().map(|(index, mode)| {
             let option = JitOption { name: "JitPromotion".into(), value: (*mode).into() };
-            (Rehearsed(self.core.clone(), vec![option]), index == 0)
+            (
+                Rehearsed(self.core.clone(), vec![option]),
+                if index == 0 { Occasion::Always } else { Occasion::WithStructs },
+            )
         });
         let (mut rehearsals, mut libraries) = (Vec::new(), Vec::new());
-        for (Rehearsed(name, options), takes_min_opts) in modes.chain(self.also.iter().map(|also| (also.clone(), true)))
+        for (Rehearsed(name, options), occasion) in
+            modes.chain(self.also.iter().map(|also| (also.clone(), Occasion::Always)))
         {
-            let (rehearsal, copy) = rehearsal(&jits.resolve(&name, &options)?, takes_min_opts)?;
+            let (rehearsal, copy) = rehearsal(&jits.resolve(&name, &options)?, occasion)?;
             rehearsals.push(rehearsal);
             libraries.push(copy);
         }
@@ -173,10 +177,10 @@ impl Collect {
 }
 
 /// The rehearsal of `jit`, and the copy of its library that this loads.
-fn rehearsal(jit: &Jit, takes_min_opts: bool) -> Result<(Rehearsal, NamelessFile)> {
+fn rehearsal(jit: &Jit, occasion: bool) -> Result<(Rehearsal, NamelessFile)> {
     let settings = live::checked_settings(jit)?;
     let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
-    Ok((Rehearsal { library: copy.path(), settings, takes_min_opts }, copy))
+    Ok((Rehearsal { library: copy.path(), settings, occasion }, copy))
 }
 
 impl Recorder {

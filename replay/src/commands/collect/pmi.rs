@@ -142,43 +142,53 @@ impl Driver {
             plan.assemblies = self.assemblies.iter().map(|assembly| assembly.name.clone()).collect();
         }
         let channels = Channels::new()?;
-let mut first_assembly = 0;
-while let Some(hopeless) = self.record_from(recorder, &plan, first_assembly, &channels)? {
-    let name = &self.assemblies[hopeless].name;
-    output::note(&format!("warning: the rest of {name} was left out: {MAX_FATAL_IN_A_ROW} methods in a row ended the process"));
-    first_assembly = hopeless + 1;
-}
-channels.warnings()
-}
-
-/// Records the assemblies from `first_assembly` on. If it gives up on one, returns its number.
-fn record_from(&self, recorder: &Recorder, plan: &RecordPlan, first_assembly: usize, channels: &Channels) -> Result<Option<usize>> {
-    let plain = RecordPlan { survey: false, rehearsals: Vec::new(), ..plan.clone() };
-    let prepare = |plan, methods| self.prepare(recorder, plan, first_assembly, methods, channels);
-    let (mut first, mut fatal_in_a_row) = (0, 0);
-    while let Some((method, _)) = prepare(plan, first..FINISHED)? {
-        let (name, (_, assembly)) = (channels.current_method()?, channels.progress()?);
-        // The cause may be a rehearsal or the survey, and then the method itself can still be recorded.
-        let fatal = prepare(&plain, method..method + 1)?;
-        output::note(&match fatal {
-            Some((_, status)) => format!("warning: {name} was left out: it ended the process ({status})"),
-            None => format!("warning: {name} was recorded without survey and rehearsal, which ended the process"),
-        });
-        fatal_in_a_row = usize::from(fatal.is_some()) + if method == first && fatal.is_some() { fatal_in_a_row } else { 0 };
-        if fatal_in_a_row == MAX_FATAL_IN_A_ROW {
-            return Ok(Some(first_assembly + assembly as usize));
+        let mut first_assembly = 0;
+        while let Some(hopeless) = self.record_from(recorder, &plan, first_assembly, &channels)? {
+            let name = &self.assemblies[hopeless].name;
+            output::note(&format!(
+                "warning: the rest of {name} was left out: {MAX_FATAL_IN_A_ROW} methods in a row ended the process"
+            ));
+            first_assembly = hopeless + 1;
         }
-        first = method + 1;
+        channels.warnings()
     }
-    Ok(None)
-}
+
+    /// Records the assemblies from `first_assembly` on. If it gives up on one, returns its number.
+    fn record_from(
+        &self,
+        recorder: &Recorder,
+        plan: &RecordPlan,
+        first_assembly: usize,
+        channels: &Channels,
+    ) -> Result<Option<usize>> {
+        let plain = RecordPlan { survey: false, rehearsals: Vec::new(), ..plan.clone() };
+        let prepare = |plan, methods| self.prepare(recorder, plan, first_assembly, methods, channels);
+        let (mut first, mut fatal_in_a_row) = (0, 0);
+        while let Some((method, _)) = prepare(plan, first..FINISHED)? {
+            let (name, (_, assembly)) = (channels.current_method()?, channels.progress()?);
+            // The cause may be a rehearsal or the survey, and then the method itself can still be recorded.
+            let fatal = prepare(&plain, method..method + 1)?;
+            output::note(&match fatal {
+                Some((_, status)) => format!("warning: {name} was left out: it ended the process ({status})"),
+                None => format!("warning: {name} was recorded without survey and rehearsal, which ended the process"),
+            });
+            fatal_in_a_row =
+                usize::from(fatal.is_some()) + if method == first && fatal.is_some() { fatal_in_a_row } else { 0 };
+            if fatal_in_a_row == MAX_FATAL_IN_A_ROW {
+                return Ok(Some(first_assembly + assembly as usize));
+            }
+            first = method + 1;
+        }
+        Ok(None)
+    }
 
     /// Prepares the methods with these numbers. If one ends the process, returns its number and how.
     fn prepare(
         &self,
         recorder: &Recorder,
         plan: &RecordPlan,
-        first_assembly: usize, methods: std::ops::Range<i32>,
+        first_assembly: usize,
+        methods: std::ops::Range<i32>,
         channels: &Channels,
     ) -> Result<Option<(i32, ExitStatus)>> {
         let mut command = self.command("prepare");
@@ -187,8 +197,8 @@ fn record_from(&self, recorder: &Recorder, plan: &RecordPlan, first_assembly: us
             .arg(channels.notes.path())
             .args([methods.start, methods.end].map(|n| n.to_string()));
         let (earlier, assemblies) = self.assemblies.split_at(first_assembly);
-command.args(assemblies.iter().flat_map(|assembly| [&assembly.path, &assembly.mvid])).arg("--");
-command.args(earlier.iter().map(|assembly| &assembly.path)).args(&self.references);
+        command.args(assemblies.iter().flat_map(|assembly| [&assembly.path, &assembly.mvid])).arg("--");
+        command.args(earlier.iter().map(|assembly| &assembly.path)).args(&self.references);
         // A module initialiser may print or read anything.
         command.envs(live::OPTIMIZED).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let _plan = recorder.attach(&mut command, plan.clone())?;
@@ -203,33 +213,33 @@ command.args(earlier.iter().map(|assembly| &assembly.path)).args(&self.reference
             _ => bail!("the runtime ended with {status} before it compiled any method"),
         }
     }
-
-    }
+}
 
 /// Runs the driver to its end, showing its progress and ending it if it hangs.
 fn watch(command: &mut Command, assemblies: &[Assembly], channels: &Channels) -> Result<ExitStatus> {
-        let mut child = process::die_with_parent(command).spawn().context("cannot run dotnet")?;
-        let id = child.id().cast_signed();
-        let bar = ProgressBar::no_length()
-            .with_style(ProgressStyle::with_template("{spinner} {human_pos} methods, now in {msg}")?);
-        let (sender, ended) = mpsc::channel();
-        std::thread::spawn(move || sender.send(child.wait()));
-        let mut latest = (NOT_STARTED, Instant::now());
-        loop {
-            if let Ok(status) = ended.recv_timeout(PROGRESS_INTERVAL) {
-                bar.finish_and_clear();
-                return Ok(status?);
-            }
-            let (method, assembly) = channels.progress()?;
-            if method != latest.0 && method != FINISHED {
-                latest = (method, Instant::now());
-                bar.set_position(method.max(0) as u64);
-                bar.set_message(
-                    assemblies.get(assembly as usize).map_or(String::new(), |found| found.name.clone()),
-                );
-            } else if latest.1.elapsed() > METHOD_TIME_LIMIT {
-                // SAFETY: no pointer is involved.
-                unsafe { libc::kill(id, libc::SIGKILL) }; } } }
+    let mut child = process::die_with_parent(command).spawn().context("cannot run dotnet")?;
+    let id = child.id().cast_signed();
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{spinner} {human_pos} methods, now in {msg}")?);
+    let (sender, ended) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait()));
+    let mut latest = (NOT_STARTED, Instant::now());
+    loop {
+        if let Ok(status) = ended.recv_timeout(PROGRESS_INTERVAL) {
+            bar.finish_and_clear();
+            return Ok(status?);
+        }
+        let (method, assembly) = channels.progress()?;
+        if method != latest.0 && method != FINISHED {
+            latest = (method, Instant::now());
+            bar.set_position(method.max(0) as u64);
+            bar.set_message(assemblies.get(assembly as usize).map_or(String::new(), |found| found.name.clone()));
+        } else if latest.1.elapsed() > METHOD_TIME_LIMIT {
+            // SAFETY: no pointer is involved.
+            unsafe { libc::kill(id, libc::SIGKILL) };
+        }
+    }
+}
 
 impl Channels {
     fn new() -> Result<Self> {
