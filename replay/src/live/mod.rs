@@ -26,6 +26,8 @@ use crate::{corpus, workers};
 
 /// Every method is compiled once, fully optimised, and none is precompiled.
 pub const OPTIMIZED: [(&str, &str); 2] = [("DOTNET_TieredCompilation", "0"), ("DOTNET_ReadyToRun", "0")];
+/// `dotnet build` would hand its work to servers that we cannot reach, or start some that outlive us.
+const NO_BUILD_SERVERS: [(&str, &str); 2] = [("MSBUILDDISABLENODEREUSE", "1"), ("UseSharedCompilation", "false")];
 /// A shell reports death by a signal as this plus the signal's number.
 const SIGNAL_STATUS: i32 = 128;
 
@@ -87,7 +89,7 @@ pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command
         }
         command.env("DOTNET_ROOT", &dotnet.root).env_remove("DOTNET_ROOT_X64");
     }
-    command.args(arguments);
+    command.args(arguments).envs(NO_BUILD_SERVERS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
     Ok(command)
 }
 

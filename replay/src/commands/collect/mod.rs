@@ -177,7 +177,7 @@ impl Collect {
 }
 
 /// The rehearsal of `jit`, and the copy of its library that this loads.
-fn rehearsal(jit: &Jit, occasion: bool) -> Result<(Rehearsal, NamelessFile)> {
+fn rehearsal(jit: &Jit, occasion: Occasion) -> Result<(Rehearsal, NamelessFile)> {
     let settings = live::checked_settings(jit)?;
     let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
     Ok((Rehearsal { library: copy.path(), settings, occasion }, copy))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use jit_collections::Writer;
-use jit_collections::live::{RecordPlan, log};
+use jit_collections::live::{Occasion, RecordPlan, log};
 
 use super::{Recorder, describe, pmi, rehearsal};
 use crate::dotnet::Dotnet;
@@ -26,7 +26,8 @@ impl Recording {
     pub fn of(path: &Path, references: &[PathBuf], dotnet: Dotnet, jit: &Jit) -> Result<Self> {
         let driver = pmi::Driver::new(dotnet, &[path.into()], references)?;
         let is_stock = jit.name == JitName::RyuJit && jit.options.is_empty() && jit.target.is_none();
-        let (rehearsals, libraries) = (!is_stock).then(|| rehearsal(jit, true)).transpose()?.into_iter().unzip();
+        let (rehearsals, libraries) =
+            (!is_stock).then(|| rehearsal(jit, Occasion::Always)).transpose()?.into_iter().unzip();
         let recorder = Recorder {
             session: Session::new(&std::env::temp_dir())?,
             plan: RecordPlan { survey: true, rehearsals, assemblies: Vec::new(), withhold_others: false },
