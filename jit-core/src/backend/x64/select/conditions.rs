@@ -55,6 +55,9 @@ impl Selector<'_, X64> {
 
     fn compare_immediate(&mut self, cond: Cond, a: Value, immediate: i32, only: bool) -> Cc {
         let equality = matches!(cond, Cond::Eq | Cond::Ne);
+        if let Some(cc) = (only && equality && immediate == 0).then(|| self.fused_vector_test(a)).flatten() {
+            return if cond == Cond::Ne { cc } else { cc.negated() };
+        }
         let (mut ty, mut operand) = (self.function[a].ty, a);
         if let Some(inst) = self.sole(a).filter(|_| only) {
             match inst.op {

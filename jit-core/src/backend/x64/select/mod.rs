@@ -4,6 +4,7 @@ mod calls;
 mod conditions;
 mod floats;
 mod integers;
+pub(super) mod intrinsics;
 mod memory;
 
 use super::X64;
@@ -147,7 +148,7 @@ impl<'a> Selector<'a, X64> {
             ir::Op::Atomic { op, ty } => self.atomic(value, inst, op, ty),
             ir::Op::Fence { full } => self.fence(full),
             ir::Op::StackAlloc { zeroed } => self.stack_alloc(value, inst, zeroed),
-            ir::Op::Intrinsic { .. } => return Err(Error::Declined("vector intrinsic")),
+            ir::Op::Intrinsic(intrinsic) => self.select_intrinsic(value, intrinsic),
             op => return Err(Error::Internal(format!("{op:?} reached instruction selection"))),
         }
         Ok(())
