@@ -75,11 +75,8 @@ impl Importer<'_, '_, '_> {
             return self.access_variable(variable, access, instruction.offset).map(|()| Flow::Continues);
         }
         match instruction.opcode {
-            Volatile => self.prefix.access = Flags::VOLATILE,
-            Constrained => self.prefix.constrained = Some(instruction.token()),
-            Tail => self.prefix.tail = true,
-            Readonly => self.prefix.readonly = true,
-            Nop | Unaligned | No => {}
+            Nop => {}
+            Volatile | Constrained | Tail | Readonly | Unaligned | No => self.import_prefix(instruction)?,
             Ret | Jmp | Throw | Rethrow | Endfinally | Endfilter | Leave | LeaveS => {
                 return self.import_exit(instruction);
             }
@@ -90,6 +87,26 @@ impl Importer<'_, '_, '_> {
             }
         }
         Ok(Flow::Continues)
+    }
+
+    fn import_prefix(&mut self, prefix: &Instruction) -> Result<()> {
+        use Opcode::*;
+        let mut next = il::decode(self.frame.il, prefix.next)?;
+        while matches!(next.opcode, Volatile | Constrained | Tail | Readonly | Unaligned | No) {
+            next = il::decode(self.frame.il, next.next)?;
+        }
+        let accesses_memory = (LdindI1..=StindR8).contains(&next.opcode)
+            || matches!(next.opcode, StindI | Ldfld | Stfld | Ldsfld | Stsfld | Ldobj | Stobj | Initobj | Cpblk | Initblk);
+        match (prefix.opcode, next.opcode) {
+            (Volatile, _) if accesses_memory => self.prefix.access = Flags::VOLATILE,
+            (Unaligned, _) if accesses_memory => {}
+            (Constrained, Call | Callvirt | Ldftn) => self.prefix.constrained = Some(prefix.token()),
+            (Tail, Call | Callvirt | Calli) => self.prefix.tail = true,
+            (Readonly, Ldelema | Call | Callvirt) => self.prefix.readonly = true,
+            (No, _) => {}
+            _ => return Err(Error::BadCode("a prefix before an instruction that does not take it")),
+        }
+        Ok(())
     }
 
     fn import_exit(&mut self, instruction: &Instruction) -> Result<Flow> {

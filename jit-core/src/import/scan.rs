@@ -83,7 +83,7 @@ impl Scan {
             return Err(Error::BadCode("the method has no IL"));
         }
         let mut scan = Self { variables: vec![Usage::default(); arguments + locals], arguments, ..Self::default() };
-        let flow = scan.walk(il)?;
+        let flow = scan.walk(il, boundaries.iter().copied().min().unwrap_or(u32::MAX))?;
         scan.find_blocks(il.len() as u32, &flow, boundaries);
         scan.count_predecessors(&flow, handlers);
         scan.find_loops(&flow);
@@ -116,7 +116,8 @@ impl Scan {
         })
     }
 
-    fn walk(&mut self, il: &[u8]) -> Result<Flow> {
+    /// From `first_region` on, an exception may skip a store.
+    fn walk(&mut self, il: &[u8], first_region: u32) -> Result<Flow> {
         let mut flow = Flow::default();
         // The variables that the last two instructions loaded.
         let mut loaded = [None; 2];
@@ -125,7 +126,7 @@ impl Scan {
             let instruction = il::decode(il, offset)?;
             offset = instruction.next;
             if let Some((variable, access)) = self.variable(&instruction) {
-                self.note_access(variable, access, instruction.offset, flow.ends.is_empty())?;
+                self.note_access(variable, access, instruction.offset, flow.ends.is_empty() && offset <= first_region)?;
                 loaded = [loaded[1], (access == Access::Load).then_some(variable)];
                 continue;
             }

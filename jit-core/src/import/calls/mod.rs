@@ -58,6 +58,9 @@ impl<'a> Importer<'_, 'a, '_> {
         flags.set(CallInfoFlags::CALLVIRT, opcode == CallOpcode::Virtual);
         let info = self.runtime.get_call_info(&token, constrained.as_ref(), self.frame.method, flags);
         self.check_access(info.access_allowed, &info.access_helper);
+        if info.method_flags.contains(MethodFlags::DONT_INLINE_CALLER) && !self.callers.is_empty() {
+            return Err(Error::Declined("an inlinee calls a method that looks at its caller's frame"));
+        }
         let site = CallSite { token, info, opcode, must_tail: prefix.tail, readonly: prefix.readonly };
         if let Some(constrained) = constrained {
             self.transform_this(&site, &constrained)?;
