@@ -1,6 +1,7 @@
 //! Simplifies the graph of blocks.
 
 pub mod handlers;
+mod joins;
 mod selects;
 mod switches;
 pub mod threading;
@@ -19,9 +20,10 @@ pub fn polish(function: &mut Function, _: &mut Session) {
     if selects::convert(function, &graph) {
         graph = tidy(function);
     }
-    if twins::merge(function, &graph) | switches::simplify(function) {
-        tidy(function);
+    if twins::merge(function, &graph) | switches::simplify(function) | joins::share_returns(function) {
+        graph = tidy(function);
     }
+    joins::share_edges(function, &graph);
 }
 
 /// Decides branches on constants, skips empty blocks, joins chains, and drops unreachable blocks.
