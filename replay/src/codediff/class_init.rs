@@ -38,6 +38,21 @@ impl ClassStates {
     }
 }
 
+/// For a recording of assemblies, in which none of their code runs. One of their classes is then pending exactly if it
+/// has a constructor, so a difference in its state is an edit, and has to show.
+pub(super) fn trust_own_classes(methods: &mut [Version]) {
+    let constructed = methods.iter().filter_map(|method| method.id.name.strip_suffix(":.cctor()"));
+    let own: BTreeSet<_> = constructed.map(|class| without_ordinals(definition(class))).collect();
+    for method in methods {
+        method.classes.pending.retain(|class| !own.contains(definition(class)));
+    }
+}
+
+/// A class's name without its type arguments.
+fn definition(class: &str) -> &str {
+    class.split('[').next().unwrap_or(class)
+}
+
 /// Why the two versions cannot be compared: one has code to initialise a class that for the other was initialised.
 pub(super) fn obstacle(pair: &Sides<Version>) -> Option<String> {
     let late = |early: &Version, late: &Version| {
@@ -45,5 +60,5 @@ pub(super) fn obstacle(pair: &Sides<Version>) -> Option<String> {
         disputed.find(|class| !late.classes.pending.contains(*class) && early.code.contains(*class)).cloned()
     };
     let class = late(&pair.base, &pair.diff).or_else(|| late(&pair.diff, &pair.base))?;
-    Some(format!("{class} was initialised in one recording and not yet in the other; compare the assemblies instead"))
+    Some(format!("{class} was initialised in one recording and not yet in the other"))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use jit_reports::{Outcome, Subject, listing};
 
-use super::class_init::ClassStates;
+use super::class_init::{self, ClassStates};
 use super::inputs::Code;
 use super::{Build, CodediffArgs, Version};
 use crate::cache;
@@ -48,6 +48,7 @@ impl<'a> Compiler<'a> {
         let dotnet = Dotnet::find(self.args.jits.dotnet.as_deref())?;
         let Recording { file, mvids, warnings } = Recording::of(path, &self.args.references, dotnet, self.side.jit())?;
         let mut methods = self.compile_collections(&file.path(), Code::Assemblies)?.methods;
+        class_init::trust_own_classes(&mut methods);
         for Version { id, outcome, .. } in &mut methods {
             if let Outcome::Failed { repro, .. } = outcome {
                 let replay = self.side.jit().repro(Some(Path::new(REPRO_COLLECTION)), id.context);
@@ -87,13 +88,10 @@ impl<'a> Compiler<'a> {
             let text = compilation.result.as_ref().map(|code| {
                 Listing::new(code, self.side.jit().machine(), &names, Addresses::Hidden).text(&id, Detail::Instructions)
             });
-            let classes = match origin {
-                Code::Collections => ClassStates::of(&context),
-                Code::Assemblies => {
-                    id.collection.clone_from(&context.summary()?.assembly);
-                    ClassStates::default()
-                }
-            };
+            if origin == Code::Assemblies {
+                id.collection.clone_from(&context.summary()?.assembly);
+            }
+            let classes = ClassStates::of(&context);
             versions.push(Version {
                 classes,
                 ..Version::new(id, outcome, &listing::without_tokens(&text.unwrap_or_default()))

@@ -17,6 +17,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use jit_reports::{
     Comparison, ComparisonBuilder, ContextId, ContextPair, Meter, Outcome, Setup, Sides, Source, Subject, Unmatched,
+    listing,
 };
 
 use self::class_init::ClassStates;
@@ -158,7 +159,11 @@ fn compare(setup: Setup, matches: Matches) -> Comparison {
     Comparison { removed: unmatched(matches.alone.base), added: unmatched(matches.alone.diff), ..builder.finish() }
 }
 
-fn compare_pair(pair: Sides<Version>) -> ContextPair {
+fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
+    // A thread static's slot is handed out in load order, and a later one takes a longer encoding.
+    if pair.base.code == pair.diff.code && pair.base.code.contains(listing::THREAD_STATIC_HELPER) {
+        pair.diff.outcome = pair.base.outcome.clone();
+    }
     let sizes = pair.map(|version| version.outcome.metrics().map(|metrics| metrics.code_bytes));
     let differs = pair.base.code != pair.diff.code || sizes.base != sizes.diff;
     let are_compiled = sizes.base.and(sizes.diff).is_some();

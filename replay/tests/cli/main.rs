@@ -1,8 +1,10 @@
 //! Tests of the `jit-replay` command as users run it.
 
 mod bad_input;
+mod codediff;
 mod commits;
 mod diffs;
+mod gate;
 mod harness;
 mod installation;
 mod mcs;

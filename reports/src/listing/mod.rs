@@ -10,6 +10,7 @@ mod volatile;
 use std::fmt;
 
 pub use parse::{ListingError, parse};
+pub use volatile::THREAD_STATIC_HELPER;
 
 /// One compilation of one method.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,15 +62,12 @@ impl Listing {
     }
 }
 
-/// Hides the tokens in a listing that has names in place of its addresses already.
+/// Hides the tokens, thread-static slots and stack guard in a listing that has names in place of its addresses already.
 pub fn without_tokens(listing: &str) -> String {
-    if !volatile::may_hold_tokens(listing) {
-        return listing.into();
-    }
     let read = |text| line::read(text).filter(|line| matches!(line, Line::Instruction(_)));
     let before: Vec<_> = listing.lines().filter_map(read).collect();
     let mut after = before.clone();
-    volatile::hide_tokens(&mut volatile::instructions(&mut after));
+    volatile::hide_by_use(&mut volatile::instructions(&mut after));
     let mut versions = before.iter().zip(&after);
     let rewritten = listing.lines().map(|text| match read(text).and_then(|_| versions.next()) {
         Some((before, after)) if before != after => format!("{after}\n"),

@@ -11,9 +11,14 @@ use super::{Instruction, Line};
 
 /// What `JitDisasmDiffable` prints, so that listings made with and without it agree.
 const HIDDEN: &str = "0xD1FFAB1E";
+const DIFFABLE: u64 = 0xD1FF_AB1E;
+
+/// Part of the name of the helpers that find a thread static by its slot.
+pub const THREAD_STATIC_HELPER: &str = "THREADSTATIC_BASE_NOCTOR_OPTIMIZED";
 
 /// Helpers that are passed a metadata token or an index handed out in load order.
-const HELPERS_WITH_TOKENS: [&str; 4] = ["HELP_STRCNS", "HELP_GETSHARED_", "HELP_CLASSINIT_SHARED", "_NOCTOR_OPTIMIZED"];
+const HELPERS_WITH_TOKENS: [&str; 4] =
+    ["HELP_STRCNS", "HELP_GETSHARED_", "HELP_CLASSINIT_SHARED", THREAD_STATIC_HELPER];
 
 /// Called when the stack guard, a random number, has been overwritten.
 const GUARD_HELPER: &str = "CORINFO_HELP_FAIL_FAST";
@@ -60,13 +65,26 @@ pub fn instructions(lines: &mut [Line]) -> Vec<&mut Instruction> {
 
 pub fn hide(lines: &mut [Line], addresses: &AddressSpace) {
     let mut code = instructions(lines);
-    let guard = stack_guard(&code);
-    hide_tokens(&mut code);
+    hide_by_use(&mut code);
     hide_built_addresses(&mut code, addresses);
-    let is_volatile = |value| value == 0xD1FF_AB1E || addresses.holds(value) || guard.contains(&value);
     for instruction in code {
-        hide_where(instruction, |word| hexadecimal(word).is_some_and(is_volatile));
+        hide_where(instruction, |word| {
+            hexadecimal(word).is_some_and(|value| value == DIFFABLE || addresses.holds(value))
+        });
     }
+}
+
+/// Hides the small numbers, which only their use gives away.
+pub fn hide_by_use(code: &mut [&mut Instruction]) {
+    let guard = stack_guard(code);
+    for instruction in code.iter_mut().filter(|_| !guard.is_empty()) {
+        hide_where(instruction, |word| hexadecimal(word).is_some_and(|value| guard.contains(&value)));
+    }
+    hide_tokens(code);
+    if code.iter().any(|instruction| instruction.operands.contains(THREAD_STATIC_HELPER)) {
+        hide_thread_static_slots(code);
+    }
+    hide_thread_static_offsets(code);
 }
 
 fn hexadecimal(word: &str) -> Option<u64> {
@@ -107,13 +125,9 @@ fn setup(code: &[&mut Instruction], index: usize) -> Range<usize> {
     window.clone().rfind(|&at| code[at].is_call()).map_or(window.start, |call| call + 1)..index
 }
 
-pub fn may_hold_tokens(text: &str) -> bool {
-    HELPERS_WITH_TOKENS.iter().any(|helper| text.contains(helper))
-}
-
-pub fn hide_tokens(code: &mut [&mut Instruction]) {
+fn hide_tokens(code: &mut [&mut Instruction]) {
     for index in 0..code.len() {
-        if may_hold_tokens(&code[index].operands) {
+        if HELPERS_WITH_TOKENS.iter().any(|helper| code[index].operands.contains(helper)) {
             let is_token = |instruction: &Instruction| {
                 let is_argument = |register| matches!(register, "edi" | "esi" | "ecx" | "edx" | "w0" | "w1");
                 instruction.mnemonic.starts_with("mov") && instruction.immediate().is_some_and(|(r, _)| is_argument(r))
@@ -121,6 +135,40 @@ pub fn hide_tokens(code: &mut [&mut Instruction]) {
             if let Some(at) = setup(code, index).rfind(|&at| is_token(code[at])) {
                 code[at].hide_immediate();
             }
+        }
+    }
+}
+
+/// The helper's inline fast path checks the slot against the length of a table of pointers, then indexes the table.
+fn hide_thread_static_slots(code: &mut [&mut Instruction]) {
+    const LOOKUP_INSTRUCTIONS: usize = 4;
+    for index in 0..code.len() {
+        let [check, branch, rest @ ..] = &mut code[index..] else { break };
+        let slot = check.immediate().filter(|_| check.mnemonic == "cmp" && branch.mnemonic == "jle");
+        let Some(offset) = slot.and_then(|(_, slot)| number(slot)?.checked_mul(8)) else { continue };
+        let indexes = |load: &&mut &mut Instruction| {
+            load.operands.strip_suffix(']').and_then(|text| number(text.rsplit('+').next()?)) == Some(offset)
+        };
+        if let Some(load) = rest.iter_mut().take(LOOKUP_INSTRUCTIONS).filter(indexes).last() {
+            hide_where(load, |word| number(word) == Some(offset));
+            check.hide_immediate();
+        }
+    }
+}
+
+/// A primitive thread static lies directly in the thread's block, which on Linux a call through `rax` finds.
+fn hide_thread_static_offsets(code: &mut [&mut Instruction]) {
+    for index in 0..code.len() {
+        let [module, function, call, add, ..] = &mut code[index..] else { break };
+        let expected =
+            [(&module, "mov", "rdi, "), (&function, "mov", "rax, "), (&call, "call", "rax"), (&add, "add", "rax, ")];
+        if expected
+            .iter()
+            .all(|(found, mnemonic, start)| found.mnemonic == *mnemonic && found.operands.starts_with(start))
+            && !module.operands.contains('[')
+            && !function.operands.contains('[')
+        {
+            add.hide_immediate();
         }
     }
 }

@@ -114,6 +114,21 @@ fn addresses_tokens_and_guards_are_hidden_and_constants_are_not() {
 }
 
 #[test]
+fn a_thread_statics_slot_is_hidden_and_its_field_offset_is_not() {
+    let access = |slot: u32, field: u32| {
+        let code = format!(
+            "cmp dword ptr [rax], {slot};jle L;mov rdi, qword ptr [rax+0x08];mov rax, qword ptr [rdi+0x{:02X}];\
+             test rax, rax;je L;mov rax, gword ptr [rax+0x{field:02X}];ret;\
+             mov edi, {slot};call CORINFO_HELP_GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED",
+            slot * 8
+        );
+        method("X64 on Unix", &code)
+    };
+    assert_eq!(access(2, 16), access(21, 16));
+    assert_ne!(access(2, 16), access(2, 24));
+}
+
+#[test]
 fn cut_off_and_interleaved_listings_are_not_trusted() {
     let (start, end) = NET_10.split_at(NET_10.find("G_M000_IG02:").unwrap());
     let sizes = |text: String| parse(&text).unwrap().iter().map(|listing| listing.code_bytes).collect::<Vec<_>>();

@@ -44,6 +44,8 @@ pub struct Driver {
     program: PathBuf,
     assemblies: Vec<Assembly>,
     references: Vec<PathBuf>,
+    /// Whether to initialise beforehand every class that the driver may come to use, so that two recordings compare.
+    pub warms_up: bool,
 }
 
 /// The files through which one run of the driver reports.
@@ -64,6 +66,7 @@ impl Driver {
             program: install()?,
             assemblies: Vec::new(),
             references: references.collect::<Result<_>>()?,
+            warms_up: false,
         };
         driver.assemblies = driver.identify(named)?;
         Ok(driver)
@@ -191,7 +194,7 @@ impl Driver {
         methods: std::ops::Range<i32>,
         channels: &Channels,
     ) -> Result<Option<(i32, ExitStatus)>> {
-        let mut command = self.command("prepare");
+        let mut command = self.command(if self.warms_up { "prepare-warm" } else { "prepare" });
         command
             .arg(channels.progress.path())
             .arg(channels.notes.path())

@@ -24,7 +24,8 @@ pub struct Recording {
 impl Recording {
     /// Records every method of the assembly or folder at `path`, with all that `jit` will ask.
     pub fn of(path: &Path, references: &[PathBuf], dotnet: Dotnet, jit: &Jit) -> Result<Self> {
-        let driver = pmi::Driver::new(dotnet, &[path.into()], references)?;
+        let mut driver = pmi::Driver::new(dotnet, &[path.into()], references)?;
+        driver.warms_up = true;
         let is_stock = jit.name == JitName::RyuJit && jit.options.is_empty() && jit.target.is_none();
         let (rehearsals, libraries) =
             (!is_stock).then(|| rehearsal(jit, Occasion::Always)).transpose()?.into_iter().unzip();

@@ -1,0 +1,128 @@
+//! `codediff` on listings, assemblies and collections.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::harness::{Scratch, number, succeed};
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// The names in one of a report's lists, sorted.
+fn names<'a>(report: &'a Value, list: &str) -> Vec<&'a str> {
+    let mut names: Vec<_> = report[list].as_array().unwrap().iter().map(|m| m["name"].as_str().unwrap()).collect();
+    names.sort_unstable();
+    names
+}
+
+/// `code` has its lines separated by semicolons.
+fn listing(name: &str, code: &str, bytes: u32) -> String {
+    let code: String = code.split(';').map(|line| format!("       {line}\n")).collect();
+    format!("; Assembly listing for method {name} (FullOpts)\n{code}\n; Total bytes of code {bytes}\n\n")
+}
+
+#[test]
+fn listings_are_matched_compared_and_gated() {
+    let scratch = Scratch::new();
+    let looping = |body| format!("G_M000_IG01:;{body};dec edi;jne SHORT G_M000_IG01;ret");
+    let old = [
+        listing("A+<>c:<Run>b__0_0():int:this", "mov rax, 0x7F10C111F418;ret", 11),
+        listing("A:Sum(int):int", &looping("add eax, edi"), 7),
+        listing("A:Gone()", "ret", 1),
+    ];
+    let new = [
+        listing("A:New()", "ret", 1),
+        listing("A:Sum(int):int", &looping("add eax, dword ptr [rsp+0x08]"), 9),
+        listing("A+<>c:<Run>b__1_0():int:this", "mov rax, 0x7FC6C2400720;ret", 11),
+    ];
+    // As PowerShell saves a program's output.
+    let saved = format!("\u{feff}Starting\n{}", old.concat()).replace('\n', "\r\n");
+    fs::write(scratch.path("old.txt"), Vec::from_iter(saved.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+    fs::create_dir(scratch.path("new")).unwrap();
+    for (index, text) in new.iter().enumerate() {
+        fs::write(scratch.path(&format!("new/{index}.asm")), text).unwrap();
+    }
+
+    let report = scratch.json("codediff old.txt new", 0);
+    let lists = ["methods", "added", "removed"].map(|list| names(&report, list));
+    assert_eq!(lists, [["A:Sum(int):int"], ["A:New()"], ["A:Gone()"]]);
+    let metrics = ["code_bytes", "instructions", "stack_accesses", "weighted_cost"];
+    assert_eq!(metrics.map(|metric| number(&report["methods"][0]["base"][metric])), [7, 4, 0, 3 * 8 + 1]);
+    assert_eq!(metrics.map(|metric| number(&report["methods"][0]["diff"][metric])), [9, 4, 1, 4 * 8 + 1]);
+
+    fs::write(scratch.path("report.json"), report.to_string()).unwrap();
+    scratch.run("gate --report report.json --max instructions=+0%", 0);
+    scratch.run("gate --report report.json --max-per-method code_bytes=+1", 1);
+}
+
+#[test]
+fn unusable_sides_are_named() {
+    let scratch = Scratch::new();
+    fs::write(scratch.path("good.asm"), listing("A:M()", "ret", 1)).unwrap();
+    fs::write(scratch.path("notes.txt"), "no code here").unwrap();
+    fs::write(scratch.path("a.dll"), "MZ").unwrap();
+    for (arguments, expected) in [
+        ("good.asm absent.asm", "cannot read absent.asm"),
+        ("good.asm notes.txt", "notes.txt holds no"),
+        ("a.dll good.asm", "cannot be compared with a.dll"),
+        ("good.asm good.asm --jit core", "do not apply"),
+        ("good.asm good.asm -m Other", "no method of either build matches"),
+    ] {
+        let message = scratch.run(&format!("codediff {arguments}"), 2).stderr;
+        assert!(message.contains(expected) && message.lines().count() == 1, "{message}");
+    }
+}
+
+/// Compiles `Library.cs` to `output` in the scratch folder.
+fn build(scratch: &Scratch, output: &str, options: &str) {
+    let mut compiler = Command::new(format!("{REPOSITORY}/scripts/compile-csharp"));
+    compiler.current_dir(scratch.path("")).args([output, "-deterministic-"]).args(options.split_whitespace());
+    succeed(compiler.arg(format!("{REPOSITORY}/replay/tests/cli/Library.cs")));
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn only_an_edit_and_the_methods_that_inline_it_show() {
+    let scratch = Scratch::new();
+    build(&scratch, "first/Library.dll", "");
+    build(&scratch, "second/Library.dll", "");
+    build(&scratch, "edited/Library.dll", "-define:SHIFTED,EDITED");
+
+    let rebuilt = scratch.json("codediff first/Library.dll second/Library.dll", 0);
+    assert_ne!(rebuilt["setup"]["base"]["build"], rebuilt["setup"]["diff"]["build"]);
+    assert!(number(&rebuilt["summary"]["compared"]) > 20);
+    assert!(["methods", "added", "removed", "left_out"].iter().all(|list| names(&rebuilt, list).is_empty()));
+
+    let edited = scratch.json("codediff first edited", 0);
+    assert_eq!(names(&edited, "methods"), ["Library:Inlines(int):int", "Library:Scale(int):int"]);
+    assert_eq!(edited["summary"]["compared"], rebuilt["summary"]["compared"]);
+    assert!(names(&edited, "added").iter().all(|name| name.contains("Added")) && names(&edited, "added").len() == 4);
+
+    build(&scratch, "constructed/Library.dll", "-define:CONSTRUCTED");
+    assert_eq!(names(&scratch.json("codediff first constructed", 0), "methods"), ["Counter:Next():int"]);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn a_missing_dependency_is_named_with_the_flag_that_supplies_it() {
+    let scratch = Scratch::new();
+    build(&scratch, "parts/Parts.dll", "-define:DEPENDENCY -target:library");
+    build(&scratch, "app/Library.dll", "-define:DEPENDENT -reference:parts/Parts.dll");
+    let without = scratch.run("codediff app app", 0).stdout;
+    assert!(without.contains("cannot find Parts; name its folder with --reference"), "{without}");
+    let with = scratch.json("codediff app app --reference parts -m Uses", 0);
+    assert_eq!(names(&with, "unchanged"), ["Library:Uses(Part):int"]);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn the_order_of_class_initialisation_is_no_diff() {
+    let scratch = Scratch::new();
+    build(&scratch, "Library.dll", "");
+    scratch.run("collect -o late.jrc --optimized --only Library -- dotnet Library.dll", 0);
+    scratch.run("collect -o early.jrc --optimized --only Library -- dotnet Library.dll initialise", 0);
+    let report = scratch.json("codediff late.jrc early.jrc", 0);
+    assert_eq!((names(&report, "methods"), names(&report, "left_out")), (vec![], vec!["Library:Clamp(int):int"]));
+    assert!(report["left_out"][0]["diff"]["reason"].as_str().unwrap().starts_with("Settings was initialised"));
+}
