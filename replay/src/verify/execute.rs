@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use jit_ee::server::{Code, Symbol};
+use jit_ee::server::Symbol;
 use jit_ee::{Address, ClassHandle, MethodHandle};
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ use super::heap::{Content, Heap};
 use super::inputs::Input;
 use super::linker::Linker;
 use super::machine::Machine;
-use super::methods::{Callee, Method, Methods};
+use super::methods::{Callee, Compiled, Method, Methods};
 use super::outcome::{Ending, Exception, Run};
 use super::routines::{self, Frame, Then};
 use super::sandbox::{ALLOCATIONS, INPUTS, RETURN_ADDRESS, RUNTIME_DATA, STACK, Sandbox, Stop};
@@ -67,8 +67,10 @@ pub struct Executor<'a, 'm> {
     bench: &'a mut Bench,
     methods: &'a mut Methods<'m>,
     signature: &'a Signature,
-    /// The method, then its callees.
-    known: Vec<Rc<Method>>,
+    /// The contexts of the method and its callees.
+    known: Vec<u32>,
+    /// What each recorded address stands for, and the method whose context says so.
+    symbols: FxHashMap<Address, (Symbol, Rc<Method>)>,
     pub types: Types,
     entries: [Address; 2],
     callees: FxHashMap<Address, Rc<Callee>>,
@@ -87,26 +89,40 @@ impl<'a, 'm> Executor<'a, 'm> {
         methods: &'a mut Methods<'m>,
         method: &Rc<Method>,
         signature: &'a Signature,
-        code: [&Code; 2],
+        code: [&Compiled; 2],
     ) -> Result<Option<Self>> {
         bench.clear()?;
-        let [Some(base), Some(diff)] = code.map(|code| bench.linker.load(code, &mut bench.sandbox.memory)) else {
-            return Ok(None);
-        };
-        Ok(Some(Self {
+        let mut executor = Self {
             bench,
             methods,
             signature,
-            known: vec![method.clone()],
-            types: method.types.clone(),
-            entries: [base, diff],
+            known: Vec::new(),
+            symbols: FxHashMap::default(),
+            types: Types::default(),
+            entries: [0; 2],
             callees: FxHashMap::default(),
             loaded: Default::default(),
             side: 0,
             noise: Noise::USUAL,
             allocations: Heap::new(ALLOCATIONS),
             is_doomed: false,
-        }))
+        };
+        let [Some(base), Some(diff)] = code.map(|code| executor.load(method, code)) else { return Ok(None) };
+        executor.entries = [base, diff];
+        Ok(Some(executor))
+    }
+
+    fn load(&mut self, method: &Rc<Method>, compiled: &Compiled) -> Option<Address> {
+        let is_new = !self.known.contains(&method.index);
+        if is_new {
+            self.known.push(method.index);
+            self.types.absorb(&method.types);
+        }
+        for &(address, symbol) in method.symbols.iter().filter(|_| is_new).chain(&compiled.symbols) {
+            self.symbols.entry(address).or_insert_with(|| (symbol, method.clone()));
+        }
+        let Bench { sandbox, linker, .. } = &mut *self.bench;
+        linker.load(&compiled.code, &mut sandbox.memory).filter(|_| self.known.len() <= MOST_CALLEES)
     }
 
     pub fn run(&mut self, side: usize, input: &Input, noise: Noise, budget: Budget) -> Result<Result<Run, Reason>> {
@@ -174,13 +190,8 @@ impl<'a, 'm> Executor<'a, 'm> {
             && saved.chain(link).chain([registers.pc]).any(|address| linker.is_protected(address))
     }
 
-    /// What a recorded address stands for, and the method whose context says so.
-    fn symbol(&self, address: Address) -> Option<(Symbol, Rc<Method>)> {
-        self.known.iter().find_map(|method| Some((*method.symbols.get(&address)?, method.clone())))
-    }
-
     fn fault(&mut self, address: Address) -> ControlFlow<End> {
-        match self.symbol(address) {
+        match self.symbols.get(&address).cloned() {
             _ if address < NULL_PAGE => raise(routines::NULL_REFERENCE),
             Some((Symbol::Entry(_) | Symbol::Helper(_), _)) => self.redirect_to_cell(address),
             Some((Symbol::DispatchCell(_), _)) => give_up(Reason::TypeSystem),
@@ -217,7 +228,7 @@ impl<'a, 'm> Executor<'a, 'm> {
 
     /// Control has reached an address at which nothing is mapped.
     fn call(&mut self, address: Address) -> Result<ControlFlow<End>> {
-        let routine = match self.symbol(address) {
+        let routine = match self.symbols.get(&address).cloned() {
             Some((Symbol::Helper(helper), _)) => routines::for_helper(helper),
             Some((Symbol::Entry(handle), caller)) => {
                 let callee = self.callee(address, &caller, handle)?;
@@ -248,18 +259,9 @@ impl<'a, 'm> Executor<'a, 'm> {
             else {
                 return Ok(give_up(Reason::CalleeAbsent));
             };
-            if !self.known.iter().any(|known| Rc::ptr_eq(known, method)) {
-                if self.known.len() > MOST_CALLEES {
-                    return Ok(give_up(Reason::TooLarge));
-                }
-                self.known.push(method.clone());
-                self.types.absorb(&method.types);
-            }
-            let Some(code) = self.methods.code(self.side, method)? else {
-                return Ok(give_up(Reason::CalleeNotCompiled));
-            };
+            let Some(code) = self.methods.code(self.side, method)? else { return Ok(give_up(Reason::CalleeNotCompiled)) };
+            let Some(entry) = self.load(method, &code) else { return Ok(give_up(Reason::TooLarge)) };
             let Bench { sandbox, linker, .. } = &mut *self.bench;
-            let Some(entry) = linker.load(&code, &mut sandbox.memory) else { return Ok(give_up(Reason::TooLarge)) };
             // A call of a method that never returns must stop here each time, to doom the run.
             if !callee.never_returns {
                 linker.allow_binding(address);
@@ -308,9 +310,9 @@ impl<'a, 'm> Executor<'a, 'm> {
 
     fn allocate(&mut self, class: ClassHandle, length: Option<i64>) -> Result<ControlFlow<End, Address>> {
         if !self.types.classes.contains_key(&class)
-            && let Some((_, user)) = self.symbol(class.0)
+            && let Some((_, user)) = self.symbols.get(&class.0)
         {
-            self.methods.note_class(&user, class, &mut self.types)?;
+            self.methods.note_class(user, class, &mut self.types)?;
         }
         if let Some(Class::Object { name, .. }) = self.types.classes.get(&class)
             && name.ends_with("Exception")

@@ -10,10 +10,9 @@ use jit_ee::{Address, ClassHandle, CompileFlags, Isa, JitInfo, MethodHandle, Met
 use rustc_hash::FxHashMap;
 
 use super::Reason;
-use super::routines;
 use super::shapes::{Describer, Signature, Types};
 use crate::corpus::Member;
-use crate::workers::Pool;
+use crate::workers::{Compilation, NoCode, Pool};
 
 /// The contexts of one collection that can be called, by name.
 pub struct Directory(FxHashMap<String, Vec<u32>>);
@@ -38,9 +37,26 @@ pub struct Method {
     /// Or why the method cannot be called.
     pub signature: Result<Signature, Reason>,
     pub types: Types,
-    pub symbols: FxHashMap<Address, Symbol>,
+    pub symbols: Vec<(Address, Symbol)>,
     pub constants: Vec<i64>,
     pub uses_avx512: bool,
+}
+
+/// One side's code for a method.
+pub struct Compiled {
+    pub code: Code,
+    /// The addresses that its JIT learnt from the pool, which the method's own answers lack.
+    pub symbols: Vec<(Address, Symbol)>,
+}
+
+impl Compiled {
+    pub fn of(compilation: Compilation) -> Result<Self, NoCode> {
+        let mut symbols = Vec::new();
+        for (key, answer) in &compilation.pooled {
+            Symbol::find_all(key, answer, |address, symbol| symbols.push((address, symbol)));
+        }
+        Ok(Self { code: compilation.result?, symbols })
+    }
 }
 
 /// What is known of a method that some code has called.
@@ -60,7 +76,7 @@ pub struct Methods<'a> {
     /// For callees, so that the first reader keeps its block.
     callee_reader: Reader<'a>,
     callees: FxHashMap<u32, Option<Rc<Method>>>,
-    code: FxHashMap<(usize, u32), Option<Rc<Code>>>,
+    code: FxHashMap<(usize, u32), Option<Rc<Compiled>>>,
 }
 
 impl<'a> Methods<'a> {
@@ -110,11 +126,11 @@ impl<'a> Methods<'a> {
     }
 
     /// The callee as one side's JIT compiles it, if it does.
-    pub fn code(&mut self, side: usize, method: &Method) -> Result<Option<Rc<Code>>> {
+    pub fn code(&mut self, side: usize, method: &Method) -> Result<Option<Rc<Compiled>>> {
         let key = (side, method.index);
         if !self.code.contains_key(&key) {
             let compilation = self.pools[side].compile(self.member, &[method.index])?.pop();
-            self.code.insert(key, compilation.and_then(|compilation| compilation.result.ok()).map(Rc::new));
+            self.code.insert(key, compilation.and_then(|compilation| Compiled::of(compilation).ok()).map(Rc::new));
         }
         Ok(self.code[&key].clone())
     }
@@ -130,10 +146,7 @@ fn describe(index: u32, context: &Context) -> Result<Option<Method>> {
         let request = info.get_jit_flags();
         let signature =
             callable(method, request.flags).and_then(|()| describer.signature(method).ok_or(Reason::UnknownLayout));
-        // A changed JIT may call a routine that the recorded ones did not, and get its address from the pool.
-        let address =
-            |helper| info.run_with_error_trap(|| (info.get_helper_ftn(helper).0.address, Symbol::Helper(helper)));
-        let symbols = routines::helpers().filter_map(address).collect();
+        let symbols = context.symbols().iter().collect();
         let (process, uses_avx512) = (context.process_number(), request.instruction_sets.contains(Isa::AVX512));
         Method {
             index,
@@ -146,10 +159,7 @@ fn describe(index: u32, context: &Context) -> Result<Option<Method>> {
             uses_avx512,
         }
     });
-    Ok(described.map(|mut method| {
-        method.symbols.extend(context.symbols().iter());
-        method
-    }))
+    Ok(described)
 }
 
 fn callable(method: &MethodInfo, flags: CompileFlags) -> Result<(), Reason> {

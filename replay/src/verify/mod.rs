@@ -21,16 +21,15 @@ mod shapes;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use jit_ee::server::Code;
 
 pub use report::Report;
 pub use search::Effort;
 
 use self::execute::{Bench, Executor};
-use self::methods::{Directory, Methods};
+use self::methods::{Compiled, Directory, Methods};
 use self::search::{Search, Verdict};
 use crate::args::Target;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Member};
 use crate::workers::{Batch, NoCode, Pool, WorkerArgs};
 
 /// Why a method, or one input of it, could not be executed on both sides.
@@ -87,7 +86,7 @@ pub fn run(
     pools: &[Pool; 2],
     workers: &WorkerArgs,
     effort: Effort,
-    repro: &dyn Fn(&crate::corpus::Member, u32) -> String,
+    repro: &dyn Fn(&Member, u32) -> String,
 ) -> Result<Report> {
     let [base, diff] = pools.each_ref().map(|pool| machine::machine(pool.jit.machine()));
     ensure!(base.elf_machine() == diff.elf_machine(), "verify needs both sides to have the same architecture");
@@ -126,10 +125,10 @@ impl Verifier<'_> {
     fn batch(&mut self, Batch { member, indices }: Batch) -> Result<Vec<(u32, Verdict)>> {
         let (base, diff) = (self.pools[0].compile(member, indices)?, self.pools[1].compile(member, indices)?);
         let mut verdicts = Vec::new();
-        for (&index, (base, diff)) in indices.iter().zip(base.iter().zip(&diff)) {
-            let verdict = match (&base.result, &diff.result) {
-                (Ok(base), Ok(diff)) if base == diff => continue,
-                (Ok(base), Ok(diff)) => self.method(index, [base, diff])?,
+        for (&index, (base, diff)) in indices.iter().zip(base.into_iter().zip(diff)) {
+            let verdict = match (Compiled::of(base), Compiled::of(diff)) {
+                (Ok(base), Ok(diff)) if base.code == diff.code => continue,
+                (Ok(base), Ok(diff)) => self.method(index, [&base, &diff])?,
                 (Err(NoCode::Failed(_)), _) | (_, Err(NoCode::Failed(_))) => Verdict::Skipped(Reason::Failed),
                 (Err(NoCode::Missing(_)), _) | (_, Err(NoCode::Missing(_))) => Verdict::Skipped(Reason::Missing),
                 _ => Verdict::Skipped(Reason::Declined),
@@ -139,7 +138,7 @@ impl Verifier<'_> {
         Ok(verdicts)
     }
 
-    fn method(&mut self, index: u32, code: [&Code; 2]) -> Result<Verdict> {
+    fn method(&mut self, index: u32, code: [&Compiled; 2]) -> Result<Verdict> {
         let Some(method) = self.methods.describe(index)?.map(Rc::new) else {
             return Ok(Verdict::Skipped(Reason::Missing));
         };

@@ -65,10 +65,6 @@ const ROUTINES: &[(&[Helper], Routine)] = &[
     (&[Helper::DBL2ULNG_OVF], |frame| frame.checked_conversion(0, u64::MAX.into())),
 ];
 
-pub fn helpers() -> impl Iterator<Item = Helper> {
-    ROUTINES.iter().flat_map(|(helpers, _)| helpers.iter().copied())
-}
-
 pub fn for_helper(helper: Helper) -> Option<Routine> {
     ROUTINES.iter().find(|(helpers, _)| helpers.contains(&helper)).map(|(_, routine)| *routine)
 }
