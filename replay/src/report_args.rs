@@ -9,7 +9,7 @@ use jit_reports::{Format, Report, TerminalOptions};
 use crate::output;
 
 /// The file name that stands for standard output.
-const STANDARD_OUTPUT: &str = "-";
+pub const STANDARD_OUTPUT: &str = "-";
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Reports (a file named - is standard output)")]

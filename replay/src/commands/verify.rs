@@ -12,6 +12,7 @@ use crate::corpus::{Corpus, Member};
 use crate::jits::{Jit, shell_word};
 use crate::meters::Metering;
 use crate::output;
+use crate::report_args::STANDARD_OUTPUT;
 use crate::verify::{self, Effort};
 use crate::workers::Pool;
 
@@ -35,14 +36,15 @@ pub struct Verify {
     #[arg(long, value_name = "N", default_value_t = DEFAULT_EFFORT.seed, help_heading = "Inputs")]
     seed: u64,
 
-    /// Write the counts and every mismatch
+    /// Write the counts and every mismatch (a file named - is standard output)
     #[arg(long, value_name = "F", help_heading = "Output")]
     json: Option<PathBuf>,
 }
 
 impl Verify {
     pub fn run(self) -> Result<ExitCode> {
-        self.json.as_deref().map(output::check_writable).transpose()?;
+        let json_file = self.json.as_deref().filter(|path| *path != STANDARD_OUTPUT);
+        json_file.map(output::check_writable).transpose()?;
         let CompareArgs { corpus, workers, .. } = &self.compare;
         let corpus = Corpus::open(corpus)?;
         let (jits, note) = self.compare.resolve()?;
@@ -51,10 +53,9 @@ impl Verify {
         let report = verify::run(&corpus, &pools, workers, Effort { seed: self.seed, inputs: self.inputs }, &repro)?;
 
         note.into_iter().chain(corpus.notes()).for_each(|note| output::note(&note));
-        output::print(&report.text())?;
-        if let Some(path) = &self.json {
-            output::write_file(path, serde_json::to_string_pretty(&report)? + "\n")?;
-        }
+        let json = serde_json::to_string_pretty(&report)? + "\n";
+        output::print(&if self.json.is_some() && json_file.is_none() { json.clone() } else { report.text() })?;
+        json_file.map(|path| output::write_file(path, json)).transpose()?;
         Ok(if report.has_passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 

@@ -259,7 +259,9 @@ impl<'a, 'm> Executor<'a, 'm> {
             else {
                 return Ok(give_up(Reason::CalleeAbsent));
             };
-            let Some(code) = self.methods.code(self.side, method)? else { return Ok(give_up(Reason::CalleeNotCompiled)) };
+            let Some(code) = self.methods.code(self.side, method)? else {
+                return Ok(give_up(Reason::CalleeNotCompiled));
+            };
             let Some(entry) = self.load(method, &code) else { return Ok(give_up(Reason::TooLarge)) };
             let Bench { sandbox, linker, .. } = &mut *self.bench;
             // A call of a method that never returns must stop here each time, to doom the run.

@@ -58,6 +58,14 @@ impl Scratch {
         serde_json::from_str(&self.run(&format!("{arguments} --json -"), status).stdout).unwrap()
     }
 
+    /// Builds one of the project's C# programs, and puts it here.
+    pub fn add_program(&self, name: &str) {
+        let built = succeed(Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/build-programs")).arg(name));
+        for file in [format!("{name}.dll"), format!("{name}.runtimeconfig.json")] {
+            fs::copy(Path::new(built.trim_end()).join(&file), self.path(&file)).unwrap();
+        }
+    }
+
     /// Builds `test_jit.c` as `test-jit.so`.
     pub fn build_test_jit(&self) {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/test_jit.c");

@@ -1,6 +1,7 @@
 /*
  * A JIT that misbehaves on the methods that its options name, and hands all others to ./core.so.
- * It also does `Spin` rounds of two instructions for each method.
+ * It also does `Spin` rounds of two instructions for each method. Given `Emit`, hexadecimal bytes, it makes them the
+ * code of every method.
  */
 
 #include <dlfcn.h>
@@ -11,12 +12,12 @@
 #include <unistd.h>
 
 enum { COMPILE_METHOD = 0, GET_VERSION = 2, SET_TARGET_OS = 3 };
-enum { GET_INT_CONFIG = 2, GET_STRING_CONFIG = 3, PRINT_METHOD_NAME = 121 };
+enum { GET_INT_CONFIG = 2, GET_STRING_CONFIG = 3, PRINT_METHOD_NAME = 121, ALLOC_MEM = 160 };
 
 #define SLOT(object, index, type) ((type)(*(void ***)(object))[index])
 
 static void *core;
-static const char *crash_on, *hang_on, *hoard_on, *exit_on, *print_on;
+static const char *crash_on, *hang_on, *hoard_on, *exit_on, *print_on, *spoil_on, *emit;
 static int spin_rounds, other_version;
 
 static int is(const char *wanted, const char *name)
@@ -29,10 +30,20 @@ __attribute__((noinline)) static void spin(long rounds)
     __asm__ volatile("1: dec %0; jns 1b" : "+r"(rounds));
 }
 
+static int emit_code(void *info, void **entry, unsigned *size)
+{
+    struct { unsigned sizes[5]; unsigned char *code, *writable, *others[4]; } memory = {{*size = strlen(emit) / 2}};
+    SLOT(info, ALLOC_MEM, void (*)(void *, void *))(info, &memory);
+    for (unsigned i = 0; i < *size; i++)
+        sscanf(emit + 2 * i, "%2hhx", memory.writable + i);
+    *entry = memory.code;
+    return 0;
+}
+
 static int compile(void *self, void *info, void **method, unsigned flags, void *entry, void *size)
 {
     char name[256] = "";
-    if (crash_on || hang_on || hoard_on || exit_on || print_on)
+    if (crash_on || hang_on || hoard_on || exit_on || print_on || spoil_on)
         SLOT(info, PRINT_METHOD_NAME, size_t (*)(void *, void *, char *, size_t, void *))(info, *method, name, sizeof name, 0);
     if (is(crash_on, name))
         *(volatile int *)8 = 0;
@@ -49,7 +60,13 @@ static int compile(void *self, void *info, void **method, unsigned flags, void *
         memset(block, 1, 1 << 20);
     }
     spin(spin_rounds);
-    return SLOT(core, COMPILE_METHOD, int (*)(void *, void *, void *, unsigned, void *, void *))(core, info, method, flags, entry, size);
+    if (emit)
+        return emit_code(info, entry, size);
+    int result = SLOT(core, COMPILE_METHOD, int (*)(void *, void *, void *, unsigned, void *, void *))(core, info, method, flags, entry, size);
+    /* Makes the method return at once. Only a runtime with DOTNET_EnableWriteXorExecute=0 lets code be written here. */
+    if (result == 0 && is(spoil_on, name))
+        **(unsigned char **)entry = 0xC3;
+    return result;
 }
 
 static void get_version(void *self, unsigned char *guid)
@@ -77,6 +94,8 @@ void jitStartup(void *host)
     hoard_on = string(host, "HoardOn");
     exit_on = string(host, "ExitOn");
     print_on = string(host, "PrintOn");
+    spoil_on = string(host, "SpoilOn");
+    emit = string(host, "Emit");
     spin_rounds = integer(host, "Spin", 0);
     other_version = integer(host, "OtherVersion", 0);
     if (integer(host, "CrashAtStart", 0))

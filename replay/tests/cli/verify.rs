@@ -1,0 +1,117 @@
+//! `verify` agrees with right code, and finds each kind of wrong code.
+
+use serde_json::Value;
+
+use crate::harness::{Scratch, number};
+
+/// `int Shift(int, int, int)`: its arguments are in edi, esi and edx.
+const THREE_INTS: &str = "-m Overlap:Shift";
+
+/// Compares two pieces of machine code, each standing in for the one method that `selection` chooses.
+fn compare(scratch: &Scratch, selection: &str, base: &str, diff: &str, status: i32) -> Value {
+    let [base, diff] = [base, diff].map(|code| code.replace(' ', ""));
+    let jits = format!("--base test-jit.so --diff test-jit.so --base-option Emit={base} --diff-option Emit={diff}");
+    scratch.json(&format!("verify {selection} {jits}"), status)
+}
+
+#[track_caller]
+fn mismatch(scratch: &Scratch, selection: &str, base: &str, diff: &str) -> [String; 3] {
+    let report = compare(scratch, selection, base, diff, 1);
+    assert_eq!(report["summary"]["mismatched"], 1);
+    ["input", "base", "diff"].map(|key| report["methods"][0][key].as_str().unwrap().to_owned())
+}
+
+fn with_test_jit() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.build_test_jit();
+    scratch
+}
+
+#[test]
+fn old_and_physical_promotion_behave_alike() {
+    let summary = &Scratch::new().json("verify --inputs 16", 0)["summary"];
+    assert!(number(&summary["executed"]) >= 100, "{summary}");
+    let counted: u64 = ["identical", "executed", "skipped"].iter().map(|key| number(&summary[key])).sum();
+    assert_eq!(counted, number(&summary["contexts"]));
+    let by_reason: u64 = summary["skipped_by_reason"].as_object().unwrap().values().map(number).sum();
+    assert_eq!(by_reason, number(&summary["skipped"]));
+}
+
+#[test]
+fn a_wrong_result_comes_with_its_smallest_input_and_a_command_that_repeats_it() {
+    let scratch = with_test_jit();
+    // lea eax, [rdi+rsi] against mov eax, edi; or eax, esi
+    let report = compare(&scratch, THREE_INTS, "8D0437 C3", "89F8 09F0 C3", 1);
+    let method = &report["methods"][0];
+    assert_eq!(method["input"], "arg0 = 1, arg1 = 1, arg2 = 0");
+    assert_eq!([&method["base"], &method["diff"]], ["returned with result = 2", "returned with result = 1"]);
+    let again = scratch.json(method["repro"].as_str().unwrap().strip_prefix("jit-replay").unwrap(), 1);
+    assert_eq!(&again["methods"][0], method);
+}
+
+#[test]
+fn each_way_to_go_wrong_is_named() {
+    let scratch = with_test_jit();
+    for (code, outcome) in [
+        ("31DB 31C0 C3", "returned without restoring its caller's registers"), // xor ebx, ebx
+        ("31C0 89442408 C3", "wrote into its caller's frame"),                 // mov [rsp+8], eax
+        ("31C0 8B00 C3", "threw System.NullReferenceException"),               // mov eax, [0]
+        ("31C0 F7F0 C3", "threw System.DivideByZeroException"),                // div eax
+        ("B800000080 99 83C9FF F7F9 C3", "threw System.OverflowException"),    // int.MinValue / -1
+        ("8B03 C3", "accessed memory that it was not given"),                  // mov eax, [rbx]
+        ("0F0B", "ran into a breakpoint or an illegal instruction"),
+        ("EBFE", "did not finish"),
+    ] {
+        assert_eq!(mismatch(&scratch, THREE_INTS, "31C0 C3", code)[2], outcome);
+    }
+}
+
+#[test]
+fn written_memory_is_compared_but_padding_and_nan_payloads_are_not() {
+    let scratch = with_test_jit();
+    // `void Advance(char)` on a struct of two shorts: a store to the second against none.
+    let stores = mismatch(&scratch, "-m Workloads.Position:Advance -c 1-500", "66897702 C3", "C3");
+    assert_eq!(stores[1..], ["returned with this.Column = 0", "returned"]);
+
+    // `Money op_UnaryNegation(Money)` returns a long in rax and a byte in dl. Clear edx, or only dl.
+    let money = compare(&scratch, "-m Workloads.Money:op_UnaryNegation -c 1-500", "31C0 31D2 C3", "31C0 B200 C3", 0);
+    // `double NestedFields(double, int)`: all ones, with and without the sign.
+    let nans = compare(&scratch, "-m Structs:NestedFields", "660F76C0 C3", "660F76C0 660F73D001 C3", 0);
+    assert_eq!([&money["summary"]["executed"], &nans["summary"]["executed"]], [1, 1]);
+}
+
+#[test]
+fn code_that_makes_a_system_call_is_stopped() {
+    // getpid, the most harmless there is.
+    let report = compare(&with_test_jit(), THREE_INTS, "31C0 C3", "B827000000 0F05 C3", 0);
+    assert_eq!(report["summary"]["skipped_by_reason"]["ended the sandbox, as a system call does"], 1, "{report}");
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn the_shipped_jits_miscompile_of_an_overlapping_copy_is_found() {
+    let scratch = Scratch::new();
+    scratch.add_program("Overlap");
+    scratch.run("collect -o overlap.jrc --pmi Overlap.dll", 0);
+    let report =
+        scratch.json("verify overlap.jrc --base ryujit --diff ryujit --base-option JitEnablePhysicalPromotion=0", 1);
+    assert_eq!(report["methods"][0]["name"], "Overlap:Shift(int,int,int):int");
+    assert_eq!(report["summary"]["mismatched"], 1);
+}
+
+#[test]
+#[ignore = "needs .NET"]
+fn jit_core_behaves_as_ryujit_does_without_that_miscompile() {
+    let report = Scratch::new().json("verify --base ryujit --base-option JitEnablePhysicalPromotion=0 --diff core", 0);
+    assert!(number(&report["summary"]["executed"]) >= 500, "{report}");
+}
+
+#[test]
+#[ignore = "needs qemu-aarch64"]
+fn arm64_code_behaves_alike_with_and_without_optimisation() {
+    for target in ["arm64", "arm64-sve"] {
+        let report =
+            Scratch::new().json(&format!("verify --target {target} --base-option JITMinOpts=1 --inputs 16"), 0);
+        assert!(number(&report["summary"]["executed"]) >= 200, "{report}");
+    }
+}
