@@ -16,7 +16,7 @@ use crate::ir::{Index, Table, Type};
 pub enum Event {
     Block(Node),
     Edge(usize),
-    Move { step: Move, start: u32 },
+    Move { step: Move, start: u32, end: u32 },
     Inst { index: usize, start: u32, end: u32 },
 }
 
@@ -88,7 +88,11 @@ fn meet(entry: &mut Option<State>, state: State) -> bool {
 impl Checker<'_> {
     fn run(&self, events: &[Event], state: &mut State) -> Checked {
         events.iter().try_for_each(|event| match *event {
-            Event::Move { step, start } => self.collect(start, true, state).map(|()| self.transfer(step, state)),
+            Event::Move { step, start, end } => {
+                // A move that became half of the instruction before it has no offset of its own.
+                let collected = if end > start { self.collect(start, true, state) } else { Ok(()) };
+                collected.map(|()| self.transfer(step, state))
+            }
             Event::Inst { index, start, end } => {
                 self.instruction(index, start, end, state).map_err(|error| format!("instruction {index}: {error}"))
             }

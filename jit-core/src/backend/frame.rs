@@ -129,12 +129,12 @@ impl Frame {
         allocation: &Allocation,
         registers: &RegisterFile,
     ) -> Result<Self> {
-        let (needs, items) = (code.needs, collect_items(function, code, allocation));
+        let (needs, items) = (code.needs, collect_items::<T>(function, code, allocation));
         let mut locals = Table::filled(0, function.locals.len());
         let mut slots = Table::filled(0, allocation.slots.len());
         let (mut zeroed, mut context_offset, mut aligned) = (0..0, 0, needs.calls || needs.dynamic);
-        let mut end =
-            u64::from(needs.outgoing_bytes.next_multiple_of(if needs.dynamic { STACK_ALIGNMENT } else { WORD }));
+        let alignment = if needs.dynamic || T::LINK_BYTES > 0 { STACK_ALIGNMENT } else { WORD };
+        let mut end = u64::from(needs.outgoing_bytes.next_multiple_of(alignment) + T::LINK_BYTES);
         for item in items {
             let start = end.next_multiple_of(item.alignment.into());
             end = start + u64::from(item.size);
@@ -207,7 +207,7 @@ impl Frame {
 }
 
 /// What needs room in the frame, from the stack pointer upwards.
-fn collect_items(function: &Function, code: &Code, allocation: &Allocation) -> Vec<Item> {
+fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocation) -> Vec<Item> {
     let mut items = Vec::new();
     for (local, data) in function.locals.entries() {
         if code.local_uses[local] > 0 && data.incoming.is_none() {
@@ -218,7 +218,7 @@ fn collect_items(function: &Function, code: &Code, allocation: &Allocation) -> V
     items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size(), false)));
     items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD, false)));
     items.sort_unstable();
-    if code.needs.frame_pointer && !code.needs.dynamic {
+    if code.needs.frame_pointer && !code.needs.dynamic && T::LINK_BYTES == 0 {
         items.reverse();
     }
     items

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::code::{Address, Constant, Label, Operand, Traits, VReg};
 use super::emit::{Assembler, GcFormat};
-use super::frame::{FrameRequest, FrameShape};
+use super::frame::{Frame, FrameRequest, FrameShape};
+use super::output::Output;
 use super::registers::{Reg, RegisterFile};
 use super::runtime::EntryPoint;
 use super::select::Selector;
@@ -62,6 +63,10 @@ pub trait Isa: Sized {
 
     const BARRIER: BarrierRegisters;
     const GC_FORMAT: GcFormat;
+    /// What the target keeps between the outgoing arguments and the locals, with the frame pointer at its start.
+    const LINK_BYTES: u32 = 0;
+    /// Whether a volatile load needs more than a plain one. If so, [`Self::select`] is given it.
+    const WEAKLY_ORDERED: bool = false;
 
     // Registers.
 
@@ -106,6 +111,8 @@ pub trait Isa: Sized {
     fn epilog(assembler: &mut Assembler, tail: bool);
     /// Returns from a funclet; from a catch, with the address at which to resume.
     fn funclet_epilog(assembler: &mut Assembler, resume: Option<Label>);
+    /// Completes unwind info that depends on final offsets. `epilogs` are those of [`Assembler::epilogs`].
+    fn finish_unwind_info(_output: &mut Output, _frame: &Frame, _epilogs: &[u32]) {}
 
     // Encoding.
 

@@ -5,6 +5,7 @@
 //! need. All of these are target-neutral: an architecture is an implementation of [`isa::Isa`].
 
 mod allocate;
+mod arm64;
 mod checker;
 mod code;
 mod emit;
@@ -22,7 +23,7 @@ use jit_ee::{CompiledCode, JitInfo};
 pub use output::{FunctionPart, Output, Relocation, RelocationTarget};
 pub use runtime::{EntryPoint, Runtime};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::Function;
 use crate::session::Session;
 use crate::target::Architecture;
@@ -37,7 +38,7 @@ pub fn compile(function: &mut Function, session: &mut Session, info: JitInfo) ->
 pub fn generate(function: &mut Function, session: &mut Session, runtime: &dyn Runtime) -> Result<Output> {
     match session.target.architecture {
         Architecture::X64 => generate_for::<x64::X64>(function, session, runtime),
-        Architecture::Arm64 => Err(Error::Declined("arm64")),
+        Architecture::Arm64 => generate_for::<arm64::Arm64>(function, session, runtime),
     }
 }
 

@@ -6,7 +6,6 @@ use super::{
     Block, BlockData, Call, CallId, Cond, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location,
     Op, Region, RegionData, RegionKind, Table, Type, Value, VectorId,
 };
-use crate::simd::RowFlags;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ContextKind {
@@ -137,7 +136,7 @@ impl Function {
     pub fn results_of(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
         let count = match self[value].op {
             Op::Call(call) => self.calls[call].results.len(),
-            Op::Intrinsic(intrinsic) if intrinsic.row().flags.contains(RowFlags::TWO_RESULTS) => 2,
+            Op::Intrinsic(intrinsic) if let Some(count) = intrinsic.row().several_results() => count,
             _ => usize::from(self[value].ty != Type::Void),
         };
         (0..count).map(move |index| value.result(index))

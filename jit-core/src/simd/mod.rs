@@ -4,6 +4,7 @@
 //! importer finds rows by name; the portable vector operations find them by [`Meaning`], which also drives folding;
 //! and the back end encodes them by their category. In the IR every one is an [`Op::Intrinsic`](crate::ir::Op).
 
+pub mod arm64;
 mod fold;
 mod portable;
 pub mod x64;
@@ -170,6 +171,7 @@ pub type Code = u32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
     X64(x64::Form),
+    Arm64(arm64::Recipe),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -179,7 +181,9 @@ pub struct Row {
     /// The method's name; empty if only the portable operations use the row.
     pub name: &'static str,
     /// A letter for each of the method's operands: `v`ector, `m`ask (a vector to the method), `s`calar, `p`ointer or
-    /// `i`mmediate. Immediates are not operands in the IR.
+    /// `i`mmediate. Immediates are not operands in the IR. A digit is a tuple of so many vectors, which the IR lists one
+    /// by one. To tell overloads apart: `u` is an unsigned scalar; `B`, `H` and `W` point to 1, 2 and 4 bytes; and a
+    /// vector's lanes differ from the first operand's in `w`idth, or are of any `o`ther type.
     pub operands: &'static str,
     pub codes: [Code; Lane::ALL.len()],
     pub category: Category,
@@ -190,6 +194,8 @@ pub struct Row {
 }
 
 impl Row {
+    pub const MOST_RESULTS: usize = 4;
+
     pub const fn with(mut self, flags: RowFlags) -> Self {
         self.flags = self.flags.union(flags);
         self
@@ -203,6 +209,15 @@ impl Row {
     pub const fn means(mut self, meaning: Meaning) -> Self {
         self.meaning = Some(meaning);
         self
+    }
+
+    /// How many results it has, if that is more than one.
+    pub fn several_results(&self) -> Option<usize> {
+        match self.category {
+            _ if self.flags.contains(RowFlags::TWO_RESULTS) => Some(2),
+            Category::Arm64(recipe) if recipe.tuple > 0 => Some(recipe.tuple.into()),
+            _ => None,
+        }
     }
 
     pub fn has_immediate(&self) -> bool {
@@ -233,18 +248,10 @@ pub struct Table {
     pub compose: fn(&mut Vectors, Meaning, &[Value], u8) -> Option<Value>,
 }
 
-const NO_INTRINSICS: Table = Table {
-    namespace: "System.Runtime.Intrinsics.Arm",
-    sets: &[],
-    rows: &[],
-    can_encode: |_, _, _| false,
-    compose: |_, _, _, _| None,
-};
-
 pub fn table(architecture: Architecture) -> &'static Table {
     match architecture {
         Architecture::X64 => &x64::TABLE,
-        Architecture::Arm64 => &NO_INTRINSICS,
+        Architecture::Arm64 => &arm64::TABLE,
     }
 }
 

@@ -130,7 +130,9 @@ impl<'f> Vectors<'_, 'f> {
     /// Adds an intrinsic, converting between vectors and masks where its row wants or gives a mask.
     pub fn apply(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Type) -> Option<Value> {
         let (row, mut operands) = (intrinsic.row(), SmallVec::<[Value; 4]>::new());
-        for (kind, &arg) in row.operands.bytes().filter(|&kind| kind != b'i').zip(args) {
+        // Masks come before any tuple, which is one letter for several operands.
+        let kinds = row.operands.bytes().filter(|&kind| kind != b'i').chain(std::iter::repeat(b'v'));
+        for (kind, &arg) in kinds.zip(args) {
             let converts = kind == b'm' && self.builder.function[arg].ty != Type::Mask;
             operands.push(if converts { self.row(Meaning::VectorToMask, &[arg], 0)? } else { arg });
         }
@@ -138,8 +140,8 @@ impl<'f> Vectors<'_, 'f> {
         self.builder.function.has_masks |= gives_mask || ty == Type::Mask;
         let touches_memory = row.flags.intersects(RowFlags::READS_MEMORY | RowFlags::HAS_EFFECT);
         let flags = if touches_memory { Flags::VOLATILE | Flags::MAY_FAULT } else { Flags::empty() };
-        if row.flags.contains(RowFlags::TWO_RESULTS) {
-            let value = self.builder.push_with_results(op, &operands, &[ty, ty]);
+        if let Some(count) = row.several_results() {
+            let value = self.builder.push_with_results(op, &operands, &[ty; Row::MOST_RESULTS][..count]);
             self.builder.function.insts[value].flags = flags;
             return Some(value);
         }

@@ -1,5 +1,6 @@
 //! The machines that jit-core compiles for: their features and calling conventions.
 
+pub mod a64;
 pub mod abi;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,7 +17,7 @@ use crate::backend::runtime::Runtime;
 use crate::ir::{Table, Type};
 use crate::target::Target;
 
-const UNBOUND: u32 = u32::MAX;
+pub(super) const UNBOUND: u32 = u32::MAX;
 /// A jump table holds offsets from the start of the method.
 const TABLE_ENTRY_BYTES: usize = 4;
 
@@ -47,6 +47,10 @@ pub struct Assembler<'a> {
     pub start: Label,
     /// The offset at which the condition flags say whether a register of this size is zero. A label ends that.
     pub flags_from: (u32, Reg, u32),
+    /// The end of the last instruction, if the target may still merge the next one into it. A label ends that.
+    pub joinable: u32,
+    /// Where the epilogs start, for a target whose unwind info lists them.
+    pub epilogs: Vec<u32>,
     pub(super) method: Method<'a>,
     pub(super) gc: Tracker,
     pub(super) data: Vec<u8>,
@@ -88,6 +92,8 @@ impl<'a> Assembler<'a> {
             in_funclet: false,
             start,
             flags_from: (UNBOUND, Reg::NONE, 0),
+            joinable: UNBOUND,
+            epilogs: Vec::new(),
             method,
             gc,
             data: Vec::new(),
@@ -164,7 +170,7 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     pub fn bind(&mut self, label: Label) {
-        self.flags_from.0 = UNBOUND;
+        (self.flags_from.0, self.joinable) = (UNBOUND, UNBOUND);
         self.labels[label] = Binding { offset: self.offset(), references_before: self.references.len() as u32 };
     }
 

@@ -78,6 +78,8 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
     output.clauses = regions.clauses(function, &map);
     output.parts.iter_mut().for_each(|part| (part.start, part.end) = (map.apply(part.start), map.apply(part.end)));
     assembler.relocations.iter_mut().for_each(|relocation| relocation.offset = map.apply(relocation.offset));
+    assembler.epilogs.iter_mut().for_each(|epilog| *epilog = map.apply(*epilog));
+    T::finish_unwind_info(&mut output, frame, &assembler.epilogs);
     let Assembler { bytes, data, relocations, mut alignment, .. } = assembler;
     alignment.set(AllocFlags::CODE_ALIGN_16, session.optimize);
     Ok(Output { code: bytes, data, relocations, alignment, ..output })
@@ -215,8 +217,8 @@ impl<T: Isa> Emitter<'_, T> {
         gc.regs.clear((written | clobbered) & !read);
         gc.note(offset);
         let overwrites_reference = inst.clobbers == Clobbers::None && written & gc.regs.all() != 0;
-        if overwrites_reference || inst.traits.contains(Traits::HIDES) {
-            gc.suspend_after(offset);
+        if (overwrites_reference || inst.traits.contains(Traits::HIDES)) && gc.suspend_after(offset) {
+            self.assembler.joinable = assembler::UNBOUND;
         }
     }
 
@@ -286,6 +288,6 @@ impl<T: Isa> Emitter<'_, T> {
         if reopen {
             self.assembler.gc.resume(end);
         }
-        self.trace(|| Event::Move { step: *step, start });
+        self.trace(|| Event::Move { step: *step, start, end });
     }
 }

@@ -207,6 +207,9 @@ impl<T: Isa> Selector<'_, T> {
         self.code.needs.wide_vectors |= matches!(inst.ty, Type::V256 | Type::V512);
         match inst.op {
             Op::Call(call) => return self.select_call(value, &self.function.calls[call], false),
+            Op::Load { .. } if T::WEAKLY_ORDERED && inst.flags.contains(Flags::VOLATILE) => {
+                return T::select(self, value, inst);
+            }
             Op::Load { ty, .. } | Op::LoadLocal { ty, .. } => {
                 let address = self.address_of_access(inst);
                 match self.values[value].vreg {

@@ -8,7 +8,7 @@ use super::vectors::{Operand, lane_of};
 use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::import::calls::CallSite;
-use crate::import::types::Ty;
+use crate::import::types::{StructId, Ty};
 use crate::ir::{BinaryOp, CallFlags, Exit, Place, Type, Value};
 use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
@@ -54,8 +54,9 @@ impl Importer<'_, '_, '_> {
         if self.expand_bit_operation(name.name, site)? {
             return Ok(true);
         }
-        let Some((operands, result)) = self.vector_signature(site)? else { return Ok(false) };
-        let is_method = |row: &Row| row.name == name.name && row.families & set.family != 0 && accepts(row, &operands);
+        let Some((operands, result)) = self.vector_signature(site, Self::operand_or_tuple)? else { return Ok(false) };
+        let is_method =
+            |row: &Row| row.name == name.name && row.families & set.family != 0 && self.accepts(row, &operands, site);
         let rows = simd::table(self.session.target.architecture).rows.iter();
         let Some(flags) = rows.filter(|row| is_method(row)).map(|row| row.flags).next() else { return Ok(false) };
         let size = operands.iter().chain([&result]).map(|operand| operand.ty).filter(|ty| ty.is_vector()).max();
@@ -70,11 +71,31 @@ impl Importer<'_, '_, '_> {
     fn deciding_lane(&self, flags: RowFlags, operands: &[Operand], result: Operand, site: &CallSite) -> Lane {
         let position = usize::from(flags.contains(RowFlags::LANE_OF_SECOND));
         let operand = if flags.contains(RowFlags::LANE_OF_RESULT) { Some(&result) } else { operands.get(position) };
-        let pointee = |operand: &Operand| {
-            let class = operand.is_pointer.then(|| self.runtime.get_arg_class(&site.info.sig, operand.position))?;
-            lane_of(self.runtime.get_child_type(class.non_null()?).0)
+        operand.and_then(|operand| self.pointee(operand, site).or(operand.lane)).unwrap_or(Lane::U8)
+    }
+
+    fn pointee(&self, operand: &Operand, site: &CallSite) -> Option<Lane> {
+        let class = operand.is_pointer.then(|| self.runtime.get_arg_class(&site.info.sig, operand.position))?;
+        lane_of(self.runtime.get_child_type(class.non_null()?).0)
+    }
+
+    fn accepts(&self, row: &Row, operands: &[Operand], site: &CallSite) -> bool {
+        let width = |operand: &Operand| operand.lane.map(Lane::size);
+        let points_to = |operand: &Operand, size| self.pointee(operand, site).is_some_and(|lane| lane.size() == size);
+        let fits = |(kind, operand): (u8, &Operand)| match kind {
+            _ if let Some((_, count)) = operand.tuple => kind == b'0' + count,
+            b'v' | b'm' => operand.ty.is_vector(),
+            b'w' => operand.ty.is_vector() && width(operand) != width(&operands[0]),
+            b'o' => operand.ty.is_vector() && operand.lane != operands[0].lane,
+            b'p' => operand.is_pointer,
+            b'B' => points_to(operand, 1),
+            b'H' => points_to(operand, 2),
+            b'W' => points_to(operand, 4),
+            b'u' => matches!(operand.lane, Some(Lane::U32 | Lane::U64)),
+            b's' | b'i' => !operand.ty.is_vector() && !operand.is_pointer,
+            _ => false,
         };
-        operand.and_then(|operand| pointee(operand).or(operand.lane)).unwrap_or(Lane::U8)
+        row.operands.len() == operands.len() && row.operands.bytes().zip(operands).all(fits)
     }
 
     fn apply_row(
@@ -93,6 +114,11 @@ impl Importer<'_, '_, '_> {
         let first = self.top(operands.len())?;
         let (mut args, mut immediates) = (SmallVec::<[Value; 4]>::new(), SmallVec::<[Value; 2]>::new());
         for ((position, operand), kind) in (first..).zip(operands).zip(row.operands.bytes()) {
+            if let Some((tuple, count)) = operand.tuple {
+                let (place, size) = (self.struct_place(self.stack[position], tuple)?, operand.ty.size() as i32);
+                args.extend((0..count.into()).map(|index: i32| self.emit().load(place.at(index * size), operand.ty)));
+                continue;
+            }
             let value = self.operand_value(position, operand)?;
             if kind == b'i' { immediates.push(value) } else { args.push(value) }
         }
@@ -118,7 +144,11 @@ impl Importer<'_, '_, '_> {
             return self.apply_with_two_results(intrinsic, &args, site);
         }
         let value = self.apply(intrinsic, &args, result.ty.widened())?;
-        if result.ty == Type::Void { Ok(true) } else { self.produce(value) }
+        match result.tuple {
+            Some((tuple, count)) => self.produce_tuple(tuple, value, count.into()),
+            None if result.ty == Type::Void => Ok(true),
+            None => self.produce(value),
+        }
     }
 
     fn apply(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Type) -> Result<Value> {
@@ -139,9 +169,15 @@ impl Importer<'_, '_, '_> {
             self.write(place, ty.into(), value.result(1).into())?;
         }
         let Ty::Struct(tuple) = result else { return self.produce(value) };
-        let local = self.temporary(tuple);
-        self.emit().store(Place::local(local), ty, value);
-        self.emit().store(Place::local(local).at(ty.size() as i32), ty, value.result(1));
+        self.produce_tuple(tuple, value, 2)
+    }
+
+    /// Gathers an instruction's results, which all have one type.
+    fn produce_tuple(&mut self, tuple: StructId, first: Value, count: usize) -> Expanded {
+        let (local, ty) = (self.temporary(tuple), self.function[first].ty);
+        for index in 0..count {
+            self.emit().store(Place::local(local).at(index as i32 * ty.size() as i32), ty, first.result(index));
+        }
         let item = self.take_temporary(tuple, local);
         self.produce(item)
     }
@@ -171,13 +207,4 @@ impl Importer<'_, '_, '_> {
         self.block = join;
         Ok(result)
     }
-}
-
-fn accepts(row: &Row, operands: &[Operand]) -> bool {
-    let fits = |(kind, operand): (u8, &Operand)| match kind {
-        b'v' | b'm' => operand.ty.is_vector(),
-        b'p' => operand.is_pointer,
-        _ => !operand.ty.is_vector() && !operand.is_pointer,
-    };
-    row.operands.len() == operands.len() && row.operands.bytes().zip(operands).all(fits)
 }

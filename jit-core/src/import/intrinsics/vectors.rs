@@ -8,7 +8,7 @@ use super::Expanded;
 use crate::error::Result;
 use crate::import::Importer;
 use crate::import::calls::CallSite;
-use crate::import::types::Ty;
+use crate::import::types::{StructId, Ty};
 use crate::ir::{Cond, Place, Type, Value};
 use crate::simd::{Lane, Meaning, Vectors};
 use crate::target::{Architecture, Features};
@@ -22,6 +22,8 @@ pub struct Operand {
     pub lane: Option<Lane>,
     pub is_pointer: bool,
     pub position: ArgList,
+    /// Set for a tuple of vectors, of which `ty` and `lane` then describe each.
+    pub tuple: Option<(StructId, u8)>,
 }
 
 type Operands = SmallVec<[Operand; 4]>;
@@ -97,25 +99,43 @@ impl Importer<'_, '_, '_> {
     fn operand(&self, ty: Ty, declared: CorInfoType, position: ArgList) -> Operand {
         let is_pointer = matches!(declared, CorInfoType::PTR | CorInfoType::BYREF);
         match ty {
-            Ty::Scalar(ty) => Operand { ty, lane: lane_of(declared), is_pointer, position },
+            Ty::Scalar(ty) => Operand { ty, lane: lane_of(declared), is_pointer, position, tuple: None },
             Ty::Struct(ty) => Operand {
                 ty: self.vector_type(ty).unwrap_or(Type::Void),
                 lane: self.structs[ty].lane,
                 is_pointer,
                 position,
+                tuple: None,
             },
         }
     }
 
+    /// The same, but it also sees the vectors in a tuple.
+    pub(super) fn operand_or_tuple(&self, ty: Ty, declared: CorInfoType, position: ArgList) -> Operand {
+        let plain = self.operand(ty, declared, position);
+        let (Ty::Struct(id), Type::Void) = (ty, plain.ty) else { return plain };
+        match &self.layout(id).nodes[..] {
+            [_, members @ ..] if members.len() > 1 && members.iter().all(|member| member.ty.is_vector()) => {
+                let lane = self.lane_of_class(self.runtime.get_type_instantiation_argument(self.structs[id].class, 0));
+                Operand { ty: members[0].ty, lane, tuple: Some((id, members.len() as u8)), ..plain }
+            }
+            _ => plain,
+        }
+    }
+
     /// The parameters and the result of a static method, unless a parameter is a struct that is no supported vector.
-    pub(super) fn vector_signature(&mut self, site: &CallSite) -> Result<Option<(Operands, Operand)>> {
+    pub(super) fn vector_signature(
+        &mut self,
+        site: &CallSite,
+        describe: fn(&Self, Ty, CorInfoType, ArgList) -> Operand,
+    ) -> Result<Option<(Operands, Operand)>> {
         let (sig, mut operands) = (&site.info.sig, Operands::new());
         self.for_each_declared(sig, |this, declared| {
-            operands.push(this.operand(declared.ty, declared.declared, declared.position));
+            operands.push(describe(this, declared.ty, declared.declared, declared.position));
             Ok(())
         })?;
         let result = self.result_of(sig)?.0;
-        let result = self.operand(result, sig.ret_type(), ArgList::NULL);
+        let result = describe(self, result, sig.ret_type(), ArgList::NULL);
         let is_known = |operand: &Operand| !operand.ty.is_vector() || operand.lane.is_some();
         let usable = !sig.has_this()
             && is_known(&result)
@@ -134,7 +154,11 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn expand_vector(&mut self, class: &str, method: &str, site: &CallSite) -> Expanded {
-        let target = self.session.target;
+        let mut target = self.session.target;
+        // Predicates serve `Vector<T>`. Code for vectors of a fixed size is written with AdvSimd's costs in mind.
+        if !matches!(class, "Vector" | "Vector`1") {
+            target.features -= Features::SVE;
+        }
         if target.architecture == Architecture::X64 && !target.has(Features::AVX2) {
             return Ok(false);
         }
@@ -150,7 +174,7 @@ impl Importer<'_, '_, '_> {
         if self.convert_small_vector(method, site)? {
             return Ok(true);
         }
-        let Some((operands, result)) = self.vector_signature(site)? else { return Ok(false) };
+        let Some((operands, result)) = self.vector_signature(site, Self::operand)? else { return Ok(false) };
         let owner = if class.ends_with("`1") { self.class_type(site.token.class).ok() } else { None };
         let owner = owner.map(|ty| self.operand(ty, CorInfoType::VALUECLASS, ArgList::NULL));
         // A selection's lanes are those of what it selects.

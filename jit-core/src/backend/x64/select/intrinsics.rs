@@ -15,6 +15,7 @@ use crate::simd::{Category, Intrinsic, RowFlags};
 fn form_of(intrinsic: Intrinsic) -> Form {
     match intrinsic.row().category {
         Category::X64(form) => form,
+        Category::Arm64(_) => unreachable!("an arm64 row is selected for x64"),
     }
 }
 
