@@ -50,7 +50,7 @@ internal sealed class Preparer(Reports reports, int first, int end)
         }
     }
 
-    /// <summary>The methods that have IL, in the order of their tokens, which reflection does not promise.</summary>
+    /// <summary>The methods that have IL or a P/Invoke stub, in the order of their tokens, which reflection does not promise.</summary>
     private List<MethodBase> MethodsOf(Type type)
     {
         var methods = new List<MethodBase>();
@@ -64,8 +64,7 @@ internal sealed class Preparer(Reports reports, int first, int end)
             reports.Note("failed", $"{type.FullName}: {problem.Message}");
         }
         const MethodImplAttributes NotIl = MethodImplAttributes.CodeTypeMask | MethodImplAttributes.InternalCall;
-        methods.RemoveAll(method => method.IsAbstract || method.Attributes.HasFlag(MethodAttributes.PinvokeImpl)
-            || (method.MethodImplementationFlags & NotIl) != 0);
+        methods.RemoveAll(method => method.IsAbstract || (method.MethodImplementationFlags & NotIl) != 0);
         methods.Sort((left, right) => left.MetadataToken - right.MetadataToken);
         return methods;
     }

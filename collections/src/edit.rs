@@ -2,8 +2,6 @@
 
 use std::io::Write;
 
-use jit_ee::server::Symbol;
-
 use crate::error::Error;
 use crate::format::entries::Entries;
 use crate::format::frames::Kind;
@@ -85,11 +83,11 @@ impl Collection {
 
 /// Repeats the survey of `context` on the recording, and adds the shareable answers that it uses to `used`.
 fn survey_again(context: &Context, is_optimized: bool, memory: &Memory, used: &mut Entries) {
-    let symbols: Vec<Symbol> = context.symbols().iter().map(|(_, symbol)| symbol).collect();
+    let symbols = context.symbols();
     let mut findings = Findings::default();
     let answers = context.inspect_pool(|info, method| {
         let mut survey = Survey::new(info, memory, &mut findings);
-        symbols.into_iter().for_each(|symbol| survey.name(symbol));
+        symbols.iter().for_each(|(address, symbol)| survey.symbol(address, symbol));
         survey.method(method, is_optimized);
     });
     answers.into_iter().for_each(|(key, answer)| _ = used.push(key, answer));

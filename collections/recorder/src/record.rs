@@ -85,7 +85,9 @@ impl Recorder {
         recording.survey(|info, method| {
             let mut survey = Survey::new(info, &self.surveyed, findings);
             for entry in entries {
-                Symbol::find_all(entry.key, entry.answer, |_, symbol| survey.name(symbol));
+                Symbol::find_all(entry.key, entry.answer, |address, symbol| {
+                    if self.plan.survey { survey.symbol(address, symbol) } else { survey.name(symbol) }
+                });
             }
             if self.plan.survey {
                 survey.method(method, !tier.is_min_opts());

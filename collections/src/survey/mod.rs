@@ -43,6 +43,7 @@ enum Subject {
     Callee(MethodHandle),
     Field(FieldHandle),
     Name(Symbol),
+    Address(Address),
 }
 
 /// What a body leads to, which each method that may inline it follows anew.
@@ -92,6 +93,19 @@ impl<'a, 'm> Survey<'a, 'm> {
     /// Asks for the name that a listing will show for `symbol`.
     pub fn name(&mut self, symbol: Symbol) {
         self.once(Subject::Name(symbol), |survey| _ = names::symbol(survey.info, symbol));
+    }
+
+    /// Surveys something that a JIT met, perhaps by data flow and not by the IL alone.
+    pub fn symbol(&mut self, address: Address, symbol: Symbol) {
+        self.once(Subject::Address(address), |survey| {
+            survey.reach(address);
+            survey.name(symbol);
+            match symbol {
+                Symbol::Method(method) => survey.callee(method),
+                Symbol::Class(class) => survey.class(class),
+                _ => {}
+            }
+        });
     }
 
     /// Surveys the method being compiled. Looking at an inlinee can load its assembly and run a module initialiser,

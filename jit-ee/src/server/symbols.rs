@@ -150,8 +150,16 @@ fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, f
             let class: ClassHandle = key.read();
             found(class.0, Symbol::Class(class));
         }
+        // The same goes for methods, and the survey cannot tell from the IL which of these a call will reach.
+        resolveVirtualMethod => find_method(answer.read::<(bool, _)>().1, found),
+        getUnboxedEntry | getInstantiatedEntry => find_method(answer.read(), found),
+        getMethodInfo => find_method(key.read(), found),
         _ => {}
     }
+}
+
+fn find_method(method: MethodHandle, found: Sink) {
+    found(method.0, Symbol::Method(method));
 }
 
 fn find_handle(result: GenericHandleResult, found: Sink) {
