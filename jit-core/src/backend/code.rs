@@ -283,6 +283,8 @@ pub struct Code {
     pub throws: Vec<ThrowSite>,
     /// How many instructions name each local.
     pub local_uses: Table<Local, u32>,
+    /// The references in locals that are stored before the thread can first be stopped, and so need no zeroing.
+    pub initialized: Vec<(Local, i32)>,
     pub needs: FrameNeeds,
 }
 

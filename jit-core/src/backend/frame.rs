@@ -104,10 +104,11 @@ impl Item {
         Self { zone, size: size.max(1).next_multiple_of(alignment), alignment, owner }
     }
 
-    fn of_local(function: &Function, local: Local, initialized: bool) -> Self {
+    fn of_local(function: &Function, code: &Code, local: Local) -> Self {
         let data = &function.locals[local];
         let has_references = references(function, data).next().is_some();
-        let zeroed = (has_references || data.flags.contains(LocalFlags::ZEROED)) && !initialized;
+        let is_unset = |(offset, _)| !code.initialized.contains(&(local, offset as i32));
+        let zeroed = data.flags.contains(LocalFlags::ZEROED) || references(function, data).any(is_unset);
         // A register's worth of a struct may be stored past its end.
         let size = if data.layout.is_some() { data.size.next_multiple_of(WORD) } else { data.size };
         let item = Self::new(Owner::Local(local), size, zeroed);
@@ -211,7 +212,7 @@ fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocati
     let mut items = Vec::new();
     for (local, data) in function.locals.entries() {
         if code.local_uses[local] > 0 && data.incoming.is_none() {
-            items.push(Item::of_local(function, local, false));
+            items.push(Item::of_local(function, code, local));
         }
     }
     let slots = allocation.slots.entries().filter(|(_, data)| data.incoming.is_none());

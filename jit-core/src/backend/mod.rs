@@ -16,6 +16,8 @@ mod output;
 mod registers;
 mod runtime;
 mod select;
+#[cfg(test)]
+mod tests;
 mod x64;
 
 use jit_ee::{CompiledCode, JitInfo};

@@ -166,8 +166,7 @@ impl Scan<'_, '_> {
         let taken = allowed & self.occupied.of(class) & self.file.preserved.of(class);
         let weakest = Reg::each(class, taken).min_by_key(|&other| self.eviction_cost(other).to_bits())?;
         let fits = class == Class::General || variable.ty.size() <= self.file.preserved_vector_bytes;
-        let gain = variable.use_weight.min(variable.crossing);
-        (fits && gain > WORTH_TAKING * self.eviction_cost(weakest)).then(|| {
+        (fits && variable.gain() > WORTH_TAKING * self.eviction_cost(weakest)).then(|| {
             self.evict(weakest);
             weakest
         })

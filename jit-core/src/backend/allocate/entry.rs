@@ -93,7 +93,9 @@ impl Scan<'_, '_> {
             all_visited = visited.clone().count() == data.incoming.len();
             let best_weight = self.code.edge_weight(best);
             for edge in visited.clone().filter(|&edge| edge != best) {
+                // In a loop, a reload on the lighter edge is cheaper than one on both. Elsewhere size counts for more.
                 let share = self.code.edge_weight(edge) / best_weight;
+                let share = if data.weight > 1.0 && share < 1.0 { 0.0 } else { share };
                 meet(places, self.exits.along(edge, span.len()), data.params.len(), share);
             }
         }

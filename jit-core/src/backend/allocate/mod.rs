@@ -175,6 +175,12 @@ impl Variable {
         }
     }
 
+    /// The weight of the reloads that a callee-saved register would spare it.
+    #[inline]
+    fn gain(&self) -> f32 {
+        self.use_weight.min(self.crossing)
+    }
+
     /// Where to read it, if it is at `place`.
     #[inline]
     fn location(&self, place: Place) -> Location {

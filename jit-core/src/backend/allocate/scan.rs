@@ -1,11 +1,16 @@
 //! The walk that gives every operand its register, and the moves that this takes within blocks.
 
+use smallvec::SmallVec;
+
 use super::entry::Loops;
 use super::{Allocation, Location, Move, Place, Step, Variable, parallel};
-use crate::backend::code::{Code, Demands, Ending, MachineInst, Node, Operand, Traits, VReg};
+use crate::backend::code::{Code, Demands, Ending, MachineInst, Node, Operand, Span, Traits, VReg};
 use crate::backend::registers::{Class, Clobbers, GcRegs, Reg, RegSet, RegisterFile};
 use crate::ir::Table;
 use crate::session::Session;
+
+/// A value moves to a callee-saved register ahead of need if calls cross it this often for each run of its block.
+const WORTH_MOVING: f32 = 0.1;
 
 /// For each edge, where the variables that are live into its target are as it leaves its source.
 /// A parameter's entry is for its argument.
@@ -26,7 +31,7 @@ pub struct Scan<'a, 's> {
     pub file: &'a RegisterFile,
     pub session: &'a mut Session<'s>,
     pub variables: &'a mut Table<VReg, Variable>,
-    pub live_in: &'a Table<Node, crate::backend::code::Span>,
+    pub live_in: &'a Table<Node, Span>,
     pub live: &'a [VReg],
     pub entry_places: &'a mut Vec<Place>,
     pub exits: Exits,
@@ -156,10 +161,18 @@ impl Scan<'_, '_> {
         if !self.live_in[node].is_empty() {
             self.enter(node);
         }
+        // A move between a comparison and its branch would keep the processor from fusing them.
+        let last_chance = match data.ending {
+            Ending::Branch if self.code.insts[self.block_end - 1].traits.contains(Traits::READS_FLAGS) => {
+                self.block_end - 2
+            }
+            Ending::Branch | Ending::Jump | Ending::Switch => self.block_end - 1,
+            _ => usize::MAX,
+        };
         for index in data.insts.range() {
             let inst = self.code.insts[index];
             (self.position, self.pinned) = (index, RegSet::EMPTY);
-            if index + 1 == self.block_end && matches!(data.ending, Ending::Jump | Ending::Branch | Ending::Switch) {
+            if index == last_chance && self.fixed_results != 0 {
                 self.preserve_fixed_results();
             }
             if inst.traits.contains(Traits::CONSTRAINED) {
@@ -177,9 +190,10 @@ impl Scan<'_, '_> {
     /// Moves parameters and call results that later blocks keep across calls to where calls leave them alone.
     fn preserve_fixed_results(&mut self) {
         let exposed = self.fixed_results & self.occupied.of(Class::General) & !self.file.preserved.of(Class::General);
-        for reg in Reg::each(Class::General, exposed) {
+        for reg in self.by_merit(RegSet::new(exposed, 0, 0)) {
             let variable = self.holder(reg);
             if variable.end as usize >= 2 * self.block_end
+                && variable.crossing >= WORTH_MOVING * self.weight
                 && let Some(to) = self.preserved_for(variable, variable.crossing, self.free(Class::General))
             {
                 let relocation = self.relocate(variable.owner, to);
@@ -371,13 +385,16 @@ impl Scan<'_, '_> {
         unsafe_registers
     }
 
+    /// The registers, starting with the one whose variable gains most from staying in a register across calls.
+    fn by_merit(&self, registers: RegSet) -> SmallVec<[Reg; 16]> {
+        let mut order: SmallVec<_> = registers.iter().collect();
+        order.sort_unstable_by_key(|&reg| u64::from(!self.holder(reg).gain().to_bits()) << 32 | reg.index() as u64);
+        order
+    }
+
     fn displace(&mut self, displaced: RegSet, inst: MachineInst) {
         self.pinned = self.pinned | displaced;
-        let mut order: smallvec::SmallVec<[Reg; 16]> = displaced.iter().collect();
-        if order.len() > 1 {
-            order.sort_unstable_by_key(|&reg| (!self.holder(reg).use_weight.to_bits(), reg.index()));
-        }
-        for reg in order {
+        for reg in self.by_merit(displaced) {
             match self.choose_refuge(reg, inst) {
                 Some(refuge) => {
                     let relocation = self.relocate(self.holders[reg.index()], refuge);

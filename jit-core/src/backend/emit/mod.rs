@@ -146,6 +146,9 @@ impl<T: Isa> Emitter<'_, T> {
             }
         }
         gc.note_label(offset);
+        if node == Node(0) && self.method.code.insts[0].traits.contains(Traits::HIDES) {
+            gc.close(offset);
+        }
     }
 
     #[inline]

@@ -63,6 +63,8 @@ pub struct Selector<'a, T: Isa> {
     pending: MachineInst,
     throw_labels: Table<Region, [Option<Label>; THROW_HELPERS.len()]>,
     local_accesses: u32,
+    /// The block that last stored a zero, and the constant that its stores share.
+    zero: (Node, VReg),
 }
 
 pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime) -> Result<(Code, Vec<T::Op>)> {
@@ -82,6 +84,7 @@ pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime
         pending: blank_inst(0),
         throw_labels: Table::filled([None; THROW_HELPERS.len()], function.regions.len()),
         local_accesses: 0,
+        zero: (Node::NONE, VReg::NONE),
     };
     let order = graph::build(function, &mut selector.code);
     selector.survey(&order);
@@ -164,13 +167,15 @@ impl<T: Isa> Selector<'_, T> {
         let ending = self.select_exit(data)?;
         self.code.insts[start..].reverse();
         let mut parameters = SmallVec::<[Operand; 8]>::new();
-        for &value in data.insts.iter().rev() {
+        let homing = if node == Node(0) { self.homing_stores(data) } else { 0 };
+        for (index, &value) in data.insts.iter().enumerate().rev() {
             let (inst, info) = (&function[value], self.values[value]);
             if info.absorbed || (info.vreg == VReg::NONE && !inst.has_effect() && !self.is_wanted_in_part(value)) {
                 continue;
             }
             let first = self.code.insts.len();
             self.epoch = info.epoch;
+            self.ambient = if index + 1 < homing { Traits::HIDES } else { Traits::empty() };
             match inst.op {
                 Op::Param(location) => parameters.push(self.parameter(info.vreg, location)),
                 Op::Exception => parameters.push(self.parameter(info.vreg, Location::Integer(0))),
@@ -183,10 +188,30 @@ impl<T: Isa> Selector<'_, T> {
         if !parameters.is_empty() {
             self.marker(&parameters);
         }
+        self.ambient = Traits::empty();
         let params = self.list(&data.params);
         let node = &mut self.code.nodes[node];
         (node.insts, node.params, node.ending) = (Span::new(start, self.code.insts.len()), params, ending);
         Ok(())
+    }
+
+    /// How many instructions at the start of the method only put parameters in their locals, up to the last that stores
+    /// a reference. They count as part of the prolog.
+    fn homing_stores(&mut self, entry: &BlockData) -> usize {
+        let (function, mut count) = (self.function, 0);
+        let is_param = |value: Value| matches!(function[value].op, Op::Param(_));
+        for (index, &value) in entry.insts.iter().enumerate() {
+            match function[value].op {
+                Op::Param(_) | Op::Convert(Conversion::Normalize(_)) => {}
+                Op::StoreLocal { ty, .. } if !ty.is_gc() => {}
+                Op::StoreLocal { local, offset, .. } if is_param(function[value].arg(0)) => {
+                    self.code.initialized.push((local, offset));
+                    count = index + 1;
+                }
+                _ => break,
+            }
+        }
+        count
     }
 
     /// Whether a result other than the first is needed.
@@ -358,6 +383,14 @@ impl<'a, T: Isa> Selector<'a, T> {
     #[inline]
     pub fn int(&mut self, ty: Type, value: i64) -> VReg {
         self.constant(ty, Constant::Bits(value as u64))
+    }
+
+    /// A zero for a general register, shared within the block.
+    pub fn zero(&mut self) -> VReg {
+        if self.zero.0 != self.node {
+            self.zero = (self.node, self.int(Type::I64, 0));
+        }
+        self.zero.1
     }
 
     pub fn vector(&mut self, ty: Type, bytes: &[u8; 64]) -> VReg {

@@ -1,6 +1,8 @@
 //! x64, from SSE2 to AVX-512 and APX.
 
 mod encoder;
+#[cfg(test)]
+mod encoder_tests;
 mod frame;
 mod op;
 mod opcodes;

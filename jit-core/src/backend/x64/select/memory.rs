@@ -129,13 +129,15 @@ impl<'a> Selector<'a, X64> {
         self.draft(opcodes::load(ty)).memory(address).write(field::REG, to).done();
     }
 
-    pub fn store(&mut self, ty: Type, from: VReg, address: Address) {
-        // Clearing a register and storing that is shorter than a zero of four bytes.
+    pub fn store(&mut self, mut ty: Type, mut from: VReg, address: Address) {
         if let Some(Constant::Bits(bits)) = self.code.constant(from)
             && (ty.size() <= 4 || (ty.size() == 8 && i32::try_from(bits as i64).is_ok()))
-            && (bits != 0 || ty.size() < 4)
         {
-            return self.draft(opcodes::MOV_IMMEDIATE.sized(ty)).memory(address).immediate(bits as i32).done();
+            let Some(integer) = Type::integer_of_size(ty.size()).filter(|_| bits == 0 && ty.size() > 1) else {
+                return self.draft(opcodes::MOV_IMMEDIATE.sized(ty)).memory(address).immediate(bits as i32).done();
+            };
+            // Clearing a register and storing that is shorter.
+            (ty, from) = (integer, self.zero());
         }
         self.draft(opcodes::store(ty)).read(field::REG, from).memory(address).done();
     }

@@ -10,7 +10,7 @@ mod memory;
 use super::X64;
 use super::op::{Instruction, Op, field};
 use super::opcodes::{Form, Map, Opcode};
-use crate::backend::code::{Address, Base, Demands, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Demands, Operand, VReg};
 use crate::backend::registers::{Class, Reg};
 use crate::backend::select::Selector;
 use crate::error::{Error, Result};
@@ -94,12 +94,6 @@ impl Draft<'_, '_> {
     #[inline]
     pub fn immediate(mut self, immediate: i32) -> Self {
         self.instruction.immediate = immediate;
-        self
-    }
-
-    #[inline]
-    pub fn with(self, traits: Traits) -> Self {
-        self.selector.with(traits);
         self
     }
 
