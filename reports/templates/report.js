@@ -69,6 +69,15 @@ function diffRow(row, lines) {
   return element("tr", "", changedCell("removed", base, diff), changedCell("added", diff, base));
 }
 
+// A method's name, in which the type and the method stand out from the namespace, type arguments and signature.
+function nameCell({ name }) {
+  const colon = name.indexOf(":");
+  if (colon < 0) return element("td", "code", name);
+  const [, space, type, typeArguments] = /^([^[]*\.)?([^[]*)(.*)$/s.exec(name.slice(0, colon));
+  const [, method, signature] = /^([^[(]*)(.*)$/s.exec(name.slice(colon));
+  return element("td", "code", space ?? "", element("b", "", type), typeArguments, element("b", "", method), signature);
+}
+
 class Explorer {
   constructor(data) {
     this.data = data;
@@ -108,7 +117,7 @@ class Explorer {
     });
     const plain = (title, className, key, text) => ({ title, className, key, cell: (m) => element("td", className, text(m)) });
     return [
-      plain("Method", "code", (m) => m.name, (m) => m.name),
+      { title: "Method", className: "code", key: (m) => m.name, cell: nameCell },
       plain("Context", "number muted", (m) => m.context, place),
       plain("Tier", "muted", (m) => m.tier, (m) => m.tier),
       plain("Same diff", "number muted", (m) => m.copies, (m) => (m.copies > 1 ? `×${count(m.copies)}` : "")),

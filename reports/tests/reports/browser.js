@@ -14,9 +14,9 @@
   click("#methods th", "Code bytes");
   seen.sortedDown = contexts();
 
-  click("#histogram button", "−5–10%");
+  click("#histogram button", "−10…5%");
   seen.inOneBar = contexts();
-  click("#histogram button", "−5–10%");
+  click("#histogram button", "−10…5%");
 
   const search = document.getElementById("search");
   search.value = "<main>B__0";

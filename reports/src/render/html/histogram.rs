@@ -60,10 +60,15 @@ impl Histogram {
         }
     }
 
+    /// Reads from left to right, as the axis does.
     fn label(&self, index: usize) -> String {
-        let sign = if index < MIDDLE { '−' } else { '+' };
         let Some(step) = index.abs_diff(MIDDLE).checked_sub(1) else { return "0".into() };
         let near = step.checked_sub(1).map_or(0.0, |before| self.edges[before]);
-        self.edges.get(step).map_or_else(|| format!("{sign}{near}%+"), |far| format!("{sign}{near}–{far}%"))
+        match (index < MIDDLE, self.edges.get(step)) {
+            (true, None) => format!("< −{near}%"),
+            (true, Some(far)) => format!("−{far}…{near}%"),
+            (false, Some(far)) => format!("+{near}…{far}%"),
+            (false, None) => format!("> +{near}%"),
+        }
     }
 }
