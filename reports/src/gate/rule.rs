@@ -100,7 +100,7 @@ impl FromStr for Limit {
 
     fn from_str(text: &str) -> Result<Self, RuleError> {
         let mut limit = Self::default();
-        for part in text.split(" or ").map(str::trim) {
+        for part in text.split("or").map(str::trim) {
             let understood = match part.strip_suffix('%') {
                 Some(number) => {
                     let percent = number.trim_end().parse().ok().filter(|percent: &f64| percent.is_finite());

@@ -12,7 +12,7 @@ pub mod verdict;
 
 pub use blocks::{Block, Cell, Kind, Plot, PlotPoint, Section, Table, Tone};
 
-use crate::{CollectionTotals, Comparison, Totals};
+use crate::Comparison;
 
 /// How much of each list a report has room for.
 #[derive(Clone, Copy, Debug)]
@@ -24,15 +24,6 @@ pub struct Room {
     /// The length at which an example is cut.
     pub diff_lines: usize,
 }
-
-type Tier = (&'static str, fn(&CollectionTotals) -> Totals);
-
-/// The three ways in which SuperPMI slices a collection.
-const TIERS: [Tier; 3] = [
-    ("Overall", CollectionTotals::overall),
-    ("MinOpts", |collection| collection.min_opts.clone()),
-    ("FullOpts", |collection| collection.full_opts.clone()),
-];
 
 impl Comparison {
     /// Whether the reader asked about compile cost more than about code.

@@ -1,9 +1,37 @@
 //! A comparison in the layout of SuperPMI's `diff_summary.md` and `tpdiff_summary.md`, which reviewers know.
 
 use super::blocks::row;
-use super::{Block, Cell, Room, TIERS, Table, Tone, changes, left_out, overview, throughput, verdict};
+use super::{Block, Cell, Room, Table, Tone, changes, left_out, overview, throughput, verdict};
 use crate::numbers::{count, counted, percent, rate, share, signed};
 use crate::{CollectionTotals, Comparison, Method, Metric, Sides, Tally, Totals};
+
+/// The three ways in which SuperPMI slices a collection.
+#[derive(Clone, Copy, Debug)]
+enum Tier {
+    Overall,
+    MinOpts,
+    FullOpts,
+}
+
+const TIERS: [Tier; 3] = [Tier::Overall, Tier::MinOpts, Tier::FullOpts];
+
+impl Tier {
+    fn totals(self, collection: &CollectionTotals) -> Totals {
+        match self {
+            Self::Overall => collection.overall(),
+            Self::MinOpts => collection.min_opts.clone(),
+            Self::FullOpts => collection.full_opts.clone(),
+        }
+    }
+
+    fn holds(self, method: &Method) -> bool {
+        match self {
+            Self::Overall => true,
+            Self::MinOpts => method.id.min_opts,
+            Self::FullOpts => !method.id.min_opts,
+        }
+    }
+}
 
 pub fn layout(comparison: &Comparison, room: Room) -> Vec<Block> {
     let mut blocks = Vec::from_iter(verdict::section(comparison, room));
@@ -53,10 +81,12 @@ fn name(collection: &CollectionTotals) -> Cell {
     Cell::text(&collection.source.name)
 }
 
-/// The methods of a collection whose code differs, in one of the `TIERS`.
-fn differing<'a>(comparison: &'a Comparison, collection: &CollectionTotals, tier: &str) -> Vec<&'a Method> {
-    let in_tier = |method: &&Method| tier != if method.id.min_opts { "FullOpts" } else { "MinOpts" };
-    comparison.differing().filter(|method| method.id.collection == collection.source.name).filter(in_tier).collect()
+/// The methods of one tier of a collection whose code differs.
+fn differing<'a>(comparison: &'a Comparison, collection: &CollectionTotals, tier: Tier) -> Vec<&'a Method> {
+    comparison
+        .differing()
+        .filter(|method| method.id.collection == collection.source.name && tier.holds(method))
+        .collect()
 }
 
 fn cost(method: &Method) -> Sides<u64> {
@@ -71,18 +101,19 @@ fn mean_cost_change<'a>(methods: impl IntoIterator<Item = &'a &'a Method>, popul
 }
 
 fn size_sections(comparison: &Comparison) -> impl Iterator<Item = Block> {
-    TIERS.into_iter().filter_map(|(tier, totals)| {
+    TIERS.into_iter().filter_map(|tier| {
         let mut sum = Sides::default();
         let mut rows = Vec::new();
-        for collection in comparison.collections.iter().filter(|collection| totals(collection).sizes.differing > 0) {
-            let bytes = totals(collection).metrics.code_bytes();
+        for collection in comparison.collections.iter().filter(|collection| tier.totals(collection).sizes.differing > 0)
+        {
+            let bytes = tier.totals(collection).metrics.code_bytes();
             let methods = differing(comparison, collection, tier);
             let cost = mean_cost_change(&methods, methods.len() as u64);
             sum += bytes;
             rows.push(row![name(collection), Cell::count(bytes.base), Cell::delta(bytes.delta()), cost]);
         }
         let header = ["Collection", "Base size (bytes)", "Diff size (bytes)", "Weighted cost in Diffs"];
-        Block::section(format!("{tier} ({} bytes)", signed(sum.delta())), Table::of(&header, rows))
+        Block::section(format!("{tier:?} ({} bytes)", signed(sum.delta())), Table::of(&header, rows))
     })
 }
 
@@ -126,12 +157,13 @@ fn size_details(comparison: &Comparison) -> Option<Block> {
 fn cost_details(comparison: &Comparison) -> Option<Block> {
     comparison.differing().next()?;
     let rows = comparison.collections.iter().map(|collection| {
-        let methods = differing(comparison, collection, "Overall");
+        let methods = differing(comparison, collection, Tier::Overall);
         let mut tally = Tally::default();
         methods.iter().for_each(|method| tally.count(cost(method)));
         let better = mean_cost_change(methods.iter().filter(|method| cost(method).delta() < 0), tally.smaller);
         let worse = mean_cost_change(methods.iter().filter(|method| cost(method).delta() > 0), tally.larger);
-        let overall = mean_cost_change(&differing(comparison, collection, "FullOpts"), collection.full_opts.compared);
+        let overall =
+            mean_cost_change(&differing(comparison, collection, Tier::FullOpts), collection.full_opts.compared);
         row![name(collection), tally_cells(tally), better, worse, overall]
     });
     let header = [
@@ -162,8 +194,8 @@ fn context_information(comparison: &Comparison) -> Option<Block> {
 }
 
 /// Each collection's count of JIT instructions in one tier.
-fn instruction_counts(comparison: &Comparison, totals: fn(&CollectionTotals) -> Totals) -> Vec<(Cell, Sides<u64>)> {
-    let counts = |collection| Some((name(collection), totals(collection).metrics.get(Metric::JitInstructions)?));
+fn instruction_counts(comparison: &Comparison, tier: Tier) -> Vec<(Cell, Sides<u64>)> {
+    let counts = |collection| Some((name(collection), tier.totals(collection).metrics.get(Metric::JitInstructions)?));
     comparison.collections.iter().filter_map(counts).collect()
 }
 
@@ -171,14 +203,14 @@ fn instruction_counts(comparison: &Comparison, totals: fn(&CollectionTotals) -> 
 const SIGNIFICANT_PERCENT: f64 = 0.005;
 
 fn throughput_sections(comparison: &Comparison) -> Vec<Block> {
-    let section = |(tier, totals)| {
-        let mut counts = instruction_counts(comparison, totals);
+    let section = |tier| {
+        let mut counts = instruction_counts(comparison, tier);
         counts.retain(|(_, values)| values.percent().abs() >= SIGNIFICANT_PERCENT);
         let changes = || counts.iter().map(|(_, values)| values.percent());
         let (low, high) = (changes().reduce(f64::min)?, changes().reduce(f64::max)?);
         let range = if low == high { percent(low) } else { format!("{} to {}", percent(low), percent(high)) };
         let rows = counts.into_iter().map(|(name, values)| row![name, Cell::percent(values.percent())]);
-        Block::section(format!("{tier} ({range})"), Table::of(&["Collection", "PDIFF"], rows))
+        Block::section(format!("{tier:?} ({range})"), Table::of(&["Collection", "PDIFF"], rows))
     };
     let sections: Vec<_> = TIERS.into_iter().filter_map(section).collect();
     let opening = if sections.is_empty() { "No significant throughput differences found" } else { "Throughput:" };
@@ -186,11 +218,11 @@ fn throughput_sections(comparison: &Comparison) -> Vec<Block> {
 }
 
 fn throughput_details(comparison: &Comparison) -> impl Iterator<Item = Block> {
-    TIERS.into_iter().filter_map(|(tier, totals)| {
-        let rows = instruction_counts(comparison, totals).into_iter().map(|(name, values)| {
+    TIERS.into_iter().filter_map(|tier| {
+        let rows = instruction_counts(comparison, tier).into_iter().map(|(name, values)| {
             row![name, Cell::count(values.base), Cell::count(values.diff), Cell::percent(values.percent())]
         });
         let header = ["Collection", "Base # instructions", "Diff # instructions", "PDIFF"];
-        Block::section(format!("JIT instructions, {tier}"), Table::of(&header, rows))
+        Block::section(format!("JIT instructions, {tier:?}"), Table::of(&header, rows))
     })
 }
