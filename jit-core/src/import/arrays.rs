@@ -170,6 +170,42 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
+    /// A length or lower bound of a multi-dimensional array, by its position among them.
+    fn array_bound(&mut self, array: Value, position: i32, flags: Flags) -> Value {
+        let place = self.function.place(array, ELEMENTS_OFFSET + position * BOUND_BYTES, Flags::INVARIANT | flags);
+        self.emit().load(place, Type::I32)
+    }
+
+    /// Expands `GetLength` and its kin, for a constant dimension of an array whose rank is known.
+    pub(super) fn expand_array_bound(&mut self, method: &str) -> Result<bool> {
+        if !matches!(method, "GetLength" | "GetLowerBound" | "GetUpperBound") || !self.session.optimize {
+            return Ok(false);
+        }
+        let (Known::Class { class, .. }, Item::Value(dimension, _)) = (self.peek(1)?.known(), self.peek(0)?) else {
+            return Ok(false);
+        };
+        let is_array = self.runtime.get_class_attribs(class).contains(ClassFlags::ARRAY);
+        let rank = if is_array { self.runtime.get_array_rank(class) as i32 } else { 0 };
+        let Some(dimension) =
+            self.function.as_int(dimension).filter(|dimension| rank > 1 && (0..rank.into()).contains(dimension))
+        else {
+            return Ok(false);
+        };
+        let array = self.pop().and_then(|_| self.pop_object())?;
+        self.null_check(array);
+        let length = self.array_bound(array, dimension as i32, Flags::LENGTH);
+        let (low, one) =
+            (self.array_bound(array, rank + dimension as i32, Flags::empty()), self.function.int(Type::I32, 1));
+        let end = self.emit().binary(BinaryOp::Add, Type::I32, low, length);
+        let high = self.emit().binary(BinaryOp::Sub, Type::I32, end, one);
+        self.push(match method {
+            "GetLength" => length,
+            "GetLowerBound" => low,
+            _ => high,
+        });
+        Ok(true)
+    }
+
     /// Expands `Get`, `Set` or `Address` of a multi-dimensional array, unless it needs a check of the element's type.
     pub(super) fn access_multidimensional(&mut self, class: ClassHandle, info: &CallInfo) -> Result<bool> {
         let (kind, rank) =
@@ -185,12 +221,8 @@ impl Importer<'_, '_, '_> {
         self.null_check(array);
         let mut flat = self.function.int(Type::I32, 0);
         for (dimension, &index) in (0..).zip(indices.iter().rev()) {
-            let mut bound = |position: i32, flags: Flags| {
-                let place =
-                    self.function.place(array, ELEMENTS_OFFSET + position * BOUND_BYTES, Flags::INVARIANT | flags);
-                self.emit().load(place, Type::I32)
-            };
-            let (length, low) = (bound(dimension, Flags::LENGTH), bound(rank + dimension, Flags::empty()));
+            let length = self.array_bound(array, dimension, Flags::LENGTH);
+            let low = self.array_bound(array, rank + dimension, Flags::empty());
             let index = self.emit().binary(BinaryOp::Sub, Type::I32, index, low);
             self.check(Cond::ULt, index, length, Throw::IndexOutOfRange);
             let rows = self.emit().binary(BinaryOp::Mul, Type::I32, flat, length);

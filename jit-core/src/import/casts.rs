@@ -1,6 +1,6 @@
 //! `castclass` and `isinst`, and what is known about an object's class.
 
-use jit_ee::{BuiltinClass, ClassHandle, Helper, ResolvedToken, Token, TokenKind, TypeCompare};
+use jit_ee::{BuiltinClass, ClassFlags, ClassHandle, Helper, ResolvedToken, Token, TokenKind, TypeCompare};
 
 use super::Importer;
 use super::stack::{Item, Known};
@@ -46,7 +46,8 @@ impl Importer<'_, '_, '_> {
         } else {
             let flags = if throws { CallFlags::NO_WRITES | CallFlags::IDEMPOTENT } else { CallFlags::PURE };
             let result = self.call_helper(helper, &[class, object], Type::Ref, flags);
-            if exact {
+            let is_likely = || !self.runtime.get_class_attribs(token.class).contains(ClassFlags::ABSTRACT);
+            if exact || (worth_inlining && throws && to_class && is_likely()) {
                 self.set_shortcut(result, Shortcut::SameClass);
             }
             result

@@ -21,7 +21,7 @@ use crate::target::abi::{self, Assigner, StructPassing};
 
 /// The usage of a variable that the IL cannot name.
 pub const HIDDEN: Usage =
-    Usage { loads: u32::MAX, last_store: None, addressed: false, stored_first: false, tested: false };
+    Usage { loads: u32::MAX, stores: 0, last_store: None, addressed: false, stored_first: false, tested: false };
 
 pub struct Root {
     pub method: MethodHandle,

@@ -96,7 +96,10 @@ impl Importer<'_, '_, '_> {
             next = il::decode(self.frame.il, next.next)?;
         }
         let accesses_memory = (LdindI1..=StindR8).contains(&next.opcode)
-            || matches!(next.opcode, StindI | Ldfld | Stfld | Ldsfld | Stsfld | Ldobj | Stobj | Initobj | Cpblk | Initblk);
+            || matches!(
+                next.opcode,
+                StindI | Ldfld | Stfld | Ldsfld | Stsfld | Ldobj | Stobj | Initobj | Cpblk | Initblk
+            );
         match (prefix.opcode, next.opcode) {
             (Volatile, _) if accesses_memory => self.prefix.access = Flags::VOLATILE,
             (Unaligned, _) if accesses_memory => {}

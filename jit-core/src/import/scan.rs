@@ -24,6 +24,7 @@ pub struct BlockInfo {
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub loads: u32,
+    pub stores: u32,
     /// The offset of the last store.
     pub last_store: Option<u32>,
     pub addressed: bool,
@@ -147,7 +148,7 @@ impl Scan {
             Access::Address => usage.addressed = true,
             Access::Store => {
                 usage.stored_first |= straight && usage.loads == 0 && !usage.addressed;
-                usage.last_store = Some(offset);
+                (usage.stores, usage.last_store) = (usage.stores + 1, Some(offset));
             }
         }
         self.code_size += u32::from(access != Access::Load);

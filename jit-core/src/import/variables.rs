@@ -201,6 +201,11 @@ impl Importer<'_, '_, '_> {
                 return Ok(());
             }
         }
+        // A local with one store is null or of the class that was stored.
+        let is_only_store = usage.stores == 1 && !usage.addressed && index >= self.frame.scan.arguments;
+        if let (true, known @ Known::Class { .. }) = (is_only_store && self.session.optimize, item.known()) {
+            self.frame.variables[index].known = known;
+        }
         let place = self.variable_place(index);
         self.write(place, variable.ty, item)
     }

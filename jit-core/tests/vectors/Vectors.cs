@@ -93,7 +93,9 @@ static unsafe class Vectors
     static ulong Check(MethodInfo method, int firstConstant)
     {
         ParameterInfo[] parameters = method.GetParameters();
-        Fill(method, parameters, firstConstant);
+        // RyuJIT's Min and Max lose a NaN that is in a constant.
+        bool tameConstants = method.Name.StartsWith("Min") || method.Name.StartsWith("Max");
+        Fill(method, parameters, tameConstants ? 2 : firstConstant);
         Wrapper wrapper = Wrap(method, parameters, firstConstant);
         ulong sum = 0;
         for (int round = 0; round < (firstConstant == 0 ? 1 : Rounds); round++)

@@ -25,8 +25,8 @@ const ARGUMENT_SIZE: f32 = 3.0;
 const STRUCT_ARGUMENT_SIZE: f32 = 8.0;
 
 /// By how many times the code may grow.
-const GROWTH: f32 = 1.5;
-const GROWTH_IN_LOOP: f32 = 3.0;
+const GROWTH: f32 = 3.5;
+const GROWTH_IN_LOOP: f32 = 5.0;
 const GROWTH_FOR_DECIDED_TEST: f32 = 2.0;
 const GROWTH_FOR_LOCAL_ADDRESS: f32 = 3.0;
 const GROWTH_FOR_STRUCT: f32 = 1.0;
@@ -57,7 +57,7 @@ impl Importer<'_, '_, '_> {
             return true;
         }
         let (call_size, growth) = self.weigh(site, callee);
-        !callee.has_loops && callee.code_size as f32 <= call_size * if rare { 1.0 } else { growth }
+        callee.code_size as f32 <= call_size * if rare { 1.0 } else { growth }
     }
 
     /// The size of the call, and by how many times the inlined code may exceed it.

@@ -1,4 +1,4 @@
-//! `Unsafe`, spans, strings and array data.
+//! `Unsafe`, spans and array data.
 
 use jit_ee::{ClassHandle, FieldHandle};
 
@@ -11,7 +11,6 @@ use crate::import::stack::{Item, Known, Member};
 use crate::import::types::{Ty, primitive};
 use crate::ir::{BinaryOp, Cond, Conversion, Flags, Layout, Place, Type, UnaryOp, Value};
 
-const FIRST_CHAR_OFFSET: i32 = 12;
 /// A span's reference comes first.
 const SPAN_LENGTH_OFFSET: i32 = 8;
 
@@ -109,30 +108,6 @@ impl Importer<'_, '_, '_> {
         let (start, element) = (self.emit().load(span.checked(), Type::ByRef), self.class_type(element)?);
         let address = self.checked_element(start, length, index, self.size_of_type(element), 0)?;
         self.produce(address)
-    }
-
-    pub(super) fn expand_string(&mut self, method: &str) -> Expanded {
-        match method {
-            "get_Length" => {
-                if let Known::Literal { module, token } = self.peek(0)?.known()
-                    && let Some(length) = self.runtime.get_string_literal(module, token, &mut [], 0)
-                {
-                    return self.answer(1, length.into());
-                }
-                let string = self.pop_object()?;
-                let length = self.length_of(string);
-                self.produce(length)
-            }
-            "get_Chars" => {
-                let (index, string) = (self.pop_as(Type::I32)?, self.pop_object()?);
-                let length = self.length_of(string);
-                let address = self.checked_element(string, length, index, Type::U16.size(), FIRST_CHAR_OFFSET)?;
-                let place = self.dereference(address, 0).checked();
-                let character = self.read(place, Type::U16.into());
-                self.produce(character)
-            }
-            _ => Ok(false),
-        }
     }
 
     pub(super) fn expand_memory_marshal(&mut self, method: &str, site: &CallSite) -> Expanded {

@@ -5,6 +5,7 @@ mod hardware;
 mod memory;
 mod numbers;
 mod objects;
+mod strings;
 mod threading;
 mod vectors;
 
@@ -34,7 +35,8 @@ impl Importer<'_, '_, '_> {
             }
             ("System.Runtime.InteropServices", "MemoryMarshal") => self.expand_memory_marshal(method, site),
             ("System", "Span`1" | "ReadOnlySpan`1") => self.expand_span(method, site),
-            ("System", "String") => self.expand_string(method),
+            ("System", "Array") => self.expand_array_bound(method),
+            ("System", "String") => self.expand_string(method, site),
             ("System", "Type" | "RuntimeType" | "RuntimeTypeHandle") => self.expand_type(method, site),
             ("System", "Object" | "Enum" | "GC") => self.expand_object(method),
             ("System.Collections.Generic", class @ ("EqualityComparer`1" | "Comparer`1"))

@@ -3,10 +3,12 @@
 use jit_ee::CorInfoType;
 
 use super::Expanded;
+use crate::error::Result;
 use crate::import::Importer;
 use crate::import::calls::CallSite;
 use crate::import::types::{Ty, primitive};
-use crate::ir::{BinaryOp, Conversion, Type, UnaryOp};
+use crate::ir::{BinaryOp, Conversion, Type, UnaryOp, Value};
+use crate::simd::{Lane, Vectors};
 use crate::target::{Architecture, Features};
 
 /// One-argument methods that are one operation, and what x64 needs for it.
@@ -17,6 +19,14 @@ const FLOAT_OPERATIONS: &[(&str, UnaryOp, Features)] = &[
     ("Ceiling", UnaryOp::Ceiling, Features::SSE42),
     ("Round", UnaryOp::Round, Features::SSE42),
     ("Truncate", UnaryOp::Truncate, Features::SSE42),
+];
+
+/// Methods that are a row of the target's intrinsics, if it has one of this name.
+const FIRST_LANE_OPERATIONS: &[(&str, &str)] = &[
+    ("FusedMultiplyAdd", "MultiplyAddScalar"),
+    ("MultiplyAddEstimate", "MultiplyAddScalar"),
+    ("ReciprocalEstimate", "ReciprocalScalar"),
+    ("ReciprocalSqrtEstimate", "ReciprocalSqrtScalar"),
 ];
 
 const BIT_OPERATIONS: &[(&str, UnaryOp, Features)] = &[
@@ -49,22 +59,39 @@ impl Importer<'_, '_, '_> {
             let result = self.pop_as(ty).map(|value| self.emit().unary(op, value))?;
             return self.produce(result);
         }
-        let result = match method {
-            "ReciprocalEstimate" | "ReciprocalSqrtEstimate" => {
-                let (value, one) = (self.pop_as(ty)?, self.function.float(ty, 1.0));
-                let divisor =
-                    if method == "ReciprocalEstimate" { value } else { self.emit().unary(UnaryOp::Sqrt, value) };
-                self.emit().binary(BinaryOp::Div, ty, one, divisor)
-            }
-            "MultiplyAddEstimate" => {
-                let (addend, right, left) = (self.pop_as(ty)?, self.pop_as(ty)?, self.pop_as(ty)?);
-                let product = self.emit().binary(BinaryOp::Mul, ty, left, right);
-                self.emit().binary(BinaryOp::Add, ty, product, addend)
-            }
-            "ConvertToIntegerNative" => return self.convert_natively(ty, site),
-            _ => return Ok(false),
+        if method == "ConvertToIntegerNative" {
+            return self.convert_natively(ty, site);
+        }
+        let Some(&(_, row)) = FIRST_LANE_OPERATIONS.iter().find(|operation| operation.0 == method) else {
+            return Ok(false);
         };
+        let first = self.top(site.argument_count())?;
+        let args = (first..self.stack.len())
+            .map(|position| self.value_of(self.stack[position]).and_then(|arg| self.coerce(arg, ty)));
+        let args = args.collect::<Result<Vec<_>>>()?;
+        let Some(result) = self.on_first_lane(row, ty, &args).or_else(|| self.estimate(method, ty, &args)) else {
+            return Ok(false);
+        };
+        self.stack.truncate(first);
         self.produce(result)
+    }
+
+    fn on_first_lane(&mut self, row: &str, ty: Type, args: &[Value]) -> Option<Value> {
+        let (target, lane) = (self.session.target, Lane::of(ty)?);
+        let mut vectors = Vectors { builder: &mut self.emit(), target, size: Type::V128, lane };
+        vectors.named(row, &"vvv"[..args.len()], args, 0, ty)
+    }
+
+    /// An estimate may be exact, and need not be fused.
+    fn estimate(&mut self, method: &str, ty: Type, args: &[Value]) -> Option<Value> {
+        let (one, mut emit) = (self.function.float(ty, 1.0), self.emit());
+        let (op, a, b) = match (method, args) {
+            ("ReciprocalEstimate", &[value]) => (BinaryOp::Div, one, value),
+            ("ReciprocalSqrtEstimate", &[value]) => (BinaryOp::Div, one, emit.unary(UnaryOp::Sqrt, value)),
+            ("MultiplyAddEstimate", &[a, b, addend]) => (BinaryOp::Add, emit.binary(BinaryOp::Mul, ty, a, b), addend),
+            _ => return None,
+        };
+        Some(emit.binary(op, ty, a, b))
     }
 
     fn convert_natively(&mut self, from: Type, site: &CallSite) -> Expanded {

@@ -23,7 +23,9 @@ pub fn or(function: &mut Function, inst: &Inst) -> Option<Folded> {
     match rotation {
         _ if function[source].ty != inst.ty => None,
         0 => instead(inst, Op::Binary(And), [source, function.int(inst.ty, mask as i64)]),
-        _ if mask == u64::MAX => instead(inst, Op::Binary(RotateLeft), [source, function.int(Type::I32, rotation.into())]),
+        _ if mask == u64::MAX => {
+            instead(inst, Op::Binary(RotateLeft), [source, function.int(Type::I32, rotation.into())])
+        }
         _ => None,
     }
 }
