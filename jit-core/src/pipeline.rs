@@ -29,12 +29,12 @@ const PASSES: &[Pass] = &[
     Pass { name: "promotion", when: When::Optimizing, run: passes::promotion::run },
     Pass { name: "zeroing", when: When::Optional, run: passes::zeroing::run },
     Pass { name: "handlers", when: When::Optional, run: passes::flow::handlers::run },
-    Pass { name: "ssa", when: When::Optional, run: passes::ssa::run },
     Pass { name: "threading", when: When::Optional, run: passes::flow::threading::run },
+    Pass { name: "ssa", when: When::Optional, run: passes::ssa::run },
     Pass { name: "numbering", when: When::Optional, run: passes::numbering::run },
-    Pass { name: "renumbering", when: When::Optional, run: passes::numbering::run_after_threading },
     Pass { name: "masks", when: When::Optional, run: passes::masks::run },
     Pass { name: "dead-code", when: When::Optional, run: passes::dead_code::run },
+    Pass { name: "rethreading", when: When::Optional, run: passes::flow::threading::run_again },
     Pass { name: "loops", when: When::Optional, run: passes::loops::run },
     Pass { name: "division", when: When::Optional, run: passes::division::run },
     Pass { name: "branches", when: When::Optional, run: passes::flow::polish },
@@ -68,6 +68,9 @@ pub fn review(name: &str, function: &Function, session: &mut Session) -> Result<
     session.explain(|| function.to_string());
     if session.options.verify {
         verify(function).map_err(|fault| Error::Internal(format!("invalid IR after {name}: {fault}")))?;
+        if session.shape.as_ref().is_some_and(|shape| !shape.is_current(function)) {
+            return Err(Error::Internal(format!("{name} left an outdated analysis")));
+        }
     }
     Ok(())
 }

@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use crate::analysis::Shape;
+use crate::ir::Function;
 use crate::options::Options;
 use crate::target::Target;
 
@@ -32,6 +34,8 @@ pub struct Session<'a> {
     pub optimize: bool,
     /// The text of the dump, while the running stage is one that the user asked to see.
     pub dump: Option<String>,
+    /// Left by the last pass if it still holds. A pass that changes an edge must take it away.
+    pub shape: Option<Shape>,
     counts: [u64; COUNTER_NAMES.len()],
     random: u64,
 }
@@ -39,7 +43,11 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(options: &'a Options, target: Target, optimize: bool) -> Self {
         let random = options.stress.shuffle.unwrap_or(0);
-        Self { options, target, optimize, dump: None, counts: [0; COUNTER_NAMES.len()], random }
+        Self { options, target, optimize, dump: None, shape: None, counts: [0; COUNTER_NAMES.len()], random }
+    }
+
+    pub fn take_shape(&mut self, function: &mut Function) -> Shape {
+        self.shape.take().unwrap_or_else(|| Shape::of(function))
     }
 
     pub fn count(&mut self, counter: Counter, amount: usize) {

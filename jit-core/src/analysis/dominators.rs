@@ -2,7 +2,7 @@
 //!
 //! The entry and the exception roots hang under one imaginary block, so a block that two of them reach has no dominator.
 
-use super::FlowGraph;
+use super::{FlowGraph, Predecessor};
 use crate::ir::{Block, Function, Table};
 
 #[derive(Clone, Copy, Default)]
@@ -73,10 +73,15 @@ fn parent_ranks(graph: &FlowGraph) -> Vec<u32> {
     loop {
         let mut changed = false;
         for (rank, &block) in (1..).zip(&graph.order) {
-            // Latest first: a ladder of branches to one block is then climbed once.
-            let sources = graph.predecessors(block).iter().rev().map(|source| graph.position(source.block) + 1);
-            let known = sources.filter(|&source| parents[source as usize] != UNKNOWN);
-            let parent = known.reduce(|a, b| common_ancestor(&parents, a, b)).unwrap_or(TOP);
+            let rank_of = |source: &Predecessor| graph.position(source.block) + 1;
+            let parent = match graph.predecessors(block) {
+                [only] => rank_of(only),
+                // Latest first: a ladder of branches to one block is then climbed once.
+                sources => {
+                    let known = sources.iter().rev().map(rank_of).filter(|&source| parents[source as usize] != UNKNOWN);
+                    known.reduce(|a, b| common_ancestor(&parents, a, b)).unwrap_or(TOP)
+                }
+            };
             changed |= std::mem::replace(&mut parents[rank], parent) != parent;
         }
         if !changed || !graph.has_cycles {

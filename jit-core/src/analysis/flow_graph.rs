@@ -26,7 +26,10 @@ const UNREACHABLE: u32 = u32::MAX;
 
 impl FlowGraph {
     pub fn new(function: &Function) -> Self {
-        let order = reverse_postorder(function);
+        Self::with_order(function, reverse_postorder(function))
+    }
+
+    pub(super) fn with_order(function: &Function, order: Vec<Block>) -> Self {
         let mut positions = Table::filled(UNREACHABLE, function.blocks.len());
         let mut starts = vec![0; function.blocks.len() + 1];
         let mut has_cycles = false;
@@ -65,9 +68,8 @@ impl FlowGraph {
         self.positions[block]
     }
 
-    #[inline]
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.positions[block] != UNREACHABLE
+    pub(super) fn block_count(&self) -> usize {
+        self.positions.len()
     }
 
     /// Whether an edge between these blocks closes a cycle.
@@ -86,24 +88,28 @@ impl FlowGraph {
 /// The blocks that the entry reaches, by edges or by exceptions. Where there is a choice, a branch's second target
 /// comes before its first and a switch's targets come in their own order, as they do in IL.
 pub fn reverse_postorder(function: &Function) -> Vec<Block> {
+    if function.blocks.len() == 1 {
+        return vec![Block::ENTRY];
+    }
     let mut order = Vec::with_capacity(function.order.len());
     let mut seen = BitSet::new(function.blocks.len());
-    let mut stack = Vec::with_capacity(function.order.len());
+    // A block is pushed twice: to be entered, and beneath its successors to be finished.
+    let mut stack = Vec::with_capacity(function.order.len() * 2);
     let mut search = |root: Block, order: &mut Vec<Block>| {
-        if seen.insert(root) {
-            stack.push((root, 0));
-        }
-        while let Some((block, visited)) = stack.last_mut() {
-            let data = &function.blocks[*block];
-            if *visited == data.edges.len() {
-                order.push(*block);
-                stack.pop();
-                continue;
-            }
-            let edge = if data.exit == Exit::Switch { data.edges.len() - 1 - *visited } else { *visited };
-            *visited += 1;
-            if seen.insert(data.edges[edge].target) {
-                stack.push((data.edges[edge].target, 0));
+        stack.push((root, false));
+        while let Some((block, finished)) = stack.pop() {
+            if finished {
+                order.push(block);
+            } else if seen.insert(block) {
+                let data = &function.blocks[block];
+                match data.edges[..] {
+                    [] => order.push(block),
+                    [ref only] => stack.extend([(block, true), (only.target, false)]),
+                    [ref first, ref second] if data.exit == Exit::Branch => {
+                        stack.extend([(block, true), (second.target, false), (first.target, false)]);
+                    }
+                    _ => stack.extend([(block, true)].into_iter().chain(data.successors().map(|next| (next, false)))),
+                }
             }
         }
     };

@@ -7,9 +7,11 @@ mod dominators;
 mod flow_graph;
 mod loops;
 mod memory;
+mod shape;
 
 pub use bit_set::BitSet;
 pub use dominators::Dominators;
 pub use flow_graph::{FlowGraph, Predecessor, reverse_postorder};
 pub use loops::{Loop, Loops};
 pub use memory::{Access, Areas};
+pub use shape::Shape;

@@ -57,8 +57,10 @@ impl BlockData {
 
     pub fn set_exit(&mut self, exit: Exit, operands: &[Value], targets: &[Block]) {
         self.exit = exit;
-        self.operands = SmallVec::from_slice(operands);
-        self.edges = targets.iter().map(|&target| Edge::from(target)).collect();
+        self.operands.clear();
+        operands.iter().for_each(|&operand| self.operands.push(operand));
+        self.edges.clear();
+        targets.iter().for_each(|&target| self.edges.push(target.into()));
     }
 
     /// The edge that a branch or switch takes for this operand.

@@ -209,18 +209,35 @@ impl Function {
     /// Points one instruction's operands past aliases.
     #[inline]
     pub fn resolve_args(&mut self, value: Value) {
-        for index in 0..self.args(value).len() {
-            self.args_mut(value)[index] = self.resolve(self.args(value)[index]);
+        let is_alias = |&operand: &Value| matches!(self[operand].op, Op::Alias);
+        if self.args(value).iter().any(is_alias) {
+            self.resolve_each_arg(value);
+        }
+    }
+
+    fn resolve_each_arg(&mut self, value: Value) {
+        let Inst { count, operands, .. } = self.insts[value];
+        if count == Inst::POOLED {
+            for index in operands[0].index()..operands[0].index() + operands[1].index() {
+                self.operand_pool[index] = self.resolve(self.operand_pool[index]);
+            }
+        } else {
+            for (index, operand) in operands.into_iter().enumerate().take(count.into()) {
+                self.insts[value].operands[index] = self.resolve(operand);
+            }
         }
     }
 
     /// Points the uses of a block's exit past aliases.
     pub fn resolve_exit(&mut self, block: Block) {
-        for value in self.blocks[block].exit_uses_mut() {
+        let resolve = |value: &mut Value| {
             while matches!(self.insts[*value].op, Op::Alias) {
                 *value = self.insts[*value].arg(0);
             }
-        }
+        };
+        let data = &mut self.blocks[block];
+        data.operands.iter_mut().for_each(resolve);
+        data.edges.iter_mut().for_each(|edge| edge.args.iter_mut().for_each(resolve));
     }
 
     /// Points every use past aliases, and drops aliases and removed instructions from their blocks.

@@ -6,12 +6,8 @@ use crate::ir::fold::NULL_PAGE_BYTES;
 use crate::ir::{Block, CallFlags, Flags, Function, Inst, Local, LocalFlags, Op, Table, Type, Value};
 use crate::session::Session;
 
-pub fn run(function: &mut Function, _: &mut Session) {
-    eliminate(function);
-}
-
 /// Every block in `order` counts as reachable.
-pub fn eliminate(function: &mut Function) {
+pub fn run(function: &mut Function, _: &mut Session) {
     let live = Marker::mark(function);
     for position in 0..function.order.len() {
         sweep(function, function.order[position], &live);
@@ -44,7 +40,7 @@ impl<'f> Marker<'f> {
             read: BitSet::new(function.locals.len()),
             arguments: Table::filled(END, if function.order.len() > 1 { function.insts.len() } else { 0 }),
             stores: Table::filled(END, function.locals.len()),
-            dependents: Vec::new(),
+            dependents: Vec::with_capacity(function.order.len()),
         };
         function.order.iter().for_each(|&block| marker.find_effects(block));
         while let Some(value) = marker.pending.pop() {
@@ -76,7 +72,7 @@ impl<'f> Marker<'f> {
 
     #[inline]
     fn need(&mut self, value: Value) {
-        if self.live.insert(value) {
+        if self.live.insert(value) && !matches!(self.function[value].op, Op::Int(_) | Op::Address(_) | Op::Param(_)) {
             self.pending.push(value);
         }
     }
@@ -142,7 +138,7 @@ fn sweep(function: &mut Function, block: Block, live: &BitSet<Value>) {
     for index in 0..function.blocks[block].edges.len() {
         let edge = &function.blocks[block].edges[index];
         let params = &function.blocks[edge.target].params;
-        if !params.iter().all(|&param| live.contains(param)) {
+        if !edge.args.is_empty() && !params.iter().all(|&param| live.contains(param)) {
             let kept = edge.args.iter().zip(params).filter(|&(_, &param)| live.contains(param));
             function.blocks[block].edges[index].args = kept.map(|(&arg, _)| arg).collect();
         }

@@ -4,7 +4,7 @@
 
 use crate::ir::BinaryOp::{self, Add, And, Div, Mul, MulHigh, Rem, Shr, Sub, UDiv, UMulHigh, URem, UShr};
 use crate::ir::fold::unsigned;
-use crate::ir::{Builder, Conversion, Function, Op, Type, UnaryOp, Value};
+use crate::ir::{Block, Builder, Cond, Conversion, Function, Op, Type, UnaryOp, Value};
 use crate::session::Session;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +17,9 @@ struct Division {
 pub fn run(function: &mut Function, _: &mut Session) {
     if !function.insts.iter().any(|inst| matches!(inst.op, Op::Binary(op) if op.is_division())) {
         return;
+    }
+    for position in 0..function.order.len() {
+        mask_divisibility_tests(function, function.order[position]);
     }
     for position in 0..function.order.len() {
         let block = function.order[position];
@@ -44,6 +47,23 @@ pub fn run(function: &mut Function, _: &mut Session) {
         }
     }
     function.resolve_aliases();
+}
+
+/// Whether a remainder by a power of two is zero does not depend on the sign. The remainder may then go unused.
+fn mask_divisibility_tests(function: &mut Function, block: Block) {
+    let insts = &function.blocks[block].insts;
+    let Some(&test) = insts.last() else { return };
+    if let Op::Compare(Cond::Eq | Cond::Ne) = function[test].op
+        && function.as_int(function[test].arg(1)) == Some(0)
+        && let Some((dividend, divisor @ 2..)) = function.with_constant(function[test].arg(0), Rem)
+        && divisor.count_ones() == 1
+    {
+        function.blocks[block].insts.pop();
+        let ty = function[dividend].ty;
+        function.args_mut(test)[0] =
+            Expander { builder: Builder { function, block }, ty }.by(And, dividend, divisor - 1);
+        function.blocks[block].insts.push(test);
+    }
 }
 
 impl Division {

@@ -24,6 +24,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         if data.weight == 0.0 || data.insts.iter().all(|&value| shortcut_of(function, value).is_none()) {
             continue;
         }
+        session.shape = None;
         let empty = crate::ir::BlockData::new(data.region, data.weight);
         let mut original = std::mem::replace(&mut function.blocks[block], empty);
         std::mem::swap(&mut function.blocks[block].params, &mut original.params);

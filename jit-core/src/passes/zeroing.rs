@@ -5,7 +5,6 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::FlowGraph;
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, may_use_pointers};
 use crate::analysis::bytes::{ByteSet, Grid, block_moves};
 use crate::ir::{Block, Flags, Function, Inst, Local, LocalData, LocalFlags, Op, Region, Table, Type, Value};
@@ -42,11 +41,12 @@ struct Sweep<'a> {
     removed_any: bool,
 }
 
-pub fn run(function: &mut Function, _session: &mut Session) {
+pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(is_followed) {
         return;
     }
-    let graph = FlowGraph::new(function);
+    let shape = session.take_shape(function);
+    let graph = &session.shape.insert(shape).graph;
     let history = Table::filled(History::default(), function.locals.len());
     let mut sweep = Sweep { function, history, knows_history: true, pending: SmallVec::new(), removed_any: false };
     let zeroed = sweep

@@ -3,10 +3,11 @@
 use crate::ir::{Exit, Function, Handler, HandlerKind, Region, RegionKind, Table};
 use crate::session::Session;
 
-pub fn run(function: &mut Function, _: &mut Session) {
+pub fn run(function: &mut Function, session: &mut Session) {
     if !function.has_handlers() {
         return;
     }
+    session.shape = None;
     let mut throws = Table::<Region, bool>::filled(false, function.regions.len());
     for &block in &function.order {
         let data = &function.blocks[block];

@@ -45,9 +45,11 @@ pub fn share_returns(function: &mut Function) -> bool {
 }
 
 /// Sends the branches that pass the same constants to a block through one new block, which loads them.
-pub fn share_edges(function: &mut Function, graph: &FlowGraph) {
+/// Says whether there were any.
+pub fn share_edges(function: &mut Function, graph: &FlowGraph) -> bool {
+    let blocks = function.blocks.len();
     for &target in &graph.order {
-        if function.blocks[target].params.is_empty() {
+        if function.blocks[target].params.is_empty() || graph.predecessors(target).len() < 3 {
             continue;
         }
         let mut groups = SmallVec::<[(Predecessor, Edge, Option<Block>); MOST_TRIES]>::new();
@@ -74,4 +76,5 @@ pub fn share_edges(function: &mut Function, graph: &FlowGraph) {
             function.blocks[source.block].edges[source.edge as usize] = shared.into();
         }
     }
+    function.blocks.len() > blocks
 }

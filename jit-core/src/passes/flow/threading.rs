@@ -5,11 +5,12 @@
 
 use smallvec::SmallVec;
 
-use super::{settle_exit, tidy};
+use super::{Skip, tidy};
 use crate::analysis::Predecessor;
 use crate::ir::fold::{self, Folded};
 use crate::ir::{Block, Exit, Function, Op, Value};
-use crate::passes::ssa::Duplicator;
+use crate::passes::ssa::{self, Duplicator};
+use crate::passes::{dead_code, numbering};
 use crate::session::Session;
 
 /// The largest join that is looked at.
@@ -18,16 +19,37 @@ const MOST_PARAMETERS: usize = 24;
 /// The most instructions that a copy may keep.
 const MOST_COPIED: usize = 1;
 
-pub fn run(function: &mut Function, _: &mut Session) {
-    thread(function);
+/// Before SSA, which then also repairs what the copies need.
+pub fn run(function: &mut Function, session: &mut Session) {
+    if let Some(duplicator) = thread(function, session) {
+        duplicator.demote_shared_values(function);
+    }
 }
 
-/// Tidies the graph first. Says whether any edge was threaded.
-pub fn thread(function: &mut Function) -> bool {
-    if function.order.len() == 1 {
-        return false;
+/// After value numbering, which lays bare the flags that were held in locals.
+pub fn run_again(function: &mut Function, session: &mut Session) {
+    let Some(duplicator) = thread(function, session) else { return };
+    if duplicator.demote_shared_values(function) {
+        ssa::run(function, session);
     }
-    let graph = tidy(function);
+    // The straighter paths show more facts, which only in a loop repay the time.
+    let shape = session.take_shape(function);
+    if session.shape.insert(shape).graph.has_cycles {
+        numbering::run(function, session);
+        dead_code::run(function, session);
+    }
+    let shape = session.take_shape(function);
+    session.shape = Some(tidy(function, shape, Skip::All));
+}
+
+/// Tidies the graph first. `None` if no edge was threaded.
+fn thread(function: &mut Function, session: &mut Session) -> Option<Duplicator> {
+    if function.order.len() == 1 {
+        return None;
+    }
+    let shape = session.take_shape(function);
+    let shape = tidy(function, shape, Skip::All);
+    let graph = &shape.graph;
     let mut duplicator = None;
     // Last first, so that a copy inherits the edges that were threaded from its original.
     for &block in graph.order.iter().rev() {
@@ -36,15 +58,18 @@ pub fn thread(function: &mut Function) -> bool {
             continue;
         }
         for &source in sources {
+            if !may_settle(function, block, source) {
+                continue;
+            }
             let Some(gain) = foresee(function, block, source) else { continue };
             let copy = duplicator.get_or_insert_with(Duplicator::default).copy_onto(function, source);
             if let Gain::Takes(edge) = gain {
                 function.blocks[copy].keep_edge(edge);
             }
-            settle_exit(function, copy);
         }
     }
-    duplicator.map(|duplicator| duplicator.restore_ssa(function)).is_some()
+    session.shape = duplicator.is_none().then_some(shape);
+    duplicator
 }
 
 fn is_small_test(function: &Function, block: Block) -> bool {
@@ -53,6 +78,15 @@ fn is_small_test(function: &Function, block: Block) -> bool {
         && data.insts.len() <= MOST_INSTRUCTIONS
         && data.params.len() <= MOST_PARAMETERS
         && data.insts.iter().all(|&value| Duplicator::can_copy(function, value))
+}
+
+/// A quick test for most of the edges that [`foresee`] would refuse.
+fn may_settle(function: &Function, block: Block, source: Predecessor) -> bool {
+    let is_telling =
+        |&arg: &Value| matches!(function[arg].op, Op::Int(_) | Op::Compare(_)) || function.is_non_null(arg);
+    let args = &function.blocks[source.block].edges[source.edge as usize].args;
+    let tested = |block: Block| function.branch_condition(block).map(|(_, a, _)| a);
+    args.iter().any(is_telling) || tested(source.block).is_some_and(|a| args.contains(&a) || tested(block) == Some(a))
 }
 
 enum Gain {
@@ -78,7 +112,9 @@ fn foresee(function: &mut Function, block: Block, source: Predecessor) -> Option
         match if unchanged { Folded::Inst(inst) } else { fold::simplify(function, inst) } {
             Folded::Value(result) => known.push((value, result)),
             Folded::Inst(inst) if value == condition => test = Some(inst),
-            Folded::Inst(_) => copied += 1,
+            Folded::Inst(inst) => {
+                copied += usize::from(!matches!(inst.op, Op::LoadLocal { .. } | Op::StoreLocal { .. }))
+            }
             Folded::Nothing => {}
         }
     }

@@ -7,7 +7,8 @@
 mod regions;
 mod weights;
 
-use crate::analysis::{BitSet, Dominators, FlowGraph, Loop, Loops, reverse_postorder};
+use super::flow::{Skip, tidy};
+use crate::analysis::{BitSet, Loop, Loops, Shape, reverse_postorder};
 use crate::ir::{Block, Exit, Function};
 use crate::session::Session;
 
@@ -16,7 +17,9 @@ pub fn run(function: &mut Function, session: &mut Session) {
         return;
     }
     if session.optimize {
-        arrange(function);
+        let shape = session.take_shape(function);
+        let shape = tidy(function, shape, Skip::IfSmaller);
+        arrange(function, &shape);
     } else {
         drop_unreachable(function);
     }
@@ -36,12 +39,12 @@ fn drop_unreachable(function: &mut Function) {
     }
 }
 
-fn arrange(function: &mut Function) {
-    let graph = FlowGraph::new(function);
-    let loops = graph.has_cycles.then(|| Loops::new(function, &graph, &Dominators::new(function, &graph)));
-    weights::refine(function, &graph, loops.as_ref());
-    let mut order = loops.as_ref().map_or(graph.order, |loops| loops.order.clone());
-    if let Some(loops) = &loops {
+fn arrange(function: &mut Function, shape: &Shape) {
+    let loops = shape.loops(function);
+    weights::refine(function, &shape.graph, loops);
+    let mut order = std::mem::take(&mut function.order);
+    if let Some(loops) = loops {
+        order.clone_from(&loops.order);
         for id in loops.all() {
             rotate(function, loops, id, &mut order[loops.span(id)]);
         }

@@ -6,49 +6,55 @@
 mod hoist;
 
 use self::hoist::Hoister;
-use super::flow::tidy;
-use super::ssa::Duplicator;
-use crate::analysis::{Dominators, FlowGraph, Loop, Loops, Predecessor};
+use super::dead_code;
+use super::flow::{Skip, tidy};
+use super::ssa::{self, Duplicator};
+use crate::analysis::{FlowGraph, Loop, Loops, Predecessor, Shape};
 use crate::ir::{Exit, Function};
 use crate::session::Session;
 
 /// The most instructions that inversion copies.
 const LARGEST_TEST: usize = 6;
 
-pub fn run(function: &mut Function, _: &mut Session) {
+pub fn run(function: &mut Function, session: &mut Session) {
     if function.order.len() == 1 {
         return;
     }
-    let graph = tidy(function);
-    if !graph.has_cycles {
-        return;
-    }
-    let entries = hoist_all(function, &graph);
+    let entries = hoist_all(function, session);
     if entries.is_empty() {
         return;
     }
+    session.shape = None;
     let mut duplicator = Duplicator::default();
     for entry in entries {
         duplicator.copy_onto(function, entry);
     }
-    duplicator.restore_ssa(function);
-    let graph = tidy(function);
-    hoist_all(function, &graph);
-    super::dead_code::eliminate(function);
+    duplicator.demote_shared_values(function);
+    ssa::run(function, session);
+    let shape = session.take_shape(function);
+    session.shape = Some(tidy(function, shape, Skip::All));
+    hoist_all(function, session);
+    dead_code::run(function, session);
 }
 
 /// Gives the edge into each loop that would gain from inversion.
-fn hoist_all(function: &mut Function, graph: &FlowGraph) -> Vec<Predecessor> {
-    let dominators = Dominators::new(function, graph);
-    let loops = Loops::new(function, graph, &dominators);
-    let mut hoister = Hoister::new(function, graph, &dominators, &loops);
+fn hoist_all(function: &mut Function, session: &mut Session) -> Vec<Predecessor> {
+    let (shape, blocks) = (session.take_shape(function), function.blocks.len());
+    let entries = shape.loops(function).map_or_else(Vec::new, |loops| hoist_each(function, &shape, loops));
+    session.shape = (function.blocks.len() == blocks).then_some(shape);
+    entries
+}
+
+fn hoist_each(function: &mut Function, shape: &Shape, loops: &Loops) -> Vec<Predecessor> {
+    let graph = &shape.graph;
+    let mut hoister = Hoister::new(function, graph, shape.dominators(function), loops);
     let mut entries = Vec::new();
     for id in loops.all().rev() {
         if function.blocks[loops.header(id)].weight == 0.0 {
             continue;
         }
         hoister.hoist(function, id);
-        if can_invert(function, graph, &loops, id) && hoister.would_gain_from_inversion(function, id) {
+        if can_invert(function, graph, loops, id) && hoister.would_gain_from_inversion(function, id) {
             entries.push(Predecessor { block: hoister.preheader(function, id), edge: 0 });
         }
     }

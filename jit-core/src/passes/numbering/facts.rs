@@ -78,7 +78,7 @@ impl Knowledge for Facts {
 impl Facts {
     pub fn new(function: &Function) -> Self {
         Self {
-            facts: Vec::with_capacity(function.order.len() * 2),
+            facts: Vec::with_capacity(function.order.len() * 2 + 2),
             newest: Table::filled(NOTHING, function.insts.len()),
         }
     }

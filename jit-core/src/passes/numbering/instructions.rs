@@ -22,6 +22,15 @@ impl Walk<'_> {
     /// Whether the instruction stays.
     pub(super) fn visit_inst(&mut self, value: Value) -> bool {
         self.function.resolve_args(value);
+        match self.function[value].op {
+            Op::Param(_) => return true,
+            Op::Call(call)
+                if !self.function.calls[call].flags.intersects(CallFlags::IDEMPOTENT | CallFlags::ALLOCATES) =>
+            {
+                return self.call(value, call).is_none();
+            }
+            _ => {}
+        }
         loop {
             let inst = self.function[value];
             match fold::step(self.function, &inst).or_else(|| self.improve(value, &inst)) {

@@ -25,29 +25,25 @@ struct Known {
     writes: usize,
 }
 
-pub struct Memory {
+pub struct Memory<'a> {
     writes: Vec<Write>,
     known: ScopedTable<Known>,
     /// For each visited block, what may be written between the end of its dominator and its own end.
     since_dominator: Table<Block, Areas>,
     /// The last join for which each block was counted.
     counted_for: Table<Block, Block>,
-    loops: Option<(Loops, Table<Loop, Areas>)>,
+    loops: Option<(&'a Loops, Table<Loop, Areas>)>,
     block: Block,
 }
 
-impl Memory {
-    pub fn new(function: &Function, graph: &FlowGraph, dominators: &Dominators, expected: usize) -> Self {
-        let loops = graph.has_cycles.then(|| Loops::new(function, graph, dominators));
+impl<'a> Memory<'a> {
+    pub fn new(function: &Function, loops: Option<&'a Loops>, expected: usize) -> Self {
         Self {
             writes: Vec::with_capacity(expected),
             known: ScopedTable::new(expected),
             since_dominator: Table::filled(Areas::NONE, function.blocks.len()),
             counted_for: Table::filled(Block::ENTRY, function.blocks.len()),
-            loops: loops.map(|loops| {
-                let written = loops.written_areas(function);
-                (loops, written)
-            }),
+            loops: loops.map(|loops| (loops, loops.written_areas(function))),
             block: Block::ENTRY,
         }
     }
@@ -64,6 +60,9 @@ impl Memory {
     /// Accounts for the paths from the block's dominator to it.
     pub fn enter(&mut self, graph: &FlowGraph, dominators: &Dominators, block: Block) {
         self.block = block;
+        if graph.predecessors(block).len() < 2 {
+            return;
+        }
         let mut areas = Areas::NONE;
         for source in graph.predecessors(block) {
             if graph.retreats(source.block, block) {

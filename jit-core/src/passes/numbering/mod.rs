@@ -15,57 +15,48 @@ use self::induction::Induction;
 use self::instructions::Available;
 use self::memory::Memory;
 use self::table::ScopedTable;
-use super::flow::threading;
-use crate::analysis::{BitSet, Dominators, FlowGraph, Predecessor};
+use crate::analysis::{Dominators, FlowGraph, Predecessor, Shape};
 use crate::ir::fold::Range;
 use crate::ir::{Block, Cond, Exit, Function, Op, Table, Type, Value};
 use crate::session::Session;
 
-pub fn run(function: &mut Function, _: &mut Session) {
-    number(function);
-}
-
-/// Threads the jumps that numbering has laid bare, and numbers the straighter paths again.
-pub fn run_after_threading(function: &mut Function, _: &mut Session) {
-    if threading::thread(function) {
-        number(function);
-    }
-}
-
-fn number(function: &mut Function) {
-    let graph = FlowGraph::new(function);
-    let dominators = Dominators::new(function, &graph);
+pub fn run(function: &mut Function, session: &mut Session) {
+    let shape = session.take_shape(function);
     let expected = function.insts.len() / 4;
     let mut walk = Walk {
         zero: function.int(Type::I32, 0),
         facts: Facts::new(function),
-        memory: Memory::new(function, &graph, &dominators, expected),
+        memory: Memory::new(function, shape.loops(function), expected),
         available: ScopedTable::new(expected),
-        arriving: Table::filled(Vec::new(), function.blocks.len()),
-        visited: BitSet::new(function.blocks.len()),
+        progress: Table::filled(Progress::default(), function.blocks.len()),
+        arriving: Vec::new(),
+        decided: Vec::new(),
         calls: 0,
+        graph: &shape.graph,
+        dominators: shape.dominators(function),
         function,
-        graph: &graph,
-        dominators: &dominators,
     };
     walk.run();
-    let visited = walk.visited;
-    function.order = graph.order;
-    function.order.retain(|&block| visited.contains(block));
-    for &block in &function.order {
-        let data = &function.blocks[block];
-        if let Some(edge) = only_edge(function, block) {
-            debug_assert!(visited.contains(data.edges[edge].target));
-            function.blocks[block].keep_edge(edge);
-        }
+    let Walk { progress, decided, .. } = walk;
+    if decided.is_empty() {
+        session.shape = Some(shape);
+        return;
+    }
+    decided.into_iter().for_each(|Predecessor { block, edge }| function.blocks[block].keep_edge(edge as usize));
+    function.order.retain(|&block| progress[block].visited);
+    // Otherwise the walk had to take some blocks as reachable without knowing.
+    if !function.has_handlers() && shape.loops(function).is_none_or(|loops| !loops.irregular) {
+        session.shape = Some(Shape::of_ordered(function));
     }
 }
 
-/// The edge that a branch or switch on a constant takes.
-fn only_edge(function: &Function, block: Block) -> Option<usize> {
-    let data = &function.blocks[block];
-    let operand = data.operands.first().filter(|_| matches!(data.exit, Exit::Branch | Exit::Switch))?;
-    Some(data.edge_for(function.as_int(*operand)?))
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    /// An edge that may be taken leads here from a visited block.
+    reached: bool,
+    visited: bool,
+    /// Where the block's parameters begin in `Walk::arriving`.
+    first_arriving: Option<u32>,
 }
 
 /// What the edges visited so far pass for one parameter.
@@ -81,10 +72,12 @@ struct Walk<'a> {
     graph: &'a FlowGraph,
     dominators: &'a Dominators,
     facts: Facts,
-    memory: Memory,
+    memory: Memory<'a>,
     available: ScopedTable<Available>,
-    arriving: Table<Block, Vec<Arriving>>,
-    visited: BitSet<Block>,
+    progress: Table<Block, Progress>,
+    arriving: Vec<Arriving>,
+    /// The edges that branches and switches turned out to take always.
+    decided: Vec<Predecessor>,
     /// How many calls lie on the way down the tree.
     calls: u32,
     zero: Value,
@@ -119,11 +112,6 @@ impl Walk<'_> {
         }
     }
 
-    fn is_taken(&self, source: Predecessor) -> bool {
-        self.visited.contains(source.block)
-            && only_edge(self.function, source.block).is_none_or(|edge| edge == source.edge as usize)
-    }
-
     /// Whether an edge that the walk has yet to see may enter the block from elsewhere.
     fn is_side_entry(&self, block: Block, source: Predecessor) -> bool {
         self.graph.retreats(source.block, block) && !self.dominators.dominates(block, source.block)
@@ -131,8 +119,9 @@ impl Walk<'_> {
 
     fn is_reached(&self, block: Block) -> bool {
         let sources = self.graph.predecessors(block);
-        self.dominators.parent(block).is_none_or(|parent| self.visited.contains(parent))
-            && (sources.is_empty() || sources.iter().any(|&it| self.is_taken(it) || self.is_side_entry(block, it)))
+        self.progress[block].reached
+            || (self.dominators.parent(block).is_none_or(|parent| self.progress[parent].visited)
+                && (sources.is_empty() || sources.iter().any(|&source| self.is_side_entry(block, source))))
     }
 
     fn visit(&mut self, block: Block) {
@@ -143,7 +132,7 @@ impl Walk<'_> {
         if !self.function.blocks[block].params.is_empty() {
             self.visit_params(block);
         }
-        self.visited.insert(block);
+        self.progress[block].visited = true;
         let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
         insts.retain(|&value| self.visit_inst(value));
         self.function.blocks[block].insts = insts;
@@ -160,13 +149,14 @@ impl Walk<'_> {
     }
 
     fn visit_params(&mut self, block: Block) {
-        let arriving = std::mem::take(&mut self.arriving[block]);
+        let Some(first) = self.progress[block].first_arriving else { return };
         let in_cycle = self.graph.heads_cycle(block);
         let induction = in_cycle.then(|| Induction::of(self.function, self.graph, self.dominators, block));
         if let Some(None) = induction {
             return;
         }
-        for (index, Arriving { value, summary }) in arriving.into_iter().enumerate().rev() {
+        for index in (0..self.function.blocks[block].params.len()).rev() {
+            let Arriving { value, summary } = self.arriving[first as usize + index];
             let param = self.function.blocks[block].params[index];
             let ty = self.function[param].ty;
             let argument =
@@ -200,19 +190,23 @@ impl Walk<'_> {
     fn visit_exit(&mut self, block: Block, last: Option<Value>) {
         self.function.resolve_exit(block);
         let data = &self.function.blocks[block];
+        let mut taken = 0..data.edges.len();
         // A comparison that ends the block has just been looked at.
         if matches!(data.exit, Exit::Branch | Exit::Switch)
             && let operand = data.operands[0]
             && (Some(operand) != last || !matches!(self.function[operand].op, Op::Compare(_)))
             && let Some(known) = self.known_operand(block, operand)
         {
-            self.function.blocks[block].operands[0] = self.function.int(Type::I32, known);
+            let edge = data.edge_for(known);
+            self.decided.push(Predecessor { block, edge: edge as u32 });
+            taken = edge..edge + 1;
         }
-        for edge in 0..self.function.blocks[block].edges.len() {
-            let (source, data) = (Predecessor { block, edge: edge as u32 }, &self.function.blocks[block].edges[edge]);
-            if !data.args.is_empty() && !self.graph.retreats(block, data.target) && self.is_taken(source) {
+        for edge in taken {
+            let data = &self.function.blocks[block].edges[edge];
+            self.progress[data.target].reached = true;
+            if !data.args.is_empty() && !self.graph.retreats(block, data.target) {
                 let mark = self.facts.mark();
-                self.assume_taken(source);
+                self.assume_taken(Predecessor { block, edge: edge as u32 });
                 self.pass_arguments(block, edge);
                 self.facts.forget_since(mark);
             }
@@ -231,15 +225,15 @@ impl Walk<'_> {
 
     fn pass_arguments(&mut self, block: Block, edge: usize) {
         let edge = &self.function.blocks[block].edges[edge];
-        let arriving = &mut self.arriving[edge.target];
+        let first = *self.progress[edge.target].first_arriving.get_or_insert(self.arriving.len() as u32) as usize;
         for (index, &value) in edge.args.iter().enumerate() {
             let summary = self.facts.summary(self.function, value);
-            match arriving.get_mut(index) {
+            match self.arriving.get_mut(first + index) {
                 Some(earlier) => {
                     earlier.value = earlier.value.filter(|&earlier| self.function.same_value(earlier, value));
                     earlier.summary = earlier.summary.union(summary);
                 }
-                None => arriving.push(Arriving { value: Some(value), summary }),
+                None => self.arriving.push(Arriving { value: Some(value), summary }),
             }
         }
     }

@@ -21,7 +21,7 @@ fn a_flag_that_is_set_and_then_tested_needs_one_branch() {
         let number = sketch.get(carried);
         let sum = sketch.emit().binary(BinaryOp::Add, Type::I32, number, x);
         sketch.finish(sum);
-        sketch.run(&[ssa::run, threading::run]);
+        sketch.run(&[ssa::run, threading::run_again]);
         assert_eq!(sketch.exits(Exit::Branch), 1);
         assert_eq!(sketch.evaluate(&[argument]), Some(expected));
     }
@@ -34,7 +34,7 @@ fn a_maximum_needs_no_branch() {
     sketch.if_else(condition, |it| it.set(larger, a), |it| it.set(larger, b));
     let result = sketch.get(larger);
     sketch.finish(result);
-    sketch.run(&[ssa::run, polish]);
+    sketch.run(&[ssa::run, polish, layout::run]);
     assert_eq!((sketch.function.order.len(), sketch.tally("Select")), (1, 1));
     assert_eq!(sketch.evaluate(&[-4, 3]), Some(3));
 }
@@ -70,7 +70,7 @@ fn equal_throws_are_merged() {
         sketch.block = next;
     }
     sketch.finish(x);
-    sketch.run(&[polish]);
+    sketch.run(&[polish, layout::run]);
     assert_eq!(sketch.tally("Call"), 2);
 }
 
@@ -128,7 +128,14 @@ fn layout_tests_loops_at_the_bottom_and_puts_rare_blocks_last() {
         (x, -1),
         |_, index: Value| index,
         |it, index| {
-            it.if_else(index, |_| {}, |it| rare = it.block);
+            it.if_else(
+                index,
+                |_| {},
+                |it| {
+                    it.call(&[]);
+                    rare = it.block;
+                },
+            );
             latch = it.block;
         },
     );
@@ -143,7 +150,14 @@ fn layout_tests_loops_at_the_bottom_and_puts_rare_blocks_last() {
 fn layout_keeps_each_try_together_and_funclets_last() {
     let (mut sketch, [x]) = Sketch::new([Type::I32]);
     let outer_body = |it: &mut Sketch| {
-        it.if_else(x, |it| it.function.blocks[it.block].weight = 0.0, |_| {});
+        it.if_else(
+            x,
+            |it| {
+                it.call(&[]);
+                it.function.blocks[it.block].weight = 0.0;
+            },
+            |_| {},
+        );
         it.try_fault(|it| it.call(&[]), |it| it.call(&[]));
     };
     sketch.try_fault(outer_body, |it| it.call(&[]));

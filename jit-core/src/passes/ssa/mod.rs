@@ -9,29 +9,26 @@ mod repair;
 pub use repair::Duplicator;
 
 use self::placement::{Access, Placement};
-use crate::analysis::{Dominators, FlowGraph};
+use crate::analysis::Dominators;
 use crate::ir::fold::{self, Folded};
 use crate::ir::{Block, Conversion, Flags, Function, Inst, Local, LocalFlags, Op, Table, Type, Value};
 use crate::session::Session;
 
-pub fn run(function: &mut Function, _: &mut Session) {
-    construct(function);
-}
-
-fn construct(function: &mut Function) {
+pub fn run(function: &mut Function, session: &mut Session) {
     if function.locals.is_empty() {
         return;
     }
-    let graph = FlowGraph::new(function);
-    function.order.clone_from(&graph.order);
+    let shape = session.take_shape(function);
+    let shape = session.shape.insert(shape);
     let (mut chosen, accesses) = survey(function);
     if !chosen.contains(&true) {
         return;
     }
-    let dominators = Dominators::new(function, &graph);
-    let placement = Placement::new(function, &graph, &dominators, &accesses, &mut chosen);
-    let current = Table::filled(Value::NONE, function.locals.len());
-    Renamer { function, chosen, current, overwritten: Vec::new() }.rename(&dominators, &placement);
+    let dominators = shape.dominators(function);
+    let placement = Placement::new(function, &shape.graph, dominators, &accesses, &mut chosen);
+    let (current, overwritten) =
+        (Table::filled(Value::NONE, function.locals.len()), Vec::with_capacity(accesses.len()));
+    Renamer { function, chosen, current, overwritten }.rename(dominators, &placement);
 }
 
 /// The locals that qualify as far as their accesses go, and the accesses that matter across blocks.
@@ -44,14 +41,8 @@ fn survey(function: &Function) -> (Table<Local, bool>, Vec<Access>) {
     }
     let mut seen = Table::<Local, Seen>::filled(Seen::default(), function.locals.len());
     let mut accesses = Vec::with_capacity(function.locals.len() * 2);
-    let bar_if_address = |seen: &mut Table<Local, Seen>, operand: Value| {
-        if let Op::LocalAddress { local, .. } = function[operand].op {
-            seen[local].barred = true;
-        }
-    };
     for &block in &function.order {
-        let data = &function.blocks[block];
-        for &value in &data.insts {
+        for &value in &function.blocks[block].insts {
             let inst = &function[value];
             if let Op::LoadLocal { local, offset, ty } | Op::StoreLocal { local, offset, ty } = inst.op {
                 let (state, writes) = (&mut seen[local], inst.ty == Type::Void);
@@ -61,10 +52,15 @@ fn survey(function: &Function) -> (Table<Local, bool>, Vec<Access>) {
                     *(if writes { &mut state.written_in } else { &mut state.read_in }) = Some(block);
                     accesses.push(Access { local, block, writes });
                 }
+            } else if matches!(inst.op, Op::Copy { .. } | Op::Zero { .. } | Op::Call(_)) {
+                // Every other use of an address exposes its local.
+                for &operand in function.args(value) {
+                    if let Op::LocalAddress { local, .. } = function[operand].op {
+                        seen[local].barred = true;
+                    }
+                }
             }
-            function.args(value).iter().for_each(|&operand| bar_if_address(&mut seen, operand));
         }
-        data.exit_uses().for_each(|operand| bar_if_address(&mut seen, operand));
     }
     let qualifies = |(data, seen): (&crate::ir::LocalData, &Seen)| {
         // A stack parameter that never changes is cheapest where it is.
@@ -117,7 +113,7 @@ impl Renamer<'_> {
             insts.retain(|&value| self.rename_inst(block, value));
             self.function.blocks[block].insts = insts;
             self.function.resolve_exit(block);
-            for edge in 0..self.function.blocks[block].edges.len() {
+            for edge in (0..self.function.blocks[block].edges.len()).take_while(|_| placement.merges_any()) {
                 for &local in placement.merged_in(self.function.blocks[block].edges[edge].target) {
                     let value = self.read(local);
                     self.function.blocks[block].edges[edge].args.push(value);

@@ -2,6 +2,8 @@
 //!
 //! Locals are taken 64 at a time, so that a set of them is one word and memory stays linear.
 
+use smallvec::SmallVec;
+
 use crate::analysis::{Dominators, FlowGraph};
 use crate::ir::{Block, Function, Local, Table};
 
@@ -14,7 +16,9 @@ pub struct Access {
 
 #[derive(Default)]
 pub struct Placement {
-    merged: Table<Block, Vec<Local>>,
+    /// For each block, one more than the number of its list; zero for none.
+    numbers: Table<Block, u32>,
+    lists: Vec<SmallVec<[Local; 4]>>,
 }
 
 const BATCH: usize = u64::BITS as usize;
@@ -38,7 +42,7 @@ impl Placement {
         chosen: &mut Table<Local, bool>,
     ) -> Self {
         let mut numbers = Table::<Local, usize>::filled(UNNUMBERED, function.locals.len());
-        let mut shared = Vec::new();
+        let mut shared = Vec::with_capacity(function.locals.len());
         for &Access { local, block, writes } in accesses {
             if !writes && block != Block::ENTRY && chosen[local] && numbers[local] == UNNUMBERED {
                 numbers[local] = shared.len();
@@ -49,12 +53,13 @@ impl Placement {
             return Self::default();
         }
         let mut batches = vec![Vec::new(); shared.len().div_ceil(BATCH)];
+        batches[0].reserve(accesses.len());
         for access in accesses.iter().filter(|access| numbers[access.local] != UNNUMBERED) {
             batches[numbers[access.local] / BATCH].push(access);
         }
 
         let frontiers = frontiers(function, graph, dominators);
-        let mut merged = Table::filled(Vec::new(), function.blocks.len());
+        let mut this = Self { numbers: Table::filled(0, function.blocks.len()), lists: Vec::new() };
         let mut sets = Table::<Block, Sets>::filled(Sets::default(), function.blocks.len());
         for (locals, accesses) in shared.chunks(BATCH).zip(batches) {
             for access in accesses {
@@ -64,20 +69,37 @@ impl Placement {
             }
             spread_liveness(function, graph, &mut sets);
             spread_merges(graph, &frontiers, &mut sets);
-            let roots = graph.order[1..].iter().filter(|&&block| graph.predecessors(block).is_empty());
+            let others = if function.has_handlers() { &graph.order[1..] } else { &[] };
+            let roots = others.iter().filter(|&&block| graph.predecessors(block).is_empty());
             let in_frame = roots.fold(0, |all, &root| all | sets[root].live_in);
             members(in_frame).for_each(|bit| chosen[locals[bit]] = false);
             for &block in &graph.order {
                 let wanted = std::mem::take(&mut sets[block]).merged & !in_frame;
-                members(wanted).for_each(|bit| merged[block].push(locals[bit]));
+                members(wanted).for_each(|bit| this.add(block, locals[bit]));
             }
         }
-        Self { merged }
+        this
+    }
+
+    fn add(&mut self, block: Block, local: Local) {
+        if self.numbers[block] == 0 {
+            self.lists.push(SmallVec::new());
+            self.numbers[block] = self.lists.len() as u32;
+        }
+        self.lists[self.numbers[block] as usize - 1].push(local);
+    }
+
+    pub fn merges_any(&self) -> bool {
+        !self.lists.is_empty()
     }
 
     /// The locals that become parameters of the block.
+    #[inline]
     pub fn merged_in(&self, block: Block) -> &[Local] {
-        self.merged.get(block).map_or(&[], Vec::as_slice)
+        match self.numbers.get(block) {
+            None | Some(0) => &[],
+            Some(&number) => &self.lists[number as usize - 1],
+        }
     }
 }
 
@@ -113,7 +135,7 @@ fn spread_liveness(function: &Function, graph: &FlowGraph, sets: &mut Table<Bloc
             let live_out = function.blocks[block].successors().fold(0, |all, next| all | sets[next].live_in);
             let new = live_out & !sets[block].written & !sets[block].live_in;
             sets[block].live_in |= new;
-            again |= new != 0 && graph.has_cycles;
+            again |= new != 0 && graph.has_cycles && graph.heads_cycle(block);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Copies a block onto one of its incoming edges, and restores SSA afterwards.
+//! Copies a block onto one of its incoming edges, and keeps the IR valid afterwards.
 //!
 //! A copy gives the block's values second definitions. The few that other blocks use go back into locals, and SSA
 //! construction then merges them where needed.
@@ -53,8 +53,8 @@ impl Duplicator {
         block
     }
 
-    /// Stores every definition in a local, reads that in all other blocks, and builds SSA again.
-    pub fn restore_ssa(self, function: &mut Function) {
+    /// Stores every definition that another block uses in a local, and reads that there. Says whether there were any.
+    pub fn demote_shared_values(self, function: &mut Function) -> bool {
         let mut shared = Table::<Value, Option<Shared>>::filled(None, function.insts.len());
         for &Definition { original, home, .. } in &self.definitions {
             shared[original] = Some(Shared { home, local: None });
@@ -64,7 +64,7 @@ impl Duplicator {
             load_foreign_values(function, function.order[position], &mut shared);
         }
         if function.locals.len() == old_locals {
-            return;
+            return false;
         }
         // A copy may pass on a value of a block that was copied too, and whose local nothing else needs.
         let mut pending = self.definitions;
@@ -72,7 +72,7 @@ impl Duplicator {
             let needed: Vec<_> =
                 pending.extract_if(.., |known| shared[known.original].is_some_and(|it| it.local.is_some())).collect();
             if needed.is_empty() {
-                return super::construct(function);
+                return true;
             }
             for Definition { original, home, value, block } in needed {
                 let Some(Shared { local: Some(local), .. }) = shared[original] else { continue };
@@ -105,13 +105,18 @@ fn load_if_foreign(function: &mut Function, block: Block, value: Value, shared: 
 }
 
 fn load_foreign_values(function: &mut Function, block: Block, shared: &mut SharedValues) {
+    let (data, is_foreign) =
+        (&function.blocks[block], |value: &Value| shared[*value].is_some_and(|it| it.home != block));
+    let in_exit =
+        data.operands.iter().any(is_foreign) || data.edges.iter().any(|edge| edge.args.iter().any(is_foreign));
+    if !in_exit && !data.insts.iter().any(|&value| function.args(value).iter().any(is_foreign)) {
+        return;
+    }
     let mut loads = Vec::new();
     function.map_uses(block, |function, value| {
         let load = load_if_foreign(function, block, value, shared);
         loads.extend(load);
         load.unwrap_or(value)
     });
-    if !loads.is_empty() {
-        function.blocks[block].insts.splice(..0, loads);
-    }
+    function.blocks[block].insts.splice(..0, loads);
 }
