@@ -30,7 +30,12 @@ pub fn tidy(function: &mut Function, shape: Shape, skip: Skip) -> Shape {
     if aliased {
         function.resolve_aliases();
     }
-    if changed { Shape::of_ordered(function) } else { shape }
+    match changed {
+        false => shape,
+        // A try may have lost its last block, and so its handlers.
+        true if function.has_handlers() => Shape::of(function),
+        true => Shape::of_ordered(function),
+    }
 }
 
 struct Tidier<'f> {
