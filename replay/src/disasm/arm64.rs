@@ -76,8 +76,8 @@ impl Word {
     fn flow(self, offset: u32) -> Flow {
         match self.displacement().map(|displacement| offset.wrapping_add_signed(displacement)) {
             Some(target) if self.is(B) => Flow::Jump(target),
-            Some(target) if self.is(BL) => Flow::LocalCall(target),
-            Some(target) if !self.is(ADR) && !self.is(LOAD_LITERAL) => Flow::Branch(target),
+            Some(target) if self.is(BL) || self.is(ADR) => Flow::Address(target),
+            Some(target) if !self.is(LOAD_LITERAL) => Flow::Branch(target),
             _ if self.is(BR) => Flow::Indirect,
             _ if self.is(RET) || self.is(BRK) => Flow::Stop,
             _ => Flow::Next,

@@ -1,11 +1,13 @@
 //! A method's listing, in JitDisasm's layout and with the footer that jit-analyze reads.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use jit_ee::server::{Code, Section, Target as Destination};
 use jit_ee::{EhClause, EhFlags};
 use jit_reports::{ContextId, Metrics, Sides};
 
+use super::switches::{self, ENTRY_BYTES, Switch};
 use super::{Class, Instruction, Text};
 use crate::args::Target;
 
@@ -44,6 +46,7 @@ pub struct Listing<'a> {
     target: Target,
     instructions: Vec<Instruction>,
     texts: Vec<Text>,
+    switches: Vec<Switch>,
     symbols: Symbols<'a>,
 }
 
@@ -58,9 +61,10 @@ pub fn differing_texts(listings: &Sides<Listing>, id: &ContextId) -> Option<Side
 impl<'a> Listing<'a> {
     pub fn new(code: &'a Code, target: Target, names: Names<'a>, addresses: Addresses) -> Self {
         let instructions = super::scan(code, target);
-        let symbols = Symbols { code, labels: labels(code, &instructions), names, addresses };
+        let switches = switches::find(code, &instructions);
+        let symbols = Symbols { code, labels: labels(code, &instructions, &switches), names, addresses };
         let texts = super::decoder(target).print(&code.bytes, &instructions, &symbols);
-        Self { code, target, instructions, texts, symbols }
+        Self { code, target, instructions, texts, switches, symbols }
     }
 
     pub fn text(&self, id: &ContextId, detail: Detail) -> String {
@@ -120,16 +124,23 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// A line for each case of a jump table, and a few words a line for the rest of the data.
     fn data_lines(&self) -> Vec<String> {
-        let line = |(index, bytes): (usize, &[u8])| {
-            let (words, rest) = bytes.as_chunks();
-            let words = words.iter().map(|&word| format!("{:08X}h", u32::from_le_bytes(word)));
-            let values: Vec<_> = words.chain(rest.iter().map(|byte| format!("{byte:02X}h"))).collect();
-            format!("RWD{:02}  dd       {}", index * DATA_BYTES_PER_LINE, values.join(", "))
-        };
+        let mut lines = BTreeMap::new();
+        for Switch { table, base, cases, .. } in &self.switches {
+            let line = |&case| format!("{} - {}", self.symbols.label(case), self.symbols.label(*base));
+            lines.extend((*table..).step_by(ENTRY_BYTES).zip(cases.iter().map(line)));
+        }
+        let words = (0..).step_by(ENTRY_BYTES).zip(self.code.data.chunks(ENTRY_BYTES));
+        let words: Vec<(usize, &[u8])> = words.filter(|(offset, _)| !lines.contains_key(offset)).collect();
+        for run in words.chunk_by(|(last, _), (next, _)| last + ENTRY_BYTES == *next && next % DATA_BYTES_PER_LINE != 0)
+        {
+            let value = |(_, bytes): &(usize, &[u8])| hex(&Vec::from_iter(bytes.iter().rev().copied())) + "h";
+            lines.insert(run[0].0, run.iter().map(value).collect::<Vec<_>>().join(", "));
+        }
         let relocated = self.code.relocations.iter().filter(|relocation| relocation.section == Section::Data);
         let relocated = relocated.map(|r| format!("RWD{:02}  reloc    {}", r.offset, self.symbols.name(r.target)));
-        self.code.data.chunks(DATA_BYTES_PER_LINE).enumerate().map(line).chain(relocated).collect()
+        lines.iter().map(|(offset, values)| format!("RWD{offset:02}  dd       {values}")).chain(relocated).collect()
     }
 
     /// In a clause that a JIT hands over, both lengths hold end offsets.
@@ -151,8 +162,9 @@ impl<'a> Listing<'a> {
 }
 
 /// The offsets that get a label, rising: every instruction that control can reach other than from the one before.
-fn labels(code: &Code, instructions: &[Instruction]) -> Vec<u32> {
-    let mut labels = super::entry_points(code);
+fn labels(code: &Code, instructions: &[Instruction], switches: &[Switch]) -> Vec<u32> {
+    let mut labels: Vec<u32> = code.unwind.iter().map(|unwind| unwind.start).chain([0]).collect();
+    labels.extend(switches.iter().flat_map(|switch| &switch.cases));
     for instruction in instructions {
         labels.extend(instruction.flow.target());
         labels.extend((!instruction.flow.falls_through()).then_some(instruction.offset + instruction.length));
@@ -160,10 +172,6 @@ fn labels(code: &Code, instructions: &[Instruction]) -> Vec<u32> {
     for clause in &code.eh_clauses {
         labels.extend([clause.try_offset, clause.try_length, clause.handler_offset, clause.handler_length]);
     }
-    labels.extend(code.relocations.iter().filter_map(|relocation| match relocation.target {
-        Destination::Own(Section::Code, offset) => Some(offset),
-        _ => None,
-    }));
     labels.retain(|offset| instructions.binary_search_by_key(offset, |instruction| instruction.offset).is_ok());
     labels.sort_unstable();
     labels.dedup();

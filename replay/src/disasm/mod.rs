@@ -9,6 +9,7 @@ mod il;
 mod listing;
 mod loops;
 mod printed;
+mod switches;
 mod x64;
 
 use jit_ee::server::{Code, Relocation, Section, Target as Destination};
@@ -65,8 +66,8 @@ impl Instruction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flow {
     Next,
-    /// A call of one of the method's own funclets.
-    LocalCall(u32),
+    /// On to the next, after taking the address of other code or calling it as a funclet.
+    Address(u32),
     Branch(u32),
     Jump(u32),
     /// A jump through a register: a switch, or a tail call.
@@ -77,13 +78,17 @@ enum Flow {
 impl Flow {
     fn target(self) -> Option<u32> {
         match self {
-            Self::LocalCall(target) | Self::Branch(target) | Self::Jump(target) => Some(target),
+            Self::Address(target) | Self::Branch(target) | Self::Jump(target) => Some(target),
             Self::Next | Self::Indirect | Self::Stop => None,
         }
     }
 
+    fn branch_target(self) -> Option<u32> {
+        self.target().filter(|_| !matches!(self, Self::Address(_)))
+    }
+
     fn falls_through(self) -> bool {
-        matches!(self, Self::Next | Self::LocalCall(_) | Self::Branch(_))
+        matches!(self, Self::Next | Self::Address(_) | Self::Branch(_))
     }
 }
 
@@ -141,7 +146,7 @@ fn scan(code: &Code, target: Target) -> Vec<Instruction> {
             None => Some(encoded).filter(|&offset| (offset as usize) < code.bytes.len()),
         };
         instruction.flow = match (instruction.flow, inside) {
-            (Flow::LocalCall(_), Some(offset)) => Flow::LocalCall(offset),
+            (Flow::Address(_), Some(offset)) => Flow::Address(offset),
             (Flow::Branch(_), Some(offset)) => Flow::Branch(offset),
             (Flow::Jump(_), Some(offset)) => Flow::Jump(offset),
             (Flow::Jump(_), None) => Flow::Stop,
@@ -152,14 +157,17 @@ fn scan(code: &Code, target: Target) -> Vec<Instruction> {
 }
 
 fn metrics(code: &Code, instructions: &[Instruction]) -> Metrics {
-    Metrics { code_bytes: code.bytes.len() as u64, ..instruction_metrics(instructions, &entry_points(code)) }
+    Metrics {
+        code_bytes: code.bytes.len() as u64,
+        ..instruction_metrics(instructions, &switches::find(code, instructions))
+    }
 }
 
-fn instruction_metrics(instructions: &[Instruction], entries: &[u32]) -> Metrics {
+fn instruction_metrics(instructions: &[Instruction], switches: &[switches::Switch]) -> Metrics {
     let mut metrics = Metrics::default();
-    let depths = loops::depths(instructions, entries);
+    let depths = loops::depths(instructions, switches, MAX_WEIGHED_DEPTH);
     for (index, instruction) in instructions.iter().enumerate() {
-        let depth = depths.as_ref().map_or(0, |depths| depths[index].min(MAX_WEIGHED_DEPTH));
+        let depth = depths.as_ref().map_or(0, |depths| depths[index]);
         metrics.instructions += u64::from(instruction.class != Class::Padding);
         if instruction.class == Class::Unreadable {
             *metrics.counters.entry(UNREADABLE_COUNTER.into()).or_default() += u64::from(instruction.length);
@@ -168,14 +176,6 @@ fn instruction_metrics(instructions: &[Instruction], entries: &[u32]) -> Metrics
         metrics.weighted_cost += instruction.class.cost() * LOOP_WEIGHT.pow(depth);
     }
     metrics
-}
-
-/// The offsets at which the method and its funclets start, rising.
-fn entry_points(code: &Code) -> Vec<u32> {
-    let mut entries: Vec<u32> = code.unwind.iter().map(|unwind| unwind.start).chain([0]).collect();
-    entries.sort_unstable();
-    entries.dedup();
-    entries
 }
 
 fn relocation_in<'a>(code: &'a Code, instruction: &Instruction) -> Option<&'a Relocation> {

@@ -66,8 +66,25 @@ fn a_cold_block_that_jumps_back_is_no_loop() {
 
 #[test]
 fn a_loop_is_found_through_a_switch() {
-    // top: jmp rax; case 1: jmp top; case 2: ret
-    assert_eq!(measure(&code("FFE0 EBFC C3"), Target::X64).weighted_cost, 2 * 8 + 1);
+    // top: lea rcx, [table]; lea rdx, [top]; jmp rax; case 1: ret; case 0: jmp top
+    let table = Relocation {
+        section: Section::Code,
+        offset: 3,
+        kind: RelocKind::REL32,
+        target: Destination::Own(Section::Data, 0),
+        delta: 0,
+    };
+    let data = vec![17, 0, 0, 0, 16, 0, 0, 0, 0, 0, 0, 0];
+    let code = Code { data, relocations: vec![table], ..code("488D0D00000000 488D15F2FFFFFF FFE0 C3 EBED") };
+    assert_eq!(measure(&code, Target::X64).weighted_cost, 4 * 8 + 1);
+    let expected = ["RWD00 dd G_M000_IG03 - G_M000_IG01", "RWD04 dd G_M000_IG02 - G_M000_IG01", "RWD08 dd 00000000h"];
+    assert!(lines(&code, Target::X64, Addresses::Exact).ends_with(&expected.map(String::from)));
+}
+
+#[test]
+fn a_loop_with_two_entries_is_one_loop() {
+    // je b; a: inc eax; b: jne a; jne b; ret
+    assert_eq!(measure(&code("7402 FFC0 75FC 75FC C3"), Target::X64).weighted_cost, 3 * 8 + 2);
 }
 
 #[test]

@@ -109,7 +109,8 @@ impl Decoder for X64 {
 fn mark_short_padding(instructions: &mut [Instruction], bytes: &[u8]) {
     for index in 0..instructions.len() {
         let Instruction { offset, flow, .. } = instructions[index];
-        let head = flow.target().filter(|&head| head <= offset && head > 0 && head.is_multiple_of(LOOP_ALIGNMENT));
+        let head =
+            flow.branch_target().filter(|&head| head <= offset && head > 0 && head.is_multiple_of(LOOP_ALIGNMENT));
         let before = head.and_then(|head| instructions.binary_search_by_key(&(head - 1), |i| i.offset).ok());
         if let Some(nop) = before.filter(|&before| bytes[instructions[before].range()] == [NOP]) {
             instructions[nop].class = Class::Padding;
@@ -137,9 +138,12 @@ fn flow(decoded: &iced_x86::Instruction) -> Flow {
     match decoded.flow_control() {
         FlowControl::ConditionalBranch => Flow::Branch(target()),
         FlowControl::UnconditionalBranch => Flow::Jump(target()),
-        FlowControl::Call if decoded.is_call_near() => Flow::LocalCall(target()),
+        FlowControl::Call if decoded.is_call_near() => Flow::Address(target()),
         FlowControl::IndirectBranch if !decoded.is_ip_rel_memory_operand() => Flow::Indirect,
         FlowControl::IndirectBranch | FlowControl::Return | FlowControl::Interrupt => Flow::Stop,
+        _ if decoded.mnemonic() == Mnemonic::Lea && decoded.is_ip_rel_memory_operand() => {
+            Flow::Address(u32::try_from(decoded.ip_rel_memory_address()).unwrap_or(u32::MAX))
+        }
         _ => Flow::Next,
     }
 }
