@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
@@ -27,8 +27,7 @@ pub fn output(command: &mut Command) -> Result<String> {
 
 pub fn output_bytes(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().display().to_string();
-    let output =
-        die_with_parent(command).stdin(Stdio::null()).output().with_context(|| format!("cannot run {program}"))?;
+    let output = die_with_parent(command).output().with_context(|| format!("cannot run {program}"))?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
         let complaint = errors.lines().find(|line| line.contains("error")).or_else(|| errors.lines().last());

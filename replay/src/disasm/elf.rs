@@ -20,6 +20,7 @@ const ARM64_BL_OPCODE: u8 = 0x94;
 pub struct ObjectFile {
     object: Object<'static>,
     target: Target,
+    sections: u32,
     imports: BTreeMap<String, SymbolId>,
     /// How many methods of each name there are.
     methods: BTreeMap<String, u32>,
@@ -29,7 +30,7 @@ impl ObjectFile {
     pub fn new(target: Target) -> Self {
         let architecture = if target.is_arm64() { Architecture::Aarch64 } else { Architecture::X86_64 };
         let object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
-        Self { object, target, imports: BTreeMap::new(), methods: BTreeMap::new() }
+        Self { object, target, sections: 0, imports: BTreeMap::new(), methods: BTreeMap::new() }
     }
 
     pub fn add(&mut self, name: &str, code: &Code, names: Names) -> Result<()> {
@@ -68,7 +69,9 @@ impl ObjectFile {
         section: StandardSection,
         bytes: &[u8],
     ) -> (SymbolId, write::SectionId, u64) {
-        let section = self.object.section_id(section);
+        // In one section, tools would take the padding between methods for instructions.
+        let section = self.object.add_subsection(section, self.sections.to_string().as_bytes());
+        self.sections += 1;
         let symbol = self.object.add_symbol(symbol(name, kind));
         (symbol, section, self.object.add_symbol_data(symbol, section, bytes, ALIGNMENT))
     }

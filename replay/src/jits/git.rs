@@ -10,10 +10,14 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use jit_reports::Commit;
 
+use crate::embedded::NamelessFile;
 use crate::process;
 
 /// The folder whose presence marks a repository as jit-core's.
-const ENTRY_CRATE: &str = "jit-core";
+const CORE_FOLDER: &str = "jit-core";
+
+/// How the modes of plain and executable files start.
+const REGULAR_FILE_MODE: &[u8] = b"100";
 
 /// The contents of files, by their paths from the repository's root.
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
@@ -59,17 +63,28 @@ impl Repository {
         Ok([log(&["-1", &first, "--"])?, later].concat())
     }
 
-    /// The files of the commit `hash`.
+    /// The regular files of the commit `hash`.
     pub fn files_at(&self, hash: &str) -> Result<Files> {
         let listing = process::output_bytes(&mut self.git(&["ls-tree", "-r", "-z", hash]))?;
-        let mut files = Files::new();
-        for entry in listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"100")) {
-            let tab = entry.iter().position(|&byte| byte == b'\t').context("git lists a file without a name")?;
-            let object = str::from_utf8(&entry[..tab])?.rsplit(' ').next().unwrap_or_default();
-            let contents = process::output_bytes(&mut self.git(&["cat-file", "blob", object]))?;
-            files.insert(OsStr::from_bytes(&entry[tab + 1..]).into(), contents);
+        let (mut paths, mut objects) = (Vec::new(), Vec::new());
+        // Each entry is "MODE TYPE OBJECT\tPATH".
+        for mut entry in listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(REGULAR_FILE_MODE)) {
+            objects.push(take_until(b'\t', &mut entry)?.rsplit(' ').next().unwrap_or_default());
+            paths.push(PathBuf::from(OsStr::from_bytes(entry)));
         }
-        self.checked(files)
+        self.checked(paths.into_iter().zip(self.contents(&objects)?).collect())
+    }
+
+    fn contents(&self, objects: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let wanted = NamelessFile::in_memory(c"objects", objects.join("\n").as_bytes())?;
+        let mut command = self.git(&["cat-file", "--batch=%(objectsize)"]);
+        let printed = process::output_bytes(command.stdin(fs::File::open(wanted.path())?))?;
+        let mut rest = &printed[..];
+        let mut next = || {
+            let size: usize = take_until(b'\n', &mut rest).ok()?.parse().ok()?;
+            Some(rest.split_off(..=size)?[..size].to_vec())
+        };
+        objects.iter().map(|object| next().with_context(|| format!("git cannot read the object {object}"))).collect()
     }
 
     /// The files as they are now: tracked or new, but not ignored.
@@ -86,8 +101,8 @@ impl Repository {
     }
 
     fn checked(&self, files: Files) -> Result<Files> {
-        let has_jit_core = files.keys().any(|path| path.starts_with(ENTRY_CRATE));
-        ensure!(has_jit_core, "{} has no {ENTRY_CRATE} folder (name its repository with --repo)", self.root.display());
+        let has_jit_core = files.keys().any(|path| path.starts_with(CORE_FOLDER));
+        ensure!(has_jit_core, "{} has no {CORE_FOLDER} folder (name its repository with --repo)", self.root.display());
         Ok(files)
     }
 
@@ -96,4 +111,12 @@ impl Repository {
         command.arg("-C").arg(&self.root).args(arguments);
         command
     }
+}
+
+/// Removes the text up to `end` from the front of `bytes`, and `end` with it.
+fn take_until<'a>(end: u8, bytes: &mut &'a [u8]) -> Result<&'a str> {
+    let length = bytes.iter().position(|&byte| byte == end).context("git's output ends early")?;
+    let text = str::from_utf8(&bytes[..length])?;
+    *bytes = &bytes[length + 1..];
+    Ok(text)
 }

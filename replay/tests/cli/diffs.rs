@@ -16,7 +16,7 @@ fn physical_promotion_beats_the_old_one_by_default() {
     let report = scratch.json("asmdiffs", 0);
     let summary = &report["summary"];
     let count = |key: &str| number(&summary[key]);
-    assert_eq!(count("contexts"), count("compared") + count("declined"));
+    assert_eq!(count("contexts"), count("compared") + count("declined") + count("missing"));
     assert_eq!(count("differing"), methods(&report).len() as u64);
     assert!(count("smaller") > count("larger"));
     assert!(number(&summary["diff"]["stack_accesses"]) < number(&summary["base"]["stack_accesses"]));

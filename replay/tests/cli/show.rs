@@ -11,7 +11,8 @@ fn il_dump_and_listing_come_in_that_order_with_names() {
     assert!(
         position("; IL_0000") < position("---- import") && position("---- import") < position("; Assembly listing")
     );
-    let calls: Vec<_> = shown.lines().filter(|line| line.contains("  call  ") && line.contains("Structs:")).collect();
+    let calls: Vec<_> =
+        shown.lines().filter(|line| line.contains("  call  ") && line.contains("Callee:MakeQuad(int)")).collect();
     assert!(
         calls.first().is_some_and(|il| il.starts_with("; IL_"))
             && calls.last().is_some_and(|code| code.starts_with(' '))
@@ -28,12 +29,11 @@ fn llvm_reads_object_files_and_counts_the_same_instructions() {
         scratch.run(&format!("show {chosen} --object code.o"), 0);
         let objdump =
             |flags: &str| succeed(Command::new("llvm-objdump-19").args(flags.split(' ')).arg(scratch.path("code.o")));
-        assert!(objdump("-r").contains("Structs:"));
+        assert!(objdump("-r").contains("Callee:MakeQuad"));
 
         let text = objdump("-d --no-show-raw-insn --no-leading-addr --symbolize-operands");
-        let is_instruction = |line: &&str| {
-            line.starts_with([' ', '\t']) && !["nopw", "nopl", "...", "udf"].iter().any(|s| line.contains(s))
-        };
+        let is_instruction =
+            |line: &&str| line.starts_with([' ', '\t']) && !["nopw", "nopl"].iter().any(|s| line.contains(s));
         let expected = number(&scratch.json(&format!("replay {chosen}"), 0)["summary"]["instructions"]);
         assert_eq!(text.lines().filter(is_instruction).count() as u64, expected, "{text}");
 
