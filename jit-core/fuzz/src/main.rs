@@ -19,7 +19,7 @@ use batch::{Batch, Tools};
 use mode::Mode;
 use source::Node;
 
-const BATCH_SIZE: usize = 200;
+const BATCH_SIZE: usize = 500;
 /// One program in this many also runs in the slow modes.
 const SLOW_SAMPLE: usize = 40;
 
