@@ -193,6 +193,8 @@ impl<'a, 'm> Executor<'a, 'm> {
     fn fault(&mut self, address: Address) -> ControlFlow<End> {
         match self.symbols.get(&address).cloned() {
             _ if address < NULL_PAGE => raise(routines::NULL_REFERENCE),
+            // A pointer just below null: whether an access wraps around depends on the offsets that a compiler folds.
+            _ if address.wrapping_neg() < NULL_PAGE => give_up(Reason::Unsafe),
             Some((Symbol::Entry(_) | Symbol::Helper(_), _)) => self.redirect_to_cell(address),
             Some((Symbol::DispatchCell(_), _)) => give_up(Reason::TypeSystem),
             _ if self.is_in_method_table(address) => give_up(Reason::TypeSystem),

@@ -15,6 +15,8 @@ pub const ARRAY_ELEMENTS: usize = 16;
 const UNKNOWN_SIZE: usize = 256;
 /// Zeros after each block, so that a small overrun lands in none.
 const GAP: usize = 32;
+/// With this much more between blocks, code that reaches from one block into another behaves differently.
+pub const OTHER_SPACING: usize = 5 * GAP;
 
 #[derive(Clone)]
 pub enum Content {
@@ -100,17 +102,19 @@ pub struct Block {
 pub struct Heap {
     pub area: Area,
     pub blocks: Vec<Block>,
+    /// Room after each block, beyond the usual gap.
+    pub spacing: usize,
 }
 
 impl Heap {
     pub fn new(area: Area) -> Self {
-        Self { area, blocks: Vec::new() }
+        Self { area, blocks: Vec::new(), spacing: 0 }
     }
 
     /// Makes room in `bytes`, the area's zeroed memory, and writes the object's header. Gives the block's offset.
     pub fn allocate(&mut self, types: &Types, content: Content, path: &str, bytes: &mut [u8]) -> Option<usize> {
         let offset = self.blocks.last().map_or(0, |last| last.offset + last.size);
-        let size = content.size(types).checked_add(GAP)?.checked_next_multiple_of(GAP)?;
+        let size = content.size(types).checked_add(GAP + self.spacing)?.checked_next_multiple_of(GAP)?;
         let block = bytes.get_mut(offset..)?.get_mut(..size)?;
         if let Some(class) = content.class() {
             // A class's handle is the address of its method table.
@@ -121,6 +125,14 @@ impl Heap {
         }
         self.blocks.push(Block { path: path.to_owned(), offset, size, content });
         Some(offset)
+    }
+
+    /// Whether `bytes`, the area's memory, has been written outside the blocks.
+    pub fn is_overrun(&self, bytes: &[u8]) -> bool {
+        const ZEROS: [u8; 1024] = [0; 1024];
+        let gaps = self.blocks.iter().map(|block| &bytes[block.offset..][block.size - GAP - self.spacing..block.size]);
+        let rest = &bytes[self.blocks.last().map_or(0, |last| last.offset + last.size)..];
+        gaps.chain([rest]).flat_map(|outside| outside.chunks(ZEROS.len())).any(|piece| piece != &ZEROS[..piece.len()])
     }
 
     /// The index of the block that holds `address`, and the offset into it.

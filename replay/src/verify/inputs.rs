@@ -128,11 +128,17 @@ pub struct Input {
 }
 
 /// Builds what `choices` say, and takes any others from `dice`. Nothing if the input does not fit its area.
-pub fn build(signature: &Signature, types: &Types, choices: &Choices, dice: Option<Dice>) -> Option<Input> {
+pub fn build(
+    signature: &Signature,
+    types: &Types,
+    choices: &Choices,
+    dice: Option<Dice>,
+    spacing: usize,
+) -> Option<Input> {
     let input = Input {
         choices: Choices::new(),
         arguments: Vec::new(),
-        heap: Heap::new(INPUTS),
+        heap: Heap { spacing, ..Heap::new(INPUTS) },
         memory: vec![0; INPUTS.size],
         description: Vec::new(),
     };

@@ -73,7 +73,7 @@ impl Reason {
             Self::CalleeNotCompiled => "calls a method that a JIT does not compile",
             Self::Handler => "throws inside a try region",
             Self::Unsafe => "reaches beyond the memory that it is given",
-            Self::Uninitialised => "depends on uninitialised memory",
+            Self::Uninitialised => "depends on uninitialised memory or on addresses",
             Self::Slow => "runs for too long",
             Self::SandboxDied => "ended the sandbox, as a system call does",
         }

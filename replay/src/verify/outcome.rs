@@ -5,11 +5,9 @@ use std::fmt;
 
 use super::heap::{Block, Heap};
 use super::inputs::Input;
-use super::sandbox::{INPUTS, STACK};
+use super::routines;
+use super::sandbox::STACK;
 use super::shapes::{Kind, Layout, Leaf, POINTER_SIZE, Types};
-
-/// Memory is searched for changes in pieces of this size.
-const PIECE: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -50,6 +48,9 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(run: Run, input: &Input, result: Option<&Layout>, types: &Types) -> Self {
+        if input.heap.is_overrun(&run.input_memory) {
+            return Self { ending: Ending::Strayed, effects: Vec::new() };
+        }
         let mut observer = Observer { run: &run, input, types, reached: Vec::new(), effects: Vec::new() };
         if let (Ending::Returned(bytes), Some(layout)) = (&run.ending, result) {
             layout.placed("result", 0).for_each(|leaf| observer.note(&leaf, bytes));
@@ -65,6 +66,11 @@ impl Outcome {
     pub fn agrees_with(&self, other: &Self) -> bool {
         match (&self.ending, &other.ending) {
             (Ending::Threw(Exception::Raised(_)), Ending::Threw(Exception::Raised(_))) => self == other,
+            // One compiler allocates the exception first, and the other its constructor's arguments, which may throw.
+            (Ending::Threw(Exception::Created(_)), Ending::Threw(Exception::Raised(routines::NULL_REFERENCE)))
+            | (Ending::Threw(Exception::Raised(routines::NULL_REFERENCE)), Ending::Threw(Exception::Created(_))) => {
+                true
+            }
             (Ending::Threw(one), Ending::Threw(other)) => {
                 one.name().zip(other.name()).is_none_or(|(one, other)| one == other)
             }
@@ -162,11 +168,6 @@ impl Observer<'_> {
             let range = block.offset..block.offset + block.size;
             self.note_block(block, &block.path, &before[range.clone()], &after[range]);
         }
-        let used = self.input.heap.blocks.last().map_or(0, |last| last.offset + last.size);
-        for start in (used..INPUTS.size).step_by(PIECE) {
-            let range = start..INPUTS.size.min(start + PIECE);
-            self.note_untyped("memory beyond the input", start, &before[range.clone()], &after[range], &[]);
-        }
         // Noting one allocation may reach further ones.
         for number in 0.. {
             let Some(&index) = self.reached.get(number) else { break };
@@ -192,28 +193,18 @@ impl Observer<'_> {
         }
         let typed: Vec<_> =
             block.content.parts(self.types).iter().map(|(offset, _, layout)| *offset..offset + layout.size).collect();
-        self.note_untyped(path, 0, before, after, &typed);
+        self.note_untyped(path, before, after, &typed);
     }
 
-    /// Notes the words that have changed outside the `typed` ranges. The bytes are at `start` of what `path` names.
-    fn note_untyped(
-        &mut self,
-        path: &str,
-        start: usize,
-        before: &[u8],
-        after: &[u8],
-        typed: &[std::ops::Range<usize>],
-    ) {
-        if before == after {
-            return;
-        }
+    /// Notes the words that have changed outside the `typed` ranges.
+    fn note_untyped(&mut self, path: &str, before: &[u8], after: &[u8], typed: &[std::ops::Range<usize>]) {
         let mut untyped = after.to_vec();
         for range in typed.iter().filter(|range| range.end <= before.len()) {
             untyped[range.clone()].copy_from_slice(&before[range.clone()]);
         }
         for offset in (0..before.len()).step_by(POINTER_SIZE) {
             if load(before, offset, POINTER_SIZE) != load(&untyped, offset, POINTER_SIZE) {
-                let path = format!("{path}.@{}", start + offset);
+                let path = format!("{path}.@{offset}");
                 self.note(&Leaf { path, offset, size: POINTER_SIZE, kind: Kind::Pointer(None) }, &untyped);
             }
         }

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::Reason;
 use super::call::Noise;
 use super::execute::{Budget, Executor};
+use super::heap::OTHER_SPACING;
 use super::inputs::{self, Choices, Dice, Input};
 use super::outcome::{self, Ending, Outcome};
 use super::shapes::Signature;
@@ -86,7 +87,7 @@ impl Search<'_, '_> {
     }
 
     fn build(&self, choices: &Choices, dice: Option<Dice>) -> Option<Input> {
-        inputs::build(self.signature, &self.executor.types, choices, dice)
+        inputs::build(self.signature, &self.executor.types, choices, dice, 0)
     }
 
     fn outcome(&mut self, side: usize, input: &Input, noise: Noise, budget: Budget) -> Result<Result<Outcome, Reason>> {
@@ -97,11 +98,13 @@ impl Search<'_, '_> {
     fn trial(&mut self, input: &Input) -> Result<Trial> {
         let first = self.attempt(input, BUDGET)?;
         let Trial::Differs(_) = first else { return Ok(first) };
-        // Once more, with time to spare. The runs may have reached new callees, whose contexts tell more about the memory.
+        // Once more, with time to spare, and with what the callees just reached have told about the memory.
         let second = self.attempt(input, LAST_CHANCE)?;
         let Trial::Differs(outcomes) = second else { return Ok(second) };
-        let is_repeatable =
-            self.outcome(BASE, input, Noise::OTHER, LAST_CHANCE)?.is_ok_and(|again| again == outcomes[BASE]);
+        // What the base side does must not depend on the noise, nor on where its objects lie.
+        let moved = inputs::build(self.signature, &self.executor.types, &input.choices, None, OTHER_SPACING);
+        let again = self.outcome(BASE, moved.as_ref().unwrap_or(input), Noise::OTHER, LAST_CHANCE)?;
+        let is_repeatable = again.is_ok_and(|again| again == outcomes[BASE]);
         Ok(if is_repeatable { Trial::Differs(outcomes) } else { Trial::Unknown(Reason::Uninitialised) })
     }
 
