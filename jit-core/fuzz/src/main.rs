@@ -115,3 +115,19 @@ fn check(tools: &Tools, seeds: &[u64], chosen: &[Mode], keep: Option<&Path>) -> 
     );
     Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the .NET SDK, and the jit-replay that `cargo test --workspace` builds"]
+    fn a_few_fixed_seeds_agree_with_the_reference_in_every_mode() {
+        let jit_replay = std::env::current_exe().unwrap().with_file_name("../jit-replay");
+        let arguments = ["jit-fuzz", "check", "0", "40", "--jit-replay", jit_replay.to_str().unwrap()];
+        let Command::Check { first, count, tools, .. } = Command::try_parse_from(arguments).unwrap() else {
+            unreachable!()
+        };
+        assert_eq!(check(&tools, &seeds(first, count), &[], None).unwrap(), ExitCode::SUCCESS);
+    }
+}
