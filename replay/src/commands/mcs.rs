@@ -74,13 +74,20 @@ fn choice() -> ArgGroup {
 impl Mcs {
     pub fn run(self) -> Result<ExitCode> {
         match self.verb {
-            Verb::List(corpus) => list(&Corpus::open(&corpus)?)?,
+            Verb::List(corpus) => list(&open(&corpus)?)?,
             Verb::Merge(edit) => {
                 let mut seen = HashSet::new();
                 edit.copy(PoolCopy::Whole, |is_chosen, summary| is_chosen && seen.insert(summary.identity))?;
             }
             Verb::Extract { edit, whole_pool } => {
                 edit.copy(if whole_pool { PoolCopy::Whole } else { PoolCopy::Surveyed }, |is_chosen, _| is_chosen)?;
+            }
+            // A list of failures is empty when all is well, and stripping it makes a plain copy.
+            Verb::Strip(mut edit)
+                if edit.corpus.selection.contexts.as_ref().is_some_and(|set| set.up_to(u32::MAX).next().is_none()) =>
+            {
+                edit.corpus.selection = Default::default();
+                edit.copy(PoolCopy::Whole, |_, _| true)?;
             }
             Verb::Strip(edit) => edit.copy(PoolCopy::Whole, |is_chosen, _| !is_chosen)?,
             Verb::Check { collections } => {
@@ -91,20 +98,21 @@ impl Mcs {
     }
 }
 
-fn is_chosen(member: &Member, index: usize) -> bool {
-    member.chosen.binary_search(&(index as u32)).is_ok()
+fn open(args: &CorpusArgs) -> Result<Corpus> {
+    let corpus = Corpus::open(args)?;
+    corpus.notes().iter().for_each(|note| output::note(&format!("warning: {note}")));
+    Ok(corpus)
 }
 
 fn list(corpus: &Corpus) -> Result<()> {
     for member in corpus.members.iter().filter(|member| !member.chosen.is_empty()) {
         let mut text = if corpus.members.len() > 1 { format!("{}:\n", member.name) } else { String::new() };
-        for (index, summary) in member.collection.summaries().enumerate() {
+        let indices = || member.chosen.iter().map(|index| *index as usize);
+        for (index, summary) in indices().zip(member.collection.summaries_of(indices())) {
             let Summary { name, tier, il_size, code_size, .. } = summary.with_context(|| member.unreadable())?;
-            if is_chosen(member, index) {
-                let code_size = code_size.map_or("failed".into(), |size| size.to_string());
-                let name = name.replace(char::is_control, "\u{FFFD}");
-                writeln!(text, "{:>7}  {:<18} {il_size:>6} {code_size:>7}  {name}", index + 1, tier.name())?;
-            }
+            let code_size = code_size.map_or("failed".into(), |size| size.to_string());
+            let name = name.replace(char::is_control, "\u{FFFD}");
+            writeln!(text, "{:>7}  {:<18} {il_size:>6} {code_size:>7}  {name}", index + 1, tier.name())?;
         }
         output::print(&text)?;
     }
@@ -115,11 +123,12 @@ impl Edit {
     /// Writes the contexts that `keep` accepts, given whether the selection has each.
     fn copy(&self, pool: PoolCopy, mut keep: impl FnMut(bool, &Summary) -> bool) -> Result<()> {
         output::check_writable(&self.output)?;
-        let corpus = Corpus::open(&self.corpus)?;
+        let corpus = open(&self.corpus)?;
         let count = output::write_collection(&self.output, |writer| {
             for member in &corpus.members {
-                let copied =
-                    member.collection.copy_to(writer, pool, |index, summary| keep(is_chosen(member, index), summary));
+                let copied = member.collection.copy_to(writer, pool, |index, summary| {
+                    keep(member.chosen.binary_search(&(index as u32)).is_ok(), summary)
+                });
                 match copied {
                     Ok(()) => {}
                     Err(CopyError::Reading(error)) => Err(error).context(member.unreadable())?,

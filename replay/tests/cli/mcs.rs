@@ -18,6 +18,9 @@ fn extract_and_strip_split_a_collection_and_merge_drops_duplicates() {
     scratch.run("mcs strip all.jrc -c 3,10-12 -o rest.jrc", 0);
     let [mut all, few, rest] = ["all.jrc", "few.jrc", "rest.jrc"].map(|file| names(&scratch, file));
     assert_eq!((&few, rest.len()), (&names(&scratch, "-c 3,10-12"), 36));
+    fs::write(scratch.path("none.mcl"), "").unwrap();
+    scratch.run("mcs strip all.jrc -c none.mcl -o copy.jrc", 0);
+    assert_eq!(names(&scratch, "copy.jrc"), all);
     scratch.run("mcs merge few.jrc all.jrc rest.jrc -o few.jrc", 0);
     let mut merged = names(&scratch, "few.jrc");
     assert_eq!(merged[..4], few);
