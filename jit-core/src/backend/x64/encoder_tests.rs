@@ -5,7 +5,11 @@ use std::process::{Command, Stdio};
 
 use super::encoder::{ABSENT, Fields, Rm, encode, encode_with_register};
 use super::opcodes::*;
+use super::select::intrinsics::opcode_of;
 use crate::ir::Type::{self, *};
+use crate::simd::x64::opcodes::MNEMONICS;
+use crate::simd::{self, Intrinsic, Lane, RowFlags};
+use crate::target::Architecture;
 
 /// An opcode, and its instruction with `r`, `v` and `m` for the three fields, each followed by its size in bytes.
 /// Capitals are vector registers, `k` is a mask, `a` is a bare address, and `i` is the immediate.
@@ -200,11 +204,9 @@ fn cases() -> Vec<(Vec<u8>, String)> {
     cases
 }
 
-#[test]
-#[ignore = "needs llvm-mc-19"]
-fn llvm_reads_every_form_as_it_was_meant() {
-    let cases = cases();
-    let input: String = cases.iter().flat_map(|(bytes, _)| bytes).map(|byte| format!("{byte}\n")).collect();
+/// LLVM's text for each instruction.
+fn disassemble<'c>(instructions: impl Iterator<Item = &'c Vec<u8>>) -> Vec<String> {
+    let input: String = instructions.flatten().map(|byte| format!("{byte}\n")).collect();
     let arguments = ["--disassemble", "--triple=x86_64", "--output-asm-variant=1"];
     let mut llvm =
         Command::new("llvm-mc-19").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -215,10 +217,71 @@ fn llvm_reads_every_form_as_it_was_meant() {
         |line: &str| line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     let listing =
         output.lines().map(words).filter(|line| !line.is_empty() && line != ".text").collect::<Vec<_>>().join("\n");
-    // LLVM shows the empty index that r20 and r28 need as a base.
-    let listing = listing.replace("lock\n", "lock ").replace(" + riz", "");
-    for ((bytes, text), line) in cases.iter().zip(listing.lines()) {
+    listing.replace("lock\n", "lock ").lines().map(str::to_owned).collect()
+}
+
+#[test]
+#[ignore = "needs llvm-mc-19"]
+fn llvm_reads_every_form_as_it_was_meant() {
+    let cases = cases();
+    let listing = disassemble(cases.iter().map(|(bytes, _)| bytes));
+    for ((bytes, text), line) in cases.iter().zip(&listing) {
         assert_eq!(line, text, "{bytes:02x?}");
     }
-    assert_eq!(listing.lines().count(), cases.len());
+    assert_eq!(listing.len(), cases.len());
+}
+
+/// The instructions that have another name under EVEX.
+const EVEX_NAMES: &[(&str, &str)] = &[
+    ("pandd", "pand"),
+    ("pandnd", "pandn"),
+    ("pord", "por"),
+    ("pxord", "pxor"),
+    ("rndscaleps", "roundps"),
+    ("rndscalepd", "roundpd"),
+    ("rndscaless", "roundss"),
+    ("rndscalesd", "roundsd"),
+    ("extractf32x4", "extractf128"),
+    ("insertf32x4", "insertf128"),
+    ("broadcastf32x4", "broadcastf128"),
+];
+
+/// Each row of the intrinsics' table, for each lane type, under VEX and under EVEX.
+fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
+    // No instruction has an alias for this immediate.
+    const IMMEDIATE: i32 = 0x2A;
+    let (mut cases, rows) = (Vec::new(), simd::table(Architecture::X64).rows);
+    for (id, lane) in (0..rows.len() as u16).flat_map(|id| Lane::ALL.map(|lane| (id, lane))) {
+        for size in [V256, V512] {
+            let intrinsic = Intrinsic { architecture: Architecture::X64, id, size, lane, immediate: 0 };
+            let opcode = opcode_of(intrinsic, false);
+            let lacks_evex = opcode.form.contains(Form::NO_EVEX) || !opcode.form.contains(Form::NEEDS_VEX);
+            if intrinsic.code() == 0 || (size == V512 && lacks_evex) {
+                continue;
+            }
+            let reads_memory =
+                intrinsic.row().operands.contains('p') && !intrinsic.row().flags.contains(RowFlags::TWO_RESULTS);
+            let rm = if reads_memory { Rm::at(0, 0) } else { Rm::Reg(0) };
+            let mut bytes = Vec::new();
+            let opcode = if size == V512 { opcode.with(Form::NEEDS_EVEX) } else { opcode };
+            encode(&mut bytes, true, opcode, Fields { immediate: IMMEDIATE, ..Fields::new(1, rm) });
+            cases.push((bytes, intrinsic));
+        }
+    }
+    cases
+}
+
+#[test]
+#[ignore = "needs llvm-mc-19"]
+fn llvm_reads_every_row_as_the_instruction_that_it_names() {
+    let cases = intrinsic_cases();
+    let listing = disassemble(cases.iter().map(|(bytes, _)| bytes));
+    for ((bytes, intrinsic), line) in cases.iter().zip(&listing) {
+        let read = line.trim_start_matches("{evex} ").split(' ').next().unwrap_or_default().trim_start_matches('v');
+        let read = EVEX_NAMES.iter().find(|names| names.0 == read).map_or(read, |names| names.1);
+        let mut names =
+            MNEMONICS.iter().filter(|(_, code)| *code == intrinsic.code()).flat_map(|(name, _)| name.split('_').next());
+        assert!(names.any(|name| name.eq_ignore_ascii_case(read)), "{intrinsic:?} is {bytes:02x?}: {line}");
+    }
+    assert_eq!(listing.len(), cases.len());
 }

@@ -31,7 +31,7 @@ pub fn opcode_of(intrinsic: Intrinsic, wide: bool) -> Opcode {
     let is_legacy = matches!(form, Form::Bare | Form::Checksum | Form::WideDivide);
     opcode.form.set(F::NEEDS_VEX, !is_legacy);
     opcode.form.set(F::NEEDS_EVEX, code.is_evex_only());
-    opcode.form.set(F::NO_EVEX, code.is_vex_only() || is_partial_access);
+    opcode.form.set(F::NO_EVEX, code.is_vex_only() || (is_partial_access && !code.is_evex_only()));
     opcode.form.set(F::W, code.sets_w(false, wide));
     opcode.form.set(F::EVEX_W, code.sets_w(true, wide));
     opcode.form.set(F::BARE, form == Form::Bare && map == Map::One);
