@@ -16,7 +16,7 @@ use jit_collections::live::{Occasion, RecordPlan, Rehearsal, Task, log};
 pub use self::transient::Recording;
 use crate::args::JitOption;
 use crate::embedded::NamelessFile;
-use crate::jits::{Jit, JitArgs, JitName};
+use crate::jits::{Jit, JitArgs, JitName, TARGET_OPTION};
 use crate::live::{self, Session, Signals};
 use crate::{dotnet, output};
 
@@ -51,7 +51,7 @@ pub struct Collect {
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
 
-    /// The most bits that Vector<T> may have; arm64 targets need 128
+    /// The most bits that Vector<T> may have; 128 is what the arm64 targets need, and rehearses them too
     #[arg(long, value_name = "BITS", value_parser = ["128", "256", "512"])]
     vector_bits: Option<String>,
 
@@ -144,19 +144,28 @@ impl Collect {
         Ok(ExitCode::SUCCESS)
     }
 
+    fn core_rehearsals(&self) -> Vec<(Rehearsed, Occasion)> {
+        if self.no_survey {
+            return Vec::new();
+        }
+        let core = |name: &str, value: &str| {
+            Rehearsed(self.core.clone(), vec![JitOption { name: name.into(), value: value.into() }])
+        };
+        let [first, others @ ..] = PROMOTION_MODES.map(|mode| core("JitPromotion", mode));
+        let mut rehearsals = vec![(first, Occasion::Always)];
+        rehearsals.extend(others.map(|mode| (mode, Occasion::WithStructs)));
+        // Other branches of `IsSupported` lead to inlinees beyond the survey's depth.
+        if self.vector_bits.as_deref() == Some("128") {
+            rehearsals.extend(["arm64", "arm64-sve"].map(|target| (core(TARGET_OPTION, target), Occasion::Always)));
+        }
+        rehearsals
+    }
+
     fn recorder(&self) -> Result<Recorder> {
         let jits = JitArgs { repo: self.repo.clone(), dotnet: self.dotnet.clone(), ..Default::default() };
-        let modes = PROMOTION_MODES.iter().filter(|_| !self.no_survey).enumerate().map(|(index, mode)| {
-            let option = JitOption { name: "JitPromotion".into(), value: (*mode).into() };
-            (
-                Rehearsed(self.core.clone(), vec![option]),
-                if index == 0 { Occasion::Always } else { Occasion::WithStructs },
-            )
-        });
+        let also = self.also.iter().map(|also| (also.clone(), Occasion::Always));
         let (mut rehearsals, mut libraries) = (Vec::new(), Vec::new());
-        for (Rehearsed(name, options), occasion) in
-            modes.chain(self.also.iter().map(|also| (also.clone(), Occasion::Always)))
-        {
+        for (Rehearsed(name, options), occasion) in self.core_rehearsals().into_iter().chain(also) {
             let (rehearsal, copy) = rehearsal(&jits.resolve(&name, &options)?, occasion)?;
             rehearsals.push(rehearsal);
             libraries.push(copy);
