@@ -1,5 +1,6 @@
 //! Simplifies the graph of blocks.
 
+mod chains;
 pub mod handlers;
 mod joins;
 mod selects;
@@ -10,6 +11,7 @@ mod twins;
 
 pub use tidy::{Skip, tidy};
 
+use super::dead_code;
 use crate::analysis::Shape;
 use crate::ir::Function;
 use crate::session::Session;
@@ -21,6 +23,11 @@ pub fn polish(function: &mut Function, session: &mut Session) {
         return;
     }
     let mut shape = session.take_shape(function);
+    if chains::join(function, &shape.graph) {
+        dead_code::run(function, session);
+        let joined = Shape::of(function);
+        shape = tidy(function, joined, Skip::All);
+    }
     if selects::convert(function, &shape.graph) {
         shape = Shape::of(function);
     }

@@ -35,19 +35,19 @@ fn replace(function: &mut Function, block: Block) -> bool {
         }
     }
     let Some(last) = runs.last() else { return false };
-    let (index, default, end) = (data.operands[0], default.clone(), last.first + last.count);
-    let has_one_target = runs.iter().all(|run| function.same_edge(&run.edge, &last.edge));
+    let (index, default, hit) = (data.operands[0], default.clone(), last.edge.clone());
+    let fits_word = last.first + last.count <= u64::BITS as usize;
+    let has_one_target = runs.iter().all(|run| function.same_edge(&run.edge, &hit));
     let mut chain = Builder { function, block };
-    if has_one_target && runs.len() > 2 && end <= u64::BITS as usize {
-        test_bit(&mut chain, index, &runs, end, &default);
+    if has_one_target && runs.len() > 2 && fits_word {
+        let cases = runs.iter().flat_map(|run| run.first..run.first + run.count).fold(0, |bits, case| bits | 1 << case);
+        test_bits(&mut chain, index, cases, hit, default);
     } else if runs.len() <= MOST_TESTS {
         runs.into_iter().for_each(|run| test_run(&mut chain, index, run));
+        leave(&mut chain, default);
     } else {
         return false;
     }
-    let data = &mut chain.function.blocks[chain.block];
-    data.set_exit(Exit::Jump, &[], &[]);
-    data.edges.push(default);
     true
 }
 
@@ -63,17 +63,25 @@ fn test_run(chain: &mut Builder, index: Value, Run { first, count, edge }: Run) 
     leave_if(chain, condition, edge);
 }
 
-fn test_bit(chain: &mut Builder, index: Value, runs: &[Run], end: usize, default: &Edge) {
-    let ty = if end <= u32::BITS as usize { Type::I32 } else { Type::I64 };
-    let cases = runs.iter().flat_map(|run| run.first..run.first + run.count).fold(0, |bits, case| bits | 1 << case);
-    let [cases, one, zero] = [cases, 1, 0].map(|number| chain.function.int(ty, number));
-    let end = chain.function.int(Type::I32, end as i64);
+/// Ends the block: by `hit` if bit number `index` of `cases` is set, else by `miss`.
+pub fn test_bits(chain: &mut Builder, index: Value, cases: u64, hit: Edge, miss: Edge) {
+    let end = u64::BITS - cases.leading_zeros();
+    let ty = if end <= u32::BITS { Type::I32 } else { Type::I64 };
+    let [cases, one, zero] = [cases as i64, 1, 0].map(|number| chain.function.int(ty, number));
+    let end = chain.function.int(Type::I32, end.into());
     let outside = chain.compare(Cond::UGe, index, end);
-    leave_if(chain, outside, default.clone());
+    leave_if(chain, outside, miss.clone());
     let shifted = chain.binary(BinaryOp::UShr, ty, cases, index);
     let bit = chain.binary(BinaryOp::And, ty, shifted, one);
     let set = chain.compare(Cond::Ne, bit, zero);
-    leave_if(chain, set, runs[0].edge.clone());
+    leave_if(chain, set, hit);
+    leave(chain, miss);
+}
+
+fn leave(chain: &mut Builder, edge: Edge) {
+    let data = &mut chain.function.blocks[chain.block];
+    data.set_exit(Exit::Jump, &[], &[]);
+    data.edges.push(edge);
 }
 
 /// Ends the block with a branch, and goes on in a new one where the condition fails.

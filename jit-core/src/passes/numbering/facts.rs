@@ -158,6 +158,11 @@ impl Facts {
         if !function[a].ty.is_integer() {
             return None;
         }
+        // Folding has seen all there is to see.
+        let is_opaque = matches!(function[a].op, Op::Load { .. } | Op::Call(_) | Op::Param(_) | Op::BlockParam);
+        if is_opaque && function[b].is_floating() && self.newest(a).is_none() {
+            return None;
+        }
         let is_equality = matches!(cond, Cond::Eq | Cond::Ne);
         if is_equality && function.as_int(b) == Some(0) && self.is_non_zero(function, a) {
             return Some(cond == Cond::Ne);

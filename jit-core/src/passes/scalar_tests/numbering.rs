@@ -1,7 +1,7 @@
 //! Value numbering: loads, null checks, range checks and branches.
 
 use super::sketch::Sketch;
-use crate::ir::{BinaryOp, Cond, Exit, Flags, Type, Value};
+use crate::ir::{BinaryOp, Call, CallFlags, Callee, Cond, Exit, Flags, Location, Type, Value};
 use crate::passes::{numbering, ssa};
 
 /// How many loads are left of two of one field with `between(sketch, [object, other, index])` between them.
@@ -46,6 +46,21 @@ fn a_load_is_repeated_after_what_may_change_it() {
         it.count((x, -1), |it, index| it.compare(Cond::Gt, index, 0), |it, _| store(it, other, 24, Type::I32));
     };
     assert_eq!(field_loads(store_in_loop), 2);
+}
+
+#[test]
+fn a_new_object_is_zero_until_something_may_have_written_it() {
+    let (mut sketch, []) = Sketch::new([]);
+    let mut allocate = Call::new(Callee::Helper(jit_ee::Helper::NEWSFAST), CallFlags::NO_WRITES | CallFlags::ALLOCATES);
+    allocate.results.push(Location::Integer(0));
+    let object = sketch.emit().call(allocate, &[], &[Type::Ref]);
+    store(&mut sketch, object, 8, Type::I64);
+    let result = sketch.load_field(object, 16);
+    sketch.call(&[object]);
+    store(&mut sketch, object, 24, Type::I64);
+    sketch.finish(result);
+    sketch.run(&[numbering::run]);
+    assert_eq!((sketch.tally("Load"), sketch.tally("Store"), sketch.tally("Store { offset: 24")), (0, 1, 1));
 }
 
 #[test]
