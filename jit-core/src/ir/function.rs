@@ -7,6 +7,9 @@ use super::{
     Op, Region, RegionData, RegionKind, Table, Type, Value, VectorId,
 };
 
+/// A guess that saves most vectors their first growth.
+const INSTS_PER_BLOCK: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ContextKind {
     This,
@@ -55,7 +58,9 @@ impl std::ops::Index<Value> for Function {
 impl Function {
     /// A function with an empty entry block, and room for about `expected_insts` instructions.
     pub fn new(expected_insts: usize) -> Self {
-        let mut function = Self { insts: Table::with_capacity(expected_insts), ..Self::default() };
+        let expected_blocks = expected_insts / INSTS_PER_BLOCK;
+        let (blocks, order) = (Table::with_capacity(expected_blocks), Vec::with_capacity(expected_blocks));
+        let mut function = Self { insts: Table::with_capacity(expected_insts), blocks, order, ..Self::default() };
         function.regions.push(RegionData { kind: RegionKind::Body, parent: None });
         function.new_block(Region::BODY, 1.0);
         function
@@ -63,6 +68,7 @@ impl Function {
 
     pub fn new_block(&mut self, region: Region, weight: f32) -> Block {
         let block = self.blocks.push(BlockData::new(region, weight));
+        self.blocks[block].insts = Vec::with_capacity(INSTS_PER_BLOCK);
         self.order.push(block);
         block
     }
