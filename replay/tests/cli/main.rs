@@ -7,6 +7,7 @@ mod diffs;
 mod gate;
 mod harness;
 mod installation;
+mod masks;
 mod mcs;
 mod programs;
 mod recording;

@@ -127,6 +127,21 @@ fn invalid_il_that_the_stock_jit_does_not_survive_is_rejected() {
     assert!(conform("--optimized", &[], &["FatalToRyuJit"]).printed.ends_with("2 passed, 0 failed\n"));
 }
 
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn every_vector_intrinsic_of_this_machine_gives_what_the_stock_jit_gives() {
+    let scratch = with_programs(&["Vectors"]);
+    // jit-core leaves AVX-512 to the runtime's stubs, and some results depend on which vectors are accelerated.
+    let environment = [UNTIERED, ("DOTNET_EnableAVX512", "0")];
+    let expected =
+        succeed(Command::new(dotnet_root().join("dotnet")).arg(scratch.path("Vectors.dll")).envs(environment));
+    let on_core = OnCore::run(&scratch, "--option JitVerify=1", &environment, &["Vectors.dll"]);
+    let differing: Vec<_> =
+        expected.lines().zip(on_core.printed.lines()).filter(|(a, b)| a != b).map(|(line, _)| line).collect();
+    assert!(differing.is_empty() && expected.len() == on_core.printed.len(), "{differing:#?}");
+    on_core.assert_compiled("Vectors:Wrap", 10_000);
+}
+
 /// The last entry of a folder of versions.
 fn latest(folder: &Path) -> PathBuf {
     let versions = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

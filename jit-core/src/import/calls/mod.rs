@@ -112,7 +112,7 @@ impl<'a> Importer<'_, 'a, '_> {
         let signature = self.signature(&site.info.sig)?;
         let flags = flags | self.tail_call_flags(Some(site), site.must_tail, &signature)?;
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context.is_some()) {
-            return self.tail_call_method_slowly(site, signature);
+            return self.tail_call_method_slowly(site, signature, context);
         }
         let (callee, target) = self.dispatch(site, &signature)?;
         self.emit_call(Call::new(callee, flags), &signature, context, target.as_slice())
@@ -260,7 +260,7 @@ impl<'a> Importer<'_, 'a, '_> {
         }
         let flags = self.tail_call_flags(None, must_tail, &signature)?;
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, false) {
-            return self.tail_call_slowly(None, &sig, signature, |_| Ok(target));
+            return self.tail_call_slowly(None, &sig, signature, None, |_| Ok(target));
         }
         self.emit_call(Call::new(Callee::Indirect, flags), &signature, None, &[target])
     }

@@ -67,10 +67,15 @@ impl Importer<'_, '_, '_> {
         self.frame.ended = true;
     }
 
-    pub(super) fn tail_call_method_slowly(&mut self, site: &CallSite, signature: Signature) -> Result<()> {
+    pub(super) fn tail_call_method_slowly(
+        &mut self,
+        site: &CallSite,
+        signature: Signature,
+        context: Option<Value>,
+    ) -> Result<()> {
         self.check_this(site)?;
         let position = self.top(signature.params.len())?;
-        self.tail_call_slowly(Some(site), &site.info.sig, signature, |this| match site.info.kind {
+        self.tail_call_slowly(Some(site), &site.info.sig, signature, context, |this| match site.info.kind {
             CallKind::DIRECT => {
                 this.constant_lookup(this.runtime.get_function_fixed_entry_point(site.info.method, false))
             }
@@ -86,23 +91,24 @@ impl Importer<'_, '_, '_> {
         site: Option<&CallSite>,
         sig: &SigInfo,
         mut signature: Signature,
+        context: Option<Value>,
         target: impl FnOnce(&mut Self) -> Result<Value>,
     ) -> Result<()> {
         let this = signature.has_this.then(|| self.peek(signature.params.len() - 1)).transpose()?;
         let is_byref = matches!(this, Some(Item::Value(this, _)) if self.type_of(this) != Type::Ref);
         let is_virtual = site.is_some_and(|site| site.opcode == CallOpcode::Virtual);
         let flags = if is_virtual { IS_CALLVIRT } else { 0 } | if is_byref { THIS_IS_BYREF } else { 0 };
-        let is_possible = !sig.has_type_arg() && self.session.target.architecture == Architecture::X64;
+        let is_possible = self.session.target.architecture == Architecture::X64;
         let helpers = is_possible.then(|| self.runtime.get_tail_call_helpers(site.map(|site| &site.token), sig, flags));
         let helpers =
-            helpers.flatten().ok_or(Error::Declined("an explicit tail call that needs the runtime's help"))?;
+            helpers.flatten().ok_or(Error::Declined("an explicit tail call with arguments on arm64's stack"))?;
         if helpers.flags & STORES_TARGET != 0 {
             let target = target(self)?;
             self.push(target);
             signature.params.push(Type::I64.into());
         }
         let result = std::mem::replace(&mut signature.result, Ty::VOID);
-        self.emit_call(Call::new(Callee::Method(helpers.store_args), CallFlags::empty()), &signature, None, &[])?;
+        self.emit_call(Call::new(Callee::Method(helpers.store_args), CallFlags::empty()), &signature, context, &[])?;
 
         // The return address lies just below the stack arguments.
         let arguments = self.function.new_local(Type::I64, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
