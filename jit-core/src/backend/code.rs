@@ -127,7 +127,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Traits: u8 {
         /// It has fixed operands or clobbers. Set by the selector.
-        const CONSTRAINED = 1;
+const CONSTRAINED = 1;
         /// The moves before it must keep the condition flags.
         const READS_FLAGS = 1 << 1;
         /// It is several hardware instructions.
@@ -330,8 +330,6 @@ pub enum Base {
     Near(VReg),
     /// Read-only data that holds this constant.
     Literal(VReg),
-    /// Zero: there is only an index.
-    None,
 }
 
 /// `base + index * scale + offset`.

@@ -70,7 +70,7 @@ pub struct Frame {
     pub untracked: Vec<GcSlot>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 enum Owner {
     Slot(Slot),
     Local(Local),
@@ -78,14 +78,14 @@ enum Owner {
 }
 
 /// The parts of the frame, from the base register outwards.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Zone {
     Small,
     Zeroed,
     Large,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Item {
     zone: Zone,
     size: u32,
@@ -102,6 +102,15 @@ impl Item {
         };
         let alignment = if size <= 4 { 4 } else { WORD };
         Self { zone, size: size.max(1).next_multiple_of(alignment), alignment, owner }
+    }
+
+    fn key(&self) -> (u64, u32) {
+        let number = match self.owner {
+            Owner::Slot(slot) => 2 * slot.0,
+            Owner::Local(local) => 2 * local.0 + 1,
+            Owner::Context => u32::MAX,
+        };
+        ((self.zone as u64) << 32 | u64::from(self.size), number)
     }
 
     fn of_local(function: &Function, code: &Code, local: Local) -> Self {
@@ -209,7 +218,7 @@ impl Frame {
 
 /// What needs room in the frame, from the stack pointer upwards.
 fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocation) -> Vec<Item> {
-    let mut items = Vec::new();
+    let mut items = Vec::with_capacity(function.locals.len() + allocation.slots.len());
     for (local, data) in function.locals.entries() {
         if code.local_uses[local] > 0 && data.incoming.is_none() {
             items.push(Item::of_local(function, code, local));
@@ -218,7 +227,7 @@ fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocati
     let slots = allocation.slots.entries().filter(|(_, data)| data.incoming.is_none());
     items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size(), false)));
     items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD, false)));
-    items.sort_unstable();
+    items.sort_unstable_by_key(Item::key);
     if code.needs.frame_pointer && !code.needs.dynamic && T::LINK_BYTES == 0 {
         items.reverse();
     }

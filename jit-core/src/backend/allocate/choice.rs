@@ -136,7 +136,7 @@ impl Scan<'_, '_> {
         let mut past_call = false;
         let before_call =
             insts.take_while(move |inst| !std::mem::replace(&mut past_call, inst.clobbers == Clobbers::Call));
-        before_call.flat_map(|inst| &self.code.operands[inst.operands()])
+        before_call.flat_map(|inst| &self.operands[inst.operands()])
     }
 
     /// Whether a value that could be read from its slot is better loaded.

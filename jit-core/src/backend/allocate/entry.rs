@@ -165,7 +165,7 @@ impl Scan<'_, '_> {
                 .for_each(|&owner| live[self.variables[owner].class as usize] += 1);
             for inst in &self.code.insts[data.insts.range()] {
                 let mut results = [0; 3];
-                for operand in &self.code.operands[inst.operands()] {
+                for operand in &self.operands[inst.operands()] {
                     let variable = &self.variables[operand.vreg];
                     let uses = &mut self.loops.uses[variable.owner];
                     *uses = (head, data.weight + if uses.0 == head { uses.1 } else { 0.0 });

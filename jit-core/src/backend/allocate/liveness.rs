@@ -3,9 +3,9 @@
 //! One backward walk finds each value's last use in each block. Then, from every block that uses a value it does not
 //! define, the paths back to the definition are followed; a last use on such a path turns out not to be one.
 
-use super::Allocation;
-use crate::backend::code::{Code, Demands, Node, Span, VReg};
-use crate::backend::registers::Clobbers;
+use super::{Allocation, Variable};
+use crate::backend::code::{Code, Demands, MachineInst, Node, Operand, Span, VReg};
+use crate::backend::registers::{Clobbers, Reg};
 use crate::ir::{Index, Table};
 
 const NONE: u32 = u32::MAX;
@@ -48,36 +48,28 @@ impl Liveness {
         let entered = entered.map(|segment| (2 * code.nodes[segment.node].insts.start, segment.until));
         entered.chain([(start, self.own[vreg].until)])
     }
-
-    /// Starts a value's segment in this block unless it has one, and returns whether it did.
-    #[inline]
-    fn open(&mut self, vreg: VReg, node: Node, until: u32, last_operand: u32, calls_after: u32) -> bool {
-        let own = &mut self.own[vreg];
-        let first = own.node != node;
-        if first {
-            *own = Segment { node, until, last_operand, calls_after, next: own.next };
-        }
-        first
-    }
 }
 
 pub fn analyse(code: &mut Code, allocation: &mut Allocation) -> Liveness {
     let unseen = Segment { node: Node::NONE, until: 0, last_operand: NONE, calls_after: 0, next: NONE };
     let mut walk = Walk {
-        liveness: Liveness { own: Table::filled(unseen, code.vregs.len()), entered: Vec::new() },
+        liveness: Liveness {
+            own: Table::filled(unseen, code.vregs.len()),
+            entered: Vec::with_capacity(4 * (code.nodes.len() - 1)),
+        },
         marks: Table::filled(
             NodeMarks { calls: 0, live_in: VReg::NONE, segment: NONE, live_out: VReg::NONE },
             code.nodes.len(),
         ),
-        opened: Vec::with_capacity(64),
-        globals: Vec::new(),
+        opened: Vec::with_capacity(code.vregs.len()),
+        globals: Vec::with_capacity(code.nodes.len() - 1),
         code,
         allocation,
     };
     for node in walk.code.nodes.keys().rev() {
         walk.walk_block(node);
     }
-    let mut stack = Vec::new();
+    let mut stack = Vec::with_capacity(walk.globals.len());
     for vreg in std::mem::take(&mut walk.globals) {
         walk.follow_paths(vreg, &mut stack);
     }
@@ -96,69 +88,112 @@ struct Walk<'a> {
     globals: Vec<VReg>,
 }
 
-impl Walk<'_> {
-    fn walk_block(&mut self, node: Node) {
-        let data = self.code.nodes[node];
-        let (weight, top, mut calls) = (data.weight, 2 * data.insts.start, 0);
-        for edge in data.edges.range() {
-            for index in self.code.edges[edge].args.range() {
-                let arg = self.code.lists[index];
-                self.allocation.variables[arg].use_weight += weight;
-                if self.liveness.open(arg, node, 2 * data.insts.end, NONE, 0) {
-                    self.opened.push(arg);
+/// The backward walk over one block.
+struct BlockWalk<'a> {
+    node: Node,
+    weight: f32,
+    /// Those passed so far.
+    calls: u32,
+    /// How many of the opened values have not met their definition.
+    undefined: usize,
+    own: &'a mut [Segment],
+    variables: &'a mut [Variable],
+    opened: &'a mut Vec<VReg>,
+}
+
+impl BlockWalk<'_> {
+    #[inline(always)]
+    fn instruction(&mut self, inst: &MachineInst, position: u32, operands: &mut [Operand]) {
+        let (uses, results) = operands.split_at_mut(inst.uses.into());
+        for (at, result) in (inst.first + u32::from(inst.uses)..).zip(results.iter_mut()) {
+            if self.define(result.vreg, position + 1, at) {
+                result.demands |= Demands::LAST;
+            }
+            self.variables[result.vreg.index()].definition_weight = self.weight;
+        }
+        self.calls += u32::from(matches!(inst.clobbers, Clobbers::Call | Clobbers::Barrier));
+        for (at, operand) in (inst.first..).zip(uses) {
+            if self.read(operand.vreg, position + 1, at, operand.reg) {
+                operand.demands |= Demands::LAST;
+                if operand.has(Demands::TIED) {
+                    self.variables[operand.vreg.index()].heir = self.variables[results[0].vreg.index()].heir;
                 }
             }
         }
-        for index in data.insts.range().rev() {
-            let (inst, position) = (self.code.insts[index], 2 * index as u32);
-            for at in inst.def_operands() {
-                let operand = &mut self.code.operands[at];
-                if self.liveness.open(operand.vreg, node, position + 2, at as u32, calls) {
-                    operand.demands |= Demands::LAST;
-                }
-                let vreg = operand.vreg;
-                self.define(vreg, position + 1, calls, weight).definition_weight = weight;
-            }
-            calls += u32::from(matches!(inst.clobbers, Clobbers::Call | Clobbers::Barrier));
-            for at in inst.use_operands() {
-                let operand = &mut self.code.operands[at];
-                let variable = &mut self.allocation.variables[operand.vreg];
-                variable.use_weight += weight;
-                if operand.has(Demands::FIXED) {
-                    variable.hint = operand.reg;
-                }
-                if self.liveness.open(operand.vreg, node, position + 1, at as u32, calls) {
-                    operand.demands |= Demands::LAST;
-                    self.opened.push(operand.vreg);
-                    if operand.has(Demands::TIED) {
-                        let (vreg, result) = (operand.vreg, self.code.operands[inst.def_operands().start].vreg);
-                        self.allocation.variables[vreg].heir = self.allocation.variables[result].heir;
-                    }
-                }
-            }
-        }
-        for index in data.params.range() {
-            let param = self.code.lists[index];
-            self.liveness.open(param, node, top + 1, NONE, calls);
-            self.define(param, top, calls, weight);
-        }
-        self.marks[node].calls = calls;
-        self.close_block(calls, weight);
     }
 
-    #[inline]
-    fn define(&mut self, vreg: VReg, position: u32, calls: u32, weight: f32) -> &mut super::Variable {
-        let (own, variable) = (&self.liveness.own[vreg], &mut self.allocation.variables[vreg]);
-        variable.crossing += (calls - own.calls_after) as f32 * weight;
+    /// Returns whether it is the last use in the block.
+    #[inline(always)]
+    fn read(&mut self, vreg: VReg, until: u32, last_operand: u32, fixed: Reg) -> bool {
+        let (variable, own) = (&mut self.variables[vreg.index()], &mut self.own[vreg.index()]);
+        variable.use_weight += self.weight;
+        if fixed.is_some() {
+            variable.hint = fixed;
+        }
+        let is_last = own.node != self.node;
+        if is_last {
+            *own = Segment { node: self.node, until, last_operand, calls_after: self.calls, next: own.next };
+            if !variable.constant {
+                self.opened.push(vreg);
+                self.undefined += 1;
+            }
+        }
+        is_last
+    }
+
+    /// Returns whether the block has no use for the value.
+    #[inline(always)]
+    fn define(&mut self, vreg: VReg, position: u32, last_operand: u32) -> bool {
+        let (variable, own) = (&mut self.variables[vreg.index()], &mut self.own[vreg.index()]);
+        let is_unused = own.node != self.node;
+        if is_unused {
+            *own =
+                Segment { node: self.node, until: position + 1, last_operand, calls_after: self.calls, next: own.next };
+        } else {
+            self.undefined -= 1;
+            if self.calls != own.calls_after {
+                variable.crossing += (self.calls - own.calls_after) as f32 * self.weight;
+            }
+        }
         (variable.start, variable.end) = (position, own.until - 1);
-        variable
+        is_unused
+    }
+}
+
+impl Walk<'_> {
+    fn walk_block(&mut self, node: Node) {
+        let Code { nodes, edges, lists, insts, operands, .. } = &mut *self.code;
+        let data = &nodes[node];
+        let mut block = BlockWalk {
+            node,
+            weight: data.weight,
+            calls: 0,
+            undefined: 0,
+            own: &mut self.liveness.own,
+            variables: &mut self.allocation.variables,
+            opened: &mut self.opened,
+        };
+        for edge in &edges[data.edges.range()] {
+            lists[edge.args.range()].iter().for_each(|&arg| _ = block.read(arg, 2 * data.insts.end, NONE, Reg::NONE));
+        }
+        for (index, inst) in data.insts.range().zip(&insts[data.insts.range()]).rev() {
+            block.instruction(inst, 2 * index as u32, &mut operands[inst.operands()]);
+        }
+        let top = 2 * data.insts.start;
+        lists[data.params.range()].iter().for_each(|&param| _ = block.define(param, top, NONE));
+        let BlockWalk { calls, weight, undefined, .. } = block;
+        self.marks[node].calls = calls;
+        if undefined > 0 {
+            self.close_block(calls, weight);
+        }
+        self.opened.clear();
     }
 
     /// Keeps the segments of the values that the block uses and does not define.
     fn close_block(&mut self, calls: u32, weight: f32) {
-        for vreg in self.opened.drain(..) {
+        for &vreg in &self.opened {
             let variable = &mut self.allocation.variables[vreg];
-            if variable.constant || variable.end != 0 {
+            if variable.end != 0 {
                 continue;
             }
             let own = &mut self.liveness.own[vreg];
@@ -221,7 +256,10 @@ impl Walk<'_> {
         for (_, segment) in &self.liveness.entered {
             live_in[segment.node].end += 1;
         }
-        live.reserve(self.liveness.entered.len() + self.code.lists.len());
+        if self.liveness.entered.is_empty() && self.code.lists.is_empty() {
+            return;
+        }
+        *live = Vec::with_capacity(self.liveness.entered.len() + self.code.lists.len());
         for (index, span) in live_in.iter_mut().enumerate() {
             let (start, entering) = (live.len(), span.end as usize);
             live.extend_from_slice(self.code.list(self.code.nodes[Node::new(index)].params));

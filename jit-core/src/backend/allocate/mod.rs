@@ -136,9 +136,13 @@ impl Allocation {
     }
 
     #[inline]
+    pub fn moves_start(&self, inst: usize) -> usize {
+        self.steps.get(inst.wrapping_sub(1)).map_or(0, |previous| previous.moves_end as usize)
+    }
+
+    #[inline]
     pub fn moves_before(&self, inst: usize) -> &[Move] {
-        let start = inst.checked_sub(1).map_or(0, |previous| self.steps[previous].moves_end);
-        &self.moves[start as usize..self.steps[inst].moves_end as usize]
+        &self.moves[self.moves_start(inst)..self.steps[inst].moves_end as usize]
     }
 
     /// The variables that are live on entry to a block, and where they are. An unused parameter is nowhere.
@@ -201,7 +205,13 @@ pub fn run(code: &mut Code, registers: &RegisterFile, session: &mut Session) -> 
         coalesce::run(code, &liveness, &mut allocation);
     }
     let exits = scan::run(code, registers, &mut allocation, session);
-    resolve::run(code, &exits, &mut allocation, session);
-    slots::assign(code, &mut allocation);
+    let spills = allocation.variables.iter().any(|variable| variable.spilled);
+    if spills {
+        resolve::choose_stores(code, &exits, &mut allocation, session);
+    }
+    resolve::move_on_edges(code, &exits, &mut allocation);
+    if spills {
+        slots::assign(code, &mut allocation);
+    }
     allocation
 }

@@ -5,12 +5,9 @@ use super::{Allocation, Location, Move, Place, Variable, parallel};
 use crate::backend::code::{Code, EdgeData, Origin, Span, VReg};
 use crate::session::Session;
 
-pub fn run(code: &Code, exits: &Exits, allocation: &mut Allocation, session: &mut Session) {
-    if allocation.variables.iter().any(|variable| variable.spilled) {
-        choose_stores(code, exits, allocation, session);
-    }
+pub fn move_on_edges(code: &Code, exits: &Exits, allocation: &mut Allocation) {
     let mut pending = Vec::new();
-    allocation.edge_moves.reserve(code.edges.len());
+    allocation.edge_moves = Vec::with_capacity(code.edges.len());
     for (index, edge) in code.edges.iter().enumerate() {
         let start = allocation.moves.len();
         if needs_resolving(code, edge) {
@@ -37,6 +34,15 @@ fn edge_position(code: &Code, edge: &EdgeData) -> u32 {
     2 * code.nodes[edge.from].insts.end - 1
 }
 
+/// How many of the first transfers of an edge may need anything done.
+#[inline]
+fn differing(code: &Code, edge: usize, exits: &Exits, allocation: &Allocation) -> usize {
+    let EdgeData { to, args, .. } = code.edges[edge];
+    let entry = &allocation.entry_places[allocation.live_in[to].range()];
+    let last = entry.iter().zip(exits.along(edge, entry.len())).rposition(|(to, from)| to != from);
+    last.map_or(0, |last| last + 1).max(args.len())
+}
+
 /// A variable that an edge hands to another, or to itself.
 struct Transfer {
     source: VReg,
@@ -55,10 +61,10 @@ fn transfer(code: &Code, edge: usize, exits: &Exits, allocation: &Allocation, in
     Transfer { source, from, destination, to }
 }
 
-fn choose_stores(code: &Code, exits: &Exits, allocation: &mut Allocation, session: &mut Session) {
+pub fn choose_stores(code: &Code, exits: &Exits, allocation: &mut Allocation, session: &mut Session) {
     for (edge, data) in code.edges.iter().enumerate().filter(|(_, edge)| needs_resolving(code, edge)) {
         let (weight, position) = (code.edge_weight(edge), edge_position(code, data));
-        for index in 0..allocation.live_in[data.to].len() {
+        for index in 0..differing(code, edge, exits, allocation) {
             let Transfer { source, from, destination, to } = transfer(code, edge, exits, allocation, index);
             let variable = &mut allocation.variables[destination];
             if source != destination {
@@ -76,7 +82,7 @@ fn choose_stores(code: &Code, exits: &Exits, allocation: &mut Allocation, sessio
 }
 
 fn collect_moves(code: &Code, edge: usize, exits: &Exits, allocation: &Allocation, pending: &mut Vec<Move>) {
-    for index in 0..allocation.live_in[code.edges[edge].to].len() {
+    for index in 0..differing(code, edge, exits, allocation) {
         let Transfer { source, from, destination, to } = transfer(code, edge, exits, allocation, index);
         if to == Place::NOWHERE || (from == to && source == destination) {
             continue;

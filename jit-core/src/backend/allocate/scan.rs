@@ -27,13 +27,17 @@ impl Exits {
 }
 
 pub struct Scan<'a, 's> {
-    pub code: &'a mut Code,
+    /// Without its operands. What the scan changes it owns, which spares an indirection at every access.
+    pub code: &'a Code,
+    pub operands: Vec<Operand>,
     pub file: &'a RegisterFile,
     pub session: &'a mut Session<'s>,
-    pub variables: &'a mut Table<VReg, Variable>,
+    /// What can be chosen without weighing anything.
+    pub volatile: RegSet,
+    pub variables: Table<VReg, Variable>,
     pub live_in: &'a Table<Node, Span>,
     pub live: &'a [VReg],
-    pub entry_places: &'a mut Vec<Place>,
+    pub entry_places: Vec<Place>,
     pub exits: Exits,
     pub loops: Loops,
     pub holders: [VReg; Reg::LIMIT],
@@ -45,45 +49,53 @@ pub struct Scan<'a, 's> {
     pub position: usize,
     pub block_end: usize,
     pub weight: f32,
-    gc: GcRegs,
+    /// What each general register last held.
+    kinds: GcRegs,
     /// The general registers that were given a value by a fixed result in this block.
     fixed_results: u32,
-    moves: &'a mut Vec<Move>,
+    steps: Vec<Step>,
+    moves: Vec<Move>,
     pending: Vec<Move>,
 }
 
 pub fn run(code: &mut Code, file: &RegisterFile, allocation: &mut Allocation, session: &mut Session) -> Exits {
-    let Allocation { variables, steps, moves, live_in, live, entry_places, used, .. } = allocation;
-    steps.reserve(code.insts.len());
-    moves.reserve(code.insts.len());
-    entry_places.resize(live.len(), Place::NOWHERE);
+    let (operands, code_size, live) = (std::mem::take(&mut code.operands), code.insts.len(), &allocation.live);
     let mut scan = Scan {
         exits: Exits { starts: Vec::with_capacity(code.edges.len()), places: Vec::with_capacity(2 * live.len()) },
         loops: Loops::new(code),
         code,
+        operands,
         file,
+        volatile: if session.options.stress.shuffle.is_some() {
+            RegSet::EMPTY
+        } else {
+            file.allocatable - file.preserved
+        },
         session,
-        variables,
-        live_in,
+        variables: std::mem::take(&mut allocation.variables),
+        live_in: &allocation.live_in,
         live,
-        entry_places,
-        holders: [VReg::NONE; Reg::LIMIT],
+        entry_places: vec![Place::NOWHERE; live.len()],
+        holders: [VReg(0); Reg::LIMIT],
         occupied: RegSet::EMPTY,
         used: RegSet::EMPTY,
         pinned: RegSet::EMPTY,
         position: 0,
         block_end: 0,
         weight: 0.0,
-        gc: GcRegs::default(),
+        kinds: GcRegs::default(),
         fixed_results: 0,
-        moves,
-        pending: Vec::new(),
+        steps: Vec::with_capacity(code_size),
+        moves: Vec::with_capacity(code_size),
+        pending: Vec::with_capacity(16),
     };
     for node in scan.code.nodes.keys() {
-        scan.block(node, steps);
+        scan.block(node);
     }
-    *used = scan.used;
-    scan.exits
+    let Scan { operands, variables, entry_places, steps, moves, used, exits, .. } = scan;
+    (code.operands, allocation.variables, allocation.entry_places) = (operands, variables, entry_places);
+    (allocation.steps, allocation.moves, allocation.used) = (steps, moves, used);
+    exits
 }
 
 /// The state of the registers.
@@ -98,20 +110,28 @@ impl Scan<'_, '_> {
         &self.variables[self.holders[reg.index()]]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn occupy(&mut self, owner: VReg, reg: Reg) {
         let variable = &mut self.variables[owner];
         variable.place.reg = reg;
-        self.gc.add(reg, variable.ty);
+        if reg.is(Class::General) {
+            self.kinds.clear(reg.bit());
+            self.kinds.add(reg, variable.ty);
+        }
         self.holders[reg.index()] = owner;
         self.occupied.insert(reg);
         self.used.insert(reg);
     }
 
-    #[inline]
+    #[inline(always)]
+    fn reported(&self) -> GcRegs {
+        let occupied = self.occupied.of(Class::General);
+        GcRegs { refs: self.kinds.refs & occupied, byrefs: self.kinds.byrefs & occupied }
+    }
+
+    #[inline(always)]
     fn vacate(&mut self, reg: Reg) {
         self.occupied.remove(reg);
-        self.gc.remove(reg);
     }
 
     /// Forgets a variable that is no longer live.
@@ -153,11 +173,11 @@ impl Scan<'_, '_> {
 
 /// Blocks and instructions.
 impl Scan<'_, '_> {
-    fn block(&mut self, node: Node, steps: &mut Vec<Step>) {
+    fn block(&mut self, node: Node) {
         let data = self.code.nodes[node];
         (self.position, self.block_end, self.weight) =
             (data.insts.start as usize, data.insts.end as usize, data.weight);
-        (self.occupied, self.gc, self.fixed_results) = (RegSet::EMPTY, GcRegs::default(), 0);
+        (self.occupied, self.fixed_results) = (RegSet::EMPTY, 0);
         if !self.live_in[node].is_empty() {
             self.enter(node);
         }
@@ -169,20 +189,17 @@ impl Scan<'_, '_> {
             Ending::Branch | Ending::Jump | Ending::Switch => self.block_end - 1,
             _ => usize::MAX,
         };
-        for index in data.insts.range() {
-            let inst = self.code.insts[index];
-            (self.position, self.pinned) = (index, RegSet::EMPTY);
+        for (index, &inst) in data.insts.range().zip(&self.code.insts[data.insts.range()]) {
+            self.position = index;
             if index == last_chance && self.fixed_results != 0 {
                 self.preserve_fixed_results();
             }
             if inst.traits.contains(Traits::CONSTRAINED) {
                 self.constrained(inst);
-            } else if inst.count > 0 {
-                self.flexible_uses(inst);
-                self.release_uses(inst);
-                self.results(inst);
+            } else {
+                self.unconstrained(inst);
             }
-            steps.push(Step { moves_end: self.moves.len() as u32, gc_after: self.gc });
+            self.steps.push(Step { moves_end: self.moves.len() as u32, gc_after: self.reported() });
         }
         self.leave(node);
     }
@@ -213,13 +230,63 @@ impl Scan<'_, '_> {
         }
     }
 
+    /// Usually every use is in a register that will do, and the one result can have any free register.
+    #[inline(always)]
+    fn unconstrained(&mut self, inst: MachineInst) {
+        const PARTICULAR: Demands = Demands::TIED.union(Demands::LOW).union(Demands::EARLY);
+        let (uses, results) = self.operands[inst.operands()].split_at_mut(inst.uses.into());
+        let (mut ready, mut dying) =
+            (results.len() <= 1 && !results.first().is_some_and(|result| result.has(PARTICULAR)), false);
+        for operand in &*uses {
+            ready &= !operand.has(PARTICULAR) && self.variables[self.variables[operand.vreg].owner].place.reg.is_some();
+        }
+        if !ready {
+            return self.demanding(inst);
+        }
+        for operand in uses.iter_mut() {
+            operand.reg = self.variables[self.variables[operand.vreg].owner].place.reg;
+            dying |= operand.has(Demands::LAST);
+        }
+        if dying {
+            uses.iter()
+                .filter(|operand| operand.has(Demands::LAST))
+                .for_each(|operand| self.occupied.remove(operand.reg));
+        }
+        let Some(result) = results.first_mut() else { return };
+        let owner = self.variables[result.vreg].owner;
+        let variable = &mut self.variables[owner];
+        let free = self.volatile.of(variable.class) & !self.occupied.of(variable.class);
+        let wanted =
+            if variable.hint.is_some() { variable.hint } else { uses.first().map_or(Reg::NONE, |first| first.reg) };
+        let is_free = wanted.is(variable.class) && free & wanted.bit() != 0;
+        if free == 0
+            || variable.crossing > 0.0
+            || variable.heir != owner
+            || (variable.hint.is_some() && !is_free)
+            || result.has(Demands::LAST | Demands::SLOT_OK)
+        {
+            return self.results(inst);
+        }
+        let reg = if is_free { wanted } else { Reg::new(variable.class, free.trailing_zeros() as u8) };
+        (result.reg, variable.hint, variable.place.in_slot) = (reg, reg, false);
+        self.occupy(owner, reg);
+    }
+
+    #[inline(never)]
+    fn demanding(&mut self, inst: MachineInst) {
+        self.pinned = RegSet::EMPTY;
+        self.flexible_uses(inst);
+        self.release_uses(inst);
+        self.results(inst);
+    }
+
     /// Gives a register, or leave to use the slot, to each use that does not name one.
     #[inline]
     fn flexible_uses(&mut self, inst: MachineInst) {
         let (uses, mut tied) = (inst.use_operands(), false);
         let barred = self.pinned;
         for at in uses.clone() {
-            let operand = self.code.operands[at];
+            let operand = self.operands[at];
             if operand.has(Demands::TIED) {
                 tied = true;
                 self.prepare_tie(inst);
@@ -251,35 +318,35 @@ impl Scan<'_, '_> {
             self.moves.push(relocation);
         }
         self.pinned.insert(reg);
-        self.code.operands[at].reg = reg;
+        self.operands[at].reg = reg;
     }
 
     /// Exchanges the operands of a commutative instruction if the second is the better one to overwrite.
     fn prepare_tie(&mut self, inst: MachineInst) {
         let at = inst.first as usize;
-        if !self.code.operands[at].has(Demands::COMMUTES) {
+        if !self.operands[at].has(Demands::COMMUTES) {
             return;
         }
-        let hint = self.hint(self.owner(self.code.operands[inst.def_operands().start].vreg));
+        let hint = self.hint(self.owner(self.operands[inst.def_operands().start].vreg));
         let merit = |operand: Operand| match self.variables[self.owner(operand.vreg)].place.reg {
             reg if !reg.is_some() || !operand.has(Demands::LAST) => 0,
             reg => 1 + u8::from(reg == hint),
         };
-        let (first, second) = (self.code.operands[at], self.code.operands[at + 1]);
+        let (first, second) = (self.operands[at], self.operands[at + 1]);
         if merit(second) > merit(first) {
             let adopt = |to: Operand, from: Operand| Operand {
                 vreg: from.vreg,
                 demands: (to.demands - Demands::LAST) | (from.demands & Demands::LAST),
                 ..to
             };
-            (self.code.operands[at], self.code.operands[at + 1]) = (adopt(first, second), adopt(second, first));
+            (self.operands[at], self.operands[at + 1]) = (adopt(first, second), adopt(second, first));
         }
     }
 
     /// Puts the first use into a register that the result may overwrite.
     fn tie(&mut self, inst: MachineInst, barred: &RegSet) {
         let (at, result_at) = (inst.first as usize, inst.def_operands().start);
-        let (operand, result) = (self.code.operands[at], self.code.operands[result_at]);
+        let (operand, result) = (self.operands[at], self.operands[result_at]);
         let owner = self.owner(operand.vreg);
         let mut reg = self.variables[owner].place.reg;
         if !operand.has(Demands::LAST) || !self.fits(reg, operand, barred) {
@@ -288,13 +355,13 @@ impl Scan<'_, '_> {
             self.moves.push(self.fetch(owner, reg));
         }
         self.pinned.insert(reg);
-        (self.code.operands[at].reg, self.code.operands[result_at].reg) = (reg, reg);
+        (self.operands[at].reg, self.operands[result_at].reg) = (reg, reg);
     }
 
     #[inline]
     fn release_uses(&mut self, inst: MachineInst) {
         for at in inst.use_operands() {
-            let operand = self.code.operands[at];
+            let operand = self.operands[at];
             if operand.has(Demands::LAST) {
                 self.release(operand.vreg);
             }
@@ -306,7 +373,7 @@ impl Scan<'_, '_> {
     fn results(&mut self, inst: MachineInst) {
         let (mut written, mut any_dead) = (RegSet::EMPTY, false);
         for at in inst.def_operands() {
-            let operand = self.code.operands[at];
+            let operand = self.operands[at];
             let (owner, mut reg) = (self.owner(operand.vreg), operand.reg);
             any_dead |= operand.has(Demands::LAST);
             if operand.has(Demands::SLOT_OK) {
@@ -316,9 +383,9 @@ impl Scan<'_, '_> {
             }
             if !reg.is_some() {
                 let barred = if operand.has(Demands::EARLY) { written | self.pinned } else { written };
-                let first_use = if inst.uses > 0 { self.code.operands[inst.first as usize].reg } else { Reg::NONE };
+                let first_use = if inst.uses > 0 { self.operands[inst.first as usize].reg } else { Reg::NONE };
                 reg = self.choose_for_result(owner, operand, barred, first_use);
-                self.code.operands[at].reg = reg;
+                self.operands[at].reg = reg;
             }
             written.insert(reg);
             self.variables[owner].place.in_slot = false;
@@ -326,18 +393,19 @@ impl Scan<'_, '_> {
         }
         if any_dead {
             for at in inst.def_operands() {
-                if self.code.operands[at].has(Demands::LAST) {
-                    self.release(self.code.operands[at].vreg);
+                if self.operands[at].has(Demands::LAST) {
+                    self.release(self.operands[at].vreg);
                 }
             }
         }
     }
 
     /// An instruction that names or destroys registers. Its arguments move in while what is in their way moves out.
+    #[inline(never)]
     fn constrained(&mut self, inst: MachineInst) {
         let (mut targets, mut written, mut flexible) =
             (RegSet::EMPTY, self.file.clobbers[inst.clobbers as usize], false);
-        for operand in &self.code.operands[inst.operands()] {
+        for operand in &self.operands[inst.operands()] {
             match (operand.has(Demands::FIXED), operand.has(Demands::DEF)) {
                 (true, true) => {
                     written.insert(operand.reg);
@@ -352,7 +420,7 @@ impl Scan<'_, '_> {
             self.flexible_uses(inst);
         }
         for at in inst.use_operands() {
-            let operand = self.code.operands[at];
+            let operand = self.operands[at];
             let owner = self.owner(operand.vreg);
             if operand.has(Demands::FIXED) && self.variables[owner].place.reg != operand.reg {
                 self.pending.push(self.fetch(owner, operand.reg));
@@ -365,8 +433,10 @@ impl Scan<'_, '_> {
         if !displaced.is_empty() {
             self.displace(displaced, inst);
         }
-        if !self.pending.is_empty() {
-            parallel::order(&mut self.pending, self.moves, |_| unreachable!("only registers are written"));
+        if self.pending.len() == 1 {
+            self.moves.extend(self.pending.pop());
+        } else if !self.pending.is_empty() {
+            parallel::order(&mut self.pending, &mut self.moves, |_| unreachable!("only registers are written"));
         }
         self.results(inst);
     }
@@ -374,9 +444,9 @@ impl Scan<'_, '_> {
     /// Callee-saved registers that a call does not keep well enough for what they hold.
     #[inline]
     fn unsafe_across(&self, inst: MachineInst) -> RegSet {
-        let references = if inst.traits.contains(Traits::UNMANAGED) { self.gc.all() } else { 0 };
+        let references = if inst.traits.contains(Traits::UNMANAGED) { self.reported().all() } else { 0 };
         let mut unsafe_registers = RegSet::new(references, 0, 0);
-        if inst.clobbers == Clobbers::Call {
+        if inst.clobbers == Clobbers::Call && self.file.preserved_vector_bytes > 0 {
             let vectors = self.occupied.of(Class::Vector) & self.file.preserved.of(Class::Vector);
             Reg::each(Class::Vector, vectors)
                 .filter(|&reg| self.holder(reg).ty.size() > self.file.preserved_vector_bytes)

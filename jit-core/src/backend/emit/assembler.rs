@@ -98,9 +98,9 @@ impl<'a> Assembler<'a> {
             gc,
             data: Vec::new(),
             alignment: AllocFlags::empty(),
-            relocations: Vec::new(),
+            relocations: Vec::with_capacity(code.insts.len() / 2),
             labels,
-            references: Vec::with_capacity(code.edges.len()),
+            references: Vec::with_capacity(code.edges.len() + 4 * code.throws.len()),
             literals: FxHashMap::default(),
             table_entries: Vec::new(),
         }

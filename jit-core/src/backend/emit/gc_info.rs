@@ -78,7 +78,7 @@ impl Bits {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unsigned(&mut self, mut value: u32, base: u32) {
         while value >> base != 0 {
             self.put(u64::from(value & ((1 << base) - 1) | 1 << base), base + 1);

@@ -52,7 +52,8 @@ struct Emitter<'a, T: Isa> {
 
 pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &dyn Runtime) -> Result<Output> {
     let Method { function, code, frame, allocation, .. } = method;
-    let tracker = Tracker::new(stoppable::needs_interruptible_code(function, code), frame.tracked.len());
+    let tracker =
+        Tracker::new(stoppable::needs_interruptible_code(function, code), frame.tracked.len(), code.insts.len());
     let mut emitter = Emitter::<T> {
         method,
         ops,
@@ -103,7 +104,11 @@ impl<T: Isa> Emitter<'_, T> {
             }
             self.enter(node);
             let insts = code.nodes[node].insts.range();
-            (insts.start..insts.end - 1).for_each(|index| self.instruction(index));
+            if self.assembler.gc.interruptible || self.has_slots || self.trace.is_some() {
+                (insts.start..insts.end - 1).for_each(|index| self.instruction(index));
+            } else {
+                self.simple_instructions(insts.start..insts.end - 1);
+            }
             self.exit(node, order.peek().map(|&&next| code.node_of[next]));
         }
         self.end_part()
@@ -179,6 +184,24 @@ impl<T: Isa> Emitter<'_, T> {
         }
     }
 
+    /// What [`Self::instruction`] comes to where only the registers at calls are reported.
+    #[inline(never)]
+    fn simple_instructions(&mut self, range: std::ops::Range<usize>) {
+        let (Method { code, allocation, .. }, ops) = (self.method, self.ops);
+        let (all_operands, mut next_move) = (&code.operands[..], allocation.moves_start(range.start));
+        for (inst, step) in code.insts[range.clone()].iter().zip(&allocation.steps[range]) {
+            while next_move < step.moves_end as usize {
+                self.write_move(&allocation.moves[next_move], inst.traits.contains(Traits::READS_FLAGS));
+                next_move += 1;
+            }
+            self.assembler.gc.regs = step.gc_after;
+            match ops.get(inst.op as usize) {
+                Some(op) => T::encode(&mut self.assembler, op, &all_operands[inst.operands()]),
+                None => self.marker(inst, &all_operands[inst.operands()]),
+            }
+        }
+    }
+
     /// Writes the moves that come before an instruction.
     #[inline]
     fn prepare(&mut self, index: usize) {
@@ -242,7 +265,7 @@ impl<T: Isa> Emitter<'_, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn spot(&self, location: Location) -> Spot {
         match location {
             Location::Reg(reg) => Spot::Reg(reg),
@@ -253,44 +276,47 @@ impl<T: Isa> Emitter<'_, T> {
 
     /// A source stays reported until the next instruction is done, which is safe because it stays up to date.
     fn transfer(&mut self, step: &Move, keep_flags: bool) {
-        let (to, from, start) = (self.spot(step.to), self.spot(step.from), self.assembler.offset());
-        // On some targets these take more than one instruction.
-        let compound =
-            step.swap || !matches!((to, from), (Spot::Reg(_), Spot::Reg(_) | Spot::Frame(_)) | (_, Spot::Reg(_)));
-        let gc = &mut self.assembler.gc;
-        let exposed = match to {
-            Spot::Reg(to) => {
-                gc.regs.type_of(to).is_gc() || matches!(from, Spot::Reg(from) if gc.regs.type_of(from).is_gc())
-            }
-            _ => step.ty.is_gc(),
-        };
-        let reopen = gc.interruptible && compound && exposed && gc.suspend_after(start);
-        match (step.to, from) {
-            (Location::Reg(a), Spot::Reg(b)) if step.swap => {
-                let types = (gc.regs.type_of(a), gc.regs.type_of(b));
-                gc.regs.replace(a, types.1);
-                gc.regs.replace(b, types.0);
-                T::swap(&mut self.assembler, step.ty, a, b);
-            }
-            (destination, _) => {
-                match destination {
-                    Location::Reg(reg) => gc.regs.replace(reg, step.ty),
-                    Location::Slot(owner) => {
-                        gc.set_slot(
-                            self.method.frame.tracked_index[self.method.allocation.variables[owner].slot],
-                            true,
-                        );
-                    }
-                    Location::Constant(_) => unreachable!("a constant is no destination"),
-                }
-                T::copy(&mut self.assembler, step.ty, to, from, keep_flags);
-            }
+        let start = self.assembler.offset();
+        if let Location::Slot(owner) = step.to {
+            self.assembler
+                .gc
+                .set_slot(self.method.frame.tracked_index[self.method.allocation.variables[owner].slot], true);
         }
+        let reopen = self.assembler.gc.interruptible && self.track_move(step);
+        self.write_move(step, keep_flags);
         let end = self.assembler.offset();
         self.assembler.gc.note(end);
         if reopen {
             self.assembler.gc.resume(end);
         }
         self.trace(|| Event::Move { step: *step, start, end });
+    }
+
+    /// Updates the reported registers. Returns whether it closed the range, for a move that may be several instructions.
+    fn track_move(&mut self, step: &Move) -> bool {
+        let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
+        let is_exposed = match (step.to, step.from) {
+            (Location::Reg(a), Location::Reg(b)) if step.swap => {
+                let types = (gc.regs.type_of(a), gc.regs.type_of(b));
+                gc.regs.replace(a, types.1);
+                gc.regs.replace(b, types.0);
+                types.0.is_gc() || types.1.is_gc()
+            }
+            (Location::Reg(to), from) => {
+                let was_reported = gc.regs.type_of(to).is_gc();
+                gc.regs.replace(to, step.ty);
+                was_reported && matches!(from, Location::Constant(_))
+            }
+            (_, from) => step.ty.is_gc() && !matches!(from, Location::Reg(_)),
+        };
+        is_exposed && gc.suspend_after(offset)
+    }
+
+    #[inline(always)]
+    fn write_move(&mut self, step: &Move, keep_flags: bool) {
+        match (self.spot(step.to), self.spot(step.from)) {
+            (Spot::Reg(a), Spot::Reg(b)) if step.swap => T::swap(&mut self.assembler, step.ty, a, b),
+            (to, from) => T::copy(&mut self.assembler, step.ty, to, from, keep_flags),
+        }
     }
 }

@@ -30,12 +30,12 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(interruptible: bool, tracked_slots: usize) -> Self {
+    pub fn new(interruptible: bool, tracked_slots: usize, instructions: usize) -> Self {
         Self {
             interruptible,
             regs: GcRegs::default(),
             last_return: u32::MAX,
-            snapshots: Vec::new(),
+            snapshots: Vec::with_capacity(instructions),
             ranges: Vec::new(),
             open_since: None,
             slots: vec![0; tracked_slots.div_ceil(64)],

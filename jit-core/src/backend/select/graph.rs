@@ -10,7 +10,7 @@ const LEAST_WEIGHT: f32 = 1.0 / 64.0;
 pub fn build(function: &Function, code: &mut Code) -> Vec<Block> {
     let order = allocation_order(function, &mut code.node_of);
     code.nodes = Table::with_capacity(order.len());
-    code.edges.reserve(order.len() * 2);
+    code.edges = Vec::with_capacity((order.len() - 1) * 2);
     for &block in &order {
         let (data, from, first_edge) = (&function.blocks[block], code.nodes.next_key(), code.edges.len());
         code.edges.extend(data.successors().map(|to| EdgeData { from, to: code.node_of[to], args: Span::default() }));
@@ -38,12 +38,16 @@ fn allocation_order(function: &Function, node_of: &mut Table<Block, Node>) -> Ve
         /// Its turn came before any predecessor's.
         Passed,
     }
+    *node_of = Table::filled(Node::NONE, function.blocks.len());
+    if let [only] = function.order[..] {
+        node_of[only] = Node(0);
+        return vec![only];
+    }
     let mut states = Table::<Block, State>::filled(State::Ready, function.blocks.len());
     for target in function.order.iter().flat_map(|&block| function.blocks[block].successors()) {
         states[target] = State::Waiting;
     }
     states[Block::ENTRY] = State::Ready;
-    *node_of = Table::filled(Node::NONE, function.blocks.len());
     let (mut order, mut due) = (Vec::with_capacity(function.order.len()), Vec::new());
     for &first in &function.order {
         if states[first] == State::Waiting {

@@ -34,7 +34,7 @@ const THROW_HELPERS: [Helper; 3] = [Helper::RNGCHKFAIL, Helper::OVERFLOW, Helper
 struct ValueInfo {
     vreg: VReg,
     /// How many blocks, and instructions that no load may pass, come before it.
-    /// For a constant, the block that `vreg` is for.
+    /// For a constant, the number of its latest virtual register instead.
     epoch: u32,
     /// Saturates.
     uses: u8,
@@ -57,6 +57,8 @@ pub struct Selector<'a, T: Isa> {
     /// The first epoch of each block, and one past the last.
     epochs: Vec<u32>,
     node: Node,
+    /// The first that was made for this block.
+    first_vreg: VReg,
     /// That of the instruction being selected.
     epoch: u32,
     /// The instruction whose operands are being written.
@@ -80,9 +82,10 @@ pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime
         values: Table::filled(unknown, function.insts.len()),
         epochs: Vec::with_capacity(function.order.len() + 1),
         node: Node::NONE,
+        first_vreg: VReg::NONE,
         epoch: 0,
         pending: blank_inst(0),
-        throw_labels: Table::filled([None; THROW_HELPERS.len()], function.regions.len()),
+        throw_labels: Table::default(),
         local_accesses: 0,
         zero: (Node::NONE, VReg::NONE),
     };
@@ -103,7 +106,7 @@ fn blank_inst(first: usize) -> MachineInst {
 impl<T: Isa> Selector<'_, T> {
     /// Counts uses and numbers the epochs.
     fn survey(&mut self, order: &[Block]) {
-        let (function, mut epoch, mut size) = (self.function, 0, 0);
+        let (function, mut epoch, mut size, mut passed) = (self.function, 0, 0, 0);
         for &block in order {
             let data = &function.blocks[block];
             self.epochs.push(epoch);
@@ -114,15 +117,19 @@ impl<T: Isa> Selector<'_, T> {
                 function.args(value).iter().for_each(|&arg| self.count_use(arg));
             }
             data.operands.iter().for_each(|&arg| self.count_use(arg));
-            data.edges.iter().for_each(|edge| edge.args.iter().for_each(|&arg| self.count_use(arg)));
+            for &arg in data.edges.iter().flat_map(|edge| &edge.args) {
+                self.count_use(arg);
+                passed += 1;
+            }
             epoch += 1;
         }
         self.epochs.push(epoch);
-        self.code.insts.reserve(size + size / 4);
-        self.ops.reserve(size + size / 4);
-        self.code.operands.reserve(size * 3);
-        self.code.vregs = Table::with_capacity(size + size / 2);
-        while self.mark_dirty_params(order) {}
+        self.code.insts = Vec::with_capacity(size + size / 2);
+        self.ops = Vec::with_capacity(size + size / 2);
+        self.code.operands = Vec::with_capacity(size * 3);
+        self.code.vregs = Table::with_capacity(2 * size);
+        self.code.lists = Vec::with_capacity(2 * passed);
+        while passed > 0 && self.mark_dirty_params(order) {}
     }
 
     #[inline]
@@ -164,6 +171,7 @@ impl<T: Isa> Selector<'_, T> {
     fn select_block(&mut self, node: Node, data: &BlockData) -> Result<()> {
         let (function, start) = (self.function, self.code.insts.len());
         (self.node, self.epoch) = (node, self.epochs[node.0 as usize + 1] - 1);
+        self.first_vreg = self.code.vregs.next_key();
         let ending = self.select_exit(data)?;
         self.code.insts[start..].reverse();
         let mut parameters = SmallVec::<[Operand; 8]>::new();
@@ -327,19 +335,19 @@ impl<T: Isa> Selector<'_, T> {
 /// Values.
 impl<'a, T: Isa> Selector<'a, T> {
     /// Asks for a value in a register. For a truncation it is the wider value's, as `I32` operations ignore upper bits.
-    #[inline]
+    #[inline(always)]
     pub fn reg(&mut self, value: Value) -> VReg {
-        let inst = &self.function[value];
-        if inst.is_floating() {
-            return self.floating(value, inst);
-        }
         match self.values[value].vreg {
-            VReg::NONE => self.first_request(value, inst),
+            VReg::NONE => self.first_request(value),
             vreg => vreg,
         }
     }
 
-    fn first_request(&mut self, value: Value, inst: &Inst) -> VReg {
+    fn first_request(&mut self, value: Value) -> VReg {
+        let inst = &self.function[value];
+        if inst.is_floating() {
+            return self.floating(value, inst);
+        }
         if matches!(inst.op, Op::Convert(Conversion::Truncate)) && self.function[inst.arg(0)].ty == Type::I64 {
             return self.reg(inst.arg(0));
         }
@@ -347,9 +355,11 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.values[value].vreg
     }
 
+    #[inline(never)]
     fn floating(&mut self, value: Value, inst: &Inst) -> VReg {
-        if self.values[value].epoch == self.node.0 {
-            return self.values[value].vreg;
+        let earlier = VReg(self.values[value].epoch);
+        if earlier != VReg::NONE && earlier >= self.first_vreg {
+            return earlier;
         }
         let vreg = match inst.op {
             Op::Int(bits) => self.int(inst.ty, bits),
@@ -365,7 +375,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             }
             _ => unreachable!("{inst:?} does not float"),
         };
-        (self.values[value].vreg, self.values[value].epoch) = (vreg, self.node.0);
+        self.values[value].epoch = vreg.0;
         vreg
     }
 
@@ -498,6 +508,7 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// The label of the block that throws for the current region.
     pub fn throw_label(&mut self, throw: Throw) -> Result<Label> {
         let region = self.code.nodes[self.node].region;
+        self.throw_labels.resize(self.function.regions.len(), [None; THROW_HELPERS.len()]);
         if let Some(label) = self.throw_labels[region][throw as usize] {
             return Ok(label);
         }
@@ -512,18 +523,25 @@ impl<'a, T: Isa> Selector<'a, T> {
 /// Writing instructions.
 impl<T: Isa> Selector<'_, T> {
     /// Adds an operand to the next instruction. Uses come before results.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, operand: Operand) {
-        self.code.operands.push(operand);
-        self.pending.count += 1;
-        self.pending.uses += u16::from(!operand.has(Demands::DEF));
+        self.limited_operand(operand, Demands::empty());
+    }
+
+    /// The same, with further demands that are not known when jit-core is compiled.
+    #[inline(always)]
+    pub fn limited_operand(&mut self, operand: Operand, limits: Demands) {
+        self.code.operands.push(operand.with(limits));
+        if !operand.has(Demands::DEF) {
+            self.pending.uses += 1;
+        }
         if operand.has(Demands::FIXED) {
             self.pending.traits |= Traits::CONSTRAINED;
         }
     }
 
     /// Writes an instruction that has the operands added so far, and these.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, op: T::Op, operands: &[Operand]) {
         self.pending.op = self.ops.len() as u32;
         self.ops.push(op);
@@ -543,11 +561,16 @@ impl<T: Isa> Selector<'_, T> {
         self.with(Traits::CONSTRAINED)
     }
 
-    #[inline]
+    #[inline(always)]
     fn marker(&mut self, operands: &[Operand]) {
         operands.iter().for_each(|&operand| self.operand(operand));
-        self.pending.traits |= self.ambient;
-        self.code.insts.push(std::mem::replace(&mut self.pending, blank_inst(self.code.operands.len())));
+        let end = self.code.operands.len();
+        let inst = std::mem::replace(&mut self.pending, blank_inst(end));
+        self.code.insts.push(MachineInst {
+            count: (end - inst.first as usize) as u16,
+            traits: inst.traits | self.ambient,
+            ..inst
+        });
     }
 
     /// A move within one class, which is free if the source is not needed afterwards.

@@ -3,8 +3,9 @@
 use super::opcodes::{Form, Map, Opcode, Prefix};
 use crate::backend::output::RelocationTarget;
 
-/// No base or no index.
+/// No index.
 pub const ABSENT: u8 = 0x80;
+const REX: u8 = 0x40;
 
 /// What the ModRM byte names. Registers are hardware numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,30 +39,42 @@ impl Fields {
     }
 }
 
-const CAPACITY: usize = 32;
-
-/// An instruction being put together, with room to write a whole field where only part of it counts.
+/// Up to eight bytes, the first lowest.
+#[derive(Clone, Copy, Default)]
 struct Bytes {
-    bytes: [u8; CAPACITY],
-    len: usize,
+    word: u64,
+    len: u8,
 }
 
 impl Bytes {
-    #[inline]
+    #[inline(always)]
+    fn of(byte: u8) -> Self {
+        Self { word: byte.into(), len: 1 }
+    }
+
+    /// Adds the low `size` bytes of a number, which must be the last thing added.
+    #[inline(always)]
+    fn with(self, value: i32, size: u8) -> Self {
+        Self { word: self.word | u64::from(value as u32) << (8 * self.len), len: self.len + size }
+    }
+
+    #[inline(always)]
     fn push(&mut self, byte: u8) {
-        self.push_if(true, byte);
+        *self = self.with(byte.into(), 1);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_if(&mut self, wanted: bool, byte: u8) {
-        self.bytes[self.len % CAPACITY] = byte;
-        self.len += usize::from(wanted);
+        if wanted {
+            self.push(byte);
+        }
     }
 
-    #[inline]
-    fn integer(&mut self, value: i32, size: u8) {
-        self.bytes[self.len % (CAPACITY / 2)..][..4].copy_from_slice(&value.to_le_bytes());
-        self.len += usize::from(size);
+    #[inline(always)]
+    fn append_to(self, out: &mut Vec<u8>) {
+        let end = out.len() + usize::from(self.len);
+        out.extend_from_slice(&self.word.to_le_bytes());
+        out.truncate(end);
     }
 }
 
@@ -82,10 +95,32 @@ impl Extensions {
 }
 
 /// Appends an instruction. The offset of a `Relative` operand is left zero, just before the immediate.
-#[inline]
+#[inline(always)]
 pub fn encode(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: Fields) {
-    let mut bytes = Bytes { bytes: [0; CAPACITY], len: 0 };
     let reg = opcode.digit.unwrap_or(fields.reg);
+    // Most instructions have at most a REX prefix, and no index.
+    let is_simple = (opcode.form - Form::W).is_empty() && opcode.prefix == Prefix::None && opcode.map == Map::One;
+    let base = match fields.rm {
+        Rm::Reg(base) | Rm::Memory { base, index: ABSENT, .. } => base,
+        Rm::Relative(_) => 0,
+        Rm::Memory { .. } => ABSENT,
+    };
+    if !is_simple || reg | base >= 16 {
+        return encode_any(out, avx, opcode, &fields);
+    }
+    let (tail, rex) =
+        (operand(reg, fields.rm, 0), u8::from(opcode.form.contains(Form::W)) << 3 | reg >> 3 << 2 | base >> 3);
+    let prepend = |byte: u8, rest: Bytes| Bytes { word: rest.word << 8 | u64::from(byte), len: rest.len + 1 };
+    let bytes = prepend(opcode.byte, tail);
+    if rex == 0 { bytes } else { prepend(REX | rex, bytes) }.append_to(out);
+    if opcode.immediate_bytes != 0 {
+        Bytes::default().with(fields.immediate, opcode.immediate_bytes).append_to(out);
+    }
+}
+
+#[inline(never)]
+fn encode_any(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: &Fields) {
+    let (mut head, reg) = (Bytes::default(), opcode.digit.unwrap_or(fields.reg));
     let extensions = match fields.rm {
         Rm::Reg(base) => Extensions { reg, index: 0, base },
         Rm::Memory { base, index, .. } => Extensions { reg, index, base },
@@ -95,21 +130,21 @@ pub fn encode(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: Fields) {
         if avx { Form::VECTOR | Form::NEEDS_VEX | Form::NEEDS_EVEX } else { Form::NEEDS_VEX | Form::NEEDS_EVEX };
     let mut offset_shift = 0;
     if opcode.form.intersects(modern) {
-        offset_shift = vector_prefix(&mut bytes, opcode, &fields, extensions);
+        offset_shift = vector_prefix(&mut head, opcode, fields, extensions);
     } else {
-        legacy_prefix(&mut bytes, opcode, fields.rm, extensions);
+        legacy_prefix(&mut head, opcode, fields.rm, extensions);
     }
-    bytes.push(opcode.byte);
+    head.push(opcode.byte);
+    head.append_to(out);
     if !opcode.form.contains(Form::BARE) {
-        operand(&mut bytes, reg, fields.rm, offset_shift);
+        operand(reg, fields.rm, offset_shift).append_to(out);
     }
-    bytes.integer(fields.immediate, opcode.immediate_bytes);
-    let end = out.len() + bytes.len;
-    out.extend_from_slice(&bytes.bytes[..CAPACITY / 2]);
-    out.truncate(end);
+    if opcode.immediate_bytes != 0 {
+        Bytes::default().with(fields.immediate, opcode.immediate_bytes).append_to(out);
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn legacy_prefix(bytes: &mut Bytes, opcode: Opcode, rm: Rm, extensions: Extensions) {
     let form = opcode.form;
     if form.intersects(Form::WORD | Form::LOCK) || opcode.prefix != Prefix::None {
@@ -127,7 +162,7 @@ fn legacy_prefix(bytes: &mut Bytes, opcode: Opcode, rm: Rm, extensions: Extensio
     let names_low_byte = form.intersects(Form::BYTE_REG | Form::BYTE_RM)
         && (form.contains(Form::BYTE_REG) && extensions.reg >= 4
             || form.contains(Form::BYTE_RM) && matches!(rm, Rm::Reg(4..)));
-    bytes.push_if(low != 0 || names_low_byte, 0x40 | low);
+    bytes.push_if(low != 0 || names_low_byte, REX | low);
     if opcode.map != Map::One {
         bytes.push(0x0F);
         bytes.push_if(opcode.map != Map::M0F, if opcode.map == Map::M0F38 { 0x38 } else { 0x3A });
@@ -166,46 +201,37 @@ fn vector_prefix(bytes: &mut Bytes, opcode: Opcode, fields: &Fields, extensions:
     if opcode.memory_bytes == 0 { 4 + u32::from(opcode.length) } else { opcode.memory_bytes.ilog2() }
 }
 
-/// Writes ModRM, SIB and the offset.
-#[inline]
-fn operand(bytes: &mut Bytes, reg: u8, rm: Rm, offset_shift: u32) {
+/// ModRM, SIB and the offset.
+#[inline(always)]
+fn operand(reg: u8, rm: Rm, offset_shift: u32) -> Bytes {
     const WITH_SIB: u8 = 4;
     const NO_INDEX: u8 = 4;
     const OFFSET_ONLY: u8 = 5;
     let reg = (reg & 7) << 3;
     match rm {
-        Rm::Reg(number) => bytes.push(0xC0 | reg | number & 7),
-        Rm::Relative(_) => {
-            bytes.push(reg | OFFSET_ONLY);
-            bytes.integer(0, 4);
-        }
+        Rm::Reg(number) => Bytes::of(0xC0 | reg | number & 7),
+        Rm::Relative(_) => Bytes::of(reg | OFFSET_ONLY).with(0, 4),
         Rm::Memory { base, index, scale, offset } => {
-            let short = offset >> offset_shift;
-            let (mode, low_base, offset, size) = match base & 7 {
-                _ if base == ABSENT => (0, OFFSET_ONLY, offset, 4),
-                low if offset == 0 && low != OFFSET_ONLY => (0, low, 0, 0),
-                low if i32::from(short as i8) << offset_shift == offset => (0x40, low, short, 1),
-                low => (0x80, low, offset, 4),
+            let (low, short) = (base & 7, offset >> offset_shift);
+            let (mode, offset, size) = match offset {
+                0 if low != OFFSET_ONLY => (0, 0, 0),
+                _ if i32::from(short as i8) << offset_shift == offset => (0x40, short, 1),
+                _ => (0x80, offset, 4),
             };
-            if index == ABSENT && base != ABSENT && low_base != WITH_SIB {
-                bytes.push(mode | reg | low_base);
-            } else {
-                let index = if index == ABSENT { NO_INDEX } else { index & 7 };
-                bytes.push(mode | reg | WITH_SIB);
-                bytes.push((scale.trailing_zeros() as u8) << 6 | index << 3 | low_base);
+            if index == ABSENT && low != WITH_SIB {
+                return Bytes::of(mode | reg | low).with(offset, size);
             }
-            bytes.integer(offset, size);
+            let index = if index == ABSENT { NO_INDEX } else { (scale.trailing_zeros() as u8) << 3 | index & 7 };
+            Bytes::of(mode | reg | WITH_SIB).with((index << 3 | low).into(), 1).with(offset, size)
         }
     }
 }
 
 /// Appends an instruction whose opcode holds the register, such as `push`.
-#[inline]
+#[inline(always)]
 pub fn encode_with_register(out: &mut Vec<u8>, opcode: Opcode, number: u8) {
-    let mut bytes = Bytes { bytes: [0; CAPACITY], len: 0 };
+    let mut bytes = Bytes::default();
     legacy_prefix(&mut bytes, opcode, Rm::Reg(number), Extensions { reg: 0, index: 0, base: number });
     bytes.push(opcode.byte + (number & 7));
-    let end = out.len() + bytes.len;
-    out.extend_from_slice(&bytes.bytes[..4]);
-    out.truncate(end);
+    bytes.append_to(out);
 }

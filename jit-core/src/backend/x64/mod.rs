@@ -123,6 +123,7 @@ impl Isa for X64 {
         Writer(assembler).funclet_epilog(resume);
     }
 
+    #[inline(always)]
     fn encode(assembler: &mut Assembler, op: &Op, operands: &[Operand]) {
         Writer(assembler).encode(op, operands);
     }

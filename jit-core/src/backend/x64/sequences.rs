@@ -17,8 +17,16 @@ const LONGEST_CHAIN: usize = 3;
 const TWO_BYTE_NOP: [u8; 2] = [0x66, 0x90];
 
 impl Writer<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn encode(&mut self, op: &Op, operands: &[Operand]) {
+        match op {
+            Op::Plain(instruction) => self.plain(instruction, operands),
+            _ => self.sequence(op, operands),
+        }
+    }
+
+    #[inline(never)]
+    fn sequence(&mut self, op: &Op, operands: &[Operand]) {
         let reg = |index: usize| operands[index].reg;
         match *op {
             Op::Plain(ref instruction) => self.plain(instruction, operands),
@@ -63,13 +71,13 @@ impl Writer<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn plain(&mut self, instruction: &Instruction, operands: &[Operand]) {
         let (opcode, fields) = (instruction.opcode, self.resolve(instruction, operands));
         if opcode.map == Map::One && opcode.byte < 0x84 && !opcode.form.intersects(Form::WORD | Form::LOCK) {
             return self.arithmetic(opcode, fields);
         }
-        self.fields(opcode, fields);
+        self.fields_inline(opcode, fields);
     }
 
     /// Takes the short forms that the accumulator has, and notes which register the flags describe.
@@ -94,6 +102,7 @@ impl Writer<'_, '_> {
         self.0.flags_from = (self.0.offset(), reg, size);
     }
 
+    #[inline(never)]
     fn partial(&mut self, instruction: &Instruction, operands: &[Operand]) {
         let (mut fields, result) = (self.resolve(instruction, operands), operands[operands.len() - 1].reg);
         fields.vvvv = fields.reg;
@@ -144,6 +153,7 @@ impl Writer<'_, '_> {
 
     /// The hardware gives the least integer for whatever it cannot convert. Then NaN becomes zero, and a positive
     /// number one less, which is the greatest.
+    #[cold]
     fn saturating_convert(&mut self, float: Type, integer: Type, to: Reg, from: Reg) {
         self.op(opcodes::convert(scalar::TRUNCATE_TO_INTEGER, float, integer), to, register(from));
         self.alu(Alu::Compare, integer, register(to), 1);
@@ -156,6 +166,7 @@ impl Writer<'_, '_> {
     }
 
     /// The outgoing arguments stay at the bottom of the frame. Every page is touched, in order.
+    #[cold]
     fn stack_alloc(&mut self, size: Reg, zeroed: bool) {
         const PUSH_ZERO: [u8; 2] = [0x6A, 0];
         let outgoing = self.0.frame.needs.outgoing_bytes.next_multiple_of(STACK_ALIGNMENT) as i32;
@@ -189,6 +200,7 @@ impl Writer<'_, '_> {
         });
     }
 
+    #[cold]
     fn unmanaged(&mut self, Unmanaged { entry, transition, stop_for_gc }: &Unmanaged) {
         let record = |writer: &Self, offset: u32| writer.frame(writer.0.frame.locals[transition.frame] + offset as i32);
         let set_mode = |writer: &mut Self, scratch: Reg, cooperative: bool| {

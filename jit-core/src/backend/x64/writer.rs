@@ -63,7 +63,14 @@ impl Writer<'_, '_> {
         self.0.target.has(Features::AVX)
     }
 
+    #[inline(never)]
     pub fn fields(&mut self, opcode: Opcode, fields: Fields) {
+        self.fields_inline(opcode, fields);
+    }
+
+    /// For the few places through which most instructions pass.
+    #[inline(always)]
+    pub fn fields_inline(&mut self, opcode: Opcode, fields: Fields) {
         let avx = self.has_avx();
         encoder::encode(&mut self.0.bytes, avx, opcode, fields);
         if let Rm::Relative(target) = fields.rm {
@@ -91,6 +98,7 @@ impl Writer<'_, '_> {
         self.unary(opcode, Rm::Reg(0), 0);
     }
 
+    #[inline(always)]
     pub fn with_register(&mut self, opcode: Opcode, reg: Reg) {
         encoder::encode_with_register(&mut self.0.bytes, opcode, reg.number());
     }
@@ -111,7 +119,7 @@ impl Writer<'_, '_> {
     }
 
     /// A place in the frame, from whichever base register gives the shorter instruction.
-    #[inline]
+    #[inline(always)]
     pub fn frame(&self, offset: i32) -> Rm {
         let frame = self.0.frame;
         let is_short = |offset| i8::try_from(offset).is_ok();
@@ -125,11 +133,11 @@ impl Writer<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn memory(&mut self, address: &Address, base: u8, index: u8) -> Rm {
         let Address { scale, offset, .. } = *address;
         let (base, offset) = match address.base {
-            Base::Reg(_) | Base::None => (base, offset),
+            Base::Reg(_) => (base, offset),
             Base::Outgoing => (RSP.number(), offset),
             Base::Local(local) => match self.frame(self.0.frame.locals[local].wrapping_add(offset)) {
                 Rm::Memory { base, offset, .. } => (base, offset),
@@ -148,10 +156,10 @@ impl Writer<'_, '_> {
     }
 
     /// Puts each operand in its field.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&mut self, instruction: &Instruction, operands: &[Operand]) -> Fields {
         let (mut numbers, mut slot) = ([0; field::COUNT], None);
-        (numbers[usize::from(field::BASE)], numbers[usize::from(field::INDEX)]) = (ABSENT, ABSENT);
+        numbers[usize::from(field::INDEX)] = ABSENT;
         for operand in operands {
             numbers[usize::from(operand.field) % field::COUNT] = operand.reg.number();
             if !operand.reg.is_some() {

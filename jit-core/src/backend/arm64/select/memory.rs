@@ -130,7 +130,7 @@ impl Selector<'_, Arm64> {
                 self.copy(result, constant);
             }
             Base::Outgoing => self.emit(Op::OutgoingAddress(address.offset), &[Operand::write(result)]),
-            Base::Near(_) | Base::Literal(_) | Base::None => unreachable!("arm64 makes no {address:?}"),
+            Base::Near(_) | Base::Literal(_) => unreachable!("arm64 makes no {address:?}"),
         }
     }
 }

@@ -36,44 +36,44 @@ pub struct Draft<'d, 'a> {
 }
 
 impl Draft<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn operand(self, operand: Operand, field: u8) -> Self {
         let limit = match self.limits {
             [general, vector, _] if general == vector => general,
             limits => limits[Class::of(self.selector.code.vregs[operand.vreg].ty) as usize],
         };
-        self.selector.operand(operand.with(limit).field(field));
+        self.selector.limited_operand(operand.field(field), limit);
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(self, field: u8, vreg: VReg) -> Self {
         self.operand(Operand::read(vreg), field)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(self, field: u8, vreg: VReg) -> Self {
         self.operand(Operand::write(vreg), field)
     }
 
     /// The use that the result overwrites. With `commutes`, the next operand may take its place.
-    #[inline]
+    #[inline(always)]
     pub fn tied(self, vreg: VReg, commutes: bool) -> Self {
         let demands = if commutes { Demands::TIED | Demands::COMMUTES } else { Demands::TIED };
         self.operand(Operand::read(vreg).with(demands), field::IMPLICIT)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reads_fixed(self, vreg: VReg, reg: Reg) -> Self {
         self.operand(Operand::read(vreg).fixed(reg), field::IMPLICIT)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn writes_fixed(self, vreg: VReg, reg: Reg) -> Self {
         self.operand(Operand::write(vreg).fixed(reg), field::IMPLICIT)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rm(self, source: Source) -> Self {
         match source {
             Source::Value(vreg) => self.operand(Operand::read(vreg).with(Demands::SLOT_OK), field::RM),
@@ -82,7 +82,7 @@ impl Draft<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn memory(mut self, address: Address) -> Self {
         self.instruction.memory = Some(address);
         if let Base::Reg(base) = address.base {
@@ -91,18 +91,18 @@ impl Draft<'_, '_> {
         if address.index == VReg::NONE { self } else { self.read(field::INDEX, address.index) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn immediate(mut self, immediate: i32) -> Self {
         self.instruction.immediate = immediate;
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn done(self) {
         self.done_as(Op::Plain);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn done_as(self, op: impl FnOnce(Instruction) -> Op) {
         self.selector.emit(op(self.instruction), &[]);
     }
@@ -116,7 +116,7 @@ impl Source {
 
 impl<'a> Selector<'a, X64> {
     /// Starts an instruction. Its inputs must be ready: nothing else may be written until it is done.
-    #[inline]
+    #[inline(always)]
     pub fn draft(&mut self, opcode: Opcode) -> Draft<'_, 'a> {
         let limit = |restricted: bool| if restricted { Demands::LOW } else { Demands::empty() };
         let modern = opcode.form.intersects(Form::VECTOR | Form::NEEDS_VEX | Form::NEEDS_EVEX);
