@@ -82,7 +82,8 @@ bitflags::bitflags! {
 pub struct Operand {
     pub vreg: VReg,
     pub demands: Demands,
-    /// After allocation, where it is; `NONE` if in its spill slot.
+    /// Before allocation, the fixed register, or for a use of a constrained instruction a hint.
+    /// After it, where it is; `NONE` if in its spill slot.
     pub reg: Reg,
     /// The target's note of which part of the instruction it fills.
     pub field: u8,

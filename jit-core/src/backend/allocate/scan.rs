@@ -311,6 +311,7 @@ impl Scan<'_, '_> {
         let mut reg = place.reg;
         if !self.fits(reg, operand, barred) {
             if !reg.is_some() && !constant && operand.has(Demands::SLOT_OK) && !self.is_used_again_soon(operand) {
+                self.operands[at].reg = Reg::NONE;
                 return;
             }
             reg = self.choose_for_reload(owner, operand);

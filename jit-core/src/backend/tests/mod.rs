@@ -63,15 +63,20 @@ fn random_functions_pass_the_checker_on_every_target_and_under_stress() {
         let target = targets[seed as usize % targets.len()];
         let mut kinds = [&SCALARS[..], &[Type::V128]].concat();
         kinds.extend(target.has(Features::AVX512).then_some([Type::V512, Type::Mask]).into_iter().flatten());
-        let mut function =
-            generator::function(target.architecture, seed, &variables(&kinds, 3 + seed as usize % 47), 16);
+        let mut function = generator::function(
+            target.architecture,
+            seed,
+            &variables(&kinds, 3 + seed as usize % 47),
+            1 + seed as usize % 23,
+        );
         let stress =
             Stress { few_registers: seed % 5 == 1, shuffle: (seed % 7 < 2).then_some(seed), ..Stress::default() };
-        let options = Options { verify: true, stress, ..Options::default() };
-        match generate(&mut function, &mut Session::new(&options, target, seed % 11 != 0), &NoRuntime) {
-            Ok(_) | Err(Error::Declined("arm64")) => {}
-            Err(error) => panic!("seed {seed} for {target:?}: {error:?}\n{function}"),
-        }
+        let [checked, unchecked] = [true, false].map(|verify| {
+            let options = Options { verify, stress, ..Options::default() };
+            let output = generate(&mut function, &mut Session::new(&options, target, seed % 11 != 0), &NoRuntime);
+            output.unwrap_or_else(|error| panic!("seed {seed} for {target:?}: {error:?}\n{function}"))
+        });
+        assert_eq!((checked.code, checked.gc_info), (unchecked.code, unchecked.gc_info), "seed {seed}");
     }
 }
 

@@ -195,7 +195,8 @@ fn cases() -> Vec<(Vec<u8>, String)> {
     for (opcode, name, ty) in
         [(PUSH, "push", I64), (POP, "pop", I64), (BSWAP, "bswap", I32), (BSWAP.wide(I64), "bswap", I64)]
     {
-        for number in 0..32 {
+        // Only callee-saved registers are pushed.
+        for number in 0..if opcode.map == Map::One { 16 } else { 32 } {
             let mut bytes = Vec::new();
             encode_with_register(&mut bytes, opcode, number);
             cases.push((bytes, format!("{name} {}", general(number, Type::size(ty)))));

@@ -31,7 +31,11 @@ impl Selector<'_, X64> {
             }
             (CallTarget::Computed { address, may_fold }, None) => {
                 let source = if may_fold { self.source(address) } else { Source::Value(self.reg(address)) };
-                Op::CallIndirect(self.draft(opcodes::CALL).rm(source).instruction)
+                let first = self.code.operands.len();
+                let instruction = self.draft(opcodes::CALL).rm(source).instruction;
+                // No argument goes there.
+                self.code.operands[first..].iter_mut().take(1).for_each(|operand| operand.reg = RAX);
+                Op::CallIndirect(instruction)
             }
         };
         call.arguments.iter().for_each(|&argument| self.operand(argument));
