@@ -69,7 +69,8 @@ impl Grid {
 
 /// About how many moves it takes to copy or zero this many bytes.
 pub fn block_moves(size: u32) -> u32 {
-    if size < Type::V128.size() { size.count_ones().min(2) } else { size.div_ceil(Type::V128.size()) }
+    let (wide, rest) = (size / Type::V256.size(), size % Type::V256.size());
+    wide + if wide > 0 { rest.count_ones().min(1) } else { rest.count_ones() }
 }
 
 #[inline]

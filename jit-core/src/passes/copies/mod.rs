@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::analysis::FlowGraph;
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private, is_private_aggregate};
 use crate::ir::{Base, Block, Flags, Function, Inst, LayoutId, Local, Op, Place, Table, Type, Value};
-use crate::options::{Promotion, Switches};
+use crate::options::Switches;
 use crate::session::Session;
 
 /// The instructions and blocks that the walks for one copy may visit.
@@ -37,8 +37,7 @@ struct Transfer {
 struct Merger<'a> {
     function: &'a mut Function,
     enable: Switches,
-    /// Whether a local's fields reach registers wherever it is merged to, as long as that is private.
-    promotes_anywhere: bool,
+
     /// The instructions that mention each private aggregate.
     sites: Table<Local, SmallVec<[Site; 3]>>,
     graph: Option<FlowGraph>,
@@ -54,7 +53,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         sites: Table::filled(SmallVec::new(), function.locals.len()),
         function,
         enable: session.options.enable,
-        promotes_anywhere: session.options.promotion == Promotion::Physical,
+
         graph: None,
         thinned: Vec::new(),
     };
@@ -150,8 +149,7 @@ impl Merger<'_> {
             && ends.all(|end| end.respects_references(self.function));
         // Accesses in a loop must not lose their chance of a register.
         let weight = |site: &Site| self.function.blocks[site.block].weight;
-        let is_harmless = self.promotes_anywhere && self.is_private(other)
-            || sites.iter().all(|site| weight(site) <= weight(&copy.site));
+        let is_harmless = sites.iter().all(|site| weight(site) <= weight(&copy.site).max(1.0));
         (is_sound && is_harmless).then_some(access.local)
     }
 

@@ -7,21 +7,34 @@ use smallvec::SmallVec;
 
 use super::uses::{Candidate, CandidateId, Field, Use, Uses, overlapping};
 use crate::analysis::accesses::AccessKind;
+use crate::analysis::bytes::block_moves;
 use crate::ir::{Base, Flags, Function, Op, Type};
 
 const MEMORY: f32 = 1.0;
 const REGISTER: f32 = 0.25;
+/// A register that calls preserve, which has to be saved and is in short supply.
+const SAVED_REGISTER: f32 = 0.6;
+/// A read-back or write-back around a call.
+const SYNCHRONIZE: f32 = 1.25;
+/// The load and the store that move one register's worth of a block.
+const BLOCK_MOVE: f32 = 1.6;
 pub const EXTRACT: f32 = 1.0;
 /// A wide load of what narrow stores just wrote has to wait for them.
 const STALL: f32 = 2.0;
-/// What a separate write barrier costs beyond its share of a block copy.
-const BARRIER: f32 = 0.5;
+/// A write barrier, beyond the store.
+const BARRIER: f32 = 1.5;
+/// The call that copies any struct with references into the heap.
+const BULK_COPY: f32 = 9.0;
 /// Making room in the frame, and giving it back.
 const FRAME: f32 = 1.0;
-/// The bytes that one move of a block operation handles.
-const BLOCK_MOVE_BYTES: u32 = 16;
+/// The bytes of one local that can expect registers that calls preserve.
+const SAVED_BYTES: u32 = 24;
 /// Up to this many fields are never worse in registers, unless a call needs them in memory.
 const FEW_FIELDS: usize = 2;
+/// Past this many loads from inside fields, the frame may be the shorter way to take registers apart.
+const FEW_EXTRACTIONS: usize = 10;
+/// A use that runs this many times more often than the calls around it gets a register between them.
+const FAR_FROM_CALLS: f32 = 3.0;
 
 /// Of replacing part of a value of this type.
 pub fn insertion(ty: Type) -> f32 {
@@ -36,12 +49,6 @@ pub fn packing(ty: Type) -> f32 {
 /// How much a unit of cost counts at a use: once for its size, and once for each time that it runs.
 pub fn scale(function: &Function, it: &Use) -> f32 {
     (1.0 + function.blocks[it.block].weight) / 2.0
-}
-
-#[derive(Clone, Copy)]
-pub struct Estimate {
-    pub in_memory: f32,
-    pub chosen: f32,
 }
 
 pub struct Model<'a> {
@@ -60,18 +67,24 @@ impl Model<'_> {
         &self.uses.candidates[self.id]
     }
 
-    /// Whether promoting everything needs no weighing: nothing would be left to do in memory that is not done now.
+    /// Whether promoting everything needs no weighing: the local would leave the frame, and little would take its place.
     pub fn is_obvious(&self) -> bool {
         let candidate = self.candidate();
         let few = candidate.fields.len() <= FEW_FIELDS;
+        let mut extractions = 0;
         let is_harmless = |it: &Use| match it.access.kind {
             _ if it.through_memory => false,
-            AccessKind::Load(_) | AccessKind::Store(_) | AccessKind::Zero(_) => true,
-            _ => few || it.partner.is_some() && it.access.size <= BLOCK_MOVE_BYTES,
+            AccessKind::Load(_) => {
+                extractions +=
+                    usize::from(few && candidate.fields.iter().all(|field| field.offset != it.access.offset));
+                extractions <= FEW_EXTRACTIONS
+            }
+            AccessKind::Store(_) | AccessKind::Zero(_) => true,
+            _ => few || it.partner.is_some() && it.access.size <= Type::V128.size(),
         };
         self.complete
             && self.function.locals[candidate.local].incoming.is_none()
-            && (few || candidate.live_in_handlers == 0)
+            && (few || candidate.live_in_handlers | candidate.live_across_calls == 0)
             && self.uses.live_uses(self.id).all(is_harmless)
     }
 
@@ -80,19 +93,11 @@ impl Model<'_> {
     }
 
     /// The cheapest plan, given what is promoted at the other ends of the copies.
-    pub fn choose(&self) -> (Plan, Estimate) {
-        let none = self.uniform(false);
-        let in_memory = self.price(&none);
+    pub fn choose(&self) -> Plan {
         let profitable: Plan = self.gains().iter().map(|&gain| gain > 0.0).collect();
         let is_mixed = profitable.contains(&true) && profitable.contains(&false);
-        let mut best = (none, Estimate { in_memory, chosen: in_memory });
-        for plan in is_mixed.then_some(profitable).into_iter().chain([self.uniform(true)]) {
-            let chosen = self.price(&plan);
-            if chosen < best.1.chosen {
-                best = (plan, Estimate { in_memory, chosen });
-            }
-        }
-        best
+        let plans = [self.uniform(false)].into_iter().chain(is_mixed.then_some(profitable)).chain([self.uniform(true)]);
+        plans.map(|plan| (self.price(&plan), plan)).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1
     }
 
     /// What each field would save if it alone were promoted.
@@ -136,16 +141,34 @@ impl Model<'_> {
     fn entry_cost(&self, field: &Field) -> f32 {
         let candidate = self.candidate();
         let arrives = self.function.locals[candidate.local].incoming.is_some();
-        if arrives && field.bytes & candidate.live_on_entry != 0 { MEMORY } else { 0.0 }
+        match field.bytes {
+            bytes if !arrives || bytes & candidate.live_on_entry == 0 => 0.0,
+            // It may well be spilled again at once.
+            bytes if bytes & candidate.live_across_calls != 0 => 2.0 * MEMORY,
+            _ => MEMORY,
+        }
+    }
+
+    /// The cost of touching a promoted field's variable.
+    fn home(&self, it: &Use, field: &Field) -> f32 {
+        let candidate = self.candidate();
+        let is_near_calls = self.function.blocks[it.block].weight <= candidate.call_weight * FAR_FROM_CALLS;
+        let has_room = candidate.grid.is_exact() && candidate.live_across_calls.count_ones() <= SAVED_BYTES;
+        match field.bytes {
+            // It has to be kept in the frame as well.
+            bytes if bytes & candidate.live_in_handlers != 0 => MEMORY,
+            bytes if bytes & candidate.live_across_calls == 0 || !is_near_calls => REGISTER,
+            _ if field.ty.is_integer() && has_room => SAVED_REGISTER,
+            _ => MEMORY,
+        }
     }
 
     /// The cost of one field's part in a use, leaving out block moves and packing.
     fn field_cost(&self, it: &Use, field: &Field, promoted: bool) -> f32 {
-        // A variable that a handler reads has to be kept in the frame as well.
-        let home = if promoted && field.bytes & self.candidate().live_in_handlers == 0 { REGISTER } else { MEMORY };
+        let home = if promoted { self.home(it, field) } else { MEMORY };
         let is_scalar = it.access.kind.layout().is_none();
         match it.access.kind {
-            _ if it.through_memory && promoted => MEMORY + home - REGISTER,
+            _ if it.through_memory && promoted => SYNCHRONIZE + home - REGISTER,
             _ if it.through_memory => 0.0,
             _ if is_scalar && promoted && it.access.size < field.ty.size() => home + reaching_in(it, field),
             _ if is_scalar => home,
@@ -172,18 +195,31 @@ impl Model<'_> {
         }
         let own: f32 = fields.clone().map(|(index, field)| self.field_cost(it, field, plan[index])).sum();
         let rest = fields.filter(|&(index, field)| !plan[index] && !self.is_promoted_opposite(it, field));
-        let (count, start, end) = rest
-            .fold((0, u32::MAX, 0), |(count, start, _), (_, field)| (count + 1, start.min(field.offset), field.end()));
-        let whole = it.access.size.div_ceil(BLOCK_MOVE_BYTES);
+        own + if it.through_memory { 0.0 } else { self.remainder_cost(it, rest.map(|(_, field)| field)) }
+    }
+
+    /// Of the block operation that is left for the fields that are promoted at neither end.
+    fn remainder_cost<'f>(&self, it: &Use, rest: impl Iterator<Item = &'f Field>) -> f32 {
+        let (mut count, mut references, mut span) = (0, 0, u32::MAX..0);
+        for field in rest {
+            (count, span) = (count + 1, span.start.min(field.offset)..field.end());
+            references += u32::from(field.ty == Type::Ref);
+        }
+        let whole = block_moves(it.access.size);
         let moves = match it.access.kind {
-            _ if it.through_memory => 0,
             _ if !self.complete => whole,
-            _ if count == 0 => 0,
+            _ if count == 0 => return 0.0,
             AccessKind::StackStruct(_) => whole,
-            _ => (end - start).div_ceil(BLOCK_MOVE_BYTES).min(count),
+            _ => block_moves(span.end - span.start).min(count).min(whole),
         };
-        let accesses_per_move = if matches!(it.access.kind, AccessKind::Zero(_)) { 1.0 } else { 2.0 };
-        own + moves as f32 * accesses_per_move * MEMORY
+        match it.access.kind {
+            AccessKind::Zero(_) => moves as f32 * MEMORY + REGISTER,
+            _ if references > 0 && self.may_write_heap(it) => {
+                let plain = (count - references).min(moves) as f32 * 2.0 * MEMORY;
+                (plain + references as f32 * (2.0 * MEMORY + BARRIER)).min(BULK_COPY)
+            }
+            _ => moves as f32 * BLOCK_MOVE,
+        }
     }
 
     /// Whether the use is a copy whose other end has these bytes in a promoted field.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::uses::{CandidateId, UseId, Uses};
+use super::uses::{BlockUses, CandidateId, UseId, Uses};
 use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::ByteSet;
 use crate::ir::{Block, Exit, Function, HandlerKind, Index, Region, Table};
@@ -104,8 +104,15 @@ impl Solver<'_> {
                 self.protected.add(id, bytes);
             }
         }
-        for index in uses.by_block[block].clone().rev() {
-            self.step(UseId::new(index), uses);
+        let BlockUses { range, mut calls } = uses.by_block[block].clone();
+        for id in range.rev().map(UseId::new) {
+            if std::mem::replace(&mut calls, uses.all[id].calls_before) != calls {
+                self.cross_call(data.weight, uses);
+            }
+            self.step(id, uses);
+        }
+        if calls > 0 {
+            self.cross_call(data.weight, uses);
         }
         self.protected.drain().for_each(drop);
 
@@ -119,6 +126,16 @@ impl Solver<'_> {
         }
         self.result.live_in[block] = start..self.result.pool.len();
         self.consulted[block]
+    }
+
+    fn cross_call(&mut self, weight: f32, uses: &mut Uses) {
+        let SparseSets { sets, touched } = &mut self.live;
+        touched.retain(|&id| sets[id] != 0);
+        for &id in touched.iter() {
+            let candidate = &mut uses.candidates[id];
+            candidate.live_across_calls |= sets[id];
+            candidate.call_weight = candidate.call_weight.max(weight);
+        }
     }
 
     fn step(&mut self, id: UseId, uses: &mut Uses) {

@@ -1,6 +1,6 @@
 //! Decides on each candidate's fields, by the old rules, the physical ones or both, and explains the decisions.
 
-use super::cost::{Estimate, Model};
+use super::cost::Model;
 use super::old::{self, Verdict};
 use super::shapes;
 use super::uses::{Candidate, CandidateId, Uses};
@@ -9,8 +9,10 @@ use crate::ir::{Function, LocalData, LocalFlags, Table, Type};
 use crate::options::Promotion;
 use crate::session::{Counter, Session};
 
-/// Each local is priced against its neighbours' latest plans, which start out as all fields.
+/// Each local is priced against its neighbours' latest plans.
 const MOST_PRICING_ROUNDS: usize = 3;
+/// A local with more fields than this starts out in memory, so that large copies do not talk each other into registers.
+const MOST_PRESUMED_FIELDS: usize = 4;
 
 /// Leaves each candidate with just the fields to promote.
 pub fn decide(function: &Function, uses: &mut Uses, mode: Promotion, session: &mut Session) {
@@ -106,21 +108,25 @@ fn promote_physically(function: &Function, uses: &mut Uses, is_open: &Table<Cand
         } else if !session.options.stress.promote_all
             && !(Model { function, uses, id, complete: complete[id] }).is_obvious()
         {
-            doubtful.push(id);
+            let fields = &mut uses.candidates[id].fields;
+            let is_presumed = fields.len() <= MOST_PRESUMED_FIELDS;
+            fields.iter_mut().for_each(|field| field.promoted = is_presumed);
+            doubtful.extend((!fields.is_empty()).then_some(id));
         }
     }
-    for _ in 0..MOST_PRICING_ROUNDS {
-        let mut affects_others = false;
-        for &id in &doubtful {
-            let (plan, _) = Model { function, uses, id, complete: complete[id] }.choose();
-            let has_neighbours = uses.live_uses(id).any(|it| it.partner.is_some());
-            for (field, promoted) in uses.candidates[id].fields.iter_mut().zip(plan) {
-                affects_others |= has_neighbours && field.promoted != promoted;
-                field.promoted = promoted;
-            }
+    let mut is_stale = Table::filled(true, uses.candidates.len());
+    for &id in doubtful.iter().cycle().take(MOST_PRICING_ROUNDS * doubtful.len()) {
+        if !std::mem::take(&mut is_stale[id]) {
+            continue;
         }
-        if !affects_others {
-            break;
+        let plan = Model { function, uses, id, complete: complete[id] }.choose();
+        let fields = uses.candidates[id].fields.iter_mut().zip(plan);
+        if fields.fold(false, |changed, (field, promoted)| {
+            changed | (std::mem::replace(&mut field.promoted, promoted) != promoted)
+        }) {
+            uses.live_uses(id)
+                .filter_map(|it| it.partner)
+                .for_each(|partner| is_stale[uses.all[partner].candidate] = true);
         }
     }
     if session.dump.is_some() {
@@ -134,8 +140,7 @@ fn promote_physically(function: &Function, uses: &mut Uses, is_open: &Table<Cand
 fn explain(model: &Model, session: &mut Session) {
     let candidate = &model.uses.candidates[model.id];
     let plan: Vec<_> = candidate.fields.iter().map(|field| field.promoted).collect();
-    let Estimate { in_memory, chosen } =
-        Estimate { in_memory: model.price(&model.uniform(false)), chosen: model.price(&plan) };
+    let (in_memory, chosen) = (model.price(&model.uniform(false)), model.price(&plan));
     let promoted = plan.iter().filter(|&&promoted| promoted).count();
     let outcome = match plan.len() {
         0 if model.complete => "removed: nothing reads it".to_owned(),

@@ -18,6 +18,11 @@ const MOST_INDUCTION_ROUNDS: usize = 4;
 /// A remainder that needs more fields than this stays in memory.
 const MOST_FILLERS: usize = 16;
 
+/// A struct that is only moved whole, and has more live bytes than this, stays in memory.
+const LARGEST_PASSED_THROUGH: u32 = 24;
+/// Bounds the search for how a struct was built.
+const MOST_USES_SEARCHED: usize = 8;
+
 /// The loads and stores of one range of bytes.
 #[derive(Clone, Copy)]
 struct Shape {
@@ -76,6 +81,11 @@ pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, reinterpre
     }
 }
 
+/// Whether a candidate gets its fields one by one, going by its first uses.
+fn is_built_in_parts(uses: &Uses, id: CandidateId) -> bool {
+    uses.live_uses(id).take(MOST_USES_SEARCHED).any(|it| matches!(it.access.kind, AccessKind::Store(_)) && !it.piece)
+}
+
 fn is_reinterpretation<'a>(
     function: &Function,
     candidate: &Candidate,
@@ -94,13 +104,22 @@ fn is_reinterpretation<'a>(
 impl Survey {
     fn of(function: &Function, uses: &Uses, id: CandidateId) -> Self {
         let mut survey = Self::default();
-        let size = uses.candidates[id].grid.size();
+        let Candidate { grid, data, .. } = uses.candidates[id];
+        let size = grid.size();
         for it in uses.live_uses(id) {
             let weight = scale(function, it);
+            // The upper half of a register is often only padding.
+            let is_half_empty =
+                it.piece && data & grid.touching(it.access.offset + Type::I32.size()..it.access.end()) == 0;
+            let narrowed = |ty| match ty {
+                Type::I64 if is_half_empty => Type::I32,
+                Type::F64 if is_half_empty => Type::F32,
+                _ => ty,
+            };
             match it.access.kind {
                 AccessKind::Load(_) | AccessKind::Store(_) if it.through_memory => {}
-                AccessKind::Load(ty) => survey.shape(it.access.offset, ty, it.piece).loads += weight,
-                AccessKind::Store(ty) => survey.shape(it.access.offset, ty, it.piece).stores += weight,
+                AccessKind::Load(ty) => survey.shape(it.access.offset, narrowed(ty), it.piece).loads += weight,
+                AccessKind::Store(ty) => survey.shape(it.access.offset, narrowed(ty), it.piece).stores += weight,
                 kind => {
                     let Range { start, end } = it.range();
                     // A piece may overhang the end of the local, which a block operation then cuts.
@@ -108,7 +127,8 @@ impl Survey {
                         .into_iter()
                         .filter(|&edge| edge != 0 && (edge < size || edge % Type::POINTER_SIZE != 0));
                     survey.cuts.extend(edges);
-                    if kind.defines() && it.partner.is_some() {
+                    let source = it.partner.filter(|_| kind.defines()).map(|source| uses.all[source].candidate);
+                    if source.is_some_and(|source| is_built_in_parts(uses, source)) {
                         survey.copies_in += weight;
                     }
                 }
@@ -149,6 +169,10 @@ impl Survey {
             return false;
         }
         let Some(narrowest) = narrow.iter().map(|shape| shape.ty.size()).min() else { return true };
+        // Value numbering shares and hoists the extractions from a register that only changes whole.
+        if self.copies_in == 0.0 && narrow.iter().all(|shape| shape.stores == 0.0) {
+            return true;
+        }
         let (extract, insert, pack) = (cost::EXTRACT, cost::insertion(wide.ty), cost::packing(wide.ty));
         let joints = (wide.ty.size() / narrowest - 1).min(narrow.len() as u32) as f32;
         let split = joints * (wide.loads * pack + wide.stores * extract);
@@ -199,6 +223,11 @@ fn project(uses: &mut Uses, from: UseId, to: UseId) -> bool {
 pub fn fill(function: &Function, uses: &mut Uses, id: CandidateId) -> bool {
     let needed = uses.live_uses(id).fold(0, |set, it| set | it.needed);
     let candidate = &uses.candidates[id];
+    if candidate.grid.is_exact() && candidate.fields.iter().fold(needed, |rest, field| rest & !field.bytes) == 0 {
+        return true;
+    } else if candidate.fields.is_empty() && needed.count_ones() > LARGEST_PASSED_THROUGH {
+        return false;
+    }
     let mut fillers: SmallVec<[_; 4]> = SmallVec::new();
     let mut start = 0;
     let size = candidate.grid.size();

@@ -50,6 +50,9 @@ pub struct Candidate {
     pub live_on_entry: ByteSet,
     /// What is live into a handler, or into the code after a catch.
     pub live_in_handlers: ByteSet,
+    /// What is live across a call, and the weight of the heaviest such call.
+    pub live_across_calls: ByteSet,
+    pub call_weight: f32,
     /// Disjoint and ascending.
     pub fields: SmallVec<[Field; 4]>,
     /// Why it must stay in memory, whole.
@@ -69,6 +72,8 @@ pub struct Use {
     pub candidate: CandidateId,
     pub access: Access,
     pub piece: bool,
+    /// How many calls of its block come before it.
+    pub calls_before: u32,
     /// It works on the frame whatever is promoted: a call holds the address, or an option says so.
     pub through_memory: bool,
     /// The other end of a copy between candidates.
@@ -89,25 +94,35 @@ pub struct Uses {
     pub candidates: Table<CandidateId, Candidate>,
     /// By block and instruction; those of one instruction have their reads first.
     pub all: Table<UseId, Use>,
-    pub by_block: Table<Block, Range<usize>>,
+    pub by_block: Table<Block, BlockUses>,
+}
+
+#[derive(Clone, Default)]
+pub struct BlockUses {
+    /// Its part of [`Uses::all`].
+    pub range: Range<usize>,
+    pub calls: u32,
 }
 
 impl Uses {
     pub fn collect(function: &Function) -> Self {
-        let by_block = Table::filled(0..0, function.blocks.len());
+        let by_block = Table::filled(BlockUses::default(), function.blocks.len());
         let mut uses = Self { candidates: Table::default(), all: Table::with_capacity(16), by_block };
         let mut ids: Table<Local, Option<CandidateId>> = Table::filled(None, function.locals.len());
         for &block in &function.order {
-            let first = uses.all.len();
+            let (first, mut calls) = (uses.all.len(), 0);
             for &inst in &function.blocks[block].insts {
                 for_each_access(function, inst, |access| {
                     if is_private_aggregate(function.locals[access.local].flags) {
                         let id = *ids[access.local].get_or_insert_with(|| uses.add_candidate(function, access.local));
-                        uses.add(function, block, inst, id, access);
+                        let added = uses.add(function, block, inst, id, access);
+                        uses.all[added].calls_before =
+                            calls + u32::from(matches!(access.kind, AccessKind::ReturnBuffer(_)));
                     }
                 });
+                calls += u32::from(matches!(function[inst].op, Op::Call(_)));
             }
-            uses.by_block[block] = first..uses.all.len();
+            uses.by_block[block] = BlockUses { range: first..uses.all.len(), calls };
         }
         uses
     }
@@ -122,12 +137,14 @@ impl Uses {
             uses: SmallVec::new(),
             live_on_entry: 0,
             live_in_handlers: 0,
+            live_across_calls: 0,
+            call_weight: 0.0,
             fields: SmallVec::new(),
             refusal: None,
         })
     }
 
-    fn add(&mut self, function: &Function, block: Block, inst: Value, id: CandidateId, access: Access) {
+    fn add(&mut self, function: &Function, block: Block, inst: Value, id: CandidateId, access: Access) -> UseId {
         let (this, flags) = (self.all.next_key(), function[inst].flags);
         let candidate = &mut self.candidates[id];
         if flags.contains(Flags::VOLATILE) {
@@ -151,7 +168,18 @@ impl Uses {
             UseId::new(this.index() - 1)
         });
         let through_memory = matches!(access.kind, AccessKind::ReturnBuffer(_) | AccessKind::StructCopy(_));
-        self.all.push(Use { inst, block, candidate: id, access, piece, through_memory, partner, needed, live: 0 });
+        self.all.push(Use {
+            inst,
+            block,
+            candidate: id,
+            access,
+            piece,
+            calls_before: 0,
+            through_memory,
+            partner,
+            needed,
+            live: 0,
+        })
     }
 
     /// The uses of one candidate that do anything.

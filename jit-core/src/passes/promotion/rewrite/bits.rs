@@ -37,6 +37,7 @@ impl Packer<'_, '_> {
         match *parts {
             [] => return Some(self.builder.function.zero(ty)),
             [part] if (part.from, part.to) == (0, 0) && part.ty.widened() == ty.widened() => return Some(part.value),
+
             [part] if part.size == ty.size() && comes_from_lane(&part, ty) => {
                 if let lane @ Some(_) = self.take_lane(part, ty) {
                     return lane;

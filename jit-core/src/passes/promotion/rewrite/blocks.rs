@@ -25,7 +25,7 @@ impl Rewriter<'_> {
         let AccessKind::Zero(layout) = it.access.kind else { return };
         let (id, range) = (it.candidate, it.range());
         let slots = self.slots_in(id, &range);
-        if it.needed != 0 && slots.is_empty() && !self.trim {
+        if it.needed != 0 && slots.is_empty() {
             return self.keep(it.inst);
         }
         let mut rest = self.needed_runs(it);
@@ -41,7 +41,7 @@ impl Rewriter<'_> {
             }
         }
         let place = self.frame_place(id, range.start, range.end);
-        for run in consolidate(rest, false) {
+        for run in consolidate(rest, it.access.size, Spare::All) {
             let part = self.builder.function.part_of_layout(layout, run.clone());
             self.builder.zero(place.at(run.start as i32), part);
         }
@@ -67,7 +67,17 @@ impl Rewriter<'_> {
         if let Some(read) = read {
             self.read_source_fields(read, &mut rest, &mut moves);
         }
-        let rest = consolidate(rest, to.base == from.base);
+        let spare = match to.base {
+            base if base == from.base => Spare::Required,
+            Base::Address(_)
+                if !self.builder.function.layouts[layout].gc_slots.is_empty()
+                    && !to.flags.contains(Flags::NOT_HEAP) =>
+            {
+                Spare::Padding
+            }
+            _ => Spare::All,
+        };
+        let rest = consolidate(rest, it.access.size, spare);
         if let (Some(read), Base::Address(_)) = (read, to.base) {
             self.include_references(read, &rest, &mut moves);
         }
@@ -253,12 +263,26 @@ fn subtract(runs: &mut Runs, offset: u32, ty: Type) {
     }
 }
 
-/// The runs as they are, or one that spans them all if that takes no more moves or is `required`.
-fn consolidate(runs: Runs, required: bool) -> Runs {
-    let [first, .., last] = &runs[..] else { return runs };
+/// Which bytes a block operation may move besides those that it has to.
+#[derive(PartialEq)]
+enum Spare {
+    /// Few, since each reference takes a write barrier.
+    Padding,
+    All,
+    /// Any, and it must be a single operation, since its source may overlap its destination.
+    Required,
+}
+
+/// The runs as they are, or one wider run within `size` bytes if that takes no more moves.
+fn consolidate(runs: Runs, size: u32, spare: Spare) -> Runs {
+    let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return runs };
     let moves = |run: &Range<u32>| block_moves(run.end - run.start);
-    let hull = first.start..last.end;
-    if required || moves(&hull) <= runs.iter().map(moves).sum() { smallvec![hull] } else { runs }
+    let padded = first.start..last.end.next_multiple_of(Type::POINTER_SIZE).min(size);
+    let spans = [first.start..last.end, padded].into_iter().chain((spare != Spare::Padding).then_some(0..size));
+    match spans.min_by_key(moves) {
+        Some(span) if spare == Spare::Required || moves(&span) <= runs.iter().map(moves).sum() => smallvec![span],
+        _ => runs,
+    }
 }
 
 /// The type that moves a whole layout at once.

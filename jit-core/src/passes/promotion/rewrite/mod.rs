@@ -44,7 +44,7 @@ struct Rewriter<'a> {
     first_slot: Table<CandidateId, usize>,
     /// Every slot whose frame bytes are current, and perhaps others.
     in_frame: Vec<usize>,
-    /// Whether block operations on unpromoted bytes shrink to the live ones.
+    /// Whether a copy between unpromoted bytes shrinks to the live ones.
     trim: bool,
     has_aliases: bool,
     read_backs: usize,
@@ -69,7 +69,7 @@ pub fn run(function: &mut Function, uses: &Uses, liveness: &Liveness, trim: bool
     for index in 0..rewriter.builder.function.order.len() {
         let block = rewriter.builder.function.order[index];
         rewriter.builder.block = block;
-        rewriter.rewrite_block(&(*uses.all)[uses.by_block[block].clone()]);
+        rewriter.rewrite_block(&(*uses.all)[uses.by_block[block].range.clone()]);
         rewriter.leave_block(liveness, &mut live_out);
     }
     session.count(Counter::PromotedFields, rewriter.slots.len());
@@ -211,7 +211,7 @@ impl Rewriter<'_> {
         self.slots[index].current = current;
     }
 
-    /// The field's value. The upper bits of a small one are undefined.
+    /// The field's value. The upper bits of a small one are undefined: it is normalised on load.
     fn get(&mut self, index: usize) -> Value {
         self.read_back(index);
         let Slot { variable, field, .. } = self.slots[index];
