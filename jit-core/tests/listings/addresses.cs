@@ -11,6 +11,28 @@ static class Addresses
         for (int i = 0; i < n; i++) total -= f.X;
         return f.W;
     }
+    //| xor eax, eax
+    //| vxorps xmm0, xmm0, xmm0
+    //| jmp G_M000_IG03
+    //| G_M000_IG02:
+    //| vxorps xmm1, xmm1, xmm1
+    //| vcvtsi2ss xmm1, xmm1, eax
+    //| vaddss xmm0, xmm0, xmm1
+    //| inc eax
+    //| G_M000_IG03:
+    //| cmp eax, edi
+    //| jl G_M000_IG02
+    //| xor eax, eax
+    //| vxorps xmm1, xmm1, xmm1
+    //| jmp G_M000_IG05
+    //| G_M000_IG04:
+    //| vsubss xmm1, xmm1, xmm0
+    //| inc eax
+    //| G_M000_IG05:
+    //| cmp eax, edi
+    //| jl G_M000_IG04
+    //| vmovaps xmm0, xmm1
+    //| ret
 
     // stack accesses: 0; more with JitEnableAddressPropagation=0
     static int ChainOfRefs(int n)
@@ -25,12 +47,32 @@ static class Addresses
         }
         return s.High.A;
     }
+    //| xor eax, eax
+    //| xor ecx, ecx
+    //| xor edx, edx
+    //| jmp G_M000_IG03
+    //| G_M000_IG02:
+    //| movsx esi, ax
+    //| add edx, esi
+    //| movsx edx, dx
+    //| xor ecx, edx
+    //| movsx ecx, cx
+    //| inc eax
+    //| G_M000_IG03:
+    //| cmp eax, edi
+    //| jl G_M000_IG02
+    //| mov eax, ecx
+    //| ret
 
     [MethodImpl(Inline)]
     static ref string Checked(ref Named named) { if (named.Start < 0) named.Start = 0; return ref named.Name; }
 
     // stack accesses: 0
     static string InlinedRefResult(Named named, string name) { Checked(ref named) ??= name; return named.Name; }
+    //| test rdi, rdi
+    //| cmovne rdx, rdi
+    //| mov rax, rdx
+    //| ret
 
     // stack accesses: 0
     static unsafe int Pointer(int x)
@@ -40,4 +82,6 @@ static class Addresses
         first[2] = x;
         return t.C + first[1];
     }
+    //| mov eax, edi
+    //| ret
 }

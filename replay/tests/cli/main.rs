@@ -11,6 +11,7 @@ mod masks;
 mod mcs;
 mod programs;
 mod recording;
+mod promotion;
 mod show;
 mod throughput;
 mod verify;
