@@ -201,7 +201,7 @@ pub fn run(code: &mut Code, registers: &RegisterFile, session: &mut Session) -> 
     let variables = code.vregs.iter().enumerate().map(new).collect::<Vec<_>>().into();
     let mut allocation = Allocation { variables, ..Allocation::default() };
     let liveness = liveness::analyse(code, &mut allocation);
-    if !code.lists.is_empty() {
+    if session.optimize && !code.lists.is_empty() {
         coalesce::run(code, &liveness, &mut allocation);
     }
     let exits = scan::run(code, registers, &mut allocation, session);

@@ -3,6 +3,8 @@
 //! Another thread must never see half a reference, and the collector must see every one. So references go to the heap
 //! one by one, and while one is in a vector register the thread cannot be stopped.
 
+use std::ops::Range;
+
 use jit_ee::Helper;
 use smallvec::SmallVec;
 
@@ -36,13 +38,22 @@ fn cover(chunks: &mut Chunks, start: u32, end: u32, widest: Type) {
     }
 }
 
+/// Part of a struct may start and end within a word. If it has references, this gives the whole words, and moves for the
+/// bytes around them. Otherwise it gives everything.
+fn split_edges(layout: &Layout) -> (Range<u32>, Chunks) {
+    let Some(&(reference, _)) = layout.gc_slots.first() else { return (0..layout.size, Chunks::new()) };
+    let (start, mut edges) = (reference % WORD, Chunks::new());
+    let end = start + (layout.size - start) / WORD * WORD;
+    cover(&mut edges, 0, start, Type::I64);
+    cover(&mut edges, end, layout.size, Type::I64);
+    (start..end, edges)
+}
+
 impl<T: Isa> Selector<'_, T> {
-    /// Covers a struct so that no move splits a word: its last few bytes are left to a move of their own.
+    /// Covers a struct so that no move splits a word that may be a reference.
     fn cover_all(&self, layout: &Layout) -> Chunks {
-        let (mut chunks, widest) = (Chunks::new(), T::widest_move(self.target));
-        let split = if layout.gc_slots.is_empty() { layout.size } else { layout.size / WORD * WORD };
-        cover(&mut chunks, 0, split, widest);
-        cover(&mut chunks, split, layout.size, widest);
+        let (body, mut chunks) = split_edges(layout);
+        cover(&mut chunks, body.start, body.end, T::widest_move(self.target));
         for (offset, ty) in chunks.iter_mut().filter(|(_, ty)| *ty == Type::I64) {
             *ty = layout.gc_slot_at(*offset).unwrap_or(Type::I64);
         }
@@ -70,8 +81,16 @@ impl<T: Isa> Selector<'_, T> {
         if !self.is_unrolled(layout.size, MOST_COPY_MOVES) || (barriers && layout.gc_slots.len() > MOST_BARRIERS) {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
             self.check_if(inst.flags, Flags::SOURCE_MAY_FAULT, from);
-            let args = [self.pointer(to), self.pointer(from), self.int(Type::I64, layout.size.into())];
-            return self.call_helper(if has_references { Helper::BULK_WRITEBARRIER } else { Helper::MEMCPY }, &args);
+            let (body, edges) = split_edges(layout);
+            let loaded = self.load_chunks(&edges, from);
+            let args = [
+                self.pointer(to.at(body.start)),
+                self.pointer(from.at(body.start)),
+                self.int(Type::I64, body.len() as i64),
+            ];
+            self.call_helper(if has_references { Helper::BULK_WRITEBARRIER } else { Helper::MEMCPY }, &args)?;
+            self.store_chunks(&edges, to, &loaded);
+            return Ok(());
         }
         if barriers {
             let gaps = self.cover_gaps(layout);
@@ -103,16 +122,22 @@ impl<T: Isa> Selector<'_, T> {
         let apart =
             to.base == Base::Outgoing || matches!((to.base, from.base), (Base::Local(a), Base::Local(b)) if a != b);
         for batch in chunks.chunks(if apart { 1 } else { chunks.len().max(1) }) {
-            let mut temps = SmallVec::<[VReg; 8]>::new();
-            for &(offset, ty) in batch {
-                let temp = self.temp(ty.widened());
-                T::load(self, ty, temp, from.at(offset));
-                temps.push(temp);
-            }
-            for (&(offset, ty), temp) in batch.iter().zip(temps) {
-                T::store(self, ty, temp, to.at(offset));
-            }
+            let loaded = self.load_chunks(batch, from);
+            self.store_chunks(batch, to, &loaded);
         }
+    }
+
+    fn load_chunks(&mut self, chunks: &[(u32, Type)], from: Address) -> SmallVec<[VReg; 8]> {
+        let load = |&(offset, ty): &(u32, Type)| {
+            let temp = self.temp(ty.widened());
+            T::load(self, ty, temp, from.at(offset));
+            temp
+        };
+        chunks.iter().map(load).collect()
+    }
+
+    fn store_chunks(&mut self, chunks: &[(u32, Type)], to: Address, loaded: &[VReg]) {
+        chunks.iter().zip(loaded).for_each(|(&(offset, ty), &temp)| T::store(self, ty, temp, to.at(offset)));
     }
 
     fn copy_references(&mut self, layout: &Layout, mut to: Address, mut from: Address, flags: Flags) -> Result<()> {
@@ -153,23 +178,22 @@ impl<T: Isa> Selector<'_, T> {
 
     pub(super) fn select_zero(&mut self, inst: &Inst, layout: &Layout, offset: i32) -> Result<()> {
         let to = T::address(self, inst.arg(0), offset);
-        let (has_references, mut chunks) = (!layout.gc_slots.is_empty(), Chunks::new());
+        let (has_references, (body, mut chunks)) = (!layout.gc_slots.is_empty(), split_edges(layout));
         if !self.is_unrolled(layout.size, MOST_ZERO_MOVES) {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
-            let destination = self.pointer(to);
+            let destination = self.pointer(to.at(body.start));
             if !has_references {
                 let size = self.int(Type::I64, layout.size.into());
                 return self.call_helper(Helper::MEMZERO, &[destination, size]);
             }
-            T::copy_words(self, destination, None, layout.size / WORD);
-            cover(&mut chunks, layout.size / WORD * WORD, layout.size, Type::I64);
+            T::copy_words(self, destination, None, body.len() as u32 / WORD);
         } else if has_references && !layout.byref_like && self.may_be_in_heap(inst) {
             chunks = self.cover_gaps(layout);
             chunks.extend(layout.gc_slots.iter().map(|slot| (slot.0, Type::I64)));
         } else {
             chunks = self.cover_all(layout);
         }
-        let zeros = [self.int(Type::I64, 0), self.int(T::widest_move(self.target), 0)];
+        let zeros = [self.zero(), self.int(T::widest_move(self.target), 0)];
         for (offset, ty) in chunks {
             T::store(self, ty, zeros[usize::from(ty.is_vector())], to.at(offset));
         }
@@ -180,6 +204,13 @@ impl<T: Isa> Selector<'_, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn part_of_a_struct_is_split_at_the_words_of_its_references() {
+        let part = Layout { gc_slots: vec![(12, Type::Ref), (28, Type::Ref)], ..Layout::opaque(54) };
+        assert_eq!(split_edges(&part), (4..52, Chunks::from_slice(&[(0, Type::I32), (52, Type::U16)])));
+        assert_eq!(split_edges(&Layout::opaque(54)), (0..54, Chunks::new()));
+    }
 
     #[test]
     fn chunks_cover_exactly_the_range() {
