@@ -12,8 +12,8 @@ pub fn run(function: &mut Function, _: &mut Session) {
     for position in 0..function.order.len() {
         sweep(function, function.order[position], &live);
     }
-    for &block in &function.order {
-        function.blocks[block].params.retain(|&param| live.contains(param));
+    if function.order.iter().any(|&block| function.blocks[block].params.iter().any(|&param| !live.contains(param))) {
+        sweep_params(function, &live);
     }
 }
 
@@ -63,7 +63,7 @@ impl<'f> Marker<'f> {
             }
         }
         data.operands.iter().for_each(|&operand| self.need(operand));
-        for edge in &data.edges {
+        for edge in data.edges.iter().filter(|edge| !edge.args.is_empty()) {
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                 link(&mut self.dependents, &mut self.arguments[param], arg);
             }
@@ -124,24 +124,34 @@ fn sweep(function: &mut Function, block: Block, live: &BitSet<Value>) {
     let mut checks_null = false;
     insts.retain(|&value| {
         let inst = &mut function.insts[value];
-        let only_checks = matches!(inst.op, Op::Load { .. }) && !live.contains(value) && is_null_check_too(inst);
-        if only_checks {
+        if !live.contains(value) {
+            if !matches!(inst.op, Op::Load { .. }) || !is_null_check_too(inst) {
+                return false;
+            }
             *inst = Inst::new(Op::NullCheck, Type::Void, [inst.arg(0)]);
         }
         checks_null |= matches!(inst.op, Op::NullCheck);
-        only_checks || live.contains(value)
+        true
     });
     if checks_null {
         fold_null_checks(function, &mut insts);
     }
     function.blocks[block].insts = insts;
-    for index in 0..function.blocks[block].edges.len() {
-        let edge = &function.blocks[block].edges[index];
-        let params = &function.blocks[edge.target].params;
-        if !edge.args.is_empty() && !params.iter().all(|&param| live.contains(param)) {
-            let kept = edge.args.iter().zip(params).filter(|&(_, &param)| live.contains(param));
-            function.blocks[block].edges[index].args = kept.map(|(&arg, _)| arg).collect();
+}
+
+fn sweep_params(function: &mut Function, live: &BitSet<Value>) {
+    for &block in &function.order {
+        for index in 0..function.blocks[block].edges.len() {
+            let edge = &function.blocks[block].edges[index];
+            let params = &function.blocks[edge.target].params;
+            if !params.iter().all(|&param| live.contains(param)) {
+                let kept = edge.args.iter().zip(params).filter(|&(_, &param)| live.contains(param));
+                function.blocks[block].edges[index].args = kept.map(|(&arg, _)| arg).collect();
+            }
         }
+    }
+    for &block in &function.order {
+        function.blocks[block].params.retain(|&param| live.contains(param));
     }
 }
 

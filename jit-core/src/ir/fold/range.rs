@@ -1,7 +1,7 @@
 //! The least and greatest value that an integer can have.
 
 use super::{bit_width, unsigned};
-use crate::ir::{BinaryOp, Cond, Conversion, Flags, Function, Op, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, Cond, Conversion, Flags, Function, Inst, Op, Type, UnaryOp, Value};
 
 /// Signed and inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,10 +52,9 @@ impl Range {
         Self::given(function, value, FOLDING_DEPTH, &())
     }
 
+    #[inline]
     pub fn given(function: &Function, value: Value, depth: u32, knowledge: &impl Knowledge) -> Self {
         let inst = &function[value];
-        let full = Self::of_type(inst.ty);
-        let operand = |index: usize| Self::given(function, inst.arg(index), depth - 1, knowledge);
         let range = match inst.op {
             Op::Int(constant) => return Self::new(constant, constant),
             _ if inst.flags.contains(Flags::LENGTH) => Self::LENGTH,
@@ -63,6 +62,20 @@ impl Range {
             Op::Load { ty, .. } | Op::LoadLocal { ty, .. } | Op::Convert(Conversion::Normalize(ty)) => {
                 Self::of_type(ty)
             }
+            Op::Unary(_) | Op::Binary(_) | Op::Convert(_) | Op::Select => {
+                Self::computed(function, inst, depth, knowledge)
+            }
+            _ => Self::of_type(inst.ty),
+        };
+        knowledge.narrow(function, value, range)
+    }
+
+    /// Kept out of line, so that the common cases above cost no call.
+    #[inline(never)]
+    fn computed(function: &Function, inst: &Inst, depth: u32, knowledge: &impl Knowledge) -> Self {
+        let full = Self::of_type(inst.ty);
+        let operand = |index: usize| Self::given(function, inst.arg(index), depth - 1, knowledge);
+        match inst.op {
             Op::Unary(UnaryOp::PopCount | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros) => {
                 Self::new(0, bit_width(inst.ty).into())
             }
@@ -76,8 +89,7 @@ impl Range {
             Op::Select => operand(1).union(operand(2)),
             Op::Binary(op) => Self::binary(op, inst.ty, || operand(0), operand(1)).map_or(full, |range| range.or(full)),
             _ => full,
-        };
-        knowledge.narrow(function, value, range)
+        }
     }
 
     /// The range of the result if nothing wraps round.

@@ -37,9 +37,9 @@ pub fn run_again(function: &mut Function, session: &mut Session) {
     if session.shape.insert(shape).graph.has_cycles {
         numbering::run(function, session);
         dead_code::run(function, session);
+        let shape = session.take_shape(function);
+        session.shape = Some(tidy(function, shape, Skip::All));
     }
-    let shape = session.take_shape(function);
-    session.shape = Some(tidy(function, shape, Skip::All));
 }
 
 /// Tidies the graph first. `None` if no edge was threaded.

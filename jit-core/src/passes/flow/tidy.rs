@@ -17,8 +17,8 @@ pub fn tidy(function: &mut Function, shape: Shape, skip: Skip) -> Shape {
     if graph.order.len() == 1 {
         return shape;
     }
-    let incoming =
-        function.blocks.keys().map(|block| graph.predecessors(block).len() as u32).collect::<Vec<_>>().into();
+    let mut incoming = Table::filled(0, function.blocks.len());
+    graph.order.iter().for_each(|&block| incoming[block] = graph.predecessors(block).len() as u32);
     let mut tidier =
         Tidier { gone: BitSet::new(function.blocks.len()), function, incoming, changed: false, aliased: false };
     tidier.skip_empty_blocks(graph, skip);
@@ -54,7 +54,7 @@ impl Tidier<'_> {
             // A block that dominates no other has no use of its parameters but its own edge.
             let is_empty =
                 data.insts.is_empty() && (data.params.is_empty() || !dominates_successor(data, block, graph));
-            if data.successors().any(|next| self.gone.contains(next)) {
+            if self.changed && data.successors().any(|next| self.gone.contains(next)) {
                 self.redirect(block);
             }
             let data = &self.function.blocks[block];

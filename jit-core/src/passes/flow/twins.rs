@@ -15,13 +15,16 @@ const MOST_TRIES: usize = 4;
 /// Says whether any block went.
 pub fn merge(function: &mut Function, graph: &FlowGraph) -> bool {
     let candidates = graph.order.iter().filter(|&&block| is_candidate(function, graph, block));
-    let mut keyed: Vec<_> = candidates.map(|&block| (fingerprint(function, block), graph.position(block))).collect();
+    // One word sorts fastest: the fingerprint above the position.
+    let key = |&block: &Block| u64::from(fingerprint(function, block)) << u32::BITS | u64::from(graph.position(block));
+    let mut keyed = Vec::with_capacity(graph.order.len());
+    keyed.extend(candidates.map(key));
     keyed.sort_unstable();
     let mut any = false;
-    for group in keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+    for group in keyed.chunk_by(|a, b| a >> u32::BITS == b >> u32::BITS).filter(|group| group.len() > 1) {
         let mut survivors = Vec::new();
         // The last one survives, so that edges still lead forwards.
-        for block in group.iter().rev().map(|&(_, position)| graph.order[position as usize]) {
+        for block in group.iter().rev().map(|&key| graph.order[key as u32 as usize]) {
             let mut recent = survivors.iter().copied().rev().take(MOST_TRIES);
             let Some(twin) = recent.find(|&other| are_twins(function, block, other)) else {
                 survivors.push(block);
