@@ -146,7 +146,9 @@ impl Frame {
         let alignment = if needs.dynamic || T::LINK_BYTES > 0 { STACK_ALIGNMENT } else { WORD };
         let mut end = u64::from(needs.outgoing_bytes.next_multiple_of(alignment) + T::LINK_BYTES);
         for item in items {
-            let start = end.next_multiple_of(item.alignment.into());
+            // With the frame pointer below them, vectors are reached by offsets in units of their size.
+            let is_scaled = T::LINK_BYTES > 0 && item.size.is_multiple_of(STACK_ALIGNMENT);
+            let start = end.next_multiple_of(if is_scaled { STACK_ALIGNMENT } else { item.alignment }.into());
             end = start + u64::from(item.size);
             aligned |= item.alignment == STACK_ALIGNMENT;
             match item.owner {

@@ -38,7 +38,7 @@ pub struct Budget {
     pub stops: usize,
 }
 
-/// The sandbox and what is loaded in it, which last from one method to the next.
+/// One side's sandbox and what is loaded in it, which last from one method to the next.
 pub struct Bench {
     machine: &'static dyn Machine,
     sandbox: Sandbox,
@@ -64,7 +64,7 @@ type End = Result<Ending, Reason>;
 
 /// Both sides' code for one method, loaded, with the callees that they have reached so far.
 pub struct Executor<'a, 'm> {
-    bench: &'a mut Bench,
+    benches: &'a mut [Bench; 2],
     methods: &'a mut Methods<'m>,
     signature: &'a Signature,
     /// The contexts of the method and its callees.
@@ -85,15 +85,15 @@ pub struct Executor<'a, 'm> {
 
 impl<'a, 'm> Executor<'a, 'm> {
     pub fn new(
-        bench: &'a mut Bench,
+        benches: &'a mut [Bench; 2],
         methods: &'a mut Methods<'m>,
         method: &Rc<Method>,
         signature: &'a Signature,
         code: [&Compiled; 2],
     ) -> Result<Option<Self>> {
-        bench.clear()?;
+        benches.iter_mut().try_for_each(Bench::clear)?;
         let mut executor = Self {
-            bench,
+            benches,
             methods,
             signature,
             known: Vec::new(),
@@ -107,8 +107,11 @@ impl<'a, 'm> Executor<'a, 'm> {
             allocations: Heap::new(ALLOCATIONS),
             is_doomed: false,
         };
-        let [Some(base), Some(diff)] = code.map(|code| executor.load(method, code)) else { return Ok(None) };
-        executor.entries = [base, diff];
+        for (side, code) in code.into_iter().enumerate() {
+            executor.side = side;
+            let Some(entry) = executor.load(method, code) else { return Ok(None) };
+            executor.entries[side] = entry;
+        }
         Ok(Some(executor))
     }
 
@@ -121,13 +124,13 @@ impl<'a, 'm> Executor<'a, 'm> {
         for &(address, symbol) in method.symbols.iter().filter(|_| is_new).chain(&compiled.symbols) {
             self.symbols.entry(address).or_insert_with(|| (symbol, method.clone()));
         }
-        let Bench { sandbox, linker, .. } = &mut *self.bench;
+        let Bench { sandbox, linker, .. } = &mut self.benches[self.side];
         linker.load(&compiled.code, &mut sandbox.memory).filter(|_| self.known.len() <= MOST_CALLEES)
     }
 
     pub fn run(&mut self, side: usize, input: &Input, noise: Noise, budget: Budget) -> Result<Result<Run, Reason>> {
         (self.side, self.noise, self.allocations, self.is_doomed) = (side, noise, Heap::new(ALLOCATIONS), false);
-        let Bench { machine, sandbox, linker } = &mut *self.bench;
+        let Bench { machine, sandbox, linker } = &mut self.benches[self.side];
         sandbox.memory.area(INPUTS).copy_from_slice(&input.memory);
         sandbox.memory.area(ALLOCATIONS).fill(0);
         linker.bind(&self.loaded[side], &mut sandbox.memory);
@@ -144,7 +147,7 @@ impl<'a, 'm> Executor<'a, 'm> {
         if matches!(end, Ok(Ending::Threw(_))) && self.has_handler() {
             return Ok(Err(Reason::Handler));
         }
-        let memory = &mut self.bench.sandbox.memory;
+        let memory = &mut self.benches[self.side].sandbox.memory;
         let allocations = self.allocations.clone();
         let allocated = allocations.blocks.last().map_or(0, |last| last.offset + last.size);
         let allocated_memory = memory.area(ALLOCATIONS)[..allocated].to_vec();
@@ -153,8 +156,8 @@ impl<'a, 'm> Executor<'a, 'm> {
 
     fn run_to_end(&mut self, call: &Call, budget: Budget) -> Result<End> {
         for _ in 0..budget.stops {
-            let stop = self.bench.sandbox.resume(budget.time);
-            let Sandbox { registers, memory, .. } = &self.bench.sandbox;
+            let stop = self.benches[self.side].sandbox.resume(budget.time);
+            let Sandbox { registers, memory, .. } = &self.benches[self.side].sandbox;
             let step = match stop {
                 Stop::Fault(Some(RETURN_ADDRESS)) => ControlFlow::Break(Ok(call
                     .finish(registers, memory)
@@ -162,7 +165,7 @@ impl<'a, 'm> Executor<'a, 'm> {
                 Stop::Fault(Some(address)) if address == registers.pc => self.call(address)?,
                 Stop::Fault(Some(address)) => self.fault(address),
                 Stop::Fault(None) => ControlFlow::Break(Ok(Ending::Strayed)),
-                Stop::Division => match self.bench.machine.divided_by_zero(memory, registers) {
+                Stop::Division => match self.benches[self.side].machine.divided_by_zero(memory, registers) {
                     Some(false) => raise(routines::OVERFLOW),
                     _ => raise(routines::DIVIDE_BY_ZERO),
                 },
@@ -181,7 +184,7 @@ impl<'a, 'm> Executor<'a, 'm> {
 
     /// Whether any frame might be inside a try region. Stale return addresses only make this more cautious.
     fn has_handler(&self) -> bool {
-        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, linker } = &*self.bench;
+        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, linker } = &self.benches[self.side];
         let stack =
             memory.read(registers.sp, STACK.addresses().end.saturating_sub(registers.sp) as usize).unwrap_or_default();
         let link = machine.convention().link.map(|register| registers.general[register]);
@@ -213,7 +216,7 @@ impl<'a, 'm> Executor<'a, 'm> {
 
     /// The code has a cell's recorded address in a register, and is loading a method's entry point from it.
     fn redirect_to_cell(&mut self, address: Address) -> ControlFlow<End> {
-        let Bench { sandbox, linker, .. } = &mut *self.bench;
+        let Bench { sandbox, linker, .. } = &mut self.benches[self.side];
         let (Some(cell), true) =
             (linker.cell(address, false, &mut sandbox.memory), sandbox.registers.general.contains(&address))
         else {
@@ -241,7 +244,7 @@ impl<'a, 'm> Executor<'a, 'm> {
             _ => return Ok(give_up(Reason::IndirectCall)),
         };
         let Some(routine) = routine else { return Ok(give_up(Reason::Routine)) };
-        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &mut *self.bench;
+        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &mut self.benches[self.side];
         let then = routine(&mut Frame { convention: machine.convention(), registers, memory });
         self.after_routine(then)
     }
@@ -265,7 +268,7 @@ impl<'a, 'm> Executor<'a, 'm> {
                 return Ok(give_up(Reason::CalleeNotCompiled));
             };
             let Some(entry) = self.load(method, &code) else { return Ok(give_up(Reason::TooLarge)) };
-            let Bench { sandbox, linker, .. } = &mut *self.bench;
+            let Bench { sandbox, linker, .. } = &mut self.benches[self.side];
             // A call of a method that never returns must stop here each time, to doom the run.
             if !callee.never_returns {
                 linker.allow_binding(address);
@@ -273,7 +276,7 @@ impl<'a, 'm> Executor<'a, 'm> {
             self.loaded[self.side].insert(address, entry);
             linker.bind(&self.loaded[self.side], &mut sandbox.memory);
         }
-        self.bench.sandbox.registers.pc = self.loaded[self.side][&address];
+        self.benches[self.side].sandbox.registers.pc = self.loaded[self.side][&address];
         Ok(ControlFlow::Continue(()))
     }
 
@@ -285,7 +288,7 @@ impl<'a, 'm> Executor<'a, 'm> {
             },
             then => then,
         };
-        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &mut *self.bench;
+        let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &mut self.benches[self.side];
         let convention = machine.convention();
         if !matches!(then, Then::ReturnQuietly) {
             convention
@@ -327,10 +330,17 @@ impl<'a, 'm> Executor<'a, 'm> {
         let Some(content) = Content::of(&self.types, class, || length) else {
             return Ok(give_up(Reason::UnknownLayout));
         };
-        Ok(match self.allocations.allocate(&self.types, content, "", self.bench.sandbox.memory.area(ALLOCATIONS)) {
-            Some(offset) => ControlFlow::Continue(ALLOCATIONS.start + offset as u64),
-            None => give_up(Reason::TooLarge),
-        })
+        Ok(
+            match self.allocations.allocate(
+                &self.types,
+                content,
+                "",
+                self.benches[self.side].sandbox.memory.area(ALLOCATIONS),
+            ) {
+                Some(offset) => ControlFlow::Continue(ALLOCATIONS.start + offset as u64),
+                None => give_up(Reason::TooLarge),
+            },
+        )
     }
 }
 

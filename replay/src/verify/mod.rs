@@ -89,7 +89,6 @@ pub fn run(
     repro: &dyn Fn(&Member, u32) -> String,
 ) -> Result<Report> {
     let [base, diff] = pools.each_ref().map(|pool| machine::machine(pool.jit.machine()));
-    ensure!(base.elf_machine() == diff.elf_machine(), "verify needs both sides to have the same architecture");
     ensure!(
         pools.iter().all(|pool| pool.jit.machine() != Target::X64Apx),
         "verify cannot run code for {}",
@@ -99,12 +98,13 @@ pub fn run(
     let verdicts = workers.map_batches(corpus, |batch| {
         let member = corpus.members.iter().take_while(|member| !std::ptr::eq(*member, batch.member)).count();
         let methods = Methods::new(batch.member, &directories[member], pools);
-        let verdicts = Verifier { pools, methods, bench: Bench::new(base)?, effort }.batch(batch)?;
+        let verdicts =
+            Verifier { pools, methods, benches: [Bench::new(base)?, Bench::new(diff)?], effort }.batch(batch)?;
         Ok((member, verdicts))
     })?;
 
-    let mut report =
-        Report::new(pools.each_ref().map(|pool| &pool.jit), corpus.chosen_count(), !base.emulator().is_empty());
+    let is_emulated = [base, diff].iter().any(|machine| !machine.emulator().is_empty());
+    let mut report = Report::new(pools.each_ref().map(|pool| &pool.jit), corpus.chosen_count(), is_emulated);
     for (member, verdicts) in verdicts {
         for (index, verdict) in verdicts {
             report.add(&corpus.members[member], index, verdict, repro)?;
@@ -116,7 +116,7 @@ pub fn run(
 struct Verifier<'a> {
     pools: &'a [Pool; 2],
     methods: Methods<'a>,
-    bench: Bench,
+    benches: [Bench; 2],
     effort: Effort,
 }
 
@@ -151,7 +151,7 @@ impl Verifier<'_> {
         if self.pools.iter().any(needs_avx512) && !is_x86_feature_detected!("avx512vl") {
             return Ok(Verdict::Skipped(Reason::InstructionSet));
         }
-        match Executor::new(&mut self.bench, &mut self.methods, &method, signature, code)? {
+        match Executor::new(&mut self.benches, &mut self.methods, &method, signature, code)? {
             Some(executor) => Search { executor, signature, constants: &method.constants }.run(self.effort),
             None => Ok(Verdict::Skipped(Reason::TooLarge)),
         }

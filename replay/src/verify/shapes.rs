@@ -225,6 +225,10 @@ impl<'a, 't> Describer<'a, 't> {
         self.layout(if ty == CorInfoType::VOID { CorInfoType::UBYTE } else { ty }, child, depth).map(Rc::new)
     }
 
+    fn is_generic(&self, class: ClassHandle) -> bool {
+        self.ask(|info| info.get_type_instantiation_argument(class, 0)).is_some_and(|argument| !argument.is_null())
+    }
+
     fn type_argument(&mut self, class: ClassHandle, depth: usize) -> Option<Layout> {
         let argument =
             self.ask(|info| info.get_type_instantiation_argument(class, 0))?.non_null().filter(|_| depth <= DEEPEST)?;
@@ -273,7 +277,7 @@ impl<'a, 't> Describer<'a, 't> {
         let mut layout = Layout {
             size: nodes[0].size as usize,
             is_struct: true,
-            uniform_member: uniform_member(nodes),
+            uniform_member: uniform_member(nodes, |class| self.is_generic(class)),
             ..Layout::default()
         };
         self.add_leaves(nodes, 0, "", class, depth, &mut layout.leaves);
@@ -291,8 +295,10 @@ impl<'a, 't> Describer<'a, 't> {
         leaves: &mut Vec<Leaf>,
     ) {
         let (whole, first_leaf) = (&nodes[index], leaves.len());
+        // The fields of a generic vector are only storage for its lanes.
+        let has_lanes = whole.simd_class.non_null().is_some_and(|class| self.is_generic(class));
         let children: Vec<usize> =
-            (index + 1..nodes.len()).filter(|&child| nodes[child].parent as usize == index).collect();
+            (index + 1..nodes.len()).filter(|&child| !has_lanes && nodes[child].parent as usize == index).collect();
         let is_span = children.iter().map(|&child| nodes[child].ty).eq([CorInfoType::BYREF, CorInfoType::INT]);
         for (position, &child) in children.iter().enumerate() {
             let node = &nodes[child];
@@ -373,11 +379,17 @@ fn fill_gaps(whole: &LayoutNode, path: &str, filler: &Layout, first_leaf: usize,
     }
 }
 
-fn uniform_member(nodes: &[LayoutNode]) -> Option<usize> {
-    let member = |node: &LayoutNode| match node.ty {
-        CorInfoType::FLOAT | CorInfoType::DOUBLE => Some((node.ty, node.size as usize)),
-        _ => (!node.simd_class.is_null()).then_some((node.ty, LARGEST_VECTOR_REGISTER.min(node.size as usize))),
+/// Of the runtime's SIMD classes, the generic ones are vectors, and the others, such as `Vector3`, consist of floats.
+fn uniform_member(nodes: &[LayoutNode], is_generic: impl Fn(ClassHandle) -> bool) -> Option<usize> {
+    let member = |node: &LayoutNode| match (node.ty, node.simd_class.non_null()) {
+        (CorInfoType::FLOAT | CorInfoType::DOUBLE, _) => Some((node.ty, node.size as usize)),
+        (_, Some(class)) if is_generic(class) => Some((node.ty, LARGEST_VECTOR_REGISTER.min(node.size as usize))),
+        (_, Some(_)) => Some((CorInfoType::FLOAT, size_of::<f32>())),
+        (_, None) => None,
     };
+    if let Some((_, size)) = member(&nodes[0]) {
+        return Some(size);
+    }
     let ends = || nodes.iter().filter(|node| node.field_count == 0);
     let first = member(ends().next()?)?;
     let covers = |offset| ends().any(|node| (node.offset..node.offset + node.size).contains(&offset));

@@ -1,5 +1,6 @@
 //! Tests of the `jit-replay` command as users run it.
 
+mod arm64;
 mod bad_input;
 mod codediff;
 mod commits;

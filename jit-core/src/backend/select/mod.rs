@@ -58,6 +58,8 @@ pub struct Selector<'a, T: Isa> {
     pending: MachineInst,
     throw_labels: Table<Region, [Option<Label>; THROW_HELPERS.len()]>,
     local_accesses: u32,
+    /// The block that last needed a mask with every lane set, and that constant.
+    all_lanes: (Node, VReg),
     /// The block that last stored a zero, and the constant that its stores share.
     zero: (Node, VReg),
 }
@@ -80,6 +82,7 @@ pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime
         pending: blank_inst(0),
         throw_labels: Table::default(),
         local_accesses: 0,
+        all_lanes: (Node::NONE, VReg::NONE),
         zero: (Node::NONE, VReg::NONE),
     };
     let order = graph::build(function, &mut selector.code);

@@ -80,6 +80,14 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.zero.1
     }
 
+    /// The mask with every lane set, shared within the block.
+    pub fn all_lanes(&mut self) -> VReg {
+        if self.all_lanes.0 != self.node {
+            self.all_lanes = (self.node, self.int(Type::Mask, -1));
+        }
+        self.all_lanes.1
+    }
+
     pub fn vector(&mut self, ty: Type, bytes: &[u8; 64]) -> VReg {
         let (words, _) = bytes[..ty.size() as usize].as_chunks::<8>();
         if words.iter().all(|word| *word == words[0]) {

@@ -12,6 +12,7 @@ const BY_WIDE: Layout = ("vw", "rab");
 const COMPARE: Layout = ("vv", "rtab");
 const COMPARE_REVERSED: Layout = ("vv", "rtba");
 const COMPARE_WIDE: Layout = ("vw", "rtab");
+const GOVERNED: Layout = ("mv", "rab");
 const LOAD: Layout = ("mp", "rab");
 
 const fn true_mask(name: &'static str) -> Row {
@@ -99,6 +100,8 @@ pub const OTHERS: &[Row] = &[
     row("BitwiseClear", BINARY, ints(BIC_Z), "1248"),
     row("BooleanNot", EACH, ints(CNOT), "1248"),
     row("Divide", MERGING, floats(FDIV_Z), "fd"),
+    row("DotProduct", BINARY_INTO, [SDOT_S, UDOT_S, __], "4"),
+    row("DotProduct", BINARY_INTO, [SDOT_D, UDOT_D, __], "8"),
     row("FloatingPointExponentialAccelerator", UNARY, ints(FEXPA), "48"),
     row("FusedMultiplyAdd", ACCUMULATING, floats(FMLA_Z), "fd"),
     row("FusedMultiplyAddNegated", ACCUMULATING, floats(FNMLA), "fd"),
@@ -153,6 +156,20 @@ pub const OTHERS: &[Row] = &[
     row("ZeroExtend16", EACH, ints(UXTH_Z), "48"),
     row("ZeroExtend32", EACH, ints(UXTW_Z), "8"),
 
+    // Conversions. Narrow lanes are the even ones.
+    row("ConvertToDouble", EACH, [SCVTF_DS, UCVTF_DS, FCVT_DS], "4f"),
+    row("ConvertToDouble", EACH, [SCVTF_DD, UCVTF_DD, __], "8"),
+    row("ConvertToSingle", EACH, [SCVTF_SD, UCVTF_SD, FCVT_SD], "8d"),
+    row("ConvertToSingle", EACH, [SCVTF_SS, UCVTF_SS, __], "4"),
+    row("ConvertToInt32", EACH, floats(FCVTZS_SS), "f"),
+    row("ConvertToInt32", EACH, floats(FCVTZS_SD), "d"),
+    row("ConvertToUInt32", EACH, floats(FCVTZU_SS), "f"),
+    row("ConvertToUInt32", EACH, floats(FCVTZU_SD), "d"),
+    row("ConvertToInt64", EACH, floats(FCVTZS_DS), "f"),
+    row("ConvertToInt64", EACH, floats(FCVTZS_DD), "d"),
+    row("ConvertToUInt64", EACH, floats(FCVTZU_DS), "f"),
+    row("ConvertToUInt64", EACH, floats(FCVTZU_DD), "d"),
+
     // Rearrangements.
     row("ReverseElement", UNARY, all(REV_Z), "1248fd"),
     row("TransposeEven", BINARY, all(TRN1_Z), "1248fd"),
@@ -162,7 +179,7 @@ pub const OTHERS: &[Row] = &[
     row("VectorTableLookup", BINARY, all(TBL_Z), "1248fd"),
     row("ZipHigh", BINARY, all(ZIP2_Z), "1248fd"),
     row("ZipLow", BINARY, all(ZIP1_Z), "1248fd"),
-    row("Compact", ("mv", "rab"), all(COMPACT), "48fd"),
+    row("Compact", GOVERNED, all(COMPACT), "48fd"),
     row("Splice", ("mvv", "Bac"), all(SPLICE), "1248fd"),
     row("SignExtendWideningLower", UNARY, ints(SUNPKLO), "248").of_result(),
     row("SignExtendWideningUpper", UNARY, ints(SUNPKHI), "248").of_result(),
@@ -173,6 +190,10 @@ pub const OTHERS: &[Row] = &[
     row("AddAcross", EACH, [SADDV, UADDV, FADDV], "124fd"),
     row("AddAcross", EACH, ints(UADDV), "8"),
     row("AddSequentialAcross", MERGING, floats(FADDA), "fd"),
+    row("ExtractAfterLastActiveElementScalar", GOVERNED, [LASTA_R, LASTA_R, LASTA], "48fd"),
+    row("ConditionalExtractAfterLastActiveElementAndReplicate", ("mvv", "Bac"), all(CLASTA), "1248fd"),
+    row("ExtractLastActiveElementScalar", GOVERNED, [LASTB_R, LASTB_R, LASTB], "48fd"),
+    row("ConditionalExtractLastActiveElementAndReplicate", ("mvv", "Bac"), all(CLASTB), "1248fd"),
     row("AndAcross", EACH, ints(ANDV), "1248"),
     row("MaxAcross", EACH, [SMAXV_Z, UMAXV_Z, FMAXV_Z], "1248fd"),
     row("MaxNumberAcross", EACH, floats(FMAXNMV_Z), "fd"),
@@ -183,6 +204,7 @@ pub const OTHERS: &[Row] = &[
 
     // Loads and stores.
     row("LoadVector", LOAD, all(LD1_Z), "1248fd").loads(),
+    row("LoadVectorNonFaulting", LOAD, all(LDNF1), "1248fd").loads(),
     row("LoadVectorNonTemporal", LOAD, all(LDNT1), "1248fd").loads(),
     row("LoadVector128AndReplicateToVector", LOAD, all(LD1RQ), "1248fd").loads(),
     row("Load2xVectorAndUnzip", ("mp", "Rab"), all(LD2_Z), "1248fd").loads().giving(2),

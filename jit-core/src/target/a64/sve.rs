@@ -23,12 +23,28 @@ forms! {
         FABS_Z 0x041ca000, FNEG_Z 0x041da000, FSQRT_Z 0x650da000, FRECPX_Z 0x650ca000, FRINTA_Z 0x6504a000,
         FRINTM_Z 0x6502a000, FRINTN_Z 0x6500a000, FRINTP_Z 0x6501a000, FRINTZ_Z 0x6503a000,
     }
+    " z$.d, p$/m, z$.s" [] [D, PG_LOW, N] {
+        SCVTF_DS 0x65d0a000, UCVTF_DS 0x65d1a000, FCVT_DS 0x65cba000, FCVTZS_DS 0x65dca000, FCVTZU_DS 0x65dda000,
+    }
+    " z$.s, p$/m, z$.d" [] [D, PG_LOW, N] {
+        SCVTF_SD 0x65d4a000, UCVTF_SD 0x65d5a000, FCVT_SD 0x65caa000, FCVTZS_SD 0x65d8a000, FCVTZU_SD 0x65d9a000,
+    }
+    " z$.s, p$/m, z$.s" [] [D, PG_LOW, N] {
+        SCVTF_SS 0x6594a000, UCVTF_SS 0x6595a000, FCVTZS_SS 0x659ca000, FCVTZU_SS 0x659da000,
+    }
+    " z$.d, p$/m, z$.d" [] [D, PG_LOW, N] {
+        SCVTF_DD 0x65d6a000, UCVTF_DD 0x65d7a000, FCVTZS_DD 0x65dea000, FCVTZU_DD 0x65dfa000,
+    }
+    " z$.s, z$.b, z$.b" [] [D, N, M] { SDOT_S 0x44800000, UDOT_S 0x44800400 }
+    " z$.d, z$.h, z$.h" [] [D, N, M] { SDOT_D 0x44c00000, UDOT_D 0x44c00400 }
     " Z, p$/m, Z, Z" [Lane(22)] [D, PG_LOW, N, M] {
         MLA_Z 0x04004000, MLS_Z 0x04006000, FMLA_Z 0x65200000, FMLS_Z 0x65202000, FNMLA 0x65204000, FNMLS 0x65206000,
     }
     " Z, p$, Z, Z" [Lane(22)] [D, PG, N, M] { SEL 0x0520c000 }
     " Z, p$, Z" [Lane(22)] [D, PG_LOW, N] { COMPACT 0x05218000 }
-    " Z, p$, =, Z" [Lane(22)] [D, PG_LOW, N] { SPLICE 0x052c8000 }
+    " F, p$, Z" [Lane(22)] [D, PG_LOW, N] { LASTA 0x05228000, LASTB 0x05238000 }
+    " R, p$, Z" [Lane(22)] [D, PG_LOW, N] { LASTA_R 0x0520a000, LASTB_R 0x0521a000 }
+    " Z, p$, =, Z" [Lane(22)] [D, PG_LOW, N] { SPLICE 0x052c8000, CLASTA 0x05288000, CLASTB 0x05298000 }
     " F, p$, =, Z" [Lane(22)] [D, PG_LOW, N] { FADDA 0x65182000 }
     " d$, p$, Z" [Lane(22)] [D, PG_LOW, N] { SADDV 0x04002000, UADDV 0x04012000 }
     " F, p$, Z" [Lane(22)] [D, PG_LOW, N] {
@@ -62,7 +78,7 @@ forms! {
     }
     " X, p$, P" [Lane(22)] [D, PG, PN] { CNTP 0x25208000 }
     "K X, #$" [Lane(22)] [D, N] { CNT_LANES 0x0420e000 }
-    "K {Z}, p$/z, [A]" [Lane(23), Lane(21)] [D, PG_LOW, N] { LD1_Z 0xa400a000 }
+    "K {Z}, p$/z, [A]" [Lane(23), Lane(21)] [D, PG_LOW, N] { LD1_Z 0xa400a000, LDNF1 0xa410a000 }
     "K {Z}, p$/z, [A]" [Lane(23)] [D, PG_LOW, N] { LDNT1 0xa400e000, LD1RQ 0xa4002000 }
     "K {Z, +}, p$/z, [A]" [Lane(23)] [D, PG_LOW, N] { LD2_Z 0xa420e000 }
     "K {Z, +, +}, p$/z, [A]" [Lane(23)] [D, PG_LOW, N] { LD3_Z 0xa440e000 }

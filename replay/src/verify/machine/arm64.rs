@@ -11,6 +11,10 @@ const SYSTEM_CALL_NUMBER: u32 = 8;
 const LARGEST_IN_GENERAL_REGISTERS: usize = 16;
 const MOST_AGGREGATE_MEMBERS: usize = 4;
 
+const LOAD: u32 = 0xF940_0000;
+const LOAD_X16_FROM_X16: u32 = LOAD | 16 << 5 | 16;
+const CALL_X16: u32 = 0xD63F_0200;
+
 /// Where `ucontext_t` has x0, sp, pc and a list of further records, each of which starts with its tag and size.
 const SAVED_REGISTERS: u64 = 184;
 const SAVED_SP: u64 = 432;
@@ -105,7 +109,7 @@ impl Machine for Arm64 {
     fn jump_through(&self, _: Address, cell: Address) -> Vec<u8> {
         let mut code = Vec::new();
         emit_constant(&mut code, 16, cell);
-        emit(&mut code, 0xF940_0210); // ldr x16, [x16]
+        emit(&mut code, LOAD_X16_FROM_X16);
         emit(&mut code, 0xD61F_0200); // br x16
         code
     }
@@ -132,8 +136,17 @@ impl Machine for Arm64 {
         Some(())
     }
 
-    fn use_of(&self, _: &[u8], relocation: &Relocation) -> Use {
-        if relocation.kind == RelocKind::ARM64_BRANCH26 { Use::Call } else { Use::Other }
+    /// An address is an `adrp` and an `add`. A load and a call through x16 after them make it that of a cell.
+    fn use_of(&self, code: &[u8], relocation: &Relocation) -> Use {
+        let rest = match relocation.kind {
+            RelocKind::ARM64_BRANCH26 => return Use::Call,
+            RelocKind::ARM64_PAGEBASE_REL21 => relocation.offset + 8,
+            RelocKind::ARM64_PAGEOFFSET_12A => relocation.offset + 4,
+            _ => return Use::Other,
+        };
+        let call = [LOAD_X16_FROM_X16, CALL_X16].map(u32::to_le_bytes);
+        let is_called = code.get(rest as usize..).is_some_and(|rest| rest.starts_with(call.as_flattened()));
+        if is_called { Use::CallThroughCell } else { Use::TakeAddress }
     }
 
     fn relocate(
@@ -142,7 +155,7 @@ impl Machine for Arm64 {
         base: Address,
         relocation: &Relocation,
         target: Address,
-        _: bool,
+        as_load: bool,
     ) -> Option<()> {
         let (at, target) = (base + u64::from(relocation.offset), target.wrapping_add_signed(relocation.delta.into()));
         let field = section.get_mut(relocation.offset as usize..)?;
@@ -151,6 +164,7 @@ impl Machine for Arm64 {
             RelocKind::DIR64 => return field.first_chunk_mut().map(|field| *field = target.to_le_bytes()),
             RelocKind::ARM64_BRANCH26 => (0x03FF_FFFF, (target.wrapping_sub(at) >> 2) as u32),
             RelocKind::ARM64_PAGEBASE_REL21 => (0x60FF_FFE0, (pages & 3) << 29 | (pages >> 2 & 0x7FFFF) << 5),
+            RelocKind::ARM64_PAGEOFFSET_12A if as_load => (0xFFFF_FC00, LOAD | (target as u32 & 0xFF8) << 7),
             RelocKind::ARM64_PAGEOFFSET_12A => (0x003F_FC00, (target as u32) << 10),
             _ => return None,
         };

@@ -9,7 +9,7 @@ use super::{Arg, Number, Update, Write};
 use crate::backend::code::{Operand, VReg};
 use crate::backend::select::Selector;
 use crate::error::{Error, Result};
-use crate::ir::{Type, Value};
+use crate::ir::Value;
 use crate::simd::arm64::{FlagTest, Recipe, Span};
 use crate::simd::{Category, Intrinsic, Meaning};
 use crate::target::a64::{Form, Shape};
@@ -99,7 +99,7 @@ impl Selector<'_, Arm64> {
             b'j' => Number(second),
             b'k' => Number(first * i64::from(intrinsic.lane.size())),
             b'0' | b'1' => Number((letter - b'0').into()),
-            b't' => Arg::Read(self.int(Type::Mask, -1)),
+            b't' => Arg::Read(self.all_lanes()),
             _ => unreachable!("{intrinsic:?} has an unknown letter in its pattern"),
         }
     }
