@@ -12,6 +12,8 @@ use crate::harness::{Ran, Scratch, number, succeed};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const PROMOTIONS: [&str; 4] = ["none", "old", "physical", "both"];
+/// The one conformance case that jit-core leaves to the stock JIT.
+const KNOWN_DECLINE: &str = "jmp with a hidden argument or arguments on the stack";
 const TINY_NURSERY: (&str, &str) = ("DOTNET_GCgen0size", "10000");
 const HEAP_VERIFY: (&str, &str) = ("DOTNET_HeapVerify", "1");
 /// Optimises every method at once, but keeps the framework precompiled, which is quicker than `--optimized`.
@@ -35,12 +37,12 @@ impl OnCore {
         Self { printed: ran.stdout, report }
     }
 
-    /// At least `least` methods have names that start with `prefix`, and jit-core declined none of them.
+    /// At least `least` methods have names that start with `prefix`, and jit-core declined none unexpectedly.
     #[track_caller]
     fn assert_compiled(&self, prefix: &str, least: usize) {
         let is_own = |name: &Value| name.as_str().unwrap().starts_with(prefix);
-        let declined: Vec<_> =
-            self.report["methods"].as_array().unwrap().iter().filter(|method| is_own(&method["name"])).collect();
+        let is_unexpected = |method: &&Value| is_own(&method["name"]) && method["reason"] != KNOWN_DECLINE;
+        let declined: Vec<_> = self.report["methods"].as_array().unwrap().iter().filter(is_unexpected).collect();
         assert!(declined.is_empty(), "{declined:#?}");
         let compiled = self.report["compiled_methods"].as_array().unwrap().iter().filter(|name| is_own(name)).count();
         assert!(compiled >= least, "jit-core compiled only {compiled} methods of {prefix}");
