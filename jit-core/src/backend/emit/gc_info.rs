@@ -351,3 +351,44 @@ impl Chunks {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::frame::FrameShape;
+    use crate::backend::isa::Isa;
+    use crate::backend::registers::RegSet;
+    use crate::backend::x64::X64;
+
+    /// The expected bytes are those of a method whose four references .NET 10.0.12 was seen to update.
+    #[test]
+    fn a_safepoint_is_encoded_as_the_runtime_reads_it() {
+        let slot = |offset, interior| GcSlot { offset, interior, pinned: false };
+        let frame = Frame {
+            shape: FrameShape { saved: RegSet::EMPTY, size: 32, frame_pointer: Some(48), incoming: 64 },
+            needs: Default::default(),
+            locals: Default::default(),
+            slots: Default::default(),
+            zeroed: 0..0,
+            context: None,
+            tracked: vec![slot(16, true), slot(24, false)],
+            tracked_index: Default::default(),
+            untracked: Vec::new(),
+        };
+        let mut tracker = Tracker::new(false, frame.tracked.len(), 1);
+        tracker.regs = GcRegs { refs: 1 << 3, byrefs: 1 << 12 };
+        (0..2).for_each(|index| tracker.set_slot(Some(index), true));
+        tracker.returned(107);
+        let (function, map) = (&Function::new(0), &OffsetMap::default());
+        let encoder = Encoder {
+            format: X64::GC_FORMAT,
+            function,
+            frame: &frame,
+            tracker: &tracker,
+            map,
+            code_size: 148,
+            prolog_size: 11,
+        };
+        assert_eq!(encoder.encode(), [0x52, 0xCA, 0x5A, 0x15, 0x1C, 0x0D, 0xF2, 0xB2, 0x87, 0x07]);
+    }
+}

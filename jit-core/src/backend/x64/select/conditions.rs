@@ -94,7 +94,7 @@ impl Selector<'_, X64> {
         if let Some(mask) = self.immediate(b) {
             let ty = match mask {
                 0..=0xFF => Type::U8,
-                0.. => Type::I32,
+                0x100.. => Type::I32,
                 _ => and.ty,
             };
             let foldable = self.foldable_load(a).is_some_and(|loaded| loaded.size() >= ty.size());
