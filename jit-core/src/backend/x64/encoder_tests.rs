@@ -218,7 +218,8 @@ fn disassemble<'c>(instructions: impl Iterator<Item = &'c Vec<u8>>) -> Vec<Strin
         |line: &str| line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     let listing =
         output.lines().map(words).filter(|line| !line.is_empty() && line != ".text").collect::<Vec<_>>().join("\n");
-    listing.replace("lock\n", "lock ").lines().map(str::to_owned).collect()
+    // LLVM shows the empty index that r20 and r28 need as a base.
+    listing.replace("lock\n", "lock ").replace(" + riz", "").lines().map(str::to_owned).collect()
 }
 
 #[test]
