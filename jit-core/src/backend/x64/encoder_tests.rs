@@ -258,7 +258,8 @@ fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
             let intrinsic = Intrinsic { architecture: Architecture::X64, id, size, lane, immediate: 0 };
             let opcode = opcode_of(intrinsic, false);
             let lacks_evex = opcode.form.contains(Form::NO_EVEX) || !opcode.form.contains(Form::NEEDS_VEX);
-            if intrinsic.code() == 0 || (size == V512 && lacks_evex) {
+            let needs_512_bits = matches!(intrinsic.row().name, "ExtractVector256" | "InsertVector256");
+            if intrinsic.code() == 0 || if size == V512 { lacks_evex } else { needs_512_bits } {
                 continue;
             }
             let reads_memory =

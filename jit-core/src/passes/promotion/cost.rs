@@ -200,9 +200,9 @@ impl Model<'_> {
 
     /// Of the block operation that is left for the fields that are promoted at neither end.
     fn remainder_cost<'f>(&self, it: &Use, rest: impl Iterator<Item = &'f Field>) -> f32 {
-        let (mut count, mut references, mut span) = (0, 0, u32::MAX..0);
+        let (mut count, mut references, mut start, mut end) = (0, 0, u32::MAX, 0);
         for field in rest {
-            (count, span) = (count + 1, span.start.min(field.offset)..field.end());
+            (count, start, end) = (count + 1, start.min(field.offset), field.end());
             references += u32::from(field.ty == Type::Ref);
         }
         let whole = block_moves(it.access.size);
@@ -210,7 +210,7 @@ impl Model<'_> {
             _ if !self.complete => whole,
             _ if count == 0 => return 0.0,
             AccessKind::StackStruct(_) => whole,
-            _ => block_moves(span.end - span.start).min(count).min(whole),
+            _ => block_moves(end - start).min(count).min(whole),
         };
         match it.access.kind {
             AccessKind::Zero(_) => moves as f32 * MEMORY + REGISTER,

@@ -69,7 +69,8 @@ impl Opcode {
 
 macro_rules! opcodes {
     ($($shared:expr => { $($name:ident $bits:expr),* $(,)? })*) => {
-        $($(pub(super) const $name: Code = $shared | $bits;)*)*
+        $($(#[allow(clippy::identity_op, reason = "some opcode bytes are zero")]
+        pub(super) const $name: Code = $shared | $bits;)*)*
 
         /// Each mnemonic without its leading `v`. Anything after an underscore only tells forms apart.
         #[cfg(test)]
