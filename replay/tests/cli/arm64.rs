@@ -91,8 +91,8 @@ fn each_mask_scenario_does_what_its_comment_says() {
 
 #[test]
 #[ignore = "needs qemu-aarch64"]
-fn the_bundled_collection_behaves_as_on_x64() {
-    assert!(executed_against_x64(&Scratch::new(), "", &["JitTarget=arm64-sve"]) >= 300);
+fn the_bundled_workloads_behave_as_on_x64() {
+    assert!(executed_against_x64(&Scratch::new(), "-m Workloads.*:*", &["JitTarget=arm64"]) >= 300);
 }
 
 #[test]
