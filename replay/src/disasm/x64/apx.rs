@@ -48,10 +48,10 @@ pub fn decode(bytes: &[u8], offset: u32) -> Option<(Instruction, usize, Raised)>
     match *rest {
         [REX2, payload, ..] => Parts { prefixes, rest, fourth: payload & 7, fifth: payload >> 4 & 7 }.decode(offset),
         [EVEX, first, second, ..] => {
-            let memory = (!second >> 2 & 1) * X | (first >> 3 & 1) * B;
+            let memory = ((!second >> 2 & 1) * X) | ((first >> 3 & 1) * B);
             let parts = Parts { prefixes, rest, fourth: !first >> 5, fifth: memory };
             // The fifth bit of `R` is AVX-512's own if that field is a vector register.
-            parts.decode(offset).or_else(|| Parts { fifth: memory | (!first >> 4 & 1) * R, ..parts }.decode(offset))
+            parts.decode(offset).or_else(|| Parts { fifth: memory | ((!first >> 4 & 1) * R), ..parts }.decode(offset))
         }
         _ => None,
     }
