@@ -35,11 +35,7 @@ pub fn compile<'a>(
     let target = options.target.map_or_else(|| host_target(&request), Target::named);
     let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
     let mut session = Session::new(options, target, !(request.flags.is_min_opts() || options.min_opts || is_huge));
-    let mut dumps = String::new();
-    let outcome = run_stages(runtime, method, &request, &mut session, &mut dumps);
-    if !dumps.is_empty() {
-        runtime.report_metadata(metadata::DUMP, dumps.as_bytes());
-    }
+    let outcome = run_stages(runtime, method, &request, &mut session);
     let (key, text, result) = match &outcome {
         Ok(code) => {
             session.counts().for_each(|(key, count)| runtime.report_metadata(key, &count.to_le_bytes()));
@@ -63,7 +59,6 @@ fn run_stages<'a>(
     method: &MethodInfo<'a>,
     request: &JitFlags,
     session: &mut Session,
-    dumps: &mut String,
 ) -> Result<CompiledCode> {
     if let Some((_, reason)) = DECLINED_REQUESTS.iter().find(|(declined, _)| request.flags.intersects(*declined)) {
         return Err(Error::Declined(reason));
@@ -71,6 +66,7 @@ fn run_stages<'a>(
     if session.options.range.as_ref().is_some_and(|range| !range.contains(&name_hash(runtime, method))) {
         return Err(Error::Declined("outside JitRange"));
     }
+    let dumps = &|dump: &str| runtime.report_metadata(metadata::DUMP, dump.as_bytes());
     let Imported { mut function, inlined } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
         let imported = import::import(runtime, method, request, session)?;
         pipeline::review(pipeline::IMPORT, &imported.function, session).map(|()| imported)

@@ -1,7 +1,5 @@
 //! The passes in order. The table gives each its dump, off switch and verifier run.
 
-use std::fmt::Write;
-
 use crate::error::{Error, Result};
 use crate::ir::{Function, verify};
 use crate::passes;
@@ -53,12 +51,13 @@ pub fn optional_pass_names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().filter(|pass| pass.when == When::Optional).map(|pass| pass.name)
 }
 
-/// Runs one stage with its dump open if the user asked for it, and adds that to `dumps`.
-pub fn stage<T>(name: &str, session: &mut Session, dumps: &mut String, run: impl FnOnce(&mut Session) -> T) -> T {
+/// Runs one stage with its dump open if the user asked for it, and publishes that at once, so that it
+/// outlives a panic in a later stage.
+pub fn stage<T>(name: &str, session: &mut Session, publish: &dyn Fn(&str), run: impl FnOnce(&mut Session) -> T) -> T {
     session.dump = session.options.dump.contains(&name).then(String::new);
     let result = run(session);
     if let Some(dump) = session.dump.take() {
-        let _ = writeln!(dumps, "; ---- {name} ----\n{dump}");
+        publish(&format!("; ---- {name} ----\n{dump}\n"));
     }
     result
 }
@@ -75,7 +74,7 @@ pub fn review(name: &str, function: &Function, session: &mut Session) -> Result<
     Ok(())
 }
 
-pub fn run_passes(function: &mut Function, session: &mut Session, dumps: &mut String) -> Result<()> {
+pub fn run_passes(function: &mut Function, session: &mut Session, publish: &dyn Fn(&str)) -> Result<()> {
     for pass in PASSES {
         let wanted = match pass.when {
             When::Always => true,
@@ -83,7 +82,7 @@ pub fn run_passes(function: &mut Function, session: &mut Session, dumps: &mut St
             When::Optional => session.optimize && !session.options.skip.contains(&pass.name),
         };
         if wanted {
-            stage(pass.name, session, dumps, |session| {
+            stage(pass.name, session, publish, |session| {
                 (pass.run)(function, session);
                 review(pass.name, function, session)
             })?;

@@ -163,6 +163,17 @@ static class Integers
         Equal(2, Opaque("beta") switch { "alpha" => 1, "beta" => 2, "gamma" => 3, "delta" => 4, "eta" => 5, "zeta" => 6, "iota" => 7, "" => 8, _ => 0 });
     }
 
+    // The comparison decides a branch in its own block and is also a value, while its load could fold into either.
+    [MethodImpl(Keep)]
+    static int FlagAsBranchAndValue(int[] flags)
+    {
+        bool set = (flags[0] & 0x4000) != 0;
+        int result = set ? Opaque(10) : Opaque(20) + 1;
+        return result + (Opaque(set) ? 1 : 0);
+    }
+
+    public static void ComparisonUsedTwice() => Equal((11, 21), (FlagAsBranchAndValue([0x4001]), FlagAsBranchAndValue([1])));
+
     // More live values than registers, permuted on every iteration.
     public static void RegisterPressure()
     {

@@ -124,7 +124,8 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// effect and reads no memory, the user may do its work.
     #[inline]
     pub fn sole(&self, value: Value) -> Option<&'a Inst> {
-        (self.has_one_use(value) && self.is_here(value)).then(|| &self.function[value])
+        // A comparison can be selected twice, for a branch and for its result, and the first may have asked for the value.
+        (self.has_one_use(value) && self.is_here(value) && !self.is_wanted(value)).then(|| &self.function[value])
     }
 
     /// The type that a value is loaded as, if the current instruction may do that load itself. Whatever lies between the
