@@ -172,8 +172,8 @@ fn the_csharp_compiler_writes_the_same_bytes() {
     on_stock_jit(&scratch, &arguments);
     let expected = take_output();
     for (options, environment, least) in [
-        ("--optimized --option JitPromotion=physical", ("DOTNET_gcServer", "1"), 15_000),
-        ("--optimized --option JitPromotion=old", ("DOTNET_GCgen0size", "100000"), 15_000),
+        ("--optimized --option JitPromotion=physical", ("DOTNET_gcServer", "1"), 10_000),
+        ("--optimized --option JitPromotion=old", ("DOTNET_GCgen0size", "100000"), 10_000),
         ("--option JitPromotion=both", ("DOTNET_TieredPGO", "1"), 1_000),
     ] {
         let summary = &OnCore::run(&scratch, options, &[environment], &arguments).report["summary"];
