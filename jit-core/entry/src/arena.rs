@@ -1,174 +1,265 @@
 //! The library's allocator. While a method compiles, memory comes from an arena that is then reset, so that a compile
 //! neither pays for `malloc` nor depends on what the thread compiled before.
 //!
-//! Blocks come in powers of two, and a freed block is reused for its size. Large blocks, and all that is allocated
-//! outside a compile, go to the system. Nothing allocated within [`scope`] may outlive it.
+//! Allocating moves a pointer and freeing does nothing, which also lets the compiler drop most destructors. Nothing
+//! allocated within [`scope`] may outlive it. The little that is allocated outside one, the settings and the text of a
+//! panic, comes from the system and is never given back.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, null_mut};
 use std::sync::Mutex;
 
-const SMALLEST_BLOCK: usize = 16;
-const LARGEST_BLOCK: usize = 128 << 10;
-const SIZE_CLASSES: usize = LARGEST_BLOCK.ilog2() as usize + 1;
-/// Holds nearly every method. Pages that are never touched cost nothing; a method that needs more goes on with the system.
-const CHUNK: Layout = match Layout::from_size_align(8 << 20, 4096) {
-    Ok(layout) => layout,
-    Err(_) => panic!("the chunk's layout is valid"),
-};
+/// Every block's size is rounded up to this, so that it needs no aligning.
+const GRAIN: usize = 8;
+/// Holds nearly every method. Pages that are never touched cost nothing.
+const CHUNK_BYTES: usize = 8 << 20;
 
+/// The start of a piece of memory from the system.
+#[repr(C, align(64))]
+struct Chunk {
+    bytes: usize,
+    /// The one that filled up before it.
+    older: *mut Chunk,
+}
+
+/// All zero outside a compile.
+#[repr(C)]
+#[derive(Clone, Copy)]
 struct Arena {
-    start: *mut u8,
-    used: Cell<usize>,
-    /// For each size class, a list linked through the blocks' first words.
-    free: [Cell<*mut u8>; SIZE_CLASSES],
-    system_bytes: Cell<usize>,
-    /// The arena of the compile that this one interrupts: the runtime can call the JIT from within an answer.
-    outer: *const Arena,
+    next: *mut u8,
+    end: *mut u8,
+    chunk: *mut Chunk,
+    /// What was taken from the older chunks.
+    older_bytes: usize,
 }
 
-thread_local! {
-    static CURRENT: Cell<*const Arena> = const { Cell::new(ptr::null()) };
+// `thread_local!` costs a shared library a call that saves no register, which is dearer than an allocation. This is
+// the same variable behind a TLS descriptor, whose call saves them all.
+std::arch::global_asm!(
+    ".pushsection .tbss.jit_core_arena, \"awT\", @nobits",
+    ".globl jit_core_arena",
+    ".hidden jit_core_arena",
+    ".type jit_core_arena, @tls_object",
+    ".balign 8",
+    "jit_core_arena: .zero {size}",
+    ".popsection",
+    size = const size_of::<Arena>(),
+);
+
+#[inline]
+fn with_arena<T>(work: impl FnOnce(&Cell<Arena>) -> T) -> T {
+    let arena: *const Cell<Arena>;
+    // SAFETY: this is the ABI's sequence for the address of the thread's own variable, which starts out as a valid
+    // arena. Before glibc 2.40, a thread's first use may lose the vector registers.
+    unsafe {
+        std::arch::asm!(
+            "leaq jit_core_arena@tlsdesc(%rip), %rax",
+            "call *jit_core_arena@tlscall(%rax)",
+            "addq %fs:0, %rax",
+            out("rax") arena,
+            out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
+            out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
+            out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _,
+            options(att_syntax, pure, nomem),
+        );
+        work(&*arena)
+    }
 }
 
-/// Chunks that no compile is using, by exposed address.
+/// First chunks that no compile is using, by exposed address.
 static IDLE_CHUNKS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+impl Arena {
+    const NONE: Self = Self { next: null_mut(), end: null_mut(), chunk: null_mut(), older_bytes: 0 };
+
+    /// Goes on in `chunk`, which has `bytes` bytes.
+    ///
+    /// # Safety
+    /// The chunk must be writable, and used by nothing else.
+    unsafe fn continued_in(self, chunk: *mut Chunk, bytes: usize) -> Self {
+        // SAFETY: the caller vouches for it.
+        unsafe { chunk.write(Chunk { bytes, older: self.chunk }) };
+        let (next, end) = (chunk.wrapping_add(1).cast(), chunk.cast::<u8>().wrapping_add(bytes));
+        Self { next, end, chunk, older_bytes: self.used_bytes() }
+    }
+
+    fn used_bytes(self) -> usize {
+        let header = if self.chunk.is_null() { 0 } else { size_of::<Chunk>() };
+        self.older_bytes + (self.next.addr() - self.chunk.addr() - header)
+    }
+}
+
+fn chunk_layout(bytes: usize) -> Option<Layout> {
+    Layout::from_size_align(bytes, align_of::<Chunk>()).ok()
+}
+
+fn new_chunk(bytes: usize) -> Option<*mut Chunk> {
+    // SAFETY: no chunk is empty.
+    chunk_layout(bytes).map(|layout| unsafe { System.alloc(layout) }.cast::<Chunk>()).filter(|chunk| !chunk.is_null())
+}
+
+/// Puts back the arena of the compile that this one interrupted: the runtime can call the JIT from within an answer.
+struct Scope {
+    outer: Arena,
+}
 
 /// Runs `work` with a fresh arena.
 pub fn scope<T: Copy>(work: impl FnOnce() -> T) -> T {
-    let outer = CURRENT.replace(ptr::null());
-    let idle = IDLE_CHUNKS.lock().ok().and_then(|mut chunks| chunks.pop());
-    // SAFETY: the layout's size is not zero.
-    let start = idle.map_or_else(|| unsafe { System.alloc(CHUNK) }, ptr::with_exposed_provenance_mut);
-    if start.is_null() {
-        std::alloc::handle_alloc_error(CHUNK);
-    }
-    let free = [const { Cell::new(null_mut()) }; SIZE_CLASSES];
-    let arena = Arena { start, used: Cell::new(0), free, system_bytes: Cell::new(0), outer };
-    CURRENT.set(&raw const arena);
+    let _scope = Scope { outer: with_arena(|arena| arena.replace(Arena::NONE)) };
+    let idle = IDLE_CHUNKS.lock().ok().and_then(|mut chunks| chunks.pop()).map(ptr::with_exposed_provenance_mut);
+    let Some(chunk) = idle.or_else(|| new_chunk(CHUNK_BYTES)) else {
+        std::alloc::handle_alloc_error(Layout::new::<[u8; CHUNK_BYTES]>())
+    };
+    // SAFETY: the chunk is new, or was idle.
+    with_arena(|arena| arena.set(unsafe { Arena::NONE.continued_in(chunk, CHUNK_BYTES) }));
     work()
+}
+
+impl Drop for Scope {
+    /// Also runs when the runtime throws through the compile.
+    fn drop(&mut self) {
+        let mut chunk = with_arena(|arena| arena.replace(Arena::NONE)).chunk;
+        // SAFETY: each chunk came from `new_chunk` with the size in its header, and nothing in it outlives the scope.
+        unsafe {
+            while let Some(&Chunk { bytes, older }) = chunk.as_ref().filter(|header| !header.older.is_null()) {
+                chunk_layout(bytes).inspect(|&layout| System.dealloc(chunk.cast(), layout));
+                chunk = older;
+            }
+        }
+        if let (false, Ok(mut chunks)) = (chunk.is_null(), IDLE_CHUNKS.lock()) {
+            chunks.push(chunk.expose_provenance());
+        }
+        with_arena(|arena| arena.set(self.outer));
+    }
 }
 
 /// The memory that the running compile has taken so far.
 pub fn allocated_bytes() -> usize {
-    with_current(|arena| arena.map_or(0, |arena| arena.used.get() + arena.system_bytes.get()))
+    with_arena(|arena| arena.get().used_bytes())
 }
 
 /// Runs `work` with the system's allocator, for what must outlive the compile.
 pub fn outside<T>(work: impl FnOnce() -> T) -> T {
-    let current = CURRENT.replace(ptr::null());
+    let current = with_arena(|arena| arena.replace(Arena::NONE));
     let result = work();
-    CURRENT.set(current);
+    with_arena(|arena| arena.set(current));
     result
 }
 
-impl Drop for Arena {
-    /// Also runs when the runtime throws through the compile.
-    fn drop(&mut self) {
-        CURRENT.set(ptr::null());
-        if let Ok(mut chunks) = IDLE_CHUNKS.lock() {
-            chunks.push(self.start.expose_provenance());
-        }
-        CURRENT.set(self.outer);
-    }
-}
-
+/// Makes a block at `start` the arena's last, if it fits.
 #[inline]
-fn with_current<T>(work: impl FnOnce(Option<&Arena>) -> T) -> T {
-    // SAFETY: `CURRENT` is null or points to the arena of a `scope` that is still running on this thread.
-    work(unsafe { CURRENT.get().as_ref() })
-}
-
-#[inline]
-fn size_class(size: usize) -> usize {
-    ((size.max(SMALLEST_BLOCK) - 1).ilog2() + 1) as usize
-}
-
-impl Arena {
-    #[inline]
-    fn owns(&self, block: *mut u8) -> bool {
-        block.addr().wrapping_sub(self.start.addr()) < CHUNK.size()
+fn claim(arena: &Cell<Arena>, start: *mut u8, size: usize) -> bool {
+    // No size exceeds half of the address space, so this does not wrap.
+    let next = start.wrapping_add(size.next_multiple_of(GRAIN));
+    let fits = next <= arena.get().end;
+    if fits {
+        // SAFETY: the cell is this thread's, and never borrowed.
+        unsafe { (*arena.as_ptr()).next = next };
     }
+    fits
+}
 
-    #[inline]
-    fn take(&self, layout: Layout) -> Option<*mut u8> {
-        let class = size_class(layout.size());
-        let list = self.free.get(class).filter(|_| layout.align() <= SMALLEST_BLOCK)?;
-        let block = list.get();
-        if !block.is_null() {
-            // SAFETY: `give` stored the next link in this free block, which is aligned and at least a word long.
-            list.set(unsafe { block.cast::<*mut u8>().read() });
-            return Some(block);
+#[cold]
+#[inline(never)]
+fn allocate_slowly(layout: Layout) -> *mut u8 {
+    with_arena(|arena| {
+        if arena.get().chunk.is_null() {
+            // SAFETY: the allocator's caller promises that the size is not zero.
+            return unsafe { System.alloc(layout) };
         }
-        let (used, size) = (self.used.get(), 1 << class);
-        (used + size <= CHUNK.size()).then(|| self.start.wrapping_add(self.used.replace(used + size)))
-    }
-
-    /// # Safety
-    /// `block` came from `take` with this size, and is no longer in use.
-    #[inline]
-    unsafe fn give(&self, block: *mut u8, size: usize) {
-        let next = self.free[size_class(size)].replace(block);
-        // SAFETY: the block is ours again, aligned and at least a word long.
-        unsafe { block.cast::<*mut u8>().write(next) };
-    }
+        loop {
+            let start = arena.get().next.map_addr(|address| address.next_multiple_of(layout.align()));
+            if claim(arena, start, layout.size()) {
+                return start;
+            }
+            let bytes = (size_of::<Chunk>() + layout.align() + layout.size() + GRAIN).max(CHUNK_BYTES);
+            let Some(chunk) = new_chunk(bytes) else { return null_mut() };
+            // SAFETY: the chunk is new.
+            arena.set(unsafe { arena.get().continued_in(chunk, bytes) });
+        }
+    })
 }
 
 pub struct ArenaAllocator;
 
-// SAFETY: a block of the arena is handed out once until it is freed, is aligned to `SMALLEST_BLOCK`, and is freed on
-// its own thread before its scope ends. All other requests go to `System` unchanged.
+// SAFETY: no byte is handed out twice within a scope, and each block is aligned as asked.
 unsafe impl GlobalAlloc for ArenaAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        with_current(|arena| {
-            arena.and_then(|arena| arena.take(layout)).unwrap_or_else(|| {
-                if let Some(arena) = arena {
-                    arena.system_bytes.set(arena.system_bytes.get() + layout.size());
-                }
-                // SAFETY: the caller's guarantees are passed on.
-                unsafe { System.alloc(layout) }
-            })
+        with_arena(|arena| {
+            let start = arena.get().next;
+            if layout.align() > GRAIN || !claim(arena, start, layout.size()) {
+                return allocate_slowly(layout);
+            }
+            // SAFETY: outside a compile, nothing fits.
+            unsafe { std::hint::assert_unchecked(!start.is_null()) };
+            start
         })
     }
 
     #[inline]
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        with_current(|arena| match arena.filter(|arena| arena.owns(block)) {
-            // SAFETY: the arena owns the block, so it came from `take` with this layout.
-            Some(arena) => unsafe { arena.give(block, layout.size()) },
-            // SAFETY: every other block came from `System`.
-            None => unsafe { System.dealloc(block, layout) },
-        });
+    unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let is_last =
+            |arena: &Cell<Arena>| block.wrapping_add(layout.size().next_multiple_of(GRAIN)) == arena.get().next;
+        if size <= layout.size() || with_arena(|arena| is_last(arena) && claim(arena, block, size)) {
+            return block;
+        }
+        // SAFETY: the caller promises that the new layout is valid, and the new block is larger and apart from the old.
+        unsafe {
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                ptr::copy_nonoverlapping(block, moved, layout.size());
+            }
+            moved
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::hint::black_box;
+
     use super::*;
 
     #[test]
-    fn a_freed_block_is_reused_and_a_new_scope_starts_empty() {
+    fn a_new_scope_starts_empty_and_the_last_block_grows_in_place() {
         let used = || {
             scope(|| {
-                for _ in 0..1000 {
-                    std::hint::black_box(vec![0u8; 100]);
-                }
+                let mut bytes = black_box(vec![0u8; 100]);
+                bytes.reserve_exact(900);
+                black_box(&bytes);
                 allocated_bytes()
             })
         };
-        assert_eq!((used(), used()), (128, 128));
+        assert_eq!((used(), used()), (1000, 1000));
     }
 
     #[test]
     fn a_nested_scope_leaves_the_outer_one_intact() {
         let sum = scope(|| {
             let mut numbers: Vec<u64> = (0..100).collect();
-            scope(|| std::hint::black_box(vec![u64::MAX; 100]).len());
+            scope(|| black_box(vec![u64::MAX; 100]).len());
             numbers.extend(100..100_000);
             numbers.iter().sum::<u64>()
         });
         assert_eq!(sum, 99_999 * 100_000 / 2);
+    }
+
+    #[test]
+    fn blocks_that_outgrow_a_chunk_are_aligned_and_apart() {
+        let is_sound = scope(|| {
+            let blocks = [1, CHUNK_BYTES / 24, CHUNK_BYTES / 24, CHUNK_BYTES / 4, 1].map(|len| {
+                black_box(vec![0u8; 3]);
+                black_box(vec![len as u128; len])
+            });
+            let is_whole = |block: &Vec<u128>| block.iter().all(|&item| item == block.len() as u128);
+            allocated_bytes() > 5 * CHUNK_BYTES
+                && blocks.iter().all(|block| block.as_ptr().is_aligned() && is_whole(block))
+        });
+        assert!(is_sound);
     }
 }
