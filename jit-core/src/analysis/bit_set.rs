@@ -12,8 +12,19 @@ pub struct BitSet<I> {
     key: PhantomData<I>,
 }
 
+/// The numbers of the bits that are set, ascending.
+#[inline]
+pub fn members(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(lowest)
+    })
+}
+
 impl<I: Index> BitSet<I> {
     /// An empty set that can hold the indices below `capacity`.
+    #[inline]
     pub fn new(capacity: usize) -> Self {
         Self { words: vec![0; capacity.div_ceil(WORD_BITS)], key: PhantomData }
     }
@@ -22,6 +33,14 @@ impl<I: Index> BitSet<I> {
     #[inline]
     pub fn contains(&self, item: I) -> bool {
         self.words.get(item.index() / WORD_BITS).is_some_and(|word| word >> (item.index() % WORD_BITS) & 1 != 0)
+    }
+
+    /// Visits the items in ascending order.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(I)) {
+        for (index, &word) in self.words.iter().enumerate() {
+            members(word).for_each(|bit| visit(I::new(index * WORD_BITS + bit)));
+        }
     }
 
     /// Whether the item is new.

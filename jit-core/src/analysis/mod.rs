@@ -9,7 +9,7 @@ mod loops;
 mod memory;
 mod shape;
 
-pub use bit_set::BitSet;
+pub use bit_set::{BitSet, members};
 pub use dominators::Dominators;
 pub use flow_graph::{FlowGraph, Predecessor, reverse_postorder};
 pub use loops::{Loop, Loops};

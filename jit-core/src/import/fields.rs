@@ -15,14 +15,15 @@ use crate::ir::{CallFlags, Flags, Inst, Op, Place, Shortcut, Type, Value};
 
 impl Importer<'_, '_, '_> {
     /// `has_object` is true for the instance forms of the opcodes, which may name a static field too.
-    pub(super) fn access_field(&mut self, token: Token, access: Access, has_object: bool) -> Result<()> {
-        let token = self.resolve(token, TokenKind::FIELD);
+    pub(super) fn access_field(&mut self, number: Token, access: Access, has_object: bool) -> Result<()> {
+        let (mut token, mut info) = (ResolvedToken::default(), FieldInfo::default());
+        self.resolve_into(&mut token, number, TokenKind::FIELD);
         let asked = match access {
             Access::Load => AccessFlags::GET,
             Access::Store => AccessFlags::SET,
             Access::Address => AccessFlags::ADDRESS,
         };
-        let info = self.runtime.get_field_info(&token, self.frame.method, asked);
+        self.runtime.get_field_info_in_place(&token, self.frame.method, asked, &mut info);
         self.check_access(info.access_allowed, &info.access_helper);
         let ty = self.ty(info.ty, info.class)?;
         if info.accessor == FieldAccessor::INSTANCE {
@@ -32,16 +33,21 @@ impl Importer<'_, '_, '_> {
             let object = self.top(1 + usize::from(access == Access::Store))?;
             self.stack.remove(object);
         }
+        self.access_static(&token, &info, ty, access)
+    }
+
+    #[inline(never)]
+    fn access_static(&mut self, token: &ResolvedToken, info: &FieldInfo, ty: Ty, access: Access) -> Result<()> {
         if access == Access::Load
-            && let Some(constant) = self.constant_static(&token, &info, ty)?
+            && let Some(constant) = self.constant_static(token, info, ty)?
         {
             self.push(constant);
             return Ok(());
         }
         let flags = std::mem::take(&mut self.prefix.access);
-        let place = self.static_place(&token, &info)?.with(flags);
+        let place = self.static_place(token, info)?.with(flags);
         match access {
-            Access::Load => self.load_static(place, &token, &info, ty),
+            Access::Load => self.load_static(place, token, info, ty),
             Access::Address => self.push_address(place),
             Access::Store => return self.pop().and_then(|item| self.write(place, ty, item)),
         }
@@ -53,6 +59,7 @@ impl Importer<'_, '_, '_> {
         self.push(address);
     }
 
+    #[inline(always)]
     fn read_field(&mut self, place: Place, info: &FieldInfo, ty: Ty) -> Item {
         match self.read(place, ty) {
             Item::Value(value, _) if ty == Ty::REF => Item::Value(value, declared_class(info.class)),
@@ -60,6 +67,7 @@ impl Importer<'_, '_, '_> {
         }
     }
 
+    #[inline(always)]
     fn field_place(&mut self, owner: Value, offset: i32) -> Place {
         let flags = if self.type_of(owner) == Type::Ref { Flags::FIELD } else { Flags::empty() };
         self.dereference(owner, offset).with(flags)
@@ -145,7 +153,7 @@ impl Importer<'_, '_, '_> {
     fn static_place(&mut self, token: &ResolvedToken, info: &FieldInfo) -> Result<Place> {
         if info.flags.contains(FieldFlags::INIT_CLASS) {
             let answer = self.runtime.init_class(token.field, self.frame.method, self.frame.context);
-            if answer.contains(InitClassResult::DONT_INLINE) && !self.callers.is_empty() {
+            if answer.contains(InitClassResult::DONT_INLINE) && !self.frame.is_root() {
                 return Err(Error::Declined("a class initialisation that cannot be inlined"));
             }
             if answer.contains(InitClassResult::USE_HELPER) {

@@ -6,44 +6,118 @@
 
 use std::cmp::Reverse;
 
-use smallvec::SmallVec;
-
 use super::Importer;
 use super::scan::IlBlock;
 use super::stack::{Item, Known};
 use crate::error::{Error, Result};
-use crate::ir::{Block, Exit, Flags, Place, Region, Type, Value};
+use crate::ir::{Block, Edge, Exit, Flags, Place, Region, Table, Type, Value, define_index};
 
-/// How many times a loop is guessed to run.
-const LOOP_WEIGHT: f32 = 8.0;
-const DEEPEST_WEIGHED_LOOP: u8 = 5;
+/// How many times a block is guessed to run, by the number of loops around it.
+const LOOP_WEIGHTS: [f32; 6] = [1.0, 8.0, 64.0, 512.0, 4096.0, 32768.0];
 /// How often a block that can be bypassed is guessed to run.
 const CONDITIONAL_WEIGHT: f32 = 0.5;
 
 const MISMATCH: Error = Error::BadCode("the stack differs between the paths into a block");
 
+define_index!(ArrivalId, "arrival");
+
 /// An edge whose target has no IR block yet.
+#[derive(Clone, Copy)]
 pub struct Arrival {
     from: Block,
-    edge: usize,
-    stack: Vec<Item>,
+    edge: u32,
+    stack: SavedStack,
+    /// The next one in its list, if it is not the last.
+    next: ArrivalId,
 }
 
-pub type Arrivals = SmallVec<[Arrival; 2]>;
+/// A part of [`ArrivalPool::items`].
+#[derive(Clone, Copy)]
+pub struct SavedStack {
+    start: u32,
+    depth: u32,
+}
 
-#[derive(Default)]
+/// A list of arrivals, in their order.
+#[derive(Clone, Copy)]
+pub struct Arrivals {
+    first: ArrivalId,
+    last: ArrivalId,
+    count: u32,
+}
+
+pub struct ArrivalPool {
+    arrivals: Table<ArrivalId, Arrival>,
+    items: Vec<Item>,
+}
+
+impl ArrivalPool {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { arrivals: Table::with_capacity(capacity), items: Vec::with_capacity(capacity) }
+    }
+
+    #[inline]
+    fn save(&mut self, stack: &[Item]) -> SavedStack {
+        let saved = SavedStack { start: self.items.len() as u32, depth: stack.len() as u32 };
+        stack.iter().for_each(|&item| self.items.push(item));
+        saved
+    }
+
+    fn item(&self, stack: SavedStack, position: u32) -> Item {
+        self.items[(stack.start + position) as usize]
+    }
+
+    /// The list with one more at its end.
+    #[inline]
+    pub fn append(&mut self, list: Option<Arrivals>, arrival: Arrival) -> Arrivals {
+        let last = self.arrivals.push(arrival);
+        let Some(list) = list else { return Arrivals { first: last, last, count: 1 } };
+        self.arrivals[list.last].next = last;
+        Arrivals { first: list.first, last, count: list.count + 1 }
+    }
+
+    fn iter(&self, list: Arrivals) -> impl Iterator<Item = &Arrival> {
+        let mut next = list.first;
+        (0..list.count).map(move |_| {
+            let arrival = &self.arrivals[next];
+            next = arrival.next;
+            arrival
+        })
+    }
+}
+
+/// What follows an instruction that ends its block.
+#[derive(Clone, Copy)]
+pub enum Flow {
+    /// The next pending block.
+    Leaves,
+    /// This one, which has become current without waiting.
+    GoesOnIn(IlBlock),
+}
+
+#[derive(Clone, Copy)]
 pub enum Slot {
-    #[default]
     Unreached,
     Pending(Arrivals),
-    Open {
-        block: Block,
-        stack: Vec<Item>,
-    },
+    Open { block: Block, stack: SavedStack },
     Closed,
 }
 
 impl Importer<'_, '_, '_> {
+    /// Imports the current frame's IL after the current block.
+    #[inline]
+    pub(super) fn import_body(&mut self) -> Result<()> {
+        let first = IlBlock(0);
+        if self.frame.regions.is_some() || self.frame.scan.blocks[first].predecessors > 1 {
+            let arrival = self.depart();
+            self.arrive(first, arrival)?;
+        } else {
+            self.enter(first, self.frame.site.region);
+            self.import_block(first)?;
+        }
+        if self.frame.worklist.is_empty() { Ok(()) } else { self.import_pending() }
+    }
+
     /// Imports every block that the pending ones lead to.
     pub(super) fn import_pending(&mut self) -> Result<()> {
         while let Some(Reverse(index)) = self.frame.worklist.pop() {
@@ -57,25 +131,28 @@ impl Importer<'_, '_, '_> {
         let Slot::Pending(arrivals) = std::mem::replace(&mut self.frame.slots[index], Slot::Closed) else {
             unreachable!("only pending blocks are listed")
         };
-        let info = self.frame.scan.blocks[index];
-        let open = arrivals.len() < info.predecessors as usize && self.may_gain_predecessors(index);
-        let region = self.region_of(index)?;
+        let open = arrivals.count < self.frame.scan.blocks[index].predecessors && self.may_gain_predecessors(index);
+        let region = if self.frame.regions.is_some() { self.region_of(index)? } else { self.frame.site.region };
+        self.enter(index, region);
+        self.join(arrivals, open, region, self.frame.weight)?;
+        if open {
+            self.frame.slots[index] = Slot::Open { block: self.block, stack: self.arrivals.save(&self.stack) };
+        }
+        Ok(())
+    }
 
-        let frame = &mut self.frame;
-        let bypassed = !frame.worklist.is_empty();
+    /// Makes a block the frame's current one.
+    #[inline(always)]
+    fn enter(&mut self, index: IlBlock, region: Region) {
+        let in_funclet = region != Region::BODY && self.in_funclet(region);
+        let frame = &mut *self.frame;
+        let (info, bypassed) = (&frame.scan.blocks[index], !frame.worklist.is_empty());
         frame.current = index;
         frame.in_loop = frame.site.in_loop || info.loop_depth > 0;
         frame.dominates_rest = !bypassed && info.loop_depth == 0 && frame.regions.is_none();
-        let loops = LOOP_WEIGHT.powi(info.loop_depth.min(DEEPEST_WEIGHED_LOOP).into());
-        let rare = info.throws || self.in_funclet(region);
+        let loops = LOOP_WEIGHTS[usize::from(info.loop_depth).min(LOOP_WEIGHTS.len() - 1)];
         let share = if bypassed { CONDITIONAL_WEIGHT } else { 1.0 };
-        self.frame.weight = if rare { 0.0 } else { self.frame.site.weight * loops * share };
-
-        self.join(arrivals, open, region, self.frame.weight)?;
-        if open {
-            self.frame.slots[index] = Slot::Open { block: self.block, stack: self.stack.clone() };
-        }
-        Ok(())
+        frame.weight = if info.throws || in_funclet { 0.0 } else { frame.site.weight * loops * share };
     }
 
     /// Outside loops, a predecessor that has not arrived yet is dead; but a handler can be imported at any time.
@@ -84,43 +161,57 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Continues in a block that all of `arrivals` lead to, with their stacks merged.
-    pub(super) fn join(&mut self, mut arrivals: Arrivals, open: bool, region: Region, weight: f32) -> Result<()> {
-        if let [only] = &mut arrivals[..]
-            && !open
-        {
-            self.stack = std::mem::take(&mut only.stack);
-            let from = &mut self.function.blocks[only.from];
-            if from.exit == Exit::Jump && from.region == region {
-                from.set_exit(Exit::Unreachable, &[], &[]);
-                self.block = only.from;
-            } else {
-                self.block = self.function.new_block(region, weight);
-                self.function.blocks[only.from].edges[only.edge].target = self.block;
-            }
-            return Ok(());
+    #[inline]
+    pub(super) fn join(&mut self, arrivals: Arrivals, open: bool, region: Region, weight: f32) -> Result<()> {
+        self.stack.clear();
+        if arrivals.count > 1 || open {
+            return self.join_several(arrivals, open, region, weight);
         }
-        let depth = arrivals[0].stack.len();
-        if arrivals.iter().any(|arrival| arrival.stack.len() != depth) {
+        let Arrival { from, edge, stack, .. } = self.arrivals.arrivals[arrivals.first];
+        (0..stack.depth).for_each(|position| self.stack.push(self.arrivals.item(stack, position)));
+        let source = &mut self.function.blocks[from];
+        if source.exit == Exit::Jump && source.region == region {
+            source.exit = Exit::Unreachable;
+            source.edges.clear();
+            self.block = from;
+        } else {
+            self.block = self.function.new_block(region, weight);
+            self.function.blocks[from].edges[edge as usize].target = self.block;
+        }
+        Ok(())
+    }
+
+    fn join_several(&mut self, arrivals: Arrivals, open: bool, region: Region, weight: f32) -> Result<()> {
+        let (pool, block) = (&self.arrivals, self.function.new_block(region, weight));
+        let stack = pool.arrivals[arrivals.first].stack;
+        if pool.iter(arrivals).any(|arrival| arrival.stack.depth != stack.depth) {
             return Err(MISMATCH);
         }
-        let block = self.function.new_block(region, weight);
-        let mut merged = Vec::with_capacity(depth);
-        for position in 0..depth {
-            let first = arrivals[0].stack[position];
-            let agreed = !open && arrivals.iter().all(|arrival| arrival.stack[position] == first);
-            merged.push(if agreed { first } else { self.merge(block, &arrivals, position, open)? });
+        let mut merged = Vec::with_capacity(stack.depth as usize);
+        for position in 0..stack.depth {
+            let (pool, first) = (&self.arrivals, self.arrivals.item(stack, position));
+            let agreed = !open && pool.iter(arrivals).skip(1).all(|other| pool.item(other.stack, position) == first);
+            merged.push(if agreed { first } else { self.merge(block, arrivals, position, open)? });
         }
-        for arrival in arrivals {
+        let mut next = arrivals.first;
+        for _ in 0..arrivals.count {
+            let arrival = self.arrivals.arrivals[next];
             self.connect(arrival, block, &merged)?;
+            next = arrival.next;
         }
-        (self.block, self.stack) = (block, merged);
+        self.block = block;
+        merged.into_iter().for_each(|item| self.stack.push(item));
         Ok(())
     }
 
     /// A parameter or a temporary that can hold the item at `position` of every arrival.
-    fn merge(&mut self, block: Block, arrivals: &[Arrival], position: usize, open: bool) -> Result<Item> {
+    fn merge(&mut self, block: Block, arrivals: Arrivals, position: u32, open: bool) -> Result<Item> {
         let (mut ty, mut known, mut non_null) = (None, None, !open);
-        for item in arrivals.iter().map(|arrival| arrival.stack[position]) {
+        let mut next = arrivals.first;
+        for _ in 0..arrivals.count {
+            let arrival = &self.arrivals.arrivals[next];
+            let item = self.arrivals.item(arrival.stack, position);
+            next = arrival.next;
             let (item_type, item_known) = match item {
                 Item::Struct { ty, .. } | Item::Token { ty, .. } => {
                     return Ok(Item::Struct { ty, place: Place::local(self.temporary(ty)), owned: true });
@@ -138,8 +229,18 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Points an arrival's edge at `block`, bringing its stack into the shape that the block expects.
+    #[inline]
     fn connect(&mut self, arrival: Arrival, block: Block, expected: &[Item]) -> Result<()> {
-        let Arrival { from, mut edge, stack } = arrival;
+        if expected.is_empty() {
+            self.function.blocks[arrival.from].edges[arrival.edge as usize].target = block;
+            return Ok(());
+        }
+        let stack = self.arrivals.items[arrival.stack.start as usize..][..expected.len()].to_vec();
+        self.pass_stack(arrival, &stack, block, expected)
+    }
+
+    fn pass_stack(&mut self, arrival: Arrival, stack: &[Item], block: Block, expected: &[Item]) -> Result<()> {
+        let (from, mut edge) = (arrival.from, arrival.edge as usize);
         self.block = from;
         let is_ready = |item: &Item, wanted: &Item| match (*item, *wanted) {
             (Item::Value(value, _), Item::Value(wanted, _)) => self.type_of(value) == self.type_of(wanted),
@@ -152,7 +253,7 @@ impl Importer<'_, '_, '_> {
             self.function.blocks[self.block].set_exit(Exit::Jump, &[], &[block]);
             edge = 0;
         }
-        let mut args = SmallVec::new();
+        let mut args = Vec::with_capacity(expected.len() + 1);
         for (&item, &wanted) in stack.iter().zip(expected) {
             match wanted {
                 Item::Value(param, _) if self.function.blocks[block].params.get(args.len()) == Some(&param) => {
@@ -166,39 +267,43 @@ impl Importer<'_, '_, '_> {
                 _ => {}
             }
         }
-        self.function.blocks[self.block].edges[edge] = crate::ir::Edge { target: block, args };
+        self.function.blocks[self.block].edges[edge] = Edge { target: block, args };
         Ok(())
     }
 
     /// Ends the current block with a jump whose target is not known yet.
+    #[inline]
     pub(super) fn depart(&mut self) -> Arrival {
         self.function.blocks[self.block].set_exit(Exit::Jump, &[], &[Block::ENTRY]);
-        Arrival { from: self.block, edge: 0, stack: std::mem::take(&mut self.stack) }
+        let stack = self.arrivals.save(&self.stack);
+        self.stack.clear();
+        Arrival { from: self.block, edge: 0, stack, next: ArrivalId(0) }
     }
 
-    pub(super) fn arrive(&mut self, target: IlBlock, mut arrival: Arrival) -> Result<()> {
-        match &mut self.frame.slots[target] {
-            slot @ Slot::Unreached => {
-                *slot = Slot::Pending(Arrivals::from_iter([arrival]));
+    #[inline]
+    pub(super) fn arrive(&mut self, target: IlBlock, arrival: Arrival) -> Result<()> {
+        let slot = &mut self.frame.slots[target];
+        match *slot {
+            Slot::Unreached => {
+                *slot = Slot::Pending(self.arrivals.append(None, arrival));
                 self.frame.worklist.push(Reverse(target));
             }
-            Slot::Pending(arrivals) => arrivals.push(arrival),
-            Slot::Open { block, stack } => {
-                let (block, expected) = (*block, stack.clone());
-                self.prepare_late_arrival(&mut arrival, &expected)?;
-                self.connect(arrival, block, &expected)?;
-            }
+            Slot::Pending(earlier) => *slot = Slot::Pending(self.arrivals.append(Some(earlier), arrival)),
+            Slot::Open { block, stack } => self.arrive_late(arrival, block, stack)?,
             Slot::Closed => return Err(Error::Internal("a closed block gained a predecessor".to_owned())),
         }
         Ok(())
     }
 
-    fn prepare_late_arrival(&mut self, arrival: &mut Arrival, expected: &[Item]) -> Result<()> {
-        if arrival.stack.len() != expected.len() {
+    #[inline(never)]
+    fn arrive_late(&mut self, arrival: Arrival, block: Block, expected: SavedStack) -> Result<()> {
+        if arrival.stack.depth != expected.depth {
             return Err(MISMATCH);
         }
+        let copy = |stack: SavedStack| (0..stack.depth).map(|position| self.arrivals.item(stack, position)).collect();
+        let (mut stack, expected): (Vec<_>, Vec<_>) = (copy(arrival.stack), copy(expected));
         self.block = arrival.from;
-        for (item, wanted) in arrival.stack.iter_mut().zip(expected) {
+        for (item, wanted) in stack.iter_mut().zip(&expected) {
             match (*item, *wanted) {
                 (Item::Value(value, _), Item::Value(param, _))
                     if common_type(self.type_of(value), self.type_of(param))? != self.type_of(param) =>
@@ -210,16 +315,31 @@ impl Importer<'_, '_, '_> {
                 _ => {}
             }
         }
-        Ok(())
+        self.pass_stack(arrival, &stack, block, &expected)
     }
 
-    pub(super) fn jump(&mut self, target: IlBlock) -> Result<()> {
+    /// Whether only the edge that is being imported leads to a block, and that is the one to import next.
+    #[inline]
+    fn follows_at_once(&self, target: IlBlock) -> bool {
+        let frame = &*self.frame;
+        let info = &frame.scan.blocks[target];
+        frame.regions.is_none()
+            && (info.predecessors == 1 || info.loop_depth == 0 && matches!(frame.slots[target], Slot::Unreached))
+            && frame.worklist.peek().is_none_or(|&Reverse(lowest)| target < lowest)
+    }
+
+    pub(super) fn jump(&mut self, target: IlBlock) -> Result<Flow> {
+        if self.follows_at_once(target) {
+            self.frame.slots[target] = Slot::Closed;
+            self.enter(target, self.frame.site.region);
+            return Ok(Flow::GoesOnIn(target));
+        }
         self.check_branch(target)?;
         let arrival = self.depart();
-        self.arrive(target, arrival)
+        self.arrive(target, arrival).map(|()| Flow::Leaves)
     }
 
-    pub(super) fn branch(&mut self, condition: Value, taken: IlBlock, next: IlBlock) -> Result<()> {
+    pub(super) fn branch(&mut self, condition: Value, taken: IlBlock, next: IlBlock) -> Result<Flow> {
         match self.function.as_int(condition) {
             Some(constant) => self.jump(if constant != 0 { taken } else { next }),
             None if taken == next => self.jump(next),
@@ -228,7 +348,7 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The last target is the default.
-    pub(super) fn switch(&mut self, index: Value, targets: &[IlBlock]) -> Result<()> {
+    pub(super) fn switch(&mut self, index: Value, targets: &[IlBlock]) -> Result<Flow> {
         match self.function.as_int(index) {
             Some(constant) => self.jump(targets[(constant as u32 as usize).min(targets.len() - 1)]),
             None if targets.len() == 1 => self.jump(targets[0]),
@@ -236,16 +356,28 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    fn fan_out(&mut self, exit: Exit, operand: Value, targets: &[IlBlock]) -> Result<()> {
+    #[inline]
+    fn fan_out(&mut self, exit: Exit, operand: Value, targets: &[IlBlock]) -> Result<Flow> {
         targets.iter().try_for_each(|&target| self.check_branch(target))?;
-        let (from, stack) = (self.block, std::mem::take(&mut self.stack));
+        let (from, stack) = (self.block, self.arrivals.save(&self.stack));
         let data = &mut self.function.blocks[from];
-        data.set_exit(exit, &[operand], &[]);
-        data.edges.extend(targets.iter().map(|_| Block::ENTRY.into()));
-        for (edge, &target) in targets.iter().enumerate() {
-            self.arrive(target, Arrival { from, edge, stack: stack.clone() })?;
+        (data.exit, data.operands) = (exit, vec![operand]);
+        data.edges = targets.iter().map(|_| Block::ENTRY.into()).collect();
+        let (&last, others) = targets.split_last().expect("there are several targets");
+        let arrival = |edge: usize| Arrival { from, edge: edge as u32, stack, next: ArrivalId(0) };
+        // An edge back into a loop gets its code now, which must leave the items of the other edges alone.
+        let items = std::mem::take(&mut self.stack);
+        others.iter().enumerate().try_for_each(|(edge, &target)| self.arrive(target, arrival(edge)))?;
+        self.stack = items;
+        if !self.follows_at_once(last) {
+            self.stack.clear();
+            return self.arrive(last, arrival(others.len())).map(|()| Flow::Leaves);
         }
-        Ok(())
+        self.frame.slots[last] = Slot::Closed;
+        self.enter(last, self.frame.site.region);
+        self.block = self.function.new_block(self.frame.site.region, self.frame.weight);
+        self.function.blocks[from].edges[others.len()].target = self.block;
+        Ok(Flow::GoesOnIn(last))
     }
 
     /// Ends the current block after a call that does not return.

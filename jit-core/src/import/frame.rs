@@ -25,6 +25,9 @@ pub struct Site {
 }
 
 pub struct Frame<'a> {
+    /// The frame that it is being inlined into, and how many there are in all.
+    pub caller: Option<Box<Self>>,
+    pub depth: usize,
     pub method: MethodHandle,
     pub module: ModuleHandle,
     /// The instantiation in which its tokens are resolved.
@@ -39,10 +42,13 @@ pub struct Frame<'a> {
     /// Shared code's instantiation: its hidden argument, or its original `this`.
     pub generic_context: Option<Variable>,
     pub regions: Option<Box<Regions>>,
+    /// Empty if there is no branch.
     pub slots: Table<IlBlock, Slot>,
     pub worklist: BinaryHeap<Reverse<IlBlock>>,
     /// The `ret` instructions that are still to be joined.
-    pub returns: Arrivals,
+    pub returns: Option<Arrivals>,
+    /// Whether its only `ret` came last, so that the caller simply goes on.
+    pub returned: bool,
 
     // The block being imported.
     pub current: IlBlock,
@@ -61,42 +67,65 @@ pub fn argument_count(method: &MethodInfo) -> usize {
 }
 
 impl<'a> Frame<'a> {
-    pub fn root(runtime: JitInfo<'a>, method: &MethodInfo<'a>, attributes: MethodFlags) -> Result<Self> {
+    pub fn root(runtime: JitInfo<'a>, method: &MethodInfo<'a>, attributes: MethodFlags) -> Result<Box<Self>> {
         let clauses = Clauses::read(runtime, method)?;
         let (arguments, locals) = (argument_count(method), method.locals.arg_count.into());
         let mut scan = Scan::new(method.il(), arguments, locals, &clauses.boundaries(), &clauses.entries())?;
         if attributes.contains(MethodFlags::SYNCHRONIZED) && method.args.has_this() {
             // Taking the lock reads `this`.
-            scan.variables[0].loads += 1;
+            Rc::make_mut(&mut scan).variables[0].loads += 1;
         }
         let regions = Regions::new(clauses, &scan)?;
         let site = Site { region: Region::BODY, weight: 1.0, in_loop: false, is_tail: true };
-        Ok(Self { regions, ..Self::new(method, Rc::new(scan), ContextHandle::METHOD_BEING_COMPILED, site) })
+        let mut frame = Self::new(method, scan, ContextHandle::METHOD_BEING_COMPILED, site);
+        frame.regions = regions;
+        Ok(frame)
     }
 
-    pub fn new(method: &MethodInfo<'a>, scan: Rc<Scan>, context: ContextHandle, site: Site) -> Self {
-        Self {
-            method: method.method,
-            module: method.scope,
-            context,
-            il: method.il(),
-            zero_locals: method.options.contains(MethodOptions::INIT_LOCALS),
-            result: Ty::VOID,
-            site,
-            variables: Vec::with_capacity(scan.variables.len()),
-            generic_context: None,
-            regions: None,
-            slots: scan.blocks.iter().map(|_| Slot::Unreached).collect::<Vec<_>>().into(),
-            worklist: BinaryHeap::new(),
-            returns: Arrivals::new(),
-            scan,
-            current: IlBlock(0),
-            next: 0,
-            weight: site.weight,
-            in_loop: site.in_loop,
-            dominates_rest: false,
-            ended: false,
-        }
+    #[inline]
+    pub fn new(method: &MethodInfo<'a>, scan: Rc<Scan>, context: ContextHandle, site: Site) -> Box<Self> {
+        let is_straight = scan.blocks.len() == 1 && !scan.has_loops;
+        let blocks = if is_straight { 0 } else { scan.blocks.len() };
+        let (slots, worklist) = (Table::filled(Slot::Unreached, blocks), BinaryHeap::with_capacity(blocks));
+        let variables = Vec::with_capacity(scan.variables.len());
+        // Allocating first lets the frame be built in place.
+        Box::write(
+            Box::new_uninit(),
+            Self {
+                caller: None,
+                depth: 0,
+                method: method.method,
+                module: method.scope,
+                context,
+                il: method.il(),
+                zero_locals: method.options.contains(MethodOptions::INIT_LOCALS),
+                result: Ty::VOID,
+                site,
+                variables,
+                generic_context: None,
+                regions: None,
+                slots,
+                worklist,
+                returns: None,
+                scan,
+                current: IlBlock(0),
+                next: 0,
+                weight: site.weight,
+                in_loop: site.in_loop,
+                dominates_rest: false,
+                ended: false,
+                returned: false,
+            },
+        )
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.caller.is_none()
+    }
+
+    /// Whether it, or a frame around it, is that method's.
+    pub fn is_within(&self, method: MethodHandle) -> bool {
+        std::iter::successors(Some(self), |frame| frame.caller.as_deref()).any(|frame| frame.method == method)
     }
 
     /// The opcode of the next instruction, if that is in the current block.

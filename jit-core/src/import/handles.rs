@@ -19,6 +19,14 @@ impl Importer<'_, '_, '_> {
         self.runtime.resolve_token(self.frame.context, self.frame.module, token, kind)
     }
 
+    /// The same, for where copying the result would show.
+    #[inline(always)]
+    pub(super) fn resolve_into(&self, resolved: &mut ResolvedToken, token: Token, kind: TokenKind) {
+        (resolved.context, resolved.scope, resolved.token, resolved.kind) =
+            (self.frame.context, self.frame.module, token, kind);
+        self.runtime.resolve_in_place(resolved);
+    }
+
     /// Resolves a class that the code must be allowed to use.
     pub(super) fn resolve_accessible(&mut self, token: Token, kind: TokenKind) -> ResolvedToken {
         let token = self.resolve(token, kind);
@@ -28,13 +36,18 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Calls the routine that throws, if the runtime forbids an access.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_access(&mut self, allowed: AccessAllowed, helper: &HelperDesc) {
         if allowed != AccessAllowed::ALLOWED {
-            let args = helper.args.iter().take(helper.arg_count as usize);
-            let args: Vec<_> = args.map(|arg| self.function.int(Type::I64, arg.value as i64)).collect();
-            self.call_void_helper(helper.helper, &args, CallFlags::empty());
+            self.refuse_access(helper);
         }
+    }
+
+    #[cold]
+    fn refuse_access(&mut self, helper: &HelperDesc) {
+        let args = helper.args.iter().take(helper.arg_count as usize);
+        let args: Vec<_> = args.map(|arg| self.function.int(Type::I64, arg.value as i64)).collect();
+        self.call_void_helper(helper.helper, &args, CallFlags::empty());
     }
 
     /// The run-time handle of what a token names.

@@ -4,7 +4,7 @@ use jit_ee::Helper;
 
 use super::Importer;
 use super::stack::{Item, Known};
-use super::types::Ty;
+use super::types::{StructId, Ty};
 use crate::error::{Error, Result};
 use crate::ir::fold::NULL_PAGE_BYTES;
 use crate::ir::{Base, BinaryOp, CallFlags, Flags, Inst, Layout, LocalFlags, Op, Place, Region, Type, Value};
@@ -16,9 +16,10 @@ const LARGEST_LOCAL_BUFFER: i64 = 1024;
 
 impl Importer<'_, '_, '_> {
     /// The place `offset` bytes from an address that the IL supplied.
+    #[inline]
     pub(super) fn dereference(&mut self, address: Value, offset: i32) -> Place {
         let mut flags = std::mem::take(&mut self.prefix.access);
-        let inst = self.function[address];
+        let inst = &self.function[address];
         if !self.function.is_non_null(address) {
             if offset < NULL_PAGE_BYTES {
                 flags |= Flags::MAY_FAULT;
@@ -72,6 +73,7 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Keeps a local whole and in memory if unsafe code reaches outside it.
+    #[inline]
     fn guard_bounds(&mut self, place: Place, size: u32) {
         if let Base::Local(local) = place.base {
             let data = &mut self.function.locals[local];
@@ -81,19 +83,25 @@ impl Importer<'_, '_, '_> {
         }
     }
 
+    #[inline]
     pub(super) fn read(&mut self, place: Place, ty: Ty) -> Item {
-        self.guard_bounds(place, self.size_of_type(ty));
         match ty {
             Ty::Scalar(ty) => {
+                self.guard_bounds(place, ty.size());
                 Item::Value(self.emit().load(place, ty), if ty.is_small() { Known::Small(ty) } else { Known::Nothing })
             }
-            Ty::Struct(ty) => match self.vector_type(ty) {
-                Some(vector) => self.emit().load(place, vector).into(),
-                None => {
-                    let item = Item::Struct { ty, place: self.check_place(place), owned: false };
-                    if place.flags.contains(Flags::VOLATILE) { self.own(item) } else { item }
-                }
-            },
+            Ty::Struct(ty) => self.read_struct(place, ty),
+        }
+    }
+
+    fn read_struct(&mut self, place: Place, ty: StructId) -> Item {
+        self.guard_bounds(place, self.size_of(ty));
+        match self.vector_type(ty) {
+            Some(vector) => self.emit().load(place, vector).into(),
+            None => {
+                let item = Item::Struct { ty, place: self.check_place(place), owned: false };
+                if place.flags.contains(Flags::VOLATILE) { self.own(item) } else { item }
+            }
         }
     }
 

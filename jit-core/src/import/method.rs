@@ -1,14 +1,14 @@
 //! The way into and out of the method being compiled: parameters, results, and what the runtime asks to be done first
 //! and last.
 
+use arrayvec::ArrayVec;
 use jit_ee::{
     ClassHandle, CompileFlags, ContextHandle, FieldHandle, Helper, InitClassResult, InstructionSets, JitFlags,
     LookupSource, MethodFlags, MethodHandle, MethodInfo, MethodOptions,
 };
-use smallvec::SmallVec;
 
 use super::Importer;
-use super::scan::{IlBlock, Usage};
+use super::scan::Usage;
 use super::stack::{Item, Known};
 use super::types::{StructId, Ty, declared_class};
 use super::variables::Variable;
@@ -17,7 +17,7 @@ use crate::ir::{
     Base, CallFlags, ContextKind, Exit, Flags, GenericContext, Handler, HandlerKind, Inst, Layout, Local, LocalFlags,
     Location, Op, Place, Region, RegionKind, Type, Value,
 };
-use crate::target::abi::{self, Assigner, StructPassing};
+use crate::target::abi::{self, Assigner, MOST_PIECES, StructPassing};
 
 /// The usage of a variable that the IL cannot name.
 pub const HIDDEN: Usage =
@@ -67,7 +67,7 @@ impl Root {
 /// A parameter that has arrived, but has no variable yet. All must arrive before any other instruction.
 enum Arrived {
     Value(Value),
-    Registers(StructId, SmallVec<[Value; 2]>),
+    Registers(StructId, ArrayVec<Value, MOST_PIECES>),
     Stack(u32),
     Reference(Value),
 }
@@ -89,14 +89,7 @@ impl Importer<'_, '_, '_> {
             self.enter_monitor()?;
         }
         self.import_body()?;
-        if self.frame.returns.is_empty() { Ok(()) } else { self.import_epilogue() }
-    }
-
-    /// Imports the current frame's IL after the current block.
-    pub(super) fn import_body(&mut self) -> Result<()> {
-        let arrival = self.depart();
-        self.arrive(IlBlock(0), arrival)?;
-        self.import_pending()
+        if self.join_returns(Region::BODY, 1.0)? { self.import_epilogue() } else { Ok(()) }
     }
 
     fn param(&mut self, location: Location, ty: Type) -> Value {
@@ -105,7 +98,7 @@ impl Importer<'_, '_, '_> {
 
     fn receive_parameters(&mut self, method: &MethodInfo) -> Result<()> {
         let mut assigner = Assigner::new(self.session.target.architecture);
-        let mut arrived = SmallVec::<[_; 6]>::new();
+        let mut arrived = Vec::with_capacity(self.frame.scan.arguments);
         if method.args.has_this() && !method.args.has_explicit_this() {
             let variable = self.this_variable(self.runtime.get_method_class(method.method), LocalFlags::PARAMETER);
             arrived.push((variable, self.receive(&mut assigner, variable.ty())));
@@ -139,6 +132,7 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn this_variable(&self, class: ClassHandle, flags: LocalFlags) -> Variable {
         if self.runtime.is_value_class(class) {
             Variable::new(Type::ByRef.into(), Known::Nothing, flags)
@@ -219,8 +213,8 @@ impl Importer<'_, '_, '_> {
     fn describe_results(&mut self) {
         let architecture = self.session.target.architecture;
         self.function.results = match self.root.return_buffer {
-            Some(_) if abi::returns_buffer_address(architecture) => SmallVec::from_slice(&[Location::Integer(0)]),
-            _ => self.result_registers(self.frame.result).into_iter().map(|(location, _)| location).collect(),
+            Some(_) if abi::returns_buffer_address(architecture) => vec![Location::Integer(0)],
+            _ => self.result_registers(self.frame.result).0,
         };
     }
 
@@ -236,22 +230,33 @@ impl Importer<'_, '_, '_> {
         if self.stack.len() != usize::from(self.frame.result != Ty::VOID) {
             return Err(Error::BadCode("the stack does not match the result at a return"));
         }
-        if self.callers.is_empty() && !self.root.has_epilogue() {
+        if self.frame.is_root() && !self.root.has_epilogue() {
             return self.return_to_caller();
         }
-        if let Some(item) = self.stack.pop() {
-            let keeps_form = matches!(item, Item::Boxed(_) | Item::Token { .. });
-            let item = if keeps_form { item } else { self.conform(item, self.frame.result)? };
-            self.push(item);
+        if let Some(&item @ (Item::Value(..) | Item::Struct { .. })) = self.stack.first() {
+            self.stack[0] = self.conform(item, self.frame.result)?;
         }
-        let arrival = self.depart();
-        self.frame.returns.push(arrival);
+        if self.frame.returns.is_none() && self.frame.worklist.is_empty() && !self.frame.is_root() {
+            self.frame.returned = true;
+        } else {
+            let arrival = self.depart();
+            self.frame.returns = Some(self.arrivals.append(self.frame.returns, arrival));
+        }
         Ok(())
+    }
+
+    /// Goes on after the frame's `ret` instructions, with the result on the stack. False if there are none.
+    #[inline]
+    pub(super) fn join_returns(&mut self, region: Region, weight: f32) -> Result<bool> {
+        match self.frame.returns {
+            Some(returns) => self.join(returns, false, region, weight).map(|()| true),
+            None => Ok(self.frame.returned),
+        }
     }
 
     /// Ends the current block by returning what is on the stack.
     fn return_to_caller(&mut self) -> Result<()> {
-        let mut results = SmallVec::<[Value; 2]>::new();
+        let mut results = ArrayVec::<Value, MOST_PIECES>::new();
         match (self.stack.pop(), self.frame.result, self.own_return_buffer()?) {
             (None, ..) => {}
             (Some(item), ty, Some(buffer)) => {
@@ -273,8 +278,6 @@ impl Importer<'_, '_, '_> {
     }
 
     fn import_epilogue(&mut self) -> Result<()> {
-        let returns = std::mem::take(&mut self.frame.returns);
-        self.join(returns, false, Region::BODY, 1.0)?;
         if let Some(item) = self.stack.pop() {
             let item = self.force(item)?;
             let item = self.own(item);
@@ -330,8 +333,8 @@ impl Importer<'_, '_, '_> {
 
     fn monitor_object(&mut self) -> Result<Value> {
         if !self.root.attributes.contains(MethodFlags::STATIC) {
-            let this = self.load_variable(0);
-            return self.value_of(this);
+            self.push_variable(0);
+            return self.pop_value();
         }
         let location = self.runtime.get_location_of_this_type(self.root.method);
         let class = if !location.needs_runtime_lookup.get() {

@@ -27,6 +27,7 @@ use rustc_hash::FxHashMap;
 
 use self::boxing::{BoxId, Boxed};
 use self::calls::Inliner;
+use self::flow::ArrivalPool;
 use self::frame::Frame;
 use self::method::Root;
 use self::opcodes::Prefix;
@@ -36,6 +37,8 @@ use crate::error::Result;
 use crate::ir::{Block, Builder, Function, Local, Table};
 use crate::session::Session;
 
+const USUAL_STRUCTS: usize = 14;
+
 struct Importer<'i, 'a, 's> {
     runtime: JitInfo<'a>,
     session: &'i mut Session<'s>,
@@ -44,9 +47,9 @@ struct Importer<'i, 'a, 's> {
     block: Block,
     stack: Vec<Item>,
     prefix: Prefix,
-    /// The method whose IL is being read, and those that it is being inlined into, outermost first.
-    frame: Frame<'a>,
-    callers: Vec<Frame<'a>>,
+    /// The method whose IL is being read.
+    frame: Box<Frame<'a>>,
+    arrivals: ArrivalPool,
     root: Root,
     inliner: Inliner,
     structs: Table<StructId, StructType>,
@@ -67,22 +70,23 @@ pub fn import<'a>(
     request: &JitFlags,
     session: &mut Session,
 ) -> Result<Imported> {
-    let insts_per_il_byte = if session.optimize { 2 } else { 1 };
+    let insts_per_il_byte = if session.optimize { 4 } else { 1 };
+    let expected = (method.il().len() + 16) * insts_per_il_byte;
     let attributes = runtime.get_method_attribs(method.method);
     let mut importer = Importer {
         runtime,
-        function: Function::new(method.il().len() * insts_per_il_byte + 16),
+        function: Function::new(expected),
         block: Block::ENTRY,
-        stack: Vec::with_capacity(method.max_stack as usize + 1),
+        stack: Vec::with_capacity(method.max_stack as usize + 2),
         prefix: Prefix::default(),
         frame: Frame::root(runtime, method, attributes)?,
-        callers: Vec::new(),
+        arrivals: ArrivalPool::with_capacity(expected / 8),
         root: Root::new(method.method, request, attributes),
-        inliner: Inliner::new(method.il().len()),
-        structs: Table::default(),
+        inliner: Inliner::new(method.il().len(), session.optimize),
+        structs: Table::with_capacity(USUAL_STRUCTS),
         struct_ids: FxHashMap::default(),
         boxes: Table::default(),
-        addressed: Table::default(),
+        addressed: Table::with_capacity(expected),
         session,
     };
     importer.import_root(method)?;

@@ -6,6 +6,7 @@ use jit_ee::{Helper, Token, TokenKind};
 use super::Importer;
 use super::arithmetic::Integer;
 use super::calls::CallOpcode;
+use super::flow::Flow;
 use super::scan::{Access, IlBlock};
 use super::types::Ty;
 use crate::error::{Error, Result};
@@ -47,49 +48,89 @@ const CHECKED_UNSIGNED_TARGETS: [Integer; 10] = {
 };
 
 impl Importer<'_, '_, '_> {
-    pub(super) fn import_block(&mut self, block: IlBlock) -> Result<()> {
-        let info = self.frame.scan.blocks[block];
-        (self.frame.next, self.frame.ended) = (info.start, false);
-        while self.frame.next < info.end {
-            let instruction = il::decode(self.frame.il, self.frame.next)?;
-            self.frame.next = instruction.next;
-            if instruction.next > info.end {
-                return Err(Error::BadCode("a branch into the middle of an instruction"));
-            }
-            if self.import_instruction(&instruction)? == Flow::Leaves || self.frame.ended {
-                return Ok(());
-            }
+    /// Imports a block, and those that follow it at once.
+    pub(super) fn import_block(&mut self, mut block: IlBlock) -> Result<()> {
+        while let Flow::GoesOnIn(next) = self.import_instructions(block)? {
+            block = next;
         }
-        let next = self.following_block()?;
-        self.jump(next)
+        Ok(())
     }
 
+    #[inline(always)]
+    fn import_instructions(&mut self, block: IlBlock) -> Result<Flow> {
+        const FIRST_SHORT_LOAD: u8 = Opcode::Ldarg0 as u8;
+        const FIRST_SHORT_LOCAL: u8 = Opcode::Ldloc0 as u8;
+        const LAST_SHORT_LOAD: u8 = Opcode::Ldloc3 as u8;
+        let (info, il, first_local) = (&self.frame.scan.blocks[block], self.frame.il, self.frame.scan.arguments);
+        let (mut offset, code) = (info.start as usize, &il[..info.end as usize]);
+        self.frame.ended = false;
+        while let Some(&byte) = code.get(offset) {
+            // A third of all instructions.
+            if let FIRST_SHORT_LOAD..=LAST_SHORT_LOAD = byte {
+                let local = byte.checked_sub(FIRST_SHORT_LOCAL).map(|number| first_local + usize::from(number));
+                self.push_variable(local.unwrap_or(usize::from(byte - FIRST_SHORT_LOAD)));
+                offset += 1;
+                continue;
+            }
+            let instruction = il::decode(il, offset as u32)?;
+            (self.frame.next, offset) = (instruction.next, instruction.next as usize);
+            if offset > code.len() {
+                return Err(Error::BadCode("a branch into the middle of an instruction"));
+            }
+            if let Some(flow) = self.import_instruction(&instruction)? {
+                return Ok(flow);
+            }
+        }
+        self.jump(self.following_block()?)
+    }
+
+    #[inline]
     fn following_block(&self) -> Result<IlBlock> {
         let next = IlBlock(self.frame.current.0 + 1);
         self.frame.scan.blocks.get(next).map(|_| next).ok_or(Error::BadCode("control runs off the end of the method"))
     }
 
-    fn import_instruction(&mut self, instruction: &Instruction) -> Result<Flow> {
+    /// `None` if the block goes on.
+    #[inline(always)]
+    fn import_instruction(&mut self, instruction: &Instruction) -> Result<Option<Flow>> {
         use Opcode::*;
-        if let Some((variable, access)) = self.frame.scan.variable(instruction) {
-            return self.access_variable(variable, access, instruction.offset).map(|()| Flow::Continues);
-        }
-        match instruction.opcode {
+        let (opcode, operand) = (instruction.opcode, instruction.operand as usize);
+        let local = |this: &Self, number: usize| this.frame.scan.arguments + number;
+        match opcode {
             Nop => {}
-            Volatile | Constrained | Tail | Readonly | Unaligned | No => self.import_prefix(instruction)?,
-            Ret | Jmp | Throw | Rethrow | Endfinally | Endfilter | Leave | LeaveS => {
-                return self.import_exit(instruction);
+            LdargS | Ldarg => self.push_variable(operand),
+            LdlocS | Ldloc => self.push_variable(local(self, operand)),
+            LdargaS | Ldarga => self.push_variable_address(operand),
+            LdlocaS | Ldloca => self.push_variable_address(local(self, operand)),
+            StargS | Starg => self.store_variable(operand, instruction.offset)?,
+            StlocS | Stloc => self.store_variable(local(self, operand), instruction.offset)?,
+            Stloc0 | Stloc1 | Stloc2 | Stloc3 => {
+                self.store_variable(local(self, opcode as usize - Stloc0 as usize), instruction.offset)?;
             }
-            opcode if (BrS..=Switch).contains(&opcode) => return self.import_branch(instruction),
+            Volatile | Constrained | Tail | Readonly | Unaligned | No => self.import_prefix(*instruction)?,
+            Ret => return self.import_return().map(|()| Some(Flow::Leaves)),
+            Jmp | Throw | Rethrow | Endfinally | Endfilter | Leave | LeaveS => {
+                return self.import_exit(*instruction).map(Some);
+            }
+            BrS | BrfalseS | BrtrueS | BeqS | BgeS | BgtS | BleS | BltS | BneUnS | BgeUnS | BgtUnS | BleUnS
+            | BltUnS => {
+                return self.import_branch(opcode as usize - BrS as usize, instruction.target()).map(Some);
+            }
+            Br | Brfalse | Brtrue | Beq | Bge | Bgt | Ble | Blt | BneUn | BgeUn | BgtUn | BleUn | BltUn => {
+                return self.import_branch(opcode as usize - Br as usize, instruction.target()).map(Some);
+            }
+            Switch => return self.import_switch(*instruction).map(Some),
             _ => {
                 self.import_operation(instruction)?;
                 self.prefix = Prefix::default();
+                return Ok(self.frame.ended.then_some(Flow::Leaves));
             }
         }
-        Ok(Flow::Continues)
+        Ok(None)
     }
 
-    fn import_prefix(&mut self, prefix: &Instruction) -> Result<()> {
+    #[inline(never)]
+    fn import_prefix(&mut self, prefix: Instruction) -> Result<()> {
         use Opcode::*;
         let mut next = il::decode(self.frame.il, prefix.next)?;
         while matches!(next.opcode, Volatile | Constrained | Tail | Readonly | Unaligned | No) {
@@ -112,9 +153,9 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
-    fn import_exit(&mut self, instruction: &Instruction) -> Result<Flow> {
+    #[inline(never)]
+    fn import_exit(&mut self, instruction: Instruction) -> Result<Flow> {
         match instruction.opcode {
-            Opcode::Ret => self.import_return()?,
             Opcode::Jmp => self.import_jump(instruction.token())?,
             Opcode::Throw => {
                 let exception = self.pop_object()?;
@@ -126,23 +167,24 @@ impl Importer<'_, '_, '_> {
             }
             Opcode::Endfinally => self.end_cleanup()?,
             Opcode::Endfilter => self.end_filter()?,
-            _ => self.leave(self.frame.scan.block_at(instruction.target()))?,
+            _ => return self.leave(self.frame.scan.block_at(instruction.target())),
         }
         Ok(Flow::Leaves)
     }
 
-    fn import_branch(&mut self, instruction: &Instruction) -> Result<Flow> {
-        let opcode = instruction.opcode;
-        if opcode == Opcode::Switch {
-            let index = self.pop_switch_index()?;
-            let cases = instruction.switch_targets(self.frame.il).map(|target| self.frame.scan.block_at(target));
-            let targets: Vec<_> = cases.chain([self.following_block()?]).collect();
-            return self.switch(index, &targets).map(|()| Flow::Leaves);
-        }
-        let target = self.frame.scan.block_at(instruction.target());
-        // The long and short forms come in the same order.
-        let condition = match opcode as usize - if opcode < Opcode::Br { Opcode::BrS } else { Opcode::Br } as usize {
-            0 => return self.jump(target).map(|()| Flow::Leaves),
+    #[inline(never)]
+    fn import_switch(&mut self, instruction: Instruction) -> Result<Flow> {
+        let index = self.pop_switch_index()?;
+        let cases = instruction.switch_targets(self.frame.il).map(|target| self.frame.scan.block_at(target));
+        let targets: Vec<_> = cases.chain([self.following_block()?]).collect();
+        self.switch(index, &targets)
+    }
+
+    /// `form` counts from `br` or `br.s`: the long and short branches come in the same order.
+    fn import_branch(&mut self, form: usize, target: u32) -> Result<Flow> {
+        let target = self.frame.scan.block_at(target);
+        let condition = match form {
+            0 => return self.jump(target),
             1 => self.pop_test(Cond::Eq)?,
             2 => self.pop_test(Cond::Ne)?,
             form => {
@@ -150,7 +192,7 @@ impl Importer<'_, '_, '_> {
                 self.pop_comparison(cond, matches!(cond, Cond::Eq | Cond::Ge | Cond::Gt | Cond::Le | Cond::Lt))?
             }
         };
-        self.branch(condition, target, self.following_block()?).map(|()| Flow::Leaves)
+        self.branch(condition, target, self.following_block()?)
     }
 
     fn pop_switch_index(&mut self) -> Result<Value> {
@@ -164,6 +206,7 @@ impl Importer<'_, '_, '_> {
         self.coerce(index, Type::I32)
     }
 
+    #[inline]
     fn push_int(&mut self, ty: Type, constant: i64) -> Result<()> {
         let value = self.function.int(ty, constant);
         self.push(value);
@@ -181,6 +224,7 @@ impl Importer<'_, '_, '_> {
         self.class_type(class)
     }
 
+    #[inline(always)]
     fn import_operation(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
         let (opcode, token) = (instruction.opcode, instruction.token());
@@ -281,10 +325,4 @@ impl Importer<'_, '_, '_> {
             _ => Err(Error::BadCode("arglist in a method with a fixed argument list")),
         }
     }
-}
-
-#[derive(PartialEq)]
-enum Flow {
-    Continues,
-    Leaves,
 }

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use jit_ee::{EhClause, EhFlags, Helper, JitInfo, MethodInfo, TokenKind};
 
 use super::Importer;
-use super::flow::Slot;
+use super::flow::{Flow, Slot};
 use super::scan::{IlBlock, Scan};
 use crate::error::{Error, Result};
 use crate::ir::{
@@ -277,8 +277,8 @@ impl Importer<'_, '_, '_> {
             (nested.region, nested.finally) = (None, None);
         }
         regions.ranges[range].region = Some(region);
-        let (first, last) = (self.frame.scan.block_at(start), self.frame.scan.block_at(end - 1));
-        (first.0..=last.0).for_each(|block| self.frame.slots[IlBlock(block)] = Slot::Unreached);
+        let (first, after) = (self.frame.scan.block_at(start), self.frame.scan.block_at(end));
+        (first.0..after.0).for_each(|block| self.frame.slots[IlBlock(block)] = Slot::Unreached);
 
         let outer = std::mem::take(&mut self.frame.worklist);
         let arrival = self.depart();
@@ -288,6 +288,7 @@ impl Importer<'_, '_, '_> {
         Ok(self.regions().cleanup_ends.pop().unwrap_or_default())
     }
 
+    #[inline]
     fn innermost_kind(&self) -> Option<Kind> {
         let regions = self.frame.regions.as_ref()?;
         Some(regions.ranges[regions.innermost[self.frame.current]?].kind)
@@ -310,6 +311,7 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn check_return(&self) -> Result<()> {
         self.innermost_kind().map_or(Ok(()), |_| Err(Error::BadCode("a return from within an exception region")))
     }
@@ -324,8 +326,12 @@ impl Importer<'_, '_, '_> {
     }
 
     /// A plain branch leaves no region, and enters tries only at their start and with an empty stack.
+    #[inline]
     pub(super) fn check_branch(&self, target: IlBlock) -> Result<()> {
-        let Some(regions) = &self.frame.regions else { return Ok(()) };
+        self.frame.regions.as_ref().map_or(Ok(()), |regions| self.check_borders(regions, target))
+    }
+
+    fn check_borders(&self, regions: &Regions, target: IlBlock) -> Result<()> {
         let (from, to) = (self.frame.scan.blocks[self.frame.current].start, self.frame.scan.blocks[target].start);
         let is_entry = |range| matches!(regions.ranges[range], Range { kind: Kind::Try, start, .. } if start == to);
         let stays = regions.left_for(self.frame.current, to).next().is_none();
@@ -333,7 +339,7 @@ impl Importer<'_, '_, '_> {
         if stays && enters_well { Ok(()) } else { Err(BAD_BRANCH) }
     }
 
-    pub(super) fn leave(&mut self, target: IlBlock) -> Result<()> {
+    pub(super) fn leave(&mut self, target: IlBlock) -> Result<Flow> {
         self.stack.clear();
         let Some(regions) = &self.frame.regions else { return self.jump(target) };
         let (from, to) = (self.frame.scan.blocks[self.frame.current].start, self.frame.scan.blocks[target].start);
@@ -351,14 +357,14 @@ impl Importer<'_, '_, '_> {
                 Kind::Catch => self.leave_catch(region, outer),
                 Kind::Try if has_finally => match self.run_finally(range, outer, target, weight)? {
                     Some(continuation) => self.block = continuation,
-                    None => return Ok(()),
+                    None => return Ok(Flow::Leaves),
                 },
                 Kind::Try => {}
                 Kind::Filter | Kind::Cleanup => return Err(BAD_BRANCH),
             }
         }
         let arrival = self.depart();
-        self.arrive(target, arrival)
+        self.arrive(target, arrival).map(|()| Flow::Leaves)
     }
 
     fn leave_catch(&mut self, funclet: Region, outer: Region) {

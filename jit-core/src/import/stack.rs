@@ -90,27 +90,42 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The item `depth` below the top.
+    #[inline]
     pub(super) fn peek(&self, depth: usize) -> Result<Item> {
         self.stack.iter().rev().nth(depth).copied().ok_or(UNDERFLOW)
     }
 
     /// The index of the first of the top `count` items.
+    #[inline]
     pub(super) fn top(&self, count: usize) -> Result<usize> {
         self.stack.len().checked_sub(count).ok_or(UNDERFLOW)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop_value(&mut self) -> Result<Value> {
+        match self.stack.last() {
+            Some(&Item::Value(value, _)) => {
+                self.stack.pop();
+                Ok(value)
+            }
+            _ => self.pop_other(),
+        }
+    }
+
+    #[cold]
+    fn pop_other(&mut self) -> Result<Value> {
         let item = self.pop()?;
         self.value_of(item)
     }
 
+    #[inline]
     pub(super) fn pop_as(&mut self, ty: Type) -> Result<Value> {
         let value = self.pop_value()?;
         self.coerce(value, ty)
     }
 
     /// Pops anything that can be dereferenced.
+    #[inline]
     pub(super) fn pop_address(&mut self) -> Result<Value> {
         let value = self.pop_value()?;
         if self.type_of(value).is_pointer_sized() { Ok(value) } else { self.coerce(value, Type::I64) }
@@ -120,22 +135,40 @@ impl Importer<'_, '_, '_> {
         self.pop_as(Type::Ref)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_of(&mut self, item: Item) -> Result<Value> {
         match item {
             Item::Value(value, _) => Ok(value),
-            Item::Boxed(boxed) => self.allocate_box(boxed).and_then(|item| self.value_of(item)),
+            Item::Boxed(boxed) => self.value_of_box(boxed),
             Item::Struct { .. } | Item::Token { .. } => Err(WRONG_TYPE),
         }
     }
 
+    #[cold]
+    fn value_of_box(&mut self, boxed: BoxId) -> Result<Value> {
+        match self.allocate_box(boxed)? {
+            Item::Value(value, _) => Ok(value),
+            _ => Err(WRONG_TYPE),
+        }
+    }
+
     /// The item as a value or a struct.
+    #[inline]
     pub(super) fn force(&mut self, item: Item) -> Result<Item> {
         match item {
             Item::Boxed(boxed) => self.allocate_box(boxed),
             Item::Token { handle, member, ty } => Ok(self.wrap_token(handle, member, ty)),
             _ => Ok(item),
         }
+    }
+
+    /// Forces an item that stays on the stack.
+    #[inline(always)]
+    pub(super) fn force_at(&mut self, position: usize) -> Result<()> {
+        if let item @ (Item::Boxed(_) | Item::Token { .. }) = self.stack[position] {
+            self.stack[position] = self.force(item)?;
+        }
+        Ok(())
     }
 
     pub(super) fn duplicate(&mut self) -> Result<()> {
@@ -151,11 +184,12 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Applies the conversions that IL leaves implicit where a value is stored or passed as `ty`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn coerce(&mut self, value: Value, ty: Type) -> Result<Value> {
         if self.type_of(value) == ty.widened() { Ok(value) } else { self.convert_implicitly(value, ty.widened()) }
     }
 
+    #[inline(never)]
     fn convert_implicitly(&mut self, value: Value, to: Type) -> Result<Value> {
         let from = self.type_of(value);
         let conversion = match (from, to) {
@@ -181,7 +215,16 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The item as it would be after a store to, and a load from, a variable of type `ty`.
+    #[inline(always)]
     pub(super) fn conform(&mut self, item: Item, ty: Ty) -> Result<Item> {
+        match (item, ty) {
+            (Item::Value(value, _), Ty::Scalar(ty)) if self.type_of(value) == ty => Ok(item),
+            (Item::Struct { ty: actual, .. }, Ty::Struct(ty)) if actual == ty => Ok(item),
+            _ => self.convert_item(item, ty),
+        }
+    }
+
+    fn convert_item(&mut self, item: Item, ty: Ty) -> Result<Item> {
         let item = self.force(item)?;
         match (item, ty) {
             (Item::Value(_, Known::Small(known)), Ty::Scalar(ty)) if known == ty => Ok(item),

@@ -49,7 +49,7 @@ pub struct StructType {
 
 pub struct Signature {
     /// With `this` first, as an `I64` that stands for any pointer.
-    pub params: SmallVec<[Ty; 6]>,
+    pub params: Vec<Ty>,
     pub has_this: bool,
     pub result: Ty,
     pub result_known: Known,
@@ -87,11 +87,19 @@ pub fn declared_class(class: ClassHandle) -> Known {
 }
 
 impl Importer<'_, '_, '_> {
+    #[inline(always)]
     pub(super) fn ty(&mut self, ty: CorInfoType, class: ClassHandle) -> Result<Ty> {
-        match (primitive(ty), ty) {
-            (Some(scalar), _) => Ok(Ty::Scalar(scalar)),
-            (_, CorInfoType::VALUECLASS) => self.struct_type(class).map(Ty::Struct),
-            (_, CorInfoType::REFANY) => self.builtin_struct(BuiltinClass::TYPED_REFERENCE).map(Ty::Struct),
+        match primitive(ty) {
+            Some(scalar) => Ok(Ty::Scalar(scalar)),
+            None => self.value_type(ty, class).map(Ty::Struct),
+        }
+    }
+
+    #[inline(never)]
+    fn value_type(&mut self, ty: CorInfoType, class: ClassHandle) -> Result<StructId> {
+        match ty {
+            CorInfoType::VALUECLASS => self.struct_type(class),
+            CorInfoType::REFANY => self.builtin_struct(BuiltinClass::TYPED_REFERENCE),
             _ => Err(Error::BadCode("a type that no value can have")),
         }
     }
@@ -107,14 +115,21 @@ impl Importer<'_, '_, '_> {
         self.struct_type(self.runtime.get_builtin_class(class))
     }
 
+    #[inline]
     pub(super) fn struct_type(&mut self, class: ClassHandle) -> Result<StructId> {
-        if let Some(&id) = self.struct_ids.get(&class) {
-            return Ok(id);
+        match self.struct_ids.get(&class) {
+            Some(&id) => Ok(id),
+            None => self.add_struct_type(class),
         }
+    }
+
+    #[inline(never)]
+    fn add_struct_type(&mut self, class: ClassHandle) -> Result<StructId> {
         let layout = self.describe(class)?;
         let lane = layout.vector.and_then(|_| self.lane_of_class(class));
         let layout = self.function.layouts.push(layout);
         let id = self.structs.push(StructType { class, layout, lane, pieces: None });
+        self.struct_ids.reserve(if self.struct_ids.is_empty() { super::USUAL_STRUCTS } else { 0 });
         self.struct_ids.insert(class, id);
         Ok(id)
     }
@@ -151,7 +166,9 @@ impl Importer<'_, '_, '_> {
             GcKind::BYREF => Some((offset, Type::ByRef)),
             _ => None,
         };
-        (0..size).step_by(Type::POINTER_SIZE as usize).zip(&kinds).filter_map(slot).collect()
+        let mut slots = Vec::with_capacity(kinds.len().min(MOST_LAYOUT_NODES));
+        slots.extend((0..size).step_by(Type::POINTER_SIZE as usize).zip(&kinds).filter_map(slot));
+        slots
     }
 
     /// Empty if the struct has too many fields.
@@ -257,6 +274,7 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The arguments or locals that a signature lists.
+    #[inline]
     pub(super) fn for_each_declared(
         &mut self,
         sig: &SigInfo,
@@ -277,6 +295,7 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn signature(&mut self, sig: &SigInfo) -> Result<Signature> {
         if sig.is_vararg() {
             return Err(Error::Declined("a variable argument list"));
@@ -284,7 +303,7 @@ impl Importer<'_, '_, '_> {
         if sig.is_async() {
             return Err(Error::Declined("a runtime-async method"));
         }
-        let mut params = SmallVec::new();
+        let mut params = Vec::with_capacity(usize::from(sig.arg_count) + 1);
         if sig.has_this() && !sig.has_explicit_this() {
             params.push(Ty::Scalar(Type::I64));
         }
@@ -296,6 +315,7 @@ impl Importer<'_, '_, '_> {
         Ok(Signature { has_this: sig.has_this() && !params.is_empty(), params, result, result_known })
     }
 
+    #[inline(always)]
     pub(super) fn result_of(&mut self, sig: &SigInfo) -> Result<(Ty, Known)> {
         let ty = self.ty(sig.ret_type(), sig.ret_class)?;
         let known = match ty {

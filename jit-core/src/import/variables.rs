@@ -6,11 +6,11 @@
 use jit_ee::{MethodInfo, SigInfo};
 
 use super::Importer;
-use super::scan::{Access, Usage};
+use super::scan::Usage;
 use super::stack::{Item, Known};
 use super::types::{Declared, Ty, declared_class};
 use crate::error::Result;
-use crate::ir::{Base, Local, LocalFlags, Place};
+use crate::ir::{Base, Local, LocalFlags, Op, Place, Type};
 
 #[derive(Clone, Copy)]
 enum Home {
@@ -31,6 +31,10 @@ pub struct Variable {
 impl Variable {
     pub fn new(ty: Ty, known: Known, flags: LocalFlags) -> Self {
         Self { ty, known, flags, home: Home::Unused }
+    }
+
+    pub fn known(&self) -> Known {
+        self.known
     }
 
     pub fn ty(&self) -> Ty {
@@ -59,6 +63,7 @@ impl Variable {
 
 impl Importer<'_, '_, '_> {
     /// What a reference's declared class says, when the optimiser can use it.
+    #[inline]
     pub(super) fn declared_known(&self, sig: &SigInfo, declared: &Declared, usage: Usage) -> Known {
         if self.session.optimize && declared.ty == Ty::REF && usage.loads > 0 {
             declared_class(self.runtime.get_arg_class(sig, declared.position))
@@ -69,7 +74,7 @@ impl Importer<'_, '_, '_> {
 
     /// Declares the current frame's locals, after its arguments.
     pub(super) fn declare_locals(&mut self, method: &MethodInfo) -> Result<()> {
-        let is_root = self.callers.is_empty();
+        let is_root = self.frame.is_root();
         self.for_each_declared(&method.locals, |this, declared| {
             let (index, ty) = (this.frame.variables.len(), declared.ty);
             let usage = this.frame.scan.variables[index];
@@ -89,9 +94,30 @@ impl Importer<'_, '_, '_> {
 
     /// Whether values may flow from the start of the frame to all of it. None reaches a handler.
     fn can_fix_arguments(&self) -> bool {
-        self.session.optimize
-            && self.frame.regions.is_none()
-            && !(self.callers.is_empty() && self.root.is_synchronized())
+        self.session.optimize && self.frame.regions.is_none() && !(self.frame.is_root() && self.root.is_synchronized())
+    }
+
+    /// Adds the next argument of an inlinee, which starts out as `item`. `declared` gives what its type says.
+    #[inline(always)]
+    pub(super) fn bind_argument(
+        &mut self,
+        ty: Ty,
+        item: &Item,
+        declared: impl FnOnce(&Self, Usage) -> Known,
+    ) -> Result<()> {
+        let usage = &self.frame.scan.variables[self.frame.variables.len()];
+        if let (&Item::Value(value, known), Ty::Scalar(scalar), 0, false) = (item, ty, usage.stores, usage.addressed)
+            && (self.type_of(value) == scalar
+                || scalar == Type::ByRef && matches!(self.function[value].op, Op::LocalAddress { .. }))
+        {
+            let known = if matches!(known, Known::Nothing) { declared(self, *usage) } else { known };
+            let home = Home::Fixed(Item::Value(value, known));
+            self.frame.variables.push(Variable { ty, known: Known::Nothing, flags: LocalFlags::TEMPORARY, home });
+            return Ok(());
+        }
+        let variable = self.bind(Variable::new(ty, declared(self, *usage), LocalFlags::TEMPORARY), *usage, *item)?;
+        self.frame.variables.push(variable);
+        Ok(())
     }
 
     /// A variable that starts out as `item`.
@@ -149,11 +175,16 @@ impl Importer<'_, '_, '_> {
         }
     }
 
+    #[inline]
     fn variable_place(&mut self, index: usize) -> Place {
-        let variable = self.frame.variables[index];
-        if let Home::Local(local) = variable.home {
-            return Place::local(local);
+        match self.frame.variables[index].home {
+            Home::Local(local) => Place::local(local),
+            _ => self.new_place(index),
         }
+    }
+
+    fn new_place(&mut self, index: usize) -> Place {
+        let variable = self.frame.variables[index];
         let local = self.new_home(&variable);
         self.frame.variables[index].home = self.home_in(local, self.frame.scan.variables[index]);
         Place::local(local)
@@ -168,30 +199,34 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    pub(super) fn load_variable(&mut self, index: usize) -> Item {
-        if matches!(self.frame.variables[index].home, Home::Unused) {
-            self.variable_place(index);
+    #[inline(always)]
+    pub(super) fn push_variable(&mut self, index: usize) {
+        match &self.frame.variables[index].home {
+            Home::Fixed(item) => self.stack.push(*item),
+            _ => self.push_stored_variable(index),
         }
-        self.variable_item(self.frame.variables[index])
     }
 
-    pub(super) fn access_variable(&mut self, index: usize, access: Access, offset: u32) -> Result<()> {
-        match access {
-            Access::Load => {
-                let item = self.load_variable(index);
-                self.push(item);
+    #[inline(never)]
+    fn push_stored_variable(&mut self, index: usize) {
+        let place = self.variable_place(index);
+        let &Variable { ty, known, .. } = &self.frame.variables[index];
+        let item = match ty {
+            Ty::Scalar(ty) => {
+                Item::Value(self.emit().load(place, ty), if ty.is_small() { Known::Small(ty) } else { known })
             }
-            Access::Address => {
-                let place = self.variable_place(index);
-                let address = self.emit().address_of(place);
-                self.push(address);
-            }
-            Access::Store => self.store_variable(index, offset)?,
-        }
-        Ok(())
+            Ty::Struct(_) => self.read(place, ty),
+        };
+        self.stack.push(item);
     }
 
-    fn store_variable(&mut self, index: usize, offset: u32) -> Result<()> {
+    pub(super) fn push_variable_address(&mut self, index: usize) {
+        let place = self.variable_place(index);
+        let address = self.emit().address_of(place);
+        self.push(address);
+    }
+
+    pub(super) fn store_variable(&mut self, index: usize, offset: u32) -> Result<()> {
         let (item, variable, usage) = (self.pop()?, self.frame.variables[index], self.frame.scan.variables[index]);
         let is_final = self.frame.dominates_rest && usage.last_store == Some(offset) && !usage.addressed;
         if is_final && self.can_fix_arguments() && !variable.is_pinned() {

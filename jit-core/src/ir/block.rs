@@ -1,7 +1,5 @@
 //! Basic blocks and the edges between them.
 
-use smallvec::SmallVec;
-
 use super::{Block, Region, Value};
 
 /// How a block ends. Its operands are listed in brackets.
@@ -28,12 +26,12 @@ pub enum Exit {
 pub struct Edge {
     pub target: Block,
     /// One for each of the target's parameters.
-    pub args: SmallVec<[Value; 4]>,
+    pub args: Vec<Value>,
 }
 
 impl From<Block> for Edge {
     fn from(target: Block) -> Self {
-        Self { target, args: SmallVec::new() }
+        Self { target, args: Vec::new() }
     }
 }
 
@@ -42,8 +40,8 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Value>,
     pub exit: Exit,
-    pub operands: SmallVec<[Value; 4]>,
-    pub edges: SmallVec<[Edge; 2]>,
+    pub operands: Vec<Value>,
+    pub edges: Vec<Edge>,
     pub region: Region,
     /// Estimated runs per call of the method; zero for rare blocks, such as those that throw.
     pub weight: f32,
@@ -51,16 +49,15 @@ pub struct BlockData {
 
 impl BlockData {
     pub fn new(region: Region, weight: f32) -> Self {
-        let (operands, edges) = (SmallVec::new(), SmallVec::new());
+        let (operands, edges) = (Vec::new(), Vec::new());
         Self { params: Vec::new(), insts: Vec::new(), exit: Exit::Unreachable, operands, edges, region, weight }
     }
 
+    #[inline]
     pub fn set_exit(&mut self, exit: Exit, operands: &[Value], targets: &[Block]) {
         self.exit = exit;
-        self.operands.clear();
-        operands.iter().for_each(|&operand| self.operands.push(operand));
-        self.edges.clear();
-        targets.iter().for_each(|&target| self.edges.push(target.into()));
+        self.operands = operands.to_vec();
+        self.edges = targets.iter().map(|&target| target.into()).collect();
     }
 
     /// The edge that a branch or switch takes for this operand.
@@ -81,6 +78,15 @@ impl BlockData {
 
     pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
         self.edges.iter().map(|edge| edge.target)
+    }
+
+    /// Visits every value that the exit and its edges use. It is much faster than [`Self::exit_uses`].
+    #[inline]
+    pub fn for_each_exit_use(&self, mut visit: impl FnMut(Value)) {
+        self.operands.iter().for_each(|&operand| visit(operand));
+        for edge in &self.edges {
+            edge.args.iter().for_each(|&arg| visit(arg));
+        }
     }
 
     /// Every value that the exit and its edges use.

@@ -70,7 +70,7 @@ pub struct Builder<'f> {
 
 impl Builder<'_> {
     /// Appends an instruction as it is.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, inst: Inst) -> Value {
         let value = self.function.insts.push(inst);
         self.function.blocks[self.block].insts.push(value);
@@ -103,6 +103,7 @@ impl Builder<'_> {
     }
 
     /// What storing `value` as `ty` and loading it again would give.
+    #[inline]
     pub fn normalize(&mut self, ty: Type, value: Value) -> Value {
         if ty.is_small() { self.convert(Conversion::Normalize(ty), Type::I32, value) } else { value }
     }
@@ -120,6 +121,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline]
     pub fn load(&mut self, place: Place, ty: Type) -> Value {
         let Place { base, offset, flags } = place;
         let inst = match base {
@@ -129,6 +131,7 @@ impl Builder<'_> {
         self.push(inst.with(flags - Flags::HEAP - Flags::NOT_HEAP))
     }
 
+    #[inline]
     pub fn store(&mut self, place: Place, ty: Type, value: Value) {
         let Place { base, offset, flags } = place;
         let inst = match base {
@@ -161,6 +164,7 @@ impl Builder<'_> {
     }
 
     /// Appends an instruction with one result for each of `results`.
+    #[inline]
     pub fn push_with_results(&mut self, op: Op, args: &[Value], results: &[Type]) -> Value {
         let inst = self.function.make(op, results.first().copied().unwrap_or(Type::Void), args);
         let value = self.push(inst);
@@ -170,6 +174,7 @@ impl Builder<'_> {
         value
     }
 
+    #[inline]
     pub fn call(&mut self, call: Call, args: &[Value], results: &[Type]) -> Value {
         let call = self.function.calls.push(call);
         self.push_with_results(Op::Call(call), args, results)

@@ -1,7 +1,6 @@
 //! Calls, with the calling convention already applied.
 
 use jit_ee::{Helper, MethodHandle};
-use smallvec::SmallVec;
 
 use super::{LayoutId, Local};
 
@@ -110,9 +109,9 @@ pub enum Shortcut {
 pub struct Call {
     pub callee: Callee,
     /// One for each operand, but for the operand that names the callee.
-    pub arguments: SmallVec<[Argument; 4]>,
+    pub arguments: Vec<Argument>,
     /// One for each result.
-    pub results: SmallVec<[Location; 2]>,
+    pub results: Vec<Location>,
     pub stack_bytes: u32,
     pub flags: CallFlags,
     pub transition: Option<Box<Transition>>,
@@ -122,7 +121,7 @@ pub struct Call {
 impl Call {
     /// A call with no arguments and no results.
     pub fn new(callee: Callee, flags: CallFlags) -> Self {
-        let (arguments, results) = (SmallVec::new(), SmallVec::new());
+        let (arguments, results) = (Vec::new(), Vec::new());
         Self { callee, arguments, results, stack_bytes: 0, flags, transition: None, shortcut: None }
     }
 }

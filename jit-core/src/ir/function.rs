@@ -1,14 +1,13 @@
 //! A method being compiled: all of its tables.
 
-use smallvec::SmallVec;
-
 use super::{
     Block, BlockData, Call, CallId, Cond, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location,
-    Op, Region, RegionData, RegionKind, Table, Type, Value, VectorId,
+    Op, Region, RegionData, RegionKind, Sift, Table, Type, Value, VectorId,
 };
 
-/// A guess that saves most vectors their first growth.
-const INSTS_PER_BLOCK: usize = 8;
+/// Guesses that save most vectors from growing. Room that is never used costs nothing.
+const INSTS_PER_BLOCK: usize = 16;
+const INSTS_PER_ENTRY: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ContextKind {
@@ -37,7 +36,7 @@ pub struct Function {
     /// The blocks that are part of the method, the entry first. After layout, in the order of the code.
     pub order: Vec<Block>,
     /// Where each operand of a `Return` goes.
-    pub results: SmallVec<[Location; 2]>,
+    pub results: Vec<Location>,
     pub generic_context: Option<GenericContext>,
     /// The frame record of a method that unmanaged code calls.
     pub reverse_pinvoke_frame: Option<Local>,
@@ -58,17 +57,27 @@ impl std::ops::Index<Value> for Function {
 impl Function {
     /// A function with an empty entry block, and room for about `expected_insts` instructions.
     pub fn new(expected_insts: usize) -> Self {
-        let expected_blocks = expected_insts / INSTS_PER_BLOCK;
-        let (blocks, order) = (Table::with_capacity(expected_blocks), Vec::with_capacity(expected_blocks));
-        let mut function = Self { insts: Table::with_capacity(expected_insts), blocks, order, ..Self::default() };
+        let entries = expected_insts / INSTS_PER_ENTRY;
+        let mut function = Self {
+            insts: Table::with_capacity(expected_insts),
+            blocks: Table::with_capacity(entries),
+            locals: Table::with_capacity(entries),
+            layouts: Table::with_capacity(entries / 4),
+            calls: Table::with_capacity(entries),
+            regions: Table::with_capacity(1),
+            order: Vec::with_capacity(entries),
+            operand_pool: Vec::with_capacity(entries),
+            ..Self::default()
+        };
         function.regions.push(RegionData { kind: RegionKind::Body, parent: None });
         function.new_block(Region::BODY, 1.0);
         function
     }
 
     pub fn new_block(&mut self, region: Region, weight: f32) -> Block {
-        let block = self.blocks.push(BlockData::new(region, weight));
-        self.blocks[block].insts = Vec::with_capacity(INSTS_PER_BLOCK);
+        let block = self
+            .blocks
+            .push(BlockData { insts: Vec::with_capacity(INSTS_PER_BLOCK), ..BlockData::new(region, weight) });
         self.order.push(block);
         block
     }
@@ -107,13 +116,14 @@ impl Function {
     }
 
     /// An instruction of any number of operands, not yet numbered or placed.
+    #[inline]
     pub fn make(&mut self, op: Op, ty: Type, args: &[Value]) -> Inst {
         let mut inst = Inst::new(op, ty, []);
         if args.len() <= Inst::INLINE_OPERANDS {
-            inst.operands[..args.len()].copy_from_slice(args);
+            inst.operands = std::array::from_fn(|index| args.get(index).copied().unwrap_or(Value::NONE));
             inst.count = args.len() as u8;
         } else {
-            inst.operands[..2].copy_from_slice(&[Value::new(self.operand_pool.len()), Value::new(args.len())]);
+            inst.operands = [Value::NONE, Value::new(self.operand_pool.len()), Value::new(args.len())];
             inst.count = Inst::POOLED;
             self.operand_pool.extend_from_slice(args);
         }
@@ -124,7 +134,7 @@ impl Function {
     pub fn args(&self, value: Value) -> &[Value] {
         let inst = &self.insts[value];
         match inst.count {
-            Inst::POOLED => &self.operand_pool[inst.operands[0].index()..][..inst.operands[1].index()],
+            Inst::POOLED => &self.operand_pool[inst.pooled()],
             count => &inst.operands[..usize::from(count)],
         }
     }
@@ -133,12 +143,37 @@ impl Function {
     pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
         let inst = &mut self.insts[value];
         match inst.count {
-            Inst::POOLED => &mut self.operand_pool[inst.operands[0].index()..][..inst.operands[1].index()],
+            Inst::POOLED => &mut self.operand_pool[inst.pooled()],
             count => &mut inst.operands[..usize::from(count)],
         }
     }
 
+    /// Visits each operand of an instruction, with its definition. It is much faster than going through [`Self::args`].
+    #[inline]
+    pub fn for_each_arg(&self, inst: &Inst, mut visit: impl FnMut(Value, &Inst)) {
+        for operand in inst.operands {
+            let Some(definition) = self.insts.get(operand) else { break };
+            visit(operand, definition);
+        }
+        if inst.count == Inst::POOLED {
+            self.operand_pool[inst.pooled()].iter().for_each(|&operand| visit(operand, &self[operand]));
+        }
+    }
+
+    #[inline]
+    pub fn any_arg(&self, inst: &Inst, matches: impl Fn(Value, &Inst) -> bool) -> bool {
+        for operand in inst.operands {
+            let Some(definition) = self.insts.get(operand) else { break };
+            if matches(operand, definition) {
+                return true;
+            }
+        }
+        inst.count == Inst::POOLED
+            && self.operand_pool[inst.pooled()].iter().any(|&operand| matches(operand, &self[operand]))
+    }
+
     /// Every result of an instruction. Further results that were replaced since still count.
+    #[inline]
     pub fn results_of(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
         let count = match self[value].op {
             Op::Call(call) => self.calls[call].results.len(),
@@ -213,18 +248,18 @@ impl Function {
     }
 
     /// Points one instruction's operands past aliases.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_args(&mut self, value: Value) {
-        let is_alias = |&operand: &Value| matches!(self[operand].op, Op::Alias);
-        if self.args(value).iter().any(is_alias) {
+        if self.any_arg(&self[value], |_, operand| matches!(operand.op, Op::Alias)) {
             self.resolve_each_arg(value);
         }
     }
 
+    #[inline(never)]
     fn resolve_each_arg(&mut self, value: Value) {
         let Inst { count, operands, .. } = self.insts[value];
         if count == Inst::POOLED {
-            for index in operands[0].index()..operands[0].index() + operands[1].index() {
+            for index in self.insts[value].pooled() {
                 self.operand_pool[index] = self.resolve(self.operand_pool[index]);
             }
         } else {
@@ -235,6 +270,7 @@ impl Function {
     }
 
     /// Points the uses of a block's exit past aliases.
+    #[inline]
     pub fn resolve_exit(&mut self, block: Block) {
         let resolve = |value: &mut Value| {
             while matches!(self.insts[*value].op, Op::Alias) {
@@ -251,13 +287,18 @@ impl Function {
         for index in 0..self.order.len() {
             let block = self.order[index];
             let mut insts = std::mem::take(&mut self.blocks[block].insts);
-            insts.retain(|&value| !matches!(self[value].op, Op::Alias | Op::Nop));
-            for &value in &insts {
+            insts.sift(|value| {
                 self.resolve_args(value);
-            }
+                !matches!(self[value].op, Op::Alias | Op::Nop)
+            });
             self.blocks[block].insts = insts;
             self.resolve_exit(block);
         }
+    }
+
+    /// Takes the instructions that were made `Nop` out of a block.
+    pub fn drop_removed(&mut self, block: Block) {
+        self.blocks[block].insts.sift(|value| !matches!(self.insts[value].op, Op::Nop));
     }
 
     /// Replaces each operand of a block's instructions and of its exit.

@@ -64,6 +64,26 @@ impl Region {
     pub const BODY: Self = Self(0);
 }
 
+/// `Vec::retain` for plain items, in a third of the instructions.
+pub trait Sift<T> {
+    fn sift(&mut self, keep: impl FnMut(T) -> bool);
+}
+
+impl<T: Copy> Sift<T> for Vec<T> {
+    #[inline(always)]
+    fn sift(&mut self, mut keep: impl FnMut(T) -> bool) {
+        let (items, mut kept) = (self.as_mut_slice(), 0);
+        for index in 0..items.len() {
+            let item = items[index];
+            if keep(item) {
+                items[kept] = item;
+                kept += 1;
+            }
+        }
+        self.truncate(kept);
+    }
+}
+
 /// A vector that only its own kind of index can reach.
 #[derive(Clone)]
 pub struct Table<I, T> {
@@ -84,10 +104,12 @@ impl<I, T> From<Vec<T>> for Table<I, T> {
 }
 
 impl<I: Index, T> Table<I, T> {
+    #[inline]
     pub fn with_capacity(capacity: usize) -> Self {
         Vec::with_capacity(capacity).into()
     }
 
+    #[inline]
     pub fn filled(item: T, len: usize) -> Self
     where
         T: Clone,
@@ -126,6 +148,7 @@ impl<I: Index, T> Table<I, T> {
         self.items.iter().enumerate().map(|(index, item)| (I::new(index), item))
     }
 
+    #[inline]
     pub fn get(&self, key: I) -> Option<&T> {
         self.items.get(key.index())
     }

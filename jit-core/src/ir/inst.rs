@@ -280,8 +280,9 @@ pub struct Inst {
     /// The type of the first result.
     pub ty: Type,
     pub flags: Flags,
-    /// The operand count, or `POOLED`: then `operands` holds a start and a length in the function's pool.
+    /// The operand count, or `POOLED`: then `operands` holds `NONE`, and a start and a length in the function's pool.
     pub(super) count: u8,
+    /// Filled up with `NONE`.
     pub(super) operands: [Value; Self::INLINE_OPERANDS],
 }
 
@@ -310,6 +311,13 @@ impl Inst {
     pub fn arg(&self, index: usize) -> Value {
         debug_assert!(index < usize::from(self.count) && self.count != Self::POOLED);
         self.operands[index]
+    }
+
+    /// Its part of the function's pool, if it is `POOLED`.
+    #[inline]
+    pub(super) fn pooled(&self) -> std::ops::Range<usize> {
+        let [_, start, len] = self.operands.map(|number| number.0 as usize);
+        start..start + len
     }
 
     #[inline]

@@ -31,7 +31,7 @@ pub use builder::{Base, Builder, Place};
 pub use call::{Argument, Call, CallFlags, Callee, Location, Role, Shortcut, Transition};
 pub use function::{ContextKind, Function, GenericContext};
 pub(crate) use index::define_index;
-pub use index::{Block, CallId, Index, LayoutId, Local, Region, Table, Value, VectorId};
+pub use index::{Block, CallId, Index, LayoutId, Local, Region, Sift, Table, Value, VectorId};
 pub use inst::{AtomicOp, BinaryOp, Cond, Conversion, Flags, Inst, Op, Throw, UnaryOp};
 pub use local::{Layout, LayoutNode, LocalData, LocalFlags};
 pub use region::{Handler, HandlerKind, RegionData, RegionKind};

@@ -1,6 +1,6 @@
 //! The managed calling conventions: where each argument and result travels.
 
-use smallvec::{SmallVec, smallvec};
+use arrayvec::ArrayVec;
 
 use super::Architecture;
 use crate::ir::{Layout, Location, Type};
@@ -27,7 +27,8 @@ impl Piece {
 }
 
 /// Empty for a struct that never travels in registers.
-pub type Pieces = SmallVec<[Piece; 2]>;
+pub type Pieces = ArrayVec<Piece, MOST_PIECES>;
+pub const MOST_PIECES: usize = 4;
 
 const ARM64_LARGEST_IN_GENERAL_REGISTERS: u32 = 16;
 const ARM64_MOST_AGGREGATE_MEMBERS: u32 = 4;
@@ -39,7 +40,7 @@ pub fn arm64_pieces(layout: &Layout) -> Pieces {
         return (0..layout.size / size).map(|index| Piece { offset: index * size, size, ty }).collect();
     }
     if layout.size > ARM64_LARGEST_IN_GENERAL_REGISTERS {
-        return smallvec![];
+        return Pieces::new();
     }
     let piece = |offset| Piece::integer(layout, offset, (layout.size - offset).min(Type::POINTER_SIZE));
     (0..layout.size).step_by(Type::POINTER_SIZE as usize).map(piece).collect()
@@ -59,7 +60,7 @@ fn homogeneous_member(layout: &Layout) -> Option<Type> {
 
 pub enum StructPassing {
     /// One location for each piece.
-    Registers(SmallVec<[Location; 2]>),
+    Registers(ArrayVec<Location, MOST_PIECES>),
     /// Whole, at this offset among the stack arguments.
     Stack(u32),
     /// As the address of a copy.
@@ -92,6 +93,7 @@ impl Assigner {
         }
     }
 
+    #[inline]
     pub fn scalar(&mut self, ty: Type) -> Location {
         if ty.is_integer() && self.integers < self.integer_registers() {
             self.integers += 1;

@@ -40,9 +40,53 @@ impl<'a> JitInfo<'a> {
         kind: TokenKind,
     ) -> ResolvedToken {
         let mut resolved = ResolvedToken { context, scope, token, kind, ..Default::default() };
-        // SAFETY: the struct is writable.
-        unsafe { call!(self.resolve_token(&raw mut resolved)) };
+        self.resolve_in_place(&mut resolved);
         resolved
+    }
+
+    /// [`Self::resolve_token`] of the token's own context, scope, number and kind. Like the other `_in_place` questions,
+    /// it saves copying a large answer.
+    #[inline]
+    pub fn resolve_in_place(self, token: &mut ResolvedToken) {
+        // SAFETY: the struct is writable.
+        unsafe { call!(self.resolve_token(token)) };
+    }
+
+    #[inline]
+    pub fn get_call_info_in_place(
+        self,
+        token: &ResolvedToken,
+        constrained: Option<&ResolvedToken>,
+        caller: MethodHandle,
+        flags: CallInfoFlags,
+        info: &mut CallInfo<'a>,
+    ) {
+        // SAFETY: the struct is writable.
+        unsafe { call!(self.get_call_info(token, constrained, caller, flags, info)) }
+    }
+
+    #[inline]
+    pub fn get_field_info_in_place(
+        self,
+        token: &ResolvedToken,
+        caller: MethodHandle,
+        access: AccessFlags,
+        info: &mut FieldInfo,
+    ) {
+        // SAFETY: the struct is writable.
+        unsafe { call!(self.get_field_info(token, caller, access, info)) }
+    }
+
+    /// Says whether the method has a body.
+    #[inline]
+    pub fn get_method_info_in_place(
+        self,
+        method: MethodHandle,
+        context: ContextHandle,
+        body: &mut MethodInfo<'a>,
+    ) -> bool {
+        // SAFETY: the struct is writable.
+        unsafe { call!(self.get_method_info(method, body, context)) }
     }
 
     /// Whether code in `method` (null for the one being compiled) must run a class constructor before it uses `field`,

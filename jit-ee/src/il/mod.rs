@@ -4,7 +4,7 @@ mod opcodes;
 
 pub use opcodes::{Opcode, OperandKind};
 
-const TWO_BYTE_PREFIX: u8 = 0xFE;
+pub const TWO_BYTE_PREFIX: u8 = 0xFE;
 
 /// One instruction. Prefixes are instructions of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl Instruction {
 }
 
 /// Decodes the instruction at `offset`.
-#[inline]
+#[inline(always)]
 pub fn decode(il: &[u8], offset: u32) -> Result<Instruction, IlError> {
     let mut cursor = Cursor { il, offset, next: offset as usize };
     let code = match cursor.take()? {

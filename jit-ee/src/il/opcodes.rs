@@ -19,6 +19,19 @@ pub enum OperandKind {
     Switch,
 }
 
+impl OperandKind {
+    /// Of a switch, without its table.
+    pub const fn size(self) -> u8 {
+        match self {
+            Self::None => 0,
+            Self::U8 | Self::I8 | Self::ShortBranch => 1,
+            Self::U16 => 2,
+            Self::I32 | Self::F32 | Self::Token | Self::Branch | Self::Switch => 4,
+            Self::I64 | Self::F64 => 8,
+        }
+    }
+}
+
 macro_rules! opcodes {
     ($($code:literal $variant:ident $name:literal $operand:ident,)*) => {
         /// An opcode. The value of a two-byte one is `0x100` plus its second byte.
@@ -29,6 +42,8 @@ macro_rules! opcodes {
         }
 
         impl Opcode {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*

@@ -1,30 +1,32 @@
 //! Applies the calling convention to a call's arguments and results.
 
+use arrayvec::ArrayVec;
 use jit_ee::Helper;
-use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::import::Importer;
-use crate::import::stack::Item;
+use crate::import::stack::{Item, WRONG_TYPE};
 use crate::import::types::{Signature, StructId, Ty};
 use crate::ir::{
     Argument, Base, Call, CallFlags, Callee, Flags, Local, Location, Op, Place, Role, Shortcut, Type, Value,
 };
-use crate::target::abi::{Assigner, StructPassing};
+use crate::target::abi::{Assigner, MOST_PIECES, StructPassing};
 
 /// A call whose arguments are being added.
 struct Outgoing {
     call: Call,
-    operands: SmallVec<[Value; 8]>,
+    operands: Vec<Value>,
     assigner: Assigner,
 }
 
 impl Outgoing {
+    #[inline]
     fn add(&mut self, operand: Value, location: Location, role: Role) {
         self.operands.push(operand);
         self.call.arguments.push(Argument { location, role });
     }
 
+    #[inline]
     fn add_scalar(&mut self, operand: Value, ty: Type) {
         let location = self.assigner.scalar(ty);
         self.add(operand, location, Role::Value);
@@ -32,8 +34,14 @@ impl Outgoing {
 }
 
 impl Importer<'_, '_, '_> {
-    fn outgoing(&self, call: Call) -> Outgoing {
-        Outgoing { call, operands: SmallVec::new(), assigner: Assigner::new(self.session.target.architecture) }
+    #[inline]
+    fn outgoing(&self, mut call: Call, expected: usize) -> Outgoing {
+        call.arguments = Vec::with_capacity(expected);
+        Outgoing {
+            call,
+            operands: Vec::with_capacity(expected),
+            assigner: Assigner::new(self.session.target.architecture),
+        }
     }
 
     /// Calls a runtime routine whose arguments and result are scalars.
@@ -47,7 +55,7 @@ impl Importer<'_, '_, '_> {
         if !flags.intersects(CallFlags::NO_WRITES | CallFlags::NO_RETURN) {
             self.protect(None);
         }
-        let mut outgoing = self.outgoing(Call::new(Callee::Helper(helper), flags));
+        let mut outgoing = self.outgoing(Call::new(Callee::Helper(helper), flags), args.len());
         for &arg in args {
             outgoing.add_scalar(arg, self.type_of(arg));
         }
@@ -76,11 +84,11 @@ impl Importer<'_, '_, '_> {
     ) -> Result<()> {
         let first = self.top(signature.params.len())?;
         for position in first..self.stack.len() {
-            self.stack[position] = self.force(self.stack[position])?;
+            self.force_at(position)?;
         }
         self.protect_lowest(first, None);
         let extra_arguments = std::mem::take(&mut call.arguments);
-        let mut outgoing = self.outgoing(call);
+        let mut outgoing = self.outgoing(call, 2 * signature.params.len() + 2);
         if signature.has_this {
             let this = self.this_value(first)?;
             outgoing.add_scalar(this, Type::I64);
@@ -89,11 +97,15 @@ impl Importer<'_, '_, '_> {
         if let Some(context) = context {
             outgoing.add_scalar(context, Type::I64);
         }
-        for (position, &ty) in (first..).zip(&signature.params).skip(signature.has_this.into()) {
-            self.pass(&mut outgoing, self.stack[position], ty)?;
+        for index in signature.has_this.into()..signature.params.len() {
+            match (&self.stack[first + index], signature.params[index]) {
+                (&Item::Value(value, _), Ty::Scalar(ty)) => self.pass_scalar(&mut outgoing, value, ty)?,
+                (&item, Ty::Struct(ty)) => self.pass_struct(&mut outgoing, item, ty)?,
+                _ => return Err(WRONG_TYPE),
+            }
         }
         self.stack.truncate(first);
-        outgoing.call.arguments.extend(extra_arguments);
+        extra_arguments.into_iter().for_each(|argument| outgoing.call.arguments.push(argument));
         if outgoing.call.flags.contains(CallFlags::MAY_TAIL) && !self.fits_in_registers(signature, context.is_some()) {
             outgoing.call.flags -= CallFlags::MAY_TAIL;
         }
@@ -122,11 +134,12 @@ impl Importer<'_, '_, '_> {
         })
     }
 
+    #[inline(always)]
     fn finish(&mut self, outgoing: Outgoing, result: Ty, extra: &[Value]) -> Value {
         let Outgoing { mut call, mut operands, assigner } = outgoing;
-        let (locations, types): (_, SmallVec<[Type; 4]>) = self.result_registers(result).into_iter().unzip();
+        let (locations, types) = self.result_registers(result);
         (call.results, call.stack_bytes) = (locations, assigner.stack_bytes());
-        operands.extend_from_slice(extra);
+        extra.iter().for_each(|&operand| operands.push(operand));
         let returns = !call.flags.contains(CallFlags::NO_RETURN);
         let value = self.emit().call(call, &operands, &types);
         if !returns {
@@ -135,13 +148,16 @@ impl Importer<'_, '_, '_> {
         value
     }
 
-    pub(in crate::import) fn result_registers(&mut self, result: Ty) -> SmallVec<[(Location, Type); 2]> {
+    #[inline(always)]
+    pub(in crate::import) fn result_registers(&mut self, result: Ty) -> (Vec<Location>, Vec<Type>) {
         let mut assigner = Assigner::new(self.session.target.architecture);
         match result {
-            Ty::VOID => SmallVec::new(),
-            Ty::Scalar(ty) => SmallVec::from_slice(&[(assigner.scalar(ty), ty.widened())]),
+            Ty::VOID => (Vec::new(), Vec::new()),
+            Ty::Scalar(ty) => (vec![assigner.scalar(ty)], vec![ty.widened()]),
             Ty::Struct(ty) => {
-                self.pieces(ty).iter().map(|piece| (assigner.scalar(piece.ty), piece.ty.widened())).collect()
+                let pieces = self.pieces(ty);
+                let locations = pieces.iter().map(|piece| assigner.scalar(piece.ty)).collect();
+                (locations, pieces.iter().map(|piece| piece.ty.widened()).collect())
             }
         }
     }
@@ -166,18 +182,16 @@ impl Importer<'_, '_, '_> {
         Ok(Some(place))
     }
 
-    fn pass(&mut self, outgoing: &mut Outgoing, item: Item, ty: Ty) -> Result<()> {
-        let ty = match ty {
-            Ty::Struct(ty) => ty,
-            Ty::Scalar(ty) => {
-                let value = self.value_of(item)?;
-                // The callee says by itself that it holds a byref.
-                let value =
-                    if ty == Type::ByRef && self.type_of(value) == Type::I64 { value } else { self.coerce(value, ty)? };
-                outgoing.add_scalar(value, ty);
-                return Ok(());
-            }
-        };
+    #[inline]
+    fn pass_scalar(&mut self, outgoing: &mut Outgoing, value: Value, ty: Type) -> Result<()> {
+        // The callee says by itself that it holds a byref.
+        let value = if ty == Type::ByRef && self.type_of(value) == Type::I64 { value } else { self.coerce(value, ty)? };
+        outgoing.add_scalar(value, ty);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn pass_struct(&mut self, outgoing: &mut Outgoing, item: Item, ty: StructId) -> Result<()> {
         let (pieces, layout) = (self.pieces(ty), self.structs[ty].layout);
         match outgoing.assigner.aggregate(self.size_of(ty), &pieces) {
             StructPassing::Registers(locations) => {
@@ -201,12 +215,12 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
-    pub(in crate::import) fn load_pieces(&mut self, item: Item, ty: StructId) -> Result<SmallVec<[Value; 2]>> {
+    pub(in crate::import) fn load_pieces(&mut self, item: Item, ty: StructId) -> Result<ArrayVec<Value, MOST_PIECES>> {
         let pieces = self.pieces(ty);
         if let (Item::Value(vector, _), [piece]) = (item, &pieces[..])
             && piece.ty == self.type_of(vector)
         {
-            return Ok(SmallVec::from_slice(&[vector]));
+            return Ok(ArrayVec::from_iter([vector]));
         }
         let mut place = self.struct_place(item, ty)?;
         // Only a local that is just this struct is sure to have room after its end.
@@ -235,7 +249,7 @@ impl Importer<'_, '_, '_> {
             (Ty::Struct(ty), Some(place)) => Item::Struct { ty, place, owned: true },
             (Ty::Struct(ty), None) if self.vector_type(ty) == Some(self.type_of(call)) => call.into(),
             (Ty::Struct(ty), None) => {
-                let (local, values): (_, SmallVec<[Value; 4]>) =
+                let (local, values): (_, ArrayVec<Value, MOST_PIECES>) =
                     (self.temporary(ty), self.function.results_of(call).collect());
                 self.store_pieces(local, ty, &values);
                 self.take_temporary(ty, local)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use jit_ee::{
     CallKind, CompileFlags, FieldHandle, InitClassResult, MethodFlags, MethodHandle, MethodInfo, MethodOptions,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{CallOpcode, CallSite, policy};
 use crate::error::{Error, Result};
@@ -17,6 +17,8 @@ use crate::import::stack::{Item, Known};
 use crate::import::variables::Variable;
 use crate::ir::{Base, Block, Exit, Index, LocalFlags, Place, Value};
 
+const MOST_EXPECTED_CALLEES: usize = 200;
+
 pub struct Inliner {
     /// Each inlinee, after its caller.
     pub inlined: Vec<(MethodHandle, MethodHandle)>,
@@ -26,8 +28,10 @@ pub struct Inliner {
 }
 
 impl Inliner {
-    pub fn new(root_il_bytes: usize) -> Self {
-        Self { inlined: Vec::new(), budget: policy::budget(root_il_bytes), scans: FxHashMap::default() }
+    pub fn new(root_il_bytes: usize, optimize: bool) -> Self {
+        let expected = if optimize { root_il_bytes / 4 } else { 0 };
+        let scans = FxHashMap::with_capacity_and_hasher(expected.min(MOST_EXPECTED_CALLEES), FxBuildHasher);
+        Self { inlined: Vec::with_capacity(expected), budget: policy::budget(root_il_bytes), scans }
     }
 }
 
@@ -49,9 +53,12 @@ struct Checkpoint {
     calls: usize,
     inlined: usize,
     depth: usize,
+    /// The caller's stack, while the inlinee has one of its own.
+    stack: Vec<Item>,
 }
 
 impl<'a> Importer<'_, 'a, '_> {
+    #[inline]
     pub(super) fn try_inline(&mut self, site: &CallSite<'a>, context: Option<Value>) -> Result<Outcome> {
         let info = &site.info;
         let forbidden =
@@ -62,78 +69,95 @@ impl<'a> Importer<'_, 'a, '_> {
             || info.method_flags.intersects(forbidden)
             || site.must_tail
             || self.root.flags.contains(CompileFlags::NO_INLINING)
-            || self.callers.iter().chain([&self.frame]).any(|frame| frame.method == info.method)
+            || self.frame.is_within(info.method)
         {
             return Ok(Outcome::Call);
         }
-        // Looking at the callee loads types, which may fail; the call will then fail in its own time.
-        let runtime = self.runtime;
-        let Some(Some((callee, scan))) = runtime.run_with_error_trap(|| self.candidate(site)) else {
-            return Ok(Outcome::Call);
-        };
-        if !scan.returns {
-            return Ok(Outcome::NeverReturns);
+        match self.inliner.scans.get(&info.method) {
+            Some(None) => Ok(Outcome::Call),
+            known => self.attempt(site, known.cloned().flatten(), context),
         }
-        self.inline(site, &callee, scan, context)
     }
 
-    /// The callee, if it never returns or is worth inlining.
-    fn candidate(&mut self, site: &CallSite) -> Option<(MethodInfo<'a>, Rc<Scan>)> {
-        let method = site.info.method;
-        if matches!(self.inliner.scans.get(&method), Some(None)) {
-            return None;
+    /// Looking at the callee loads types, which may fail; the call will then fail in its own time.
+    #[inline(never)]
+    fn attempt(&mut self, site: &CallSite<'a>, scan: Option<Rc<Scan>>, context: Option<Value>) -> Result<Outcome> {
+        let (runtime, mut checkpoint, mut result) = (self.runtime, None, Ok(Outcome::Call));
+        let mut work = || result = self.inline(site, scan.as_ref(), context, &mut checkpoint);
+        runtime.run_with_error_trap(&mut work);
+        match (result, checkpoint) {
+            (Ok(Outcome::Call) | Err(Error::Declined(_) | Error::BadCode(_)), Some(checkpoint)) => {
+                self.roll_back(checkpoint);
+                Ok(Outcome::Call)
+            }
+            (result, _) => result,
         }
-        let callee = self.runtime.get_method_info(method, site.info.context)?;
+    }
+
+    /// The callee's scan, if it never returns or is worth inlining.
+    fn candidate(
+        &mut self,
+        site: &CallSite,
+        known: Option<&Rc<Scan>>,
+        callee: &mut MethodInfo<'a>,
+    ) -> Option<Rc<Scan>> {
+        let method = site.info.method;
         let forced =
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
-        let scan = self.inliner.scans.entry(method).or_insert_with(|| {
-            let fits = callee.eh_count == 0
-                && !callee.args.is_vararg()
-                && policy::is_worth_scanning(callee.il().len(), forced);
-            let scan =
-                || Scan::new(callee.il(), argument_count(&callee), callee.locals.arg_count.into(), &[], &[]).ok();
-            fits.then(scan).flatten().filter(|scan| !scan.needs_own_frame).map(Rc::new)
-        });
-        let scan = scan.clone().filter(|scan| scan.arguments == site.argument_count())?;
-        // An intrinsic's IL may be a placeholder that throws.
-        let wanted = if scan.returns {
-            self.is_worth_inlining(site, &scan, callee.il().len(), forced)
-        } else {
-            !site.info.method_flags.contains(MethodFlags::INTRINSIC)
+        self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(())?;
+        let scan = match known {
+            Some(scan) => scan.clone(),
+            None => self.scan(callee, forced)?,
         };
-        (wanted && self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some((callee, scan))
+        // An intrinsic's IL may be a placeholder that throws.
+        let wanted = scan.arguments == site.argument_count()
+            && if scan.returns {
+                self.is_worth_inlining(site, &scan, callee.il().len(), forced)
+            } else {
+                !site.info.method_flags.contains(MethodFlags::INTRINSIC)
+            };
+        (wanted && self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some(scan)
     }
 
+    /// `None` if no call of it can be inlined.
+    fn scan(&mut self, callee: &MethodInfo, forced: bool) -> Option<Rc<Scan>> {
+        let fits =
+            callee.eh_count == 0 && !callee.args.is_vararg() && policy::is_worth_scanning(callee.il().len(), forced);
+        let scan = || Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), &[], &[]).ok();
+        let scan = fits.then(scan).flatten().filter(|scan| !scan.needs_own_frame);
+        self.inliner.scans.insert(callee.method, scan.clone());
+        scan
+    }
+
+    /// Sets `checkpoint` as soon as there is something to undo.
     fn inline(
         &mut self,
         site: &CallSite<'a>,
-        callee: &MethodInfo<'a>,
-        scan: Rc<Scan>,
+        known: Option<&Rc<Scan>>,
         context: Option<Value>,
+        checkpoint: &mut Option<Checkpoint>,
     ) -> Result<Outcome> {
+        let mut callee = MethodInfo::default();
+        let Some(scan) = self.candidate(site, known, &mut callee) else { return Ok(Outcome::Call) };
+        if !scan.returns {
+            return Ok(Outcome::NeverReturns);
+        }
         self.inliner.budget -= callee.il().len() as isize;
         let first = self.top(scan.arguments)?;
         self.protect_lowest(first, None);
         self.check_this(site)?;
-        let (stack, checkpoint) = (std::mem::take(&mut self.stack), self.checkpoint());
-        let runtime = self.runtime;
-        let attempt = runtime.run_with_error_trap(|| self.import_inlinee(site, callee, scan, &stack[first..], context));
-        let result = std::mem::replace(&mut self.stack, stack);
-        match attempt {
-            Some(Ok(())) => {
-                self.stack.truncate(first);
-                self.stack.extend(result);
-                Ok(Outcome::Inlined)
-            }
-            Some(Err(bug @ Error::Internal(_))) => Err(bug),
-            _ => {
-                self.roll_back(&checkpoint);
-                Ok(Outcome::Call)
-            }
+        let stack = &mut checkpoint.insert(self.checkpoint(callee.max_stack as usize + 2)).stack;
+        self.import_inlinee(site, &callee, scan, &stack[first..], context)?;
+        stack.truncate(first);
+        if let Some(&result) = self.stack.first() {
+            stack.push(result);
         }
+        std::mem::swap(&mut self.stack, stack);
+        Ok(Outcome::Inlined)
     }
 
     /// Leaves the result alone on the stack.
+    #[inline(always)]
     fn import_inlinee(
         &mut self,
         site: &CallSite,
@@ -147,58 +171,65 @@ impl<'a> Importer<'_, 'a, '_> {
             return Err(Error::Declined("a class initialisation that cannot be inlined"));
         }
         let (result, result_known) = self.result_of(&site.info.sig)?;
-        let is_tail = site.opcode != CallOpcode::New && result == self.frame.result && self.is_in_tail_position();
+        let is_tail = self.is_in_tail_position() && site.opcode != CallOpcode::New && result == self.frame.result;
         let place = Site { region: self.region(), weight: self.frame.weight, in_loop: self.frame.in_loop, is_tail };
-        let frame = Frame { result, ..Frame::new(callee, scan, site.info.context, place) };
         self.inliner.inlined.push((self.frame.method, callee.method));
-        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        let caller = std::mem::replace(&mut self.frame, Frame::new(callee, scan, site.info.context, place));
+        (self.frame.result, self.frame.depth, self.frame.caller) = (result, caller.depth + 1, Some(caller));
         let first_local = self.function.locals.len();
 
         self.bind_arguments(callee, arguments, context)?;
-        self.declare_locals(callee)?;
-        self.frame.site.is_tail &= !self.frame.variables.iter().any(Variable::is_pinned);
+        let has_pins = callee.locals.arg_count > 0 && {
+            self.declare_locals(callee)?;
+            self.frame.variables.iter().any(Variable::is_pinned)
+        };
+        self.frame.site.is_tail &= !has_pins;
         if initialization.contains(InitClassResult::USE_HELPER) {
             self.initialize_class(self.context_class(site.info.context));
         }
         self.import_body()?;
-
-        let caller = self.callers.pop().expect("the caller was set aside above");
-        let frame = std::mem::replace(&mut self.frame, caller);
-        if frame.returns.is_empty() {
-            self.frame.ended = true;
-            return Ok(());
+        let returns = self.join_returns(place.region, place.weight)?;
+        if returns {
+            self.adopt_result(first_local, result_known);
+            if has_pins {
+                self.unpin();
+            }
+        } else {
+            self.stack.clear();
         }
-        self.join(frame.returns, false, place.region, place.weight)?;
-        self.adopt_result(first_local, result_known);
-        for local in frame.variables.iter().filter_map(Variable::pinned_local) {
-            self.clear(Place::local(local), self.function.locals[local].ty.into());
-        }
+        self.leave_frame();
+        self.frame.ended |= !returns;
         Ok(())
     }
 
-    fn bind_arguments(&mut self, callee: &MethodInfo, arguments: &[Item], context: Option<Value>) -> Result<()> {
-        let mut arguments = arguments.iter().copied();
-        let mut bind_next = |this: &mut Self, variable: Variable| {
-            let usage = this.frame.scan.variables[this.frame.variables.len()];
-            let item = arguments.next().expect("the counts were compared");
-            let variable = this.bind(variable, usage, item)?;
-            this.frame.variables.push(variable);
-            Ok(item)
-        };
-        let mut context = context;
+    #[inline]
+    fn leave_frame(&mut self) {
+        self.frame = self.frame.caller.take().expect("an inlinee has a caller");
+    }
+
+    fn unpin(&mut self) {
+        let pins: Vec<_> = self.frame.variables.iter().filter_map(Variable::pinned_local).collect();
+        for local in pins {
+            self.clear(Place::local(local), self.function.locals[local].ty.into());
+        }
+    }
+
+    fn bind_arguments(&mut self, callee: &MethodInfo, arguments: &[Item], mut context: Option<Value>) -> Result<()> {
         if callee.args.has_this() && !callee.args.has_explicit_this() {
-            let variable = self.this_variable(self.runtime.get_method_class(callee.method), LocalFlags::TEMPORARY);
+            let this = self.this_variable(self.runtime.get_method_class(callee.method), LocalFlags::TEMPORARY);
+            self.bind_argument(this.ty(), &arguments[0], |_, _| this.known())?;
             if let (Item::Value(this, _), true) =
-                (bind_next(self, variable)?, callee.options.contains(MethodOptions::CONTEXT_FROM_THIS))
+                (arguments[0], callee.options.contains(MethodOptions::CONTEXT_FROM_THIS))
             {
                 context = context.or(Some(this));
             }
         }
-        self.frame.generic_context = context.map(|context| self.bind_hidden(context)).transpose()?;
+        if let Some(context) = context {
+            self.frame.generic_context = Some(self.bind_hidden(context)?);
+        }
         self.for_each_declared(&callee.args, |this, declared| {
-            let usage = this.frame.scan.variables[this.frame.variables.len()];
-            let known = this.declared_known(&callee.args, &declared, usage);
-            bind_next(this, Variable::new(declared.ty, known, LocalFlags::TEMPORARY)).map(drop)
+            let item = &arguments[this.frame.variables.len()];
+            this.bind_argument(declared.ty, item, |this, usage| this.declared_known(&callee.args, &declared, usage))
         })
     }
 
@@ -218,9 +249,12 @@ impl<'a> Importer<'_, 'a, '_> {
         }
     }
 
-    fn checkpoint(&self) -> Checkpoint {
+    /// Sets the stack aside for an empty one.
+    #[inline(always)]
+    fn checkpoint(&mut self, max_stack: usize) -> Checkpoint {
         let function = &self.function;
         Checkpoint {
+            stack: std::mem::replace(&mut self.stack, Vec::with_capacity(max_stack)),
             block: self.block,
             weight: function.blocks[self.block].weight,
             block_insts: function.blocks[self.block].insts.len(),
@@ -229,13 +263,14 @@ impl<'a> Importer<'_, 'a, '_> {
             locals: function.locals.len(),
             calls: function.calls.len(),
             inlined: self.inliner.inlined.len(),
-            depth: self.callers.len(),
+            depth: self.frame.depth,
         }
     }
 
-    fn roll_back(&mut self, checkpoint: &Checkpoint) {
-        if let Some(caller) = self.callers.drain(checkpoint.depth..).next() {
-            self.frame = caller;
+    #[cold]
+    fn roll_back(&mut self, checkpoint: Checkpoint) {
+        while self.frame.depth > checkpoint.depth {
+            self.leave_frame();
         }
         let function = &mut self.function;
         function.insts.truncate(checkpoint.insts);
@@ -249,6 +284,6 @@ impl<'a> Importer<'_, 'a, '_> {
         block.weight = checkpoint.weight;
         self.addressed.truncate(checkpoint.locals);
         self.inliner.inlined.truncate(checkpoint.inlined);
-        (self.block, self.prefix) = (checkpoint.block, Prefix::default());
+        (self.block, self.stack, self.prefix) = (checkpoint.block, checkpoint.stack, Prefix::default());
     }
 }

@@ -39,6 +39,11 @@ pub struct CallSite<'a> {
 }
 
 impl CallSite<'_> {
+    #[inline(always)]
+    fn new(opcode: CallOpcode) -> Self {
+        Self { token: ResolvedToken::default(), info: CallInfo::default(), opcode, must_tail: false, readonly: false }
+    }
+
     /// The items that it takes from the stack.
     pub fn argument_count(&self) -> usize {
         let sig = &self.info.sig;
@@ -50,22 +55,31 @@ impl CallSite<'_> {
 const NO_VTABLE_CHUNK: u32 = u32::MAX;
 
 impl<'a> Importer<'_, 'a, '_> {
-    fn resolve_call(&mut self, token: Token, opcode: CallOpcode) -> Result<CallSite<'a>> {
-        let prefix = std::mem::take(&mut self.prefix);
+    /// Fills in a new site.
+    #[inline(always)]
+    fn resolve_call(&mut self, site: &mut CallSite<'a>, token: Token) -> Result<()> {
+        let (prefix, opcode) = (std::mem::take(&mut self.prefix), site.opcode);
         let constrained = prefix.constrained.map(|class| self.resolve(class, TokenKind::CONSTRAINED));
-        let token = self.resolve(token, if opcode == CallOpcode::New { TokenKind::NEWOBJ } else { TokenKind::METHOD });
+        self.resolve_into(
+            &mut site.token,
+            token,
+            if opcode == CallOpcode::New { TokenKind::NEWOBJ } else { TokenKind::METHOD },
+        );
         let mut flags = CallInfoFlags::ALLOW_INST_PARAM | CallInfoFlags::SECURITY_CHECKS;
         flags.set(CallInfoFlags::CALLVIRT, opcode == CallOpcode::Virtual);
-        let info = self.runtime.get_call_info(&token, constrained.as_ref(), self.frame.method, flags);
-        self.check_access(info.access_allowed, &info.access_helper);
-        if info.method_flags.contains(MethodFlags::DONT_INLINE_CALLER) && !self.callers.is_empty() {
+        self.runtime.get_call_info_in_place(
+            &site.token,
+            constrained.as_ref(),
+            self.frame.method,
+            flags,
+            &mut site.info,
+        );
+        self.check_access(site.info.access_allowed, &site.info.access_helper);
+        if site.info.method_flags.contains(MethodFlags::DONT_INLINE_CALLER) && !self.frame.is_root() {
             return Err(Error::Declined("an inlinee calls a method that looks at its caller's frame"));
         }
-        let site = CallSite { token, info, opcode, must_tail: prefix.tail, readonly: prefix.readonly };
-        if let Some(constrained) = constrained {
-            self.transform_this(&site, &constrained)?;
-        }
-        Ok(site)
+        (site.must_tail, site.readonly) = (prefix.tail, prefix.readonly);
+        constrained.as_ref().map_or(Ok(()), |constrained| self.transform_this(site, constrained))
     }
 
     /// Turns the address that a constrained call takes into the object that its method needs.
@@ -87,7 +101,8 @@ impl<'a> Importer<'_, 'a, '_> {
     }
 
     pub(super) fn import_call(&mut self, token: Token, opcode: CallOpcode) -> Result<()> {
-        let mut site = self.resolve_call(token, opcode)?;
+        let mut site = CallSite::new(opcode);
+        self.resolve_call(&mut site, token)?;
         if opcode == CallOpcode::Virtual && !site.info.sig.has_this() {
             return Err(Error::BadCode("callvirt of a static method"));
         }
@@ -97,10 +112,14 @@ impl<'a> Importer<'_, 'a, '_> {
     /// Replaces the arguments on the stack by the result.
     fn call(&mut self, site: &mut CallSite<'a>) -> Result<()> {
         self.top(site.argument_count())?;
-        if self.try_intrinsic(site)? {
+        if self.may_be_intrinsic(site) && self.try_intrinsic(site)? {
             return Ok(());
         }
-        if site.info.kind != CallKind::DIRECT && self.devirtualize(site)? && self.try_intrinsic(site)? {
+        if site.info.kind != CallKind::DIRECT
+            && self.devirtualize(site)?
+            && self.may_be_intrinsic(site)
+            && self.try_intrinsic(site)?
+        {
             return Ok(());
         }
         let context = site.info.sig.has_type_arg().then(|| self.instantiation_argument(site)).transpose()?;
@@ -109,6 +128,11 @@ impl<'a> Importer<'_, 'a, '_> {
             inline::Outcome::Call => CallFlags::empty(),
             inline::Outcome::NeverReturns => CallFlags::NO_RETURN,
         };
+        self.call_out_of_line(site, context, flags)
+    }
+
+    #[inline(never)]
+    fn call_out_of_line(&mut self, site: &CallSite, context: Option<Value>, flags: CallFlags) -> Result<()> {
         let signature = self.signature(&site.info.sig)?;
         let flags = flags | self.tail_call_flags(Some(site), site.must_tail, &signature)?;
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context.is_some()) {
@@ -118,20 +142,25 @@ impl<'a> Importer<'_, 'a, '_> {
         self.emit_call(Call::new(callee, flags), &signature, context, target.as_slice())
     }
 
+    /// The x64 framework does not mark the intrinsics of another architecture.
+    #[inline]
+    fn may_be_intrinsic(&self, site: &CallSite) -> bool {
+        site.info.method_flags.contains(MethodFlags::INTRINSIC)
+            || site.info.class_flags.contains(ClassFlags::ARRAY)
+            || self.session.target.architecture != Architecture::X64 && !site.info.sig.has_this()
+    }
+
+    #[inline(never)]
     fn try_intrinsic(&mut self, site: &CallSite) -> Result<bool> {
         if site.info.class_flags.contains(ClassFlags::ARRAY) {
             return Ok(self.session.optimize && self.access_multidimensional(site.token.class, &site.info)?);
         }
-        // The x64 framework does not mark the intrinsics of another architecture.
         let is_marked = site.info.method_flags.contains(MethodFlags::INTRINSIC);
-        if !is_marked && (self.session.target.architecture == Architecture::X64 || site.info.sig.has_this()) {
-            return Ok(false);
-        }
         let expanded = self.expand_intrinsic(site)?;
         if !expanded
             && is_marked
             && site.info.method == self.root.method
-            && self.callers.is_empty()
+            && self.frame.is_root()
             && site.info.kind == CallKind::DIRECT
         {
             return Err(Error::Declined("an intrinsic that calls itself and has no expansion"));
@@ -161,12 +190,14 @@ impl<'a> Importer<'_, 'a, '_> {
     }
 
     /// The value of `this`, which stays on the stack.
+    #[inline]
     fn this_value(&mut self, position: usize) -> Result<Value> {
-        self.stack[position] = self.force(self.stack[position])?;
+        self.force_at(position)?;
         let this = self.value_of(self.stack[position])?;
         if self.type_of(this).is_pointer_sized() { Ok(this) } else { Err(super::stack::WRONG_TYPE) }
     }
 
+    #[inline]
     fn check_this(&mut self, site: &CallSite) -> Result<()> {
         if site.info.null_instance_check.get() {
             let this = self.this_value(self.top(site.argument_count())?)?;

@@ -11,7 +11,8 @@ use crate::ir::{Base, Call, CallFlags, Callee, Value};
 
 impl<'a> Importer<'_, 'a, '_> {
     pub(in crate::import) fn import_new(&mut self, token: Token) -> Result<()> {
-        let mut site = self.resolve_call(token, CallOpcode::New)?;
+        let mut site = CallSite::new(CallOpcode::New);
+        self.resolve_call(&mut site, token)?;
         let (class, flags) = (site.token.class, site.info.class_flags);
         if !site.info.sig.has_this() || flags.contains(ClassFlags::INTERFACE) {
             return Err(Error::BadCode("newobj of something that is no constructor"));

@@ -46,7 +46,7 @@ impl Importer<'_, '_, '_> {
     pub(super) fn is_worth_inlining(&mut self, site: &CallSite, callee: &Scan, il_bytes: usize, forced: bool) -> bool {
         // Past the budget, accessors still go in, since each costs no more than its call.
         let affordable = self.inliner.budget >= il_bytes as isize || (il_bytes <= ALWAYS_INLINED && callee.calls == 0);
-        if self.callers.len() >= DEEPEST || !affordable {
+        if self.frame.depth >= DEEPEST || !affordable {
             return false;
         }
         if let Some(random) = self.session.shuffled() {

@@ -1,6 +1,6 @@
 //! Tail calls: those that the IL demands, and those that the optimiser may make.
 
-use jit_ee::il::{self, Opcode};
+use jit_ee::il::Opcode;
 use jit_ee::{CallKind, MethodHandle, SigInfo, Token, TokenKind};
 
 use super::{CallOpcode, CallSite};
@@ -18,9 +18,10 @@ const STORES_TARGET: u32 = 1;
 
 impl Importer<'_, '_, '_> {
     /// Whether the method being compiled returns right after the current instruction.
+    #[inline]
     pub(super) fn is_in_tail_position(&self) -> bool {
-        let next = il::decode(self.frame.il, self.frame.next);
-        self.frame.site.is_tail && self.region() == Region::BODY && next.is_ok_and(|next| next.opcode == Opcode::Ret)
+        let next = self.frame.il.get(self.frame.next as usize);
+        self.frame.site.is_tail && next == Some(&(Opcode::Ret as u8)) && self.region() == Region::BODY
     }
 
     pub(super) fn tail_call_flags(
@@ -31,10 +32,10 @@ impl Importer<'_, '_, '_> {
     ) -> Result<CallFlags> {
         let wanted = self.session.optimize && self.session.options.enable.tail_calls && !self.root.has_pinned_locals;
         let possible = (demanded || wanted)
+            && self.is_in_tail_position()
             && site.is_none_or(|site| site.opcode != CallOpcode::New)
             && signature.result == self.frame.result
-            && self.stack.len() == signature.params.len()
-            && self.is_in_tail_position();
+            && self.stack.len() == signature.params.len();
         if !possible {
             let declined = demanded && self.frame.site.is_tail;
             return if declined {
@@ -49,7 +50,7 @@ impl Importer<'_, '_, '_> {
         Ok(match (self.runtime.can_tail_call(self.frame.method, declared, exact, demanded), demanded) {
             (false, _) => CallFlags::empty(),
             (true, true) => CallFlags::MUST_TAIL,
-            (true, false) if self.callers.is_empty() => CallFlags::MAY_TAIL,
+            (true, false) if self.frame.is_root() => CallFlags::MAY_TAIL,
             (true, false) if self.runtime.can_tail_call(self.root.method, declared, exact, false) => {
                 CallFlags::MAY_TAIL
             }
@@ -139,10 +140,7 @@ impl Importer<'_, '_, '_> {
         if sig.has_type_arg() || !self.fits_in_registers(&signature, false) {
             return Err(Error::Declined("jmp with a hidden argument or arguments on the stack"));
         }
-        for index in 0..arguments {
-            let argument = self.load_variable(index);
-            self.push(argument);
-        }
+        (0..arguments).for_each(|index| self.push_variable(index));
         self.emit_call(Call::new(Callee::Method(method), CallFlags::MUST_TAIL), &signature, None, &[])
     }
 }

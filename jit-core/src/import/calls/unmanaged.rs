@@ -26,7 +26,7 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn call_unmanaged(&mut self, sig: &SigInfo, mut signature: Signature, target: Value) -> Result<()> {
         let suppressed = self.check_unmanaged_convention(MethodHandle::NULL, Some(sig))?;
-        let in_stub = self.root.flags.contains(CompileFlags::IL_STUB) && self.callers.is_empty();
+        let in_stub = self.root.flags.contains(CompileFlags::IL_STUB) && self.frame.is_root();
         // After a catch in this frame, the runtime would leave the frame record linked.
         let is_plain = || {
             self.region() == Region::BODY && !self.runtime.pinvoke_marshaling_required(MethodHandle::NULL, Some(sig))

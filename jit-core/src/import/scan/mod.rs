@@ -1,9 +1,16 @@
 //! A first look at a method's IL: its blocks and loops, how it uses its variables, and what inlining it would cost.
 
-use jit_ee::il::{self, IlError, Instruction, Opcode, OperandKind};
+mod blocks;
+mod traits;
 
+use std::rc::Rc;
+
+use jit_ee::il::{self, IlError, Instruction, Opcode};
+
+use self::blocks::{Borders, End};
+use self::traits::{Kind, TRAITS};
 use crate::error::{Error, Result};
-use crate::ir::{Index, Table, define_index};
+use crate::ir::{Table, define_index};
 
 define_index!(
     /// A basic block of the IL. They are numbered by offset.
@@ -41,9 +48,11 @@ pub enum Access {
     Address,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scan {
     pub blocks: Table<IlBlock, BlockInfo>,
+    /// For each offset where a block starts, its number. Empty if there is just one.
+    numbers: Vec<u32>,
     /// The arguments, `this` included, then the locals.
     pub variables: Vec<Usage>,
     pub arguments: usize,
@@ -58,13 +67,34 @@ pub struct Scan {
     pub type_tokens: u32,
 }
 
-/// What the walk over the instructions learns about control flow.
-#[derive(Default)]
-struct Flow {
-    /// Source and target offsets.
-    branches: Vec<(u32, u32)>,
-    /// The offset after each instruction that ends a block, and its opcode.
-    ends: Vec<(u32, Opcode)>,
+const NO_SUCH_VARIABLE: Error = Error::BadCode("an argument or local that does not exist");
+
+/// The variables that the last two instructions loaded, a half of the word each; all ones for none.
+#[derive(Clone, Copy)]
+struct Loaded(u64);
+
+impl Loaded {
+    const NOTHING: u32 = u32::MAX;
+
+    fn then(self, variable: u32) -> Self {
+        Self(self.0 << u32::BITS | u64::from(variable))
+    }
+
+    fn variables(self) -> [usize; 2] {
+        [(self.0 >> u32::BITS) as usize, self.0 as u32 as usize]
+    }
+}
+
+/// The state of the walk over the instructions.
+struct Walk<'a> {
+    scan: &'a mut Scan,
+    il: &'a [u8],
+    /// `None` for as long as the IL is one block.
+    borders: Option<Borders>,
+    /// Where the first branch or exception region may let control skip a store.
+    straight_until: u32,
+    /// Whether the last instruction throws.
+    throws: bool,
 }
 
 impl From<IlError> for Error {
@@ -79,184 +109,171 @@ impl From<IlError> for Error {
 
 impl Scan {
     /// `boundaries` are where exception regions start and end, and `handlers` where the runtime enters them.
-    pub fn new(il: &[u8], arguments: usize, locals: usize, boundaries: &[u32], handlers: &[u32]) -> Result<Self> {
+    #[inline]
+    pub fn new(il: &[u8], arguments: usize, locals: usize, boundaries: &[u32], handlers: &[u32]) -> Result<Rc<Self>> {
         if il.is_empty() {
             return Err(Error::BadCode("the method has no IL"));
         }
-        let mut scan = Self { variables: vec![Usage::default(); arguments + locals], arguments, ..Self::default() };
-        let flow = scan.walk(il, boundaries.iter().copied().min().unwrap_or(u32::MAX))?;
-        scan.find_blocks(il.len() as u32, &flow, boundaries);
-        scan.count_predecessors(&flow, handlers);
-        scan.find_loops(&flow);
-        Ok(scan)
+        let variables = vec![Usage::default(); arguments + locals];
+        let mut shared = Rc::new(Self { variables, arguments, ..Self::default() });
+        let scan = Rc::get_mut(&mut shared).expect("it is new");
+        let straight_until = boundaries.iter().copied().min().unwrap_or(u32::MAX);
+        let mut walk = Walk { scan, il, borders: None, straight_until, throws: false };
+        boundaries.iter().for_each(|&offset| walk.borders().add_boundary(offset));
+        handlers.iter().for_each(|&offset| walk.borders().add_entry(offset));
+        walk.run()?;
+        Ok(shared)
     }
 
-    /// The block that holds an offset.
-    pub fn block_at(&self, offset: u32) -> IlBlock {
-        IlBlock::new(self.blocks.partition_point(|block| block.start <= offset) - 1)
-    }
-
-    /// The variable that an instruction touches, if any. Its number may be out of range.
+    /// The block that starts at the target of a branch or the border of a region; at the end, one past the last.
     #[inline]
-    pub fn variable(&self, instruction: &Instruction) -> Option<(usize, Access)> {
-        use Opcode::*;
-        let (operand, opcode) = (instruction.operand as usize, instruction.opcode);
-        let argument = |number| if number < self.arguments { number } else { usize::MAX };
-        let from = |first: Opcode| opcode as usize - first as usize;
-        Some(match opcode {
-            Ldarg0 | Ldarg1 | Ldarg2 | Ldarg3 => (argument(from(Ldarg0)), Access::Load),
-            Ldloc0 | Ldloc1 | Ldloc2 | Ldloc3 => (self.arguments + from(Ldloc0), Access::Load),
-            Stloc0 | Stloc1 | Stloc2 | Stloc3 => (self.arguments + from(Stloc0), Access::Store),
-            LdargS | Ldarg => (argument(operand), Access::Load),
-            StargS | Starg => (argument(operand), Access::Store),
-            LdargaS | Ldarga => (argument(operand), Access::Address),
-            LdlocS | Ldloc => (self.arguments + operand, Access::Load),
-            StlocS | Stloc => (self.arguments + operand, Access::Store),
-            LdlocaS | Ldloca => (self.arguments + operand, Access::Address),
-            _ => return None,
-        })
+    pub fn block_at(&self, offset: u32) -> IlBlock {
+        IlBlock(self.numbers[offset as usize])
     }
+}
 
-    /// From `first_region` on, an exception may skip a store.
-    fn walk(&mut self, il: &[u8], first_region: u32) -> Result<Flow> {
-        let mut flow = Flow::default();
-        // The variables that the last two instructions loaded.
-        let mut loaded = [None; 2];
-        let mut offset = 0;
-        while (offset as usize) < il.len() {
-            let instruction = il::decode(il, offset)?;
-            offset = instruction.next;
-            if let Some((variable, access)) = self.variable(&instruction) {
-                self.note_access(variable, access, instruction.offset, flow.ends.is_empty() && offset <= first_region)?;
-                loaded = [loaded[1], (access == Access::Load).then_some(variable)];
-                continue;
+impl Walk<'_> {
+    fn run(&mut self) -> Result<()> {
+        let (il, arguments) = (self.il, self.scan.arguments);
+        let (mut offset, mut code_size, mut calls, mut loaded) = (0, 0, 0, Loaded(u64::MAX));
+        while let Some(&byte) = il.get(offset) {
+            let traits = &TRAITS[usize::from(byte)];
+            let mut variable = Loaded::NOTHING;
+            match traits.kind {
+                Kind::Plain => {}
+                Kind::Call => calls += 1,
+                Kind::LoadArgument => variable = self.load(self.argument(traits.variable.into()))?,
+                Kind::LoadLocal => variable = self.load(arguments + usize::from(traits.variable))?,
+                Kind::Other => {
+                    let instruction = il::decode(il, offset as u32)?;
+                    loaded = loaded.then(self.note(&instruction, loaded)?);
+                    code_size += u32::from(TRAITS[instruction.opcode as usize].code_size);
+                    offset = instruction.next as usize;
+                    continue;
+                }
             }
-            self.note_operation(&instruction, il, &mut flow);
-            if is_test(instruction.opcode) {
-                loaded.into_iter().flatten().for_each(|variable| self.variables[variable].tested = true);
-            }
-            loaded = [loaded[1], None];
+            loaded = loaded.then(variable);
+            code_size += u32::from(traits.code_size);
+            offset += usize::from(traits.length);
         }
-        Ok(flow)
-    }
-
-    fn note_access(&mut self, variable: usize, access: Access, offset: u32, straight: bool) -> Result<()> {
-        let usage =
-            self.variables.get_mut(variable).ok_or(Error::BadCode("an argument or local that does not exist"))?;
-        match access {
-            Access::Load => usage.loads += 1,
-            Access::Address => usage.addressed = true,
-            Access::Store => {
-                usage.stored_first |= straight && usage.loads == 0 && !usage.addressed;
-                (usage.stores, usage.last_store) = (usage.stores + 1, Some(offset));
-            }
+        if offset > il.len() {
+            return Err(IlError::CutOff(il.len() as u32).into());
         }
-        self.code_size += u32::from(access != Access::Load);
+        self.scan.code_size += code_size;
+        self.scan.calls = calls;
+        self.divide();
         Ok(())
     }
 
-    fn note_operation(&mut self, instruction: &Instruction, il: &[u8], flow: &mut Flow) {
+    fn divide(&mut self) {
+        let end = self.il.len() as u32;
+        match self.borders.take() {
+            Some(borders) => borders.divide(self.scan),
+            None => {
+                let only = BlockInfo { start: 0, end, predecessors: 1, loop_depth: 0, throws: self.throws };
+                self.scan.blocks = vec![only].into();
+            }
+        }
+    }
+
+    /// Returns the variable that the instruction loads.
+    #[inline(always)]
+    fn note(&mut self, instruction: &Instruction, loaded: Loaded) -> Result<u32> {
         use Opcode::*;
-        let Instruction { opcode, offset, next, .. } = *instruction;
-        self.code_size += code_size(opcode);
+        let (Instruction { opcode, offset, next, .. }, operand) = (*instruction, instruction.operand as usize);
+        let first_local = self.scan.arguments;
         match opcode {
-            Call | Callvirt | Calli | Newobj => self.calls += 1,
-            Ldtoken | Sizeof => self.type_tokens += 1,
-            Localloc | Tail | Arglist => self.needs_own_frame = true,
+            LdargS | Ldarg => return self.load(self.argument(operand)),
+            LdlocS | Ldloc => return self.load(first_local + operand),
+            Stloc0 | Stloc1 | Stloc2 | Stloc3 => {
+                self.store(first_local + opcode as usize - Stloc0 as usize, instruction)?
+            }
+            StlocS | Stloc => self.store(first_local + operand, instruction)?,
+            StargS | Starg => self.store(self.argument(operand), instruction)?,
+            LdargaS | Ldarga => self.usage(self.argument(operand))?.addressed = true,
+            LdlocaS | Ldloca => self.usage(first_local + operand)?.addressed = true,
+            Ldtoken | Sizeof => self.scan.type_tokens += 1,
+            Localloc | Tail | Arglist => self.scan.needs_own_frame = true,
+            Ceq | Cgt | CgtUn | Clt | CltUn => self.test(loaded),
+            Ret => {
+                self.scan.returns = true;
+                self.end(next, End::Stops);
+            }
+            Jmp => {
+                (self.scan.returns, self.scan.needs_own_frame) = (true, true);
+                self.scan.variables[..first_local].iter_mut().for_each(|argument| argument.loads += 1);
+                self.end(next, End::Stops);
+            }
+            Throw | Rethrow => self.end(next, End::Throws),
+            Endfinally | Endfilter => self.end(next, End::Stops),
+            Br | BrS | Leave | LeaveS => {
+                self.borders().add_branch(offset, instruction.target());
+                self.end(next, End::Stops);
+            }
             Switch => {
-                flow.branches.extend(instruction.switch_targets(il).map(|target| (offset, target)));
-                self.code_size += 4 * instruction.operand as u32;
-                flow.ends.push((next, opcode));
+                instruction.switch_targets(self.il).for_each(|target| self.borders().add_branch(offset, target));
+                self.scan.code_size += 4 * operand as u32;
+                self.test(loaded);
+                self.end(next, End::MayContinue);
             }
-            Ret | Jmp | Throw | Rethrow | Endfinally | Endfilter => {
-                self.returns |= matches!(opcode, Ret | Jmp);
-                if opcode == Jmp {
-                    self.needs_own_frame = true;
-                    self.variables[..self.arguments].iter_mut().for_each(|argument| argument.loads += 1);
-                }
-                flow.ends.push((next, opcode));
-            }
-            _ if matches!(opcode.operand_kind(), OperandKind::Branch | OperandKind::ShortBranch) => {
-                flow.branches.push((offset, instruction.target()));
-                flow.ends.push((next, opcode));
+            _ if (BrfalseS..=BltUn).contains(&opcode) => {
+                self.borders().add_branch(offset, instruction.target());
+                self.test(loaded);
+                self.end(next, End::MayContinue);
             }
             _ => {}
         }
+        Ok(Loaded::NOTHING)
     }
 
-    fn find_blocks(&mut self, size: u32, flow: &Flow, boundaries: &[u32]) {
-        let mut edges = Vec::with_capacity(flow.ends.len() + flow.branches.len() + boundaries.len() + 2);
-        edges.push(0);
-        edges.extend(flow.ends.iter().map(|end| end.0));
-        edges.extend(flow.branches.iter().map(|branch| branch.1).chain(boundaries.iter().copied()));
-        edges.push(size);
-        edges.sort_unstable();
-        edges.dedup();
-        let block = |pair: &[u32]| BlockInfo { start: pair[0], end: pair[1], predecessors: 1, ..BlockInfo::default() };
-        self.blocks = edges.windows(2).map(block).collect::<Vec<_>>().into();
+    #[inline]
+    fn borders(&mut self) -> &mut Borders {
+        self.borders.get_or_insert_with(|| Borders::new(self.il.len()))
     }
 
-    /// Each block starts out with one predecessor, the code before it.
-    fn count_predecessors(&mut self, flow: &Flow, handlers: &[u32]) {
-        use Opcode::*;
-        for target in flow.branches.iter().map(|branch| branch.1).chain(handlers.iter().copied()) {
-            let block = self.block_at(target);
-            self.blocks[block].predecessors += 1;
+    #[inline]
+    fn end(&mut self, next: u32, end: End) {
+        if self.borders.is_none() && next as usize == self.il.len() {
+            self.throws = matches!(end, End::Throws);
+        } else {
+            self.straight_until = 0;
+            self.borders().add_end(next, end);
         }
-        for &(next, opcode) in &flow.ends {
-            let block = self.block_at(next - 1);
-            self.blocks[block].throws = matches!(opcode, Throw | Rethrow);
-            let stops =
-                matches!(opcode, Ret | Jmp | Throw | Rethrow | Endfinally | Endfilter | Br | BrS | Leave | LeaveS);
-            if let Some(following) = self.blocks.get_mut(block.index() + 1).filter(|_| stops) {
-                following.predecessors -= 1;
+    }
+
+    /// The number of an argument among the variables, which is out of range if there is no such argument.
+    #[inline]
+    fn argument(&self, number: usize) -> usize {
+        if number < self.scan.arguments { number } else { usize::MAX }
+    }
+
+    #[inline]
+    fn usage(&mut self, variable: usize) -> Result<&mut Usage> {
+        self.scan.variables.get_mut(variable).ok_or(NO_SUCH_VARIABLE)
+    }
+
+    #[inline]
+    fn load(&mut self, variable: usize) -> Result<u32> {
+        self.usage(variable)?.loads += 1;
+        Ok(variable as u32)
+    }
+
+    #[inline]
+    fn store(&mut self, variable: usize, instruction: &Instruction) -> Result<()> {
+        let straight = instruction.next <= self.straight_until;
+        let usage = self.usage(variable)?;
+        usage.stored_first |= straight && usage.loads == 0 && !usage.addressed;
+        (usage.stores, usage.last_store) = (usage.stores + 1, Some(instruction.offset));
+        Ok(())
+    }
+
+    #[inline]
+    fn test(&mut self, loaded: Loaded) {
+        for variable in loaded.variables() {
+            if let Some(usage) = self.scan.variables.get_mut(variable) {
+                usage.tested = true;
             }
         }
-    }
-
-    fn find_loops(&mut self, flow: &Flow) {
-        let mut backward = flow.branches.iter().filter(|(source, target)| target <= source).peekable();
-        self.has_loops = backward.peek().is_some();
-        if !self.has_loops {
-            return;
-        }
-        // For each loop head, one past the last block that branches back to it.
-        let mut loop_ends = vec![0; self.blocks.len()];
-        for &(source, target) in backward {
-            loop_ends[self.block_at(target).index()] = self.block_at(source).index() + 1;
-        }
-        let (mut ending, mut depth) = (vec![0u32; self.blocks.len() + 1], 0u32);
-        for (index, block) in self.blocks.iter_mut().enumerate() {
-            depth -= ending[index];
-            if loop_ends[index] > 0 {
-                depth += 1;
-                ending[loop_ends[index]] += 1;
-            }
-            block.loop_depth = depth.min(u8::MAX.into()) as u8;
-        }
-    }
-}
-
-fn is_test(opcode: Opcode) -> bool {
-    use Opcode::*;
-    (BrfalseS..=BltUnS).contains(&opcode) || (Brfalse..=Switch).contains(&opcode) || (Ceq..=CltUn).contains(&opcode)
-}
-
-/// Typical bytes of x64 code.
-fn code_size(opcode: Opcode) -> u32 {
-    use Opcode::*;
-    match opcode {
-        Nop | Dup | Pop | Ret | Ldtoken | Sizeof | Constrained | Volatile | Unaligned | Readonly => 0,
-        Ldnull | ConvI4 | ConvU4 | ConvI | ConvU => 1,
-        _ if (LdcI4M1..=LdcI4S).contains(&opcode) => 1,
-        Br | BrS | Ldflda => 2,
-        _ if is_test(opcode) => 5,
-        Stfld | Throw | Initobj | Ldobj | Stobj => 6,
-        Call | Calli | Ldsfld | Stsfld | Ldsflda => 8,
-        Callvirt | Ldstr | LdcI8 | Ldftn => 11,
-        _ if (Ldelema..=Stelem).contains(&opcode) => 12,
-        Newobj | Newarr | Box | Unbox | UnboxAny | Castclass | Isinst | Ldvirtftn => 18,
-        _ => 3,
     }
 }
 
@@ -273,6 +290,11 @@ mod tests {
         assert_eq!(blocks, [(0, 1, 0), (4, 1, 1), (6, 2, 1), (9, 1, 0)]);
         let local = scan.variables[1];
         assert_eq!((local.loads, local.last_store, local.stored_first, local.tested), (1, Some(5), true, true));
+    }
+
+    #[test]
+    fn refuses_il_that_ends_within_an_operand() {
+        assert!(matches!(Scan::new(&[0x00, 0x20, 1, 2], 0, 0, &[], &[]), Err(Error::BadCode(_))));
     }
 
     #[test]

@@ -1,7 +1,5 @@
 //! If-conversion: a branch that only chooses between two cheap integers becomes a `Select`.
 
-use smallvec::SmallVec;
-
 use crate::analysis::FlowGraph;
 use crate::ir::{BinaryOp, Block, Builder, Conversion, Exit, Function, Inst, Op, Type, UnaryOp, Value};
 
@@ -13,7 +11,7 @@ struct Arm {
     own_block: Option<Block>,
     /// `None` if it returns.
     target: Option<Block>,
-    args: SmallVec<[Value; 4]>,
+    args: Vec<Value>,
 }
 
 /// Says whether any branch went.
@@ -75,8 +73,7 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
     // The comparison stays next to its use.
     let comparison =
         function.blocks[block].insts.pop_if(|&mut last| last == condition && function.insts[last].is_pure());
-    let moved: SmallVec<[_; 4]> =
-        own_blocks().flat_map(|own| std::mem::take(&mut function.blocks[own].insts)).collect();
+    let moved: Vec<_> = own_blocks().flat_map(|own| std::mem::take(&mut function.blocks[own].insts)).collect();
     let needs_comparison = moved.iter().any(|&value| function.args(value).contains(&condition));
     let (before, after) = if needs_comparison { (comparison, None) } else { (None, comparison) };
     function.blocks[block].insts.extend(before.into_iter().chain(moved).chain(after));

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::{Dominators, FlowGraph};
+use crate::analysis::{Dominators, FlowGraph, members};
 use crate::ir::{Block, Function, Local, Table};
 
 /// A block's first store to a local, or a load that comes before it.
@@ -101,14 +101,6 @@ impl Placement {
             Some(&number) => &self.lists[number as usize - 1],
         }
     }
-}
-
-fn members(mut set: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(lowest)
-    })
 }
 
 /// Pairs of a block and a join in its dominance frontier, in the order of the joins.

@@ -242,8 +242,7 @@ impl Rewriter<'_> {
             offset += ty.size();
         }
         let function = &mut *self.builder.function;
-        function.calls[id].arguments.remove(operand);
-        function.calls[id].arguments.insert_many(operand, arguments);
+        function.calls[id].arguments.splice(operand..=operand, arguments);
         let mut operands = function.args(call).to_vec();
         operands.splice(operand..=operand, values);
         function.insts[call] = function.make(op, result, &operands).with(flags);
