@@ -53,6 +53,7 @@ pub fn optional_pass_names() -> impl Iterator<Item = &'static str> {
 
 /// Runs one stage with its dump open if the user asked for it, and publishes that at once, so that it
 /// outlives a panic in a later stage.
+#[inline(always)]
 pub fn stage<T>(name: &str, session: &mut Session, publish: &dyn Fn(&str), run: impl FnOnce(&mut Session) -> T) -> T {
     session.dump = session.options.dump.contains(&name).then(String::new);
     let result = run(session);
@@ -75,13 +76,17 @@ pub fn review(name: &str, function: &Function, session: &mut Session) -> Result<
 }
 
 pub fn run_passes(function: &mut Function, session: &mut Session, publish: &dyn Fn(&str)) -> Result<()> {
+    let options = session.options;
+    let is_watched = options.verify || !options.dump.is_empty();
     for pass in PASSES {
         let wanted = match pass.when {
             When::Always => true,
             When::Optimizing => session.optimize,
-            When::Optional => session.optimize && !session.options.skip.contains(&pass.name),
+            When::Optional => session.optimize && !options.skip.contains(&pass.name),
         };
-        if wanted {
+        if wanted && !is_watched {
+            (pass.run)(function, session);
+        } else if wanted {
             stage(pass.name, session, publish, |session| {
                 (pass.run)(function, session);
                 review(pass.name, function, session)

@@ -35,7 +35,7 @@ pub struct Session<'a> {
     /// The text of the dump, while the running stage is one that the user asked to see.
     pub dump: Option<String>,
     /// Left by the last pass if it still holds. A pass that changes an edge must take it away.
-    pub shape: Option<Shape>,
+    pub shape: Option<Box<Shape>>,
     counts: [u64; COUNTER_NAMES.len()],
     random: u64,
 }
@@ -46,7 +46,13 @@ impl<'a> Session<'a> {
         Self { options, target, optimize, dump: None, shape: None, counts: [0; COUNTER_NAMES.len()], random }
     }
 
-    pub fn take_shape(&mut self, function: &mut Function) -> Shape {
+    /// For a pass that changes no edge.
+    #[inline]
+    pub fn shape_of(&mut self, function: &mut Function) -> &Shape {
+        self.shape.get_or_insert_with(|| Shape::of(function))
+    }
+
+    pub fn take_shape(&mut self, function: &mut Function) -> Box<Shape> {
         self.shape.take().unwrap_or_else(|| Shape::of(function))
     }
 

@@ -1,6 +1,6 @@
 //! Which bytes of which locals an instruction reads or writes by name.
 
-use crate::ir::{Flags, Function, LayoutId, Local, LocalFlags, Op, Role, Type, Value};
+use crate::ir::{Flags, Function, Inst, LayoutId, Local, LocalFlags, Op, Role, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessKind {
@@ -51,6 +51,7 @@ pub struct Access {
 }
 
 impl Access {
+    #[inline]
     pub fn end(&self) -> u32 {
         self.offset.saturating_add(self.size)
     }
@@ -90,18 +91,31 @@ pub fn is_private_aggregate(flags: LocalFlags) -> bool {
 }
 
 /// Visits the accesses of one instruction, reads first.
-#[inline]
+#[inline(always)]
 pub fn for_each_access(function: &Function, value: Value, mut visit: impl FnMut(Access)) {
     let inst = &function[value];
+    let scalar =
+        |local, offset: i32, ty: Type, kind| Access { local, offset: offset as u32, size: ty.size(), kind, operand: 0 };
     match inst.op {
-        Op::LoadLocal { local, offset, ty } => {
-            visit(Access { local, offset: offset as u32, size: ty.size(), kind: AccessKind::Load(ty), operand: 0 });
-        }
-        Op::StoreLocal { local, offset, ty } => {
-            visit(Access { local, offset: offset as u32, size: ty.size(), kind: AccessKind::Store(ty), operand: 0 });
-        }
-        Op::Copy { .. } | Op::Zero { .. } | Op::Call(_) => for_each_block_access(function, value, &mut visit),
+        Op::LoadLocal { local, offset, ty } => visit(scalar(local, offset, ty, AccessKind::Load(ty))),
+        Op::StoreLocal { local, offset, ty } => visit(scalar(local, offset, ty, AccessKind::Store(ty))),
+        _ if is_block_operation(inst) => for_each_block_access(function, value, &mut visit),
         _ => {}
+    }
+}
+
+/// Whether an instruction may reach into locals through their addresses without exposing them.
+#[inline(always)]
+pub fn is_block_operation(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Copy { .. } | Op::Zero { .. }) || inst.flags.contains(Flags::PASSES_STRUCTS)
+}
+
+/// A quick test: false if the instruction surely accesses no local that is `wanted`.
+#[inline(always)]
+pub fn may_access(inst: &Inst, wanted: impl FnOnce(Local) -> bool) -> bool {
+    match inst.op {
+        Op::LoadLocal { local, .. } | Op::StoreLocal { local, .. } => wanted(local),
+        _ => is_block_operation(inst),
     }
 }
 
@@ -137,16 +151,20 @@ fn for_each_block_access(function: &Function, value: Value, visit: &mut impl FnM
 }
 
 /// Visits each local whose address an instruction uses as a plain value.
-#[inline]
+#[inline(always)]
 pub fn for_each_escape(function: &Function, value: Value, mut visit: impl FnMut(Local)) {
-    for (operand, &arg) in function.args(value).iter().enumerate() {
-        if let Op::LocalAddress { local, .. } = function[arg].op {
-            let escapes = match function[value].op {
-                Op::Copy { .. } | Op::Zero { .. } => false,
-                Op::Call(call) => function.calls[call].arguments.get(operand).is_none_or(|it| it.role == Role::Value),
-                _ => true,
-            };
-            if escapes {
+    let inst = &function[value];
+    if !is_block_operation(inst) {
+        function.for_each_arg(inst, |_, operand| {
+            if let Op::LocalAddress { local, .. } = operand.op {
+                visit(local);
+            }
+        });
+    } else if let Op::Call(call) = inst.op {
+        for (operand, &arg) in function.args(value).iter().enumerate() {
+            if let Op::LocalAddress { local, .. } = function[arg].op
+                && function.calls[call].arguments.get(operand).is_none_or(|it| it.role == Role::Value)
+            {
                 visit(local);
             }
         }

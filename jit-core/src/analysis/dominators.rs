@@ -2,15 +2,18 @@
 //!
 //! The entry and the exception roots hang under one imaginary block, so a block that two of them reach has no dominator.
 
-use super::{FlowGraph, Predecessor};
-use crate::ir::{Block, Function, Table};
+use super::FlowGraph;
+use crate::ir::{Block, Function, Index, Table};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Node {
-    parent: Option<Block>,
+    /// `TOP` if it has no dominator.
+    parent: Block,
     /// The block's place in the preorder, and the number of blocks that it dominates.
     start: u32,
     size: u32,
+    /// Where its next child goes in the preorder.
+    next_child: u32,
 }
 
 pub struct Dominators {
@@ -20,36 +23,85 @@ pub struct Dominators {
     nodes: Table<Block, Node>,
 }
 
-/// Ranks count from 1 in reverse postorder; this is the imaginary block's.
-const TOP: u32 = 0;
-const UNKNOWN: u32 = u32::MAX;
+/// The imaginary block.
+const TOP: Block = Block(u32::MAX);
 
 impl Dominators {
     pub fn new(function: &Function, graph: &FlowGraph) -> Self {
-        let parents = parent_ranks(graph);
-        let mut sizes = vec![1; parents.len()];
-        for rank in (1..parents.len()).rev() {
-            sizes[parents[rank] as usize] += sizes[rank];
+        let nodes = Table::filled(Node { parent: TOP, start: 0, size: 0, next_child: 0 }, function.blocks.len());
+        let mut this = Self { preorder: vec![Block::ENTRY; graph.order.len()], nodes };
+        this.find_parents(graph, false);
+        this.number(graph);
+        // Edges to a dominator change nothing, and nearly every retreating edge is one.
+        let is_settled = |&header: &Block| {
+            let sources = graph.predecessors(header).iter().map(|source| source.block);
+            sources.filter(|&source| graph.retreats(source, header)).all(|source| this.dominates(header, source))
+        };
+        if graph.has_cycles && !graph.order.iter().filter(|&&block| graph.heads_cycle(block)).all(is_settled) {
+            while this.find_parents(graph, true) {}
+            this.nodes.iter_mut().for_each(|node| node.size = 0);
+            this.number(graph);
         }
-        let mut nodes = Table::filled(Node::default(), function.blocks.len());
-        let mut preorder = vec![Block::ENTRY; graph.order.len()];
-        let mut next_free = vec![0; parents.len()];
-        for (rank, &block) in (1..).zip(&graph.order) {
-            let parent = parents[rank] as usize;
-            let start = next_free[parent];
-            next_free[parent] += sizes[rank];
-            next_free[rank] = start + 1;
-            preorder[start as usize] = block;
-            let parent = parent.checked_sub(1).map(|position| graph.order[position]);
-            nodes[block] = Node { parent, start, size: sizes[rank] };
+        this
+    }
+
+    /// Says whether any changed.
+    #[inline(always)]
+    fn find_parents(&mut self, graph: &FlowGraph, with_retreating: bool) -> bool {
+        let mut changed = false;
+        for &block in &graph.order {
+            let parent = match graph.predecessors(block) {
+                [only] => only.block,
+                // Latest first: a ladder of branches to one block is then climbed once.
+                sources => {
+                    let sources = sources.iter().rev().map(|source| source.block);
+                    let counted = sources.filter(|&source| with_retreating || !graph.retreats(source, block));
+                    counted.reduce(|a, b| self.common_ancestor(graph, a, b)).unwrap_or(TOP)
+                }
+            };
+            changed |= std::mem::replace(&mut self.nodes[block].parent, parent) != parent;
         }
-        Self { preorder, nodes }
+        changed
+    }
+
+    #[inline]
+    fn common_ancestor(&self, graph: &FlowGraph, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            if a == TOP || b == TOP {
+                return TOP;
+            } else if graph.rank(a) > graph.rank(b) {
+                a = self.nodes[a].parent;
+            } else {
+                b = self.nodes[b].parent;
+            }
+        }
+        a
+    }
+
+    #[inline(always)]
+    fn number(&mut self, graph: &FlowGraph) {
+        for &block in graph.order.iter().rev() {
+            let node = &mut self.nodes[block];
+            node.size += 1;
+            let Node { parent, size, .. } = *node;
+            if let Some(parent) = self.nodes.get_mut(parent.index()) {
+                parent.size += size;
+            }
+        }
+        let mut next_root = 0;
+        for &block in &graph.order {
+            let Node { parent, size, .. } = self.nodes[block];
+            let next = self.nodes.get_mut(parent.index()).map_or(&mut next_root, |parent| &mut parent.next_child);
+            let start = std::mem::replace(next, *next + size);
+            (self.nodes[block].start, self.nodes[block].next_child) = (start, start + 1);
+            self.preorder[start as usize] = block;
+        }
     }
 
     /// The immediate dominator.
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
-        self.nodes[block].parent
+        Some(self.nodes[block].parent).filter(|&parent| parent != TOP)
     }
 
     /// A block and its dominators, nearest first.
@@ -64,39 +116,4 @@ impl Dominators {
         let dominator = &self.nodes[dominator];
         self.nodes[block].start.wrapping_sub(dominator.start) < dominator.size
     }
-}
-
-/// For each rank, that of the immediate dominator.
-fn parent_ranks(graph: &FlowGraph) -> Vec<u32> {
-    let mut parents = vec![UNKNOWN; graph.order.len() + 1];
-    parents[TOP as usize] = TOP;
-    loop {
-        let mut changed = false;
-        for (rank, &block) in (1..).zip(&graph.order) {
-            let rank_of = |source: &Predecessor| graph.position(source.block) + 1;
-            let parent = match graph.predecessors(block) {
-                [only] => rank_of(only),
-                // Latest first: a ladder of branches to one block is then climbed once.
-                sources => {
-                    let known = sources.iter().rev().map(rank_of).filter(|&source| parents[source as usize] != UNKNOWN);
-                    known.reduce(|a, b| common_ancestor(&parents, a, b)).unwrap_or(TOP)
-                }
-            };
-            changed |= std::mem::replace(&mut parents[rank], parent) != parent;
-        }
-        if !changed || !graph.has_cycles {
-            return parents;
-        }
-    }
-}
-
-fn common_ancestor(parents: &[u32], mut a: u32, mut b: u32) -> u32 {
-    while a != b {
-        if a > b {
-            a = parents[a as usize];
-        } else {
-            b = parents[b as usize];
-        }
-    }
-    a
 }

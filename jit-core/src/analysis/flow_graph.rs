@@ -1,7 +1,7 @@
 //! The reachable blocks in reverse postorder, and their predecessors.
 
 use super::BitSet;
-use crate::ir::{Block, Exit, Function, Index, Region, Table};
+use crate::ir::{Block, Exit, Function, Region, Table};
 
 /// An edge, seen from its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,13 +16,20 @@ pub struct FlowGraph {
     pub order: Vec<Block>,
     /// Whether any edge retreats.
     pub has_cycles: bool,
-    positions: Table<Block, u32>,
-    /// Where each block's predecessors begin in `edges`, and one more for the end.
-    starts: Vec<u32>,
+    nodes: Table<Block, Node>,
     edges: Vec<Predecessor>,
 }
 
-const UNREACHABLE: u32 = u32::MAX;
+/// All zero for an unreachable block.
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// One more than its place in `order`.
+    rank: u32,
+    /// Its predecessors in `edges`.
+    start: u32,
+    count: u32,
+    heads_cycle: bool,
+}
 
 impl FlowGraph {
     pub fn new(function: &Function) -> Self {
@@ -30,108 +37,145 @@ impl FlowGraph {
     }
 
     pub(super) fn with_order(function: &Function, order: Vec<Block>) -> Self {
-        let mut positions = Table::filled(UNREACHABLE, function.blocks.len());
-        let mut starts = vec![0; function.blocks.len() + 1];
-        let mut has_cycles = false;
-        for (position, &block) in order.iter().enumerate() {
-            positions[block] = position as u32;
-            for successor in function.blocks[block].successors() {
-                starts[successor.index()] += 1;
-                has_cycles |= positions[successor] != UNREACHABLE;
+        let mut nodes = Table::filled(Node::default(), function.blocks.len());
+        let (mut has_cycles, mut total) = (false, 0);
+        for (rank, &block) in (1..).zip(&order) {
+            nodes[block].rank = rank;
+            for edge in &function.blocks[block].edges {
+                let target = &mut nodes[edge.target];
+                target.count += 1;
+                if target.rank != 0 {
+                    (target.heads_cycle, has_cycles) = (true, true);
+                }
             }
         }
-        let mut total = 0;
-        for start in &mut starts {
-            total += *start;
-            *start = total;
+        for node in nodes.iter_mut() {
+            total += node.count;
+            node.start = total;
         }
         let mut edges = vec![Predecessor { block: Block::ENTRY, edge: 0 }; total as usize];
         for &block in order.iter().rev() {
             for (index, edge) in function.blocks[block].edges.iter().enumerate().rev() {
-                let start = &mut starts[edge.target.index()];
+                let start = &mut nodes[edge.target].start;
                 *start -= 1;
                 edges[*start as usize] = Predecessor { block, edge: index as u32 };
             }
         }
-        Self { order, has_cycles, positions, starts, edges }
+        Self { order, has_cycles, nodes, edges }
     }
 
     /// The edges from reachable blocks, by the position of their sources. The entry and the roots have none.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Predecessor] {
-        &self.edges[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+        let &Node { start, count, .. } = &self.nodes[block];
+        &self.edges[start as usize..start as usize + count as usize]
     }
 
-    /// The block's place in `order`.
+    /// The number of its predecessors.
     #[inline]
-    pub fn position(&self, block: Block) -> u32 {
-        self.positions[block]
+    pub fn incoming(&self, block: Block) -> u32 {
+        self.nodes[block].count
+    }
+
+    /// The block's place in `order`, counted from 1.
+    #[inline]
+    pub fn rank(&self, block: Block) -> u32 {
+        self.nodes[block].rank
     }
 
     pub(super) fn block_count(&self) -> usize {
-        self.positions.len()
+        self.nodes.len()
     }
 
     /// Whether an edge between these blocks closes a cycle.
     #[inline]
     pub fn retreats(&self, from: Block, to: Block) -> bool {
-        self.positions[to] <= self.positions[from]
+        self.rank(to) <= self.rank(from)
     }
 
     /// Whether a retreating edge leads to the block.
     #[inline]
     pub fn heads_cycle(&self, block: Block) -> bool {
-        self.predecessors(block).last().is_some_and(|last| self.retreats(last.block, block))
+        self.nodes[block].heads_cycle
     }
 }
 
 /// The blocks that the entry reaches, by edges or by exceptions. Where there is a choice, a branch's second target
 /// comes before its first and a switch's targets come in their own order, as they do in IL.
 pub fn reverse_postorder(function: &Function) -> Vec<Block> {
-    if function.blocks.len() == 1 {
+    let count = function.blocks.len();
+    if count == 1 {
         return vec![Block::ENTRY];
     }
-    let mut order = Vec::with_capacity(function.order.len());
-    let mut seen = BitSet::new(function.blocks.len());
-    // A block is pushed twice: to be entered, and beneath its successors to be finished.
-    let mut stack = Vec::with_capacity(function.order.len() * 2);
-    let mut search = |root: Block, order: &mut Vec<Block>| {
-        stack.push((root, false));
-        while let Some((block, finished)) = stack.pop() {
-            if finished {
-                order.push(block);
-            } else if seen.insert(block) {
-                let data = &function.blocks[block];
-                match data.edges[..] {
-                    [] => order.push(block),
-                    [ref only] => stack.extend([(block, true), (only.target, false)]),
-                    [ref first, ref second] if data.exit == Exit::Branch => {
-                        stack.extend([(block, true), (second.target, false), (first.target, false)]);
-                    }
-                    _ => stack.extend([(block, true)].into_iter().chain(data.successors().map(|next| (next, false)))),
+    let mut search = Search {
+        function,
+        seen: Table::filled(false, count),
+        path: Vec::with_capacity(count),
+        finished: Vec::with_capacity(count),
+    };
+    search.run(Block::ENTRY);
+    if function.has_handlers() {
+        search.add_roots();
+    }
+    search.finished.reverse();
+    search.finished
+}
+
+struct Search<'f> {
+    function: &'f Function,
+    seen: Table<Block, bool>,
+    /// The blocks above the current one, each with the number of edges that it has followed.
+    path: Vec<(Block, u32)>,
+    finished: Vec<Block>,
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    fn run(&mut self, root: Block) {
+        let (mut block, mut followed) = (root, 0);
+        if std::mem::replace(&mut self.seen[root], true) {
+            return;
+        }
+        'blocks: loop {
+            let data = &self.function.blocks[block];
+            while (followed as usize) < data.edges.len() {
+                let edge = if data.exit == Exit::Switch {
+                    data.edges.len() - 1 - followed as usize
+                } else {
+                    followed as usize
+                };
+                let next = data.edges[edge].target;
+                followed += 1;
+                if !std::mem::replace(&mut self.seen[next], true) {
+                    self.path.push((block, followed));
+                    (block, followed) = (next, 0);
+                    continue 'blocks;
                 }
             }
+            self.finished.push(block);
+            let Some(above) = self.path.pop() else { return };
+            (block, followed) = above;
         }
-    };
-    search(Block::ENTRY, &mut order);
-    if function.has_handlers() {
-        let entry = order.len() - 1;
+    }
+
+    /// Searches from the handlers of what was reached, and from where they resume.
+    #[inline(never)]
+    fn add_roots(&mut self) {
+        let (function, entry) = (self.function, self.finished.len() - 1);
         let mut entered = BitSet::<Region>::new(function.regions.len());
-        let mut next = 0;
-        while let Some(&block) = order.get(next) {
+        let (mut next, mut roots) = (0, Vec::new());
+        while let Some(&block) = self.finished.get(next) {
             next += 1;
             let data = &function.blocks[block];
             if let Exit::CatchReturn(resume) = data.exit {
-                search(resume, &mut order);
+                roots.push(resume);
             }
             for region in function.enclosing(data.region).take_while(|&region| entered.insert(region)) {
-                for root in function.regions[region].handlers().iter().flat_map(|handler| handler.entries()) {
-                    search(root, &mut order);
-                }
+                roots.extend(function.regions[region].handlers().iter().flat_map(|handler| handler.entries()));
             }
+            roots.iter().for_each(|&root| self.run(root));
+            roots.clear();
         }
-        order[entry..].rotate_left(1);
+        self.finished[entry..].rotate_left(1);
     }
-    order.reverse();
-    order
 }

@@ -36,7 +36,7 @@ impl Loops {
             innermost: Table::filled(None, function.blocks.len()),
             positions: Table::filled(u32::MAX, function.blocks.len()),
         };
-        let mut pending = Vec::new();
+        let mut pending = Vec::with_capacity(graph.order.len());
         for &header in graph.order.iter().rev().filter(|&&block| graph.heads_cycle(block)) {
             for source in graph.predecessors(header).iter().filter(|source| graph.retreats(source.block, header)) {
                 if dominators.dominates(header, source.block) {
@@ -70,7 +70,7 @@ impl Loops {
                 }
             };
             self.loops[id].size += size;
-            pending.extend(graph.predecessors(entry).iter().map(|source| source.block));
+            graph.predecessors(entry).iter().for_each(|source| pending.push(source.block));
         }
     }
 

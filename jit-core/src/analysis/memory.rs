@@ -5,7 +5,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::ir::{Base, CallFlags, Flags, Function, Index, Local, LocalFlags, Op, Type, Value};
+use crate::ir::{Base, CallFlags, CallId, Flags, Function, Index, Inst, Local, LocalFlags, Op, Type, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Areas(u64);
@@ -48,6 +48,18 @@ impl Areas {
         Self(1 << (Self::FIRST_LOCAL + local.index() as u32 % (u64::BITS - Self::FIRST_LOCAL)))
     }
 
+    #[inline]
+    pub fn written_by_call(function: &Function, inst: &Inst, call: CallId) -> Self {
+        let mut areas =
+            if function.calls[call].flags.contains(CallFlags::NO_WRITES) { Self::NONE } else { Self::SHARED };
+        function.for_each_arg(inst, |_, operand| {
+            if let Op::LocalAddress { local, .. } = operand.op {
+                areas |= Self::local(function, local);
+            }
+        });
+        areas
+    }
+
     /// What an instruction may change, or may let another thread's changes show in.
     #[inline]
     pub fn written_by(function: &Function, value: Value) -> Self {
@@ -55,14 +67,7 @@ impl Areas {
         let ordered = if inst.flags.contains(Flags::VOLATILE) { Self::SHARED } else { Self::NONE };
         match inst.op {
             Op::Load { .. } | Op::LoadLocal { .. } => ordered,
-            Op::Call(call) => {
-                let anywhere = !function.calls[call].flags.contains(CallFlags::NO_WRITES);
-                let lent = function.args(value).iter().filter_map(|&arg| match function[arg].op {
-                    Op::LocalAddress { local, .. } => Some(Self::local(function, local)),
-                    _ => None,
-                });
-                lent.fold(if anywhere { Self::SHARED } else { Self::NONE }, BitOr::bitor)
-            }
+            Op::Call(call) => Self::written_by_call(function, inst, call),
             Op::NullCheck | Op::Check { .. } | Op::KeepAlive => Self::NONE,
             _ if inst.is_pure() || !inst.has_effect() => Self::NONE,
             _ => Access::of(function, value).map_or(Self::SHARED, |access| access.areas | ordered),
@@ -95,7 +100,7 @@ pub struct Access {
 }
 
 impl Access {
-    #[inline]
+    #[inline(always)]
     pub fn of(function: &Function, value: Value) -> Option<Self> {
         let inst = &function[value];
         let through = |offset: i32| function.place(inst.arg(0), offset, Flags::empty());

@@ -13,26 +13,28 @@ pub struct Shape {
 
 impl Shape {
     /// Also leaves just the reachable blocks in the function's `order`, in reverse postorder.
-    pub fn of(function: &mut Function) -> Self {
+    pub fn of(function: &mut Function) -> Box<Self> {
         let graph = FlowGraph::new(function);
-        function.order.clone_from(&graph.order);
+        function.order = graph.order.clone();
         Self::around(graph)
     }
 
     /// Saves the search, for a function whose `order` is still a reverse postorder of the reachable blocks.
-    pub fn of_ordered(function: &Function) -> Self {
+    pub fn of_ordered(function: &Function) -> Box<Self> {
         Self::around(FlowGraph::with_order(function, function.order.clone()))
     }
 
-    fn around(graph: FlowGraph) -> Self {
-        Self { graph, dominators: OnceCell::new(), loops: OnceCell::new() }
+    fn around(graph: FlowGraph) -> Box<Self> {
+        Box::new(Self { graph, dominators: OnceCell::new(), loops: OnceCell::new() })
     }
 
+    #[inline]
     pub fn dominators(&self, function: &Function) -> &Dominators {
         self.dominators.get_or_init(|| Dominators::new(function, &self.graph))
     }
 
     /// `None` if there is no cycle.
+    #[inline]
     pub fn loops(&self, function: &Function) -> Option<&Loops> {
         let find = || Loops::new(function, &self.graph, self.dominators(function));
         self.graph.has_cycles.then(|| self.loops.get_or_init(find))

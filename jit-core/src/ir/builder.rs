@@ -2,7 +2,7 @@
 
 use super::fold::{self, Folded};
 use super::{
-    BinaryOp, Block, Call, Cond, Conversion, Flags, Function, Inst, LayoutId, Local, Op, Type, UnaryOp, Value,
+    BinaryOp, Block, Call, Cond, Conversion, Flags, Function, Inst, LayoutId, Local, Op, Role, Type, UnaryOp, Value,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,7 +176,12 @@ impl Builder<'_> {
 
     #[inline]
     pub fn call(&mut self, call: Call, args: &[Value], results: &[Type]) -> Value {
+        let passes_structs = call.arguments.iter().any(|argument| !matches!(argument.role, Role::Value));
         let call = self.function.calls.push(call);
-        self.push_with_results(Op::Call(call), args, results)
+        let value = self.push_with_results(Op::Call(call), args, results);
+        if passes_structs {
+            self.function.insts[value].flags |= Flags::PASSES_STRUCTS;
+        }
+        value
     }
 }

@@ -7,6 +7,7 @@ use super::{
 
 /// Guesses that save most vectors from growing. Room that is never used costs nothing.
 const INSTS_PER_BLOCK: usize = 16;
+const PARAMS_PER_BLOCK: usize = 8;
 const INSTS_PER_ENTRY: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +85,11 @@ impl Function {
 
     pub fn new_block_param(&mut self, block: Block, ty: Type) -> Value {
         let param = self.insts.push(Inst::new(Op::BlockParam, ty, []));
-        self.blocks[block].params.push(param);
+        let params = &mut self.blocks[block].params;
+        if params.is_empty() {
+            *params = Vec::with_capacity(PARAMS_PER_BLOCK);
+        }
+        params.push(param);
         param
     }
 

@@ -271,6 +271,8 @@ bitflags::bitflags! {
         const PIECE = 1 << 8;
         /// The access is to a field of a class, so to no array element or static.
         const FIELD = 1 << 9;
+        /// A call may have an argument whose role is not `Value`.
+        const PASSES_STRUCTS = 1 << 10;
     }
 }
 

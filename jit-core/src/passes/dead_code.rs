@@ -1,110 +1,214 @@
 //! Removes what no effect depends on: instructions, block parameters, and stores to locals that nothing reads.
 //! Then lets accesses do the work of the null checks just before them.
 
-use crate::analysis::BitSet;
 use crate::ir::fold::NULL_PAGE_BYTES;
-use crate::ir::{Block, CallFlags, Flags, Function, Inst, Local, LocalFlags, Op, Table, Type, Value};
+use crate::ir::{Block, CallFlags, Flags, Function, Inst, Local, LocalFlags, Op, Sift, Table, Type, Value};
 use crate::session::Session;
 
 /// Every block in `order` counts as reachable.
 pub fn run(function: &mut Function, _: &mut Session) {
-    let live = Marker::mark(function);
-    for position in 0..function.order.len() {
-        sweep(function, function.order[position], &live);
+    let Marker { states, unswept, passed_params, .. } = Marker::mark(function);
+    unswept.into_iter().for_each(|block| sweep(function, block, &states));
+    if passed_params.iter().any(|&param| states[param] != State::Live) {
+        sweep_params(function, &states);
     }
-    if function.order.iter().any(|&block| function.blocks[block].params.iter().any(|&param| !live.contains(param))) {
-        sweep_params(function, &live);
-    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unused,
+    /// The walk found it unused, so a later use has to go back to it.
+    Passed,
+    Live,
+}
+
+type States = Table<Value, State>;
+
+/// What becomes live with a block parameter (an argument) or with a local (a store), and the next such in its list.
+#[derive(Clone, Copy)]
+struct Waiter {
+    value: Value,
+    next: u32,
 }
 
 const END: u32 = u32::MAX;
 
+/// Walks backwards, so that it meets most uses before their definitions. The rest are followed one by one afterwards.
 struct Marker<'f> {
     function: &'f Function,
-    live: BitSet<Value>,
-    pending: Vec<Value>,
-    read: BitSet<Local>,
-    /// Lists of what becomes live with a block parameter (its arguments) or with a local (its stores), linked
-    /// through `dependents`.
+    states: States,
+    /// Live, but passed.
+    late: Vec<Value>,
+    waiting: Vec<Waiter>,
+    /// Where the lists in `waiting` start. The first table stays empty until it is needed.
     arguments: Table<Value, u32>,
     stores: Table<Local, u32>,
-    dependents: Vec<(Value, u32)>,
+    passed_params: Vec<Value>,
+    /// The blocks with unused instructions or null checks.
+    unswept: Vec<Block>,
+    has_stores: bool,
 }
 
 impl<'f> Marker<'f> {
-    fn mark(function: &'f Function) -> BitSet<Value> {
+    fn mark(function: &'f Function) -> Self {
+        let blocks = function.order.len();
         let mut marker = Self {
             function,
-            live: BitSet::new(function.insts.len()),
-            pending: Vec::with_capacity(function.insts.len()),
-            read: BitSet::new(function.locals.len()),
-            arguments: Table::filled(END, if function.order.len() > 1 { function.insts.len() } else { 0 }),
+            states: Table::filled(State::Unused, function.insts.len()),
+            late: Vec::with_capacity(blocks),
+            waiting: Vec::with_capacity(blocks + function.locals.len()),
+            arguments: Table::default(),
             stores: Table::filled(END, function.locals.len()),
-            dependents: Vec::with_capacity(function.order.len()),
+            passed_params: Vec::with_capacity(blocks),
+            unswept: Vec::with_capacity(blocks),
+            has_stores: false,
         };
-        function.order.iter().for_each(|&block| marker.find_effects(block));
-        while let Some(value) = marker.pending.pop() {
-            marker.follow(value);
+        function.order.iter().rev().for_each(|&block| marker.visit(block));
+        if marker.has_stores || !marker.late.is_empty() {
+            marker.catch_up();
         }
-        marker.live
+        marker
     }
 
-    fn find_effects(&mut self, block: Block) {
+    #[inline(always)]
+    fn visit(&mut self, block: Block) {
         let (function, data) = (self.function, &self.function.blocks[block]);
-        for &value in data.insts.iter().filter(|&&value| function[value].has_effect()) {
-            let inst = &function[value];
-            match (inst.op, written_local(function, inst)) {
-                (_, Some(local)) => link(&mut self.dependents, &mut self.stores[local], value),
-                (Op::Call(call), _) if function.calls[call].flags.contains(CallFlags::REMOVABLE) => {}
-                (Op::Binary(_), _) if function.as_int(inst.arg(1)).is_some_and(|divisor| divisor > 0) => {}
-                // If the value is unused, a null check will do.
-                (Op::Load { .. }, _) if is_null_check_too(inst) => self.need(inst.arg(0)),
-                _ => self.need(value),
-            }
-        }
         data.operands.iter().for_each(|&operand| self.need(operand));
         for edge in data.edges.iter().filter(|edge| !edge.args.is_empty()) {
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                link(&mut self.dependents, &mut self.arguments[param], arg);
-            }
-        }
-    }
-
-    #[inline]
-    fn need(&mut self, value: Value) {
-        if self.live.insert(value) && !matches!(self.function[value].op, Op::Int(_) | Op::Address(_) | Op::Param(_)) {
-            self.pending.push(value);
-        }
-    }
-
-    fn need_list(&mut self, mut next: u32) {
-        while let Some(&(value, rest)) = self.dependents.get(next as usize) {
-            self.need(value);
-            next = rest;
-        }
-    }
-
-    fn follow(&mut self, value: Value) {
-        let function = self.function;
-        match function[value].op {
-            Op::BlockParam => self.need_list(self.arguments.get(value).copied().unwrap_or(END)),
-            Op::Result(_) => self.need(function.definition(value)),
-            Op::LoadLocal { local, .. } | Op::LocalAddress { local, .. } => {
-                if self.read.insert(local) {
-                    self.need_list(self.stores[local]);
+                if self.states[param] == State::Live {
+                    self.need(arg);
+                } else {
+                    self.pass_argument(param, arg);
                 }
             }
-            _ => function.args(value).iter().for_each(|&operand| self.need(operand)),
+        }
+        let mut needs_sweep = false;
+        for &value in data.insts.iter().rev() {
+            let inst = &function[value];
+            if self.states[value] == State::Live || self.is_needed_anyway(value, inst, &mut needs_sweep) {
+                self.states[value] = State::Live;
+                self.need_args(inst);
+            } else {
+                (self.states[value], needs_sweep) = (State::Passed, true);
+            }
+        }
+        if needs_sweep {
+            self.unswept.push(block);
+        }
+    }
+
+    fn pass_argument(&mut self, param: Value, arg: Value) {
+        if self.arguments.is_empty() {
+            self.arguments = Table::filled(END, self.states.len());
+        }
+        if std::mem::replace(&mut self.states[param], State::Passed) == State::Unused {
+            self.passed_params.push(param);
+        }
+        link(&mut self.waiting, &mut self.arguments[param], arg);
+    }
+
+    /// For an instruction whose first result has no use so far.
+    #[inline(always)]
+    fn is_needed_anyway(&mut self, value: Value, inst: &Inst, checks_null: &mut bool) -> bool {
+        let function = self.function;
+        if let Some(local) = written_local(function, inst) {
+            link(&mut self.waiting, &mut self.stores[local], value);
+            self.has_stores = true;
+            return false;
+        }
+        match inst.op {
+            Op::Call(call) if !function.calls[call].flags.contains(CallFlags::REMOVABLE) => true,
+            Op::Call(_) => self.uses_further_result(value),
+            Op::Intrinsic(_) => inst.has_effect() || self.uses_further_result(value),
+            Op::Binary(_) => inst.has_effect() && function.as_int(inst.arg(1)).is_none_or(|divisor| divisor <= 0),
+            // If the value is unused, a null check will do.
+            Op::Load { .. } if is_null_check_too(inst) => {
+                self.need(inst.arg(0));
+                false
+            }
+            Op::NullCheck => {
+                *checks_null = true;
+                true
+            }
+            _ => inst.has_effect(),
+        }
+    }
+
+    fn uses_further_result(&mut self, value: Value) -> bool {
+        let mut any = false;
+        for result in self.function.results_of(value).skip(1) {
+            match &mut self.states[result] {
+                State::Live => any = true,
+                state => *state = State::Passed,
+            }
+        }
+        any
+    }
+
+    #[inline(always)]
+    fn need(&mut self, value: Value) {
+        if let Some(state) = self.states.get_mut(value.0 as usize)
+            && std::mem::replace(state, State::Live) == State::Passed
+        {
+            self.late.push(value);
+        }
+    }
+
+    #[inline(always)]
+    fn need_args(&mut self, inst: &Inst) {
+        let function = self.function;
+        function.for_each_arg(inst, |operand, _| self.need(operand));
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self) {
+        let function = self.function;
+        if self.has_stores {
+            self.find_reads();
+        }
+        while let Some(value) = self.late.pop() {
+            let inst = &function[value];
+            match inst.op {
+                Op::BlockParam => self.wake(self.arguments[value]),
+                Op::Result(_) => self.need(function.definition(value)),
+                Op::LoadLocal { local, .. } | Op::LocalAddress { local, .. } => {
+                    let stores = std::mem::replace(&mut self.stores[local], END);
+                    self.wake(stores);
+                }
+                _ => self.need_args(inst),
+            }
+        }
+    }
+
+    /// Has every live read of a local looked at again, and every address of one as soon as it is used.
+    fn find_reads(&mut self) {
+        for ((value, inst), state) in self.function.insts.entries().zip(self.states.iter_mut()) {
+            if matches!(inst.op, Op::LoadLocal { .. } | Op::LocalAddress { .. }) {
+                match state {
+                    State::Live => self.late.push(value),
+                    _ => *state = State::Passed,
+                }
+            }
+        }
+    }
+
+    fn wake(&mut self, mut list: u32) {
+        while let Some(&Waiter { value, next }) = self.waiting.get(list as usize) {
+            self.need(value);
+            list = next;
         }
     }
 }
 
-fn link(dependents: &mut Vec<(Value, u32)>, head: &mut u32, value: Value) {
-    let rest = std::mem::replace(head, dependents.len() as u32);
-    dependents.push((value, rest));
+#[inline]
+fn link(waiting: &mut Vec<Waiter>, list: &mut u32, value: Value) {
+    let next = std::mem::replace(list, waiting.len() as u32);
+    waiting.push(Waiter { value, next });
 }
 
 /// The local that an instruction writes, if that is all it does and only the method's own code can notice.
+#[inline]
 fn written_local(function: &Function, inst: &Inst) -> Option<Local> {
     let local = match inst.op {
         Op::StoreLocal { local, .. } => local,
@@ -119,12 +223,12 @@ fn is_null_check_too(load: &Inst) -> bool {
     load.flags & (Flags::MAY_FAULT | Flags::VOLATILE) == Flags::MAY_FAULT
 }
 
-fn sweep(function: &mut Function, block: Block, live: &BitSet<Value>) {
+fn sweep(function: &mut Function, block: Block, states: &States) {
     let mut insts = std::mem::take(&mut function.blocks[block].insts);
     let mut checks_null = false;
-    insts.retain(|&value| {
+    insts.sift(|value| {
         let inst = &mut function.insts[value];
-        if !live.contains(value) {
+        if states[value] != State::Live {
             if !matches!(inst.op, Op::Load { .. }) || !is_null_check_too(inst) {
                 return false;
             }
@@ -139,19 +243,24 @@ fn sweep(function: &mut Function, block: Block, live: &BitSet<Value>) {
     function.blocks[block].insts = insts;
 }
 
-fn sweep_params(function: &mut Function, live: &BitSet<Value>) {
+fn sweep_params(function: &mut Function, states: &States) {
+    let is_live = |param: Value| states[param] == State::Live;
     for &block in &function.order {
         for index in 0..function.blocks[block].edges.len() {
             let edge = &function.blocks[block].edges[index];
+            if edge.args.is_empty() {
+                continue;
+            }
             let params = &function.blocks[edge.target].params;
-            if !params.iter().all(|&param| live.contains(param)) {
-                let kept = edge.args.iter().zip(params).filter(|&(_, &param)| live.contains(param));
-                function.blocks[block].edges[index].args = kept.map(|(&arg, _)| arg).collect();
+            if !params.iter().all(|&param| is_live(param)) {
+                let (mut args, mut params) = (edge.args.clone(), params.iter());
+                args.sift(|_| params.next().is_some_and(|&param| is_live(param)));
+                function.blocks[block].edges[index].args = args;
             }
         }
     }
     for &block in &function.order {
-        function.blocks[block].params.retain(|&param| live.contains(param));
+        function.blocks[block].params.sift(is_live);
     }
 }
 
@@ -159,7 +268,7 @@ fn sweep_params(function: &mut Function, live: &BitSet<Value>) {
 fn fold_null_checks(function: &mut Function, insts: &mut Vec<Value>) {
     let mut waiting: Option<Value> = None;
     for &value in insts.iter() {
-        let inst = function[value];
+        let inst = &function[value];
         match (inst.op, waiting) {
             (Op::NullCheck, _) => waiting = Some(value),
             (_, None) | (Op::LoadLocal { .. }, _) => {}
@@ -174,5 +283,5 @@ fn fold_null_checks(function: &mut Function, insts: &mut Vec<Value>) {
             _ => waiting = None,
         }
     }
-    insts.retain(|&value| !matches!(function[value].op, Op::Nop));
+    insts.sift(|value| !matches!(function[value].op, Op::Nop));
 }

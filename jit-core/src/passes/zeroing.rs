@@ -3,17 +3,16 @@
 //! Zeros that the same block overwrites unread are dropped, and that includes the prolog's. Conversely, until a local is
 //! first written, zeroing it is left to the prolog if that has to zero it, or its references, anyway.
 
-use smallvec::SmallVec;
-
-use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, may_use_pointers};
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, may_access, may_use_pointers};
 use crate::analysis::bytes::{ByteSet, Grid, block_moves};
-use crate::ir::{Block, Flags, Function, Inst, Local, LocalData, LocalFlags, Op, Region, Table, Type, Value};
+use crate::ir::{Block, Flags, Function, Inst, Local, LocalData, LocalFlags, Op, Region, Sift, Table, Type, Value};
 use crate::session::Session;
 
 /// More zeroings than this are not followed at once, which keeps huge blocks linear.
 const MOST_PENDING: usize = 16;
 
 /// A zeroing whose bytes may yet be overwritten.
+#[derive(Clone, Copy)]
 struct Pending {
     /// `None` for the prolog's.
     inst: Option<(Value, Access)>,
@@ -28,6 +27,8 @@ struct Pending {
 
 #[derive(Clone, Copy, Default)]
 struct History {
+    /// Only such locals are followed.
+    is_zeroed: bool,
     written: ByteSet,
     escaped: bool,
 }
@@ -37,7 +38,7 @@ struct Sweep<'a> {
     history: Table<Local, History>,
     /// Whether `history` covers everything that can run before the current block.
     knows_history: bool,
-    pending: SmallVec<[Pending; 4]>,
+    pending: Vec<Pending>,
     removed_any: bool,
 }
 
@@ -45,23 +46,53 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(is_followed) {
         return;
     }
-    let shape = session.take_shape(function);
-    let graph = &session.shape.insert(shape).graph;
-    let history = Table::filled(History::default(), function.locals.len());
-    let mut sweep = Sweep { function, history, knows_history: true, pending: SmallVec::new(), removed_any: false };
-    let zeroed = sweep
-        .function
-        .locals
-        .entries()
-        .filter(|(_, data)| is_followed(data) && data.flags.contains(LocalFlags::ZEROED));
-    sweep.pending.extend(zeroed.take(MOST_PENDING).map(|(local, data)| {
+    let graph = &session.shape_of(function).graph;
+    let mut history = Table::filled(History::default(), function.locals.len());
+    let mut pending = Vec::with_capacity(MOST_PENDING);
+    let zeroed =
+        function.locals.entries().filter(|(_, data)| data.flags.contains(LocalFlags::ZEROED) && is_followed(data));
+    for (local, data) in zeroed.take(MOST_PENDING) {
         let all = Grid::new(data.size).touching(0..data.size);
-        Pending { inst: None, local, needed: all, unread: all, is_first: true }
-    }));
-    for &block in &graph.order {
-        sweep.knows_history &= !graph.heads_cycle(block) && (block == Block::ENTRY || !sweep.function.has_handlers());
-        sweep.visit(block);
+        pending.push(Pending { inst: None, local, needed: all, unread: all, is_first: true });
+        history[local].is_zeroed = true;
     }
+    let mut zeroing_blocks = graph.order.clone();
+    zeroing_blocks
+        .sift(|block| find_zeroings(function, block, &mut history) || block == Block::ENTRY && !pending.is_empty());
+    let mut sweep = Sweep { function, history, knows_history: true, pending, removed_any: false };
+    let mut zeroing_blocks = zeroing_blocks.into_iter().peekable();
+    for &block in &graph.order {
+        let Some(&next) = zeroing_blocks.peek() else { break };
+        sweep.knows_history &= !graph.heads_cycle(block) && (block == Block::ENTRY || !sweep.function.has_handlers());
+        if block == next {
+            zeroing_blocks.next();
+        }
+        if block == next || sweep.knows_history {
+            sweep.visit(block);
+        }
+    }
+}
+
+/// Notes the locals that the block zeroes, and says whether there are any.
+#[inline]
+fn find_zeroings(function: &Function, block: Block, history: &mut Table<Local, History>) -> bool {
+    let mut any = false;
+    for &value in &function.blocks[block].insts {
+        let inst = &function[value];
+        let local = match inst.op {
+            Op::StoreLocal { local, .. } if is_zero(&function[inst.arg(0)]) => local,
+            Op::Zero { .. } if let Op::LocalAddress { local, .. } = function[inst.arg(0)].op => local,
+            _ => continue,
+        };
+        if is_followed(&function.locals[local]) {
+            (history[local].is_zeroed, any) = (true, true);
+        }
+    }
+    any
+}
+
+fn is_zero(constant: &Inst) -> bool {
+    matches!(constant.op, Op::Int(0) | Op::Float(0))
 }
 
 /// Whether the local is in the frame, and only the method's own instructions and callees touch it.
@@ -76,17 +107,18 @@ impl Sweep<'_> {
         for index in 0..self.function.blocks[block].insts.len() {
             self.step(self.function.blocks[block].insts[index], in_try);
         }
-        for value in self.function.blocks[block].exit_uses() {
+        self.function.blocks[block].for_each_exit_use(|value| {
             if let Op::LocalAddress { local, .. } = self.function[value].op {
                 self.history[local].escaped = true;
             }
-        }
-        for pending in std::mem::take(&mut self.pending) {
+        });
+        for index in 0..self.pending.len() {
+            let pending = self.pending[index];
             self.settle(&pending);
         }
+        self.pending.clear();
         if std::mem::take(&mut self.removed_any) {
-            let function = &mut *self.function;
-            function.blocks[block].insts.retain(|&value| function.insts[value].op != Op::Nop);
+            self.function.drop_removed(block);
         }
     }
 
@@ -104,11 +136,14 @@ impl Sweep<'_> {
                 }
             }
         }
+        if !may_access(&function[value], |local| history[local].is_zeroed) {
+            return;
+        }
         for_each_access(function, value, |access| {
-            let data = &function.locals[access.local];
-            if !is_followed(data) {
+            if !history[access.local].is_zeroed {
                 return;
             }
+            let data = &function.locals[access.local];
             let (grid, range) = (Grid::new(data.size), access.offset..access.end());
             let (bytes, history) = (grid.touching(range.clone()), &mut history[access.local]);
             for it in pending.iter_mut().filter(|it| it.local == access.local) {
@@ -175,10 +210,10 @@ impl Sweep<'_> {
 }
 
 fn writes_zero(function: &Function, value: Value, access: &Access) -> bool {
-    let is_zero = match access.kind {
+    let writes = match access.kind {
         AccessKind::Zero(_) => true,
-        AccessKind::Store(_) => matches!(function[function[value].arg(0)].op, Op::Int(0) | Op::Float(0)),
+        AccessKind::Store(_) => is_zero(&function[function[value].arg(0)]),
         _ => false,
     };
-    is_zero && !function[value].flags.contains(Flags::VOLATILE)
+    writes && !function[value].flags.contains(Flags::VOLATILE)
 }

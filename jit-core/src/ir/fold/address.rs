@@ -51,6 +51,14 @@ fn absorb(function: &Function, inst: &mut Inst, operand: usize, offset: &mut i32
     false
 }
 
+/// A quick test for the loads that [`access`] would leave alone.
+#[inline]
+pub fn may_fold(function: &Function, load: &Inst) -> bool {
+    let address = &function[load.arg(0)];
+    matches!(address.op, Op::Binary(_) | Op::LocalAddress { .. })
+        || load.flags.contains(Flags::MAY_FAULT) && function.is_non_null(load.arg(0))
+}
+
 pub fn access(function: &mut Function, inst: &Inst) -> Option<Folded> {
     let (Op::Load { mut offset, ty } | Op::Store { mut offset, ty }) = inst.op else { return None };
     let is_load = matches!(inst.op, Op::Load { .. });

@@ -1,7 +1,7 @@
 //! Rules for comparisons, checks and selections.
 
 use super::{Folded, Range, constant, forward, instead};
-use crate::ir::{BinaryOp, Cond, Conversion, Function, Inst, Op, Throw, Type, Value};
+use crate::ir::{BinaryOp, Cond, Conversion, Flags, Function, Inst, Op, Throw, Type, Value};
 
 /// The outcome of a comparison, if the definitions of its operands settle it.
 pub fn decide(function: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
@@ -62,8 +62,32 @@ pub fn negation(function: &Function, value: Value) -> Option<Inst> {
     Some(Inst::new(Op::Compare(cond.negated(function[inst.arg(0)].ty)), Type::I32, [inst.arg(0), inst.arg(1)]))
 }
 
+/// Whether it compares what could be anything, in a way that no rule below looks into. Most comparisons do.
+#[inline]
+fn is_plain(left: &Inst, cond: Cond, right: &Inst) -> bool {
+    let is_unknown = |inst: &Inst| {
+        matches!(inst.op, Op::Param(_) | Op::BlockParam | Op::Call(_) | Op::Load { .. } | Op::LoadLocal { .. })
+    };
+    let is_whole_range = || match left.op {
+        Op::Load { ty, .. } | Op::LoadLocal { ty, .. } => !ty.is_small(),
+        _ => true,
+    };
+    is_unknown(left)
+        && match right.op {
+            Op::Int(_) => {
+                matches!(cond, Cond::Eq | Cond::Ne)
+                    && !left.flags.intersects(Flags::NON_NULL | Flags::LENGTH)
+                    && is_whole_range()
+            }
+            _ => true,
+        }
+}
+
 pub fn compare(function: &mut Function, inst: &Inst, cond: Cond) -> Option<Folded> {
     let (a, b) = (inst.arg(0), inst.arg(1));
+    if is_plain(&function[a], cond, &function[b]) && a != b {
+        return None;
+    }
     if let Some(holds) = decide(function, cond, a, b) {
         return constant(function, Type::I32, holds.into());
     }

@@ -38,7 +38,7 @@ pub fn simplify(function: &mut Function, mut inst: Inst) -> Folded {
 }
 
 /// Applies one rule, if one fits.
-#[inline]
+#[inline(always)]
 pub fn step(function: &mut Function, inst: &Inst) -> Option<Folded> {
     match inst.op {
         Op::Unary(op) => arithmetic::unary(function, inst, op),
@@ -50,6 +50,7 @@ pub fn step(function: &mut Function, inst: &Inst) -> Option<Folded> {
         Op::Select => compare::select(function, inst),
         Op::Convert(conversion) => convert::convert(function, inst, conversion),
         Op::Index { scale, offset } => address::index(function, inst, scale, offset),
+        Op::Load { .. } if !address::may_fold(function, inst) => None,
         Op::Load { .. } | Op::Store { .. } => address::access(function, inst),
         Op::Copy { .. } | Op::Zero { .. } => address::block_access(function, inst),
         Op::StoreLocal { ty, .. } => convert::stored_bits(function, inst, ty, 0),

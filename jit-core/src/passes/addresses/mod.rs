@@ -9,6 +9,9 @@ use crate::ir::{Flags, Function, Local, LocalFlags, Op, Table, Type};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
+    if function.locals.is_empty() {
+        return;
+    }
     let mut survey = Survey::of(function);
     if survey.worth_following && session.options.enable.address_propagation && propagate::run(function, &survey.flags) {
         survey = Survey::of(function);
@@ -28,9 +31,6 @@ impl Survey {
     fn of(function: &Function) -> Self {
         let mut flags: Table<Local, _> = function.locals.iter().map(|data| data.flags).collect::<Vec<_>>().into();
         let mut worth_following = false;
-        if flags.is_empty() {
-            return Self { flags, worth_following };
-        }
         for &block in &function.order {
             let data = &function.blocks[block];
             for &value in &data.insts {
@@ -43,12 +43,12 @@ impl Survey {
                     worth_following |= !matches!(inst.op, Op::Call(_));
                 });
             }
-            for value in data.exit_uses() {
+            data.for_each_exit_use(|value| {
                 if let Op::LocalAddress { local, .. } = function[value].op {
                     flags[local] |= LocalFlags::EXPOSED;
                     worth_following = true;
                 }
-            }
+            });
         }
         Self { flags, worth_following }
     }

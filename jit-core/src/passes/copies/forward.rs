@@ -1,10 +1,8 @@
 //! Forward propagation: a local that only ever holds one copy is replaced by that copy's source.
 
-use smallvec::SmallVec;
-
-use super::{MOST_SITES, Merger, Site, Transfer, WALK_BUDGET};
+use super::{MOST_SITES, Merger, Site, Transfer, USUAL_BLOCKS, WALK_BUDGET};
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private};
-use crate::ir::{Base, BinaryOp, Block, CallFlags, Flags, Inst, Local, LocalFlags, Op, Place, Type, Value};
+use crate::ir::{Base, BinaryOp, CallFlags, Flags, Inst, Local, LocalFlags, Op, Place, Type, Value};
 
 impl Merger<'_> {
     /// Returns the local that is gone.
@@ -56,8 +54,8 @@ impl Merger<'_> {
         let source = self.access(copy, copy.from);
         let is_shared = !self.is_private(copy.from);
         let mut budget = WALK_BUDGET;
-        let mut visited: SmallVec<[Block; 8]> = SmallVec::new();
-        let mut pending: SmallVec<[Site; 8]> = reads.iter().map(|read| read.0).collect();
+        let mut visited = Vec::with_capacity(USUAL_BLOCKS);
+        let mut pending: Vec<Site> = reads.iter().map(|read| read.0).collect();
         'paths: while let Some(Site { block, index }) = pending.pop() {
             for site in (0..index).rev().map(|index| Site { block, index }) {
                 if site == copy.site {
@@ -75,7 +73,7 @@ impl Merger<'_> {
                 }
             }
             let predecessors = self.predecessors(block);
-            budget = budget.checked_sub(predecessors.len()).filter(|_| !predecessors.is_empty())?;
+            budget = budget.checked_sub(predecessors.len()).filter(|_| predecessors.len() > 0)?;
             for predecessor in predecessors {
                 if !visited.contains(&predecessor) {
                     visited.push(predecessor);

@@ -6,10 +6,8 @@
 mod forward;
 mod reverse;
 
-use smallvec::SmallVec;
-
 use crate::analysis::FlowGraph;
-use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private, is_private_aggregate};
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private, is_private_aggregate, may_access};
 use crate::ir::{Base, Block, Flags, Function, Inst, LayoutId, Local, Op, Place, Table, Type, Value};
 use crate::options::Switches;
 use crate::session::Session;
@@ -18,12 +16,14 @@ use crate::session::Session;
 const WALK_BUDGET: usize = 400;
 /// A local that more instructions than this mention is left alone.
 const MOST_SITES: usize = 64;
+const USUAL_BLOCKS: usize = 8;
+const USUAL_SITES: usize = 16;
 
 /// Where an instruction is. Removed ones keep their place until the pass ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Site {
     block: Block,
-    index: usize,
+    index: u32,
 }
 
 /// One `Copy`, decoded.
@@ -37,10 +37,9 @@ struct Transfer {
 struct Merger<'a> {
     function: &'a mut Function,
     enable: Switches,
-
     /// The instructions that mention each private aggregate.
-    sites: Table<Local, SmallVec<[Site; 3]>>,
-    graph: Option<FlowGraph>,
+    sites: Table<Local, Vec<Site>>,
+    graph: &'a FlowGraph,
     /// The blocks with removed instructions.
     thinned: Vec<Block>,
 }
@@ -49,14 +48,10 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(|data| is_private_aggregate(data.flags)) {
         return;
     }
-    let mut merger = Merger {
-        sites: Table::filled(SmallVec::new(), function.locals.len()),
-        function,
-        enable: session.options.enable,
-
-        graph: None,
-        thinned: Vec::new(),
-    };
+    let shape = session.take_shape(function);
+    let sites = function.locals.iter().map(|_| Vec::new()).collect::<Vec<_>>().into();
+    let thinned = Vec::with_capacity(function.locals.len());
+    let mut merger = Merger { function, enable: session.options.enable, sites, graph: &shape.graph, thinned };
     for site in merger.survey() {
         let Some(copy) = merger.decode(site) else { continue };
         if copy.is_idle() {
@@ -71,9 +66,8 @@ pub fn run(function: &mut Function, session: &mut Session) {
     }
     let Merger { function, mut thinned, .. } = merger;
     thinned.dedup();
-    for block in thinned {
-        function.blocks[block].insts.retain(|&value| function.insts[value].op != Op::Nop);
-    }
+    thinned.into_iter().for_each(|block| function.drop_removed(block));
+    session.shape = Some(shape);
 }
 
 impl Transfer {
@@ -82,17 +76,26 @@ impl Transfer {
     }
 }
 
-impl Merger<'_> {
+impl<'a> Merger<'a> {
     /// Finds the sites of every private aggregate, and returns the copies among them.
     fn survey(&mut self) -> Vec<Site> {
         let function = &*self.function;
-        let mut copies = Vec::new();
+        let mut copies = Vec::with_capacity(function.locals.len());
         for &block in &function.order {
-            for (index, &value) in function.blocks[block].insts.iter().enumerate() {
+            for (index, &value) in (0..).zip(&function.blocks[block].insts) {
+                if !may_access(&function[value], |local| is_private_aggregate(function.locals[local].flags)) {
+                    continue;
+                }
                 let site = Site { block, index };
                 for_each_access(function, value, |access| {
                     if is_private_aggregate(function.locals[access.local].flags) {
-                        push_once(&mut self.sites[access.local], site);
+                        let sites = &mut self.sites[access.local];
+                        if sites.is_empty() {
+                            *sites = Vec::with_capacity(USUAL_SITES);
+                        }
+                        if sites.last() != Some(&site) {
+                            sites.push(site);
+                        }
                         if matches!(function[value].op, Op::Copy { .. }) && copies.last() != Some(&site) {
                             copies.push(site);
                         }
@@ -104,7 +107,7 @@ impl Merger<'_> {
     }
 
     fn value_at(&self, site: Site) -> Value {
-        self.function.blocks[site.block].insts[site.index]
+        self.function.blocks[site.block].insts[site.index as usize]
     }
 
     fn inst_at(&self, site: Site) -> &Inst {
@@ -154,8 +157,8 @@ impl Merger<'_> {
     }
 
     /// The accesses to `local` but the copy's own.
-    fn other_accesses(&self, copy: &Transfer, local: Local) -> SmallVec<[(Site, Access); 6]> {
-        let mut accesses = SmallVec::new();
+    fn other_accesses(&self, copy: &Transfer, local: Local) -> Vec<(Site, Access)> {
+        let mut accesses = Vec::with_capacity(self.sites[local].len());
         for &site in self.sites[local].iter().filter(|&&site| site != copy.site) {
             for_each_access(self.function, self.value_at(site), |access| {
                 if access.local == local {
@@ -212,21 +215,17 @@ impl Merger<'_> {
         }
     }
 
-    fn predecessors(&mut self, block: Block) -> SmallVec<[Block; 4]> {
-        if block == Block::ENTRY {
-            return SmallVec::new();
-        }
-        let graph = self.graph.get_or_insert_with(|| FlowGraph::new(self.function));
-        graph.predecessors(block).iter().map(|predecessor| predecessor.block).collect()
+    fn predecessors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> + use<'a> {
+        self.graph.predecessors(block).iter().map(|predecessor| predecessor.block)
     }
 
     fn end_of(&self, block: Block) -> Site {
-        Site { block, index: self.function.blocks[block].insts.len() }
+        Site { block, index: self.function.blocks[block].insts.len() as u32 }
     }
 }
 
 /// Adds a site unless it is there. A long list is never merged, so a repeat does no harm in one.
-fn push_once(sites: &mut SmallVec<[Site; 3]>, site: Site) {
+fn push_once(sites: &mut Vec<Site>, site: Site) {
     if sites.len() > MOST_SITES || !sites.contains(&site) {
         sites.push(site);
     }

@@ -3,9 +3,7 @@
 //! From the local's first write on, nothing may look at the destination's old value or its half-built new one: no
 //! instruction, no handler, and no path that leaves before the copy.
 
-use smallvec::SmallVec;
-
-use super::{Merger, Site, Transfer, WALK_BUDGET};
+use super::{Merger, Site, Transfer, USUAL_BLOCKS, WALK_BUDGET};
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, is_private, may_use_pointers};
 use crate::analysis::bytes::{ByteSet, Grid};
 use crate::ir::{Base, Block, Callee, Flags, Local, LocalFlags, Op, Region, Value};
@@ -21,9 +19,9 @@ struct Construction<'a> {
     /// One bit for each access that is not yet known to lie in it.
     unseen: u64,
     /// The blocks whose end lies in it, and the bytes that are live there.
-    ends: SmallVec<[(Block, ByteSet); 4]>,
+    ends: Vec<(Block, ByteSet)>,
     /// The blocks whose start lies in it.
-    starts: SmallVec<[Block; 4]>,
+    starts: Vec<Block>,
     /// Whether anything in it could see the destination through a pointer.
     uses_pointers: bool,
     budget: usize,
@@ -73,8 +71,8 @@ impl Merger<'_> {
             accesses: &accesses,
             destination: self.access(copy, copy.to),
             unseen: u64::MAX >> (u64::BITS as usize - accesses.len()),
-            ends: SmallVec::new(),
-            starts: SmallVec::new(),
+            ends: Vec::new(),
+            starts: Vec::new(),
             uses_pointers: false,
             budget: WALK_BUDGET,
         };
@@ -117,13 +115,13 @@ impl Merger<'_> {
 
     /// Walks back from the copy to the local's first writes. Fails if anything on the way rules the merge out.
     fn trace(&mut self, copy: &Transfer, construction: &mut Construction) -> Option<()> {
-        let mut pending: SmallVec<[_; 8]> = SmallVec::from_slice(&[(copy.site, construction.data)]);
+        let mut pending = vec![(copy.site, construction.data)];
         while let Some((end, live)) = pending.pop() {
             let Extent::FromStart(live) = self.trace_block(construction, end, live)? else { continue };
             construction.starts.push(end.block);
             let predecessors = self.predecessors(end.block);
             construction.budget =
-                construction.budget.checked_sub(predecessors.len()).filter(|_| !predecessors.is_empty())?;
+                construction.budget.checked_sub(predecessors.len()).filter(|_| predecessors.len() > 0)?;
             for predecessor in predecessors {
                 match construction.ends.iter_mut().find(|end| end.0 == predecessor) {
                     Some((_, known)) if live & !*known == 0 => continue,
@@ -210,17 +208,17 @@ impl Merger<'_> {
     fn has_not_escaped(&mut self, copy: &Transfer) -> bool {
         let Base::Local(local) = copy.to.base else { return false };
         let mut escapes = self.function.locals[local].flags.intersects(LocalFlags::PINNED | LocalFlags::RESIDENT);
-        let mut visited: SmallVec<[Block; 8]> = SmallVec::new();
-        let mut pending: SmallVec<[Site; 8]> = SmallVec::from_slice(&[copy.site]);
+        let mut visited = Vec::with_capacity(USUAL_BLOCKS);
+        let mut pending = vec![copy.site];
         let mut visits = 0;
         while let Some(Site { block, index }) = pending.pop() {
             let predecessors = self.predecessors(block);
-            visits += index + predecessors.len();
-            if escapes || visits > WALK_BUDGET || predecessors.is_empty() && block != Block::ENTRY {
+            visits += index as usize + predecessors.len();
+            if escapes || visits > WALK_BUDGET || predecessors.len() == 0 && block != Block::ENTRY {
                 return false;
             }
             let function = &*self.function;
-            for &value in &function.blocks[block].insts[..index] {
+            for &value in &function.blocks[block].insts[..index as usize] {
                 for_each_escape(function, value, |escaped| escapes |= escaped == local);
             }
             let is_address =

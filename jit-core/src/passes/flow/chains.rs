@@ -31,6 +31,12 @@ impl Test {
 pub fn join(function: &mut Function, graph: &FlowGraph) -> bool {
     let mut any = false;
     for &block in &graph.order {
+        // Nearly every branch is followed by no block that only tests.
+        let only_tests =
+            |next: Block| function.blocks[next].exit == Exit::Branch && function.blocks[next].insts.len() == 1;
+        if function.blocks[block].exit != Exit::Branch || !function.blocks[block].successors().any(only_tests) {
+            continue;
+        }
         for edge in 0..2 {
             let Some(first) = Test::of(function, block, edge) else { break };
             any |= match first.cond {
@@ -48,7 +54,7 @@ fn next_test(function: &Function, graph: &FlowGraph, block: Block, test: Test) -
     let edges = &function.blocks[block].edges;
     let next = edges[1 - test.edge].target;
     let data = &function.blocks[next];
-    if data.exit != Exit::Branch || data.insts[..] != data.operands[..] || graph.predecessors(next).len() > 1 {
+    if data.exit != Exit::Branch || data.insts[..] != data.operands[..] || graph.incoming(next) > 1 {
         return None;
     }
     let edge = data.edges.iter().position(|edge| function.same_edge(edge, &edges[test.edge]))?;

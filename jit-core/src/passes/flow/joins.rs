@@ -14,7 +14,7 @@ pub fn share_returns(function: &mut Function) -> bool {
         Op::Call(call) => Some(function.calls[call].flags),
         _ => None,
     };
-    let (mut returns, mut calls) = (Vec::new(), false);
+    let (mut returns, mut calls) = (Vec::with_capacity(function.order.len()), false);
     for &block in &function.order {
         let data = &function.blocks[block];
         let last = data.insts.last().and_then(call_flags).unwrap_or_default();
@@ -49,7 +49,7 @@ pub fn share_returns(function: &mut Function) -> bool {
 pub fn share_edges(function: &mut Function, graph: &FlowGraph) -> bool {
     let blocks = function.blocks.len();
     for &target in &graph.order {
-        if function.blocks[target].params.is_empty() || graph.predecessors(target).len() < 3 {
+        if function.blocks[target].params.is_empty() || graph.incoming(target) < 3 {
             continue;
         }
         let mut groups = SmallVec::<[(Predecessor, Edge, Option<Block>); MOST_TRIES]>::new();

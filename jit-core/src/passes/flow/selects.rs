@@ -7,11 +7,11 @@ use crate::ir::{BinaryOp, Block, Builder, Conversion, Exit, Function, Inst, Op, 
 const MOST_SPECULATED: usize = 2;
 
 /// Where one edge of a branch leads, past a block of cheap instructions that only it reaches.
-struct Arm {
+struct Arm<'f> {
     own_block: Option<Block>,
     /// `None` if it returns.
     target: Option<Block>,
-    args: Vec<Value>,
+    args: &'f [Value],
 }
 
 /// Says whether any branch went.
@@ -19,11 +19,12 @@ pub fn convert(function: &mut Function, graph: &FlowGraph) -> bool {
     graph.order.iter().rev().fold(false, |any, &block| convert_branch(function, graph, block).is_some() | any)
 }
 
-fn arm(function: &Function, graph: &FlowGraph, block: Block, edge: usize) -> Option<Arm> {
+#[inline]
+fn arm<'f>(function: &'f Function, graph: &FlowGraph, block: Block, edge: usize) -> Option<Arm<'f>> {
     let edge = &function.blocks[block].edges[edge];
     let data = &function.blocks[edge.target];
-    if graph.predecessors(edge.target).len() > 1 {
-        return Some(Arm { own_block: None, target: Some(edge.target), args: edge.args.clone() });
+    if graph.incoming(edge.target) > 1 {
+        return Some(Arm { own_block: None, target: Some(edge.target), args: &edge.args });
     }
     let is_cheap = data.insts.len() <= MOST_SPECULATED && data.insts.iter().all(|&value| is_cheap(&function[value]));
     if !is_cheap || data.weight == 0.0 || !data.params.is_empty() || data.region != function.blocks[block].region {
@@ -31,8 +32,8 @@ fn arm(function: &Function, graph: &FlowGraph, block: Block, edge: usize) -> Opt
     }
     let own_block = Some(edge.target);
     match data.exit {
-        Exit::Jump => Some(Arm { own_block, target: Some(data.edges[0].target), args: data.edges[0].args.clone() }),
-        Exit::Return => Some(Arm { own_block, target: None, args: data.operands.clone() }),
+        Exit::Jump => Some(Arm { own_block, target: Some(data.edges[0].target), args: &data.edges[0].args }),
+        Exit::Return => Some(Arm { own_block, target: None, args: &data.operands }),
         _ => None,
     }
 }
@@ -53,10 +54,11 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
     if function.blocks[block].exit != Exit::Branch {
         return None;
     }
-    let (mut yes, no) = (arm(function, graph, block, 0)?, arm(function, graph, block, 1)?);
-    let own_blocks = || yes.own_block.into_iter().chain(no.own_block);
-    let speculated: usize = own_blocks().map(|own| function.blocks[own].insts.len()).sum();
-    if yes.target != no.target || speculated > MOST_SPECULATED {
+    let (yes, no) = (arm(function, graph, block, 0)?, arm(function, graph, block, 1)?);
+    let (own, target) = ([yes.own_block, no.own_block], yes.target);
+    let own_blocks = || own.into_iter().flatten();
+    if target != no.target || own_blocks().map(|own| function.blocks[own].insts.len()).sum::<usize>() > MOST_SPECULATED
+    {
         return None;
     }
     let mut differing = (0..yes.args.len()).filter(|&index| !function.same_value(yes.args[index], no.args[index]));
@@ -70,6 +72,7 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
         return None;
     }
 
+    let mut args = yes.args.to_vec();
     // The comparison stays next to its use.
     let comparison =
         function.blocks[block].insts.pop_if(|&mut last| last == condition && function.insts[last].is_pure());
@@ -77,14 +80,14 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
     let needs_comparison = moved.iter().any(|&value| function.args(value).contains(&condition));
     let (before, after) = if needs_comparison { (comparison, None) } else { (None, comparison) };
     function.blocks[block].insts.extend(before.into_iter().chain(moved).chain(after));
-    yes.args[index] = Builder { function, block }.fold(Inst::new(Op::Select, ty, [condition, a, b]));
+    args[index] = Builder { function, block }.fold(Inst::new(Op::Select, ty, [condition, a, b]));
     let data = &mut function.blocks[block];
-    match yes.target {
+    match target {
         Some(target) => {
             data.set_exit(Exit::Jump, &[], &[target]);
-            data.edges[0].args = yes.args;
+            data.edges[0].args = args;
         }
-        None => data.set_exit(Exit::Return, &yes.args, &[]),
+        None => data.set_exit(Exit::Return, &args, &[]),
     }
     Some(())
 }

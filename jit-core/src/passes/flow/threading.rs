@@ -3,8 +3,6 @@
 //! Such joins come from inlined methods that return a `bool` or an enum, from `&&` and `||` used as values, and from the
 //! selector after a `finally`.
 
-use smallvec::SmallVec;
-
 use super::{Skip, tidy};
 use crate::analysis::Predecessor;
 use crate::ir::fold::{self, Folded};
@@ -33,8 +31,7 @@ pub fn run_again(function: &mut Function, session: &mut Session) {
         ssa::run(function, session);
     }
     // The straighter paths show more facts, which only in a loop repay the time.
-    let shape = session.take_shape(function);
-    if session.shape.insert(shape).graph.has_cycles {
+    if session.shape_of(function).graph.has_cycles {
         numbering::run(function, session);
         dead_code::run(function, session);
         let shape = session.take_shape(function);
@@ -53,11 +50,10 @@ fn thread(function: &mut Function, session: &mut Session) -> Option<Duplicator> 
     let mut duplicator = None;
     // Last first, so that a copy inherits the edges that were threaded from its original.
     for &block in graph.order.iter().rev() {
-        let sources = graph.predecessors(block);
-        if sources.len() < 2 || !is_small_test(function, block) || graph.heads_cycle(block) {
+        if graph.incoming(block) < 2 || !is_small_test(function, block) || graph.heads_cycle(block) {
             continue;
         }
-        for &source in sources {
+        for &source in graph.predecessors(block) {
             if !may_settle(function, block, source) {
                 continue;
             }
@@ -98,15 +94,15 @@ enum Gain {
 /// Runs through the block with the arguments of one edge.
 fn foresee(function: &mut Function, block: Block, source: Predecessor) -> Option<Gain> {
     let args = &function.blocks[source.block].edges[source.edge as usize].args;
-    let mut known: SmallVec<[(Value, Value); 8]> =
-        function.blocks[block].params.iter().copied().zip(args.iter().copied()).collect();
+    let mut known = Vec::with_capacity(args.len() + MOST_INSTRUCTIONS);
+    known.extend(function.blocks[block].params.iter().copied().zip(args.iter().copied()));
     let translate =
         |known: &[(Value, Value)], value: Value| known.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1);
     let condition = function.blocks[block].operands[0];
     let (mut test, mut copied) = (None, 0);
     for position in 0..function.blocks[block].insts.len() {
         let value = function.blocks[block].insts[position];
-        let args: SmallVec<[_; 4]> = function.args(value).iter().map(|&arg| translate(&known, arg)).collect();
+        let args: Vec<_> = function.args(value).iter().map(|&arg| translate(&known, arg)).collect();
         let unchanged = args[..] == *function.args(value);
         let inst = function.make(function[value].op, function[value].ty, &args).with(function[value].flags);
         match if unchanged { Folded::Inst(inst) } else { fold::simplify(function, inst) } {

@@ -1,7 +1,7 @@
 //! Skips empty blocks and joins chains of blocks, in two sweeps that keep the order of the blocks valid.
 
-use crate::analysis::{BitSet, FlowGraph, Shape};
-use crate::ir::{Block, BlockData, Exit, Function, Table, Value};
+use crate::analysis::{FlowGraph, Shape};
+use crate::ir::{Block, BlockData, Edge, Exit, Function, Sift, Table, Value};
 
 /// Which empty blocks are skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,20 +12,19 @@ pub enum Skip {
 }
 
 /// Gives the shape of the result.
-pub fn tidy(function: &mut Function, shape: Shape, skip: Skip) -> Shape {
+pub fn tidy(function: &mut Function, shape: Box<Shape>, skip: Skip) -> Box<Shape> {
     let graph = &shape.graph;
     if graph.order.len() == 1 {
         return shape;
     }
     let mut incoming = Table::filled(0, function.blocks.len());
-    graph.order.iter().for_each(|&block| incoming[block] = graph.predecessors(block).len() as u32);
-    let mut tidier =
-        Tidier { gone: BitSet::new(function.blocks.len()), function, incoming, changed: false, aliased: false };
+    graph.order.iter().for_each(|&block| incoming[block] = graph.incoming(block));
+    let mut tidier = Tidier { function, incoming, changed: false, aliased: false };
     tidier.skip_empty_blocks(graph, skip);
     tidier.join_chains(graph);
-    let Tidier { gone, changed, aliased, .. } = tidier;
+    let Tidier { incoming, changed, aliased, .. } = tidier;
     if changed {
-        function.order.retain(|&block| !gone.contains(block));
+        function.order.sift(|block| incoming[block] != GONE);
     }
     if aliased {
         function.resolve_aliases();
@@ -38,11 +37,12 @@ pub fn tidy(function: &mut Function, shape: Shape, skip: Skip) -> Shape {
     }
 }
 
+const GONE: u32 = u32::MAX;
+
 struct Tidier<'f> {
     function: &'f mut Function,
-    /// The number of edges into each block.
+    /// The number of edges into each block, or `GONE`.
     incoming: Table<Block, u32>,
-    gone: BitSet<Block>,
     changed: bool,
     aliased: bool,
 }
@@ -50,19 +50,19 @@ struct Tidier<'f> {
 impl Tidier<'_> {
     fn skip_empty_blocks(&mut self, graph: &FlowGraph, skip: Skip) {
         for &block in graph.order.iter().rev() {
-            let data = &self.function.blocks[block];
+            let mut data = &self.function.blocks[block];
             // A block that dominates no other has no use of its parameters but its own edge.
             let is_empty =
                 data.insts.is_empty() && (data.params.is_empty() || !dominates_successor(data, block, graph));
-            if self.changed && data.successors().any(|next| self.gone.contains(next)) {
+            if self.changed && data.successors().any(|next| self.incoming[next] == GONE) {
                 self.redirect(block);
+                data = &self.function.blocks[block];
             }
-            let data = &self.function.blocks[block];
             if is_empty && data.exit == Exit::Jump && self.incoming[block] > 0 && !graph.heads_cycle(block) {
                 let loads_constant = || data.edges[0].args.iter().any(|&arg| self.function[arg].is_floating());
                 if skip == Skip::All || self.incoming[block] == 1 || !loads_constant() {
                     self.incoming[data.edges[0].target] -= 1;
-                    self.changed |= self.gone.insert(block);
+                    (self.incoming[block], self.changed) = (GONE, true);
                 }
             }
         }
@@ -73,10 +73,10 @@ impl Tidier<'_> {
         let function = &mut *self.function;
         for index in 0..function.blocks[block].edges.len() {
             let edge = &function.blocks[block].edges[index];
-            if self.gone.contains(edge.target) {
+            if self.incoming[edge.target] == GONE {
                 let empty = &function.blocks[edge.target];
-                let mut onward = empty.edges[0].clone();
-                onward.args.iter_mut().for_each(|arg| *arg = passed_for(&empty.params, &edge.args, *arg));
+                let args = empty.edges[0].args.iter().map(|&arg| passed_for(&empty.params, &edge.args, arg)).collect();
+                let onward = Edge { target: empty.edges[0].target, args };
                 self.incoming[onward.target] += 1;
                 function.blocks[block].edges[index] = onward;
             }
@@ -91,17 +91,20 @@ impl Tidier<'_> {
 
     fn join_chains(&mut self, graph: &FlowGraph) {
         for &block in &graph.order {
-            while !self.gone.contains(block) {
+            if self.incoming[block] == GONE {
+                continue;
+            }
+            loop {
                 let data = &self.function.blocks[block];
-                if data.edges.iter().any(|edge| !edge.args.is_empty() && self.incoming[edge.target] == 1) {
-                    self.inline_arguments(block);
+                let takes_arguments = |edge: &Edge| !edge.args.is_empty() && self.incoming[edge.target] == 1;
+                match &data.edges[..] {
+                    [edge] if self.incoming[edge.target] > 1 => break,
+                    edges if edges.iter().any(takes_arguments) => self.inline_arguments(block),
+                    [edge] if self.function.blocks[edge.target].region == data.region => {
+                        self.absorb(block, edge.target)
+                    }
+                    _ => break,
                 }
-                let data = &self.function.blocks[block];
-                let [edge] = &data.edges[..] else { break };
-                if self.incoming[edge.target] > 1 || self.function.blocks[edge.target].region != data.region {
-                    break;
-                }
-                self.absorb(block, edge.target);
             }
         }
     }
@@ -129,7 +132,7 @@ impl Tidier<'_> {
         if tail.weight == 0.0 && block != Block::ENTRY {
             data.weight = 0.0;
         }
-        self.changed |= self.gone.insert(next);
+        (self.incoming[next], self.changed) = (GONE, true);
     }
 }
 

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use crate::analysis::FlowGraph;
-use crate::ir::{Block, BlockData, Exit, Function, Op, Value};
+use crate::ir::{Block, BlockData, Exit, Function, Inst, Op, Sift, Value};
 
 /// Longer blocks are hardly ever equal.
 const LONGEST: usize = 16;
@@ -14,15 +14,18 @@ const MOST_TRIES: usize = 4;
 
 /// Says whether any block went.
 pub fn merge(function: &mut Function, graph: &FlowGraph) -> bool {
-    let candidates = graph.order.iter().filter(|&&block| is_candidate(function, graph, block));
+    let mut candidates = graph.order.clone();
+    candidates.sift(|block| is_candidate(function, graph, block));
+    if candidates.len() < 2 {
+        return false;
+    }
     // One word sorts fastest: the fingerprint above the position.
-    let key = |&block: &Block| u64::from(fingerprint(function, block)) << u32::BITS | u64::from(graph.position(block));
-    let mut keyed = Vec::with_capacity(graph.order.len());
-    keyed.extend(candidates.map(key));
+    let key = |&block: &Block| u64::from(fingerprint(function, block)) << u32::BITS | u64::from(graph.rank(block) - 1);
+    let mut keyed: Vec<_> = candidates.iter().map(key).collect();
     keyed.sort_unstable();
     let mut any = false;
     for group in keyed.chunk_by(|a, b| a >> u32::BITS == b >> u32::BITS).filter(|group| group.len() > 1) {
-        let mut survivors = Vec::new();
+        let mut survivors = Vec::with_capacity(group.len());
         // The last one survives, so that edges still lead forwards.
         for block in group.iter().rev().map(|&key| graph.order[key as u32 as usize]) {
             let mut recent = survivors.iter().copied().rev().take(MOST_TRIES);
@@ -55,26 +58,28 @@ fn is_candidate(function: &Function, graph: &FlowGraph, block: Block) -> bool {
     ends_alone
         && data.params.is_empty()
         && data.insts.len() <= LONGEST
-        && !graph.predecessors(block).is_empty()
+        && graph.incoming(block) > 0
         && !graph.heads_cycle(block)
 }
 
+#[inline]
 fn fingerprint(function: &Function, block: Block) -> u32 {
     let data = &function.blocks[block];
     let mut hasher = FxHasher::default();
-    (data.insts.len(), data.edges.first().map(|edge| edge.target)).hash(&mut hasher);
+    (data.insts.len() as u32 ^ data.edges.first().map_or(0, |edge| edge.target.0 << 8)).hash(&mut hasher);
+    let add = |hasher: &mut FxHasher, operand: &Inst| match operand.op {
+        Op::Int(number) => number.hash(hasher),
+        Op::Address(address) => address.hash(hasher),
+        _ => {}
+    };
     for &value in &data.insts {
-        if let Op::Call(call) = function[value].op {
+        let inst = &function[value];
+        if let Op::Call(call) = inst.op {
             function.calls[call].callee.hash(&mut hasher);
         }
+        function.for_each_arg(inst, |_, operand| add(&mut hasher, operand));
     }
-    for value in data.insts.iter().flat_map(|&value| function.args(value)).copied().chain(data.exit_uses()) {
-        match function[value].op {
-            Op::Int(number) => number.hash(&mut hasher),
-            Op::Address(address) => address.hash(&mut hasher),
-            _ => {}
-        }
-    }
+    data.for_each_exit_use(|value| add(&mut hasher, &function[value]));
     hasher.finish() as u32
 }
 

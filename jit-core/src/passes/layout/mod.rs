@@ -9,7 +9,7 @@ mod weights;
 
 use super::flow::{Skip, tidy};
 use crate::analysis::{BitSet, Loop, Loops, Shape, reverse_postorder};
-use crate::ir::{Block, Exit, Function};
+use crate::ir::{Block, Exit, Function, Sift};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
@@ -35,7 +35,7 @@ fn drop_unreachable(function: &mut Function) {
         for block in reachable {
             kept.insert(block);
         }
-        function.order.retain(|&block| kept.contains(block));
+        function.order.sift(|block| kept.contains(block));
     }
 }
 
@@ -50,8 +50,14 @@ fn arrange(function: &mut Function, shape: &Shape) {
         }
     }
     let is_rare = |block: Block| function.blocks[block].weight == 0.0 && block != Block::ENTRY;
-    let rare: Vec<_> = order.extract_if(.., |block| is_rare(*block)).collect();
-    order.extend(rare);
+    let mut rare = Vec::with_capacity(order.len());
+    order.sift(|block| {
+        if is_rare(block) {
+            rare.push(block);
+        }
+        !is_rare(block)
+    });
+    order.append(&mut rare);
     function.order = order;
 }
 

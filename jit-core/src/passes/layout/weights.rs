@@ -33,9 +33,15 @@ pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>)
             share if share < UNLIKELY => share,
             _ => 1.0,
         };
-        let total: f32 = data.successors().map(odds).sum();
-        for target in data.successors().filter(|&target| total > 0.0 && !graph.retreats(block, target)) {
-            inflow[target] += weight * odds(target) / total;
+        // What goes back to a loop's head is never read.
+        match &data.edges[..] {
+            [only] => inflow[only.target] += weight,
+            edges => {
+                let total: f32 = edges.iter().map(|edge| odds(edge.target)).sum();
+                for edge in edges.iter().filter(|_| total > 0.0) {
+                    inflow[edge.target] += weight * odds(edge.target) / total;
+                }
+            }
         }
         function.blocks[block].weight = weight;
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::analysis::{Access, Areas, Dominators, FlowGraph, Loop, Loops};
-use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, Table, Value};
+use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, Sift, Table, Value};
 
 /// Each hoisted value holds a register through the whole loop.
 const MOST_HOISTED: usize = 12;
@@ -55,12 +55,15 @@ impl<'a> Hoister<'a> {
             let is_frequent = scan.reach > Reach::Maybe || self.dominators.dominates(block, latch);
             function.blocks[block].params.iter().for_each(|&param| self.varies_in[param] = Some(id));
             let mut insts = std::mem::take(&mut function.blocks[block].insts);
-            insts.retain(|&value| {
+            insts.sift(|value| {
                 let moves = is_frequent && hoisted.len() < MOST_HOISTED && self.can_move(function, value, &scan);
                 if moves {
                     hoisted.push(value);
                 } else {
-                    function.results_of(value).for_each(|result| self.varies_in[result] = Some(id));
+                    self.varies_in[value] = Some(id);
+                    if matches!(function[value].op, Op::Call(_) | Op::Intrinsic(_)) {
+                        function.results_of(value).for_each(|result| self.varies_in[result] = Some(id));
+                    }
                     scan.pass(function, value);
                 }
                 !moves
@@ -91,12 +94,12 @@ impl<'a> Hoister<'a> {
         let next = data.successors().find(|&next| self.loops.contains(id, next))?;
         let throws = data.successors().any(|other| function.blocks[other].exit == Exit::Unreachable);
         let is_range_check = matches!(cond, Cond::ULt | Cond::ULe | Cond::UGt | Cond::UGe);
-        (throws && is_range_check && self.graph.predecessors(next).len() == 1).then_some(next)
+        (throws && is_range_check && self.graph.incoming(next) == 1).then_some(next)
     }
 
     fn can_move(&self, function: &Function, value: Value, scan: &Scan) -> bool {
         let inst = &function[value];
-        if function.args(value).iter().any(|&arg| self.varies_in[arg] == Some(scan.id)) {
+        if function.any_arg(inst, |arg, _| self.varies_in[arg] == Some(scan.id)) {
             return false;
         }
         let is_steady = || {

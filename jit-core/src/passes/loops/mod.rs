@@ -17,7 +17,7 @@ use crate::session::Session;
 const LARGEST_TEST: usize = 6;
 
 pub fn run(function: &mut Function, session: &mut Session) {
-    if function.order.len() == 1 {
+    if function.order.len() == 1 || !session.shape_of(function).graph.has_cycles {
         return;
     }
     let entries = hoist_all(function, session);
@@ -65,7 +65,7 @@ fn can_invert(function: &Function, graph: &FlowGraph, loops: &Loops, id: Loop) -
     let header = &function.blocks[loops.header(id)];
     header.exit == Exit::Branch
         && header.successors().any(|next| !loops.contains(id, next))
-        && loops.blocks(id).get(1).is_some_and(|&body| graph.predecessors(body).len() == 1)
+        && loops.blocks(id).get(1).is_some_and(|&body| graph.incoming(body) == 1)
         && header.insts.len() <= LARGEST_TEST
         && header.insts.iter().all(|&value| Duplicator::can_copy(function, value))
 }

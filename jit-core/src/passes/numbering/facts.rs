@@ -78,7 +78,7 @@ impl Knowledge for Facts {
 impl Facts {
     pub fn new(function: &Function) -> Self {
         Self {
-            facts: Vec::with_capacity(function.order.len() * 2 + 2),
+            facts: Vec::with_capacity(function.order.len() * 4 + 4),
             newest: Table::filled(NOTHING, function.insts.len()),
         }
     }
@@ -87,10 +87,12 @@ impl Facts {
         self.facts.len()
     }
 
+    #[inline]
     pub fn forget_since(&mut self, mark: usize) {
-        for fact in self.facts.drain(mark..).rev() {
+        for fact in self.facts[mark..].iter().rev() {
             self.newest[fact.subject] = fact.older;
         }
+        self.facts.truncate(mark);
     }
 
     #[inline]
@@ -118,6 +120,7 @@ impl Facts {
         function.is_non_null(value) || self.newest(value).is_some_and(|fact| fact.summary.non_zero)
     }
 
+    #[inline]
     pub fn summary(&self, function: &Function, value: Value) -> Summary {
         Summary { range: self.range(function, value), non_zero: self.is_non_zero(function, value) }
     }
@@ -139,6 +142,13 @@ impl Facts {
     pub fn assume(&mut self, function: &Function, cond: Cond, a: Value, b: Value) {
         if !function[a].ty.is_integer() {
             return;
+        }
+        if function[a].ty.is_gc() && function.as_int(b) == Some(0) {
+            let summary = Summary {
+                range: Range::of_type(Type::I64),
+                non_zero: cond == Cond::Ne || self.is_non_zero(function, a),
+            };
+            return self.record(function, a, summary, Some((cond, b)));
         }
         let (left, right) = (self.summary(function, a), self.summary(function, b));
         let narrowed = |own: Summary, cond: Cond, other: Summary| Summary {

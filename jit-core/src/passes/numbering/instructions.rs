@@ -20,32 +20,45 @@ pub struct Available {
 
 impl Walk<'_> {
     /// Whether the instruction stays.
+    #[inline(always)]
     pub(super) fn visit_inst(&mut self, value: Value) -> bool {
         self.function.resolve_args(value);
         match self.function[value].op {
-            Op::Param(_) => return true,
-            Op::Call(call)
-                if !self.function.calls[call].flags.intersects(CallFlags::IDEMPOTENT | CallFlags::ALLOCATES) =>
-            {
-                return self.call(value, call).is_none();
-            }
-            _ => {}
+            Op::Param(_) => true,
+            Op::Call(call) => self.call(value, call).is_none_or(|folded| self.apply(value, folded)),
+            _ => self.simplify(value),
         }
+    }
+
+    #[inline(always)]
+    fn simplify(&mut self, value: Value) -> bool {
         loop {
             let inst = self.function[value];
-            match fold::step(self.function, &inst).or_else(|| self.improve(value, &inst)) {
-                None => return true,
-                Some(Folded::Inst(simpler)) => self.function.insts[value] = simpler,
-                Some(Folded::Nothing) => return false,
-                Some(Folded::Value(result)) => {
-                    self.function.alias(value, result);
-                    return false;
-                }
+            let Some(folded) = fold::step(self.function, &inst).or_else(|| self.improve(value, &inst)) else {
+                return true;
+            };
+            if !self.apply(value, folded) {
+                return false;
             }
         }
     }
 
+    /// Whether the instruction stays, as another.
+    #[inline]
+    fn apply(&mut self, value: Value, folded: Folded) -> bool {
+        match folded {
+            Folded::Inst(simpler) => {
+                self.function.insts[value] = simpler;
+                return true;
+            }
+            Folded::Value(result) => self.function.alias(value, result),
+            Folded::Nothing => {}
+        }
+        false
+    }
+
     /// Something better than the instruction. If there is nothing, takes note of what it does.
+    #[inline(always)]
     fn improve(&mut self, value: Value, inst: &Inst) -> Option<Folded> {
         match inst.op {
             // Never shared: the back end joins a comparison to its branch.
@@ -61,9 +74,8 @@ impl Walk<'_> {
                 None
             }
             Op::NullCheck => self.dereference(inst.arg(0), 0).then_some(Folded::Nothing),
-            Op::Load { .. } | Op::LoadLocal { .. } => self.load(value),
+            Op::Load { .. } | Op::LoadLocal { .. } => self.load(value, inst),
             Op::Store { .. } | Op::StoreLocal { .. } | Op::Copy { .. } | Op::Zero { .. } => self.store(value),
-            Op::Call(call) => self.call(value, call),
             Op::Binary(BinaryOp::Sub) => self.share(value).or_else(|| {
                 self.facts.note_difference(self.function, value, inst.arg(0), inst.arg(1));
                 None
@@ -77,6 +89,7 @@ impl Walk<'_> {
     }
 
     /// Whether an address is known not to be null. From here on it is, if an access at `offset` shows that.
+    #[inline]
     fn dereference(&mut self, address: Value, offset: i32) -> bool {
         let known = self.facts.is_non_zero(self.function, address);
         if !known && (0..NULL_PAGE_BYTES).contains(&offset) {
@@ -93,7 +106,7 @@ impl Walk<'_> {
             }
         };
         match inst.op {
-            Op::Load { offset, .. } | Op::Store { offset, .. } | Op::Zero { offset, .. } => {
+            Op::Store { offset, .. } | Op::Zero { offset, .. } => {
                 review(0, offset, Flags::MAY_FAULT);
             }
             Op::Copy { destination_offset, source_offset, .. } if inst.arg(0) != inst.arg(1) => {
@@ -104,16 +117,18 @@ impl Walk<'_> {
         }
     }
 
-    fn load(&mut self, value: Value) -> Option<Folded> {
-        self.drop_needless_faults(value);
-        let inst = self.function[value];
-        let (Op::Load { ty, .. } | Op::LoadLocal { ty, .. }) = inst.op else { return None };
+    fn load(&mut self, value: Value, inst: &Inst) -> Option<Folded> {
+        let (Op::Load { ty, offset } | Op::LoadLocal { ty, offset, .. }) = inst.op else { return None };
+        if inst.flags.contains(Flags::MAY_FAULT) && self.dereference(inst.arg(0), offset) {
+            self.function.insts[value].flags -= Flags::MAY_FAULT;
+        }
         if inst.flags.contains(Flags::VOLATILE) {
             self.memory.clobber(Areas::written_by(self.function, value));
             return None;
         }
         let access = Access::of(self.function, value)?;
-        if let Some(contents) = self.memory.contents(self.function, &access) {
+        let key = self.memory.key(self.function, access);
+        if let Some(contents) = self.memory.contents(self.function, &key) {
             let is_number = |ty: Type| ty.is_float() || matches!(ty, Type::I32 | Type::I64);
             match reinterpretation(self.function, contents, ty) {
                 None => return Some(self.reuse(contents, inst.flags)),
@@ -126,7 +141,7 @@ impl Walk<'_> {
         if self.memory.is_still_zero(self.function, &access) {
             return Some(Folded::Value(self.function.zero(ty)));
         }
-        self.memory.remember(self.function, access, value);
+        self.memory.remember_at(key, value);
         None
     }
 
@@ -174,7 +189,7 @@ impl Walk<'_> {
             return Some(shared);
         }
         self.calls += 1;
-        self.memory.clobber(Areas::written_by(self.function, value));
+        self.memory.clobber(Areas::written_by_call(self.function, &self.function[value], call));
         if self.function.calls[call].flags.contains(CallFlags::ALLOCATES) {
             let length = self.function.args(value).get(1).copied().and_then(|length| self.narrowed(length));
             self.memory.allocate(self.function, value, length);
@@ -216,12 +231,12 @@ impl Walk<'_> {
     /// An earlier instruction with the same operation and operands. If there is none, this one becomes available.
     fn share(&mut self, value: Value) -> Option<Folded> {
         let function = &*self.function;
-        let hash = hash_inst(function, value);
+        let hash = hash_inst(function, &function[value]);
         let found = self.available.find(hash, |earlier| is_same_inst(function, earlier.value, value));
         match found.filter(|earlier| earlier.calls == self.calls || !is_cheaper_than_keeping(function, value)) {
             Some(_) if function[value].ty == Type::Void => Some(Folded::Nothing),
             Some(earlier) => Some(self.reuse(earlier.value, function[value].flags)),
-            None if function.results_of(value).count() > 1 => None,
+            None if matches!(function[value].op, Op::Intrinsic(_)) && function.results_of(value).count() > 1 => None,
             None => {
                 self.available.insert(hash, Available { value, calls: self.calls });
                 None
@@ -239,15 +254,18 @@ fn is_cheaper_than_keeping(function: &Function, value: Value) -> bool {
     }
 }
 
-fn hash_inst(function: &Function, value: Value) -> u32 {
+#[inline]
+fn hash_inst(function: &Function, inst: &Inst) -> u32 {
     let mut hasher = FxHasher::default();
-    match function[value].op {
+    match inst.op {
         Op::Call(call) => function.calls[call].callee.hash(&mut hasher),
+        Op::Binary(op) => op.hash(&mut hasher),
         op => op.hash(&mut hasher),
     }
     // A sum, so that the order of the operands makes no difference.
-    let operands = function.args(value).iter().map(|&arg| mix(0, hash_of(function, arg)));
-    mix(hasher.finish() as u32, operands.fold(0, u32::wrapping_add))
+    let mut operands = 0u32;
+    function.for_each_arg(inst, |arg, definition| operands = operands.wrapping_add(mix(0, hash_of(arg, definition))));
+    mix(hasher.finish() as u32, operands)
 }
 
 fn is_same_inst(function: &Function, a: Value, b: Value) -> bool {

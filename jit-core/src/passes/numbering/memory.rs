@@ -25,6 +25,12 @@ struct Known {
     writes: usize,
 }
 
+/// An access, hashed.
+pub struct Key {
+    access: Access,
+    hash: u32,
+}
+
 pub struct Memory<'a> {
     writes: Vec<Write>,
     known: ScopedTable<Known>,
@@ -52,17 +58,22 @@ impl<'a> Memory<'a> {
         (self.writes.len(), self.known.mark())
     }
 
+    #[inline]
     pub fn forget_since(&mut self, (writes, known): (usize, usize)) {
         self.writes.truncate(writes);
         self.known.forget_since(known);
     }
 
     /// Accounts for the paths from the block's dominator to it.
+    #[inline]
     pub fn enter(&mut self, graph: &FlowGraph, dominators: &Dominators, block: Block) {
         self.block = block;
-        if graph.predecessors(block).len() < 2 {
-            return;
+        if graph.incoming(block) > 1 {
+            self.join(graph, dominators, block);
         }
+    }
+
+    fn join(&mut self, graph: &FlowGraph, dominators: &Dominators, block: Block) {
         let mut areas = Areas::NONE;
         for source in graph.predecessors(block) {
             if graph.retreats(source.block, block) {
@@ -95,13 +106,24 @@ impl<'a> Memory<'a> {
         self.writes.push(Write { areas: access.areas, access: Some(access) });
     }
 
+    #[inline]
+    pub fn key(&self, function: &Function, access: Access) -> Key {
+        Key { access, hash: hash(function, &access) }
+    }
+
     pub fn remember(&mut self, function: &Function, access: Access, value: Value) {
-        self.known.insert(hash(function, &access), Known { access, value, writes: self.writes.len() });
+        self.remember_at(self.key(function, access), value);
+    }
+
+    #[inline]
+    pub fn remember_at(&mut self, Key { access, hash }: Key, value: Value) {
+        self.known.insert(hash, Known { access, value, writes: self.writes.len() });
     }
 
     /// The value last stored to or loaded from exactly these bytes, if they have not changed since.
-    pub fn contents(&self, function: &Function, access: &Access) -> Option<Value> {
-        let known = self.known.find(hash(function, access), |known| known.access.is_same(function, access))?;
+    #[inline]
+    pub fn contents(&self, function: &Function, Key { access, hash }: &Key) -> Option<Value> {
+        let known = self.known.find(*hash, |known| known.access.is_same(function, access))?;
         self.is_unchanged(function, access, known).then_some(known.value)
     }
 
@@ -145,7 +167,7 @@ fn allocation(object: Value) -> Access {
 fn hash(function: &Function, access: &Access) -> u32 {
     let base = match access.base {
         Base::Local(local) => local.0,
-        Base::Address(address) => hash_of(function, address),
+        Base::Address(address) => hash_of(address, &function[address]),
     };
     mix(mix(0, base), access.offset as u32)
 }

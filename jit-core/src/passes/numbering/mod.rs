@@ -17,7 +17,7 @@ use self::memory::Memory;
 use self::table::ScopedTable;
 use crate::analysis::{Dominators, FlowGraph, Predecessor, Shape};
 use crate::ir::fold::Range;
-use crate::ir::{Block, Cond, Exit, Function, Op, Table, Type, Value};
+use crate::ir::{Block, Cond, Exit, Function, Op, Sift, Table, Type, Value};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
@@ -29,7 +29,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         memory: Memory::new(function, shape.loops(function), expected),
         available: ScopedTable::new(expected),
         progress: Table::filled(Progress::default(), function.blocks.len()),
-        arriving: Vec::new(),
+        arriving: Vec::with_capacity(expected),
         decided: Vec::new(),
         calls: 0,
         graph: &shape.graph,
@@ -43,7 +43,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         return;
     }
     decided.into_iter().for_each(|Predecessor { block, edge }| function.blocks[block].keep_edge(edge as usize));
-    function.order.retain(|&block| progress[block].visited);
+    function.order.sift(|block| progress[block].visited);
     // Otherwise the walk had to take some blocks as reachable without knowing.
     if !function.has_handlers() && shape.loops(function).is_none_or(|loops| !loops.irregular) {
         session.shape = Some(Shape::of_ordered(function));
@@ -99,12 +99,14 @@ impl Walk<'_> {
             if !self.is_reached(block) {
                 continue;
             }
-            let left = std::iter::from_fn(|| scopes.pop_if(|scope| Some(scope.block) != self.dominators.parent(block)));
-            if let Some(scope) = left.last() {
+            let parent = self.dominators.parent(block);
+            let kept = scopes.iter().rposition(|scope| Some(scope.block) == parent).map_or(0, |index| index + 1);
+            if let Some(scope) = scopes.get(kept) {
                 self.facts.forget_since(scope.facts);
                 self.memory.forget_since(scope.memory);
                 self.available.forget_since(scope.available);
                 self.calls = scope.calls;
+                scopes.truncate(kept);
             }
             let (facts, memory, available) = (self.facts.mark(), self.memory.mark(), self.available.mark());
             scopes.push(Scope { block, facts, memory, available, calls: self.calls });
@@ -118,15 +120,19 @@ impl Walk<'_> {
     }
 
     fn is_reached(&self, block: Block) -> bool {
-        let sources = self.graph.predecessors(block);
+        let is_entered = |sources: &[Predecessor]| {
+            sources.is_empty() || sources.iter().any(|&source| self.is_side_entry(block, source))
+        };
         self.progress[block].reached
             || (self.dominators.parent(block).is_none_or(|parent| self.progress[parent].visited)
-                && (sources.is_empty() || sources.iter().any(|&source| self.is_side_entry(block, source))))
+                && is_entered(self.graph.predecessors(block)))
     }
 
     fn visit(&mut self, block: Block) {
         self.memory.enter(self.graph, self.dominators, block);
-        if let [only] = *self.graph.predecessors(block) {
+        if let [only] = *self.graph.predecessors(block)
+            && self.may_use_facts(block)
+        {
             self.assume_taken(only);
         }
         if !self.function.blocks[block].params.is_empty() {
@@ -134,11 +140,18 @@ impl Walk<'_> {
         }
         self.progress[block].visited = true;
         let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
-        insts.retain(|&value| self.visit_inst(value));
+        insts.sift(|value| self.visit_inst(value));
         self.function.blocks[block].insts = insts;
         self.visit_exit(block, self.function.blocks[block].insts.last().copied());
     }
 
+    /// Many blocks only return, or only call a routine that throws.
+    fn may_use_facts(&self, block: Block) -> bool {
+        let data = &self.function.blocks[block];
+        !data.edges.is_empty() || data.insts.iter().any(|&value| !matches!(self.function[value].op, Op::Call(_)))
+    }
+
+    #[inline]
     fn assume_taken(&mut self, Predecessor { block, edge }: Predecessor) {
         let data = &self.function.blocks[block];
         if let Some((cond, a, b)) = self.function.edge_condition(block, edge) {
@@ -206,7 +219,9 @@ impl Walk<'_> {
             self.progress[data.target].reached = true;
             if !data.args.is_empty() && !self.graph.retreats(block, data.target) {
                 let mark = self.facts.mark();
-                self.assume_taken(Predecessor { block, edge: edge as u32 });
+                if data.args.iter().any(|&arg| !self.function[arg].is_floating()) {
+                    self.assume_taken(Predecessor { block, edge: edge as u32 });
+                }
                 self.pass_arguments(block, edge);
                 self.facts.forget_since(mark);
             }

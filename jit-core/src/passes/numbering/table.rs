@@ -1,5 +1,7 @@
 //! A hash table that forgets its entries in the reverse order of their insertion.
 
+use crate::ir::{Inst, Op, Value};
+
 const END: u32 = u32::MAX;
 
 struct Entry<T> {
@@ -15,7 +17,7 @@ pub struct ScopedTable<T> {
 
 impl<T> ScopedTable<T> {
     pub fn new(expected: usize) -> Self {
-        Self { buckets: vec![END; expected.next_power_of_two()], entries: Vec::with_capacity(expected) }
+        Self { buckets: vec![END; expected.next_power_of_two()], entries: Vec::with_capacity(2 * expected) }
     }
 
     #[inline]
@@ -47,6 +49,7 @@ impl<T> ScopedTable<T> {
         self.entries.len()
     }
 
+    #[inline]
     pub fn forget_since(&mut self, mark: usize) {
         for entry in self.entries[mark..].iter().rev() {
             let bucket = self.bucket(entry.hash);
@@ -66,9 +69,8 @@ pub fn mix(hash: u32, word: u32) -> u32 {
 
 /// Equal for values that [`crate::ir::Function::same_value`] takes as the same.
 #[inline]
-pub fn hash_of(function: &crate::ir::Function, value: crate::ir::Value) -> u32 {
-    use crate::ir::Op;
-    match function[value].op {
+pub fn hash_of(value: Value, definition: &Inst) -> u32 {
+    match definition.op {
         Op::Int(number) => number as u32,
         Op::Address(bits) | Op::Float(bits) => (bits ^ bits >> u32::BITS) as u32,
         Op::Vector(_) => 0,

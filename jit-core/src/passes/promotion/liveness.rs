@@ -3,19 +3,23 @@
 //! It runs before any field is chosen, so that dead accesses sway no choice. A copy between candidates reads only the
 //! bytes that are live in its destination. Whatever a handler needs is live throughout the blocks that it protects.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::uses::{BlockUses, CandidateId, UseId, Uses};
 use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::ByteSet;
-use crate::ir::{Block, Exit, Function, HandlerKind, Index, Region, Table};
+use crate::ir::{Block, Exit, Function, HandlerKind, Index, Region, Sift, Table};
 
 pub struct Liveness {
-    /// Each block's part of `pool`.
-    live_in: Table<Block, Range<usize>>,
+    live_in: Table<Block, Sets>,
     pool: Vec<(CandidateId, ByteSet)>,
+}
+
+/// A part of the pool. Blocks that change nothing share their successor's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Sets {
+    start: u32,
+    len: u32,
 }
 
 impl Liveness {
@@ -27,7 +31,10 @@ impl Liveness {
         }
         let mut solver = Solver {
             function,
-            result: Self { live_in: Table::filled(0..0, function.blocks.len()), pool: Vec::new() },
+            result: Self {
+                live_in: Table::filled(Sets::default(), function.blocks.len()),
+                pool: Vec::with_capacity(2 * uses.all.len()),
+            },
             handlers: handlers_by_region(function),
             live: SparseSets::new(uses.candidates.len()),
             protected: SparseSets::new(uses.candidates.len()),
@@ -48,8 +55,14 @@ impl Liveness {
         result
     }
 
+    #[inline]
     pub fn live_in(&self, block: Block) -> &[(CandidateId, ByteSet)] {
-        &self.pool[self.live_in[block].clone()]
+        self.sets(self.live_in[block])
+    }
+
+    #[inline]
+    fn sets(&self, Sets { start, len }: Sets) -> &[(CandidateId, ByteSet)] {
+        &self.pool[start as usize..start as usize + len as usize]
     }
 }
 
@@ -62,7 +75,7 @@ struct SparseSets {
 
 impl SparseSets {
     fn new(candidates: usize) -> Self {
-        Self { sets: Table::filled(0, candidates), touched: Vec::new() }
+        Self { sets: Table::filled(0, candidates), touched: Vec::with_capacity(2 * candidates) }
     }
 
     #[inline]
@@ -73,8 +86,15 @@ impl SparseSets {
         self.sets[id] |= bytes;
     }
 
-    fn drain(&mut self) -> impl Iterator<Item = (CandidateId, ByteSet)> {
-        self.touched.drain(..).map(|id| (id, std::mem::take(&mut self.sets[id]))).filter(|entry| entry.1 != 0)
+    #[inline]
+    fn drain(&mut self, mut take: impl FnMut(CandidateId, ByteSet)) {
+        for &id in &self.touched {
+            match std::mem::take(&mut self.sets[id]) {
+                0 => {}
+                bytes => take(id, bytes),
+            }
+        }
+        self.touched.clear();
     }
 }
 
@@ -91,17 +111,53 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     /// Returns whether another sweep is needed.
+    #[inline]
     fn visit(&mut self, block: Block, uses: &mut Uses) -> bool {
-        let data = &self.function.blocks[block];
-        for successor in data.successors().chain(resume_block(self.function, block)) {
-            self.consulted[successor] = true;
-            self.result.live_in(successor).iter().for_each(|&(id, bytes)| self.live.add(id, bytes));
+        let fresh = match self.passed_through(block, uses) {
+            Some(sets) => sets,
+            None => self.walk(block, uses),
+        };
+        let known = self.result.live_in[block];
+        // Sets only grow, so any change raises their sum.
+        let sum = |sets: Sets| self.result.sets(sets).iter().map(|entry| u128::from(entry.1)).sum::<u128>();
+        if fresh == known || fresh.len == known.len && sum(fresh) == sum(known) {
+            return false;
         }
-        for &handler in self.handlers.get(data.region).into_iter().flatten() {
-            self.consulted[handler] = true;
-            for &(id, bytes) in self.result.live_in(handler) {
-                self.live.add(id, bytes);
-                self.protected.add(id, bytes);
+        self.result.live_in[block] = fresh;
+        self.consulted[block]
+    }
+
+    /// What is live in a block that has no uses and no handlers, and whose successors need nothing or the same.
+    #[inline]
+    fn passed_through(&mut self, block: Block, uses: &mut Uses) -> Option<Sets> {
+        let (data, own) = (&self.function.blocks[block], &uses.by_block[block]);
+        if !own.range.is_empty() || data.region != Region::BODY {
+            return None;
+        }
+        let mut shared = Sets::default();
+        for successor in data.successors() {
+            self.consulted[successor] = true;
+            match self.result.live_in[successor] {
+                sets if sets.len == 0 => {}
+                sets if shared.len == 0 || sets == shared => shared = sets,
+                _ => return None,
+            }
+        }
+        if own.calls > 0 {
+            self.result.sets(shared).iter().for_each(|&(id, bytes)| uses.candidates[id].cross_call(bytes, data.weight));
+        }
+        Some(shared)
+    }
+
+    fn walk(&mut self, block: Block, uses: &mut Uses) -> Sets {
+        let data = &self.function.blocks[block];
+        data.successors().for_each(|successor| self.consult(successor));
+        if data.region != Region::BODY {
+            resume_block(self.function, block).into_iter().for_each(|resume| self.consult(resume));
+            for index in 0..self.handlers.get(data.region).map_or(0, |handlers| handlers.len()) {
+                let handler = self.handlers[data.region][index];
+                self.consult(handler);
+                self.result.live_in(handler).iter().for_each(|&(id, bytes)| self.protected.add(id, bytes));
             }
         }
         let BlockUses { range, mut calls } = uses.by_block[block].clone();
@@ -114,30 +170,25 @@ impl Solver<'_> {
         if calls > 0 {
             self.cross_call(data.weight, uses);
         }
-        self.protected.drain().for_each(drop);
-
+        self.protected.drain(|_, _| {});
         let start = self.result.pool.len();
-        self.result.pool.extend(self.live.drain());
-        // Sets only grow, so any change raises their sum.
-        let sum = |sets: &[(CandidateId, ByteSet)]| sets.iter().map(|entry| u128::from(entry.1)).sum::<u128>();
-        if sum(&self.result.pool[start..]) == sum(self.result.live_in(block)) {
-            self.result.pool.truncate(start);
-            return false;
-        }
-        self.result.live_in[block] = start..self.result.pool.len();
-        self.consulted[block]
+        self.live.drain(|id, bytes| self.result.pool.push((id, bytes)));
+        Sets { start: start as u32, len: (self.result.pool.len() - start) as u32 }
+    }
+
+    #[inline]
+    fn consult(&mut self, block: Block) {
+        self.consulted[block] = true;
+        self.result.live_in(block).iter().for_each(|&(id, bytes)| self.live.add(id, bytes));
     }
 
     fn cross_call(&mut self, weight: f32, uses: &mut Uses) {
         let SparseSets { sets, touched } = &mut self.live;
-        touched.retain(|&id| sets[id] != 0);
-        for &id in touched.iter() {
-            let candidate = &mut uses.candidates[id];
-            candidate.live_across_calls |= sets[id];
-            candidate.call_weight = candidate.call_weight.max(weight);
-        }
+        touched.sift(|id| sets[id] != 0);
+        touched.iter().for_each(|&id| uses.candidates[id].cross_call(sets[id], weight));
     }
 
+    #[inline]
     fn step(&mut self, id: UseId, uses: &mut Uses) {
         let it = &uses.all[id];
         let (owner, range) = (it.candidate, it.range());

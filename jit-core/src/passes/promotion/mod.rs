@@ -12,7 +12,6 @@ mod shapes;
 mod uses;
 
 use crate::analysis::accesses::is_private_aggregate;
-use crate::analysis::reverse_postorder;
 use crate::ir::Function;
 use crate::options::Promotion;
 use crate::session::Session;
@@ -26,11 +25,11 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(|data| is_private_aggregate(data.flags)) {
         return;
     }
+    let shape = session.take_shape(function);
     let mut uses = uses::Uses::collect(function);
-    if uses.all.is_empty() {
-        return;
-    }
-    let liveness = liveness::Liveness::compute(function, &reverse_postorder(function), &mut uses);
+    let liveness = (!uses.all.is_empty()).then(|| liveness::Liveness::compute(function, &shape.graph.order, &mut uses));
+    session.shape = Some(shape);
+    let Some(liveness) = liveness else { return };
     plan::decide(function, &mut uses, mode, session);
     rewrite::run(function, &uses, &liveness, matches!(mode, Promotion::Physical | Promotion::Both), session);
 }

@@ -1,7 +1,5 @@
 //! RyuJIT's old promotion: by declared fields, at most four, all or nothing, with no weighing of profit.
 
-use smallvec::SmallVec;
-
 use super::uses::{CandidateId, Field, Use, Uses, overlapping};
 use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::Grid;
@@ -9,7 +7,7 @@ use crate::ir::{Exit, Function, Layout, LayoutNode, LocalData, LocalFlags, Op, T
 
 const MOST_FIELDS: usize = 4;
 
-pub type Fields = SmallVec<[Field; MOST_FIELDS]>;
+pub type Fields = Vec<Field>;
 
 pub enum Verdict {
     /// The fields become variables.
@@ -44,7 +42,7 @@ pub fn declared_fields(function: &Function, data: &LocalData) -> Result<Fields, 
     if root.significant_padding {
         return Err("it has significant padding");
     }
-    let mut fields = Fields::new();
+    let mut fields = Fields::with_capacity(MOST_FIELDS);
     for (index, node) in layout.nodes.iter().enumerate().filter(|(_, node)| node.parent == Some(0)) {
         if fields.len() == MOST_FIELDS {
             return Err("it has more than four fields");

@@ -165,6 +165,9 @@ fn list(candidate: &Candidate) -> String {
 
 /// Accounts for the structs that are no candidates. Old promotion splits exposed ones all the same, dependently.
 pub fn account_for_others(function: &Function, mode: Promotion, session: &mut Session) {
+    if session.dump.is_none() && matches!(mode, Promotion::Physical | Promotion::None) {
+        return;
+    }
     let is_struct = |data: &LocalData| data.ty == Type::Void && !is_private(data.flags);
     for (local, data) in function.locals.entries().filter(|(_, data)| is_struct(data)) {
         let reason =

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private_aggregate};
+use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private_aggregate, may_access};
 use crate::analysis::bytes::{ByteSet, Grid};
 use crate::ir::{Block, Flags, Function, Index, Local, Op, Table, Type, Value, define_index};
 
 define_index!(CandidateId, "candidate");
 define_index!(UseId, "use");
+
+const USUAL_USES: usize = 16;
+const USUAL_FIELDS: usize = 4;
 
 /// Some bytes of a local that are, or might be, kept in a variable of their own.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +38,14 @@ impl Field {
 /// The indices of those of the disjoint, ascending `fields` that have a byte in `range`.
 #[inline]
 pub fn overlapping(fields: &[Field], range: &Range<u32>) -> Range<usize> {
-    let first = fields.partition_point(|field| field.end() <= range.start);
+    /// Up to this many, a search from the start is the faster.
+    const FEW: usize = 6;
+    let is_before = |field: &Field| field.end() <= range.start;
+    let first = if fields.len() <= FEW {
+        fields.iter().take_while(|field| is_before(field)).count()
+    } else {
+        fields.partition_point(is_before)
+    };
     first..first + fields[first..].iter().take_while(|field| field.offset < range.end).count()
 }
 
@@ -46,7 +54,7 @@ pub struct Candidate {
     pub grid: Grid,
     /// Everything but the padding that no instruction looks at.
     pub data: ByteSet,
-    pub uses: SmallVec<[UseId; 6]>,
+    pub uses: Vec<UseId>,
     pub live_on_entry: ByteSet,
     /// What is live into a handler, or into the code after a catch.
     pub live_in_handlers: ByteSet,
@@ -54,12 +62,20 @@ pub struct Candidate {
     pub live_across_calls: ByteSet,
     pub call_weight: f32,
     /// Disjoint and ascending.
-    pub fields: SmallVec<[Field; 4]>,
+    pub fields: Vec<Field>,
     /// Why it must stay in memory, whole.
     pub refusal: Option<&'static str>,
 }
 
 impl Candidate {
+    #[inline]
+    pub fn cross_call(&mut self, live: ByteSet, weight: f32) {
+        self.live_across_calls |= live;
+        if weight > self.call_weight {
+            self.call_weight = weight;
+        }
+    }
+
     pub fn field(&self, offset: u32, ty: Type) -> Field {
         Field { offset, ty, bytes: self.grid.touching(offset..offset + ty.size()), promoted: true }
     }
@@ -107,20 +123,28 @@ pub struct BlockUses {
 impl Uses {
     pub fn collect(function: &Function) -> Self {
         let by_block = Table::filled(BlockUses::default(), function.blocks.len());
-        let mut uses = Self { candidates: Table::default(), all: Table::with_capacity(16), by_block };
+        let mut uses = Self {
+            candidates: Table::with_capacity(function.locals.len()),
+            all: Table::with_capacity(4 * function.locals.len()),
+            by_block,
+        };
         let mut ids: Table<Local, Option<CandidateId>> = Table::filled(None, function.locals.len());
         for &block in &function.order {
             let (first, mut calls) = (uses.all.len(), 0);
             for &inst in &function.blocks[block].insts {
+                let is_call = matches!(function[inst].op, Op::Call(_));
+                calls += u32::from(is_call);
+                if !may_access(&function[inst], |local| is_private_aggregate(function.locals[local].flags)) {
+                    continue;
+                }
                 for_each_access(function, inst, |access| {
                     if is_private_aggregate(function.locals[access.local].flags) {
                         let id = *ids[access.local].get_or_insert_with(|| uses.add_candidate(function, access.local));
                         let added = uses.add(function, block, inst, id, access);
                         uses.all[added].calls_before =
-                            calls + u32::from(matches!(access.kind, AccessKind::ReturnBuffer(_)));
+                            calls - u32::from(is_call && !matches!(access.kind, AccessKind::ReturnBuffer(_)));
                     }
                 });
-                calls += u32::from(matches!(function[inst].op, Op::Call(_)));
             }
             uses.by_block[block] = BlockUses { range: first..uses.all.len(), calls };
         }
@@ -134,12 +158,12 @@ impl Uses {
             local,
             grid,
             data: data.layout.map_or(grid.touching(0..data.size), |layout| grid.data(&function.layouts[layout], 0)),
-            uses: SmallVec::new(),
+            uses: Vec::with_capacity(USUAL_USES),
             live_on_entry: 0,
             live_in_handlers: 0,
             live_across_calls: 0,
             call_weight: 0.0,
-            fields: SmallVec::new(),
+            fields: Vec::with_capacity(USUAL_FIELDS),
             refusal: None,
         })
     }

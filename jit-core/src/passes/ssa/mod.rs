@@ -10,16 +10,16 @@ pub use repair::Duplicator;
 
 use self::placement::{Access, Placement};
 use crate::analysis::Dominators;
+use crate::analysis::accesses::is_block_operation;
 use crate::ir::fold::{self, Folded};
-use crate::ir::{Block, Conversion, Flags, Function, Inst, Local, LocalFlags, Op, Table, Type, Value};
+use crate::ir::{Block, Conversion, Flags, Function, Inst, Local, LocalFlags, Op, Sift, Table, Type, Value};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
     if function.locals.is_empty() {
         return;
     }
-    let shape = session.take_shape(function);
-    let shape = session.shape.insert(shape);
+    let shape = session.shape_of(function);
     let (mut chosen, accesses) = survey(function);
     if !chosen.contains(&true) {
         return;
@@ -27,20 +27,24 @@ pub fn run(function: &mut Function, session: &mut Session) {
     let dominators = shape.dominators(function);
     let placement = Placement::new(function, &shape.graph, dominators, &accesses, &mut chosen);
     let (current, overwritten) =
-        (Table::filled(Value::NONE, function.locals.len()), Vec::with_capacity(accesses.len()));
+        (Table::filled(Value::NONE, function.locals.len()), Vec::with_capacity(2 * accesses.len()));
     Renamer { function, chosen, current, overwritten }.rename(dominators, &placement);
 }
 
 /// The locals that qualify as far as their accesses go, and the accesses that matter across blocks.
 fn survey(function: &Function) -> (Table<Local, bool>, Vec<Access>) {
-    #[derive(Clone, Copy, Default)]
+    const NOWHERE: Block = Block(u32::MAX);
+    #[derive(Clone, Copy)]
     struct Seen {
-        read_in: Option<Block>,
-        written_in: Option<Block>,
+        read_in: Block,
+        written_in: Block,
         barred: bool,
     }
-    let mut seen = Table::<Local, Seen>::filled(Seen::default(), function.locals.len());
-    let mut accesses = Vec::with_capacity(function.locals.len() * 2);
+    let mut seen = Table::<Local, Seen>::filled(
+        Seen { read_in: NOWHERE, written_in: NOWHERE, barred: false },
+        function.locals.len(),
+    );
+    let mut accesses = Vec::with_capacity(function.locals.len() * 4);
     for &block in &function.order {
         for &value in &function.blocks[block].insts {
             let inst = &function[value];
@@ -48,11 +52,11 @@ fn survey(function: &Function) -> (Table<Local, bool>, Vec<Access>) {
                 let (state, writes) = (&mut seen[local], inst.ty == Type::Void);
                 state.barred |=
                     offset != 0 || inst.flags.contains(Flags::VOLATILE) || !is_whole(ty, function.locals[local].ty);
-                if state.written_in != Some(block) && (writes || state.read_in != Some(block)) {
-                    *(if writes { &mut state.written_in } else { &mut state.read_in }) = Some(block);
+                if state.written_in != block && (writes || state.read_in != block) {
+                    *(if writes { &mut state.written_in } else { &mut state.read_in }) = block;
                     accesses.push(Access { local, block, writes });
                 }
-            } else if matches!(inst.op, Op::Copy { .. } | Op::Zero { .. } | Op::Call(_)) {
+            } else if is_block_operation(inst) {
                 // Every other use of an address exposes its local.
                 for &operand in function.args(value) {
                     if let Op::LocalAddress { local, .. } = function[operand].op {
@@ -64,7 +68,7 @@ fn survey(function: &Function) -> (Table<Local, bool>, Vec<Access>) {
     }
     let qualifies = |(data, seen): (&crate::ir::LocalData, &Seen)| {
         // A stack parameter that never changes is cheapest where it is.
-        let worthwhile = seen.written_in.is_some() || (seen.read_in.is_some() && data.incoming.is_none());
+        let worthwhile = seen.written_in != NOWHERE || (seen.read_in != NOWHERE && data.incoming.is_none());
         let in_frame = data.flags.intersects(LocalFlags::EXPOSED | LocalFlags::PINNED | LocalFlags::RESIDENT);
         worthwhile && !in_frame && !seen.barred
     };
@@ -110,14 +114,25 @@ impl Renamer<'_> {
                 self.write(block, local, param);
             }
             let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
-            insts.retain(|&value| self.rename_inst(block, value));
+            insts.sift(|value| self.rename_inst(block, value));
             self.function.blocks[block].insts = insts;
             self.function.resolve_exit(block);
-            for edge in (0..self.function.blocks[block].edges.len()).take_while(|_| placement.merges_any()) {
-                for &local in placement.merged_in(self.function.blocks[block].edges[edge].target) {
-                    let value = self.read(local);
-                    self.function.blocks[block].edges[edge].args.push(value);
-                }
+            if placement.merges_any() {
+                self.pass_arguments(block, placement);
+            }
+        }
+    }
+
+    #[inline]
+    fn pass_arguments(&mut self, block: Block, placement: &Placement) {
+        for edge in 0..self.function.blocks[block].edges.len() {
+            let data = &self.function.blocks[block].edges[edge];
+            let merged = placement.merged_in(data.target);
+            if !merged.is_empty() {
+                let mut args = Vec::with_capacity(data.args.len() + merged.len());
+                data.args.iter().for_each(|&arg| args.push(arg));
+                merged.iter().for_each(|&local| args.push(self.read(local)));
+                self.function.blocks[block].edges[edge].args = args;
             }
         }
     }
@@ -136,6 +151,7 @@ impl Renamer<'_> {
     }
 
     /// Whether the instruction stays.
+    #[inline(always)]
     fn rename_inst(&mut self, block: Block, value: Value) -> bool {
         self.function.resolve_args(value);
         match self.function[value].op {
@@ -149,7 +165,9 @@ impl Renamer<'_> {
                 result == value
             }
             Op::StoreLocal { local, .. } if self.chosen[local] => {
-                let contents = self.reinterpret(value, self.function[value].arg(0), self.function.locals[local].ty);
+                let (stored, ty) = (self.function[value].arg(0), self.function.locals[local].ty);
+                let contents =
+                    if self.function[stored].ty == ty { stored } else { self.reinterpret(value, stored, ty) };
                 self.write(block, local, contents);
                 contents == value
             }
@@ -170,6 +188,7 @@ impl Renamer<'_> {
         }
     }
 
+    #[inline]
     fn read(&mut self, local: Local) -> Value {
         match self.current[local] {
             Value::NONE => self.function.zero(self.function.locals[local].ty),
@@ -177,6 +196,7 @@ impl Renamer<'_> {
         }
     }
 
+    #[inline]
     fn write(&mut self, block: Block, local: Local, value: Value) {
         self.overwritten.push((block, local, std::mem::replace(&mut self.current[local], value)));
     }

@@ -2,8 +2,6 @@
 //!
 //! Locals are taken 64 at a time, so that a set of them is one word and memory stays linear.
 
-use smallvec::SmallVec;
-
 use crate::analysis::{Dominators, FlowGraph, members};
 use crate::ir::{Block, Function, Local, Table};
 
@@ -18,10 +16,11 @@ pub struct Access {
 pub struct Placement {
     /// For each block, one more than the number of its list; zero for none.
     numbers: Table<Block, u32>,
-    lists: Vec<SmallVec<[Local; 4]>>,
+    lists: Vec<Vec<Local>>,
 }
 
 const BATCH: usize = u64::BITS as usize;
+const USUAL_MERGES: usize = 8;
 const UNNUMBERED: usize = usize::MAX;
 
 /// One bit for each local of a batch.
@@ -52,14 +51,15 @@ impl Placement {
         if shared.is_empty() {
             return Self::default();
         }
-        let mut batches = vec![Vec::new(); shared.len().div_ceil(BATCH)];
-        batches[0].reserve(accesses.len());
+        let mut batches: Vec<_> =
+            shared.chunks(BATCH).map(|_| Vec::with_capacity(accesses.len().min(16 * BATCH))).collect();
         for access in accesses.iter().filter(|access| numbers[access.local] != UNNUMBERED) {
             batches[numbers[access.local] / BATCH].push(access);
         }
 
         let frontiers = frontiers(function, graph, dominators);
-        let mut this = Self { numbers: Table::filled(0, function.blocks.len()), lists: Vec::new() };
+        let mut this =
+            Self { numbers: Table::filled(0, function.blocks.len()), lists: Vec::with_capacity(graph.order.len()) };
         let mut sets = Table::<Block, Sets>::filled(Sets::default(), function.blocks.len());
         for (locals, accesses) in shared.chunks(BATCH).zip(batches) {
             for access in accesses {
@@ -83,7 +83,7 @@ impl Placement {
 
     fn add(&mut self, block: Block, local: Local) {
         if self.numbers[block] == 0 {
-            self.lists.push(SmallVec::new());
+            self.lists.push(Vec::with_capacity(USUAL_MERGES));
             self.numbers[block] = self.lists.len() as u32;
         }
         self.lists[self.numbers[block] as usize - 1].push(local);
@@ -107,7 +107,7 @@ impl Placement {
 fn frontiers(function: &Function, graph: &FlowGraph, dominators: &Dominators) -> Vec<(Block, Block)> {
     let mut pairs = Vec::with_capacity(graph.order.len() * 2);
     let mut last_join = Table::filled(Block::ENTRY, function.blocks.len());
-    for &join in graph.order.iter().filter(|&&block| graph.predecessors(block).len() > 1) {
+    for &join in graph.order.iter().filter(|&&block| graph.incoming(block) > 1) {
         for source in graph.predecessors(join) {
             for block in dominators.ancestors(source.block) {
                 if Some(block) == dominators.parent(join) || std::mem::replace(&mut last_join[block], join) == join {

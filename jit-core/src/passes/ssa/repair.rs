@@ -3,10 +3,10 @@
 //! A copy gives the block's values second definitions. The few that other blocks use go back into locals, and SSA
 //! construction then merges them where needed.
 
-use smallvec::SmallVec;
-
 use crate::analysis::Predecessor;
 use crate::ir::{Block, Builder, Function, Inst, Local, LocalFlags, Op, Place, Table, Value};
+
+const USUAL_DEFINITIONS: usize = 16;
 
 #[derive(Default)]
 pub struct Duplicator {
@@ -35,6 +35,7 @@ impl Duplicator {
         function.blocks[source.block].edges[source.edge as usize] = block.into();
 
         let first = self.definitions.len();
+        self.definitions.reserve(USUAL_DEFINITIONS);
         let define = |original: Value, value: Value| Definition { original, home, value, block };
         self.definitions.extend(original.params.iter().zip(edge.args).map(|(&param, arg)| define(param, arg)));
         let translate = |definitions: &[Definition], value: Value| {
@@ -42,8 +43,7 @@ impl Duplicator {
         };
         for &value in &original.insts {
             let Inst { op, ty, flags, .. } = function[value];
-            let args: SmallVec<[_; 4]> =
-                function.args(value).iter().map(|&arg| translate(&self.definitions, arg)).collect();
+            let args: Vec<_> = function.args(value).iter().map(|&arg| translate(&self.definitions, arg)).collect();
             let inst = function.make(op, ty, &args).with(flags);
             self.definitions.push(define(value, Builder { function, block }.fold(inst)));
         }
@@ -105,11 +105,10 @@ fn load_if_foreign(function: &mut Function, block: Block, value: Value, shared: 
 }
 
 fn load_foreign_values(function: &mut Function, block: Block, shared: &mut SharedValues) {
-    let (data, is_foreign) =
-        (&function.blocks[block], |value: &Value| shared[*value].is_some_and(|it| it.home != block));
-    let in_exit =
-        data.operands.iter().any(is_foreign) || data.edges.iter().any(|edge| edge.args.iter().any(is_foreign));
-    if !in_exit && !data.insts.iter().any(|&value| function.args(value).iter().any(is_foreign)) {
+    let (data, is_foreign) = (&function.blocks[block], |value: Value| shared[value].is_some_and(|it| it.home != block));
+    let mut in_exit = false;
+    data.for_each_exit_use(|value| in_exit |= is_foreign(value));
+    if !in_exit && !data.insts.iter().any(|&value| function.any_arg(&function[value], |arg, _| is_foreign(arg))) {
         return;
     }
     let mut loads = Vec::new();

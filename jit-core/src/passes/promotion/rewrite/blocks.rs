@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
-
 use super::{Current, Rewriter};
 use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::block_moves;
@@ -11,8 +9,10 @@ use crate::ir::fold::NULL_PAGE_BYTES;
 use crate::ir::{Argument, Base, Flags, Inst, Layout, Location, Op, Place, Role, Type, Value};
 use crate::passes::promotion::uses::Use;
 
+const USUAL_PARTS: usize = 8;
+
 /// Ascending ranges of offsets from the start of a block operation.
-type Runs = SmallVec<[Range<u32>; 4]>;
+type Runs = Vec<Range<u32>>;
 
 /// A value that a copy has read, and where it belongs.
 enum Move {
@@ -60,7 +60,7 @@ impl Rewriter<'_> {
         }
 
         let mut rest = self.needed_runs(it);
-        let mut moves = SmallVec::new();
+        let mut moves = Vec::with_capacity(USUAL_PARTS);
         if let Some(write) = write {
             self.read_destination_fields(write, read, &mut from, &mut rest, &mut moves);
         }
@@ -112,7 +112,7 @@ impl Rewriter<'_> {
         read: Option<&Use>,
         from: &mut Place,
         rest: &mut Runs,
-        moves: &mut SmallVec<[Move; 8]>,
+        moves: &mut Vec<Move>,
     ) {
         let range = write.range();
         self.prepare_frame_write(write.candidate, &range);
@@ -135,7 +135,7 @@ impl Rewriter<'_> {
     }
 
     /// Reads the source's fields that are bound for memory. Those that the frame holds too may travel with the remainder.
-    fn read_source_fields(&mut self, read: &Use, rest: &mut Runs, moves: &mut SmallVec<[Move; 8]>) {
+    fn read_source_fields(&mut self, read: &Use, rest: &mut Runs, moves: &mut Vec<Move>) {
         let range = read.range();
         let has_remainder = self.has_remainder(read.candidate, &range, read.needed);
         for index in self.slots_in(read.candidate, &range) {
@@ -157,7 +157,7 @@ impl Rewriter<'_> {
 
     /// Lets the block copy carry the references that it spans anyway. That saves their second write barrier, and no other
     /// thread sees a stale one.
-    fn include_references(&mut self, read: &Use, rest: &Runs, moves: &mut SmallVec<[Move; 8]>) {
+    fn include_references(&mut self, read: &Use, rest: &Runs, moves: &mut Vec<Move>) {
         moves.retain(|it| match *it {
             Move::ToMemory(offset, Type::Ref, _) if rest.iter().any(|run| run.contains(&offset)) => {
                 let start = read.access.offset + offset;
@@ -168,7 +168,7 @@ impl Rewriter<'_> {
         });
     }
 
-    fn complete(&mut self, moves: SmallVec<[Move; 8]>, to: &mut Place) {
+    fn complete(&mut self, moves: Vec<Move>, to: &mut Place) {
         for it in moves {
             match it {
                 Move::ToField(index, value) => self.set(index, value),
@@ -198,7 +198,9 @@ impl Rewriter<'_> {
 
     fn needed_runs(&self, it: &Use) -> Runs {
         let runs = self.uses.candidates[it.candidate].grid.runs(it.needed, it.range());
-        runs.map(|run| run.start - it.access.offset..run.end - it.access.offset).collect()
+        let mut moved = Vec::with_capacity(USUAL_PARTS);
+        runs.for_each(|run| moved.push(run.start - it.access.offset..run.end - it.access.offset));
+        moved
     }
 
     pub(super) fn rewrite_call(&mut self, call: Value, uses: &[Use]) {
@@ -253,6 +255,10 @@ impl Rewriter<'_> {
 fn subtract(runs: &mut Runs, offset: u32, ty: Type) {
     let end = offset + ty.size();
     let mut index = runs.partition_point(|run| run.end <= offset);
+    // Fields mostly go in order, each from the front of a run.
+    if let Some(run) = runs.get_mut(index).filter(|run| run.start == offset && end < run.end) {
+        return run.start = end;
+    }
     while let Some(run) = runs.get(index).filter(|run| run.start < end).cloned() {
         runs.remove(index);
         for kept in [run.start..offset, end..run.end].into_iter().filter(|kept| !kept.is_empty()) {
@@ -279,7 +285,7 @@ fn consolidate(runs: Runs, size: u32, spare: Spare) -> Runs {
     let padded = first.start..last.end.next_multiple_of(Type::POINTER_SIZE).min(size);
     let spans = [first.start..last.end, padded].into_iter().chain((spare != Spare::Padding).then_some(0..size));
     match spans.min_by_key(moves) {
-        Some(span) if spare == Spare::Required || moves(&span) <= runs.iter().map(moves).sum() => smallvec![span],
+        Some(span) if spare == Spare::Required || moves(&span) <= runs.iter().map(moves).sum() => Vec::from([span]),
         _ => runs,
     }
 }

@@ -56,7 +56,7 @@ pub fn run(function: &mut Function, uses: &Uses, liveness: &Liveness, trim: bool
         builder: Builder { function, block: Block::ENTRY },
         target: session.target,
         uses,
-        slots: Vec::new(),
+        slots: Vec::with_capacity(uses.candidates.iter().map(|candidate| candidate.fields.len()).sum()),
         first_slot: Table::with_capacity(uses.candidates.len()),
         in_frame: Vec::new(),
         trim,
@@ -109,17 +109,17 @@ impl Rewriter<'_> {
         if uses.is_empty() && (self.in_frame.is_empty() || !in_try) {
             return;
         }
-        let room = Vec::with_capacity(data.insts.len() + uses.len());
+        let room = Vec::with_capacity(data.insts.len() + 4 * uses.len());
         for value in std::mem::replace(&mut data.insts, room) {
             if in_try && !self.in_frame.is_empty() && self.builder.function[value].may_throw() {
                 self.read_back_for_handlers();
             }
-            let own;
-            (own, uses) = uses.split_at(uses.iter().take_while(|it| it.inst == value).count());
-            let Some(first) = own.first() else {
+            let Some(first) = uses.first().filter(|first| first.inst == value) else {
                 self.keep(value);
                 continue;
             };
+            let own;
+            (own, uses) = uses.split_at(1 + uses[1..].iter().take_while(|it| it.inst == value).count());
             match first.access.kind {
                 AccessKind::Load(ty) => self.rewrite_load(first, ty),
                 AccessKind::Store(ty) => self.rewrite_store(first, ty),
@@ -224,6 +224,7 @@ impl Rewriter<'_> {
         self.builder.store(Place::local(slot.variable), slot.field.ty.widened(), value);
     }
 
+    #[inline]
     fn read_back(&mut self, index: usize) {
         let Slot { owner, field, current, .. } = self.slots[index];
         if current == Current::Frame {

@@ -1,19 +1,36 @@
 //! Loads and stores of single values, whether they match a field, lie inside one or span several.
 
-use smallvec::SmallVec;
-
 use super::bits::{Packer, Part};
-use super::{Current, Rewriter};
+use super::{Current, Rewriter, Slot};
 use crate::analysis::bytes::ByteSet;
-use crate::ir::{Type, Value};
+use crate::ir::{Flags, Op, Sift, Type, Value};
 use crate::passes::promotion::uses::{CandidateId, Use};
+
+const MOST_FIELDS_SEARCHED: usize = 8;
 
 impl<'f> Rewriter<'f> {
     fn packer(&mut self) -> Packer<'_, 'f> {
         Packer { builder: &mut self.builder, target: self.target }
     }
 
+    /// The slot that a load or store can simply use the variable of.
+    #[inline]
+    fn matching_slot(&self, it: &Use, ty: Type) -> Option<usize> {
+        let fields = &self.uses.candidates[it.candidate].fields;
+        let index = fields.iter().take(MOST_FIELDS_SEARCHED).position(|field| field.offset == it.access.offset)?;
+        let is_plain = fields[index].ty == ty && !ty.is_small() && !it.through_memory && it.needed != 0;
+        is_plain.then(|| self.first_slot[it.candidate] + index)
+    }
+
     pub(super) fn rewrite_load(&mut self, it: &Use, ty: Type) {
+        // Most accesses are to just one whole field.
+        if let Some(index) = self.matching_slot(it, ty) {
+            self.read_back(index);
+            let load = &mut self.builder.function.insts[it.inst];
+            (load.op, load.flags) =
+                (Op::LoadLocal { local: self.slots[index].variable, offset: 0, ty }, Flags::empty());
+            return self.keep(it.inst);
+        }
         let range = it.range();
         let slots = self.slots_in(it.candidate, &range);
         if slots.is_empty() && it.needed != 0 || it.through_memory {
@@ -29,11 +46,17 @@ impl<'f> Rewriter<'f> {
         if it.needed == 0 {
             return;
         }
+        if let Some(index) = self.matching_slot(it, ty) {
+            let (store, slot) = (&mut self.builder.function.insts[it.inst], &mut self.slots[index]);
+            (store.op, store.flags) = (Op::StoreLocal { local: slot.variable, offset: 0, ty }, Flags::empty());
+            slot.current = Current::Variable;
+            return self.keep(it.inst);
+        }
         let (id, range) = (it.candidate, it.range());
-        let mut slots: SmallVec<[usize; 8]> = self.slots_in(id, &range).collect();
-        slots.retain(|index| self.slots[*index].field.bytes & it.needed != 0);
+        let mut slots: Vec<_> = self.slots_in(id, &range).collect();
+        slots.sift(|index| self.slots[index].field.bytes & it.needed != 0);
         let shares = (!it.through_memory).then(|| slots.iter().map(|&index| self.share(it, ty, index)).collect());
-        let Some::<SmallVec<[Value; 8]>>(shares) = shares.flatten() else {
+        let Some::<Vec<Value>>(shares) = shares.flatten() else {
             self.prepare_frame_write(id, &range);
             self.keep(it.inst);
             return self.finish_frame_write(id, &range);
@@ -63,8 +86,15 @@ impl<'f> Rewriter<'f> {
     /// bits of a small type.
     pub(super) fn read(&mut self, id: CandidateId, offset: u32, ty: Type, needed: ByteSet) -> Value {
         let range = offset..offset + ty.size();
-        let mut slots: SmallVec<[usize; 8]> = self.slots_in(id, &range).collect();
-        slots.retain(|index| self.slots[*index].field.bytes & needed != 0);
+        let slots = self.slots_in(id, &range);
+        if let [Slot { field, .. }] = self.slots[slots.clone()]
+            && (field.offset, field.ty) == (offset, ty)
+            && field.bytes & needed != 0
+        {
+            return self.get(slots.start);
+        }
+        let mut slots: Vec<_> = slots.collect();
+        slots.sift(|index| self.slots[index].field.bytes & needed != 0);
 
         // One load beats putting together fields that the frame holds as well.
         let is_in_frame = slots.len() > 1 && slots.iter().all(|&index| self.slots[index].current != Current::Variable);
@@ -80,7 +110,7 @@ impl<'f> Rewriter<'f> {
                     size: end - start,
                 }
             };
-            let parts: SmallVec<[Part; 4]> = slots.iter().map(part).collect();
+            let parts: Vec<_> = slots.iter().map(part).collect();
             if let Some(value) = self.packer().assemble(ty, &parts) {
                 return value;
             }
