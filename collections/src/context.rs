@@ -2,14 +2,14 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use jit_ee::server::{Answers, Outcome, Replay, Symbol};
+use jit_ee::server::{Answers, Key, Outcome, Replay, Status, SteadyAnswers, Symbol};
 use jit_ee::{Address, Compiler, JitInfo, MethodInfo};
 use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
-use crate::format::StoredContext;
-use crate::format::entries::{Table, hash_of};
 use crate::format::frames::ENCODING;
+use crate::format::{Change, ReadContext};
 use crate::pool::Pool;
 use crate::reader::LoadedBlock;
 use crate::{Collection, NewContext, OwnAnswer, Process, Summary, names};
@@ -18,10 +18,10 @@ pub struct Context<'r> {
     collection: &'r Collection,
     block: &'r LoadedBlock,
     index: usize,
-    stored: &'r StoredContext,
-    /// The entry with each question's first answer.
-    firsts: Vec<u32>,
-    table: Table,
+    stored: &'r ReadContext,
+    steady: SteadyAnswers<'r>,
+    /// The later answers of each question whose answer changes, sorted by the question's hash.
+    changing: Vec<(u64, &'r [Change])>,
     pool: &'r Pool<'r>,
     /// The questions and answers that the pool has served.
     pooled: RefCell<FxHashMap<&'r [u8], &'r [u8]>>,
@@ -34,20 +34,25 @@ impl<'r> Context<'r> {
         index: usize,
         pool: &'r Pool<'r>,
     ) -> Result<Self> {
-        let stored = &block.content.contexts[index];
-        let mut entry = 0u32;
-        let next_entry = |distance: &i32| {
-            entry = entry.wrapping_add_signed(*distance);
-            entry
-        };
-        let firsts: Vec<u32> = stored.first_answers.iter().map(next_entry).collect();
-        let mut used = firsts.iter().chain(stored.changes.iter().map(|change| &change.entry));
-        let table = used
-            .all(|entry| (*entry as usize) < block.hashes.len())
-            .then(|| Table::new(firsts.iter().map(|entry| (*entry, block.hashes[*entry as usize]))))
-            .flatten()
-            .ok_or(Error::Damaged(block.offset))?;
-        Ok(Self { collection, block, index, stored, firsts, table, pool, pooled: RefCell::default() })
+        let stored = &block.contexts[index];
+        let is_steady = |entry: &&u32| stored.changes.binary_search_by_key(*entry, |change| change.first).is_err();
+        let mut places = Vec::with_capacity(stored.firsts.len());
+        places.extend(stored.firsts.iter().filter(is_steady).map(|entry| block.places[*entry as usize]));
+        let steady = SteadyAnswers::new(block.entries.frame(), &places);
+        let steady = steady.ok_or(Error::Damaged(block.offset))?;
+        let questions = stored.changes.chunk_by(|one, next| one.first == next.first);
+        let mut changing: Vec<_> =
+            questions.map(|changes| (Key::hash_of(block.entries.key(changes[0].first)), changes)).collect();
+        changing.sort_unstable_by_key(|&(hash, _)| hash);
+        Ok(Self { collection, block, index, stored, steady, changing, pool, pooled: RefCell::default() })
+    }
+
+    fn request(&self) -> &'r [u8] {
+        &self.block.entries.frame()[self.stored.request.clone()]
+    }
+
+    fn encoded_outcome(&self) -> &'r [u8] {
+        &self.block.entries.frame()[self.stored.recorded.clone()]
     }
 
     /// The number of the process that this context was recorded in, among [`Collection::processes`].
@@ -72,20 +77,29 @@ impl<'r> Context<'r> {
 
     /// What the stock JIT made of the method when it was recorded.
     pub fn recorded(&self) -> Result<Outcome> {
-        let decoded = bincode::serde::decode_from_slice(&self.stored.recorded, ENCODING);
-        decoded.map(|(outcome, _)| outcome).map_err(|_| Error::Damaged(self.block.offset))
+        self.start_of_outcome()
+    }
+
+    /// The same without the code, which takes longer to read.
+    pub fn recorded_status(&self) -> Result<Status> {
+        self.start_of_outcome()
+    }
+
+    fn start_of_outcome<T: DeserializeOwned>(&self) -> Result<T> {
+        let decoded = bincode::serde::decode_from_slice(self.encoded_outcome(), ENCODING);
+        decoded.map(|(start, _)| start).map_err(|_| Error::Damaged(self.block.offset))
     }
 
     /// Compiles the method. It is an error, not a miss, if the part of the file with an answer is damaged.
     pub fn replay(&self, replay: &mut Replay, compiler: Compiler) -> Result<Outcome> {
         let run = Run::new(self);
-        let outcome = replay.compile(compiler, &self.stored.request, &run);
+        let outcome = replay.compile(compiler, self.request(), &run);
         run.error.into_inner().map_or(Ok(outcome), Err)
     }
 
     /// Lets `look` read the method's IL and ask anything that a JIT can. See [`Replay::inspect`] for misses.
     pub fn inspect<T>(&self, look: impl for<'a> FnOnce(JitInfo<'a>, &MethodInfo<'a>) -> T) -> Option<T> {
-        Replay::inspect(&self.stored.request, &Run::new(self), look)
+        Replay::inspect(self.request(), &Run::new(self), look)
     }
 
     /// Lets `look` ask the pool before the context's own answers, and returns what the pool has served.
@@ -93,7 +107,7 @@ impl<'r> Context<'r> {
         &self,
         look: impl for<'a> FnOnce(JitInfo<'a>, &MethodInfo<'a>),
     ) -> Vec<(&'r [u8], &'r [u8])> {
-        Replay::inspect(&self.stored.request, &PoolFirst(Run::new(self)), look);
+        Replay::inspect(self.request(), &PoolFirst(Run::new(self)), look);
         self.pooled_answers()
     }
 
@@ -109,7 +123,7 @@ impl<'r> Context<'r> {
 
     /// The context as a [`Writer`](crate::Writer) takes it.
     pub fn to_new(&self) -> Result<NewContext<'r>> {
-        let StoredContext { request, recorded, .. } = self.stored;
+        let (request, recorded) = (self.request(), self.encoded_outcome());
         Ok(NewContext { summary: self.summary()?.clone(), request, recorded, answers: self.own_answers().collect() })
     }
 
@@ -122,9 +136,9 @@ impl<'r> Context<'r> {
 
     /// The answers that this context's own JITs got, without those of the pool.
     pub fn own_answers(&self) -> impl Iterator<Item = OwnAnswer<'r>> {
-        let entries = &self.block.content.entries;
+        let entries = &self.block.entries;
         let later = self.stored.changes.iter().map(|change| (change.entry, change.asked_before));
-        let all = self.firsts.iter().map(|entry| (*entry, 0)).chain(later);
+        let all = self.stored.firsts.iter().map(|entry| (*entry, 0)).chain(later);
         all.map(|(entry, asked_before)| OwnAnswer {
             key: entries.key(entry),
             answer: entries.answer(entry),
@@ -136,52 +150,51 @@ impl<'r> Context<'r> {
 /// One compile's way through a context's answers.
 struct Run<'c, 'r> {
     context: &'c Context<'r>,
-    /// How often each slot of the table has been asked. Empty if no answer ever changes.
+    /// How often each question whose answer changes has been asked.
     asked: Vec<Cell<u32>>,
     error: OnceCell<Error>,
 }
 
 impl<'c, 'r> Run<'c, 'r> {
     fn new(context: &'c Context<'r>) -> Self {
-        let slots = if context.stored.changes.is_empty() { 0 } else { context.table.slot_count() };
-        Self { context, asked: vec![Cell::new(0); slots], error: OnceCell::new() }
+        Self { context, asked: vec![Cell::new(0); context.changing.len()], error: OnceCell::new() }
     }
 
-    /// The entry whose turn it is, for the question in `slot` whose first answer is the entry `first`.
-    #[inline]
-    fn current(&self, slot: usize, first: u32) -> u32 {
-        let asked = self.asked.get(slot).map_or(0, |asked| asked.replace(asked.get() + 1));
-        if asked == 0 {
-            return first;
-        }
-        let changes = &self.context.stored.changes;
-        let due = changes.partition_point(|change| (change.first, change.asked_before) <= (first, asked));
-        changes[..due].last().filter(|change| change.first == first).map_or(first, |change| change.entry)
+    /// The answer whose turn it is.
+    fn find_changing(&self, key: &Key) -> Option<&'r [u8]> {
+        let position = self.context.changing.binary_search_by_key(&key.hash(), |&(hash, _)| hash).ok()?;
+        let ((_, changes), asked) = (self.context.changing[position], &self.asked[position]);
+        let asked = asked.replace(asked.get() + 1);
+        let due = &changes[..changes.partition_point(|change| change.asked_before <= asked)];
+        Some(self.context.block.entries.answer(due.last().map_or(changes[0].first, |change| change.entry)))
     }
 
-    fn find_shared(&self, key: &[u8], hash: u64) -> Option<&'r [u8]> {
-        let (key, answer) = self.context.pool.find(key, hash).map_err(|error| self.error.set(error)).ok()??;
+    fn find_shared(&self, key: &Key) -> Option<&'r [u8]> {
+        let (key, answer) = self.context.pool.find(key.bytes()).map_err(|error| self.error.set(error)).ok()??;
         self.context.pooled.borrow_mut().insert(key, answer);
         Some(answer)
     }
 }
 
 impl Answers for Run<'_, '_> {
-    fn find(&self, key: &[u8], is_shareable: bool) -> Option<&[u8]> {
-        let (entries, hash) = (&self.context.block.content.entries, hash_of(key));
-        match self.context.table.find(entries, key, hash) {
-            Some((slot, first)) => Some(entries.answer(self.current(slot, first))),
-            None if is_shareable => self.find_shared(key, hash),
-            None => None,
-        }
+    fn steady(&self) -> Option<&SteadyAnswers<'_>> {
+        Some(&self.context.steady)
+    }
+
+    fn find(&self, key: &Key) -> Option<&[u8]> {
+        self.find_changing(key).or_else(|| key.is_shareable().then(|| self.find_shared(key))?)
     }
 }
 
 struct PoolFirst<'c, 'r>(Run<'c, 'r>);
 
 impl Answers for PoolFirst<'_, '_> {
-    fn find(&self, key: &[u8], is_shareable: bool) -> Option<&[u8]> {
-        self.0.find_shared(key, hash_of(key)).or_else(|| self.0.find(key, is_shareable))
+    fn steady(&self) -> Option<&SteadyAnswers<'_>> {
+        None
+    }
+
+    fn find(&self, key: &Key) -> Option<&[u8]> {
+        self.0.find_shared(key).or_else(|| self.0.context.steady.get(key.hash())).or_else(|| self.0.find_changing(key))
     }
 }
 

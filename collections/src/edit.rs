@@ -56,8 +56,9 @@ impl Collection {
             let mut share =
                 |entries: &Entries| entries.iter().try_for_each(|(key, answer)| writer.add_shared(key, answer));
             share(&surveyed).map_err(Writing)?;
-            for offset in frames.pool.iter().filter(|_| pool == PoolCopy::Whole) {
-                share(&self.source.frame(*offset, Kind::Pool).map_err(Reading)?).map_err(Writing)?;
+            let source = Pool::new(&self.source, frames);
+            for number in (0..frames.pool.len()).filter(|_| pool == PoolCopy::Whole) {
+                share(&source.read_frame(number).map_err(Reading)?).map_err(Writing)?;
             }
         }
         Ok(())
@@ -75,7 +76,7 @@ impl Collection {
             self.source.frame::<Process>(frames.offset, Kind::Process)?;
             let pool = Pool::new(&self.source, frames);
             (0..frames.pool_index.len()).try_for_each(|page| pool.read_page(page).map(drop))?;
-            frames.pool.iter().try_for_each(|offset| self.source.frame::<Entries>(*offset, Kind::Pool).map(drop))?;
+            (0..frames.pool.len()).try_for_each(|number| pool.read_frame(number).map(drop))?;
         }
         Ok(())
     }

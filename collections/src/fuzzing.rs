@@ -14,7 +14,7 @@ pub fn sample_with_edits(edits: &[u8]) -> Vec<u8> {
     let source = Source::Memory(SAMPLE.into());
     let (mut frames, mut offset) = (Vec::new(), HEADER_SIZE as u64);
     while let Ok(Some(header)) = source.frame_header(offset) {
-        frames.extend(source.unpack(offset, header.kind, |bytes| Some((header.kind, bytes.to_vec()))));
+        frames.extend(source.unpack(offset, header.kind, |bytes| Some((header.kind, bytes))));
         offset += header.frame_size();
     }
     for &[frame, low, high, byte] in edits.as_chunks().0 {

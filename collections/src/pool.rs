@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use crate::error::{Error, Result};
-use crate::format::entries::{Entries, Table, hash_of};
+use crate::format::entries::{Entries, hash_of};
 use crate::format::frames::{Kind, Source};
 use crate::format::{IndexPage, ProcessFrames, page_of};
 
@@ -11,8 +11,14 @@ pub(crate) struct Pool<'c> {
     source: &'c Source,
     layout: &'c ProcessFrames,
     pages: Vec<OnceCell<Box<IndexPage>>>,
-    frames: Vec<OnceCell<Box<(Entries, Table)>>>,
+    frames: Vec<OnceCell<Box<Frame>>>,
     loaded_bytes: Cell<usize>,
+}
+
+struct Frame {
+    entries: Entries,
+    /// The hash of each entry's key, and its number; sorted.
+    by_hash: Vec<(u64, u32)>,
 }
 
 fn get_or_load<T>(cell: &OnceCell<Box<T>>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -33,18 +39,21 @@ impl<'c> Pool<'c> {
         self.loaded_bytes.get()
     }
 
-    /// The stored copy of `key`, whose hash is `hash`, and its answer.
-    pub(crate) fn find(&self, key: &[u8], hash: u64) -> Result<Option<(&[u8], &[u8])>> {
+    /// The stored copy of `key`, and its answer.
+    pub(crate) fn find(&self, key: &[u8]) -> Result<Option<(&[u8], &[u8])>> {
         if self.pages.is_empty() {
             return Ok(None);
         }
+        let hash = hash_of(key);
         let page = self.page(page_of(hash, self.pages.len()))?;
         let first = page.fingerprints.partition_point(|fingerprint| *fingerprint < hash as u32);
         for (_, frame) in
             page.fingerprints.iter().zip(&page.frames).skip(first).take_while(|pair| *pair.0 == hash as u32)
         {
-            let (entries, table) = self.frame(*frame as usize)?;
-            if let Some((_, entry)) = table.find(entries, key, hash) {
+            let Frame { entries, by_hash } = self.frame(*frame as usize)?;
+            if let Some(&(_, entry)) = by_hash.get(by_hash.partition_point(|&(other, _)| other < hash))
+                && entries.key(entry) == key
+            {
                 return Ok(Some((entries.key(entry), entries.answer(entry))));
             }
         }
@@ -69,15 +78,18 @@ impl<'c> Pool<'c> {
         }
     }
 
-    fn frame(&self, number: usize) -> Result<&(Entries, Table)> {
+    pub(crate) fn read_frame(&self, number: usize) -> Result<Entries> {
+        self.source.unpack(self.layout.pool[number], Kind::Pool, |frame| Some(Entries::read(frame, |_, _| Some(()))?.0))
+    }
+
+    fn frame(&self, number: usize) -> Result<&Frame> {
         get_or_load(&self.frames[number], || {
-            let offset = self.layout.pool[number];
-            let entries: Entries = self.source.frame(offset, Kind::Pool)?;
-            let members = (0..entries.len() as u32).map(|entry| (entry, hash_of(entries.key(entry))));
-            let table = Table::new(members).ok_or(Error::Damaged(offset))?;
-            self.loaded_bytes
-                .update(|bytes| bytes + entries.byte_size() + 4 * (3 * entries.len() + table.slot_count()));
-            Ok((entries, table))
+            let entries = self.read_frame(number)?;
+            let mut by_hash: Vec<_> = entries.iter().map(|(key, _)| hash_of(key)).zip(0..).collect();
+            by_hash.sort_unstable();
+            // The entries' bounds take about as much as their hashes.
+            self.loaded_bytes.update(|bytes| bytes + entries.byte_size() + 2 * size_of_val(&*by_hash));
+            Ok(Frame { entries, by_hash })
         })
     }
 }

@@ -2,10 +2,12 @@
 
 use std::cell::OnceCell;
 
+use jit_ee::server::Place;
+
 use crate::error::{Error, Result};
-use crate::format::Block;
-use crate::format::entries::hash_of;
+use crate::format::entries::Entries;
 use crate::format::frames::Kind;
+use crate::format::{Block, ReadContext};
 use crate::pool::Pool;
 use crate::{Collection, Context, Summary};
 
@@ -22,9 +24,9 @@ pub struct Reader<'c> {
 pub(crate) struct LoadedBlock {
     pub(crate) number: usize,
     pub(crate) offset: u64,
-    pub(crate) content: Block,
-    /// The hash of each entry's key.
-    pub(crate) hashes: Vec<u64>,
+    pub(crate) entries: Entries,
+    pub(crate) places: Vec<Place>,
+    pub(crate) contexts: Vec<ReadContext>,
     pub(crate) summaries: OnceCell<Vec<Summary>>,
 }
 
@@ -41,12 +43,13 @@ impl<'c> Reader<'c> {
         let block = match self.block.take().filter(|block| block.number == number) {
             Some(block) => block,
             None => {
-                let content: Block = source.frame(frames.contexts, Kind::Contexts)?;
-                if content.contexts.len() != frames.count as usize {
-                    return Err(Error::Damaged(frames.contexts));
+                let offset = frames.contexts;
+                let (entries, contexts) = source.unpack(offset, Kind::Contexts, Block::read)?;
+                if contexts.len() != frames.count as usize {
+                    return Err(Error::Damaged(offset));
                 }
-                let hashes = content.entries.iter().map(|(key, _)| hash_of(key)).collect();
-                LoadedBlock { number, offset: frames.contexts, content, hashes, summaries: OnceCell::new() }
+                let places = entries.places();
+                LoadedBlock { number, offset, entries, places, contexts, summaries: OnceCell::new() }
             }
         };
         self.pool.take_if(|(process, pool)| *process != frames.process || pool.loaded_bytes() > POOL_BUDGET);

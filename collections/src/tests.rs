@@ -1,14 +1,15 @@
 //! Properties of the format: what is written is read back, and no damage goes unnoticed or causes a panic.
 
 use jit_ee::server::Status;
+use jit_ee::{ClassHandle, Question};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::format::entries::hash_of;
 use crate::fuzzing::{SAMPLE, read_everything, sample_with_edits};
-use crate::pool::Pool;
 use crate::*;
+
+const ANSWERED: u8 = 0;
 
 /// For each question, its answers in turn.
 type Questions = std::collections::BTreeMap<Vec<u8>, Vec<Vec<u8>>>;
@@ -31,8 +32,9 @@ fn large_file() -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).unwrap();
     writer.begin_process(&Process::default()).unwrap();
     (0..300).for_each(|number| writer.add_context(new_context(number, &Questions::new())).unwrap());
-    for number in (0..5000u64).chain(0..10) {
-        writer.add_shared(&number.to_le_bytes(), &(writer.context_count() as u64 + number).to_le_bytes()).unwrap();
+    for (number, size) in (0..5000u64).chain(0..10).zip(300u32..) {
+        let question = [&[Question::getClassSize as u8][..], &number.to_le_bytes()].concat();
+        writer.add_shared(&question, &[&[ANSWERED][..], &size.to_le_bytes()].concat()).unwrap();
     }
     writer.finish().unwrap()
 }
@@ -104,11 +106,11 @@ fn a_cut_off_file_opens_up_to_its_last_whole_block() {
 #[test]
 fn the_pool_finds_each_answer_and_invents_none() {
     let collection = Collection::from_bytes(large_file()).unwrap();
-    let pool = Pool::new(&collection.source, &collection.directory.processes[0]);
-    for number in 0..6000u64 {
-        let key = number.to_le_bytes();
-        let answer = pool.find(&key, hash_of(&key)).unwrap().map(|(_, answer)| answer.to_vec());
-        assert_eq!(answer, (number < 5000).then(|| (300 + number).to_le_bytes().to_vec()));
+    let mut reader = collection.reader();
+    let context = reader.context(0).unwrap();
+    for number in 0..6000 {
+        let size = context.inspect(|info, _| info.get_class_size(ClassHandle(number.into())));
+        assert_eq!(size, (number < 5000).then_some(300 + number));
     }
 }
 

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use jit_reports::{Format, Report, TerminalOptions};
+use jit_reports::{Comparison, Format, Report, TerminalOptions};
 
+use crate::corpus::CorpusArgs;
+use crate::extracts::ExtractArgs;
 use crate::output;
 
 /// The file name that stands for standard output.
@@ -77,5 +79,27 @@ impl ReportArgs {
             (Format::Csv, &self.details),
         ];
         chosen.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?))).collect()
+    }
+}
+
+/// All that a comparison of two JITs can leave behind.
+#[derive(Args)]
+pub struct ComparisonOutput {
+    #[command(flatten)]
+    report: ReportArgs,
+
+    #[command(flatten)]
+    extracts: ExtractArgs,
+}
+
+impl ComparisonOutput {
+    pub fn check(&self, corpus: &CorpusArgs) -> Result<()> {
+        self.report.check()?;
+        self.extracts.check(corpus)
+    }
+
+    /// The extracts are written even if a report cannot be.
+    pub fn emit(&self, comparison: &Comparison) -> Result<()> {
+        self.report.emit(comparison).and(self.extracts.write_comparison(comparison))
     }
 }

@@ -3,7 +3,7 @@
 use jit_collections::live::RunPlan;
 use jit_collections::live::log::{Message, Offer, Verdict};
 use jit_collections::names;
-use jit_ee::server::listen;
+use jit_ee::server::{self, listen};
 use jit_ee::{CompiledCode, Compiler, Host, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
 
 use crate::{Failure, Log};
@@ -26,10 +26,7 @@ impl Runner {
         method: &MethodInfo<'a>,
     ) -> Result<CompiledCode, JitResult> {
         let (returned, reports) = listen(info, |tap| unwind::catch_foreign(|| self.jit.compile(tap, method)));
-        let reported = |key: &std::ffi::CStr| {
-            let (_, value) = reports.iter().find(|(name, _)| name.as_bytes() == key.to_bytes())?;
-            Some(String::from_utf8_lossy(value).into_owned())
-        };
+        let reported = |key| server::reported(&reports, key);
         let verdict = match returned {
             Ok(Ok(_)) => Verdict::Compiled,
             Ok(Err(JitResult::SKIPPED)) => {

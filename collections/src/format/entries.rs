@@ -1,23 +1,56 @@
-//! Questions with their answers, packed end to end, and a hash table over them.
+//! Questions with their answers, packed end to end.
 
-use bincode::de::Decoder;
+use bincode::Encode;
 use bincode::enc::Encoder;
-use bincode::error::{DecodeError, EncodeError};
-use bincode::{Decode, Encode};
+use bincode::error::EncodeError;
+use jit_ee::server::{Key, Place};
 
+use super::cursor::Cursor;
+
+/// The hash by which a pool's index knows a question.
 #[inline]
 pub(crate) fn hash_of(key: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(key)
 }
 
+/// Where an entry's key starts, where its answer starts, and where that ends.
+type Bounds = [u32; 3];
+
 #[derive(Default)]
 pub(crate) struct Entries {
+    /// Of entries that were read, their whole frame.
     bytes: Vec<u8>,
-    /// Where each entry's key starts, where its answer starts, and where that ends.
-    bounds: Vec<[u32; 3]>,
+    bounds: Vec<Bounds>,
 }
 
 impl Entries {
+    /// The entries at the start of `frame`, and what `rest` reads after them, given their number.
+    pub(crate) fn read<T>(frame: Vec<u8>, rest: impl FnOnce(&mut Cursor, usize) -> Option<T>) -> Option<(Self, T)> {
+        let (mut cursor, mut end) = (Cursor::new(&frame), 0u32);
+        let mut bounds = cursor.list(|cursor| {
+            let (start, middle) = (end, end.checked_add(cursor.unsigned()?)?);
+            end = middle.checked_add(cursor.unsigned()?)?;
+            Some([start, middle, end])
+        })?;
+        let place = cursor.bytes().filter(|place| place.len() == end as usize)?;
+        bounds.as_flattened_mut().iter_mut().for_each(|bound| *bound += place.start as u32);
+        let rest = rest(&mut cursor, bounds.len())?;
+        Some((Self { bytes: frame, bounds }, rest))
+    }
+
+    /// The frame that these were read from.
+    pub(crate) fn frame(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Where in that frame each entry's answer is.
+    pub(crate) fn places(&self) -> Vec<Place> {
+        let place = |&[start, middle, end]: &Bounds| {
+            Place::new(Key::hash_of(&self.bytes[start as usize..middle as usize]), middle..end)
+        };
+        self.bounds.iter().map(place).collect()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.bounds.len()
     }
@@ -55,60 +88,5 @@ impl Encode for Entries {
     fn encode<E: Encoder>(&self, encoder: &mut E) -> Result<(), EncodeError> {
         let lengths: Vec<_> = self.bounds.iter().map(|[start, middle, end]| (middle - start, end - middle)).collect();
         (lengths, &self.bytes).encode(encoder)
-    }
-}
-
-impl<C> Decode<C> for Entries {
-    fn decode<D: Decoder<Context = C>>(decoder: &mut D) -> Result<Self, DecodeError> {
-        let (lengths, bytes): (Vec<(u32, u32)>, Vec<u8>) = Decode::decode(decoder)?;
-        let mut end = 0u32;
-        let bounds = lengths.into_iter().map(|(key, answer)| {
-            let (start, middle) = (end, end.saturating_add(key));
-            end = middle.saturating_add(answer);
-            [start, middle, end]
-        });
-        let bounds = bounds.collect();
-        if end as usize == bytes.len() { Ok(Self { bytes, bounds }) } else { Err(DecodeError::Other("wrong lengths")) }
-    }
-}
-
-bincode::impl_borrow_decode!(Entries);
-
-/// Finds some of an [`Entries`] by key, by open addressing.
-pub(crate) struct Table {
-    /// An entry's number, or `VACANT`. The length is a power of two, and at least half are vacant.
-    slots: Vec<u32>,
-}
-
-const VACANT: u32 = u32::MAX;
-/// An honest table never has a run of occupied slots this long; one crafted to be slow is refused.
-const MAX_PROBES: usize = 256;
-
-impl Table {
-    /// The table of these entries and the hashes of their keys.
-    pub(crate) fn new(members: impl ExactSizeIterator<Item = (u32, u64)>) -> Option<Self> {
-        let mut table = Self { slots: vec![VACANT; (2 * members.len() + 1).next_power_of_two()] };
-        for (entry, hash) in members {
-            let slot = table.probes(hash).find(|slot| table.slots[*slot] == VACANT)?;
-            table.slots[slot] = entry;
-        }
-        Some(table)
-    }
-
-    pub(crate) fn slot_count(&self) -> usize {
-        self.slots.len()
-    }
-
-    /// The slot and the entry of `key`.
-    #[inline]
-    pub(crate) fn find(&self, entries: &Entries, key: &[u8], hash: u64) -> Option<(usize, u32)> {
-        let occupied = self.probes(hash).map(|slot| (slot, self.slots[slot]));
-        occupied.take_while(|(_, entry)| *entry != VACANT).find(|(_, entry)| entries.key(*entry) == key)
-    }
-
-    #[inline]
-    fn probes(&self, hash: u64) -> impl Iterator<Item = usize> + use<> {
-        let mask = self.slots.len() - 1;
-        (0..MAX_PROBES).map(move |step| (hash as usize).wrapping_add(step) & mask)
     }
 }

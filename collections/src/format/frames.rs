@@ -110,23 +110,20 @@ impl Source {
     }
 
     pub(crate) fn frame<T: Decode<()>>(&self, offset: u64, kind: Kind) -> Result<T> {
-        self.unpack(offset, kind, |bytes| bincode::decode_from_slice(bytes, ENCODING).ok().map(|(value, _)| value))
+        self.unpack(offset, kind, |bytes| bincode::decode_from_slice(&bytes, ENCODING).ok().map(|(value, _)| value))
     }
 
-    pub(crate) fn unpack<T>(&self, offset: u64, kind: Kind, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T> {
+    pub(crate) fn unpack<T>(&self, offset: u64, kind: Kind, decode: impl FnOnce(Vec<u8>) -> Option<T>) -> Result<T> {
         thread_local! {
-            static UNPACKER: RefCell<(Decompressor<'static>, Vec<u8>)> = RefCell::default();
+            static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
         }
         let damaged = || Error::Damaged(offset);
         let header = self.frame_header(offset)?.filter(|header| header.kind == kind).ok_or_else(damaged)?;
         let stored = self.read(offset + FRAME_HEADER_SIZE as u64, header.stored_size as usize)?;
         let stored = stored.filter(|stored| xxh3_64(stored) == header.checksum).ok_or_else(damaged)?;
-        UNPACKER.with_borrow_mut(|(decompressor, bytes)| {
-            bytes.clear();
-            bytes.reserve(header.size as usize);
-            decompressor.decompress_to_buffer(&stored, bytes).map_err(|_| damaged())?;
-            decode(bytes).ok_or_else(damaged)
-        })
+        let mut bytes = Vec::with_capacity(header.size as usize);
+        DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(&stored, &mut bytes)).map_err(|_| damaged())?;
+        decode(bytes).ok_or_else(damaged)
     }
 }
 

@@ -14,11 +14,15 @@
 //! Every part between header and trailer is a [frame](frames). So one context is read without the rest, and a file that
 //! has lost its end is read by walking the frames.
 
+mod cursor;
 pub(crate) mod entries;
 pub(crate) mod frames;
 
+use std::ops::Range;
+
 use bincode::{Decode, Encode};
 
+use self::cursor::Cursor;
 use self::entries::Entries;
 use crate::Process;
 
@@ -55,13 +59,13 @@ pub(crate) struct BlockFrames {
 }
 
 /// Neighbouring contexts, and their answers. Most answers recur, and each is stored once.
-#[derive(Default, Encode, Decode)]
+#[derive(Default, Encode)]
 pub(crate) struct Block {
     pub(crate) entries: Entries,
     pub(crate) contexts: Vec<StoredContext>,
 }
 
-#[derive(Encode, Decode)]
+#[derive(Encode)]
 pub(crate) struct StoredContext {
     pub(crate) request: Vec<u8>,
     pub(crate) recorded: Vec<u8>,
@@ -71,7 +75,38 @@ pub(crate) struct StoredContext {
     pub(crate) changes: Vec<Change>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
+/// A [`StoredContext`] that has been read. Its bytes stay in the frame, and its entries are known to exist.
+pub(crate) struct ReadContext {
+    pub(crate) request: Range<usize>,
+    pub(crate) recorded: Range<usize>,
+    /// The entry with each question's first answer.
+    pub(crate) firsts: Vec<u32>,
+    pub(crate) changes: Vec<Change>,
+}
+
+impl ReadContext {
+    fn read(cursor: &mut Cursor, entry_count: usize) -> Option<Self> {
+        let exists = |entry: &u32| (*entry as usize) < entry_count;
+        let (request, recorded, mut latest) = (cursor.bytes()?, cursor.bytes()?, 0u32);
+        let firsts = cursor.list(|cursor| {
+            latest = latest.wrapping_add_signed(cursor.signed()?);
+            Some(latest).filter(exists)
+        })?;
+        let changes = cursor.list(|cursor| {
+            let (first, asked_before) = (cursor.unsigned().filter(exists)?, cursor.unsigned()?);
+            Some(Change { first, asked_before, entry: cursor.unsigned().filter(exists)? })
+        })?;
+        Some(Self { request, recorded, firsts, changes })
+    }
+}
+
+impl Block {
+    pub(crate) fn read(frame: Vec<u8>) -> Option<(Entries, Vec<ReadContext>)> {
+        Entries::read(frame, |cursor, entry_count| cursor.list(|cursor| ReadContext::read(cursor, entry_count)))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode)]
 pub(crate) struct Change {
     /// The entry with the question's first answer.
     pub(crate) first: u32,

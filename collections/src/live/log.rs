@@ -7,7 +7,7 @@ use std::io::Write;
 use bincode::{BorrowDecode, Decode, Encode};
 use jit_ee::server::{Entry, Outcome};
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;
 use crate::format::frames::ENCODING;
@@ -98,12 +98,20 @@ impl<W: Write> Logger<W> {
     ) -> std::io::Result<()> {
         let first_new = self.numbers.len() as u32;
         let (mut new_answers, mut own, mut bytes) = (Vec::new(), Vec::with_capacity(entries.len()), request.len());
-        for &Entry { key, answer, asked_before, is_shareable, is_surveyed } in entries {
+        let hash = |entry: &Entry| {
+            xxh3_64(entry.answer) ^ entry.key_hash.wrapping_add(u64::from(shares && entry.is_shareable))
+        };
+        let hashes: Vec<u64> = entries.iter().map(hash).collect();
+        // The table is far larger than the processor's caches. In a loop of their own, the lookups wait together.
+        let known: Vec<Option<u32>> = hashes.iter().map(|hash| self.numbers.get(hash).copied()).collect();
+        for ((entry, hash), known) in entries.iter().zip(hashes).zip(known) {
+            let Entry { key, answer, asked_before, is_shareable, is_surveyed, .. } = *entry;
             let is_shared = shares && is_shareable;
-            let hash = xxh3_64_with_seed(answer, xxh3_64(key) ^ u64::from(is_shared));
-            let number = *self.numbers.entry(hash).or_insert_with(|| {
-                new_answers.push(LoggedAnswer { key, answer, is_shared });
-                first_new + new_answers.len() as u32 - 1
+            let number = known.unwrap_or_else(|| {
+                *self.numbers.entry(hash).or_insert_with(|| {
+                    new_answers.push(LoggedAnswer { key, answer, is_shared });
+                    first_new + new_answers.len() as u32 - 1
+                })
             });
             if !(is_shared && is_surveyed) {
                 own.push((number, asked_before));

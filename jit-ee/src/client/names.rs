@@ -31,8 +31,8 @@ pub struct MethodName<'a> {
 unsafe fn to_str<'a>(text: Text) -> &'a str {
     // SAFETY: the caller vouches for it.
     let bytes = if text.is_null() { &[] } else { unsafe { CStr::from_ptr(text) }.to_bytes() };
-    // SAFETY: ASCII is UTF-8. Nearly every name is, and that takes a fifth of the time to check.
     if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8. Nearly every name is, and that takes a fifth of the time to check.
         unsafe { str::from_utf8_unchecked(bytes) }
     } else {
         str::from_utf8(bytes).unwrap_or_default()

@@ -1,6 +1,7 @@
 //! Answers as bytes: fields in order, little-endian, with no padding and none of what the runtime leaves unwritten.
 //!
-//! Reading past the end gives zeros, so any bytes decode to a valid value.
+//! Reading past the end gives zeros, so any bytes decode to a valid value. Decoding is inlined throughout, so that a
+//! field goes from the answer to the JIT's output with no copy of the whole in between.
 
 use bumpalo::Bump;
 
@@ -19,20 +20,24 @@ impl<'a> Decoder<'a> {
         Self { bytes, arena }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read<T: Value<'a>>(&mut self) -> T {
         T::decode(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn array<const N: usize>(&mut self) -> [u8; N] {
-        let (first, rest) = self.bytes.split_first_chunk().unwrap_or((&[0; N], &[]));
+        let Some((first, rest)) = self.bytes.split_first_chunk() else {
+            std::hint::cold_path();
+            self.bytes = &[];
+            return [0; N];
+        };
         self.bytes = rest;
         *first
     }
 
     /// A count of items that follow, each of at least one byte.
-    #[inline]
+    #[inline(always)]
     fn length(&mut self) -> usize {
         let length = match self.read::<u8>() {
             u8::MAX => self.read::<u32>() as usize,
@@ -62,7 +67,7 @@ macro_rules! integers {
             fn encode(&self, out: &mut Vec<u8>) {
                 out.extend_from_slice(&self.to_le_bytes());
             }
-            #[inline]
+            #[inline(always)]
             fn decode(from: &mut Decoder<'_>) -> Self {
                 Self::from_le_bytes(from.array())
             }
@@ -81,7 +86,7 @@ macro_rules! through {
                 let $value = *self;
                 $to.encode(out);
             }
-            #[inline]
+            #[inline(always)]
             fn decode(from: &mut Decoder<'_>) -> Self {
                 $from(from.read())
             }
@@ -107,7 +112,7 @@ macro_rules! tuples {
             fn encode(&self, out: &mut Vec<u8>) {
                 $(self.$index.encode(out);)*
             }
-            #[inline]
+            #[inline(always)]
             fn decode(from: &mut Decoder<'a>) -> Self {
                 ($(from.read::<$part>(),)*)
             }
@@ -126,6 +131,7 @@ impl<'a, T: Value<'a>, const N: usize> Value<'a> for [T; N] {
     fn encode(&self, out: &mut Vec<u8>) {
         self.iter().for_each(|item| item.encode(out));
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'a>) -> Self {
         std::array::from_fn(|_| from.read())
     }
@@ -136,6 +142,7 @@ impl<'a, T: Value<'a>> Value<'a> for Option<T> {
         self.is_some().encode(out);
         self.iter().for_each(|value| value.encode(out));
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'a>) -> Self {
         from.read::<bool>().then(|| from.read())
     }
@@ -146,7 +153,7 @@ impl<'a, T: Value<'a>> Value<'a> for &'a [T] {
         encode_length(self.len(), out);
         self.iter().for_each(|item| item.encode(out));
     }
-    #[inline]
+    #[inline(always)]
     fn decode(from: &mut Decoder<'a>) -> Self {
         match from.length() {
             0 => &[],
@@ -164,6 +171,7 @@ impl<'a> Value<'a> for Blob<'a> {
         encode_length(self.0.len(), out);
         out.extend_from_slice(self.0);
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'a>) -> Self {
         let length = from.length();
         Self(from.bytes.split_off(..length).unwrap_or_default())
@@ -181,6 +189,7 @@ impl Value<'_> for Name {
         let text = (!self.0.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(self.0) }.to_bytes_with_nul());
         Blob(text.unwrap_or_default()).encode(out);
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'_>) -> Self {
         match from.read() {
             // The work of `strcmp` depends on where a string lies, so it must lie in the same place in every replay.
@@ -197,7 +206,7 @@ macro_rules! structs {
             fn encode(&self, out: &mut Vec<u8>) {
                 $(self.$field.encode(out);)*
             }
-            #[inline]
+            #[inline(always)]
             fn decode(from: &mut Decoder<'a>) -> Self {
                 Self { $($field: from.read(),)* $(..$rest)? }
             }
@@ -247,7 +256,7 @@ impl<'a> Value<'a> for Instantiation<'a> {
     fn encode(&self, out: &mut Vec<u8>) {
         self.classes().encode(out);
     }
-    #[inline]
+    #[inline(always)]
     fn decode(from: &mut Decoder<'a>) -> Self {
         Self::new(from.read())
     }
@@ -259,6 +268,7 @@ impl<'a> Value<'a> for MethodInfo<'a> {
         (self.max_stack, self.eh_count, self.options, self.region_kind).encode(out);
         (self.args, self.locals).encode(out);
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'a>) -> Self {
         let (method, scope, Blob(il)) = from.read();
         let (max_stack, eh_count, options, region_kind) = from.read();
@@ -273,6 +283,7 @@ impl Value<'_> for HelperDesc {
     fn encode(&self, out: &mut Vec<u8>) {
         (self.helper != Helper::UNDEF).then_some((self.helper, self.arg_count, self.args)).encode(out);
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'_>) -> Self {
         let (helper, arg_count, args) = from.read::<Option<_>>().unwrap_or_default();
         Self { helper, arg_count, args }
@@ -288,6 +299,7 @@ impl Value<'_> for Lookup {
             None => self.words.encode(out),
         }
     }
+    #[inline(always)]
     fn decode(from: &mut Decoder<'_>) -> Self {
         let kind: LookupKind = from.read();
         if kind.needs_runtime_lookup.get() {

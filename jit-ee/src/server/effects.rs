@@ -117,11 +117,12 @@ impl Server<'_> {
 
 /// Slots that matter only to a runtime.
 macro_rules! forwarded {
-    ($($slot:ident($($parameter:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {slots! {$(
-        fn $slot(server $(, $parameter: $ty)*) $(-> $result)? {
-            server.live().map(|runtime| call!(runtime.$slot($($parameter),*))).unwrap_or_default()
+    ($($slot:ident($($parameter:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {$(
+        pub(super) unsafe extern "C-unwind" fn $slot(this: This, $($parameter: $ty),*) $(-> $result)? {
+            // SAFETY: this is a server's vtable, and the runtime takes the same arguments.
+            unsafe { Server::runtime_of(this).map(|runtime| call!(runtime.$slot($($parameter),*))).unwrap_or_default() }
         }
-    )*}};
+    )*};
 }
 
 forwarded! {

@@ -10,6 +10,7 @@ mod outcome;
 mod recording;
 mod replay;
 mod special;
+mod steady;
 mod symbols;
 mod tap;
 mod thunks;
@@ -18,15 +19,17 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
-pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind};
+pub use key::Key;
+pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind, reported};
 pub use recording::{Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
-pub use symbols::{ClassInit, InstanceField, Symbol};
+pub use steady::{Place, SteadyAnswers};
+pub use symbols::{ClassInit, InstanceField, Symbol, called_intrinsic};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};
 use self::effects::Output;
-use self::key::{Input, Key};
+use self::key::{Input, KeyBuffer};
 use crate::vtable::{This, Vtable};
 use crate::{InstructionSets, JitInfo, MethodHandle, Question, Role, unwind};
 
@@ -56,6 +59,8 @@ enum Purpose {
 struct Server<'a> {
     vtable: &'static Vtable,
     source: Source<'a>,
+    /// Looked in before the source is asked.
+    steady: Option<&'a SteadyAnswers<'a>>,
     root: MethodHandle,
     /// Holds what the JIT may point to until the compile ends.
     arena: &'a Bump,
@@ -70,7 +75,19 @@ struct Server<'a> {
 impl<'a> Server<'a> {
     fn new(source: Source<'a>, root: MethodHandle, arena: &'a Bump) -> Self {
         let (hooks, instruction_sets, traps_misses, missed, output) = Default::default();
-        Self { vtable: &thunks::VTABLE, source, root, arena, hooks, instruction_sets, traps_misses, missed, output }
+        let steady = if let Source::Replay(answers) = source { answers.steady() } else { None };
+        Self {
+            vtable: &thunks::VTABLE,
+            source,
+            steady,
+            root,
+            arena,
+            hooks,
+            instruction_sets,
+            traps_misses,
+            missed,
+            output,
+        }
     }
 
     fn client(&self) -> JitInfo<'_> {
@@ -78,7 +95,17 @@ impl<'a> Server<'a> {
         unsafe { JitInfo::new(NonNull::from(self).cast()) }
     }
 
-    /// The start of every slot: the server, with the meter paused until the result is dropped.
+    /// For a slot that does nothing in a replay. Pausing the meter would cost the JIT more than the call does.
+    ///
+    /// # Safety
+    /// `this` must be a live server.
+    #[inline]
+    unsafe fn runtime_of(this: This) -> Option<JitInfo<'a>> {
+        // SAFETY: the caller vouches for it.
+        unsafe { this.cast::<Self>().as_ref() }.live()
+    }
+
+    /// The start of every other slot: the server, with the meter paused until the result is dropped.
     ///
     /// # Safety
     /// `this` must be a live server.
@@ -102,13 +129,13 @@ impl<'a> Server<'a> {
     }
 
     /// The answer to `question` about `inputs`. `ask` gets it from the runtime, where there is one to be asked.
-    #[inline]
+    #[inline(always)]
     fn answer<T: Value<'a>>(&self, question: Question, inputs: impl Input, ask: impl FnOnce(JitInfo<'a>) -> T) -> T {
         self.answer_shared_if(question, inputs, ask, |_| true)
     }
 
     /// The same, for a question of which only some answers may be shared.
-    #[inline]
+    #[inline(always)]
     fn answer_shared_if<T: Value<'a>>(
         &self,
         question: Question,
@@ -116,10 +143,26 @@ impl<'a> Server<'a> {
         ask: impl FnOnce(JitInfo<'a>) -> T,
         is_shareable: impl FnOnce(&T) -> bool,
     ) -> T {
-        let mut key = Key::new(question, self.root);
-        inputs.add_to(&mut key);
+        match self.steady.and_then(|steady| steady.get(Key::hash_for(question, self.root, &inputs))) {
+            Some([ANSWERED, answer @ ..]) => Decoder::new(answer, self.arena).read(),
+            Some(_) => unwind::throw(),
+            None => self.answer_from_source(question, inputs, ask, is_shareable),
+        }
+    }
+
+    /// Kept out of the slots, whose code competes with the JIT's for the processor's caches.
+    #[inline(never)]
+    fn answer_from_source<T: Value<'a>>(
+        &self,
+        question: Question,
+        inputs: impl Input,
+        ask: impl FnOnce(JitInfo<'a>) -> T,
+        is_shareable: impl FnOnce(&T) -> bool,
+    ) -> T {
+        let mut buffer = KeyBuffer::default();
+        let key = Key::new(question, self.root, &inputs, &mut buffer, self.arena);
         let known = match self.source {
-            Source::Replay(answers) => answers.find(key.bytes(), key.is_shareable),
+            Source::Replay(answers) => answers.find(&key),
             Source::Runtime(recording, Purpose::Compile) => {
                 return recording.ask(&key, Purpose::Compile, ask, is_shareable);
             }
@@ -131,7 +174,7 @@ impl<'a> Server<'a> {
         match known {
             Some([ANSWERED, answer @ ..]) => Decoder::new(answer, self.arena).read(),
             Some(_) => unwind::throw(),
-            None => self.miss(key.question),
+            None => self.miss(question),
         }
     }
 

@@ -28,19 +28,27 @@ pub struct Outcome {
 impl Outcome {
     /// The text reported under `key`, one of [`metadata`](crate::metadata).
     pub fn reported(&self, key: &std::ffi::CStr) -> Option<String> {
-        let (_, value) = self.metadata.iter().find(|(name, _)| name.as_bytes() == key.to_bytes())?;
-        Some(String::from_utf8_lossy(value).into_owned())
+        reported(&self.metadata, key)
     }
+}
+
+/// The text that is under `key` among what a JIT gave to `reportMetadata`.
+pub fn reported(metadata: &[(String, Vec<u8>)], key: &std::ffi::CStr) -> Option<String> {
+    let (_, value) = metadata.iter().find(|(name, _)| name.as_bytes() == key.to_bytes())?;
+    Some(String::from_utf8_lossy(value).into_owned())
 }
 
 /// Everything that a JIT hands over for a method. Relocations are listed, not applied.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// Read-only data.
+    #[serde(with = "serde_bytes")]
     pub data: Vec<u8>,
     /// In order of section and offset.
     pub relocations: Vec<Relocation>,
+    #[serde(with = "serde_bytes")]
     pub gc_info: Vec<u8>,
     pub unwind: Vec<Unwind>,
     pub eh_clauses: Vec<EhClause>,
@@ -75,5 +83,6 @@ pub struct Unwind {
     pub start: u32,
     pub end: u32,
     pub kind: FuncKind,
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
 }

@@ -18,6 +18,8 @@ const USUAL_ENTRIES: usize = 400;
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
     pub key: &'a [u8],
+    /// [`Key::hash`].
+    pub key_hash: u64,
     pub answer: &'a [u8],
     /// How often the question had been asked before it got this answer. The runtime's answers can change, for one
     /// thing because each interface call gets a cell of its own.
@@ -42,7 +44,8 @@ struct History {
 struct Transcript<'a> {
     /// Each with the index of the next answer to its question.
     entries: Vec<(Entry<'a>, Option<usize>)>,
-    histories: FxHashMap<&'a [u8], History>,
+    /// By [`Key::hash`].
+    histories: FxHashMap<u64, History>,
     scratch: Vec<u8>,
 }
 
@@ -103,8 +106,9 @@ impl<'a> Recording<'a> {
 
     /// Whether the latest compile or rehearsal asked `question` about anything.
     pub fn just_asked(&self, question: Question) -> bool {
-        let histories = &self.transcript.borrow().histories;
-        histories.iter().any(|(key, history)| history.run == self.run.get() && key[0] == question as u8)
+        let Transcript { entries, histories, .. } = &*self.transcript.borrow();
+        let is_question = |history: &History| entries[history.first].0.key[0] == question as u8;
+        histories.values().any(|history| history.run == self.run.get() && is_question(history))
     }
 
     /// The method to compile, as bytes.
@@ -131,7 +135,7 @@ impl<'a> Recording<'a> {
     /// The answer that a replay would give at this point.
     pub(super) fn find(&self, key: &Key) -> Option<&'a [u8]> {
         let Transcript { entries, histories, .. } = &mut *self.transcript.borrow_mut();
-        let history = histories.get_mut(key.bytes())?;
+        let history = histories.get_mut(&key.hash())?;
         if history.run != self.run.get() {
             (history.current, history.asked, history.run) = (history.first, 0, self.run.get());
         }
@@ -150,7 +154,7 @@ impl<'a> Recording<'a> {
         ask: impl FnOnce(JitInfo<'a>) -> T,
         is_shareable: impl FnOnce(&T) -> bool,
     ) -> T {
-        struct IfThrown<'r, 'a>(&'r Recording<'a>, &'r Key, Purpose);
+        struct IfThrown<'r, 'a>(&'r Recording<'a>, &'r Key<'r>, Purpose);
 
         impl Drop for IfThrown<'_, '_> {
             fn drop(&mut self) {
@@ -173,7 +177,7 @@ impl<'a> Recording<'a> {
         scratch.clear();
         encode(scratch);
         let index = entries.len();
-        let (key_bytes, asked_before) = match histories.get_mut(key.bytes()) {
+        let (key_bytes, asked_before) = match histories.get_mut(&key.hash()) {
             Some(history) => {
                 history.asked += 1;
                 let (latest, next) = &mut entries[history.current];
@@ -184,13 +188,13 @@ impl<'a> Recording<'a> {
                 (latest.key, history.asked - 1)
             }
             None => {
-                let key = &*self.arena.alloc_slice_copy(key.bytes());
-                histories.insert(key, History { first: index, current: index, asked: 1, run: self.run.get() });
-                (key, 0)
+                histories.insert(key.hash(), History { first: index, current: index, asked: 1, run: self.run.get() });
+                (&*self.arena.alloc_slice_copy(key.bytes()), 0)
             }
         };
         let entry = Entry {
             key: key_bytes,
+            key_hash: key.hash(),
             answer: self.arena.alloc_slice_copy(scratch),
             asked_before,
             is_shareable: is_shareable && key.is_shareable,

@@ -3,13 +3,16 @@
 use bumpalo::Bump;
 
 use super::codec::Decoder;
-use super::{Outcome, Server, Source};
+use super::{Key, Outcome, Server, Source, SteadyAnswers};
 use crate::{Compiler, InstructionSets, JitInfo, MethodInfo, unwind};
 
 /// Recorded answers.
 pub trait Answers {
-    /// The next answer to the question `key`. If `is_shareable`, an answer that another compile got will do.
-    fn find(&self, key: &[u8], is_shareable: bool) -> Option<&[u8]>;
+    /// Questions that these answer never come to [`find`](Self::find).
+    fn steady(&self) -> Option<&SteadyAnswers<'_>>;
+
+    /// The next answer to the question. If it is shareable, an answer that another compile got will do.
+    fn find(&self, key: &Key) -> Option<&[u8]>;
 }
 
 /// Lets a meter count only the JIT's own work. `resume` is called just before the JIT runs and after each answer;

@@ -68,6 +68,15 @@ impl InstanceField {
     }
 }
 
+/// The method of a call that a JIT asked about, if the JIT may expand it as it likes.
+pub fn called_intrinsic(key: &[u8], answer: &[u8]) -> Option<MethodHandle> {
+    let ([slot, ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
+    Question::from_slot(*slot).filter(|question| *question == Question::getCallInfo)?;
+    let arena = Bump::new();
+    let call: CallInfo = Decoder::new(outputs, &arena).read();
+    call.method_flags.contains(MethodFlags::INTRINSIC).then_some(call.method)
+}
+
 /// Whether a class's constructor had run when a JIT asked. The answer shapes the code.
 #[derive(Clone, Copy, Debug)]
 pub struct ClassInit {

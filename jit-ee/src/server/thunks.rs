@@ -12,7 +12,7 @@ macro_rules! thunk {
     ($name:ident $rust:ident Effect ($($in:ident: $ty:ty),*) -> ()) => {
         unsafe extern "C-unwind" fn $rust(this: This, $($in: $ty),*) {
             // SAFETY: this is a server's vtable.
-            if let Some(runtime) = unsafe { Server::enter(this) }.live() {
+            if let Some(runtime) = unsafe { Server::runtime_of(this) } {
                 runtime.$rust($($in),*);
             }
         }

@@ -6,9 +6,8 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::compare::{self, CompareArgs};
-use crate::extracts::ExtractArgs;
 use crate::meters::Metering;
-use crate::report_args::ReportArgs;
+use crate::report_args::ComparisonOutput;
 
 /// Compare the code that two JITs, or two settings of one, generate
 #[derive(Args)]
@@ -21,18 +20,14 @@ pub struct Asmdiffs {
     compare: CompareArgs,
 
     #[command(flatten)]
-    report: ReportArgs,
-
-    #[command(flatten)]
-    extracts: ExtractArgs,
+    output: ComparisonOutput,
 }
 
 impl Asmdiffs {
     pub fn run(self) -> Result<ExitCode> {
-        self.report.check()?;
-        self.extracts.check(&self.compare.corpus)?;
+        self.output.check(&self.compare.corpus)?;
         let comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN)?;
-        self.report.emit(&comparison).and(self.extracts.write_comparison(&comparison))?;
+        self.output.emit(&comparison)?;
         Ok(compare::exit_status(&comparison))
     }
 }

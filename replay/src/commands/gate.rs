@@ -10,10 +10,9 @@ use jit_reports::gate::{self, Acceptance, Bound, Scope};
 use jit_reports::{Comparison, Saved};
 
 use crate::compare::{self, CompareArgs};
-use crate::extracts::ExtractArgs;
 use crate::input::{self, MIB};
-use crate::meters::{MeterArgs, Metering};
-use crate::report_args::ReportArgs;
+use crate::meters::{ExplainedMeterArgs, Metering};
+use crate::report_args::ComparisonOutput;
 use crate::select::MethodPatterns;
 
 const MAX_RULES_BYTES: u64 = 4 * MIB;
@@ -57,17 +56,10 @@ pub struct Gate {
     results: Vec<PathBuf>,
 
     #[command(flatten)]
-    meter: MeterArgs,
-
-    /// Attribute the change in jit_instructions to functions and passes (needs Valgrind)
-    #[arg(long)]
-    explain: bool,
+    measuring: ExplainedMeterArgs,
 
     #[command(flatten)]
-    report: ReportArgs,
-
-    #[command(flatten)]
-    extracts: ExtractArgs,
+    output: ComparisonOutput,
 }
 
 #[derive(Args)]
@@ -121,23 +113,20 @@ impl Gate {
     pub fn run(self) -> Result<ExitCode> {
         let gate = self.limits.read()?;
         let patterns = accepted_patterns(&gate)?;
-        self.report.check()?;
-        self.extracts.check(&self.compare.corpus)?;
+        self.output.check(&self.compare.corpus)?;
         let mut comparison = if self.results.is_empty() { self.measure(&gate)? } else { self.load()? };
         let verdict = gate.judge(&comparison, &|pattern, name| patterns[pattern].matches(name));
         let status = if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         comparison.gate = Some(verdict);
-        self.report.emit(&comparison).and(self.extracts.write_comparison(&comparison))?;
+        self.output.emit(&comparison)?;
         Ok(status)
     }
 
     /// Meters are slow, so one runs only if a rule or the user asks for it.
     fn measure(&self, gate: &gate::Gate) -> Result<Comparison> {
         let (metering, note) = match () {
-            () if !self.meter.is_auto() || self.explain || gate.needs_instruction_counts() => {
-                self.meter.choose(self.explain)?
-            }
-            () if gate.needs_time() => (self.meter.repeated_time(), None),
+            () if self.measuring.are_given() || gate.needs_instruction_counts() => self.measuring.choose()?,
+            () if gate.needs_time() => (self.measuring.meter.repeated_time(), None),
             () => (Metering::PLAIN, None),
         };
         let mut comparison = compare::run(&self.compare, "gate", metering)?;

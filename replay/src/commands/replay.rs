@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 use clap::Args;
 use jit_reports::Replayed;
 
-use crate::compare::{Side, namer};
+use crate::compare::Side;
 use crate::corpus::{Corpus, CorpusArgs};
-use crate::disasm::{Addresses, Detail, Listing};
+use crate::disasm::Detail;
 use crate::dotnet;
 use crate::extracts::{self, ExtractArgs};
-use crate::jits::{JitArgs, JitName};
+use crate::jits::{JitName, SoleJitArgs};
 use crate::meters::Metering;
 use crate::report_args::ReportArgs;
 use crate::workers::{Batch, WorkerArgs};
@@ -26,12 +26,8 @@ pub struct Replay {
     #[command(flatten)]
     corpus: CorpusArgs,
 
-    /// core, ryujit, a library's path, git:REV or worktree
-    #[arg(long, default_value = "core", help_heading = "JITs")]
-    jit: JitName,
-
     #[command(flatten)]
-    jits: JitArgs,
+    jit: SoleJitArgs,
 
     #[command(flatten)]
     workers: WorkerArgs,
@@ -55,7 +51,7 @@ impl Replay {
         self.report.check()?;
         self.extracts.check(&self.corpus)?;
         let corpus = Corpus::open(&self.corpus)?;
-        let side = Side::new(self.jits.resolve(&self.jit, &[])?, Metering::PLAIN, &self.workers)?;
+        let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.comparing_with_recorded();
         let rows = self.workers.map_batches(&corpus, |batch| self.replay_batch(&side, batch))?;
         let rows: Vec<Row> = rows.into_iter().flatten().collect();
         let extracted = self.write_extracts(&corpus, &rows);
@@ -63,7 +59,7 @@ impl Replay {
         let compile_nanoseconds = rows.iter().map(|row| row.nanoseconds).sum();
         let methods = rows.into_iter().map(|row| row.replayed).collect();
         let replay = jit_reports::Replay {
-            target: self.jits.target.map(|target| target.to_string()),
+            target: self.jit.common.target.map(|target| target.to_string()),
             selection: corpus.selection_text(),
             notes: corpus
                 .notes()
@@ -72,7 +68,7 @@ impl Replay {
                 .chain(other_build_note(&side, &corpus))
                 .collect(),
             compile_nanoseconds,
-            ..jit_reports::Replay::new(side.jit().subject(self.jits.target), corpus.sources(), methods)
+            ..jit_reports::Replay::new(side.jit().subject(self.jit.common.target), corpus.sources(), methods)
         };
         self.report.emit(&replay).and(extracted)?;
         Ok(if replay.summary.omitted.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -83,11 +79,9 @@ impl Replay {
         let mut rows = Vec::new();
         for (id, compilation) in batch.member.ids(batch.indices)?.into_iter().zip(side.compile(batch)?) {
             let mut listing = None;
-            if let (Some(_), Ok(code)) = (&self.extracts.listings, &compilation.result) {
+            if self.extracts.listings.is_some() {
                 let context = reader.context(id.context as usize - 1).with_context(|| batch.member.unreadable())?;
-                let names = namer(&context, &[&compilation]);
-                let machine = side.jit().machine();
-                listing = Some(Listing::new(code, machine, &names, Addresses::Exact).text(&id, Detail::Instructions));
+                listing = side.listing(&context, &id, &compilation, Detail::Instructions);
             }
             let outcome = side.outcome(&compilation, batch.member, id.context);
             let replayed = Replayed { id, outcome, same_as_recorded: compilation.same_as_recorded };

@@ -11,8 +11,8 @@ use jit_reports::{ContextId, Outcome};
 use crate::args::JitOption;
 use crate::compare::{Side, namer};
 use crate::corpus::{Corpus, CorpusArgs, Member};
-use crate::disasm::{self, Addresses, Detail, Listing, ObjectFile};
-use crate::jits::{JitArgs, JitName};
+use crate::disasm::{self, Detail, ObjectFile};
+use crate::jits::SoleJitArgs;
 use crate::meters::Metering;
 use crate::output;
 use crate::workers::{Batch, Compilation, WorkerArgs};
@@ -47,12 +47,8 @@ pub struct Show {
     #[command(flatten)]
     corpus: CorpusArgs,
 
-    /// core, ryujit, a library's path, git:REV or worktree
-    #[arg(long, default_value = "core", help_heading = "JITs")]
-    jit: JitName,
-
     #[command(flatten)]
-    jits: JitArgs,
+    jit: SoleJitArgs,
 
     #[command(flatten)]
     workers: WorkerArgs,
@@ -78,7 +74,7 @@ impl Show {
         let corpus = Corpus::open(&self.corpus)?;
         corpus.notes().iter().for_each(|note| output::note(note));
         let dump = self.dump.clone().map(|value| JitOption { name: DUMP_OPTION.into(), value });
-        let jit = self.jits.resolve(&self.jit, dump.as_slice())?;
+        let jit = self.jit.resolve(dump.as_slice())?;
         let object = self.object.as_ref().map(|_| ObjectFile::new(jit.machine()));
         let side = Side::new(jit, Metering::PLAIN, &self.workers)?;
         let mut shown = Shown { args: &self, side, object, compiled: 0, failed: 0 };
@@ -113,11 +109,10 @@ impl Shown<'_> {
             sections.extend(context.inspect(disasm::il_listing));
         }
         sections.extend(Some(compiled.dump.clone()).filter(|dump| !dump.is_empty()));
+        let detail = if self.args.bytes { Detail::Encodings } else { Detail::Instructions };
+        sections.extend(self.side.listing(&context, id, compiled, detail));
         if let Ok(code) = &compiled.result {
-            let names = namer(&context, &[compiled]);
-            let detail = if self.args.bytes { Detail::Encodings } else { Detail::Instructions };
-            sections.push(Listing::new(code, self.side.jit().machine(), &names, Addresses::Exact).text(id, detail));
-            self.object.iter_mut().try_for_each(|object| object.add(&id.name, code, &names))?;
+            self.object.iter_mut().try_for_each(|object| object.add(&id.name, code, &namer(&context, &[compiled])))?;
             self.compiled += 1;
         } else {
             let outcome = self.side.outcome(compiled, member, id.context);

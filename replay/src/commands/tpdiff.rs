@@ -6,9 +6,8 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::compare::{self, CompareArgs};
-use crate::extracts::ExtractArgs;
-use crate::meters::MeterArgs;
-use crate::report_args::ReportArgs;
+use crate::meters::ExplainedMeterArgs;
+use crate::report_args::ComparisonOutput;
 
 /// Compare the instructions that two JITs execute while compiling, and find where a change comes from
 #[derive(Args)]
@@ -20,27 +19,19 @@ pub struct Tpdiff {
     compare: CompareArgs,
 
     #[command(flatten)]
-    meter: MeterArgs,
-
-    /// Attribute the change to the JIT's functions and, for jit-core, its passes (needs Valgrind)
-    #[arg(long)]
-    explain: bool,
+    measuring: ExplainedMeterArgs,
 
     #[command(flatten)]
-    report: ReportArgs,
-
-    #[command(flatten)]
-    extracts: ExtractArgs,
+    output: ComparisonOutput,
 }
 
 impl Tpdiff {
     pub fn run(self) -> Result<ExitCode> {
-        self.report.check()?;
-        self.extracts.check(&self.compare.corpus)?;
-        let (metering, note) = self.meter.choose(self.explain)?;
+        self.output.check(&self.compare.corpus)?;
+        let (metering, note) = self.measuring.choose()?;
         let mut comparison = compare::run(&self.compare, "tpdiff", metering)?;
         comparison.notes.extend(note);
-        self.report.emit(&comparison).and(self.extracts.write_comparison(&comparison))?;
+        self.output.emit(&comparison)?;
         Ok(compare::exit_status(&comparison))
     }
 }

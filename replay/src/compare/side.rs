@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jit_collections::{Context, names};
 use jit_ee::server::Symbol;
-use jit_reports::{Metrics, Outcome};
+use jit_reports::{ContextId, Metrics, Outcome};
 
 use super::results::ResultCache;
 use crate::corpus::{Corpus, Member};
-use crate::disasm;
+use crate::disasm::{self, Addresses, Detail, Listing};
 use crate::jits::Jit;
 use crate::meters::{FunctionTable, Metering};
 use crate::workers::{Batch, Compilation, NoCode, Pool, WorkerArgs};
@@ -39,6 +39,10 @@ impl Side {
         Ok(self)
     }
 
+    pub fn comparing_with_recorded(self) -> Self {
+        Self { pool: self.pool.comparing_with_recorded(), ..self }
+    }
+
     pub fn jit(&self) -> &Jit {
         &self.pool.jit
     }
@@ -55,6 +59,18 @@ impl Side {
     /// Stores the new results in the cache, if there is one.
     pub fn finish(&self) {
         self.cache.iter().for_each(ResultCache::save);
+    }
+
+    /// The listing of `compilation` of `context`, if it has code.
+    pub fn listing<'a>(
+        &self,
+        context: &'a Context<'a>,
+        id: &ContextId,
+        compilation: &Compilation,
+        detail: Detail,
+    ) -> Option<String> {
+        let (code, names) = (compilation.result.as_ref().ok()?, namer(context, &[compilation]));
+        Some(Listing::new(code, self.jit().machine(), &names, Addresses::Exact).text(id, detail))
     }
 
     /// What reports say of `compilation`, which is of the context `number` of `member`.

@@ -4,6 +4,8 @@
 //! them. A loop is a set of blocks that can all reach each other. The loops inside it are those that remain without the
 //! blocks at which it is entered, so a loop with several entries counts once and the layout of the code plays no part.
 
+use smallvec::SmallVec;
+
 use super::Instruction;
 use super::switches::Switch;
 
@@ -21,9 +23,12 @@ pub fn depths(instructions: &[Instruction], switches: &[Switch], most: u32) -> O
 struct Graph {
     /// For each instruction.
     block_of: Vec<usize>,
-    successors: Vec<Vec<usize>>,
-    predecessors: Vec<Vec<usize>>,
+    successors: Neighbours,
+    predecessors: Neighbours,
 }
+
+/// Few blocks have more.
+type Neighbours = Vec<SmallVec<[usize; 2]>>;
 
 impl Graph {
     fn new(instructions: &[Instruction], switches: &[Switch]) -> Self {
@@ -43,7 +48,7 @@ impl Graph {
             edges.extend((starts[index] && falls_in).then_some((index - 1, index)));
         }
         let blocks = block_of.last().map_or(0, |last| last + 1);
-        let (mut successors, mut predecessors) = (vec![Vec::new(); blocks], vec![Vec::new(); blocks]);
+        let (mut successors, mut predecessors) = (vec![SmallVec::new(); blocks], vec![SmallVec::new(); blocks]);
         for (from, to) in edges {
             successors[block_of[from]].push(block_of[to]);
             predecessors[block_of[to]].push(block_of[from]);

@@ -82,6 +82,23 @@ pub struct JitArgs {
     pub dotnet: Option<PathBuf>,
 }
 
+/// The JIT of a command that has only one.
+#[derive(Args)]
+pub struct SoleJitArgs {
+    /// core, ryujit, a library's path, git:REV or worktree
+    #[arg(long, default_value = "core", help_heading = "JITs")]
+    jit: JitName,
+
+    #[command(flatten)]
+    pub common: JitArgs,
+}
+
+impl SoleJitArgs {
+    pub fn resolve(&self, own_options: &[JitOption]) -> Result<Jit> {
+        self.common.resolve(&self.jit, own_options)
+    }
+}
+
 /// A library and the settings to run it with.
 #[derive(Clone)]
 pub struct Jit {

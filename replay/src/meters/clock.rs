@@ -7,22 +7,45 @@ use std::cell::Cell;
 
 use jit_ee::server::Hooks;
 
+/// A reading this recent, about 20 microseconds, also serves as the start of the next compile: the thread cannot have
+/// waited for long in between.
+const RECENT_CYCLES: u64 = 60_000;
+
+/// Both clocks at one moment.
+#[derive(Clone, Copy)]
+struct Reading {
+    nanoseconds: u64,
+    cycles: u64,
+}
+
+impl Reading {
+    fn now() -> Self {
+        Self { nanoseconds: thread_nanoseconds(), cycles: cycles() }
+    }
+}
+
 thread_local! {
     /// The cycles spent in the JIT, less the time of the last `resume` while the JIT is running.
     static JIT_CYCLES: Cell<u64> = const { Cell::new(0) };
+    static LATEST: Cell<Reading> = const { Cell::new(Reading { nanoseconds: 0, cycles: 0 }) };
 }
 
 /// Runs `compile`, and gives the nanoseconds of CPU time between its `resume`s and `pause`s.
 pub fn measure<T>(compile: impl FnOnce(Hooks) -> T) -> (T, u64) {
     JIT_CYCLES.set(0);
-    let (start_time, start_cycles) = (thread_nanoseconds(), cycles());
+    let start = Some(LATEST.get()).filter(|latest| cycles().wrapping_sub(latest.cycles) < RECENT_CYCLES);
+    let start = start.unwrap_or_else(Reading::now);
     let result = compile(Hooks {
         resume: || JIT_CYCLES.set(JIT_CYCLES.get().wrapping_sub(cycles())),
         pause: || JIT_CYCLES.set(JIT_CYCLES.get().wrapping_add(cycles())),
     });
-    let all_cycles = cycles().wrapping_sub(start_cycles).max(1);
+    let (last_cycle, end) = (cycles(), Reading::now());
+    LATEST.set(end);
+    // The system call is our own work. It is also where a thread is often put aside, which takes no CPU time.
+    let reading_cycles = end.cycles.wrapping_sub(last_cycle).min(RECENT_CYCLES);
+    let all_cycles = last_cycle.wrapping_sub(start.cycles).saturating_add(reading_cycles).max(1);
     let share = JIT_CYCLES.get().min(all_cycles) as f64 / all_cycles as f64;
-    (result, ((thread_nanoseconds() - start_time) as f64 * share) as u64)
+    (result, ((end.nanoseconds - start.nanoseconds) as f64 * share) as u64)
 }
 
 fn cycles() -> u64 {

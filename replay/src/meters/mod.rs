@@ -45,11 +45,29 @@ pub struct MeterArgs {
     rounds: u32,
 }
 
-impl MeterArgs {
-    pub fn is_auto(&self) -> bool {
-        matches!(self.meter, MeterChoice::Auto)
+/// The meter of a comparison of two JITs.
+#[derive(Args)]
+pub struct ExplainedMeterArgs {
+    #[command(flatten)]
+    pub meter: MeterArgs,
+
+    /// Attribute the change in instructions to the JIT's functions and, for jit-core, its passes (needs Valgrind)
+    #[arg(long)]
+    explain: bool,
+}
+
+impl ExplainedMeterArgs {
+    /// Whether the user has asked for a meter.
+    pub fn are_given(&self) -> bool {
+        self.explain || !matches!(self.meter.meter, MeterChoice::Auto)
     }
 
+    pub fn choose(&self) -> Result<(Metering, Option<String>)> {
+        self.meter.choose(self.explain)
+    }
+}
+
+impl MeterArgs {
     /// The time meter, whatever else the machine offers.
     pub fn repeated_time(&self) -> Metering {
         Metering { rounds: self.rounds, ..Metering::PLAIN }

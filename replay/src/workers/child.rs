@@ -1,7 +1,6 @@
 //! The worker process: it loads one JIT, and compiles the contexts that it is told to.
 
-use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -12,14 +11,17 @@ use jit_ee::server::{Replay, Symbol};
 use jit_ee::{Compiler, Library, SettingsHost};
 
 use super::protocol::{self, Acknowledgement, Compilation, Job, Setup};
+use super::results::Outbox;
 use super::{isa, settings, status};
 use crate::meters::Gauge;
 use crate::{corpus, output};
 
+const NOT_FOR_USERS: &str = "a worker is started by other commands";
+
 /// Serves the command at the other end of standard input until it hangs up.
 pub fn serve() -> Result<()> {
-    let mut channel = Channel::take_over()?;
-    let setup: Setup = protocol::receive(&mut channel.socket).context("a worker is started by other commands")?;
+    let mut channel = Channel::take_over().context(NOT_FOR_USERS)?;
+    let setup: Setup = protocol::receive(&mut channel.socket).context(NOT_FOR_USERS)?;
     let served = Driver::start(setup).and_then(|mut driver| {
         let mut next = channel.next_job();
         while let Some(job) = next {
@@ -32,14 +34,14 @@ pub fn serve() -> Result<()> {
 
 struct Channel {
     socket: BufReader<UnixStream>,
-    results: File,
+    results: Outbox,
 }
 
 impl Channel {
     /// Moves the results away from standard output, where a JIT may print. What it prints goes to standard error.
     fn take_over() -> io::Result<Self> {
         let socket = BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into());
-        let results = io::stdout().as_fd().try_clone_to_owned()?.into();
+        let results = Outbox::new(io::stdout().as_fd().try_clone_to_owned()?.into())?;
         let no_core_dumps = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the limit is readable, and standard output stays open.
         unsafe {
@@ -99,7 +101,7 @@ impl Driver {
             for &index in &job.indices {
                 let context = reader.context(index as usize).with_context(unreadable)?;
                 let compilation = self.compile(&context, unreadable)?;
-                channel.results.write_all(&protocol::encode(&compilation)?)?;
+                channel.results.add(&compilation)?;
             }
             match channel.next_job() {
                 Some(next) if next.collection == file => job = next,
@@ -120,8 +122,12 @@ impl Driver {
             self.replay.hooks = hooks;
             context.replay(&mut self.replay, self.compiler)
         })?;
-        let (outcome, recorded) = (outcome.with_context(&unreadable)?, context.recorded().with_context(&unreadable)?);
-        let compilation = status::judge(outcome, &recorded, cost, SettingsHost::take_slab_bytes() as u64)?;
+        let (outcome, recorded) =
+            outcome.and_then(|outcome| Ok((outcome, context.recorded_status()?))).with_context(&unreadable)?;
+        let mut compilation = status::judge(outcome, &recorded, cost, SettingsHost::take_slab_bytes() as u64)?;
+        if let (Ok(code), true) = (&compilation.result, self.setup.compares_with_recorded) {
+            compilation.same_as_recorded = *code == context.recorded().with_context(&unreadable)?.code;
+        }
         Ok(Compilation { pooled: pooled_addresses(context), ..compilation })
     }
 

@@ -1,10 +1,9 @@
 //! The command's end of one worker process: starting it, watching it, and saying how it died.
 
 use std::ffi::CStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
@@ -15,7 +14,7 @@ use jit_reports::Meter;
 
 use super::Limits;
 use super::protocol::{self, Acknowledgement, Compilation, Job, Setup};
-use crate::embedded::NamelessFile;
+use super::results::Inbox;
 use crate::meters::ValgrindTool;
 use crate::process;
 
@@ -30,7 +29,7 @@ const PAGES_PER_MIB: u64 = 256;
 pub struct Worker {
     child: Child,
     socket: BufReader<UnixStream>,
-    results: File,
+    results: Inbox,
     limits: Limits,
 }
 
@@ -54,9 +53,9 @@ impl Worker {
         };
         let (socket, workers_end) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TICK))?;
-        let results = results_file()?;
+        let results = Inbox::new()?;
         // Binding symbols lazily would charge the dynamic linker's work to whichever method came first.
-        command.arg("worker").env("LD_BIND_NOW", "1").stdin(OwnedFd::from(workers_end)).stdout(results.try_clone()?);
+        command.arg("worker").env("LD_BIND_NOW", "1").stdin(OwnedFd::from(workers_end)).stdout(results.0.try_clone()?);
         let child = process::die_with_parent(&mut command).spawn().context("cannot start a worker")?;
         drop(command);
         let mut worker = Self { child, socket: BufReader::new(socket), results, limits };
@@ -69,7 +68,7 @@ impl Worker {
     /// Gives the results so far, and the worker if it is alive. If it died, the last result says why.
     pub fn run(mut self, job: &Job) -> Result<(Vec<Compilation>, Option<Self>)> {
         let waited = self.order(job, self.limits.timeout)?;
-        let mut compilations = self.take_results(job.indices.len())?;
+        let mut compilations = self.results.take(job.indices.len())?;
         let reason = match waited {
             Waited::Acknowledged(Err(message)) => bail!(message),
             Waited::Acknowledged(Ok(())) if compilations.len() == job.indices.len() => {
@@ -94,7 +93,7 @@ impl Worker {
             if !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) {
                 break;
             }
-            let written = self.results.metadata()?.len();
+            let written = self.results.progress()?;
             (progress, stalled) = (written, if written == progress { stalled + TICK } else { Duration::ZERO });
             if stalled >= timeout {
                 return self.kill(format!("hung: no result in {} s (--timeout)", timeout.as_secs_f64()));
@@ -107,14 +106,6 @@ impl Worker {
             Ok(acknowledgement) => Ok(Waited::Acknowledged(acknowledgement)),
             Err(_) => self.cause_of_death().map(Waited::Died),
         }
-    }
-
-    fn take_results(&mut self, most: usize) -> Result<Vec<Compilation>> {
-        let mut bytes = vec![0; self.results.metadata()?.len() as usize];
-        self.results.read_exact_at(&mut bytes, 0)?;
-        self.results.set_len(0)?;
-        let mut rest = &bytes[..];
-        Ok(std::iter::from_fn(|| protocol::decode(&mut rest).ok()).take(most).collect())
     }
 
     /// Resident memory that is not a mapped file, such as the collection.
@@ -148,12 +139,6 @@ impl Drop for Worker {
         let _ = self.socket.fill_buf();
         let _ = self.kill(String::new());
     }
-}
-
-/// Writes are appended, so that they start again at the front once the file has been emptied.
-fn results_file() -> Result<File> {
-    let file = NamelessFile::in_memory(c"results", &[])?;
-    Ok(File::options().read(true).append(true).open(file.path())?)
 }
 
 fn signal_name(signal: i32) -> String {

@@ -7,6 +7,7 @@ mod child;
 mod handle;
 mod isa;
 mod protocol;
+mod results;
 mod schedule;
 pub mod settings;
 mod status;
@@ -54,8 +55,15 @@ impl Pool {
             target: jit.target,
             meter,
             functions: functions.to_vec(),
+            compares_with_recorded: false,
         };
         Self { jit, setup, limits: args.limits(), idle: Mutex::default() }
+    }
+
+    /// Has each result say whether its code is the recorded code.
+    pub fn comparing_with_recorded(mut self) -> Self {
+        self.setup.compares_with_recorded = true;
+        self
     }
 
     /// One result for each of `indices`, in order. An error is wrong usage or unreadable input.

@@ -1,7 +1,6 @@
 //! What the command and its workers say to each other.
 //!
-//! Orders and their acknowledgements go over a socket. Results are appended to a file in memory, one as each context
-//! ends: the command sleeps through a whole job, and still knows where a worker was if it dies.
+//! Orders and their acknowledgements go over a socket, and [results](super::results) through shared memory.
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -27,6 +26,8 @@ pub struct Setup {
     pub target: Option<Target>,
     pub meter: Meter,
     pub functions: Vec<Function>,
+    /// Whether to find out [`Compilation::same_as_recorded`], which otherwise is false.
+    pub compares_with_recorded: bool,
 }
 
 /// Contexts to compile, each of which adds a [`Compilation`] to the results. An [`Acknowledgement`] follows.
@@ -73,7 +74,13 @@ impl Compilation {
 }
 
 pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
-    Ok(bincode::serde::encode_to_vec(message, bincode::config::standard())?)
+    let mut bytes = Vec::new();
+    encode_into(message, &mut bytes).map(|()| bytes)
+}
+
+pub fn encode_into(message: &impl Serialize, bytes: &mut Vec<u8>) -> Result<()> {
+    bincode::serde::encode_into_std_write(message, bytes, bincode::config::standard())?;
+    Ok(())
 }
 
 /// Takes one message from the front of `bytes`.

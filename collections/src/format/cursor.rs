@@ -1,0 +1,84 @@
+//! Reading the frames that hold answers. They are in bincode like the rest, but replay reads millions of their
+//! numbers, and leaves their bytes where they are.
+
+use std::ops::Range;
+
+/// The first bytes of bincode's integers that are longer than one.
+const TWO_BYTES: u8 = 251;
+const FOUR_BYTES: u8 = 252;
+
+/// Each method gives nothing if the frame is damaged. No number in these frames has more than 32 bits.
+pub(crate) struct Cursor<'a> {
+    frame: &'a [u8],
+    position: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub(crate) fn new(frame: &'a [u8]) -> Self {
+        Self { frame, position: 0 }
+    }
+
+    #[inline]
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let bytes = *self.frame.get(self.position..)?.first_chunk()?;
+        self.position += N;
+        Some(bytes)
+    }
+
+    #[inline]
+    pub(crate) fn unsigned(&mut self) -> Option<u32> {
+        match self.array()? {
+            [small @ ..TWO_BYTES] => Some(small.into()),
+            [TWO_BYTES] => Some(u16::from_le_bytes(self.array()?).into()),
+            [FOUR_BYTES] => Some(u32::from_le_bytes(self.array()?)),
+            _ => None,
+        }
+    }
+
+    /// The sign is in the lowest bit.
+    #[inline]
+    pub(crate) fn signed(&mut self) -> Option<i32> {
+        self.unsigned().map(|bits| (bits >> 1).cast_signed() ^ -(bits & 1).cast_signed())
+    }
+
+    fn count(&mut self) -> Option<usize> {
+        Some(self.unsigned()? as usize).filter(|count| *count <= self.frame.len() - self.position)
+    }
+
+    /// Where a list of bytes lies in the frame.
+    pub(crate) fn bytes(&mut self) -> Option<Range<usize>> {
+        let count = self.count()?;
+        self.position += count;
+        Some(self.position - count..self.position)
+    }
+
+    /// A list of what `item` reads, unless that would take more memory than a frame may.
+    #[inline]
+    pub(crate) fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let count = self.count().filter(|count| count * size_of::<T>() <= super::frames::MAX_FRAME_SIZE)?;
+        let mut items = Vec::with_capacity(count);
+        for _ in 0..count {
+            items.push(item(self)?);
+        }
+        Some(items)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::frames::ENCODING;
+
+    #[test]
+    fn what_bincode_writes_is_read_back() {
+        let unsigned = vec![0, 250, 251, 0xFFFF, 0x1_0000, u32::MAX];
+        let signed = vec![0, -1, 125, -126, 40_000, i32::MIN, i32::MAX];
+        let frame = bincode::encode_to_vec((&unsigned, &signed, &b"abc"[..]), ENCODING).unwrap();
+        let read = |frame| {
+            let mut cursor = Cursor::new(frame);
+            Some((cursor.list(Cursor::unsigned)?, cursor.list(Cursor::signed)?, &frame[cursor.bytes()?]))
+        };
+        assert_eq!(read(&frame), Some((unsigned, signed, &b"abc"[..])));
+        assert!((0..frame.len()).all(|length| read(&frame[..length]).is_none()));
+    }
+}
