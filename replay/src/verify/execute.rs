@@ -36,6 +36,8 @@ pub struct Budget {
     /// Between two stops.
     pub time: Duration,
     pub stops: usize,
+    /// Whether to go on after allocating an exception, to see what its constructor's arguments throw.
+    pub builds_exceptions: bool,
 }
 
 /// One side's sandbox and what is loaded in it, which last from one method to the next.
@@ -81,6 +83,9 @@ pub struct Executor<'a, 'm> {
     noise: Noise,
     allocations: Heap,
     is_doomed: bool,
+    builds_exceptions: bool,
+    /// The classes of the exceptions that it has allocated.
+    exceptions: Vec<String>,
 }
 
 impl<'a, 'm> Executor<'a, 'm> {
@@ -106,6 +111,8 @@ impl<'a, 'm> Executor<'a, 'm> {
             noise: Noise::USUAL,
             allocations: Heap::new(ALLOCATIONS),
             is_doomed: false,
+            builds_exceptions: false,
+            exceptions: Vec::new(),
         };
         for (side, code) in code.into_iter().enumerate() {
             executor.side = side;
@@ -130,6 +137,7 @@ impl<'a, 'm> Executor<'a, 'm> {
 
     pub fn run(&mut self, side: usize, input: &Input, noise: Noise, budget: Budget) -> Result<Result<Run, Reason>> {
         (self.side, self.noise, self.allocations, self.is_doomed) = (side, noise, Heap::new(ALLOCATIONS), false);
+        self.builds_exceptions = budget.builds_exceptions;
         let Bench { machine, sandbox, linker } = &mut self.benches[self.side];
         sandbox.memory.area(INPUTS).copy_from_slice(&input.memory);
         sandbox.memory.area(ALLOCATIONS).fill(0);
@@ -140,18 +148,37 @@ impl<'a, 'm> Executor<'a, 'm> {
         sandbox.registers.clone_from(&call.registers);
         sandbox.registers.pc = self.entries[side];
 
-        let end = match self.run_to_end(&call, budget)? {
-            Err(_) if self.is_doomed => Ok(Ending::Threw(Exception::Unknown)),
-            end => end,
-        };
-        if matches!(end, Ok(Ending::Threw(_))) && self.has_handler() {
-            return Ok(Err(Reason::Handler));
-        }
+        let end = self.run_to_end(&call, budget)?;
+        let end = self.thrown(end);
         let memory = &mut self.benches[self.side].sandbox.memory;
         let allocations = self.allocations.clone();
-        let allocated = allocations.blocks.last().map_or(0, |last| last.offset + last.size);
-        let allocated_memory = memory.area(ALLOCATIONS)[..allocated].to_vec();
-        Ok(end.map(|ending| Run { ending, input_memory: memory.area(INPUTS).to_vec(), allocations, allocated_memory }))
+        let allocated_memory = memory.area(ALLOCATIONS)[..allocations.used()].to_vec();
+        let (inputs, used) = (memory.area(INPUTS), input.heap.used());
+        let ending = end.map(|ending| if input.heap.is_overrun(inputs) { Ending::Strayed } else { ending });
+        Ok(ending.map(|ending| Run { ending, input_memory: inputs[..used].to_vec(), allocations, allocated_memory }))
+    }
+
+    /// An operation with no single right result that the method, or a callee reached so far, uses.
+    pub fn unspecified_operation(&mut self) -> Result<Option<String>> {
+        self.known.iter().find_map(|&index| self.methods.unspecified_operation(index).transpose()).transpose()
+    }
+
+    /// How a run counts that has come to `end`: once it has made an exception, it is taken to throw that.
+    fn thrown(&mut self, end: End) -> End {
+        let mut exceptions = std::mem::take(&mut self.exceptions);
+        let exception = match end {
+            Err(Reason::Handler) => return end,
+            _ if !exceptions.is_empty() => {
+                if let Ok(Ending::Threw(Exception::Raised(name))) = end {
+                    exceptions.push(name.to_owned());
+                }
+                return Ok(Ending::Threw(Exception::Created(exceptions)));
+            }
+            Ok(Ending::Threw(exception)) => exception,
+            Err(_) if self.is_doomed => Exception::Unknown,
+            _ => return end,
+        };
+        if self.has_handler() { Err(Reason::Handler) } else { Ok(Ending::Threw(exception)) }
     }
 
     fn run_to_end(&mut self, call: &Call, budget: Budget) -> Result<End> {
@@ -324,7 +351,12 @@ impl<'a, 'm> Executor<'a, 'm> {
         if let Some(Class::Object { name, .. }) = self.types.classes.get(&class)
             && name.ends_with("Exception")
         {
-            return Ok(ControlFlow::Break(Ok(Ending::Threw(Exception::Created(name.clone())))));
+            self.exceptions.push(name.clone());
+            if self.exceptions.len() == 1 && self.has_handler() {
+                return Ok(give_up(Reason::Handler));
+            } else if !self.builds_exceptions {
+                return Ok(ControlFlow::Break(Ok(Ending::Threw(Exception::Unknown))));
+            }
         }
         let Ok(length) = usize::try_from(length.unwrap_or(0)) else { return Ok(raise(routines::OVERFLOW)) };
         let Some(content) = Content::of(&self.types, class, || length) else {

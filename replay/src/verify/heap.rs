@@ -111,9 +111,14 @@ impl Heap {
         Self { area, blocks: Vec::new(), spacing: 0 }
     }
 
+    /// Where the last block ends.
+    pub fn used(&self) -> usize {
+        self.blocks.last().map_or(0, |last| last.offset + last.size)
+    }
+
     /// Makes room in `bytes`, the area's zeroed memory, and writes the object's header. Gives the block's offset.
     pub fn allocate(&mut self, types: &Types, content: Content, path: &str, bytes: &mut [u8]) -> Option<usize> {
-        let offset = self.blocks.last().map_or(0, |last| last.offset + last.size);
+        let offset = self.used();
         let size = content.size(types).checked_add(GAP + self.spacing)?.checked_next_multiple_of(GAP)?;
         let block = bytes.get_mut(offset..)?.get_mut(..size)?;
         if let Some(class) = content.class() {
@@ -131,7 +136,7 @@ impl Heap {
     pub fn is_overrun(&self, bytes: &[u8]) -> bool {
         const ZEROS: [u8; 1024] = [0; 1024];
         let gaps = self.blocks.iter().map(|block| &bytes[block.offset..][block.size - GAP - self.spacing..block.size]);
-        let rest = &bytes[self.blocks.last().map_or(0, |last| last.offset + last.size)..];
+        let rest = &bytes[self.used()..];
         gaps.chain([rest]).flat_map(|outside| outside.chunks(ZEROS.len())).any(|piece| piece != &ZEROS[..piece.len()])
     }
 

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use jit_ee::{Address, ClassHandle};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::floats::{self, HALF_SIZE};
 use super::heap::{Content, Heap};
 use super::outcome::number_text;
 use super::sandbox::INPUTS;
@@ -68,11 +69,21 @@ const FLOATS: [f64; 20] = [
     -f64::NAN,
 ];
 
+/// Which numbers an input may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Domain {
+    Any,
+    /// Those for which every intrinsic is defined: integers that index the shortest vector, and floats that are
+    /// positive and convert to any integer type.
+    Tame,
+}
+
 /// Where new choices come from.
 pub struct Dice<'a> {
     pub seed: u64,
     /// The method's own constants, since its branches turn on them.
     pub constants: &'a [i64],
+    pub domain: Domain,
 }
 
 impl Dice<'_> {
@@ -93,10 +104,11 @@ impl Dice<'_> {
                 8..20 => ALIAS,
                 _ => NEW_OBJECT,
             },
-            Kind::Float => {
-                let value = if variety < 4 { FLOATS[pick % FLOATS.len()] } else { f64::from(noise as i32) / 65536.0 };
-                if size == size_of::<f32>() { (value as f32).to_bits().into() } else { value.to_bits() }
-            }
+            Kind::Float if self.domain == Domain::Tame => floats::bits(size, 1.0 + (noise % 1000) as f64 / 8.0),
+            _ if self.domain == Domain::Tame => noise & 1,
+            Kind::Float if variety < 4 => floats::bits(size, FLOATS[pick % FLOATS.len()]),
+            Kind::Float if size == HALF_SIZE => noise,
+            Kind::Float => floats::bits(size, f64::from(noise as i32) / 65536.0),
             // Small unsigned numbers are mostly text.
             Kind::Unsigned if size <= 2 && percent < self.small_percent() && variety < 6 => match variety {
                 0..3 => u64::from(b'0') + noise % 10,
@@ -279,11 +291,12 @@ impl Builder<'_> {
 }
 
 /// Inputs that differ from `choices` in one entry, simplest first.
-pub fn simplifications(choices: &Choices, path: &str) -> Vec<Choices> {
+pub fn simplifications(choices: &Choices, path: &str, domain: Domain) -> Vec<Choices> {
     let Some(&value) = choices.get(path) else { return Vec::new() };
     let ones = [1f32.to_bits().into(), 1f64.to_bits()];
     let mut smaller = vec![0, 1, 2, ones[0], ones[1], value >> 32, value >> 8, value >> 1, value - 1];
     smaller.retain(|&candidate| candidate < value && !(ones.contains(&value) && candidate > 0));
+    smaller.retain(|&candidate| domain == Domain::Any || candidate == 0);
     smaller.dedup();
     let replace = |candidate| {
         choices.iter().map(|(key, &value)| (key.clone(), if key == path { candidate } else { value })).collect()

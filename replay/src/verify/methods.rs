@@ -5,14 +5,18 @@ use std::rc::Rc;
 use anyhow::Result;
 use jit_collections::{Context, Reader, Tier, names};
 use jit_ee::il::{self, Opcode};
-use jit_ee::server::{Code, InstanceField, Symbol};
-use jit_ee::{Address, ClassHandle, CompileFlags, Isa, JitInfo, MethodHandle, MethodInfo};
+use jit_ee::server::{Code, InstanceField, Symbol, called_intrinsic};
+use jit_ee::{Address, ClassHandle, CompileFlags, Isa, JitInfo, MethodFlags, MethodHandle, MethodInfo};
 use rustc_hash::FxHashMap;
 
 use super::Reason;
 use super::shapes::{Describer, Signature, Types};
 use crate::corpus::Member;
 use crate::workers::{Compilation, NoCode, Pool};
+
+/// How the framework names intrinsics that are inexact, such as `ReciprocalEstimate`, or that are defined only for some
+/// arguments, such as `ShuffleNative`.
+const UNSPECIFIED_ENDINGS: [&str; 2] = ["Estimate", "Native"];
 
 /// The contexts of one collection that can be called, by name.
 pub struct Directory(FxHashMap<String, Vec<u32>>);
@@ -94,7 +98,7 @@ impl<'a> Methods<'a> {
     }
 
     pub fn describe(&mut self, index: u32) -> Result<Option<Method>> {
-        describe(index, &self.reader.context(index as usize)?)
+        Ok(describe(index, &self.reader.context(index as usize)?))
     }
 
     fn inspect<T>(&mut self, method: &Method, look: impl for<'i> FnOnce(JitInfo<'i>) -> T) -> Result<Option<T>> {
@@ -113,7 +117,7 @@ impl<'a> Methods<'a> {
         // The last context of a method is its most optimised one. Handles mean something only within one process.
         for &index in self.directory.0.get(&name).into_iter().flatten().rev() {
             if !self.callees.contains_key(&index) {
-                self.callees.insert(index, describe(index, &self.callee_reader.context(index as usize)?)?.map(Rc::new));
+                self.callees.insert(index, describe(index, &self.callee_reader.context(index as usize)?).map(Rc::new));
             }
             let method = self.callees[&index]
                 .clone()
@@ -123,6 +127,19 @@ impl<'a> Methods<'a> {
             }
         }
         Ok(Callee { name, never_returns, method: None })
+    }
+
+    /// The name of an intrinsic in a context's code whose result .NET leaves to the compiler and the processor.
+    pub fn unspecified_operation(&mut self, index: u32) -> Result<Option<String>> {
+        let context = self.callee_reader.context(index as usize)?;
+        let called = context.own_answers().filter_map(|own| called_intrinsic(own.key, own.answer));
+        let found = context.inspect(|info, root| {
+            let root = Some(root.method).filter(|root| info.get_method_attribs(*root).contains(MethodFlags::INTRINSIC));
+            let name = |method| info.run_with_error_trap(|| info.get_method_name_from_metadata(method).name);
+            let is_unspecified = |name: &&str| UNSPECIFIED_ENDINGS.iter().any(|ending| name.ends_with(ending));
+            root.into_iter().chain(called).filter_map(name).find(is_unspecified).map(str::to_owned)
+        });
+        Ok(found.flatten())
     }
 
     /// The callee as one side's JIT compiles it, if it does.
@@ -136,10 +153,9 @@ impl<'a> Methods<'a> {
     }
 }
 
-fn describe(index: u32, context: &Context) -> Result<Option<Method>> {
-    let fields: Vec<_> =
-        context.to_new()?.answers.iter().filter_map(|own| InstanceField::find(own.key, own.answer)).collect();
-    let described = context.inspect(|info, method| {
+fn describe(index: u32, context: &Context) -> Option<Method> {
+    let fields: Vec<_> = context.own_answers().filter_map(|own| InstanceField::find(own.key, own.answer)).collect();
+    context.inspect(|info, method| {
         let mut types = Types::default();
         let mut describer = Describer::new(info, &mut types);
         describer.note_fields(&fields);
@@ -158,8 +174,7 @@ fn describe(index: u32, context: &Context) -> Result<Option<Method>> {
             constants: constants(method),
             uses_avx512,
         }
-    });
-    Ok(described)
+    })
 }
 
 fn callable(method: &MethodInfo, flags: CompileFlags) -> Result<(), Reason> {

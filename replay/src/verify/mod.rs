@@ -6,6 +6,7 @@
 
 mod call;
 mod execute;
+mod floats;
 mod heap;
 mod inputs;
 mod linker;
@@ -26,6 +27,7 @@ pub use report::Report;
 pub use search::Effort;
 
 use self::execute::{Bench, Executor};
+use self::inputs::Domain;
 use self::methods::{Compiled, Directory, Methods};
 use self::search::{Search, Verdict};
 use crate::args::Target;
@@ -152,7 +154,9 @@ impl Verifier<'_> {
             return Ok(Verdict::Skipped(Reason::InstructionSet));
         }
         match Executor::new(&mut self.benches, &mut self.methods, &method, signature, code)? {
-            Some(executor) => Search { executor, signature, constants: &method.constants }.run(self.effort),
+            Some(executor) => {
+                Search { executor, signature, constants: &method.constants, domain: Domain::Any }.run(self.effort)
+            }
             None => Ok(Verdict::Skipped(Reason::TooLarge)),
         }
     }

@@ -3,9 +3,9 @@
 
 use std::fmt;
 
+use super::floats;
 use super::heap::{Block, Heap};
 use super::inputs::Input;
-use super::routines;
 use super::sandbox::STACK;
 use super::shapes::{Kind, Layout, Leaf, POINTER_SIZE, Types};
 
@@ -24,9 +24,9 @@ pub enum Ending {
 pub enum Exception {
     /// From a fault or from a runtime routine.
     Raised(&'static str),
-    /// The run ends as soon as it allocates an exception. Compilers differ on whether the constructor's arguments
-    /// have been evaluated by then, so memory is not compared.
-    Created(String),
+    /// The run allocated an exception, the first of these. Compilers differ on whether the constructor's arguments
+    /// have been evaluated by then, so memory is not compared. The others are what was thrown on the way from there.
+    Created(Vec<String>),
     /// The run entered a method that never returns, and could not be followed to the end.
     Unknown,
 }
@@ -39,6 +39,14 @@ pub struct Run {
     pub allocated_memory: Vec<u8>,
 }
 
+impl Run {
+    /// Whether both left the very same bytes, as they mostly do. That spares putting them into words.
+    pub fn is_identical_to(&self, other: &Self) -> bool {
+        (&self.ending, &self.input_memory, &self.allocated_memory)
+            == (&other.ending, &other.input_memory, &other.allocated_memory)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
     pub ending: Ending,
@@ -48,9 +56,6 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(run: Run, input: &Input, result: Option<&Layout>, types: &Types) -> Self {
-        if input.heap.is_overrun(&run.input_memory) {
-            return Self { ending: Ending::Strayed, effects: Vec::new() };
-        }
         let mut observer = Observer { run: &run, input, types, reached: Vec::new(), effects: Vec::new() };
         if let (Ending::Returned(bytes), Some(layout)) = (&run.ending, result) {
             layout.placed("result", 0).for_each(|leaf| observer.note(&leaf, bytes));
@@ -66,16 +71,26 @@ impl Outcome {
     pub fn agrees_with(&self, other: &Self) -> bool {
         match (&self.ending, &other.ending) {
             (Ending::Threw(Exception::Raised(_)), Ending::Threw(Exception::Raised(_))) => self == other,
+            (Ending::Threw(Exception::Unknown), Ending::Threw(_))
+            | (Ending::Threw(_), Ending::Threw(Exception::Unknown)) => true,
             // One compiler allocates the exception first, and the other its constructor's arguments, which may throw.
-            (Ending::Threw(Exception::Created(_)), Ending::Threw(Exception::Raised(routines::NULL_REFERENCE)))
-            | (Ending::Threw(Exception::Raised(routines::NULL_REFERENCE)), Ending::Threw(Exception::Created(_))) => {
-                true
-            }
-            (Ending::Threw(one), Ending::Threw(other)) => {
-                one.name().zip(other.name()).is_none_or(|(one, other)| one == other)
-            }
+            (Ending::Threw(one), Ending::Threw(other)) => one.leads_to(other) || other.leads_to(one),
             _ => self == other,
         }
+    }
+
+    /// Whether they differ in nothing but the rounding of floating-point numbers.
+    pub fn is_close_to(&self, other: &Self) -> bool {
+        /// The coarsest estimate, arm64's, has 8 good bits.
+        const TOLERANCE: f64 = 1.0 / 64.0;
+        let float = |text: &str| text.parse::<f64>().ok().filter(|_| text.contains(['.', 'e']));
+        let is_close = |(one, other): (f64, f64)| (one - other).abs() <= TOLERANCE * one.abs().max(other.abs());
+        let agree = |((path, one), (other_path, other)): (&(String, String), &(String, String))| {
+            path == other_path && (one == other || float(one).zip(float(other)).is_some_and(is_close))
+        };
+        self.ending == other.ending
+            && self.effects.len() == other.effects.len()
+            && self.effects.iter().zip(&other.effects).all(agree)
     }
 
     /// The outcome without the effects that `other` has too.
@@ -89,9 +104,13 @@ impl Exception {
     fn name(&self) -> Option<&str> {
         match self {
             Self::Raised(name) => Some(name),
-            Self::Created(name) => Some(name),
+            Self::Created(names) => names.first().map(String::as_str),
             Self::Unknown => None,
         }
+    }
+
+    fn leads_to(&self, other: &Self) -> bool {
+        matches!(self, Self::Created(names) if names.iter().any(|name| Some(name.as_str()) == other.name()))
     }
 }
 
@@ -116,8 +135,7 @@ pub fn number_text(kind: &Kind, size: usize, bits: u64) -> String {
     let unused = 64 - 8 * size;
     match kind {
         Kind::Bool if bits <= 1 => (bits == 1).to_string(),
-        Kind::Float if size == size_of::<f32>() => format!("{:?}", f32::from_bits(bits as u32)),
-        Kind::Float => format!("{:?}", f64::from_bits(bits)),
+        Kind::Float => floats::text(size, bits),
         Kind::Signed | Kind::Length => ((bits << unused).cast_signed() >> unused).to_string(),
         _ => bits.to_string(),
     }

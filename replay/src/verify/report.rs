@@ -23,11 +23,13 @@ pub struct Report {
     summary: Summary,
     /// Those that mismatch.
     methods: Vec<Method>,
+    /// Those that differ only where .NET allows it.
+    unspecified: Vec<Method>,
     #[serde(skip)]
     is_emulated: bool,
 }
 
-/// Each context is identical, executed or skipped. Those that mismatch are among the executed.
+/// Each context is identical, executed or skipped. Those that mismatch or are unspecified are among the executed.
 #[derive(Default, Serialize)]
 struct Summary {
     contexts: usize,
@@ -35,7 +37,8 @@ struct Summary {
     executed: usize,
     skipped: usize,
     mismatched: usize,
-    /// The inputs on which both sides ran to an end and agreed, over the methods that do not mismatch.
+    unspecified: usize,
+    /// The inputs on which both sides ran to an end and agreed, over the methods in which they always did.
     inputs: usize,
     skipped_by_reason: BTreeMap<&'static str, usize>,
 }
@@ -49,6 +52,8 @@ struct Method {
     base: String,
     diff: String,
     repro: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation: Option<String>,
 }
 
 impl Report {
@@ -56,7 +61,7 @@ impl Report {
         let [base, diff] =
             jits.map(|jit| jit.options.iter().fold(jit.name.to_string(), |label, option| format!("{label} {option}")));
         let summary = Summary { contexts, identical: contexts, ..Summary::default() };
-        Self { schema: SCHEMA, base, diff, summary, methods: Vec::new(), is_emulated }
+        Self { schema: SCHEMA, base, diff, summary, methods: Vec::new(), unspecified: Vec::new(), is_emulated }
     }
 
     pub(super) fn add(
@@ -68,6 +73,11 @@ impl Report {
     ) -> Result<()> {
         let summary = &mut self.summary;
         summary.identical -= 1;
+        let method = |Mismatch { input, base, diff, .. }, operation| -> Result<Method> {
+            let (name, context) = (member.collection.summary(index as usize)?.name, index + 1);
+            let (collection, repro) = (member.name.clone(), repro(member, context));
+            Ok(Method { collection, context, name, input, base, diff, repro, operation })
+        };
         match verdict {
             Verdict::Skipped(reason) => {
                 summary.skipped += 1;
@@ -77,19 +87,15 @@ impl Report {
                 summary.executed += 1;
                 summary.inputs += inputs;
             }
-            Verdict::Mismatch(Mismatch { input, base, diff }) => {
+            Verdict::Mismatch(mismatch) => {
                 summary.executed += 1;
                 summary.mismatched += 1;
-                let (name, context) = (member.collection.summary(index as usize)?.name, index + 1);
-                self.methods.push(Method {
-                    collection: member.name.clone(),
-                    context,
-                    name,
-                    input,
-                    base,
-                    diff,
-                    repro: repro(member, context),
-                });
+                self.methods.push(method(mismatch, None)?);
+            }
+            Verdict::Unspecified(operation, mismatch) => {
+                summary.executed += 1;
+                summary.unspecified += 1;
+                self.unspecified.push(method(mismatch, Some(operation))?);
             }
         }
         Ok(())
@@ -100,10 +106,29 @@ impl Report {
         self.methods.is_empty() && !self.summary.skipped_by_reason.contains_key(Reason::Failed.text())
     }
 
+    fn unspecified_lines(&self) -> Vec<String> {
+        let count = self.unspecified.len();
+        let heading = format!(
+            "\nNot mismatches: {count} differ only where .NET leaves an operation's result open (--json has the inputs)"
+        );
+        let line = |Method { collection, context, name, operation, .. }: &Method| {
+            let operation = operation.as_deref().unwrap_or_default().escape_debug();
+            format!("  {operation} in {} ({collection}, context {context})", name.escape_debug())
+        };
+        let more = (count > LISTED).then(|| format!("  ... and {} more", count - LISTED));
+        (count > 0)
+            .then_some(heading)
+            .into_iter()
+            .chain(self.unspecified.iter().take(LISTED).map(line))
+            .chain(more)
+            .collect()
+    }
+
     pub fn text(&self) -> String {
-        let Summary { contexts, identical, executed, skipped, mismatched, inputs, skipped_by_reason } = &self.summary;
+        let Summary { contexts, identical, executed, skipped, mismatched, inputs, skipped_by_reason, .. } =
+            &self.summary;
         let mut lines = vec![format!("Base: {}", self.base), format!("Diff: {}", self.diff)];
-        for Method { collection, context, name, input, base, diff, repro } in self.methods.iter().take(LISTED) {
+        for Method { collection, context, name, input, base, diff, repro, .. } in self.methods.iter().take(LISTED) {
             lines.push(format!("\nMismatch in {} ({collection}, context {context})", name.escape_debug()));
             lines.push(format!("  input   {}", if input.is_empty() { "all zero" } else { input }));
             lines.extend([format!("  base    {base}"), format!("  diff    {diff}"), format!("  repeat  {repro}")]);
@@ -111,6 +136,7 @@ impl Report {
         if *mismatched > LISTED {
             lines.push(format!("\n... and {} more mismatches, which --json lists", mismatched - LISTED));
         }
+        lines.extend(self.unspecified_lines());
         lines.push(format!(
             "\n{contexts} contexts: {identical} with identical code, {executed} executed, {skipped} skipped"
         ));

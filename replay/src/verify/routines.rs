@@ -44,6 +44,7 @@ const ROUTINES: &[(&[Helper], Routine)] = &[
     (&[Helper::THROW_ARGUMENTOUTOFRANGEEXCEPTION], |_| Then::Throw("System.ArgumentOutOfRangeException")),
     (&[Helper::THROW_PLATFORM_NOT_SUPPORTED], |_| Then::Throw("System.PlatformNotSupportedException")),
     (&[Helper::THROW], |frame| if frame.argument(0) == 0 { Then::Throw(NULL_REFERENCE) } else { Then::GiveUp }),
+    (&[Helper::STRCNS], message),
     (&[Helper::STACK_PROBE, Helper::POLL_GC], |_| Then::ReturnQuietly),
     (&[Helper::PATCHPOINT], |frame| frame.store(frame.argument(0), &i32::MAX.to_le_bytes(), Then::Return)),
     (&[Helper::ASSIGN_REF, Helper::CHECKED_ASSIGN_REF], write_barrier),
@@ -74,9 +75,12 @@ pub fn for_method(name: &str) -> Option<Routine> {
     if name == "System.SpanHelpers:Memmove(byref,byref,nuint)" {
         return Some(copy);
     }
-    // The text of an exception's message. Code that looked into it would fault.
-    (name.starts_with("System.SR:") && name.ends_with(":System.String"))
-        .then_some(|_| Then::ReturnInteger(RUNTIME_DATA))
+    (name.starts_with("System.SR:") && name.ends_with(":System.String")).then_some(message)
+}
+
+/// A resource, or a literal that is loaded only on the way to a throw. Code that looked into it would fault.
+fn message(_: &mut Frame) -> Then {
+    Then::ReturnInteger(RUNTIME_DATA)
 }
 
 impl Frame<'_> {

@@ -10,16 +10,16 @@ use super::Reason;
 use super::call::Noise;
 use super::execute::{Budget, Executor};
 use super::heap::OTHER_SPACING;
-use super::inputs::{self, Choices, Dice, Input};
-use super::outcome::{self, Ending, Outcome};
+use super::inputs::{self, Choices, Dice, Domain, Input};
+use super::outcome::{self, Ending, Outcome, Run};
 use super::shapes::Signature;
 
 const BASE: usize = 0;
 const DIFF: usize = 1;
 
-const BUDGET: Budget = Budget { time: Duration::from_millis(1), stops: 400 };
-/// For a side that is still running when the other has finished within the usual budget.
-const LAST_CHANCE: Budget = Budget { time: Duration::from_secs(1), stops: 40_000 };
+const BUDGET: Budget = Budget { time: Duration::from_millis(1), stops: 400, builds_exceptions: false };
+/// For sides that seem to differ within the usual budget.
+const LAST_CHANCE: Budget = Budget { time: Duration::from_secs(1), stops: 40_000, builds_exceptions: true };
 
 /// A method is given up on after this many inputs that told nothing, and this many more for each that did.
 const PATIENCE: usize = 10;
@@ -39,12 +39,15 @@ pub enum Verdict {
     Agrees(usize),
     Skipped(Reason),
     Mismatch(Mismatch),
+    /// The sides compute other values, but only where the named operation has no single right result.
+    Unspecified(String, Mismatch),
 }
 
 pub struct Mismatch {
     pub input: String,
     pub base: String,
     pub diff: String,
+    both_returned: bool,
 }
 
 enum Trial {
@@ -57,14 +60,34 @@ pub struct Search<'a, 'm> {
     pub executor: Executor<'a, 'm>,
     pub signature: &'a Signature,
     pub constants: &'a [i64],
+    pub domain: Domain,
 }
 
 impl Search<'_, '_> {
     pub fn run(&mut self, effort: Effort) -> Result<Verdict> {
+        let mismatch = match self.search(effort)? {
+            Verdict::Mismatch(mismatch) if mismatch.both_returned => mismatch,
+            verdict => return Ok(verdict),
+        };
+        let Some(operation) = self.executor.unspecified_operation()? else { return Ok(Verdict::Mismatch(mismatch)) };
+        // The difference is excused only if the sides do agree where the operation is defined.
+        self.domain = Domain::Tame;
+        Ok(match self.search(effort)? {
+            Verdict::Agrees(_) => Verdict::Unspecified(operation, mismatch),
+            Verdict::Skipped(_) => Verdict::Mismatch(mismatch),
+            verdict => verdict,
+        })
+    }
+
+    fn search(&mut self, effort: Effort) -> Result<Verdict> {
         let (mut compared, mut returned) = (0, false);
         let mut unknown: BTreeMap<Reason, usize> = BTreeMap::new();
         for number in 0..effort.inputs {
-            let dice = Dice { seed: xxh3_64_with_seed(&number.to_le_bytes(), effort.seed), constants: self.constants };
+            let dice = Dice {
+                seed: xxh3_64_with_seed(&number.to_le_bytes(), effort.seed),
+                constants: self.constants,
+                domain: self.domain,
+            };
             let Some(input) = self.build(&Choices::new(), Some(dice)) else {
                 *unknown.entry(Reason::UnknownLayout).or_default() += 1;
                 continue;
@@ -90,9 +113,8 @@ impl Search<'_, '_> {
         inputs::build(self.signature, &self.executor.types, choices, dice, 0)
     }
 
-    fn outcome(&mut self, side: usize, input: &Input, noise: Noise, budget: Budget) -> Result<Result<Outcome, Reason>> {
-        let run = self.executor.run(side, input, noise, budget)?;
-        Ok(run.map(|run| Outcome::of(run, input, self.signature.result.as_ref(), &self.executor.types)))
+    fn outcome(&self, run: Run, input: &Input) -> Outcome {
+        Outcome::of(run, input, self.signature.result.as_ref(), &self.executor.types)
     }
 
     fn trial(&mut self, input: &Input) -> Result<Trial> {
@@ -103,26 +125,28 @@ impl Search<'_, '_> {
         let Trial::Differs(outcomes) = second else { return Ok(second) };
         // What the base side does must not depend on the noise, nor on where its objects lie.
         let moved = inputs::build(self.signature, &self.executor.types, &input.choices, None, OTHER_SPACING);
-        let again = self.outcome(BASE, moved.as_ref().unwrap_or(input), Noise::OTHER, LAST_CHANCE)?;
-        let is_repeatable = again.is_ok_and(|again| again == outcomes[BASE]);
+        let moved = moved.as_ref().unwrap_or(input);
+        let again = self.executor.run(BASE, moved, Noise::OTHER, LAST_CHANCE)?;
+        let is_repeatable = again.is_ok_and(|again| self.outcome(again, moved) == outcomes[BASE]);
         Ok(if is_repeatable { Trial::Differs(outcomes) } else { Trial::Unknown(Reason::Uninitialised) })
     }
 
     fn attempt(&mut self, input: &Input, budget: Budget) -> Result<Trial> {
-        let base = match self.outcome(BASE, input, Noise::USUAL, budget)? {
-            Ok(Outcome { ending: Ending::TimedOut, .. }) => return Ok(Trial::Unknown(Reason::Slow)),
+        let base = match self.executor.run(BASE, input, Noise::USUAL, budget)? {
+            Ok(Run { ending: Ending::TimedOut, .. }) => return Ok(Trial::Unknown(Reason::Slow)),
             // After that, nothing is defined.
-            Ok(Outcome { ending: Ending::Strayed, .. }) => return Ok(Trial::Unknown(Reason::Unsafe)),
+            Ok(Run { ending: Ending::Strayed, .. }) => return Ok(Trial::Unknown(Reason::Unsafe)),
             Ok(base) => base,
             Err(reason) => return Ok(Trial::Unknown(reason)),
         };
-        Ok(match self.outcome(DIFF, input, Noise::USUAL, budget)? {
-            Ok(diff) if diff.agrees_with(&base) => {
-                Trial::Agrees { returned: matches!(base.ending, Ending::Returned(_)) }
-            }
-            Ok(diff) => Trial::Differs([base, diff]),
-            Err(reason) => Trial::Unknown(reason),
-        })
+        let agreement = Trial::Agrees { returned: matches!(base.ending, Ending::Returned(_)) };
+        let [base, diff] = match self.executor.run(DIFF, input, Noise::USUAL, budget)? {
+            Ok(diff) if diff.is_identical_to(&base) => return Ok(agreement),
+            Ok(diff) => [base, diff].map(|run| self.outcome(run, input)),
+            Err(reason) => return Ok(Trial::Unknown(reason)),
+        };
+        let agree = diff.agrees_with(&base) || self.domain == Domain::Tame && diff.is_close_to(&base);
+        Ok(if agree { agreement } else { Trial::Differs([base, diff]) })
     }
 
     fn shrink(&mut self, mut input: Input, mut outcomes: [Outcome; 2]) -> Result<Mismatch> {
@@ -131,7 +155,7 @@ impl Search<'_, '_> {
         let mut has_shrunk = true;
         while std::mem::take(&mut has_shrunk) {
             for path in input.choices.clone().keys() {
-                for choices in inputs::simplifications(&input.choices, path).into_iter().take(steps) {
+                for choices in inputs::simplifications(&input.choices, path, self.domain).into_iter().take(steps) {
                     steps -= 1;
                     let Some(smaller) = self.build(&choices, None) else { continue };
                     if let Trial::Differs(found) = self.trial(&smaller)?
@@ -143,8 +167,10 @@ impl Search<'_, '_> {
                 }
             }
         }
+        let both_returned = outcomes.iter().all(|outcome| matches!(outcome.ending, Ending::Returned(_)));
         let [base, diff] = outcomes;
         Ok(Mismatch {
+            both_returned,
             input: outcome::assignments(&input.description),
             base: base.beside(&diff).to_string(),
             diff: diff.beside(&base).to_string(),

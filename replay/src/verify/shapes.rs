@@ -13,6 +13,8 @@ use jit_ee::{
 };
 use rustc_hash::FxHashMap;
 
+use super::floats::HALF_SIZE;
+
 pub const POINTER_SIZE: usize = 8;
 const MOST_LAYOUT_NODES: usize = 128;
 const LARGEST_STRUCT: usize = 1024;
@@ -321,12 +323,24 @@ impl<'a, 't> Describer<'a, 't> {
             }
             length.kind = Kind::Length;
         }
+        if let [bits @ Leaf { size: HALF_SIZE, .. }] = &mut leaves[first_leaf..]
+            && self.ask(|info| names::class(info, class)).is_some_and(|name| name == "System.Half")
+        {
+            (bits.kind, bits.path) = (Kind::Float, path.to_owned());
+        }
         // Vector lanes and significant padding are data that no field describes.
         let is_vector = children.is_empty() && !whole.simd_class.is_null();
         if is_vector || whole.has_significant_padding.get() {
-            let lane =
-                is_vector.then(|| self.type_argument(whole.simd_class, 0).filter(|lane| !lane.is_struct)).flatten();
+            let lane = is_vector.then(|| self.lane(whole.simd_class)).flatten();
             fill_gaps(whole, path, &lane.unwrap_or(Layout::scalar(1, Kind::Unsigned)), first_leaf, leaves);
+        }
+    }
+
+    /// The SIMD classes that are not generic, such as `Vector3` and `Plane`, consist of floats.
+    fn lane(&mut self, vector: ClassHandle) -> Option<Layout> {
+        match self.ask(|info| info.get_type_instantiation_argument(vector, 0))? {
+            ClassHandle::NULL => primitive(CorInfoType::FLOAT),
+            _ => self.type_argument(vector, 0).filter(|lane| !lane.is_struct),
         }
     }
 

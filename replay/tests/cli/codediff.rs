@@ -1,13 +1,10 @@
 //! `codediff` on listings, assemblies and collections.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::Value;
 
-use crate::harness::{Scratch, number, succeed};
-
-const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+use crate::harness::{Scratch, number};
 
 /// The names in one of a report's lists, sorted.
 fn names<'a>(report: &'a Value, list: &str) -> Vec<&'a str> {
@@ -76,9 +73,7 @@ fn unusable_sides_are_named() {
 
 /// Compiles `Library.cs` to `output` in the scratch folder.
 fn build(scratch: &Scratch, output: &str, options: &str) {
-    let mut compiler = Command::new(format!("{REPOSITORY}/scripts/compile-csharp"));
-    compiler.current_dir(scratch.path("")).args([output, "-deterministic-"]).args(options.split_whitespace());
-    succeed(compiler.arg(format!("{REPOSITORY}/replay/tests/cli/Library.cs")));
+    scratch.compile_csharp("Library.cs", output, &format!("-deterministic- {options}"));
 }
 
 #[test]

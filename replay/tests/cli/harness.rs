@@ -66,6 +66,14 @@ impl Scratch {
         }
     }
 
+    /// Compiles `source`, a file beside this one, to `output` here. `options` are separated by spaces.
+    pub fn compile_csharp(&self, source: &str, output: &str, options: &str) {
+        let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let mut compiler = Command::new(package.join("../scripts/compile-csharp"));
+        compiler.current_dir(self.0.path()).arg(output).args(options.split_whitespace());
+        succeed(compiler.arg(package.join("tests/cli").join(source)));
+    }
+
     /// Builds `test_jit.c` as `test-jit.so`.
     pub fn build_test_jit(&self) {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/test_jit.c");

@@ -100,6 +100,39 @@ fn the_shipped_jits_miscompile_of_an_overlapping_copy_is_found() {
 }
 
 #[test]
+#[ignore = "needs the .NET SDK"]
+fn what_dotnet_leaves_open_is_no_mismatch_and_hides_none() {
+    let scratch = with_test_jit();
+    scratch.compile_csharp("Latitude.cs", "Latitude.dll", "-target:library");
+    scratch.run("collect -o l.jrc --pmi Latitude.dll", 0);
+    // RyuJIT allocates the exception before its message, and jit-core after.
+    let refusal = &scratch.json("verify l.jrc -m Refuse --base ryujit --diff core", 0)["summary"];
+    assert_eq!([&refusal["executed"], &refusal["inputs"]], [1, 64], "{refusal}");
+
+    // A `Half` comes back in ax: two NaNs, and then a NaN against infinity.
+    assert_eq!(compare(&scratch, "l.jrc -m AddHalves", "B8007E0000 C3", "B801FD0000 C3", 0)["summary"]["executed"], 1);
+    let halves = mismatch(&scratch, "l.jrc -m AddHalves", "B8007E0000 C3", "B8007C0000 C3");
+    assert_eq!(halves[1..], ["returned with result = NaN", "returned with result = inf"]);
+    // The floats of a `Vector2` inside a struct: all ones, with and without the sign.
+    assert_eq!(
+        compare(&scratch, "l.jrc -m Move", "660F76C0 C3", "660F76C0 660F72D001 C3", 0)["summary"]["executed"],
+        1
+    );
+
+    let (truncate, reciprocal) = ("F30F2CC0 C3", "F30F53C0 C3"); // cvttss2si eax, xmm0 and rcpss xmm0, xmm0
+    for (method, base, allowed, wrong, operation) in [
+        // Through rax, and by rounding.
+        ("Truncate", truncate, "F3480F2CC0 C3", "F30F2DC0 C3", "ConvertToIntegerNative"),
+        // An exact division, and the reciprocal of the square root.
+        ("Reciprocal", reciprocal, "B80000803F 660F6EC8 F30F5EC8 0F28C1 C3", "F30F52C0 C3", "ReciprocalEstimate"),
+    ] {
+        let selection = format!("l.jrc -m {method}");
+        assert_eq!(compare(&scratch, &selection, base, allowed, 0)["unspecified"][0]["operation"], operation);
+        mismatch(&scratch, &selection, base, wrong);
+    }
+}
+
+#[test]
 #[ignore = "needs .NET"]
 fn jit_core_behaves_as_ryujit_does_without_that_miscompile() {
     let report = Scratch::new().json("verify --base ryujit --base-option JitEnablePhysicalPromotion=0 --diff core", 0);
