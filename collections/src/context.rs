@@ -2,9 +2,9 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use jit_ee::server::{Answers, Key, Outcome, Replay, Status, SteadyAnswers, Symbol};
+use jit_ee::server::{Answers, Key, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol};
 use jit_ee::{Address, Compiler, JitInfo, MethodInfo};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
@@ -25,6 +25,8 @@ pub struct Context<'r> {
     pool: &'r Pool<'r>,
     /// The questions and answers that the pool has served.
     pooled: RefCell<FxHashMap<&'r [u8], &'r [u8]>>,
+    /// If there are any, the only addresses that may be within reach of the code.
+    reachable: Option<FxHashSet<Address>>,
 }
 
 impl<'r> Context<'r> {
@@ -44,7 +46,30 @@ impl<'r> Context<'r> {
         let mut changing: Vec<_> =
             questions.map(|changes| (Key::hash_of(block.entries.key(changes[0].first)), changes)).collect();
         changing.sort_unstable_by_key(|&(hash, _)| hash);
-        Ok(Self { collection, block, index, stored, steady, changing, pool, pooled: RefCell::default() })
+        Ok(Self {
+            collection,
+            block,
+            index,
+            stored,
+            steady,
+            changing,
+            pool,
+            pooled: RefCell::default(),
+            reachable: None,
+        })
+    }
+
+    /// Makes the code the same wherever the system happened to map the recorded process's memory.
+    ///
+    /// The runtime keeps code, cells, types and statics close together. Handle tables and frozen objects mostly lie
+    /// far from these, but in some processes they are near, and a JIT then reaches them with shorter instructions.
+    pub fn regardless_of_addresses(mut self) -> Self {
+        let is_kept_close =
+            |symbol| !matches!(symbol, Symbol::StaticValue(_) | Symbol::TypeObject(_) | Symbol::String(..));
+        let close =
+            self.symbols().iter().filter_map(|(address, symbol)| is_kept_close(symbol).then_some(address)).collect();
+        self.reachable = Some(close);
+        self
     }
 
     fn request(&self) -> &'r [u8] {
@@ -178,11 +203,17 @@ impl<'c, 'r> Run<'c, 'r> {
 
 impl Answers for Run<'_, '_> {
     fn steady(&self) -> Option<&SteadyAnswers<'_>> {
-        Some(&self.context.steady)
+        Some(&self.context.steady).filter(|_| self.context.reachable.is_none())
     }
 
     fn find(&self, key: &Key) -> Option<&[u8]> {
-        self.find_changing(key).or_else(|| key.is_shareable().then(|| self.find_shared(key))?)
+        if let Some(reachable) = &self.context.reachable
+            && Reach::find(key.bytes()).is_some_and(|Reach(address)| !reachable.contains(&address))
+        {
+            return Some(Reach::TOO_FAR);
+        }
+        let own = self.context.steady.get(key.hash()).or_else(|| self.find_changing(key));
+        own.or_else(|| key.is_shareable().then(|| self.find_shared(key))?)
     }
 }
 
@@ -194,7 +225,7 @@ impl Answers for PoolFirst<'_, '_> {
     }
 
     fn find(&self, key: &Key) -> Option<&[u8]> {
-        self.0.find_shared(key).or_else(|| self.0.context.steady.get(key.hash())).or_else(|| self.0.find_changing(key))
+        self.0.find_shared(key).or_else(|| self.0.find(key))
     }
 }
 

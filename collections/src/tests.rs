@@ -1,7 +1,7 @@
 //! Properties of the format: what is written is read back, and no damage goes unnoticed or causes a panic.
 
 use jit_ee::server::Status;
-use jit_ee::{ClassHandle, Question};
+use jit_ee::{ClassHandle, Question, RelocKind};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -112,6 +112,24 @@ fn the_pool_finds_each_answer_and_invents_none() {
         let size = context.inspect(|info, _| info.get_class_size(ClassHandle(number.into())));
         assert_eq!(size, (number < 5000).then_some(300 + number));
     }
+}
+
+#[test]
+fn regardless_of_addresses_only_what_the_runtime_keeps_close_is_in_reach() {
+    let (class, handle) = (0x1000u64, 0x2000u64);
+    let key = |question: Question, address: u64| [&[question as u8][..], &address.to_le_bytes()].concat();
+    let near = vec![[&[ANSWERED][..], &RelocKind::REL32.0.to_le_bytes()].concat()];
+    let mut questions = Questions::from([class, handle].map(|at| (key(Question::getRelocTypeHint, at), near.clone())));
+    questions.insert(key(Question::getClassAttribs, class), vec![vec![ANSWERED]]);
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    writer.begin_process(&Process::default()).unwrap();
+    writer.add_context(new_context(0, &questions)).unwrap();
+    let collection = Collection::from_bytes(writer.finish().unwrap()).unwrap();
+    let mut reader = collection.reader();
+    let context = reader.context(0).unwrap();
+    let hints = |context: &Context| context.inspect(|info, _| [class, handle].map(|at| info.get_reloc_type_hint(at)));
+    assert_eq!(hints(&context), Some([RelocKind::REL32; 2]));
+    assert_eq!(hints(&context.regardless_of_addresses()), Some([RelocKind::REL32, RelocKind::NO_HINT]));
 }
 
 #[test]

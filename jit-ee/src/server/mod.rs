@@ -24,7 +24,7 @@ pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind, re
 pub use recording::{Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use steady::{Place, SteadyAnswers};
-pub use symbols::{ClassInit, InstanceField, Symbol, called_intrinsic};
+pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};

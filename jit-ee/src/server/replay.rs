@@ -8,7 +8,7 @@ use crate::{Compiler, InstructionSets, JitInfo, MethodInfo, unwind};
 
 /// Recorded answers.
 pub trait Answers {
-    /// Questions that these answer never come to [`find`](Self::find).
+    /// Answers that spare a call of [`find`](Self::find).
     fn steady(&self) -> Option<&SteadyAnswers<'_>>;
 
     /// The next answer to the question. If it is shareable, an answer that another compile got will do.

@@ -77,6 +77,22 @@ pub fn called_intrinsic(key: &[u8], answer: &[u8]) -> Option<MethodHandle> {
     call.method_flags.contains(MethodFlags::INTRINSIC).then_some(call.method)
 }
 
+/// The question whether code can reach an address with a 32-bit displacement.
+pub struct Reach(pub Address);
+
+impl Reach {
+    /// The answer that it cannot, which is never wrong.
+    pub const TOO_FAR: &[u8] = &{
+        let [low, high] = RelocKind::NO_HINT.0.to_le_bytes();
+        [ANSWERED, low, high]
+    };
+
+    pub fn find(key: &[u8]) -> Option<Self> {
+        let address = key.strip_prefix(&[Question::getRelocTypeHint as u8])?.try_into().ok()?;
+        Some(Self(Address::from_le_bytes(address)))
+    }
+}
+
 /// Whether a class's constructor had run when a JIT asked. The answer shapes the code.
 #[derive(Clone, Copy, Debug)]
 pub struct ClassInit {

@@ -16,7 +16,7 @@ use crate::disasm::{Addresses, Detail, Listing};
 use crate::dotnet::Dotnet;
 use crate::jits::JitName;
 use crate::meters::Metering;
-use crate::workers::Batch;
+use crate::workers::{Batch, Counterpart};
 
 /// The file that a repro has the user record to, since the recording that failed is gone by then.
 const REPRO_COLLECTION: &str = "repro.jrc";
@@ -29,7 +29,7 @@ pub struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub fn new(args: &'a CodediffArgs) -> Result<Self> {
         let jit = args.jits.resolve(args.jit.as_ref().unwrap_or(&JitName::RyuJit), &[])?;
-        Ok(Self { args, side: Side::new(jit, Metering::PLAIN, &args.workers)? })
+        Ok(Self { args, side: Side::new(jit, Metering::PLAIN, &args.workers)?.against(Counterpart::OtherProcess) })
     }
 
     pub(super) fn compile(&self, path: &Path, kind: Code) -> Result<Build> {

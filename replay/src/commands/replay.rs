@@ -15,7 +15,7 @@ use crate::extracts::{self, ExtractArgs};
 use crate::jits::{JitName, SoleJitArgs};
 use crate::meters::Metering;
 use crate::report_args::ReportArgs;
-use crate::workers::{Batch, WorkerArgs};
+use crate::workers::{Batch, Counterpart, WorkerArgs};
 
 /// Compile every context with one JIT, and check that it survives
 #[derive(Args)]
@@ -51,7 +51,7 @@ impl Replay {
         self.report.check()?;
         self.extracts.check(&self.corpus)?;
         let corpus = Corpus::open(&self.corpus)?;
-        let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.comparing_with_recorded();
+        let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.against(Counterpart::Recorded);
         let rows = self.workers.map_batches(&corpus, |batch| self.replay_batch(&side, batch))?;
         let rows: Vec<Row> = rows.into_iter().flatten().collect();
         let extracted = self.write_extracts(&corpus, &rows);

@@ -12,7 +12,7 @@ use crate::corpus::{Corpus, Member};
 use crate::disasm::{self, Addresses, Detail, Listing};
 use crate::jits::Jit;
 use crate::meters::{FunctionTable, Metering};
-use crate::workers::{Batch, Compilation, NoCode, Pool, WorkerArgs};
+use crate::workers::{Batch, Compilation, Counterpart, NoCode, Pool, WorkerArgs};
 
 /// How far past a static field an address is taken for one of its parts.
 const STATIC_FIELD_REACH: u64 = 64;
@@ -39,8 +39,8 @@ impl Side {
         Ok(self)
     }
 
-    pub fn comparing_with_recorded(self) -> Self {
-        Self { pool: self.pool.comparing_with_recorded(), ..self }
+    pub fn against(self, counterpart: Counterpart) -> Self {
+        Self { pool: self.pool.against(counterpart), ..self }
     }
 
     pub fn jit(&self) -> &Jit {

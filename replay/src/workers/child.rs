@@ -10,7 +10,7 @@ use jit_collections::{Context, Process};
 use jit_ee::server::{Replay, Symbol};
 use jit_ee::{Compiler, Library, SettingsHost};
 
-use super::protocol::{self, Acknowledgement, Compilation, Job, Setup};
+use super::protocol::{self, Acknowledgement, Compilation, Counterpart, Job, Setup};
 use super::results::Outbox;
 use super::{isa, settings, status};
 use crate::meters::Gauge;
@@ -99,7 +99,10 @@ impl Driver {
         let mut reader = collection.reader();
         loop {
             for &index in &job.indices {
-                let context = reader.context(index as usize).with_context(unreadable)?;
+                let mut context = reader.context(index as usize).with_context(unreadable)?;
+                if self.setup.counterpart == Counterpart::OtherProcess {
+                    context = context.regardless_of_addresses();
+                }
                 let compilation = self.compile(&context, unreadable)?;
                 channel.results.add(&compilation)?;
             }
@@ -125,7 +128,7 @@ impl Driver {
         let (outcome, recorded) =
             outcome.and_then(|outcome| Ok((outcome, context.recorded_status()?))).with_context(&unreadable)?;
         let mut compilation = status::judge(outcome, &recorded, cost, SettingsHost::take_slab_bytes() as u64)?;
-        if let (Ok(code), true) = (&compilation.result, self.setup.compares_with_recorded) {
+        if let (Ok(code), Counterpart::Recorded) = (&compilation.result, self.setup.counterpart) {
             compilation.same_as_recorded = *code == context.recorded().with_context(&unreadable)?.code;
         }
         Ok(Compilation { pooled: pooled_addresses(context), ..compilation })

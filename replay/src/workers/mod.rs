@@ -21,7 +21,7 @@ use anyhow::{Result, ensure};
 use jit_reports::Meter;
 
 pub use child::serve;
-pub use protocol::{Compilation, NoCode, decode, encode};
+pub use protocol::{Compilation, Counterpart, NoCode, decode, encode};
 pub use schedule::{Batch, WorkerArgs};
 
 use self::handle::Worker;
@@ -55,14 +55,13 @@ impl Pool {
             target: jit.target,
             meter,
             functions: functions.to_vec(),
-            compares_with_recorded: false,
+            counterpart: Counterpart::SameContext,
         };
         Self { jit, setup, limits: args.limits(), idle: Mutex::default() }
     }
 
-    /// Has each result say whether its code is the recorded code.
-    pub fn comparing_with_recorded(mut self) -> Self {
-        self.setup.compares_with_recorded = true;
+    pub fn against(mut self, counterpart: Counterpart) -> Self {
+        self.setup.counterpart = counterpart;
         self
     }
 

@@ -26,8 +26,18 @@ pub struct Setup {
     pub target: Option<Target>,
     pub meter: Meter,
     pub functions: Vec<Function>,
-    /// Whether to find out [`Compilation::same_as_recorded`], which otherwise is false.
-    pub compares_with_recorded: bool,
+    pub counterpart: Counterpart,
+}
+
+/// What a JIT's code will be compared with.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Counterpart {
+    /// Other code for the same context, or none.
+    SameContext,
+    /// The recorded code. Otherwise [`Compilation::same_as_recorded`] is false.
+    Recorded,
+    /// Code for a context of another process, whose memory lay elsewhere.
+    OtherProcess,
 }
 
 /// Contexts to compile, each of which adds a [`Compilation`] to the results. An [`Acknowledgement`] follows.
