@@ -30,7 +30,8 @@ pub fn note(line: &str) {
 
 /// Whether standard output should be coloured.
 pub fn use_color() -> bool {
-    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    io::stdout().is_terminal() && !is_refused && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
 /// An error and its causes on a single line.
@@ -61,7 +62,6 @@ pub fn write_collection(path: &Path, fill: impl FnOnce(&mut Writer<BufWriter<&Fi
     fill(&mut writer)?;
     let count = writer.context_count();
     writer.finish().with_context(unwritable)?;
-    let _deferred = Signals::catch();
     draft.rewind().and_then(|()| replace(path, draft)).with_context(unwritable)?;
     Ok(count)
 }
@@ -78,6 +78,8 @@ fn replace(path: &Path, mut contents: impl Read) -> io::Result<()> {
     // Renaming onto a symbolic link would replace the link, not the file that the user means.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let permissions = fs::metadata(&path).map_or(Permissions::from_mode(NEW_FILE_MODE), |old| old.permissions());
+    // Ctrl-C would leave the new file behind under its temporary name.
+    let _deferred = Signals::catch();
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder_of(&path))?;
     io::copy(&mut contents, file.as_file_mut())?;
     file.persist(&path)?;

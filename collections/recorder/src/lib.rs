@@ -27,6 +27,7 @@ enum Role {
     Run(run::Runner),
 }
 
+type Compiled = Result<CompiledCode, JitResult>;
 type Failure = Box<dyn std::error::Error>;
 
 /// Tells `jit-replay` what went wrong. The program's own output is left alone.
@@ -81,7 +82,7 @@ impl Jit for Shim {
         }
     }
 
-    fn compile<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>) -> Result<CompiledCode, JitResult> {
+    fn compile<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
         let stock = *STOCK.get().ok_or(JitResult::INTERNAL_ERROR)?;
         match ROLE.get() {
             Some(Role::Record(recorder)) => recorder.compile(stock, info, method),

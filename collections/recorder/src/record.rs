@@ -7,7 +7,7 @@ use jit_collections::{Summary, Tier, names};
 use jit_ee::server::{Recorded, Recording, Status, Symbol};
 use jit_ee::*;
 
-use crate::{Failure, Log};
+use crate::{Compiled, Failure, Log};
 
 /// Room for the answers of a typical method.
 const ARENA_SIZE: usize = 64 << 10;
@@ -34,12 +34,7 @@ impl Recorder {
         Ok(Self { plan, rehearsals: rehearsals.collect::<Result<_, _>>()?, surveyed: Memory::default(), log })
     }
 
-    pub(crate) fn compile<'a>(
-        &self,
-        stock: Compiler,
-        info: JitInfo<'a>,
-        method: &MethodInfo<'a>,
-    ) -> Result<CompiledCode, JitResult> {
+    pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
         let is_foreign = |method| !self.covers(info, method);
         if is_foreign(method.method) {
             return stock.compile(info, method);

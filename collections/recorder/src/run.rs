@@ -4,9 +4,9 @@ use jit_collections::live::RunPlan;
 use jit_collections::live::log::{Message, Offer, Verdict};
 use jit_collections::names;
 use jit_ee::server::{self, listen};
-use jit_ee::{CompiledCode, Compiler, Host, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
+use jit_ee::{Compiler, Host, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
 
-use crate::{Failure, Log};
+use crate::{Compiled, Failure, Log};
 
 pub(crate) struct Runner {
     jit: Compiler,
@@ -19,12 +19,7 @@ impl Runner {
         Ok(Self { jit: Library::load(&plan.library)?.start(host)?, names_all: plan.names_all, log })
     }
 
-    pub(crate) fn compile<'a>(
-        &self,
-        stock: Compiler,
-        info: JitInfo<'a>,
-        method: &MethodInfo<'a>,
-    ) -> Result<CompiledCode, JitResult> {
+    pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
         let (returned, reports) = listen(info, |tap| unwind::catch_foreign(|| self.jit.compile(tap, method)));
         let reported = |key| server::reported(&reports, key);
         let verdict = match returned {

@@ -94,7 +94,7 @@ impl Run {
         if self.optimized {
             command.envs(live::OPTIMIZED);
         }
-        let session = Session::new(&std::env::temp_dir())?;
+        let session = Session::in_memory()?;
         let plan = RunPlan { library: std::path::absolute(&jit.library)?, names_all: self.json.is_some() };
         let _plan = session.attach(&mut command, Task::Run(plan))?;
         let status = Signals::catch().run(&mut command)?;

@@ -39,12 +39,21 @@ pub struct Session {
 }
 
 impl Session {
-    /// The log takes up room in `folder` while the session lasts.
+    /// For a recording, whose log takes up room in `folder` while the session lasts.
     pub fn new(folder: &Path) -> Result<Self> {
         let log = tempfile::tempfile_in(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+        Self::with_log(NamelessFile(log))
+    }
+
+    /// For a log of a line or so for each method, which a full disk then cannot cut short.
+    pub fn in_memory() -> Result<Self> {
+        Self::with_log(NamelessFile::in_memory(c"log", &[])?)
+    }
+
+    fn with_log(log: NamelessFile) -> Result<Self> {
         Ok(Self {
             library: NamelessFile::in_memory(c"libjitrecorder.so", embedded::RECORDER_LIBRARY)?,
-            log: NamelessFile(log),
+            log,
             complaints: NamelessFile::in_memory(c"complaints", &[])?,
         })
     }

@@ -9,7 +9,7 @@ use jit_ee::Address;
 use jit_ee::server::{Code, Relocation, Section, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::machine::{Machine, Use};
+use super::machine::{Fixup, Machine, Use};
 use super::sandbox::{CELLS, CODE, Memory, RUNTIME_DATA};
 
 /// Enough for a vector constant, and for the offsets within a page that arm64 code may have assumed.
@@ -59,13 +59,10 @@ impl Linker {
                 Target::Own(section, offset) => (base(section) + u64::from(offset), false),
                 Target::External(address) => self.stand_in(code, relocation, address, memory)?,
             };
-            self.machine.relocate(
-                &mut sections[relocation.section as usize],
-                base(relocation.section),
-                relocation,
-                target,
-                as_load,
-            )?;
+            let Relocation { section, offset, kind, delta, .. } = *relocation;
+            let (address, target) = (base(section) + u64::from(offset), target.wrapping_add_signed(delta.into()));
+            let fixup = Fixup { kind, offset: offset as usize, address, target, as_load };
+            self.machine.relocate(&mut sections[section as usize], fixup)?;
         }
         for (address, bytes) in [start, data].into_iter().zip(sections) {
             put_code(memory, address, &bytes);

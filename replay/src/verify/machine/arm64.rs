@@ -3,7 +3,7 @@
 use jit_ee::server::Relocation;
 use jit_ee::{Address, RelocKind};
 
-use super::{Convention, Machine, Piece, Registers, SystemCall, Use};
+use super::{Convention, Fixup, Machine, Piece, Registers, SystemCall, Use};
 use crate::verify::sandbox::Memory;
 use crate::verify::shapes::Layout;
 
@@ -149,18 +149,11 @@ impl Machine for Arm64 {
         if is_called { Use::CallThroughCell } else { Use::TakeAddress }
     }
 
-    fn relocate(
-        &self,
-        section: &mut [u8],
-        base: Address,
-        relocation: &Relocation,
-        target: Address,
-        as_load: bool,
-    ) -> Option<()> {
-        let (at, target) = (base + u64::from(relocation.offset), target.wrapping_add_signed(relocation.delta.into()));
-        let field = section.get_mut(relocation.offset as usize..)?;
+    fn relocate(&self, section: &mut [u8], fixup: Fixup) -> Option<()> {
+        let Fixup { kind, offset, address: at, target, as_load } = fixup;
+        let field = section.get_mut(offset..)?;
         let pages = (target >> 12).wrapping_sub(at >> 12) as u32;
-        let (mask, bits) = match relocation.kind {
+        let (mask, bits) = match kind {
             RelocKind::DIR64 => return field.first_chunk_mut().map(|field| *field = target.to_le_bytes()),
             RelocKind::ARM64_BRANCH26 => (0x03FF_FFFF, (target.wrapping_sub(at) >> 2) as u32),
             RelocKind::ARM64_PAGEBASE_REL21 => (0x60FF_FFE0, (pages & 3) << 29 | (pages >> 2 & 0x7FFFF) << 5),

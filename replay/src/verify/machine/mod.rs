@@ -4,8 +4,8 @@
 mod arm64;
 mod x64;
 
-use jit_ee::Address;
 use jit_ee::server::Relocation;
+use jit_ee::{Address, RelocKind};
 
 use super::sandbox::Memory;
 use super::shapes::Layout;
@@ -71,6 +71,17 @@ pub enum Use {
     Other,
 }
 
+/// A relocation, and where it is to point.
+pub struct Fixup {
+    pub kind: RelocKind,
+    /// Where the field is in its section, and where it will be in the sandbox.
+    pub offset: usize,
+    pub address: Address,
+    pub target: Address,
+    /// Whether an instruction that would take the target's address must load from it instead.
+    pub as_load: bool,
+}
+
 pub trait Machine: Sync {
     fn convention(&self) -> &'static Convention;
     /// How a struct travels in registers. Empty if it never does.
@@ -90,16 +101,7 @@ pub trait Machine: Sync {
     fn write_context(&self, memory: &mut Memory, context: Address, registers: &Registers) -> Option<()>;
 
     fn use_of(&self, code: &[u8], relocation: &Relocation) -> Use;
-    /// Points a relocation in `section`, which will be at `base`, to `target`. An instruction that would take
-    /// `target`'s address is made to load from it if `as_load`.
-    fn relocate(
-        &self,
-        section: &mut [u8],
-        base: Address,
-        relocation: &Relocation,
-        target: Address,
-        as_load: bool,
-    ) -> Option<()>;
+    fn relocate(&self, section: &mut [u8], fixup: Fixup) -> Option<()>;
     /// Whether the division that trapped had a zero divisor, as opposed to a quotient that overflows.
     fn divided_by_zero(&self, memory: &Memory, registers: &Registers) -> Option<bool>;
 }

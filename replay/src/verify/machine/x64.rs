@@ -4,7 +4,7 @@ use iced_x86::{Decoder, DecoderOptions, OpKind, Register};
 use jit_ee::server::Relocation;
 use jit_ee::{Address, RelocKind, SysVClass};
 
-use super::{Convention, Machine, Piece, Registers, SystemCall, Use};
+use super::{Convention, Fixup, Machine, Piece, Registers, SystemCall, Use};
 use crate::verify::sandbox::Memory;
 use crate::verify::shapes::Layout;
 
@@ -138,22 +138,14 @@ impl Machine for X64 {
         }
     }
 
-    fn relocate(
-        &self,
-        section: &mut [u8],
-        base: Address,
-        relocation: &Relocation,
-        target: Address,
-        as_load: bool,
-    ) -> Option<()> {
-        let offset = relocation.offset as usize;
-        let target = target.wrapping_add_signed(relocation.delta.into());
-        let value = match relocation.kind {
+    fn relocate(&self, section: &mut [u8], fixup: Fixup) -> Option<()> {
+        let Fixup { kind, offset, address, target, as_load } = fixup;
+        let value = match kind {
             RelocKind::DIR64 => target,
-            RelocKind::REL32 => target.wrapping_sub(base + offset as u64 + 4),
+            RelocKind::REL32 => target.wrapping_sub(address + 4),
             _ => return None,
         };
-        let size = relocation.kind.field_size();
+        let size = kind.field_size();
         section.get_mut(offset..offset + size)?.copy_from_slice(&value.to_le_bytes()[..size]);
         if as_load {
             section[offset - 2] = LOAD;
