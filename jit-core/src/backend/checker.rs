@@ -56,7 +56,7 @@ pub fn check(method: Method, trace: &[Event], tracker: &Tracker) -> Checked {
     let unknown = vec![UNKNOWN; Reg::LIMIT + method.allocation.slots.len()];
     let mut entries = Table::<Node, Option<State>>::filled(None, code.nodes.len());
     let mut due: std::collections::BTreeSet<_> =
-        code.nodes.keys().filter(|&node| code.nodes[node].incoming.is_empty()).collect();
+        code.nodes.keys().filter(|&node| code.nodes[node].ways_in == 0).collect();
     while let Some(node) = due.pop_first() {
         let mut state = entries[node].clone().unwrap_or_else(|| unknown.clone());
         checker.run(in_block[node], &mut state).map_err(|error| format!("allocation of {node:?}: {error}"))?;
@@ -101,14 +101,11 @@ impl Checker<'_> {
     }
 
     fn slot(&self, vreg: VReg) -> usize {
-        Reg::LIMIT + self.method.allocation.variable(vreg).slot.index()
+        Reg::LIMIT + self.method.allocation.variables[vreg].slot.index()
     }
 
     fn index(&self, location: Location) -> usize {
-        match location {
-            Location::Reg(reg) => reg.index(),
-            Location::Slot(vreg) | Location::Constant(vreg) => self.slot(vreg),
-        }
+        location.as_reg().map_or_else(|| self.slot(location.owner()), Reg::index)
     }
 
     fn place(&self, operand: &Operand) -> usize {
@@ -123,9 +120,9 @@ impl Checker<'_> {
         if step.swap {
             return state.swap(self.index(step.to), self.index(step.from));
         }
-        let source = match step.from {
-            Location::Constant(vreg) => self.value(vreg),
-            location => state[self.index(location)],
+        let source = match step.from.as_reg() {
+            None if self.method.allocation.variables[step.from.owner()].constant => self.value(step.from.owner()),
+            _ => state[self.index(step.from)],
         };
         state[self.index(step.to)] =
             if source.kind == Type::Void { UNKNOWN } else { Content { kind: kind_of(step.ty), ..source } };
@@ -146,7 +143,7 @@ impl Checker<'_> {
         if let Some(wrong) = uses.iter().find(|operand| state[self.place(operand)].name != operand.vreg) {
             return Err(format!("{wrong:?} finds {:?}", state[self.place(wrong)]));
         }
-        registers.clobbers[inst.clobbers as usize].iter().for_each(|reg| state[reg.index()] = UNKNOWN);
+        registers.clobbers[inst.clobbers as usize].into_iter().for_each(|reg| state[reg.index()] = UNKNOWN);
         if inst.traits.contains(Traits::UNMANAGED) {
             state[..Reg::LIMIT]
                 .iter_mut()
@@ -174,18 +171,21 @@ impl Checker<'_> {
             && (!operand.has(Demands::DEF) || holders(results) == 1)
     }
 
-    /// Each parameter's places must hold its argument, and take its name.
+    /// Each parameter's places must hold its argument, and take its name. One may have been forgotten instead, since a
+    /// call that returns to the label is described by what the block goes on to need. Any use of it then fails.
     fn bind_params(&self, edge: usize, state: &mut State) -> Checked {
         let Method { code, allocation, .. } = self.method;
         let (target, args) = (code.edges[edge].to, code.list(code.edges[edge].args));
         let params = code.list(code.nodes[target].params);
-        for ((&param, &arg), (variable, place)) in params.iter().zip(args).zip(allocation.entry(target)) {
-            let in_slot = (place.in_slot || variable.stored_at_definition).then(|| self.slot(param));
-            for index in in_slot.into_iter().chain(place.reg.is_some().then(|| place.reg.index())) {
-                if state[index].name != arg {
-                    return Err(format!("{param:?} wants {arg:?} and finds {:?}", state[index]));
+        for ((&param, &arg), place) in params.iter().zip(args).zip(allocation.entry(target)) {
+            let in_slot =
+                (place.in_slot() || allocation.variables[param].stored_at_definition).then(|| self.slot(param));
+            for index in in_slot.into_iter().chain(place.reg().is_some().then(|| place.reg().index())) {
+                match state[index] {
+                    Content { name, .. } if name == arg => state[index] = self.value(param),
+                    UNKNOWN => {}
+                    other => return Err(format!("{param:?} wants {arg:?} and finds {other:?}")),
                 }
-                state[index] = self.value(param);
             }
         }
         Ok(())
@@ -195,10 +195,9 @@ impl Checker<'_> {
     /// some steps that have no code.
     fn collect(&self, offset: u32, exact: bool, state: &mut State) -> Checked {
         let Some(snapshot) = self.tracker.report_at(offset) else { return Ok(()) };
-        let words = self.tracker.slots_of(snapshot);
-        let registers = Reg::each(Class::General, u32::MAX).map(|reg| (reg.index(), snapshot.regs.type_of(reg)));
+        let registers = Reg::each(Class::General, u32::MAX).map(|reg| (reg.index(), snapshot.live.regs.type_of(reg)));
         let slots = self.method.frame.tracked_index.entries().map(|(slot, tracked): (Slot, _)| {
-            let live = tracked.is_some_and(|bit| words[bit as usize / 64] >> (bit % 64) & 1 != 0);
+            let live = tracked.is_some_and(|bit| self.tracker.reports_slot(snapshot, bit));
             (Reg::LIMIT + slot.index(), if live { self.method.allocation.slots[slot].ty } else { Type::I64 })
         });
         for (index, reported) in registers.chain(slots) {

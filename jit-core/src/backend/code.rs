@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::registers::{Clobbers, Reg};
 use super::runtime::EntryPoint;
-use crate::ir::{Block, Index, Local, Region, Table, Type, define_index};
+use crate::ir::{Block, Index, Local, Region, Table, Transition, Type, define_index};
 
 define_index!(VReg, "%");
 define_index!(
@@ -54,12 +54,14 @@ pub enum Origin {
 #[derive(Clone, Copy, Debug)]
 pub struct VRegData {
     pub ty: Type,
+    /// The block that defines it, or that uses it if it is a constant.
+    pub home: Node,
     pub origin: Origin,
 }
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Demands: u8 {
+    pub struct Demands: u16 {
         const DEF = 1;
         /// In the register that the operand names.
         const FIXED = 1 << 1;
@@ -138,12 +140,15 @@ const CONSTRAINED = 1;
         const HIDES = 1 << 3;
         /// The collector may run during it while no register is saved, so none may hold a reference.
         const UNMANAGED = 1 << 4;
-        /// A call in which a thread is sure to be stoppable.
-        const POLLS = 1 << 5;
+        /// Only callee-saved general registers survive it. Set by the selector.
+        const CALLS = 1 << 5;
+        /// Some use is not fixed. Set by the selector.
+        const FLEXIBLE = 1 << 6;
     }
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct MachineInst {
     /// An index into the target's operations, or [`Self::MARKER`].
     pub op: u32,
@@ -160,18 +165,13 @@ impl MachineInst {
     pub const MARKER: u32 = u32::MAX;
 
     #[inline]
+    pub fn is_call(&self) -> bool {
+        self.traits.contains(Traits::CALLS)
+    }
+
+    #[inline]
     pub fn operands(&self) -> Range<usize> {
         self.first as usize..self.first as usize + usize::from(self.count)
-    }
-
-    #[inline]
-    pub fn use_operands(&self) -> Range<usize> {
-        self.first as usize..self.first as usize + usize::from(self.uses)
-    }
-
-    #[inline]
-    pub fn def_operands(&self) -> Range<usize> {
-        self.use_operands().end..self.operands().end
     }
 }
 
@@ -179,28 +179,33 @@ impl MachineInst {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Span {
     pub start: u32,
-    pub end: u32,
+    pub len: u32,
 }
 
 impl Span {
     #[inline]
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self { start: start as u32, len: (end - start) as u32 }
+    }
+
+    #[inline]
+    pub fn end(self) -> u32 {
+        self.start + self.len
     }
 
     #[inline]
     pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
+        self.start as usize..self.start as usize + self.len()
     }
 
     #[inline]
     pub fn len(self) -> usize {
-        (self.end - self.start) as usize
+        self.len as usize
     }
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.start == self.end
+        self.len == 0
     }
 }
 
@@ -225,6 +230,7 @@ pub enum Ending {
 
 #[derive(Clone, Copy, Debug)]
 pub struct NodeData {
+    pub block: Block,
     pub region: Region,
     /// Never zero: even code that never runs has a size.
     pub weight: f32,
@@ -234,17 +240,42 @@ pub struct NodeData {
     pub params: Span,
     /// In [`Code::edges`].
     pub edges: Span,
-    /// In [`Code::incoming`].
-    pub incoming: Span,
+    /// How many arguments its edges have in all.
+    pub passed: u32,
+    /// The first of the edges that lead here, and their number.
+    pub first_in: u32,
+    pub ways_in: u32,
+    /// How many of its instructions are calls, write barriers included.
+    pub calls: u32,
+    /// It has a call in which a thread is sure to be stoppable, and which returns.
+    pub polls: bool,
     pub ending: Ending,
+}
+
+impl NodeData {
+    /// Those of all its edges, which follow its parameters in [`Code::lists`].
+    #[inline]
+    pub fn args(&self) -> Span {
+        Span { start: self.params.end(), len: self.passed }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct EdgeData {
     pub from: Node,
     pub to: Node,
+    /// The next edge with the same target, or [`Self::NONE`].
+    pub next_in: u32,
+    /// An upper bound: that of the lighter of its blocks.
+    pub weight: f32,
     /// In [`Code::lists`].
     pub args: Span,
+    /// Among the allocator's moves, and set by it.
+    pub moves: Span,
+}
+
+impl EdgeData {
+    pub const NONE: u32 = u32::MAX;
 }
 
 /// The call that the failed checks of one kind in one region share.
@@ -252,6 +283,15 @@ pub struct EdgeData {
 pub struct ThrowSite {
     pub region: Region,
     pub entry: EntryPoint,
+}
+
+/// A call that leaves managed code.
+#[derive(Clone, Copy, Debug)]
+pub struct Unmanaged {
+    /// Without it, the code address is in a register.
+    pub entry: Option<EntryPoint>,
+    pub transition: Transition,
+    pub stop_for_gc: EntryPoint,
 }
 
 /// What the instructions require of the frame.
@@ -274,16 +314,17 @@ pub struct Code {
     pub insts: Vec<MachineInst>,
     pub operands: Vec<Operand>,
     pub nodes: Table<Node, NodeData>,
+    /// Past the last node for a block that is left out.
     pub node_of: Table<Block, Node>,
     pub edges: Vec<EdgeData>,
-    /// Indices of edges, grouped by their target.
-    pub incoming: Vec<u32>,
     pub lists: Vec<VReg>,
     pub vectors: Vec<[u8; 64]>,
+    /// For a target that keeps them out of its operations, which then need no dropping.
+    pub unmanaged: Vec<Unmanaged>,
     /// Their labels follow those of the blocks.
     pub throws: Vec<ThrowSite>,
-    /// How many instructions name each local.
-    pub local_uses: Table<Local, u32>,
+    /// Whether any instruction names each local. Empty if none does.
+    pub used_locals: Table<Local, bool>,
     /// The references in locals that are stored before the thread can first be stopped, and so need no zeroing.
     pub initialized: Vec<(Local, i32)>,
     pub needs: FrameNeeds,
@@ -303,17 +344,10 @@ impl Code {
         &self.lists[span.range()]
     }
 
-    /// The indices of the edges into a block.
     #[inline]
-    pub fn edges_into(&self, node: Node) -> impl Iterator<Item = usize> + Clone + '_ {
-        self.incoming[self.nodes[node].incoming.range()].iter().map(|&edge| edge as usize)
-    }
-
-    /// An upper bound: edges have no weights of their own.
-    #[inline]
-    pub fn edge_weight(&self, edge: usize) -> f32 {
-        let EdgeData { from, to, .. } = self.edges[edge];
-        self.nodes[from].weight.min(self.nodes[to].weight)
+    pub fn edges_into(&self, node: &NodeData) -> impl Iterator<Item = &EdgeData> {
+        let mut next = node.first_in;
+        std::iter::from_fn(move || self.edges.get(next as usize).inspect(|edge| next = edge.next_in))
     }
 
     pub fn throw_label(&self, index: usize) -> Label {

@@ -49,8 +49,9 @@ impl GcSlot {
     }
 
     /// The order that the collector's table wants.
-    fn key(&self) -> (bool, i32) {
-        (!self.interior && !self.pinned, self.offset)
+    #[inline]
+    fn key(&self) -> u32 {
+        u32::from(!self.interior && !self.pinned) << 31 | self.offset as u32
     }
 }
 
@@ -87,6 +88,8 @@ enum Zone {
 
 #[derive(Clone, Copy)]
 struct Item {
+    /// By zone, size and number.
+    rank: u64,
     zone: Zone,
     size: u32,
     alignment: u32,
@@ -94,6 +97,7 @@ struct Item {
 }
 
 impl Item {
+    #[inline]
     fn new(owner: Owner, size: u32, zeroed: bool) -> Self {
         let zone = match size {
             _ if zeroed => Zone::Zeroed,
@@ -101,23 +105,24 @@ impl Item {
             _ => Zone::Large,
         };
         let alignment = if size <= 4 { 4 } else { WORD };
-        Self { zone, size: size.max(1).next_multiple_of(alignment), alignment, owner }
-    }
-
-    fn key(&self) -> (u64, u32) {
-        let number = match self.owner {
+        let size = (size.max(1) + alignment - 1) & !(alignment - 1);
+        let number = match owner {
             Owner::Slot(slot) => 2 * slot.0,
             Owner::Local(local) => 2 * local.0 + 1,
             Owner::Context => u32::MAX,
         };
-        ((self.zone as u64) << 32 | u64::from(self.size), number)
+        let rank = (zone as u64) << 62 | u64::from(size / 4) << 32 | u64::from(number);
+        Self { rank, zone, size, alignment, owner }
     }
 
+    #[inline]
     fn of_local(function: &Function, code: &Code, local: Local) -> Self {
-        let data = &function.locals[local];
-        let has_references = references(function, data).next().is_some();
-        let is_unset = |(offset, _)| !code.initialized.contains(&(local, offset as i32));
-        let zeroed = data.flags.contains(LocalFlags::ZEROED) || references(function, data).any(is_unset);
+        let (data, mut has_references) = (&function.locals[local], false);
+        let mut zeroed = data.flags.contains(LocalFlags::ZEROED);
+        each_reference(function, data, |offset, _| {
+            has_references = true;
+            zeroed = zeroed || !code.initialized.contains(&(local, offset));
+        });
         // A register's worth of a struct may be stored past its end.
         let size = if data.layout.is_some() { data.size.next_multiple_of(WORD) } else { data.size };
         let item = Self::new(Owner::Local(local), size, zeroed);
@@ -126,13 +131,22 @@ impl Item {
     }
 }
 
-/// The offsets and types of the references in a local.
-pub fn references<'f>(function: &'f Function, local: &LocalData) -> impl Iterator<Item = (u32, Type)> + 'f {
-    let fields = local.layout.map_or(&[][..], |layout| &function.layouts[layout].gc_slots);
-    fields.iter().copied().chain(local.ty.is_gc().then_some((0, local.ty)))
+/// Gives the offsets and types of the references in a local.
+#[inline(always)]
+fn each_reference(function: &Function, local: &LocalData, mut visit: impl FnMut(i32, Type)) {
+    match local.layout {
+        Some(layout) => function.layouts[layout].gc_slots.iter().for_each(|&(offset, ty)| visit(offset as i32, ty)),
+        None if local.ty.is_gc() => visit(0, local.ty),
+        None => {}
+    }
+}
+
+fn used_locals(code: &Code) -> impl Iterator<Item = Local> {
+    code.used_locals.entries().filter_map(|(local, &used)| used.then_some(local))
 }
 
 impl Frame {
+    #[inline]
     pub fn new<T: Isa>(
         function: &Function,
         code: &Code,
@@ -140,7 +154,7 @@ impl Frame {
         registers: &RegisterFile,
     ) -> Result<Self> {
         let (needs, items) = (code.needs, collect_items::<T>(function, code, allocation));
-        let mut locals = Table::filled(0, function.locals.len());
+        let mut locals = Table::filled(0, code.used_locals.len());
         let mut slots = Table::filled(0, allocation.slots.len());
         let (mut zeroed, mut context_offset, mut aligned) = (0..0, 0, needs.calls || needs.dynamic);
         let alignment = if needs.dynamic || T::LINK_BYTES > 0 { STACK_ALIGNMENT } else { WORD };
@@ -148,7 +162,8 @@ impl Frame {
         for item in items {
             // With the frame pointer below them, vectors are reached by offsets in units of their size.
             let is_scaled = T::LINK_BYTES > 0 && item.size.is_multiple_of(STACK_ALIGNMENT);
-            let start = end.next_multiple_of(if is_scaled { STACK_ALIGNMENT } else { item.alignment }.into());
+            let alignment = u64::from(if is_scaled { STACK_ALIGNMENT } else { item.alignment });
+            let start = (end + alignment - 1) & !(alignment - 1);
             end = start + u64::from(item.size);
             aligned |= item.alignment == STACK_ALIGNMENT;
             match item.owner {
@@ -172,23 +187,23 @@ impl Frame {
         let (tracked, tracked_index, untracked) = Default::default();
         let mut frame = Self { shape, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
         frame.report_locals(function, code);
-        frame.report_slots(allocation);
+        if !allocation.slots.is_empty() {
+            frame.report_slots(allocation);
+        }
         Ok(frame)
     }
 
     /// Also places the locals that lie among the stack arguments.
+    #[inline]
     fn report_locals(&mut self, function: &Function, code: &Code) {
-        for (local, data) in function.locals.entries().filter(|&(local, _)| code.local_uses[local] > 0) {
+        self.untracked = Vec::with_capacity(code.used_locals.len());
+        for local in used_locals(code) {
+            let data = &function.locals[local];
             if let Some(offset) = data.incoming {
                 self.locals[local] = self.shape.incoming + offset as i32;
             }
-            for (offset, ty) in references(function, data) {
-                self.untracked.push(GcSlot::new(
-                    self.locals[local] + offset as i32,
-                    ty,
-                    data.flags.contains(LocalFlags::PINNED),
-                ));
-            }
+            let (start, pinned) = (self.locals[local], data.flags.contains(LocalFlags::PINNED));
+            each_reference(function, data, |offset, ty| self.untracked.push(GcSlot::new(start + offset, ty, pinned)));
         }
         if let (Some(context), Some((_, offset))) = (function.generic_context, self.context)
             && context.kind == ContextKind::This
@@ -200,7 +215,7 @@ impl Frame {
 
     /// Also places the slots that lie among the stack arguments.
     fn report_slots(&mut self, allocation: &Allocation) {
-        let mut tracked = Vec::new();
+        let mut tracked = Vec::with_capacity(allocation.slots.len());
         for (slot, data) in allocation.slots.entries() {
             if let Some(offset) = data.incoming {
                 self.slots[slot] = self.shape.incoming + offset as i32;
@@ -211,6 +226,7 @@ impl Frame {
         }
         tracked.sort_unstable_by_key(|(word, _)| word.key());
         self.tracked_index = Table::filled(None, self.slots.len());
+        self.tracked = Vec::with_capacity(tracked.len());
         for (index, (word, slot)) in (0..).zip(tracked) {
             self.tracked_index[slot] = Some(index);
             self.tracked.push(word);
@@ -219,17 +235,20 @@ impl Frame {
 }
 
 /// What needs room in the frame, from the stack pointer upwards.
+#[inline]
 fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocation) -> Vec<Item> {
-    let mut items = Vec::with_capacity(function.locals.len() + allocation.slots.len());
-    for (local, data) in function.locals.entries() {
-        if code.local_uses[local] > 0 && data.incoming.is_none() {
-            items.push(Item::of_local(function, code, local));
-        }
+    let most = code.used_locals.len() + allocation.slots.len() + usize::from(function.generic_context.is_some());
+    if most == 0 {
+        return Vec::new();
+    }
+    let mut items = Vec::with_capacity(most);
+    for local in used_locals(code).filter(|&local| function.locals[local].incoming.is_none()) {
+        items.push(Item::of_local(function, code, local));
     }
     let slots = allocation.slots.entries().filter(|(_, data)| data.incoming.is_none());
     items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size(), false)));
     items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD, false)));
-    items.sort_unstable_by_key(Item::key);
+    items.sort_unstable_by_key(|item| item.rank);
     if code.needs.frame_pointer && !code.needs.dynamic && T::LINK_BYTES == 0 {
         items.reverse();
     }

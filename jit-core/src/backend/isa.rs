@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::code::{Address, Constant, Label, Operand, Traits, VReg};
+use super::code::{Address, Constant, Label, Operand, VReg};
 use super::emit::{Assembler, GcFormat};
 use super::frame::{Frame, FrameRequest, FrameShape};
 use super::output::Output;
@@ -37,14 +37,9 @@ pub enum CallTarget {
 /// A call whose stack arguments are in place.
 pub struct CallSite<'c> {
     pub target: CallTarget,
-    /// Fixed uses.
-    pub arguments: &'c [Operand],
-    /// Fixed definitions.
-    pub results: &'c [Operand],
     pub transition: Option<&'c Transition>,
     /// It is a jump that ends the block.
     pub tail: bool,
-    pub traits: Traits,
 }
 
 /// The registers of the write barriers, and of [`Isa::copy_words`].
@@ -87,6 +82,7 @@ pub trait Isa: Sized {
     fn select_branch(selector: &mut Selector<Self>, condition: Value);
     /// Ends a block. The last instruction is what [`Self::switch`] will be given.
     fn select_switch(selector: &mut Selector<Self>, index: Value, cases: u32);
+    /// Adds the operands that name a call's target, and its [`Selector::operation`]. The arguments come after.
     fn select_call(selector: &mut Selector<Self>, call: &CallSite) -> Result<()>;
     /// The best addressing mode for `pointer + offset`. The methods that take one accept it with any small offset added.
     fn address(selector: &mut Selector<Self>, pointer: Value, offset: i32) -> Address;

@@ -11,22 +11,20 @@ pub fn print(code: &Code, ops: &[impl Debug], allocation: &Allocation) -> String
     let moved = |step: &Move| format!("      {:?} {} {:?}", step.to, if step.swap { "<->" } else { "<-" }, step.from);
     for (node, data) in code.nodes.entries() {
         let entry: Vec<_> =
-            allocation.entry(node).map(|(variable, place)| (variable.owner, place.reg, place.in_slot)).collect();
-        line(format!("{node:?}{:?}:  ; weight {}, live {entry:?}", code.list(data.params), data.weight));
+            allocation.entry(node).iter().map(|place| (place.vreg(), place.reg(), place.in_slot())).collect();
+        line(format!("{node:?}{:?}:  ; weight {}, entry {entry:?}", code.list(data.params), data.weight));
         for index in data.insts.range() {
-            allocation.moves_before(index).iter().for_each(|step| line(moved(step)));
+            let moves = allocation.moves_start(index)..allocation.steps[index].moves_end as usize;
+            allocation.moves[moves].iter().for_each(|step| line(moved(step)));
             let inst = &code.insts[index];
             let list = |operands: &[Operand]| operands.iter().map(operand).collect::<Vec<_>>().join(", ");
             let op = ops.get(inst.op as usize).map_or("marker".to_owned(), |op| format!("{op:?}"));
-            line(format!(
-                "    {} = {} : {op}",
-                list(&code.operands[inst.def_operands()]),
-                list(&code.operands[inst.use_operands()])
-            ));
+            let (uses, results) = code.operands[inst.operands()].split_at(inst.uses.into());
+            line(format!("    {} = {} : {op}", list(results), list(uses)));
         }
         for index in data.edges.range() {
             line(format!("    {:?} {:?}{:?}", data.ending, code.edges[index].to, code.list(code.edges[index].args)));
-            allocation.moves[allocation.edge_moves[index].range()].iter().for_each(|step| line(moved(step)));
+            allocation.moves[code.edges[index].moves.range()].iter().for_each(|step| line(moved(step)));
         }
     }
     text

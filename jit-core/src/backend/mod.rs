@@ -44,6 +44,7 @@ pub fn generate(function: &mut Function, session: &mut Session, runtime: &dyn Ru
     }
 }
 
+#[inline(never)]
 fn generate_for<T: Isa>(function: &mut Function, session: &mut Session, runtime: &dyn Runtime) -> Result<Output> {
     if session.optimize && session.options.enable.tail_calls {
         select::choose_tail_calls(function);

@@ -1,5 +1,4 @@
-//! Physical registers. A set keeps one word for each class, so the number of classes costs nothing in the common
-//! operations, which concern one class.
+//! Physical registers, and sets of them.
 
 use crate::ir::Type;
 
@@ -15,11 +14,22 @@ impl Class {
 
     #[inline]
     pub const fn of(ty: Type) -> Self {
-        match ty {
-            Type::Mask => Self::Mask,
-            _ if ty as u8 >= Type::F32 as u8 => Self::Vector,
-            _ => Self::General,
-        }
+        const CLASSES: [Class; Type::Mask as usize + 1] = {
+            let (mut classes, mut ty) = ([Class::General; _], Type::F32 as usize);
+            while ty < classes.len() {
+                classes[ty] = if ty == Type::Mask as usize { Class::Mask } else { Class::Vector };
+                ty += 1;
+            }
+            classes
+        };
+        CLASSES[ty as usize]
+    }
+
+    /// Every register of the class.
+    #[inline]
+    pub const fn all(self) -> RegSet {
+        const SETS: [RegSet; 3] = [RegSet::new(!0, 0, 0), RegSet::new(0, !0, 0), RegSet::new(0, 0, !0)];
+        SETS[self as usize]
     }
 }
 
@@ -38,6 +48,11 @@ impl Reg {
     }
 
     #[inline]
+    pub const fn from_code(code: u32) -> Self {
+        Self(code as u8)
+    }
+
+    #[inline]
     pub const fn number(self) -> u8 {
         self.0 & 31
     }
@@ -45,6 +60,12 @@ impl Reg {
     #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize % Self::LIMIT
+    }
+
+    /// The index, for where it need not be proved small. That of a general register is its number.
+    #[inline]
+    pub const fn code(self) -> u32 {
+        self.0 as u32
     }
 
     #[inline]
@@ -64,7 +85,7 @@ impl Reg {
 
     #[inline]
     const fn word(self) -> usize {
-        self.index() >> 5
+        self.0 as usize >> 5
     }
 
     /// The registers of a class whose bits are set, lowest first.
@@ -90,51 +111,88 @@ impl std::fmt::Debug for Reg {
     }
 }
 
-/// The fourth word is for [`Reg::NONE`], so that no operation has to test for it.
+/// General and vector registers share a word, which is all that most operations touch. [`Reg::NONE`] is in no set, and
+/// may be inserted to no effect.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet([u32; 4]);
+pub struct RegSet {
+    common: u64,
+    masks: u32,
+}
 
 impl RegSet {
-    pub const EMPTY: Self = Self([0; 4]);
+    pub const EMPTY: Self = Self::new(0, 0, 0);
+    const FIRST_MASK: u8 = Reg::new(Class::Mask, 0).0;
 
-    pub const fn new(general: u32, vector: u32, mask: u32) -> Self {
-        Self([general, vector, mask, 0])
+    pub const fn new(general: u32, vector: u32, masks: u32) -> Self {
+        Self { common: general as u64 | (vector as u64) << 32, masks }
     }
 
     #[inline]
     pub fn of(&self, class: Class) -> u32 {
-        self.0[class as usize]
+        if class == Class::Mask { self.masks } else { (self.common >> (32 * class as u32)) as u32 }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn mask_bit(reg: Reg) -> u32 {
+        std::hint::cold_path();
+        1u64.wrapping_shl(reg.0.into()) as u32
+    }
+
+    #[inline(always)]
     pub fn contains(&self, reg: Reg) -> bool {
-        self.0[reg.word()] & reg.bit() != 0
+        if reg.0 < Self::FIRST_MASK { self.common >> reg.0 & 1 != 0 } else { self.masks & Self::mask_bit(reg) != 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, reg: Reg) {
-        self.0[reg.word()] |= reg.bit();
+        if reg.0 < Self::FIRST_MASK { self.common |= 1 << reg.0 } else { self.masks |= Self::mask_bit(reg) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, reg: Reg) {
-        self.0[reg.word()] &= !reg.bit();
+        if reg.0 < Self::FIRST_MASK { self.common &= !(1 << reg.0) } else { self.masks &= !Self::mask_bit(reg) }
     }
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        self == Self::EMPTY
+        self.common == 0 && self.masks == 0
     }
 
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = Reg> {
-        let [general, vector, mask, _] = self.0.map(u128::from);
-        let mut bits = general | vector << 32 | mask << 64;
-        std::iter::from_fn(move || {
-            let reg = (bits != 0).then(|| Reg(bits.trailing_zeros() as u8))?;
-            bits &= bits - 1;
-            Some(reg)
-        })
+    pub fn len(self) -> u32 {
+        self.common.count_ones() + self.masks.count_ones()
+    }
+
+    #[inline(always)]
+    pub fn first(self) -> Option<Reg> {
+        self.into_iter().next()
+    }
+}
+
+/// Takes the lowest register out of the set.
+impl Iterator for RegSetIter {
+    type Item = Reg;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Reg> {
+        let RegSet { common, masks } = &mut self.0;
+        if *common != 0 {
+            return Some(Reg(std::mem::replace(common, *common & (*common - 1)).trailing_zeros() as u8));
+        }
+        (*masks != 0)
+            .then(|| Reg::new(Class::Mask, std::mem::replace(masks, *masks & (*masks - 1)).trailing_zeros() as u8))
+    }
+}
+
+pub struct RegSetIter(RegSet);
+
+impl IntoIterator for RegSet {
+    type Item = Reg;
+    type IntoIter = RegSetIter;
+
+    #[inline(always)]
+    fn into_iter(self) -> RegSetIter {
+        RegSetIter(self)
     }
 }
 
@@ -145,8 +203,9 @@ macro_rules! set_operator {
 
             #[inline]
             fn $method(self, other: Self) -> Self {
-                let word = |$a: u32, $b: u32| $word;
-                Self(std::array::from_fn(|index| word(self.0[index], other.0[index])))
+                let word = |$a: u64, $b: u64| $word;
+                let masks = word(self.masks.into(), other.masks.into()) as u32;
+                Self { common: word(self.common, other.common), masks }
             }
         }
     };
@@ -166,6 +225,14 @@ pub enum Clobbers {
     CopyBarrier,
 }
 
+impl Clobbers {
+    /// Whether only callee-saved general registers survive it.
+    #[inline]
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::Barrier)
+    }
+}
+
 /// The registers of a target, as the allocator sees them.
 pub struct RegisterFile {
     pub allocatable: RegSet,
@@ -181,49 +248,54 @@ pub struct RegisterFile {
     pub clobbers: [RegSet; 4],
 }
 
-/// The general registers that hold something for the collector.
+/// The general registers that hold something for the collector: byrefs in the lower half, references in the upper.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct GcRegs {
-    pub refs: u32,
-    pub byrefs: u32,
-}
+pub struct GcRegs(pub u64);
 
 impl GcRegs {
+    const BYREF: u64 = 1;
+    const REF: u64 = 1 << 32;
+    const EITHER: u64 = Self::BYREF | Self::REF;
+    /// For each type, the half that it is reported in.
+    const HALVES: [u64; Type::Mask as usize + 1] = {
+        let mut halves = [0; _];
+        (halves[Type::Ref as usize], halves[Type::ByRef as usize]) = (!0 << 32, !0 >> 32);
+        halves
+    };
+    /// For each register, its bit in both halves, or nothing unless it is a general one.
+    const BITS: [u64; 1 << u8::BITS] = {
+        let (mut bits, mut number) = ([0; _], 0);
+        while number < 32 {
+            bits[number] = Self::EITHER << number;
+            number += 1;
+        }
+        bits
+    };
+
     #[inline]
     pub fn all(self) -> u32 {
-        self.refs | self.byrefs
+        (self.0 | self.0 >> 32) as u32
     }
 
     #[inline]
-    pub fn clear(&mut self, bits: u32) {
-        self.refs &= !bits;
-        self.byrefs &= !bits;
+    #[must_use]
+    pub fn among(self, bits: u32) -> Self {
+        Self(self.0 & (u64::from(bits) * Self::EITHER))
     }
 
-    /// Notes that a register that held nothing for the collector now holds a value of this type.
-    #[inline]
-    pub fn add(&mut self, reg: Reg, ty: Type) {
-        self.refs |= u32::from(ty == Type::Ref) << reg.number();
-        self.byrefs |= u32::from(ty == Type::ByRef) << reg.number();
-    }
-
-    #[inline]
-    pub fn remove(&mut self, reg: Reg) {
-        self.clear(u32::from(reg.is(Class::General)) << reg.number());
-    }
-
-    #[inline]
-    pub fn replace(&mut self, reg: Reg, ty: Type) {
-        self.remove(reg);
-        self.add(reg, ty);
+    /// Notes that a register now holds a value of this type.
+    #[inline(always)]
+    pub fn set(&mut self, reg: Reg, ty: Type) {
+        self.0 ^= (self.0 ^ Self::HALVES[ty as usize]) & Self::BITS[usize::from(reg.0)];
     }
 
     /// `I64` for a register that is not reported.
+    #[inline]
     pub fn type_of(self, reg: Reg) -> Type {
-        match reg.bit() {
-            bit if !reg.is(Class::General) || self.all() & bit == 0 => Type::I64,
-            bit if self.refs & bit != 0 => Type::Ref,
-            _ => Type::ByRef,
+        match self.0 & Self::BITS[usize::from(reg.0)] {
+            0 => Type::I64,
+            Self::BYREF..Self::REF => Type::ByRef,
+            _ => Type::Ref,
         }
     }
 }

@@ -124,6 +124,12 @@ impl<I: Index, T> Table<I, T> {
         key
     }
 
+    /// Whether a push would have to make room.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.items.len() == self.items.capacity()
+    }
+
     pub fn next_key(&self) -> I {
         I::new(self.items.len())
     }

@@ -1,275 +1,371 @@
-//! Exact liveness, in time proportional to its size.
+//! Exact liveness, in time and space no greater than its size.
 //!
-//! One backward walk finds each value's last use in each block. Then, from every block that uses a value it does not
-//! define, the paths back to the definition are followed; a last use on such a path turns out not to be one.
+//! One backward walk finds each value's last use in each block. A value that is used outside its own block is *global*.
+//! The paths from those uses back to the definitions are followed for a *group* of 64 globals at once, and a block keeps
+//! a word only for the groups that are live in it. A last use on such a path turns out not to be one.
 
-use super::{Allocation, Variable};
-use crate::backend::code::{Code, Demands, MachineInst, Node, Operand, Span, VReg};
-use crate::backend::registers::{Clobbers, Reg};
-use crate::ir::{Index, Table};
+use super::{Variable, Variables};
+use crate::backend::code::{Code, Demands, MachineInst, Node, Operand, VReg};
+use crate::backend::registers::{Class, Reg, each_bit};
+use crate::ir::{Index, Table, define_index};
 
 const NONE: u32 = u32::MAX;
+const END: Node = Node(Node::NONE.0 - 1);
+const GROUP_SIZE: u32 = u64::BITS;
 
-/// A value's life within one block.
+define_index!(Global, "global");
+
+impl Global {
+    /// Of a value that never leaves its block.
+    pub const NONE: Self = Self(u32::MAX);
+
+    #[inline]
+    pub fn group(self) -> u32 {
+        self.0 / GROUP_SIZE
+    }
+
+    #[inline]
+    pub fn bit(self) -> u64 {
+        1 << (self.0 % GROUP_SIZE)
+    }
+}
+
+/// Which of one group are live at the ends of one block. Parameters do not count as entering.
 #[derive(Clone, Copy)]
-struct Segment {
-    node: Node,
-    /// The position just after the last at which it is live.
-    until: u32,
-    /// The operand that is marked as the last, if any.
-    last_operand: u32,
-    /// The calls in the block that come after `until`.
-    calls_after: u32,
-    /// The value's next segment in [`Liveness::entered`].
+pub struct Word {
+    pub entering: u64,
+    pub leaving: u64,
+    defined: u64,
+    pub group: u32,
+    /// The block's word for another group.
     next: u32,
+    /// While the block waits to be visited: the one that waits behind it, or `END`.
+    behind: Node,
+}
+
+impl Word {
+    const EMPTY: Self = Self { entering: 0, leaving: 0, defined: 0, group: 0, next: NONE, behind: Node::NONE };
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Group {
+    /// Its members of each class.
+    pub classes: [u64; Class::ALL.len()],
+    /// Set with the slots. The second are some of the first.
+    pub references_with_slots: u64,
+    pub stored_at_definition: u64,
+    /// Those that have been seen to leave a block.
+    ended: u64,
+    last_import: u32,
+}
+
+/// The last use of a global in a block that does not define it.
+#[derive(Clone, Copy)]
+struct Import {
+    global: Global,
+    node: Node,
+    /// `NONE` for an argument of an edge.
+    operand: u32,
+    /// The calls in the block that come before it.
+    calls: u32,
+    /// The one before it in its group.
+    previous: u32,
 }
 
 pub struct Liveness {
-    /// The segment in the block being walked, and in the end that of the defining block.
-    own: Table<VReg, Segment>,
-    /// The segments that start at the top of a block.
-    entered: Vec<(VReg, Segment)>,
-}
-
-#[derive(Clone, Copy)]
-struct NodeMarks {
-    calls: u32,
-    /// The value most recently found to be live on entry, with its segment, and on exit.
-    live_in: VReg,
-    segment: u32,
-    live_out: VReg,
+    globals: Table<Global, VReg>,
+    pub groups: Vec<Group>,
+    /// The first word of each block, then the others. Empty if nothing is global.
+    words: Vec<Word>,
 }
 
 impl Liveness {
-    /// The ranges of positions in which a value that starts at `start` is live, in no order.
-    pub fn ranges<'a>(&'a self, code: &'a Code, vreg: VReg, start: u32) -> impl Iterator<Item = (u32, u32)> + 'a {
-        let follow = |segment: &Segment| self.entered.get(segment.next as usize).map(|(_, next)| next);
-        let entered = std::iter::successors(follow(&self.own[vreg]), move |segment| follow(segment));
-        let entered = entered.map(|segment| (2 * code.nodes[segment.node].insts.start, segment.until));
-        entered.chain([(start, self.own[vreg].until)])
+    #[inline]
+    pub fn words(&self, node: Node) -> impl Iterator<Item = &Word> {
+        let mut next = node.0;
+        std::iter::from_fn(move || self.words.get(next as usize).inspect(|word| next = word.next))
+    }
+
+    /// Tests a global against one end of a block.
+    #[inline(always)]
+    fn has(&self, node: Node, global: Global, end: impl Fn(&Word) -> u64) -> bool {
+        let mut next = node.0;
+        while let Some(word) = self.words.get(next as usize) {
+            if word.group == global.group() {
+                return end(word) & global.bit() != 0;
+            }
+            next = word.next;
+        }
+        false
+    }
+
+    #[inline(always)]
+    pub fn enters(&self, node: Node, global: Global) -> bool {
+        self.has(node, global, |word| word.entering)
+    }
+
+    #[inline]
+    pub fn leaves(&self, node: Node, global: Global) -> bool {
+        self.has(node, global, |word| word.leaving)
+    }
+
+    /// Whether it is plain that all that leaves one block enters the other.
+    #[inline]
+    pub fn keeps_all(&self, from: Node, to: Node) -> bool {
+        let (Some(from), Some(to)) = (self.words.get(from.index()), self.words.get(to.index())) else { return true };
+        from.leaving == to.entering && from.group == to.group && from.next == NONE
+    }
+
+    /// Those of a group whose bits are set.
+    #[inline]
+    pub fn each(&self, group: u32, bits: u64) -> impl Iterator<Item = VReg> {
+        each_bit(bits).map(move |bit| self.globals[Global(group * GROUP_SIZE + bit)])
     }
 }
 
-pub fn analyse(code: &mut Code, allocation: &mut Allocation) -> Liveness {
-    let unseen = Segment { node: Node::NONE, until: 0, last_operand: NONE, calls_after: 0, next: NONE };
-    let mut walk = Walk {
-        liveness: Liveness {
-            own: Table::filled(unseen, code.vregs.len()),
-            entered: Vec::with_capacity(4 * (code.nodes.len() - 1)),
-        },
-        marks: Table::filled(
-            NodeMarks { calls: 0, live_in: VReg::NONE, segment: NONE, live_out: VReg::NONE },
-            code.nodes.len(),
-        ),
-        opened: Vec::with_capacity(code.vregs.len()),
-        globals: Vec::with_capacity(code.nodes.len() - 1),
-        code,
-        allocation,
-    };
-    for node in walk.code.nodes.keys().rev() {
-        walk.walk_block(node);
+#[inline]
+pub fn analyse(code: &mut Code, variables: &mut Variables) -> Liveness {
+    let expected = if code.edges.is_empty() { 0 } else { code.vregs.len() };
+    let (globals, groups) =
+        (Table::with_capacity(expected), Vec::with_capacity(expected.div_ceil(GROUP_SIZE as usize)));
+    let mut found =
+        Imports { liveness: Liveness { globals, groups, words: Vec::new() }, list: Vec::with_capacity(2 * expected) };
+    walk_blocks(code, variables, &mut found);
+    let Imports { mut liveness, list } = found;
+    if !list.is_empty() {
+        liveness.follow_paths(code, variables, &list);
+        liveness.pass_through_blocks(code, variables);
     }
-    let mut stack = Vec::with_capacity(walk.globals.len());
-    for vreg in std::mem::take(&mut walk.globals) {
-        walk.follow_paths(vreg, &mut stack);
-    }
-    walk.list_live_ins();
-    walk.liveness
+    liveness
 }
 
-struct Walk<'a> {
-    code: &'a mut Code,
-    allocation: &'a mut Allocation,
+struct Imports {
     liveness: Liveness,
-    marks: Table<Node, NodeMarks>,
-    /// The values used in the current block.
-    opened: Vec<VReg>,
-    /// The values used outside their defining block.
-    globals: Vec<VReg>,
+    list: Vec<Import>,
+}
+
+impl Imports {
+    #[inline(always)]
+    fn add(&mut self, global: Global, node: Node, operand: u32, calls: u32) {
+        let group = &mut self.liveness.groups[global.group() as usize];
+        let previous = std::mem::replace(&mut group.last_import, self.list.len() as u32);
+        self.list.push(Import { global, node, operand, calls, previous });
+    }
+
+    #[inline(never)]
+    fn new_global(&mut self, vreg: VReg, class: Class) -> Global {
+        let Liveness { globals, groups, .. } = &mut self.liveness;
+        let global = globals.push(vreg);
+        if global.0.is_multiple_of(GROUP_SIZE) {
+            groups.push(Group { last_import: NONE, ..Group::default() });
+        }
+        groups[global.group() as usize].classes[class as usize] |= global.bit();
+        global
+    }
+}
+
+#[inline(never)]
+fn walk_blocks(code: &mut Code, variables: &mut [Variable], imports: &mut Imports) {
+    let (insts, lists, operands) = (&code.insts[..], &code.lists[..], &mut code.operands[..]);
+    let mut node = code.nodes.next_key();
+    for data in code.nodes.iter().rev() {
+        node.0 -= 1;
+        let mut walk = Walk { variables, imports, node, weight: data.weight, calls: data.calls, passed: 0.0 };
+        let mut position = 2 * data.insts.end();
+        if data.passed > 0 {
+            lists[data.args().range()].iter().for_each(|&arg| _ = walk.read(arg, Reg::NONE, position - 1, NONE));
+        }
+        for inst in insts[data.insts.range()].iter().rev() {
+            position -= 2;
+            walk.instruction(inst, position, operands);
+        }
+        if !data.params.is_empty() {
+            lists[data.params.range()].iter().for_each(|&param| _ = walk.define(param, position, 0.0));
+        }
+    }
 }
 
 /// The backward walk over one block.
-struct BlockWalk<'a> {
+struct Walk<'a> {
+    variables: &'a mut [Variable],
+    imports: &'a mut Imports,
     node: Node,
     weight: f32,
-    /// Those passed so far.
+    /// The calls that are still to be passed, and the weight of the others.
     calls: u32,
-    /// How many of the opened values have not met their definition.
-    undefined: usize,
-    own: &'a mut [Segment],
-    variables: &'a mut [Variable],
-    opened: &'a mut Vec<VReg>,
+    passed: f32,
 }
 
-impl BlockWalk<'_> {
+impl Walk<'_> {
     #[inline(always)]
     fn instruction(&mut self, inst: &MachineInst, position: u32, operands: &mut [Operand]) {
-        let (uses, results) = operands.split_at_mut(inst.uses.into());
-        for (at, result) in (inst.first + u32::from(inst.uses)..).zip(results.iter_mut()) {
-            if self.define(result.vreg, position + 1, at) {
+        let (mut at, first_result) = (inst.first as usize, inst.first as usize + usize::from(inst.uses));
+        for index in first_result..inst.operands().end {
+            let result = &mut operands[index];
+            if self.define(result.vreg, position + 1, self.weight) {
                 result.demands |= Demands::LAST;
             }
-            self.variables[result.vreg.index()].definition_weight = self.weight;
         }
-        self.calls += u32::from(matches!(inst.clobbers, Clobbers::Call | Clobbers::Barrier));
-        for (at, operand) in (inst.first..).zip(uses) {
-            if self.read(operand.vreg, position + 1, at, operand.reg) {
+        if inst.is_call() {
+            (self.calls, self.passed) = (self.calls - 1, self.passed + self.weight);
+        }
+        while at < first_result {
+            let operand = &mut operands[at];
+            if self.read(operand.vreg, operand.reg, position, at as u32) {
                 operand.demands |= Demands::LAST;
                 if operand.has(Demands::TIED) {
-                    self.variables[operand.vreg.index()].heir = self.variables[results[0].vreg.index()].heir;
+                    let vreg = operand.vreg;
+                    self.variables[vreg.index()].heir = self.variables[operands[first_result].vreg.index()].heir;
                 }
             }
+            at += 1;
         }
     }
 
-    /// Returns whether it is the last use in the block.
+    /// Returns whether it seems to be the last use.
     #[inline(always)]
-    fn read(&mut self, vreg: VReg, until: u32, last_operand: u32, fixed: Reg) -> bool {
-        let (variable, own) = (&mut self.variables[vreg.index()], &mut self.own[vreg.index()]);
+    fn read(&mut self, vreg: VReg, hint: Reg, position: u32, operand: u32) -> bool {
+        let variable = &mut self.variables[vreg.index()];
         variable.use_weight += self.weight;
-        if fixed.is_some() {
-            variable.hint = fixed;
+        if hint.is_some() {
+            variable.hint = hint;
         }
-        let is_last = own.node != self.node;
-        if is_last {
-            *own = Segment { node: self.node, until, last_operand, calls_after: self.calls, next: own.next };
-            if !variable.constant {
-                self.opened.push(vreg);
-                self.undefined += 1;
+        let last_seen_in = std::mem::replace(&mut variable.seen_in, self.node);
+        if last_seen_in == Node::NONE {
+            variable.end = position;
+            if variable.home == self.node {
+                // Its definition adds the calls after that, so those after this use are taken off.
+                variable.crossing -= self.passed;
+                return true;
             }
+            variable.global = self.imports.new_global(vreg, variable.class);
+        } else if last_seen_in == self.node || variable.home == self.node {
+            return false;
         }
-        is_last
+        self.imports.add(variable.global, self.node, operand, self.calls);
+        true
     }
 
-    /// Returns whether the block has no use for the value.
+    /// Returns whether nothing uses the value. Every use has been seen, as blocks are numbered after their dominators.
     #[inline(always)]
-    fn define(&mut self, vreg: VReg, position: u32, last_operand: u32) -> bool {
-        let (variable, own) = (&mut self.variables[vreg.index()], &mut self.own[vreg.index()]);
-        let is_unused = own.node != self.node;
+    fn define(&mut self, vreg: VReg, position: u32, weight: f32) -> bool {
+        let variable = &mut self.variables[vreg.index()];
+        debug_assert_eq!(variable.home, self.node, "{vreg:?}");
+        (variable.start, variable.definition_weight) = (position, weight);
+        let is_unused = variable.seen_in == Node::NONE;
         if is_unused {
-            *own =
-                Segment { node: self.node, until: position + 1, last_operand, calls_after: self.calls, next: own.next };
+            variable.end = position;
         } else {
-            self.undefined -= 1;
-            if self.calls != own.calls_after {
-                variable.crossing += (self.calls - own.calls_after) as f32 * self.weight;
-            }
+            variable.crossing += self.passed;
         }
-        (variable.start, variable.end) = (position, own.until - 1);
         is_unused
     }
 }
 
-impl Walk<'_> {
-    fn walk_block(&mut self, node: Node) {
-        let Code { nodes, edges, lists, insts, operands, .. } = &mut *self.code;
-        let data = &nodes[node];
-        let mut block = BlockWalk {
-            node,
-            weight: data.weight,
-            calls: 0,
-            undefined: 0,
-            own: &mut self.liveness.own,
-            variables: &mut self.allocation.variables,
-            opened: &mut self.opened,
-        };
-        for edge in &edges[data.edges.range()] {
-            lists[edge.args.range()].iter().for_each(|&arg| _ = block.read(arg, 2 * data.insts.end, NONE, Reg::NONE));
-        }
-        for (index, inst) in data.insts.range().zip(&insts[data.insts.range()]).rev() {
-            block.instruction(inst, 2 * index as u32, &mut operands[inst.operands()]);
-        }
-        let top = 2 * data.insts.start;
-        lists[data.params.range()].iter().for_each(|&param| _ = block.define(param, top, NONE));
-        let BlockWalk { calls, weight, undefined, .. } = block;
-        self.marks[node].calls = calls;
-        if undefined > 0 {
-            self.close_block(calls, weight);
-        }
-        self.opened.clear();
-    }
-
-    /// Keeps the segments of the values that the block uses and does not define.
-    fn close_block(&mut self, calls: u32, weight: f32) {
-        for &vreg in &self.opened {
-            let variable = &mut self.allocation.variables[vreg];
-            if variable.end != 0 {
-                continue;
+impl Liveness {
+    #[inline(never)]
+    fn follow_paths(&mut self, code: &mut Code, variables: &mut [Variable], imports: &[Import]) {
+        self.words = Vec::with_capacity(code.nodes.len() * self.groups.len().min(4));
+        self.words.resize(code.nodes.len(), Word::EMPTY);
+        let mut later_words = Vec::with_capacity(self.words.capacity() - code.nodes.len());
+        for (group, members) in (0..).zip(self.globals.chunks(GROUP_SIZE as usize)) {
+            let mut paths = Paths { words: &mut self.words, later_words: &mut later_words, group, first_waiting: END };
+            for (bit, vreg) in members.iter().enumerate() {
+                paths.word(variables[vreg.index()].home).defined |= 1 << bit;
             }
-            let own = &mut self.liveness.own[vreg];
-            if own.next == NONE {
-                self.globals.push(vreg);
-            }
-            variable.crossing += (calls - own.calls_after) as f32 * weight;
-            self.liveness.entered.push((vreg, *own));
-            own.next = self.liveness.entered.len() as u32 - 1;
-        }
-    }
-
-    fn follow_paths(&mut self, vreg: VReg, stack: &mut Vec<Node>) {
-        let Self { code, allocation, liveness: Liveness { own, entered }, marks, .. } = self;
-        let (variable, own) = (&mut allocation.variables[vreg], &mut own[vreg]);
-        assert!(variable.end != 0, "{vreg:?} is used and never defined");
-        let mut next = own.next;
-        while let Some((_, segment)) = entered.get(next as usize) {
-            (marks[segment.node].live_in, marks[segment.node].segment) = (vreg, next);
-            variable.end = variable.end.max(segment.until - 1);
-            stack.push(segment.node);
-            next = segment.next;
-        }
-        while let Some(node) = stack.pop() {
-            for index in code.nodes[node].incoming.range() {
-                let from = code.edges[code.incoming[index] as usize].from;
-                let (mark, data) = (&mut marks[from], &code.nodes[from]);
-                if std::mem::replace(&mut mark.live_out, vreg) == vreg {
-                    continue;
-                }
-                let until = 2 * data.insts.end;
-                variable.end = variable.end.max(until - 1);
-                let segment = if from == own.node {
-                    &mut *own
-                } else if mark.live_in == vreg {
-                    &mut entered[mark.segment as usize].1
-                } else {
-                    mark.live_in = vreg;
-                    variable.crossing += mark.calls as f32 * data.weight;
-                    entered.push((
-                        vreg,
-                        Segment { node: from, until, last_operand: NONE, calls_after: 0, next: own.next },
-                    ));
-                    own.next = entered.len() as u32 - 1;
-                    stack.push(from);
-                    continue;
-                };
-                variable.crossing += segment.calls_after as f32 * data.weight;
-                segment.until = until;
-                if let Some(operand) = code.operands.get_mut(segment.last_operand as usize) {
-                    operand.demands -= Demands::LAST;
+            let last = imports.get(self.groups[group as usize].last_import as usize);
+            let imports = std::iter::successors(last, |import| imports.get(import.previous as usize));
+            // The later blocks are visited first.
+            imports.clone().for_each(|import| paths.enter(import.node, |_| import.global.bit()));
+            paths.follow(code);
+            for import in imports {
+                if self.words[import.node.index()].leaving & import.global.bit() != 0 {
+                    if let Some(operand) = code.operands.get_mut(import.operand as usize) {
+                        operand.demands -= Demands::LAST;
+                    }
+                } else if import.calls > 0 {
+                    let crossing = import.calls as f32 * code.nodes[import.node].weight;
+                    variables[self.globals[import.global].index()].crossing += crossing;
                 }
             }
         }
+        self.words.extend_from_slice(&later_words);
     }
 
-    fn list_live_ins(&mut self) {
-        let Allocation { live_in, live, .. } = &mut *self.allocation;
-        *live_in = Table::filled(Span::default(), self.code.nodes.len());
-        for (_, segment) in &self.liveness.entered {
-            live_in[segment.node].end += 1;
+    /// Lets each global end no sooner than the last block that it leaves, and cross the calls of those that it passes.
+    #[inline(never)]
+    fn pass_through_blocks(&mut self, code: &Code, variables: &mut [Variable]) {
+        for (node, data) in code.nodes.iter().enumerate().rev() {
+            let mut next = node;
+            while let Some(word) = self.words.get(next) {
+                let ended = &mut self.groups[word.group as usize].ended;
+                let ending = word.leaving & !std::mem::replace(ended, *ended | word.leaving);
+                for vreg in self.each(word.group, ending) {
+                    let end = &mut variables[vreg.index()].end;
+                    *end = (*end).max(2 * data.insts.end() - 1);
+                }
+                if data.calls > 0 {
+                    let crossing = data.calls as f32 * data.weight;
+                    let passing = self.each(word.group, word.entering & word.leaving);
+                    passing.for_each(|vreg| variables[vreg.index()].crossing += crossing);
+                }
+                next = word.next as usize;
+            }
         }
-        if self.liveness.entered.is_empty() && self.code.lists.is_empty() {
-            return;
+    }
+}
+
+/// The backward search for one group, whose word comes first in each block that it has reached.
+struct Paths<'a> {
+    /// One for each block, and those that are to follow them.
+    words: &'a mut [Word],
+    later_words: &'a mut Vec<Word>,
+    group: u32,
+    first_waiting: Node,
+}
+
+impl Paths<'_> {
+    #[inline(always)]
+    fn word(&mut self, node: Node) -> &mut Word {
+        let (blocks, word) = (self.words.len(), &mut self.words[node.index()]);
+        if word.group != self.group {
+            let mut next = NONE;
+            if word.entering | word.leaving != 0 {
+                next = (blocks + self.later_words.len()) as u32;
+                self.later_words.push(*word);
+            }
+            *word = Word { group: self.group, next, ..Word::EMPTY };
         }
-        *live = Vec::with_capacity(self.liveness.entered.len() + self.code.lists.len());
-        for (index, span) in live_in.iter_mut().enumerate() {
-            let (start, entering) = (live.len(), span.end as usize);
-            live.extend_from_slice(self.code.list(self.code.nodes[Node::new(index)].params));
-            *span = Span::new(start, live.len());
-            live.resize(live.len() + entering, VReg::NONE);
+        word
+    }
+
+    /// Notes that the values that `bits` gives enter a block, which is then due for a visit.
+    #[inline(always)]
+    fn enter(&mut self, node: Node, bits: impl FnOnce(&mut Word) -> u64) {
+        let first = self.first_waiting;
+        let word = self.word(node);
+        let bits = bits(word);
+        if bits != 0 {
+            word.entering |= bits;
+            if word.behind == Node::NONE {
+                word.behind = first;
+                self.first_waiting = node;
+            }
         }
-        for &(vreg, segment) in &self.liveness.entered {
-            let span = &mut live_in[segment.node];
-            live[span.end as usize] = vreg;
-            span.end += 1;
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, code: &Code) {
+        while let Some(word) = self.words.get_mut(self.first_waiting.index()) {
+            let (data, live) = (&code.nodes[self.first_waiting], word.entering);
+            self.first_waiting = std::mem::replace(&mut word.behind, Node::NONE);
+            assert!(data.ways_in > 0, "a value is used and never defined");
+            for edge in code.edges_into(data) {
+                self.enter(edge.from, |word| {
+                    word.leaving |= live;
+                    live & !(word.defined | word.entering)
+                });
+            }
         }
     }
 }

@@ -1,13 +1,15 @@
 //! Register allocation: one forward scan over SSA code.
 //!
-//! 1. [`liveness`] marks last uses, lists what is live into each block, and weighs each value.
+//! 1. [`liveness`] marks last uses, finds what is live into and out of each block, and weighs each value.
 //! 2. [`coalesce`] joins block parameters with their arguments into *variables*, which share a register and a slot.
-//! 3. [`scan`] walks the blocks, keeping each live variable in one register or in its slot. It splits a variable
-//!    wherever it has to move. A block starts from what its heaviest predecessor left ([`entry`]), so what a rare
-//!    block spills is reloaded on its way back and costs the common path nothing.
+//! 3. [`scan`] walks the blocks, keeping each live value in one register or in its slot. It splits a variable
+//!    wherever it has to move. A block starts from what its heaviest predecessor left ([`entry`], [`loops`]), so what a
+//!    rare block spills is reloaded on its way back and costs the common path nothing.
 //! 4. [`resolve`] decides for each spilled variable whether to store it where it is defined or where it is evicted,
 //!    whichever weighs less, and adds the moves on edges.
 //! 5. [`slots`] lets spilled variables that are never live together share a slot.
+//!
+//! The state between blocks is only what the registers hold: any other live value is in its slot.
 //!
 //! A position is twice an instruction's index where it reads, and one more where it writes.
 
@@ -15,15 +17,17 @@ mod choice;
 mod coalesce;
 mod entry;
 mod liveness;
+mod loops;
 mod parallel;
 mod resolve;
 mod scan;
 mod slots;
 
-use super::code::{Code, Node, Origin, Span, VReg};
+use super::code::{Code, Node, Origin, Span, VReg, VRegData};
 use super::registers::{Class, GcRegs, Reg, RegSet, RegisterFile};
-use crate::ir::{Index, Table, Type, define_index};
+use crate::ir::{Table, Type, define_index};
 use crate::session::Session;
+use liveness::{Global, Liveness};
 
 define_index!(Slot, "slot");
 
@@ -31,53 +35,121 @@ impl Slot {
     pub const NONE: Self = Self(u32::MAX);
 }
 
-/// One for each virtual register; the entry of a variable is that of its first.
+/// One for each virtual register. The hint and the weights of a coalesced variable are those of its owner.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Variable {
-    /// The variable that this virtual register belongs to.
+    /// The virtual register that stands for all that this one is coalesced with.
     pub owner: VReg,
-    pub slot: Slot,
-    pub ty: Type,
-    /// Every definition stores it, so that it is in its slot wherever it is live.
-    pub stored_at_definition: bool,
-    class: Class,
-    constant: bool,
-    /// Something reads or writes its slot.
-    spilled: bool,
-    hint: Reg,
-    /// Where it is, at the scan's position.
-    place: Place,
     /// The result that takes over its register, and whose wishes it therefore shares.
     heir: VReg,
-    /// The summed weight of the calls that it is live across.
+    home: Node,
+    /// The next of those with the same owner, which comes first.
+    next_member: VReg,
+    pub slot: Slot,
+    global: Global,
+    /// The block in which the backward walk last met it.
+    seen_in: Node,
+    /// `reg` is its register if this is the scan's current run of blocks.
+    placed_in: Node,
+    /// The summed weight of the calls that it is live across. Never above zero for a constant.
     crossing: f32,
     use_weight: f32,
     definition_weight: f32,
     /// Of storing it wherever it is evicted.
     eviction_weight: f32,
-    /// The first and last position at which it is live.
+    /// The first and last position at which it is live. Those of a spilled owner are widened to its members'.
     start: u32,
     end: u32,
+    /// Every definition stores it, so that it is in its slot wherever it is live.
+    pub stored_at_definition: bool,
+    /// Something reads or writes its slot.
+    spilled: bool,
+    reg: Reg,
+    hint: Reg,
+    pub ty: Type,
+    pub constant: bool,
+    class: Class,
 }
 
-/// Where a live variable is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub reg: Reg,
-    pub in_slot: bool,
-}
+type Variables = Table<VReg, Variable>;
+
+/// Where a live value is. With no register, it is in its slot, is a constant, or is an unused parameter.
+/// It is one word, since the scan copies and compares so many.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Place(u64);
 
 impl Place {
-    const NOWHERE: Self = Self { reg: Reg::NONE, in_slot: false };
-    const SLOT: Self = Self { reg: Reg::NONE, in_slot: true };
+    const IN_SLOT: u64 = 1 << 32;
+    const REG_SHIFT: u32 = 56;
+
+    #[inline]
+    fn new(vreg: VReg, reg: Reg, in_slot: bool) -> Self {
+        Self(u64::from(reg.code()) << Self::REG_SHIFT | (u64::from(in_slot) * Self::IN_SLOT) | u64::from(vreg.0))
+    }
+
+    #[inline]
+    pub fn vreg(self) -> VReg {
+        VReg(self.0 as u32)
+    }
+
+    #[inline]
+    pub fn reg(self) -> Reg {
+        Reg::from_code((self.0 >> Self::REG_SHIFT) as u32)
+    }
+
+    #[inline]
+    pub fn in_slot(self) -> bool {
+        self.0 & Self::IN_SLOT != 0
+    }
+
+    /// Whether it takes no move to get from here to there.
+    #[inline]
+    fn provides(self, to: Self) -> bool {
+        (to.reg() == self.reg() || !to.reg().is_some()) && self.in_slot() >= to.in_slot()
+    }
+
+    /// Where a live value is, given all that the registers hold.
+    #[inline]
+    fn find(held: &[Self], vreg: VReg) -> Self {
+        held.iter().copied().find(|place| place.vreg() == vreg).unwrap_or(Self::new(vreg, Reg::NONE, true))
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    Reg(Reg),
-    /// The slot of this variable.
-    Slot(VReg),
-    Constant(VReg),
+/// A register, or what stands in for one: the slot of a variable, or the value of a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Location(u32);
+
+impl Location {
+    #[inline]
+    pub fn reg(reg: Reg) -> Self {
+        Self(reg.code())
+    }
+
+    #[inline]
+    pub fn memory(owner: VReg) -> Self {
+        Self(owner.0 + Reg::LIMIT as u32)
+    }
+
+    #[inline]
+    pub fn as_reg(self) -> Option<Reg> {
+        (self.0 < Reg::LIMIT as u32).then_some(Reg::from_code(self.0))
+    }
+
+    /// Of one that is no register.
+    #[inline]
+    pub fn owner(self) -> VReg {
+        VReg(self.0 - Reg::LIMIT as u32)
+    }
+}
+
+impl std::fmt::Debug for Location {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.as_reg() {
+            Some(reg) => reg.fmt(out),
+            None => self.owner().fmt(out),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +176,17 @@ pub struct Step {
     pub gc_after: GcRegs,
 }
 
+/// The state at the two ends of a block. The spans are in [`Allocation::places`].
+#[derive(Clone, Copy, Debug)]
+pub struct Boundary {
+    /// Each parameter in turn, then what else the registers hold. With one way in, some of that may be dead.
+    entry: Span,
+    /// What the registers hold.
+    exit: Span,
+    pub gc_on_entry: GcRegs,
+    gc_on_exit: GcRegs,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct SlotData {
     pub ty: Type,
@@ -111,65 +194,64 @@ pub struct SlotData {
     pub incoming: Option<u32>,
 }
 
-/// The result, besides the registers written into the operands.
-#[derive(Default)]
+/// The result, besides the registers written into the operands and the moves noted in the edges.
 pub struct Allocation {
-    pub variables: Table<VReg, Variable>,
+    pub variables: Variables,
     /// One for each instruction.
     pub steps: Vec<Step>,
     pub moves: Vec<Move>,
-    /// For each edge, its stretch of `moves`.
-    pub edge_moves: Vec<Span>,
-    /// For each block, its stretch of `live` and `entry_places`: its parameters, then what else is live on entry.
-    pub live_in: Table<Node, Span>,
-    pub live: Vec<VReg>,
-    pub entry_places: Vec<Place>,
+    pub boundaries: Table<Node, Boundary>,
     pub slots: Table<Slot, SlotData>,
     /// Every register that is written.
     pub used: RegSet,
+    places: Vec<Place>,
+    liveness: Liveness,
+    /// The owners that need a slot.
+    spilled: Vec<VReg>,
 }
 
 impl Allocation {
-    #[inline]
-    pub fn variable(&self, vreg: VReg) -> &Variable {
-        &self.variables[self.variables[vreg].owner]
-    }
-
     #[inline]
     pub fn moves_start(&self, inst: usize) -> usize {
         self.steps.get(inst.wrapping_sub(1)).map_or(0, |previous| previous.moves_end as usize)
     }
 
+    /// See [`Boundary::entry`].
     #[inline]
-    pub fn moves_before(&self, inst: usize) -> &[Move] {
-        &self.moves[self.moves_start(inst)..self.steps[inst].moves_end as usize]
+    pub fn entry(&self, node: Node) -> &[Place] {
+        &self.places[self.boundaries[node].entry.range()]
     }
 
-    /// The variables that are live on entry to a block, and where they are. An unused parameter is nowhere.
+    /// Notes that something reads or writes the slot of this owner.
     #[inline]
-    pub fn entry(&self, node: Node) -> impl Iterator<Item = (&Variable, Place)> {
-        let range = self.live_in[node].range();
-        self.live[range.clone()]
-            .iter()
-            .map(|&owner| &self.variables[owner])
-            .zip(self.entry_places[range].iter().copied())
+    fn spill(&mut self, owner: VReg) {
+        const USUALLY_SPILLED: usize = 16;
+        if !std::mem::replace(&mut self.variables[owner].spilled, true) {
+            self.spilled.reserve(USUALLY_SPILLED);
+            self.spilled.push(owner);
+        }
     }
 }
 
 impl Variable {
     #[inline]
-    fn new(vreg: VReg, ty: Type, origin: Origin) -> Self {
+    fn new(vreg: VReg, data: &VRegData) -> Self {
         Self {
             owner: vreg,
             slot: Slot::NONE,
-            ty,
+            ty: data.ty,
             stored_at_definition: false,
-            class: Class::of(ty),
-            constant: matches!(origin, Origin::Constant(_)),
+            constant: matches!(data.origin, Origin::Constant(_)),
+            class: Class::of(data.ty),
             spilled: false,
             hint: Reg::NONE,
-            place: Place::NOWHERE,
+            reg: Reg::NONE,
+            placed_in: Node::NONE,
+            next_member: VReg::NONE,
             heir: vreg,
+            home: data.home,
+            global: Global::NONE,
+            seen_in: Node::NONE,
             crossing: 0.0,
             use_weight: 0.0,
             definition_weight: 0.0,
@@ -182,35 +264,49 @@ impl Variable {
     /// The weight of the reloads that a callee-saved register would spare it.
     #[inline]
     fn gain(&self) -> f32 {
-        self.use_weight.min(self.crossing)
+        if self.crossing < self.use_weight { self.crossing } else { self.use_weight }
     }
 
-    /// Where to read it, if it is at `place`.
+    /// Where to read it, if it is in `reg` or in none.
     #[inline]
-    fn location(&self, place: Place) -> Location {
-        match place.reg {
-            Reg::NONE if self.constant => Location::Constant(self.owner),
-            Reg::NONE => Location::Slot(self.owner),
-            reg => Location::Reg(reg),
-        }
+    fn location(&self, reg: Reg) -> Location {
+        if reg.is_some() { Location::reg(reg) } else { Location::memory(self.owner) }
     }
 }
 
+/// The virtual registers that have this owner.
+#[inline]
+fn members(variables: &Variables, owner: VReg) -> impl Iterator<Item = (VReg, &Variable)> {
+    let mut next = owner;
+    std::iter::from_fn(move || {
+        variables.get(next).map(|member| (std::mem::replace(&mut next, member.next_member), member))
+    })
+}
+
+#[inline]
 pub fn run(code: &mut Code, registers: &RegisterFile, session: &mut Session) -> Allocation {
-    let new = |(index, data): (usize, &super::code::VRegData)| Variable::new(VReg::new(index), data.ty, data.origin);
-    let variables = code.vregs.iter().enumerate().map(new).collect::<Vec<_>>().into();
-    let mut allocation = Allocation { variables, ..Allocation::default() };
-    let liveness = liveness::analyse(code, &mut allocation);
+    let variables: Vec<_> = code.vregs.entries().map(|(vreg, data)| Variable::new(vreg, data)).collect();
+    let mut variables = variables.into();
+    let liveness = liveness::analyse(code, &mut variables);
     if session.optimize && !code.lists.is_empty() {
-        coalesce::run(code, &liveness, &mut allocation);
+        coalesce::run(code, &liveness, &mut variables);
     }
-    let exits = scan::run(code, registers, &mut allocation, session);
-    let spills = allocation.variables.iter().any(|variable| variable.spilled);
-    if spills {
-        resolve::choose_stores(code, &exits, &mut allocation, session);
+    let mut allocation = Allocation {
+        variables,
+        steps: Vec::with_capacity(code.insts.len()),
+        moves: Vec::with_capacity(2 * code.insts.len() + 8),
+        boundaries: Table::with_capacity(code.nodes.len()),
+        slots: Table::default(),
+        used: RegSet::EMPTY,
+        places: Vec::with_capacity(12 * code.edges.len()),
+        liveness,
+        spilled: Vec::new(),
+    };
+    allocation = scan::run(code, registers, allocation, session);
+    if !code.edges.is_empty() || !allocation.spilled.is_empty() {
+        resolve::run(code, &mut allocation, session);
     }
-    resolve::move_on_edges(code, &exits, &mut allocation);
-    if spills {
+    if !allocation.spilled.is_empty() {
         slots::assign(code, &mut allocation);
     }
     allocation

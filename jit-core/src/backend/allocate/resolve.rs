@@ -1,100 +1,152 @@
 //! Where spilled variables are stored, and the moves that reconcile the two ends of each edge.
 
-use super::scan::Exits;
 use super::{Allocation, Location, Move, Place, Variable, parallel};
-use crate::backend::code::{Code, EdgeData, Origin, Span, VReg};
+use crate::backend::code::{Code, Node, Origin, Span, VReg, VRegData};
 use crate::session::Session;
 
-pub fn move_on_edges(code: &Code, exits: &Exits, allocation: &mut Allocation) {
-    let mut pending = Vec::new();
-    allocation.edge_moves = Vec::with_capacity(code.edges.len());
-    for (index, edge) in code.edges.iter().enumerate() {
-        let start = allocation.moves.len();
-        if needs_resolving(code, edge) {
-            collect_moves(code, index, exits, allocation, &mut pending);
-        }
-        if !pending.is_empty() {
-            let (variables, position) = (&mut allocation.variables, edge_position(code, edge));
-            parallel::order(&mut pending, &mut allocation.moves, |ty| {
-                let temporary = Variable::new(variables.next_key(), ty, Origin::Defined);
-                Location::Slot(variables.push(Variable { spilled: true, start: position, end: position, ..temporary }))
-            });
-        }
-        allocation.edge_moves.push(Span::new(start, allocation.moves.len()));
-    }
-}
-
-/// A block with one way in and no parameters starts exactly as that edge leaves things.
-#[inline]
-fn needs_resolving(code: &Code, edge: &EdgeData) -> bool {
-    code.nodes[edge.to].incoming.len() > 1 || !edge.args.is_empty()
-}
-
-fn edge_position(code: &Code, edge: &EdgeData) -> u32 {
-    2 * code.nodes[edge.from].insts.end - 1
-}
-
-/// How many of the first transfers of an edge may need anything done.
-#[inline]
-fn differing(code: &Code, edge: usize, exits: &Exits, allocation: &Allocation) -> usize {
-    let EdgeData { to, args, .. } = code.edges[edge];
-    let entry = &allocation.entry_places[allocation.live_in[to].range()];
-    let last = entry.iter().zip(exits.along(edge, entry.len())).rposition(|(to, from)| to != from);
-    last.map_or(0, |last| last + 1).max(args.len())
-}
-
-/// A variable that an edge hands to another, or to itself.
+/// A value that an edge hands to a parameter of another variable, or that is not where the edge's target wants it.
 struct Transfer {
-    source: VReg,
+    edge: usize,
     from: Place,
-    destination: VReg,
     to: Place,
 }
 
-#[inline]
-fn transfer(code: &Code, edge: usize, exits: &Exits, allocation: &Allocation, index: usize) -> Transfer {
-    let EdgeData { to, args, .. } = code.edges[edge];
-    let span = allocation.live_in[to];
-    let destination = allocation.live[span.start as usize + index];
-    let source = code.list(args).get(index).map_or(destination, |&arg| allocation.variables[arg].owner);
-    let (from, to) = (exits.along(edge, span.len())[index], allocation.entry_places[span.start as usize + index]);
-    Transfer { source, from, destination, to }
+#[inline(never)]
+pub fn run(code: &mut Code, allocation: &mut Allocation, session: &mut Session) {
+    let mut transfers = Vec::with_capacity(2 * code.edges.len());
+    // A block with one way in and no parameters starts exactly as that edge leaves things.
+    for (node, data) in code.nodes.entries().filter(|(_, data)| data.ways_in > 1 || !data.params.is_empty()) {
+        let (params, others) = allocation.entry(node).split_at(data.params.len());
+        let mut index = data.first_in as usize;
+        while let Some(edge) = code.edges.get(index) {
+            let exit = &allocation.places[allocation.boundaries[edge.from].exit.range()];
+            let mut ends = Ends { allocation, edge: index, to: node, exit, others, transfers: &mut transfers };
+            if !params.is_empty() {
+                ends.compare_params(params, code.list(edge.args));
+            }
+            ends.compare_others();
+            index = edge.next_in as usize;
+        }
+    }
+    if !allocation.spilled.is_empty() {
+        choose_stores(code, &transfers, allocation, session);
+    }
+    for transfers in transfers.chunk_by(|a, b| a.edge == b.edge) {
+        move_on_edge(code, transfers, allocation);
+    }
 }
 
-pub fn choose_stores(code: &Code, exits: &Exits, allocation: &mut Allocation, session: &mut Session) {
-    for (edge, data) in code.edges.iter().enumerate().filter(|(_, edge)| needs_resolving(code, edge)) {
-        let (weight, position) = (code.edge_weight(edge), edge_position(code, data));
-        for index in 0..differing(code, edge, exits, allocation) {
-            let Transfer { source, from, destination, to } = transfer(code, edge, exits, allocation, index);
-            let variable = &mut allocation.variables[destination];
-            if source != destination {
-                variable.definition_weight += if to.in_slot { 0.0 } else { weight };
-                (variable.start, variable.end) = (variable.start.min(position), variable.end.max(position));
-            } else if to.in_slot && !from.in_slot {
-                variable.eviction_weight += weight;
+/// What the registers hold at the two ends of an edge, in their order.
+struct Ends<'a> {
+    allocation: &'a Allocation,
+    edge: usize,
+    to: Node,
+    exit: &'a [Place],
+    /// On entry, but for the parameters.
+    others: &'a [Place],
+    transfers: &'a mut Vec<Transfer>,
+}
+
+impl Ends<'_> {
+    #[inline(never)]
+    fn compare_params(&mut self, params: &[Place], args: &[VReg]) {
+        let variables = &self.allocation.variables;
+        for (&to, &arg) in params.iter().zip(args).filter(|(to, _)| to.reg().is_some() || to.in_slot()) {
+            let from = Place::find(self.exit, arg);
+            if !from.provides(to) || variables[arg].owner != variables[to.vreg()].owner {
+                self.transfers.push(Transfer { edge: self.edge, from, to });
             }
         }
     }
-    for variable in allocation.variables.iter_mut().filter(|variable| variable.spilled) {
+
+    #[inline(always)]
+    fn compare_others(&mut self) {
+        let (mut exit, may_store) = (self.exit.iter(), !self.allocation.spilled.is_empty());
+        'entry: for &to in self.others {
+            // The register is in the highest bits.
+            while let Some(&from) = exit.as_slice().first().filter(|from| from.0 <= to.0 | Place::IN_SLOT) {
+                exit.next();
+                if from == to {
+                    continue 'entry;
+                }
+                if may_store && !from.in_slot() {
+                    self.store_if_wanted(from);
+                }
+            }
+            self.fetch(to);
+        }
+        if may_store {
+            exit.filter(|from| !from.in_slot()).for_each(|&from| self.store_if_wanted(from));
+        }
+    }
+
+    #[inline(never)]
+    fn fetch(&mut self, to: Place) {
+        let from = Place::find(self.exit, to.vreg());
+        if !from.provides(to) {
+            self.transfers.push(Transfer { edge: self.edge, from, to });
+        }
+    }
+
+    /// Sees to a value that the target has in its slot only.
+    #[inline(always)]
+    fn store_if_wanted(&mut self, from: Place) {
+        let Allocation { variables, liveness, .. } = self.allocation;
+        let variable = &variables[from.vreg()];
+        if variables[variable.owner].spilled && liveness.enters(self.to, variable.global) {
+            let to = Place::find(self.others, from.vreg());
+            if !to.reg().is_some() {
+                self.transfers.push(Transfer { edge: self.edge, from, to });
+            }
+        }
+    }
+}
+
+fn edge_position(code: &Code, edge: usize) -> u32 {
+    2 * code.nodes[code.edges[edge].from].insts.end() - 1
+}
+
+fn choose_stores(code: &Code, transfers: &[Transfer], allocation: &mut Allocation, session: &mut Session) {
+    let variables = &mut allocation.variables;
+    for &Transfer { edge, from, to } in transfers {
+        let (source, destination) = (variables[from.vreg()].owner, variables[to.vreg()].owner);
+        let (variable, weight) = (&mut variables[destination], code.edges[edge].weight);
+        if source != destination {
+            let position = edge_position(code, edge);
+            variable.definition_weight += if to.in_slot() { 0.0 } else { weight };
+            (variable.start, variable.end) = (variable.start.min(position), variable.end.max(position));
+        } else if to.in_slot() && !from.in_slot() {
+            variable.eviction_weight += weight;
+        }
+    }
+    for &owner in &allocation.spilled {
+        let variable = &mut variables[owner];
         let cheaper = variable.definition_weight <= variable.eviction_weight;
         variable.stored_at_definition = session.shuffled().map_or(cheaper, |number| number % 2 == 0);
     }
 }
 
-fn collect_moves(code: &Code, edge: usize, exits: &Exits, allocation: &Allocation, pending: &mut Vec<Move>) {
-    for index in 0..differing(code, edge, exits, allocation) {
-        let Transfer { source, from, destination, to } = transfer(code, edge, exits, allocation, index);
-        if to == Place::NOWHERE || (from == to && source == destination) {
-            continue;
+#[inline]
+fn move_on_edge(code: &mut Code, transfers: &[Transfer], allocation: &mut Allocation) {
+    let Allocation { variables, moves, spilled, .. } = allocation;
+    let (edge, start) = (transfers[0].edge, moves.len());
+    for &Transfer { from, to, .. } in transfers {
+        let (source, destination) = (&variables[from.vreg()], variables[to.vreg()].owner);
+        let Variable { ty, stored_at_definition, .. } = variables[destination];
+        let origin = source.location(from.reg());
+        let already_stored = source.owner == destination && (from.in_slot() || stored_at_definition);
+        if (to.in_slot() || stored_at_definition) && !already_stored {
+            moves.push(Move::new(Location::memory(destination), origin, ty));
         }
-        let Variable { ty, stored_at_definition, .. } = allocation.variables[destination];
-        let origin = allocation.variables[source].location(from);
-        let already_stored = source == destination && (from.in_slot || stored_at_definition);
-        if (to.in_slot || stored_at_definition) && !already_stored {
-            pending.push(Move::new(Location::Slot(destination), origin, ty));
-        }
-        if to.reg.is_some() && to.reg != from.reg {
-            pending.push(Move::new(Location::Reg(to.reg), origin, ty));
+        if to.reg().is_some() && to.reg() != from.reg() {
+            moves.push(Move::new(Location::reg(to.reg()), origin, ty));
         }
     }
+    parallel::order(moves, start, |ty| {
+        let (vreg, position) = (variables.next_key(), edge_position(code, edge));
+        let temporary = Variable::new(vreg, &VRegData { ty, home: code.edges[edge].from, origin: Origin::Defined });
+        spilled.push(vreg);
+        Location::memory(variables.push(Variable { spilled: true, start: position, end: position, ..temporary }))
+    });
+    code.edges[edge].moves = Span::new(start, moves.len());
 }

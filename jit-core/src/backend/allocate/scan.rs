@@ -1,475 +1,491 @@
 //! The walk that gives every operand its register, and the moves that this takes within blocks.
 
-use smallvec::SmallVec;
+use std::cell::Cell;
 
-use super::entry::Loops;
-use super::{Allocation, Location, Move, Place, Step, Variable, parallel};
-use crate::backend::code::{Code, Demands, Ending, MachineInst, Node, Operand, Span, Traits, VReg};
+use super::loops::Loops;
+use super::{Allocation, Boundary, Location, Move, Place, Step, Variable, parallel};
+use crate::backend::code::{Code, Demands, Ending, MachineInst, Node, NodeData, Operand, Span, Traits, VReg};
 use crate::backend::registers::{Class, Clobbers, GcRegs, Reg, RegSet, RegisterFile};
-use crate::ir::Table;
 use crate::session::Session;
 
 /// A value moves to a callee-saved register ahead of need if calls cross it this often for each run of its block.
 const WORTH_MOVING: f32 = 0.1;
 
-/// For each edge, where the variables that are live into its target are as it leaves its source.
-/// A parameter's entry is for its argument.
-pub struct Exits {
-    starts: Vec<u32>,
-    places: Vec<Place>,
-}
+/// Cells, so that the scan can look ahead while it fills in an instruction.
+type Operands<'a> = &'a [Cell<Operand>];
 
-impl Exits {
-    #[inline]
-    pub fn along(&self, edge: usize, count: usize) -> &[Place] {
-        &self.places[self.starts[edge] as usize..][..count]
-    }
-}
-
-pub struct Scan<'a, 's> {
-    /// Without its operands. What the scan changes it owns, which spares an indirection at every access.
-    pub code: &'a Code,
-    pub operands: Vec<Operand>,
-    pub file: &'a RegisterFile,
-    pub session: &'a mut Session<'s>,
-    /// What can be chosen without weighing anything.
-    pub volatile: RegSet,
-    pub variables: Table<VReg, Variable>,
-    pub live_in: &'a Table<Node, Span>,
-    pub live: &'a [VReg],
-    pub entry_places: Vec<Place>,
-    pub exits: Exits,
-    pub loops: Loops,
-    pub holders: [VReg; Reg::LIMIT],
+/// What the registers hold.
+pub struct State {
+    /// The first of the latest blocks, each of which went on from the one before.
+    pub run: Node,
     pub occupied: RegSet,
-    pub used: RegSet,
-    /// The registers that the current instruction relies on.
-    pub pinned: RegSet,
-    /// The current instruction, and the end and weight of its block.
-    pub position: usize,
-    pub block_end: usize,
-    pub weight: f32,
-    /// What each general register last held.
-    kinds: GcRegs,
-    /// The general registers that were given a value by a fixed result in this block.
-    fixed_results: u32,
-    steps: Vec<Step>,
-    moves: Vec<Move>,
-    pending: Vec<Move>,
+    /// What each register holds, or last held.
+    pub holders: [Place; Reg::LIMIT],
+    pub kinds: GcRegs,
 }
 
-pub fn run(code: &mut Code, file: &RegisterFile, allocation: &mut Allocation, session: &mut Session) -> Exits {
-    let (operands, code_size, live) = (std::mem::take(&mut code.operands), code.insts.len(), &allocation.live);
-    let mut scan = Scan {
-        exits: Exits { starts: Vec::with_capacity(code.edges.len()), places: Vec::with_capacity(2 * live.len()) },
-        loops: Loops::new(code),
-        code,
-        operands,
-        file,
-        volatile: if session.options.stress.shuffle.is_some() {
-            RegSet::EMPTY
-        } else {
-            file.allocatable - file.preserved
-        },
-        session,
-        variables: std::mem::take(&mut allocation.variables),
-        live_in: &allocation.live_in,
-        live,
-        entry_places: vec![Place::NOWHERE; live.len()],
-        holders: [VReg(0); Reg::LIMIT],
-        occupied: RegSet::EMPTY,
-        used: RegSet::EMPTY,
-        pinned: RegSet::EMPTY,
-        position: 0,
-        block_end: 0,
-        weight: 0.0,
-        kinds: GcRegs::default(),
-        fixed_results: 0,
-        steps: Vec::with_capacity(code_size),
-        moves: Vec::with_capacity(code_size),
-        pending: Vec::with_capacity(16),
-    };
-    for node in scan.code.nodes.keys() {
-        scan.block(node);
-    }
-    let Scan { operands, variables, entry_places, steps, moves, used, exits, .. } = scan;
-    (code.operands, allocation.variables, allocation.entry_places) = (operands, variables, entry_places);
-    (allocation.steps, allocation.moves, allocation.used) = (steps, moves, used);
-    exits
-}
-
-/// The state of the registers.
-impl Scan<'_, '_> {
-    #[inline]
-    pub fn owner(&self, vreg: VReg) -> VReg {
-        self.variables[vreg].owner
-    }
-
-    #[inline]
-    pub fn holder(&self, reg: Reg) -> &Variable {
-        &self.variables[self.holders[reg.index()]]
+impl State {
+    /// Of a live value. A dead one's is never taken back, so it costs nothing to forget all at once.
+    #[inline(always)]
+    pub fn register(&self, variable: &Variable) -> Reg {
+        if variable.placed_in == self.run { variable.reg } else { Reg::NONE }
     }
 
     #[inline(always)]
-    pub fn occupy(&mut self, owner: VReg, reg: Reg) {
-        let variable = &mut self.variables[owner];
-        variable.place.reg = reg;
-        if reg.is(Class::General) {
-            self.kinds.clear(reg.bit());
-            self.kinds.add(reg, variable.ty);
-        }
-        self.holders[reg.index()] = owner;
-        self.occupied.insert(reg);
-        self.used.insert(reg);
+    pub fn hold(&mut self, variable: &mut Variable, place: Place) {
+        (variable.reg, variable.placed_in) = (place.reg(), self.run);
+        self.holders[place.reg().index()] = place;
+        self.kinds.set(place.reg(), variable.ty);
+        self.occupied.insert(place.reg());
+    }
+
+    /// Takes a live value out of its register, if it has one.
+    #[inline]
+    pub fn dislodge(&mut self, variable: &mut Variable) {
+        self.occupied.remove(self.register(variable));
+        variable.placed_in = Node::NONE;
     }
 
     #[inline(always)]
     fn reported(&self) -> GcRegs {
-        let occupied = self.occupied.of(Class::General);
-        GcRegs { refs: self.kinds.refs & occupied, byrefs: self.kinds.byrefs & occupied }
+        self.kinds.among(self.occupied.of(Class::General))
+    }
+}
+
+pub struct Scan<'a, 's> {
+    /// Without its operands.
+    pub code: &'a Code,
+    pub operands: Operands<'a>,
+    pub file: &'a RegisterFile,
+    pub session: &'a mut Session<'s>,
+    pub shuffles: bool,
+    /// The current instruction is the one whose step comes next.
+    pub out: Allocation,
+    pub state: State,
+    pub loops: Loops,
+    /// The registers that the current instruction relies on.
+    pub pinned: RegSet,
+    /// Of the current block.
+    pub block_end: usize,
+    pub weight: f32,
+    /// For each class, what can be chosen without weighing anything.
+    volatile: [RegSet; Class::ALL.len()],
+    /// The registers that were given a value by a fixed result in this block.
+    fixed_results: RegSet,
+}
+
+#[inline]
+pub fn run(code: &mut Code, file: &RegisterFile, out: Allocation, session: &mut Session) -> Allocation {
+    let (mut operands, shuffles) = (std::mem::take(&mut code.operands), session.options.stress.shuffle.is_some());
+    let volatile = if shuffles { RegSet::EMPTY } else { file.allocatable - file.preserved };
+    let mut scan = Scan {
+        code,
+        operands: Cell::from_mut(&mut operands[..]).as_slice_of_cells(),
+        file,
+        session,
+        shuffles,
+        out,
+        state: State { run: Node(0), occupied: RegSet::EMPTY, holders: [Place(0); _], kinds: GcRegs::default() },
+        loops: Loops::new(code),
+        pinned: RegSet::EMPTY,
+        block_end: 0,
+        weight: 0.0,
+        volatile: Class::ALL.map(|class| volatile & class.all()),
+        fixed_results: RegSet::EMPTY,
+    };
+    scan.blocks();
+    let Scan { out, .. } = scan;
+    code.operands = operands;
+    out
+}
+
+/// Values and registers.
+impl Scan<'_, '_> {
+    #[inline]
+    pub fn owner(&self, vreg: VReg) -> VReg {
+        self.out.variables[vreg].owner
+    }
+
+    /// The entry of a value's owner.
+    #[inline]
+    pub fn shared(&self, vreg: VReg) -> &Variable {
+        &self.out.variables[self.owner(vreg)]
+    }
+
+    /// The entry of the owner of what a register holds.
+    #[inline]
+    pub fn holder(&self, reg: Reg) -> &Variable {
+        self.shared(self.state.holders[reg.index()].vreg())
+    }
+
+    #[inline]
+    pub fn register(&self, vreg: VReg) -> Reg {
+        self.state.register(&self.out.variables[vreg])
     }
 
     #[inline(always)]
-    fn vacate(&mut self, reg: Reg) {
-        self.occupied.remove(reg);
+    fn occupy(&mut self, place: Place) {
+        self.state.hold(&mut self.out.variables[place.vreg()], place);
+        self.out.used.insert(place.reg());
     }
 
-    /// Forgets a variable that is no longer live.
-    #[inline]
-    fn release(&mut self, vreg: VReg) {
-        let owner = self.owner(vreg);
-        let reg = std::mem::replace(&mut self.variables[owner].place, Place::NOWHERE).reg;
-        self.vacate(reg);
-    }
-
-    /// Empties a register, storing its variable unless the slot is up to date.
+    /// Empties a register, storing its value unless the slot is up to date.
     pub fn evict(&mut self, reg: Reg) {
-        let variable = &mut self.variables[self.holders[reg.index()]];
-        if !variable.constant && !variable.place.in_slot {
-            self.moves.push(Move::new(Location::Slot(variable.owner), Location::Reg(reg), variable.ty));
-            variable.eviction_weight += self.weight;
-            variable.spilled = true;
+        let place = self.state.holders[reg.index()];
+        let variable = &mut self.out.variables[place.vreg()];
+        self.state.dislodge(variable);
+        if !variable.constant && !place.in_slot() {
+            let owner = variable.owner;
+            self.out.moves.push(Move::new(Location::memory(owner), Location::reg(reg), variable.ty));
+            self.out.variables[owner].eviction_weight += self.weight;
+            self.out.spill(owner);
         }
-        variable.place = if variable.constant { Place::NOWHERE } else { Place::SLOT };
-        self.vacate(reg);
     }
 
-    /// The move that copies a variable from where it is into a register.
-    #[inline]
-    fn fetch(&self, owner: VReg, to: Reg) -> Move {
-        let variable = &self.variables[owner];
-        Move::new(Location::Reg(to), variable.location(variable.place), variable.ty)
+    /// Copies a value into a register, and returns the register that it came from, if any.
+    #[inline(always)]
+    fn fetch(&mut self, vreg: VReg, to: Reg) -> Reg {
+        let variable = &self.out.variables[vreg];
+        let from = self.state.register(variable);
+        self.out.moves.push(Move::new(Location::reg(to), variable.location(from), variable.ty));
+        from
     }
 
-    /// Makes `to`, which is free, the register of a variable, and returns the move that does it.
-    #[inline]
-    fn relocate(&mut self, owner: VReg, to: Reg) -> Move {
-        let fetch = self.fetch(owner, to);
-        self.vacate(self.variables[owner].place.reg);
-        self.occupy(owner, to);
-        fetch
+    /// Moves a value to a register that is free.
+    #[inline(always)]
+    fn relocate(&mut self, vreg: VReg, to: Reg) {
+        let from = self.fetch(vreg, to);
+        let in_slot = !from.is_some() || self.state.holders[from.index()].in_slot();
+        self.state.occupied.remove(from);
+        self.occupy(Place::new(vreg, to, in_slot));
     }
+
+    #[inline(always)]
+    pub fn note_holders(&mut self, registers: RegSet) -> Span {
+        let start = self.out.places.len();
+        registers.into_iter().for_each(|reg| self.out.places.push(self.state.holders[reg.index()]));
+        Span::new(start, self.out.places.len())
+    }
+}
+
+#[inline(always)]
+fn assign(operand: &Cell<Operand>, reg: Reg) {
+    operand.set(Operand { reg, ..operand.get() });
+}
+
+/// Of the operands that have these demands.
+#[inline]
+fn registers_of(operands: Operands, demands: Demands) -> RegSet {
+    let mut registers = RegSet::EMPTY;
+    let chosen = operands.iter().map(Cell::get).filter(|operand| operand.demands.contains(demands));
+    chosen.for_each(|operand| registers.insert(operand.reg));
+    registers
 }
 
 /// Blocks and instructions.
 impl Scan<'_, '_> {
-    fn block(&mut self, node: Node) {
-        let data = self.code.nodes[node];
-        (self.position, self.block_end, self.weight) =
-            (data.insts.start as usize, data.insts.end as usize, data.weight);
-        (self.occupied, self.fixed_results) = (RegSet::EMPTY, 0);
-        if !self.live_in[node].is_empty() {
-            self.enter(node);
+    #[inline(never)]
+    fn blocks(&mut self) {
+        for (node, data) in self.code.nodes.entries() {
+            (self.block_end, self.weight, self.fixed_results) = (data.insts.end() as usize, data.weight, RegSet::EMPTY);
+            let entry = self.enter(node, data);
+            let gc_on_entry = self.state.reported();
+            self.instructions(data);
+            let exit = if data.edges.is_empty() { Span::default() } else { self.note_holders(self.state.occupied) };
+            self.out.boundaries.push(Boundary { entry, exit, gc_on_entry, gc_on_exit: self.state.kinds });
         }
+    }
+
+    #[inline(always)]
+    fn instructions(&mut self, data: &NodeData) {
+        let insts = &self.code.insts[data.insts.range()];
         // A move between a comparison and its branch would keep the processor from fusing them.
-        let last_chance = match data.ending {
-            Ending::Branch if self.code.insts[self.block_end - 1].traits.contains(Traits::READS_FLAGS) => {
-                self.block_end - 2
-            }
-            Ending::Branch | Ending::Jump | Ending::Switch => self.block_end - 1,
-            _ => usize::MAX,
+        let last_chance = match (data.ending, insts) {
+            (Ending::Branch, [.., comparison, branch]) if branch.traits.contains(Traits::READS_FLAGS) => comparison,
+            (Ending::Branch | Ending::Jump | Ending::Switch, [.., last]) => last,
+            _ => std::ptr::null(),
         };
-        for (index, &inst) in data.insts.range().zip(&self.code.insts[data.insts.range()]) {
-            self.position = index;
-            if index == last_chance && self.fixed_results != 0 {
+        for inst in insts {
+            if std::ptr::eq(inst, last_chance) && !self.fixed_results.is_empty() {
                 self.preserve_fixed_results();
             }
             if inst.traits.contains(Traits::CONSTRAINED) {
                 self.constrained(inst);
-            } else {
+            } else if inst.count > 0 {
                 self.unconstrained(inst);
             }
-            self.steps.push(Step { moves_end: self.moves.len() as u32, gc_after: self.reported() });
+            self.out.steps.push(Step { moves_end: self.out.moves.len() as u32, gc_after: self.state.reported() });
         }
-        self.leave(node);
     }
 
     /// Moves parameters and call results that later blocks keep across calls to where calls leave them alone.
+    #[inline(never)]
     fn preserve_fixed_results(&mut self) {
-        let exposed = self.fixed_results & self.occupied.of(Class::General) & !self.file.preserved.of(Class::General);
-        for reg in self.by_merit(RegSet::new(exposed, 0, 0)) {
-            let variable = self.holder(reg);
-            if variable.end as usize >= 2 * self.block_end
-                && variable.crossing >= WORTH_MOVING * self.weight
-                && let Some(to) = self.preserved_for(variable, variable.crossing, self.free(Class::General))
-            {
-                let relocation = self.relocate(variable.owner, to);
-                self.moves.push(relocation);
+        let mut exposed = (self.fixed_results & self.state.occupied & Class::General.all()) - self.file.preserved;
+        for reg in exposed {
+            if self.holder(reg).crossing < WORTH_MOVING * self.weight {
+                exposed.remove(reg);
             }
         }
-    }
-
-    fn leave(&mut self, node: Node) {
-        let edges = self.code.nodes[node].edges.range();
-        for edge in &self.code.edges[edges.clone()] {
-            self.exits.starts.push(self.exits.places.len() as u32);
-            let args = self.code.list(edge.args).iter().map(|&arg| self.variables[arg].owner);
-            let through = &self.live[self.live_in[edge.to].range()][edge.args.len()..];
-            self.exits.places.extend(args.map(|owner| self.variables[owner].place));
-            self.exits.places.extend(through.iter().map(|&owner| self.variables[owner].place));
+        while let Some(reg) = self.most_deserving(exposed) {
+            exposed.remove(reg);
+            let variable = self.holder(reg);
+            if let Some(to) = self.preserved_for(variable, variable.crossing, self.free(Class::General)) {
+                self.relocate(self.state.holders[reg.index()].vreg(), to);
+            }
         }
     }
 
     /// Usually every use is in a register that will do, and the one result can have any free register.
     #[inline(always)]
-    fn unconstrained(&mut self, inst: MachineInst) {
+    fn unconstrained(&mut self, inst: &MachineInst) {
         const PARTICULAR: Demands = Demands::TIED.union(Demands::LOW).union(Demands::EARLY);
-        let (uses, results) = self.operands[inst.operands()].split_at_mut(inst.uses.into());
-        let (mut ready, mut dying) =
-            (results.len() <= 1 && !results.first().is_some_and(|result| result.has(PARTICULAR)), false);
-        for operand in &*uses {
-            ready &= !operand.has(PARTICULAR) && self.variables[self.variables[operand.vreg].owner].place.reg.is_some();
+        let (uses, results) = self.operands[inst.operands()].split_at(inst.uses.into());
+        let mut occupied = self.state.occupied;
+        for cell in uses {
+            let (operand, variable) = (cell.get(), &self.out.variables[cell.get().vreg]);
+            if operand.has(PARTICULAR) || variable.placed_in != self.state.run {
+                return self.demanding(uses, results);
+            }
+            assign(cell, variable.reg);
+            if operand.has(Demands::LAST) {
+                occupied.remove(variable.reg);
+            }
         }
-        if !ready {
-            return self.demanding(inst);
+        match results {
+            [] => self.state.occupied = occupied,
+            [result] if !result.get().has(PARTICULAR.union(Demands::LAST).union(Demands::SLOT_OK)) => {
+                self.state.occupied = occupied;
+                self.plain_result(result, uses.first().map_or(Reg::NONE, |first| first.get().reg));
+            }
+            _ => self.demanding(uses, results),
         }
-        for operand in uses.iter_mut() {
-            operand.reg = self.variables[self.variables[operand.vreg].owner].place.reg;
-            dying |= operand.has(Demands::LAST);
-        }
-        if dying {
-            uses.iter()
-                .filter(|operand| operand.has(Demands::LAST))
-                .for_each(|operand| self.occupied.remove(operand.reg));
-        }
-        let Some(result) = results.first_mut() else { return };
-        let owner = self.variables[result.vreg].owner;
-        let variable = &mut self.variables[owner];
-        let free = self.volatile.of(variable.class) & !self.occupied.of(variable.class);
-        let wanted =
-            if variable.hint.is_some() { variable.hint } else { uses.first().map_or(Reg::NONE, |first| first.reg) };
-        let is_free = wanted.is(variable.class) && free & wanted.bit() != 0;
-        if free == 0
-            || variable.crossing > 0.0
-            || variable.heir != owner
-            || (variable.hint.is_some() && !is_free)
-            || result.has(Demands::LAST | Demands::SLOT_OK)
-        {
-            return self.results(inst);
-        }
-        let reg = if is_free { wanted } else { Reg::new(variable.class, free.trailing_zeros() as u8) };
-        (result.reg, variable.hint, variable.place.in_slot) = (reg, reg, false);
-        self.occupy(owner, reg);
+    }
+
+    #[inline(always)]
+    fn plain_result(&mut self, result: &Cell<Operand>, related: Reg) {
+        let vreg = result.get().vreg;
+        let variable = &mut self.out.variables[vreg];
+        let free = self.volatile[variable.class as usize] - self.state.occupied;
+        let choice = match variable.hint {
+            _ if variable.crossing > 0.0 || variable.owner != vreg || variable.heir != vreg => None,
+            Reg::NONE if related.is_some() && free.contains(related) => Some(related),
+            Reg::NONE => free.first(),
+            hint => Some(hint).filter(|&hint| free.contains(hint)),
+        };
+        let Some(reg) = choice else {
+            let reg = self.choose_for_result(vreg, result.get(), RegSet::EMPTY, related);
+            assign(result, reg);
+            return self.occupy(Place::new(vreg, reg, false));
+        };
+        assign(result, reg);
+        variable.hint = reg;
+        self.state.hold(variable, Place::new(vreg, reg, false));
+        self.out.used.insert(reg);
     }
 
     #[inline(never)]
-    fn demanding(&mut self, inst: MachineInst) {
+    fn demanding(&mut self, uses: Operands, results: Operands) {
         self.pinned = RegSet::EMPTY;
-        self.flexible_uses(inst);
-        self.release_uses(inst);
-        self.results(inst);
+        self.flexible_uses(uses, results);
+        for operand in uses.iter().map(Cell::get).filter(|operand| operand.has(Demands::LAST)) {
+            self.state.occupied.remove(self.register(operand.vreg));
+        }
+        self.results(uses, results);
     }
 
     /// Gives a register, or leave to use the slot, to each use that does not name one.
-    #[inline]
-    fn flexible_uses(&mut self, inst: MachineInst) {
-        let (uses, mut tied) = (inst.use_operands(), false);
-        let barred = self.pinned;
-        for at in uses.clone() {
-            let operand = self.operands[at];
-            if operand.has(Demands::TIED) {
+    #[inline(always)]
+    fn flexible_uses(&mut self, uses: Operands, results: Operands) {
+        let (barred, mut tied) = (self.pinned, false);
+        for operand in uses {
+            if operand.get().has(Demands::TIED) {
                 tied = true;
-                self.prepare_tie(inst);
-            } else if !operand.has(Demands::FIXED) {
-                self.flexible_use(at, operand, &barred);
+                self.prepare_tie(uses, results[0].get());
+            } else if !operand.get().has(Demands::FIXED) {
+                self.flexible_use(operand, barred);
             }
         }
         if tied {
-            self.tie(inst, &barred);
+            self.tie(&uses[0], &results[0], barred);
         }
     }
 
     #[inline]
-    fn fits(&self, reg: Reg, operand: Operand, barred: &RegSet) -> bool {
+    fn fits(&self, reg: Reg, operand: Operand, barred: RegSet) -> bool {
         reg.is_some() && !barred.contains(reg) && (!operand.has(Demands::LOW) || self.file.low.contains(reg))
     }
 
-    #[inline]
-    fn flexible_use(&mut self, at: usize, operand: Operand, barred: &RegSet) {
-        let owner = self.owner(operand.vreg);
-        let Variable { place, constant, .. } = self.variables[owner];
-        let mut reg = place.reg;
+    #[inline(always)]
+    fn flexible_use(&mut self, cell: &Cell<Operand>, barred: RegSet) {
+        let (operand, variable) = (cell.get(), &self.out.variables[cell.get().vreg]);
+        let mut reg = self.state.register(variable);
         if !self.fits(reg, operand, barred) {
-            if !reg.is_some() && !constant && operand.has(Demands::SLOT_OK) && !self.is_used_again_soon(operand) {
-                self.operands[at].reg = Reg::NONE;
-                return;
+            let in_slot = !reg.is_some() && !variable.constant;
+            if in_slot && operand.has(Demands::SLOT_OK) && !self.is_used_again_soon(operand) {
+                return assign(cell, Reg::NONE);
             }
-            reg = self.choose_for_reload(owner, operand);
-            let relocation = self.relocate(owner, reg);
-            self.moves.push(relocation);
+            reg = self.reload(operand);
         }
         self.pinned.insert(reg);
-        self.operands[at].reg = reg;
+        assign(cell, reg);
+    }
+
+    #[inline(never)]
+    fn reload(&mut self, operand: Operand) -> Reg {
+        let reg = self.choose_for_reload(operand);
+        self.relocate(operand.vreg, reg);
+        reg
     }
 
     /// Exchanges the operands of a commutative instruction if the second is the better one to overwrite.
-    fn prepare_tie(&mut self, inst: MachineInst) {
-        let at = inst.first as usize;
-        if !self.operands[at].has(Demands::COMMUTES) {
+    #[inline(always)]
+    fn prepare_tie(&mut self, uses: Operands, result: Operand) {
+        if !uses[0].get().has(Demands::COMMUTES) {
             return;
         }
-        let hint = self.hint(self.owner(self.operands[inst.def_operands().start].vreg));
-        let merit = |operand: Operand| match self.variables[self.owner(operand.vreg)].place.reg {
+        let hint = self.hint(self.shared(result.vreg));
+        let merit = |operand: Operand| match self.register(operand.vreg) {
             reg if !reg.is_some() || !operand.has(Demands::LAST) => 0,
             reg => 1 + u8::from(reg == hint),
         };
-        let (first, second) = (self.operands[at], self.operands[at + 1]);
+        let (first, second) = (uses[0].get(), uses[1].get());
         if merit(second) > merit(first) {
             let adopt = |to: Operand, from: Operand| Operand {
                 vreg: from.vreg,
                 demands: (to.demands - Demands::LAST) | (from.demands & Demands::LAST),
                 ..to
             };
-            (self.operands[at], self.operands[at + 1]) = (adopt(first, second), adopt(second, first));
+            uses[0].set(adopt(first, second));
+            uses[1].set(adopt(second, first));
         }
     }
 
     /// Puts the first use into a register that the result may overwrite.
-    fn tie(&mut self, inst: MachineInst, barred: &RegSet) {
-        let (at, result_at) = (inst.first as usize, inst.def_operands().start);
-        let (operand, result) = (self.operands[at], self.operands[result_at]);
-        let owner = self.owner(operand.vreg);
-        let mut reg = self.variables[owner].place.reg;
+    #[inline(always)]
+    fn tie(&mut self, first: &Cell<Operand>, result: &Cell<Operand>, barred: RegSet) {
+        let operand = first.get();
+        let mut reg = self.register(operand.vreg);
         if !operand.has(Demands::LAST) || !self.fits(reg, operand, barred) {
             self.pinned.insert(reg);
-            reg = self.choose_for_result(self.owner(result.vreg), operand, self.pinned, Reg::NONE);
-            self.moves.push(self.fetch(owner, reg));
+            reg = self.choose_for_result(result.get().vreg, operand, self.pinned, Reg::NONE);
+            self.fetch(operand.vreg, reg);
         }
         self.pinned.insert(reg);
-        (self.operands[at].reg, self.operands[result_at].reg) = (reg, reg);
-    }
-
-    #[inline]
-    fn release_uses(&mut self, inst: MachineInst) {
-        for at in inst.use_operands() {
-            let operand = self.operands[at];
-            if operand.has(Demands::LAST) {
-                self.release(operand.vreg);
-            }
-        }
+        assign(first, reg);
+        assign(result, reg);
     }
 
     /// Results that already have a register, being fixed or tied, must come first.
-    #[inline]
-    fn results(&mut self, inst: MachineInst) {
-        let (mut written, mut any_dead) = (RegSet::EMPTY, false);
-        for at in inst.def_operands() {
-            let operand = self.operands[at];
-            let (owner, mut reg) = (self.owner(operand.vreg), operand.reg);
-            any_dead |= operand.has(Demands::LAST);
+    #[inline(always)]
+    fn results(&mut self, uses: Operands, results: Operands) {
+        match results {
+            [] => {}
+            [result] if result.get().reg.is_some() && !result.get().has(Demands::LAST) => {
+                self.occupy(Place::new(result.get().vreg, result.get().reg, false));
+            }
+            _ => self.any_results(uses, results),
+        }
+    }
+
+    #[inline(never)]
+    fn any_results(&mut self, uses: Operands, results: Operands) {
+        let (mut written, mut dead) = (RegSet::EMPTY, RegSet::EMPTY);
+        for result in results {
+            let operand @ Operand { vreg, mut reg, .. } = result.get();
             if operand.has(Demands::SLOT_OK) {
-                (self.variables[owner].place, self.variables[owner].spilled) = (Place::SLOT, true);
-                self.variables[owner].definition_weight -= self.weight;
+                let owner = self.owner(vreg);
+                self.out.variables[owner].definition_weight -= self.weight;
+                self.out.spill(owner);
                 continue;
             }
             if !reg.is_some() {
-                let barred = if operand.has(Demands::EARLY) { written | self.pinned } else { written };
-                let first_use = if inst.uses > 0 { self.operands[inst.first as usize].reg } else { Reg::NONE };
-                reg = self.choose_for_result(owner, operand, barred, first_use);
-                self.operands[at].reg = reg;
+                let barred =
+                    if operand.has(Demands::EARLY) { written | registers_of(uses, Demands::empty()) } else { written };
+                reg = self.choose_for_result(
+                    vreg,
+                    operand,
+                    barred,
+                    uses.first().map_or(Reg::NONE, |first| first.get().reg),
+                );
+                assign(result, reg);
             }
             written.insert(reg);
-            self.variables[owner].place.in_slot = false;
-            self.occupy(owner, reg);
-        }
-        if any_dead {
-            for at in inst.def_operands() {
-                if self.operands[at].has(Demands::LAST) {
-                    self.release(self.operands[at].vreg);
-                }
+            if operand.has(Demands::LAST) {
+                dead.insert(reg);
             }
+            self.occupy(Place::new(vreg, reg, false));
         }
+        self.state.occupied = self.state.occupied - dead;
     }
 
     /// An instruction that names or destroys registers. Its arguments move in while what is in their way moves out.
     #[inline(never)]
-    fn constrained(&mut self, inst: MachineInst) {
-        let (mut targets, mut written, mut flexible) =
-            (RegSet::EMPTY, self.file.clobbers[inst.clobbers as usize], false);
-        for operand in &self.operands[inst.operands()] {
-            match (operand.has(Demands::FIXED), operand.has(Demands::DEF)) {
-                (true, true) => {
-                    written.insert(operand.reg);
-                    self.fixed_results |= u32::from(operand.reg.is(Class::General)) << operand.reg.number();
-                }
-                (true, false) => targets.insert(operand.reg),
-                (false, is_result) => flexible |= !is_result,
-            }
+    fn constrained(&mut self, inst: &MachineInst) {
+        let (uses, results) = self.operands[inst.operands()].split_at(inst.uses.into());
+        if inst.traits.contains(Traits::FLEXIBLE) {
+            self.flexible_uses_among_fixed(uses, results);
         }
-        self.pinned = targets;
-        if flexible {
-            self.flexible_uses(inst);
-        }
-        for at in inst.use_operands() {
-            let operand = self.operands[at];
-            let owner = self.owner(operand.vreg);
-            if operand.has(Demands::FIXED) && self.variables[owner].place.reg != operand.reg {
-                self.pending.push(self.fetch(owner, operand.reg));
+        let start = self.out.moves.len();
+        let (mut written, mut in_order) = (RegSet::EMPTY, true);
+        for operand in uses.iter().map(Cell::get) {
+            let variable = &self.out.variables[operand.vreg];
+            let from = self.state.register(variable);
+            if from != operand.reg && operand.has(Demands::FIXED) {
+                self.out.moves.push(Move::new(Location::reg(operand.reg), variable.location(from), variable.ty));
+                in_order &= !(from.is_some() && written.contains(from));
                 written.insert(operand.reg);
             }
+            if from.is_some() && operand.has(Demands::LAST) {
+                self.state.occupied.remove(from);
+            }
         }
-        self.release_uses(inst);
-        self.pinned = self.pinned | written;
-        let displaced = self.occupied & (written | self.unsafe_across(inst));
+        for result in results.iter().map(Cell::get).filter(|result| result.has(Demands::FIXED)) {
+            written.insert(result.reg);
+            self.fixed_results.insert(result.reg);
+        }
+        let written = written | self.file.clobbers[inst.clobbers as usize];
+        let mut displaced = self.state.occupied & written;
+        if inst.traits.contains(Traits::UNMANAGED) || self.file.preserved_vector_bytes > 0 {
+            displaced = displaced | self.unsafe_across(inst);
+        }
         if !displaced.is_empty() {
+            self.pinned = written | displaced | registers_of(uses, Demands::empty());
             self.displace(displaced, inst);
+            in_order = false;
         }
-        if self.pending.len() == 1 {
-            self.moves.extend(self.pending.pop());
-        } else if !self.pending.is_empty() {
-            parallel::order(&mut self.pending, &mut self.moves, |_| unreachable!("only registers are written"));
+        if !in_order {
+            parallel::order(&mut self.out.moves, start, |_| unreachable!("no slot is both read and written"));
         }
-        self.results(inst);
+        self.results(uses, results);
+    }
+
+    #[inline(never)]
+    fn flexible_uses_among_fixed(&mut self, uses: Operands, results: Operands) {
+        self.pinned = registers_of(uses, Demands::FIXED);
+        self.flexible_uses(uses, results);
     }
 
     /// Callee-saved registers that a call does not keep well enough for what they hold.
-    #[inline]
-    fn unsafe_across(&self, inst: MachineInst) -> RegSet {
-        let references = if inst.traits.contains(Traits::UNMANAGED) { self.reported().all() } else { 0 };
+    #[inline(never)]
+    fn unsafe_across(&self, inst: &MachineInst) -> RegSet {
+        let references = if inst.traits.contains(Traits::UNMANAGED) { self.state.reported().all() } else { 0 };
         let mut unsafe_registers = RegSet::new(references, 0, 0);
-        if inst.clobbers == Clobbers::Call && self.file.preserved_vector_bytes > 0 {
-            let vectors = self.occupied.of(Class::Vector) & self.file.preserved.of(Class::Vector);
-            Reg::each(Class::Vector, vectors)
-                .filter(|&reg| self.holder(reg).ty.size() > self.file.preserved_vector_bytes)
-                .for_each(|reg| unsafe_registers.insert(reg));
+        if self.file.preserved_vector_bytes > 0 && inst.clobbers == Clobbers::Call {
+            let vectors = self.state.occupied & self.file.preserved & Class::Vector.all();
+            let cut = vectors.into_iter().filter(|&reg| !self.survives_calls(self.holder(reg)));
+            cut.for_each(|reg| unsafe_registers.insert(reg));
         }
         unsafe_registers
     }
 
-    /// The registers, starting with the one whose variable gains most from staying in a register across calls.
-    fn by_merit(&self, registers: RegSet) -> SmallVec<[Reg; 16]> {
-        let mut order: SmallVec<_> = registers.iter().collect();
-        order.sort_unstable_by_key(|&reg| u64::from(!self.holder(reg).gain().to_bits()) << 32 | reg.index() as u64);
-        order
-    }
-
-    fn displace(&mut self, displaced: RegSet, inst: MachineInst) {
-        self.pinned = self.pinned | displaced;
-        for reg in self.by_merit(displaced) {
+    #[inline(never)]
+    fn displace(&mut self, mut displaced: RegSet, inst: &MachineInst) {
+        while let Some(reg) = self.most_deserving(displaced) {
+            displaced.remove(reg);
             match self.choose_refuge(reg, inst) {
                 Some(refuge) => {
-                    let relocation = self.relocate(self.holders[reg.index()], refuge);
-                    self.pending.push(relocation);
+                    self.relocate(self.state.holders[reg.index()].vreg(), refuge);
                     self.pinned.insert(refuge);
                 }
                 None => self.evict(reg),

@@ -72,6 +72,7 @@ impl Isa for Arm64 {
         selector.with(Traits::COMPOUND).emit(Op::Switch, &[Operand::read(index)]);
     }
 
+    #[inline(always)]
     fn select_call(selector: &mut Selector<Self>, call: &CallSite) -> Result<()> {
         selector.call(call)
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Method;
 use super::tracker::Tracker;
-use crate::backend::code::{Constant, Label, VReg};
+use crate::backend::code::{Code, Constant, Label, VReg};
 use crate::backend::frame::Frame;
 use crate::backend::isa::Isa;
 use crate::backend::output::{Relocation, RelocationTarget};
@@ -28,12 +28,18 @@ struct Reference {
     /// As written, and after relaxation.
     reserved: u8,
     size: u8,
+    /// The growth of all references before it.
+    shift: u32,
 }
 
 #[derive(Clone, Copy)]
 struct Binding {
     offset: u32,
     references_before: u32,
+}
+
+impl Binding {
+    const UNBOUND: Self = Self { offset: UNBOUND, references_before: UNBOUND };
 }
 
 pub struct Assembler<'a> {
@@ -75,17 +81,34 @@ impl OffsetMap {
         let before = self.grown.partition_point(|&(at, _)| at < offset);
         offset + before.checked_sub(1).map_or(0, |last| self.grown[last].1)
     }
+
+    /// The same for offsets in ascending order.
+    #[inline]
+    pub fn apply_to_all<'o>(&self, offsets: impl Iterator<Item = &'o mut u32>) {
+        if self.grown.is_empty() {
+            return;
+        }
+        let (mut rest, mut growth) = (&self.grown[..], 0);
+        offsets.for_each(|offset| {
+            while let [(at, up_to_it), later @ ..] = rest
+                && at < offset
+            {
+                (growth, rest) = (*up_to_it, later);
+            }
+            *offset += growth;
+        });
+    }
 }
 
 impl<'a> Assembler<'a> {
+    #[inline(always)]
     pub(super) fn new(method: Method<'a>, target: Target, runtime: &'a dyn Runtime, gc: Tracker) -> Self {
         let code = method.code;
-        let mut labels =
-            Table::filled(Binding { offset: UNBOUND, references_before: 0 }, code.nodes.len() + code.throws.len() + 1);
+        let mut labels = Table::filled(Binding::UNBOUND, code.nodes.len() + code.throws.len() + 1);
         let start = code.throw_label(code.throws.len());
-        labels[start].offset = 0;
+        labels[start] = Binding { offset: 0, references_before: 0 };
         Self {
-            bytes: Vec::with_capacity(code.insts.len() * 8 + 64),
+            bytes: Vec::with_capacity(code.insts.len() * 12 + 64),
             target,
             frame: method.frame,
             runtime,
@@ -100,7 +123,7 @@ impl<'a> Assembler<'a> {
             alignment: AllocFlags::empty(),
             relocations: Vec::with_capacity(code.insts.len() / 2),
             labels,
-            references: Vec::with_capacity(code.edges.len() + 4 * code.throws.len()),
+            references: Vec::with_capacity(code.edges.len() + 8 * code.throws.len()),
             literals: FxHashMap::default(),
             table_entries: Vec::new(),
         }
@@ -109,6 +132,11 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub fn offset(&self) -> u32 {
         self.bytes.len() as u32
+    }
+
+    #[inline]
+    pub fn code(&self) -> &'a Code {
+        self.method.code
     }
 
     /// Notes that the instruction just written is a call at which the collector may look at the frame.
@@ -120,10 +148,11 @@ impl<'a> Assembler<'a> {
     /// The frame offset of an operand that has no register.
     #[inline]
     pub fn slot(&self, vreg: VReg) -> i32 {
-        self.frame.slots[self.method.allocation.variable(vreg).slot]
+        self.frame.slots[self.method.allocation.variables[vreg].slot]
     }
 
     /// The type and value of a virtual register that is a constant.
+    #[inline]
     pub fn constant(&self, vreg: VReg) -> (Type, Constant) {
         let code = self.method.code;
         (code.vregs[vreg].ty, code.constant(vreg).expect("the operand is a constant"))
@@ -165,7 +194,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn new_label(&mut self) -> Label {
-        self.labels.push(Binding { offset: UNBOUND, references_before: 0 })
+        self.labels.push(Binding::UNBOUND)
     }
 
     #[inline]
@@ -175,62 +204,91 @@ impl<'a> Assembler<'a> {
     }
 
     /// Leaves room for an instruction that refers to a label, which [`Isa::write_reference`] fills in later.
-    #[inline]
+    #[inline(always)]
     pub fn reference(&mut self, kind: u32, label: Label, smallest: u8) {
-        self.references.push(Reference { at: self.offset(), label, kind, reserved: smallest, size: smallest });
-        self.bytes.resize(self.bytes.len() + usize::from(smallest), 0);
+        self.references.push(Reference {
+            at: self.offset(),
+            label,
+            kind,
+            reserved: smallest,
+            size: smallest,
+            shift: 0,
+        });
+        self.bytes.extend(std::iter::repeat_n(0, smallest.into()));
     }
 
+    #[inline]
     pub(super) fn relax<T: Isa>(&mut self) -> OffsetMap {
-        let mut map = OffsetMap::default();
-        if self.references.is_empty() {
-            return map;
-        }
-        // The growth of all references before each one.
-        let mut growth = vec![0; self.references.len() + 1];
-        let label_offset = |label: Label, growth: &[u32]| {
-            let Binding { offset, references_before } = self.labels[label];
-            assert!(offset != UNBOUND, "{label:?} is never bound");
-            offset + growth[references_before as usize]
+        if self.references.is_empty() { OffsetMap::default() } else { self.resolve_references::<T>() }
+    }
+
+    fn resolve_references<T: Isa>(&mut self) -> OffsetMap {
+        // Stands for the end of the code, so that every label has a reference after it.
+        self.references.push(Reference { at: 0, label: self.start, kind: 0, reserved: 0, size: 0, shift: 0 });
+        let (labels, references, mut map) = (&*self.labels, &mut self.references[..], OffsetMap::default());
+        let count = references.len() - 1;
+        let label_offset = |label: Label, references: &[Reference]| {
+            let Binding { offset, references_before } = labels[label.0 as usize];
+            offset + references.get(references_before as usize).expect("every label is bound").shift
         };
-        loop {
-            let mut changed = false;
-            for (index, reference) in self.references.iter_mut().enumerate() {
-                let distance = label_offset(reference.label, &growth).wrapping_sub(reference.at + growth[index]);
-                let size = T::reference_size(reference.kind, distance as i32);
-                changed |= size > reference.size;
-                reference.size = reference.size.max(size);
-            }
-            if !changed {
-                break;
-            }
-            for (index, reference) in self.references.iter().enumerate() {
-                growth[index + 1] = growth[index] + u32::from(reference.size - reference.reserved);
+        // Whatever fits is written at once, which in most methods is the end of it.
+        let mut grows = false;
+        for reference in &mut references[..count] {
+            let offset = labels[reference.label.0 as usize].offset;
+            assert!(offset != UNBOUND, "{:?} is never bound", reference.label);
+            let distance = offset.wrapping_sub(reference.at) as i32;
+            reference.size = T::reference_size(reference.kind, distance).max(reference.reserved);
+            grows |= reference.size > reference.reserved;
+            if !grows {
+                let bytes = &mut self.bytes[reference.at as usize..][..reference.size.into()];
+                T::write_reference(reference.kind, distance, bytes);
             }
         }
-        let mut unmoved = self.bytes.len();
-        self.bytes.resize(unmoved + growth[self.references.len()] as usize, 0);
-        for (index, reference) in self.references.iter().enumerate().rev() {
-            let after = reference.at as usize + usize::from(reference.reserved);
-            if reference.size > reference.reserved {
-                self.bytes.copy_within(after..unmoved, after + growth[index + 1] as usize);
-                unmoved = reference.at as usize;
-                map.grown.push((reference.at, growth[index + 1]));
+        if grows {
+            let distance = |index: usize, references: &[Reference]| {
+                let Reference { at, label, shift, .. } = references[index];
+                label_offset(label, references).wrapping_sub(at + shift) as i32
+            };
+            while std::mem::take(&mut grows) {
+                let mut growth = 0;
+                for reference in &mut *references {
+                    reference.shift = growth;
+                    growth += u32::from(reference.size - reference.reserved);
+                }
+                for index in 0..count {
+                    let size = T::reference_size(references[index].kind, distance(index, references));
+                    if size > references[index].size {
+                        (references[index].size, grows) = (size, true);
+                    }
+                }
             }
-        }
-        map.grown.reverse();
-        for (index, reference) in self.references.iter().enumerate() {
-            let at = reference.at + growth[index];
-            let distance = label_offset(reference.label, &growth).wrapping_sub(at);
-            T::write_reference(
-                reference.kind,
-                distance as i32,
-                &mut self.bytes[at as usize..][..reference.size.into()],
-            );
+            map = make_room(&mut self.bytes, references);
+            for (index, &Reference { at, kind, size, shift, .. }) in references[..count].iter().enumerate() {
+                T::write_reference(
+                    kind,
+                    distance(index, references),
+                    &mut self.bytes[(at + shift) as usize..][..size.into()],
+                );
+            }
         }
         for &(at, label) in &self.table_entries {
-            self.data[at..][..TABLE_ENTRY_BYTES].copy_from_slice(&label_offset(label, &growth).to_le_bytes());
+            self.data[at..][..TABLE_ENTRY_BYTES].copy_from_slice(&label_offset(label, references).to_le_bytes());
         }
         map
     }
+}
+
+/// Moves the code apart where references grew.
+fn make_room(bytes: &mut Vec<u8>, references: &[Reference]) -> OffsetMap {
+    let (mut unmoved, mut grown) = (bytes.len(), Vec::with_capacity(references.len()));
+    bytes.resize(unmoved + references.last().map_or(0, |end| end.shift as usize), 0);
+    for reference in references.iter().rev().filter(|reference| reference.size > reference.reserved) {
+        let after = reference.at as usize + usize::from(reference.reserved);
+        let growth = reference.shift + u32::from(reference.size - reference.reserved);
+        bytes.copy_within(after..unmoved, after + growth as usize);
+        unmoved = reference.at as usize;
+        grown.push((reference.at, growth));
+    }
+    grown.reverse();
+    OffsetMap { grown }
 }

@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::tracker::Snapshot;
 use super::{Emitter, Method};
 use crate::backend::allocate::Move;
 use crate::backend::checker::Event;
-use crate::backend::code::{Ending, Label, Node, Traits};
+use crate::backend::code::{EdgeData, Ending, Label, Node, NodeData, Traits};
 use crate::backend::isa::Isa;
-use crate::backend::registers::GcRegs;
 use crate::ir::{Region, RegionKind, Table};
 
 /// The moves of a branch that is taken less often than this go out of line.
@@ -17,7 +17,7 @@ const RARELY_TAKEN: f32 = 0.2;
 struct Detour {
     label: Label,
     edge: usize,
-    state: (GcRegs, Vec<u64>),
+    state: Snapshot,
 }
 
 /// Code that waits for a place where nothing falls into it.
@@ -28,13 +28,13 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn new(Method { function, code, .. }: Method) -> Self {
+    #[inline]
+    pub fn new(method @ Method { function, code, .. }: Method) -> Self {
         let mut throws_after = Table::default();
         if function.has_handlers() && !code.throws.is_empty() {
             throws_after.resize(function.regions.len(), Node::NONE);
             let mut needs_jump = Table::<Region, bool>::filled(true, function.regions.len());
-            let order: Vec<_> =
-                function.order.iter().map(|&block| code.node_of[block]).filter(|&node| node != Node::NONE).collect();
+            let order: Vec<_> = method.layout().collect();
             for (position, &node) in order.iter().enumerate() {
                 let data = &code.nodes[node];
                 let falls = code.edges[data.edges.range()].iter().any(|edge| order.get(position + 1) == Some(&edge.to));
@@ -53,13 +53,12 @@ impl Pending {
 }
 
 impl<'a, T: Isa> Emitter<'a, T> {
-    /// Writes a block's last instruction. `next` is the block that is written after it.
-    pub(super) fn exit(&mut self, node: Node, next: Option<Node>) {
-        let data = &self.method.code.nodes[node];
-        let (index, first_edge) = (data.insts.end as usize - 1, data.edges.start as usize);
+    /// Writes a block's last instruction, but for the moves before it. `next` is the block that is written after it.
+    #[inline(always)]
+    pub(super) fn exit(&mut self, node: Node, data: &NodeData, next: Node) {
+        let (index, first_edge) = (data.insts.end() as usize - 1, data.edges.start as usize);
         let throws_follow = self.pending.throws_after.get(data.region) == Some(&node);
-        let next = next.filter(|_| !throws_follow);
-        self.prepare(index);
+        let next = if throws_follow { Node::NONE } else { next };
         let start = self.assembler.offset();
         self.trace(|| Event::Inst { index, start, end: start + u32::from(data.ending != Ending::Jump) });
         match data.ending {
@@ -74,6 +73,7 @@ impl<'a, T: Isa> Emitter<'a, T> {
         }
     }
 
+    #[inline(never)]
     fn leave(&mut self, index: usize, ending: Ending) {
         let start = self.assembler.offset();
         self.assembler.gc.suspend_after(start);
@@ -89,18 +89,25 @@ impl<'a, T: Isa> Emitter<'a, T> {
     }
 
     fn moves_on(&self, edge: usize) -> &'a [Move] {
-        let allocation = self.method.allocation;
-        &allocation.moves[allocation.edge_moves[edge].range()]
+        &self.method.allocation.moves[self.method.code.edges[edge].moves.range()]
     }
 
     /// Writes an edge's moves, and a jump unless its target is `next`.
-    fn follow(&mut self, edge: usize, next: Option<Node>) {
+    #[inline(always)]
+    fn follow(&mut self, edge: usize, next: Node) {
         self.trace(|| Event::Edge(edge));
-        self.moves_on(edge).iter().for_each(|step| self.transfer(step, false));
-        let target = self.method.code.edges[edge].to;
-        if next != Some(target) {
-            T::jump(&mut self.assembler, target.label());
+        let EdgeData { to, moves, .. } = self.method.code.edges[edge];
+        if !moves.is_empty() {
+            self.edge_moves(edge);
         }
+        if to != next {
+            T::jump(&mut self.assembler, to.label());
+        }
+    }
+
+    #[inline(never)]
+    fn edge_moves(&mut self, edge: usize) {
+        self.moves_on(edge).iter().for_each(|step| self.any_transfer(step, false));
     }
 
     /// The label of the target of an edge that has no moves.
@@ -109,24 +116,36 @@ impl<'a, T: Isa> Emitter<'a, T> {
         self.method.code.edges[edge].to.label()
     }
 
-    fn branch(&mut self, index: usize, if_true: usize, next: Option<Node>) {
+    #[inline(always)]
+    fn branch(&mut self, index: usize, if_true: usize, next: Node) {
         let code = self.method.code;
+        let [on_true, on_false] = code.edges[if_true..].first_chunk().expect("a branch has two edges");
+        // The branch takes one edge, and the code after it the other.
+        let rank = |edge: &EdgeData| (edge.to != next, edge.moves.is_empty(), edge.weight.to_bits());
+        let when = rank(on_true) >= rank(on_false);
+        let (taken, edge) = if when { (if_true, on_true) } else { (if_true + 1, on_false) };
+        let other = 2 * if_true + 1 - taken;
+        if !edge.moves.is_empty() {
+            return self.branch_with_moves(index, when, taken, other, next);
+        }
+        self.trace(|| Event::Edge(taken));
+        let inst = &code.insts[index];
+        T::branch(
+            &mut self.assembler,
+            &self.ops[inst.op as usize],
+            &code.operands[inst.operands()],
+            when,
+            edge.to.label(),
+        );
+        self.follow(other, next);
+    }
+
+    #[inline(never)]
+    fn branch_with_moves(&mut self, index: usize, when: bool, taken: usize, other: usize, next: Node) {
+        let (code, state) = (self.method.code, self.assembler.gc.save());
         let inst = &code.insts[index];
         let (op, operands) = (&self.ops[inst.op as usize], &code.operands[inst.operands()]);
-        let falls = |edge: usize| Some(code.edges[edge].to) == next;
-        let is_plain = |edge: usize| self.moves_on(edge).is_empty();
-        // The branch takes one edge, and the code after it the other.
-        let rank = |edge: usize| (!falls(edge), is_plain(edge), code.edge_weight(edge).to_bits());
-        let when = rank(if_true) >= rank(if_true + 1);
-        let (taken, other) = if when { (if_true, if_true + 1) } else { (if_true + 1, if_true) };
-        let state = (!is_plain(taken)).then(|| self.assembler.gc.save());
-        let Some(state) = state else {
-            let label = self.direct(taken);
-            T::branch(&mut self.assembler, op, operands, when, label);
-            return self.follow(other, next);
-        };
-        let rare = code.edge_weight(taken) < RARELY_TAKEN * code.edge_weight(other);
-        if rare {
+        if code.edges[taken].weight < RARELY_TAKEN * code.edges[other].weight {
             let label = self.assembler.new_label();
             self.pending.detours.push(Detour { label, edge: taken, state });
             T::branch(&mut self.assembler, op, operands, when, label);
@@ -134,10 +153,11 @@ impl<'a, T: Isa> Emitter<'a, T> {
         }
         let skip = self.assembler.new_label();
         T::branch(&mut self.assembler, op, operands, !when, skip);
-        self.follow(taken, None);
+        self.follow(taken, Node::NONE);
         self.detour(&Detour { label: skip, edge: other, state }, next);
     }
 
+    #[inline(never)]
     fn switch(&mut self, index: usize, edges: std::ops::Range<usize>) {
         let code = self.method.code;
         let inst = &code.insts[index];
@@ -161,10 +181,11 @@ impl<'a, T: Isa> Emitter<'a, T> {
             });
         }
         T::switch(&mut self.assembler, &self.ops[inst.op as usize], operands, &labels);
-        detours.iter().for_each(|detour| self.detour(detour, None));
+        detours.iter().for_each(|detour| self.detour(detour, Node::NONE));
     }
 
-    fn detour(&mut self, detour: &Detour, next: Option<Node>) {
+    #[inline(never)]
+    fn detour(&mut self, detour: &Detour, next: Node) {
         let offset = self.assembler.offset();
         self.assembler.bind(detour.label);
         self.assembler.gc.restore(&detour.state);
@@ -173,10 +194,12 @@ impl<'a, T: Isa> Emitter<'a, T> {
     }
 
     /// Writes the detours so far. They cannot fault, so it does not matter which try they lie in.
+    #[inline]
     pub(super) fn detours(&mut self) {
-        std::mem::take(&mut self.pending.detours).iter().for_each(|detour| self.detour(detour, None));
+        std::mem::take(&mut self.pending.detours).iter().for_each(|detour| self.detour(detour, Node::NONE));
     }
 
+    #[inline]
     pub(super) fn throws(&mut self, region: Region) {
         let code = self.method.code;
         for (index, site) in code.throws.iter().enumerate().filter(|(_, site)| site.region == region) {

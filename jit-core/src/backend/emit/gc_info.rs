@@ -1,7 +1,6 @@
 //! The collector's table for a method, in version 4 of CoreCLR's format.
 
-use super::assembler::OffsetMap;
-use super::tracker::{Snapshot, Tracker};
+use super::tracker::{Live, Snapshot, Tracker};
 use crate::backend::frame::{Frame, GcSlot};
 use crate::backend::registers::{GcRegs, each_bit};
 use crate::ir::{ContextKind, Function};
@@ -47,7 +46,6 @@ const FRAME_REGISTER_BASE: u64 = 2;
 const CHUNK_OFFSET_BITS: u32 = 6;
 
 /// Fills each byte from its lowest bit.
-#[derive(Default)]
 struct Bits {
     bytes: Vec<u8>,
     word: u64,
@@ -55,8 +53,13 @@ struct Bits {
 }
 
 impl Bits {
-    /// `value` must fit in `count` bits, at most 32.
     #[inline]
+    fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), word: 0, filled: 0 }
+    }
+
+    /// `value` must fit in `count` bits, at most 32.
+    #[inline(always)]
     fn put(&mut self, value: u64, count: u32) {
         self.word |= value << self.filled;
         self.filled += count;
@@ -66,16 +69,22 @@ impl Bits {
         }
     }
 
+    /// The same for up to 64 bits.
+    #[inline(always)]
+    fn put_wide(&mut self, value: u64, count: u32) {
+        if count <= 32 { self.put(value, count) } else { self.put_halves(value, count) }
+    }
+
+    #[inline(never)]
+    fn put_halves(&mut self, value: u64, count: u32) {
+        self.put(value & u64::from(u32::MAX), 32);
+        self.put(value >> 32, count - 32);
+    }
+
     #[inline]
     fn flag(&mut self, set: bool) -> bool {
         self.put(set.into(), 1);
         set
-    }
-
-    fn words(&mut self, words: &[u64], count: usize) {
-        for start in (0..count).step_by(32) {
-            self.put(words[start / 64] >> (start % 64) & u64::from(u32::MAX), (count - start).min(32) as u32);
-        }
     }
 
     #[inline(always)]
@@ -87,6 +96,7 @@ impl Bits {
         self.put(value.into(), base + 1);
     }
 
+    #[inline(always)]
     fn signed(&mut self, mut value: i32, base: u32) {
         loop {
             let more = !matches!(value >> (base - 1), 0 | -1);
@@ -102,6 +112,7 @@ impl Bits {
         self.bytes.len() as u32 * 8 + self.filled
     }
 
+    #[inline]
     fn into_bytes(mut self) -> Vec<u8> {
         let length = self.len().div_ceil(8) as usize;
         self.bytes.extend_from_slice(&(self.word as u32).to_le_bytes());
@@ -110,36 +121,47 @@ impl Bits {
     }
 }
 
+/// All offsets are final.
 pub struct Encoder<'a> {
-    pub format: GcFormat,
+    pub format: &'a GcFormat,
     pub function: &'a Function,
     pub frame: &'a Frame,
     pub tracker: &'a Tracker,
-    pub map: &'a OffsetMap,
     pub code_size: u32,
     pub prolog_size: u32,
 }
 
 /// The registers in the slot table: those that ever hold a byref, then those that ever hold a reference.
-#[derive(Clone, Copy)]
-struct RegisterSlots(u64);
+struct RegisterSlots {
+    all: GcRegs,
+    count: u32,
+    /// For each bit of [`GcRegs`], its index in the table.
+    indices: [u8; 64],
+}
 
 impl RegisterSlots {
     #[inline]
-    fn key(regs: GcRegs) -> u64 {
-        u64::from(regs.byrefs) | u64::from(regs.refs) << 32
+    fn new(snapshots: &[Snapshot]) -> Self {
+        let all = GcRegs(snapshots.iter().fold(0, |all, snapshot| all | snapshot.live.regs.0));
+        let mut slots = Self { all, count: 0, indices: [0; _] };
+        for bit in each_bit(all.0) {
+            slots.indices[bit as usize] = slots.count as u8;
+            slots.count += 1;
+        }
+        slots
     }
 
-    /// The table index of the register with this bit in a key.
-    #[inline]
-    fn index(self, bit: u32) -> u32 {
-        (self.0 & ((1 << bit) - 1)).count_ones()
+    /// One bit for each entry of the table.
+    #[inline(always)]
+    fn pack(&self, regs: u64) -> u64 {
+        each_bit(regs).fold(0, |packed, bit| packed | 1 << (self.indices[bit as usize] % 64))
     }
 }
 
 impl Encoder<'_> {
+    #[inline(always)]
     pub fn encode(&self) -> Vec<u8> {
-        let mut bits = Bits { bytes: Vec::with_capacity(64), ..Bits::default() };
+        let mut bits = Bits::with_capacity(32 + 8 * (self.tracker.snapshots.len() + self.frame.untracked.len()));
         let Tracker { snapshots, ranges, interruptible, .. } = self.tracker;
         let safepoints = if *interruptible { &[][..] } else { snapshots };
         let fat = self.header(&mut bits);
@@ -155,22 +177,22 @@ impl Encoder<'_> {
             bits.unsigned(start - std::mem::replace(&mut previous_end, end), base::RANGE);
             bits.unsigned(end - start - 1, base::RANGE);
         }
-        let registers =
-            RegisterSlots(snapshots.iter().fold(0, |all, snapshot| all | RegisterSlots::key(snapshot.regs)));
-        self.slot_table(&mut bits, registers);
-        if registers.0 == 0 && self.frame.tracked.is_empty() {
-            return bits.into_bytes();
+        let registers = RegisterSlots::new(snapshots);
+        self.slot_table(&mut bits, &registers);
+        if registers.count > 0 || !self.frame.tracked.is_empty() {
+            if !safepoints.is_empty() {
+                self.liveness_at_safepoints(&mut bits, &registers);
+            } else if !ranges.is_empty() {
+                return self.liveness_in_ranges(bits, &registers);
+            }
         }
-        if !safepoints.is_empty() {
-            self.liveness_at_safepoints(&mut bits, registers);
-        }
-        if ranges.is_empty() { bits.into_bytes() } else { self.liveness_in_ranges(bits, registers) }
+        bits.into_bytes()
     }
 
     /// Rounds up, since a range may end just after the start of an instruction.
     #[inline]
     fn offset(&self, offset: u32) -> u32 {
-        (self.map.apply(offset) + (1 << self.format.code_shift) - 1) >> self.format.code_shift
+        (offset + (1 << self.format.code_shift) - 1) >> self.format.code_shift
     }
 
     /// In words from the frame's base register.
@@ -179,6 +201,7 @@ impl Encoder<'_> {
     }
 
     /// Returns whether it is the fat kind.
+    #[inline(always)]
     fn header(&self, bits: &mut Bits) -> bool {
         let (function, has_frame_register) = (self.function, self.frame.shape.frame_pointer.is_some());
         let mut flags = function.generic_context.map_or(0, |context| match context.kind {
@@ -213,17 +236,18 @@ impl Encoder<'_> {
         true
     }
 
-    fn slot_table(&self, bits: &mut Bits, registers: RegisterSlots) {
+    #[inline(always)]
+    fn slot_table(&self, bits: &mut Bits, registers: &RegisterSlots) {
         let Frame { tracked, untracked, .. } = self.frame;
-        if bits.flag(registers.0 != 0) {
-            bits.unsigned(registers.0.count_ones(), base::SLOT_COUNT);
+        if bits.flag(registers.count != 0) {
+            bits.unsigned(registers.count, base::SLOT_COUNT);
         }
         if bits.flag(!tracked.is_empty() || !untracked.is_empty()) {
             bits.unsigned(tracked.len() as u32, base::SLOT_COUNT);
             bits.unsigned(untracked.len() as u32, base::UNTRACKED_COUNT);
         }
         let mut previous_plain = None;
-        for bit in each_bit(registers.0) {
+        for bit in each_bit(registers.all.0) {
             let (number, interior) = (bit % 32, bit < 32);
             if let Some(previous) = previous_plain {
                 bits.unsigned(number - previous - 1, base::REGISTER_DELTA);
@@ -233,10 +257,12 @@ impl Encoder<'_> {
             }
             previous_plain = (!interior).then_some(number);
         }
-        self.stack_slots(bits, tracked);
-        self.stack_slots(bits, untracked);
+        for slots in [tracked, untracked] {
+            self.stack_slots(bits, slots);
+        }
     }
 
+    #[inline(always)]
     fn stack_slots(&self, bits: &mut Bits, slots: &[GcSlot]) {
         let mut previous_plain = None;
         for slot in slots {
@@ -256,99 +282,166 @@ impl Encoder<'_> {
         }
     }
 
-    fn liveness_at_safepoints(&self, bits: &mut Bits, registers: RegisterSlots) {
-        let count = registers.0.count_ones() as usize;
+    #[inline(always)]
+    fn liveness_at_safepoints(&self, bits: &mut Bits, registers: &RegisterSlots) {
         // A plain vector for each safepoint.
         bits.flag(false);
         for snapshot in &self.tracker.snapshots {
-            let live =
-                each_bit(RegisterSlots::key(snapshot.regs)).fold(0, |live, bit| live | 1 << registers.index(bit));
-            bits.words(&[live], count);
-            bits.words(self.tracker.slots_of(snapshot), self.frame.tracked.len());
+            bits.put_wide(registers.pack(snapshot.live.regs.0), registers.count);
+            if !self.frame.tracked.is_empty() {
+                bits.put_wide(snapshot.live.slots, slots_in_word(self.frame.tracked.len(), 0));
+                for (index, &word) in (1..).zip(self.tracker.further_slots(snapshot)) {
+                    bits.put_wide(word, slots_in_word(self.frame.tracked.len(), index));
+                }
+            }
         }
     }
 
-    /// Each change of a slot's liveness as `(position, slot)`, with the ranges joined end to end; and their total length.
-    fn transitions(&self, registers: RegisterSlots) -> (Vec<(u32, u32)>, u32) {
-        let (snapshots, first_slot) = (&self.tracker.snapshots, registers.0.count_ones());
-        let (mut transitions, mut length, mut next) = (Vec::with_capacity(2 * snapshots.len()), 0, 0);
-        let mut previous: Option<&Snapshot> = None;
-        for &(start, end) in &self.tracker.ranges {
+    /// Positions count the offsets in the ranges, joined end to end.
+    #[inline(never)]
+    fn liveness_in_ranges(&self, mut bits: Bits, registers: &RegisterSlots) -> Vec<u8> {
+        let Tracker { snapshots, ranges, .. } = self.tracker;
+        let total: u32 = ranges.iter().map(|&(start, end)| self.offset(end) - self.offset(start)).sum();
+        let mut chunks = Chunks::new(registers, self.frame.tracked.len(), total);
+        let (mut rest, mut length) = (&snapshots[..], 0);
+        for &(start, end) in ranges {
+            while let [_, later, ..] = rest
+                && later.offset <= start
+            {
+                rest = &rest[1..];
+            }
             let first = self.offset(start);
-            while let Some(snapshot) = snapshots.get(next).filter(|snapshot| snapshot.offset < end) {
-                next += 1;
-                if snapshots.get(next).is_some_and(|later| later.offset <= start) {
-                    continue;
-                }
+            while let [snapshot, later @ ..] = rest
+                && snapshot.offset < end
+            {
                 let position = length + self.offset(snapshot.offset).saturating_sub(first);
-                let changed =
-                    RegisterSlots::key(snapshot.regs) ^ previous.map_or(0, |last| RegisterSlots::key(last.regs));
-                transitions.extend(each_bit(changed).map(|bit| (position, registers.index(bit))));
-                for (index, word) in self.tracker.slots_of(snapshot).iter().enumerate() {
-                    let changed = word ^ previous.map_or(0, |last| self.tracker.slots_of(last)[index]);
-                    transitions.extend(each_bit(changed).map(|bit| (position, first_slot + 64 * index as u32 + bit)));
+                chunks.change(position, snapshot.live);
+                if self.tracker.has_further_slots() {
+                    chunks.change_further(position, self.tracker.further_slots(snapshot));
                 }
-                previous = Some(snapshot);
+                rest = later;
             }
             length += self.offset(end) - first;
         }
-        (transitions, length)
-    }
-
-    fn liveness_in_ranges(&self, mut bits: Bits, registers: RegisterSlots) -> Vec<u8> {
-        let (mut transitions, length) = self.transitions(registers);
-        let slot_count = registers.0.count_ones() as usize + self.frame.tracked.len();
-        let mut chunks =
-            Chunks { bodies: Bits::default(), slot_count, live: vec![0; slot_count.div_ceil(64)], listed: Vec::new() };
-        // Zero means that a chunk changes nothing.
-        let mut pointers = vec![0; length.div_ceil(1 << CHUNK_OFFSET_BITS) as usize];
-        let mut largest = 0;
-        for chunk in transitions.chunk_by_mut(|a, b| a.0 >> CHUNK_OFFSET_BITS == b.0 >> CHUNK_OFFSET_BITS) {
-            largest = chunks.bodies.len() + 1;
-            pointers[(chunk[0].0 >> CHUNK_OFFSET_BITS) as usize] = largest;
-            chunks.add(chunk);
-        }
-        let width = u32::BITS - largest.leading_zeros();
+        chunks.close();
+        let width = u32::BITS - chunks.largest_pointer.leading_zeros();
         bits.unsigned(width, base::POINTER_WIDTH);
-        pointers.iter().for_each(|&pointer| bits.put(pointer.into(), width));
+        chunks.pointers.iter().for_each(|&pointer| bits.put(pointer.into(), width));
         let mut bytes = bits.into_bytes();
-        bytes.extend(chunks.bodies.into_bytes());
+        bytes.extend_from_slice(&chunks.bodies.into_bytes());
         bytes
     }
 }
 
-struct Chunks {
-    bodies: Bits,
-    slot_count: usize,
-    live: Vec<u64>,
-    /// The slots that are live anywhere in the current chunk.
-    listed: Vec<u64>,
+#[inline]
+fn slots_in_word(count: usize, word: usize) -> u32 {
+    (count - 64 * word).min(64) as u32
 }
 
-impl Chunks {
-    fn add(&mut self, transitions: &mut [(u32, u32)]) {
-        self.listed.clone_from(&self.live);
-        for &(_, slot) in &*transitions {
-            self.live[slot as usize / 64] ^= 1 << (slot % 64);
-            self.listed[slot as usize / 64] |= 1 << (slot % 64);
+/// The liveness of the registers, or of up to 64 stack slots.
+struct Lanes {
+    live: u64,
+    /// Those that are live anywhere in the current chunk.
+    listed: u64,
+    /// For each, the offsets in the current chunk at which it changes.
+    changes: [u64; 64],
+}
+
+impl Lanes {
+    const DEAD: Self = Self { live: 0, listed: 0, changes: [0; _] };
+
+    #[inline(always)]
+    fn change(&mut self, position: u32, live: u64) {
+        let offset = 1 << (position % (1 << CHUNK_OFFSET_BITS));
+        each_bit(std::mem::replace(&mut self.live, live) ^ live).for_each(|lane| self.changes[lane as usize] ^= offset);
+        self.listed |= live;
+    }
+
+    /// Whether each of those listed is live at the end of the chunk.
+    #[inline(always)]
+    fn write_final_states(&self, bits: &mut Bits) {
+        let (mut states, mut count) = (0, 0);
+        for lane in each_bit(self.listed) {
+            (states, count) = (states | (self.live >> lane & 1) << count, count + 1);
         }
-        transitions.sort_unstable_by_key(|&(position, slot)| u64::from(slot) << 32 | u64::from(position));
-        // A plain vector.
-        self.bodies.flag(false);
-        self.bodies.words(&self.listed, self.slot_count);
-        for (&listed, live) in self.listed.iter().zip(&self.live) {
-            each_bit(listed).for_each(|bit| self.bodies.put(live >> bit & 1, 1));
-        }
-        let mut rest = transitions.iter().peekable();
-        for slot in (0..).zip(&self.listed).flat_map(|(index, &word)| each_bit(word).map(move |bit| 64 * index + bit)) {
-            while let Some(&(position, _)) = rest.next_if(|transition| transition.1 == slot) {
-                let offset = position % (1 << CHUNK_OFFSET_BITS);
-                if offset != 0 {
-                    self.bodies.put(u64::from(offset) << 1 | 1, CHUNK_OFFSET_BITS + 1);
-                }
+        bits.put_wide(states, count);
+    }
+
+    /// Also starts the next chunk. A change at its very start follows from the rest.
+    #[inline(always)]
+    fn write_changes(&mut self, bits: &mut Bits) {
+        for lane in each_bit(std::mem::replace(&mut self.listed, self.live)) {
+            for offset in each_bit(std::mem::take(&mut self.changes[lane as usize]) & !1) {
+                bits.put(u64::from(offset) << 1 | 1, CHUNK_OFFSET_BITS + 1);
             }
-            self.bodies.flag(false);
+            bits.flag(false);
         }
+    }
+}
+
+/// Describes each stretch of 64 positions in which something changes.
+struct Chunks<'a> {
+    table: &'a RegisterSlots,
+    slot_count: usize,
+    registers: Lanes,
+    slots: Vec<Lanes>,
+    /// The one that is being collected, if it is any.
+    current: u32,
+    bodies: Bits,
+    /// For each chunk, one more than where its body starts, or zero.
+    pointers: Vec<u32>,
+    largest_pointer: u32,
+}
+
+impl<'a> Chunks<'a> {
+    #[inline(always)]
+    fn new(table: &'a RegisterSlots, slot_count: usize, positions: u32) -> Self {
+        Self {
+            table,
+            slot_count,
+            registers: Lanes::DEAD,
+            slots: (0..slot_count.div_ceil(64)).map(|_| Lanes::DEAD).collect(),
+            current: u32::MAX,
+            bodies: Bits::with_capacity(positions as usize + 16),
+            pointers: vec![0; positions.div_ceil(1 << CHUNK_OFFSET_BITS) as usize],
+            largest_pointer: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn change(&mut self, position: u32, live: Live) {
+        if self.current != position >> CHUNK_OFFSET_BITS {
+            self.close();
+            self.current = position >> CHUNK_OFFSET_BITS;
+        }
+        self.registers.change(position, live.regs.0);
+        if let Some(lanes) = self.slots.first_mut() {
+            lanes.change(position, live.slots);
+        }
+    }
+
+    #[cold]
+    fn change_further(&mut self, position: u32, words: &[u64]) {
+        self.slots[1..].iter_mut().zip(words).for_each(|(lanes, &live)| lanes.change(position, live));
+    }
+
+    #[inline(never)]
+    fn close(&mut self) {
+        let Self { table, registers, slots, bodies, .. } = self;
+        let is_empty = registers.listed == 0 && slots.iter().all(|lanes| lanes.listed == 0);
+        let Some(pointer) = self.pointers.get_mut(self.current as usize).filter(|_| !is_empty) else { return };
+        self.largest_pointer = bodies.len() + 1;
+        *pointer = self.largest_pointer;
+        // A plain vector.
+        bodies.flag(false);
+        bodies.put_wide(table.pack(registers.listed), table.count);
+        for (index, lanes) in slots.iter().enumerate() {
+            bodies.put_wide(lanes.listed, slots_in_word(self.slot_count, index));
+        }
+        registers.write_final_states(bodies);
+        slots.iter().for_each(|lanes| lanes.write_final_states(bodies));
+        registers.write_changes(bodies);
+        slots.iter_mut().for_each(|lanes| lanes.write_changes(bodies));
     }
 }
 
@@ -357,8 +450,9 @@ mod tests {
     use super::*;
     use crate::backend::frame::FrameShape;
     use crate::backend::isa::Isa;
-    use crate::backend::registers::RegSet;
+    use crate::backend::registers::{Class, Reg, RegSet};
     use crate::backend::x64::X64;
+    use crate::ir::Type;
 
     /// The expected bytes are those of a method whose four references .NET 10.0.12 was seen to update.
     #[test]
@@ -376,16 +470,16 @@ mod tests {
             untracked: Vec::new(),
         };
         let mut tracker = Tracker::new(false, frame.tracked.len(), 1);
-        tracker.regs = GcRegs { refs: 1 << 3, byrefs: 1 << 12 };
+        tracker.live.regs.set(Reg::new(Class::General, 3), Type::Ref);
+        tracker.live.regs.set(Reg::new(Class::General, 12), Type::ByRef);
         (0..2).for_each(|index| tracker.set_slot(Some(index), true));
         tracker.returned(107);
-        let (function, map) = (&Function::new(0), &OffsetMap::default());
+        let function = &Function::new(0);
         let encoder = Encoder {
-            format: X64::GC_FORMAT,
+            format: &X64::GC_FORMAT,
             function,
             frame: &frame,
             tracker: &tracker,
-            map,
             code_size: 148,
             prolog_size: 11,
         };

@@ -8,18 +8,19 @@ mod stoppable;
 mod tracker;
 
 use jit_ee::{AllocFlags, FuncKind};
+use smallvec::SmallVec;
 
 pub use assembler::Assembler;
 pub use gc_info::GcFormat;
 pub use tracker::Tracker;
 
-use super::allocate::{Allocation, Location, Move};
+use super::allocate::{Allocation, Location, Move, Slot};
 use super::checker::{self, Event};
-use super::code::{Code, Demands, MachineInst, Node, Operand, Traits};
+use super::code::{Code, Demands, MachineInst, Node, NodeData, Operand, Origin, Traits, VRegData};
 use super::frame::Frame;
 use super::isa::{Isa, Spot, UnwindInfo};
 use super::output::{FunctionPart, Output};
-use super::registers::{Class, Clobbers, RegisterFile};
+use super::registers::{Class, Clobbers, GcRegs, RegisterFile};
 use super::runtime::Runtime;
 use crate::error::{Error, Result};
 use crate::ir::{Function, Region};
@@ -36,287 +37,400 @@ pub struct Method<'a> {
     pub registers: &'a RegisterFile,
 }
 
+impl<'a> Method<'a> {
+    /// The blocks in the order of the code.
+    #[inline]
+    fn layout(self) -> impl Iterator<Item = Node> + 'a {
+        let nodes = self.function.order.iter().map(move |&block| self.code.node_of[block]);
+        nodes.filter(move |&node| self.code.nodes.get(node).is_some())
+    }
+}
+
 struct Emitter<'a, T: Isa> {
     method: Method<'a>,
     ops: &'a [T::Op],
     assembler: Assembler<'a>,
     regions: Regions,
-    output: Output,
+    parts: SmallVec<[FunctionPart; 1]>,
     /// The body or funclet being written.
     part: Region,
-    has_slots: bool,
+    /// Whether anything needs following between calls: slots, the registers of interruptible code, or the trace.
+    follows: bool,
     pending: exits::Pending,
-    /// What was written, for the checker.
-    trace: Option<Vec<Event>>,
+    /// What was written, if the checker is to see it.
+    verifies: bool,
+    trace: Vec<Event>,
+    /// For each group of values, those whose slots hold a reference on entry to the latest block, and those slots.
+    entry_slots: Vec<(u64, u64)>,
 }
 
+#[inline]
 pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &dyn Runtime) -> Result<Output> {
     let Method { function, code, frame, allocation, .. } = method;
     let tracker =
         Tracker::new(stoppable::needs_interruptible_code(function, code), frame.tracked.len(), code.insts.len());
+    let follows = tracker.interruptible || !allocation.slots.is_empty() || session.options.verify;
     let mut emitter = Emitter::<T> {
         method,
         ops,
         assembler: Assembler::new(method, session.target, runtime, tracker),
         regions: Regions::new(function),
-        output: Output::default(),
+        parts: SmallVec::new(),
         part: Region::BODY,
-        has_slots: !allocation.slots.is_empty(),
+        follows,
         pending: exits::Pending::new(method),
-        trace: session.options.verify.then(Vec::new),
+        verifies: session.options.verify,
+        trace: Vec::new(),
+        entry_slots: Vec::new(),
     };
     let unwind = T::prolog(&mut emitter.assembler)?;
     let prolog_size = emitter.assembler.offset();
     emitter.start_part(Region::BODY, FuncKind::ROOT, 0, unwind);
     emitter.blocks()?;
-    if let Some(trace) = &emitter.trace {
-        checker::check(method, trace, &emitter.assembler.gc).map_err(Error::Internal)?;
+    if emitter.verifies {
+        checker::check(method, &emitter.trace, &emitter.assembler.gc).map_err(Error::Internal)?;
     }
-    let Emitter { mut assembler, regions, mut output, .. } = emitter;
-    let map = assembler.relax::<T>();
-    let (format, tracker, code_size) = (T::GC_FORMAT, &assembler.gc, assembler.offset());
-    output.gc_info = gc_info::Encoder { format, function, frame, tracker, map: &map, code_size, prolog_size }.encode();
-    output.clauses = regions.clauses(function, &map);
-    output.parts.iter_mut().for_each(|part| (part.start, part.end) = (map.apply(part.start), map.apply(part.end)));
-    assembler.relocations.iter_mut().for_each(|relocation| relocation.offset = map.apply(relocation.offset));
-    assembler.epilogs.iter_mut().for_each(|epilog| *epilog = map.apply(*epilog));
-    T::finish_unwind_info(&mut output, frame, &assembler.epilogs);
-    let Assembler { bytes, data, relocations, mut alignment, .. } = assembler;
-    alignment.set(AllocFlags::CODE_ALIGN_16, session.optimize);
-    Ok(Output { code: bytes, data, relocations, alignment, ..output })
+    Ok(emitter.finish(prolog_size, session.optimize))
 }
 
 impl<T: Isa> Emitter<'_, T> {
+    /// Settles the offsets, and writes the tables.
+    #[inline(always)]
+    fn finish(&mut self, prolog_size: u32, optimize: bool) -> Output {
+        let (Method { function, frame, .. }, assembler) = (self.method, &mut self.assembler);
+        let map = assembler.relax::<T>();
+        map.apply_to_all(assembler.gc.snapshots.iter_mut().map(|snapshot| &mut snapshot.offset));
+        map.apply_to_all(assembler.gc.ranges.iter_mut().flat_map(|(start, end)| [start, end]));
+        map.apply_to_all(assembler.relocations.iter_mut().map(|relocation| &mut relocation.offset));
+        map.apply_to_all(assembler.epilogs.iter_mut());
+        map.apply_to_all(self.parts.iter_mut().flat_map(|part| [&mut part.start, &mut part.end]));
+        let (format, tracker, code_size) = (&T::GC_FORMAT, &assembler.gc, assembler.offset());
+        let prolog_size = if function.generic_context.is_some() { map.apply(prolog_size) } else { 0 };
+        let mut output = Output {
+            gc_info: gc_info::Encoder { format, function, frame, tracker, code_size, prolog_size }.encode(),
+            clauses: if function.has_handlers() { self.regions.clauses(function, &map) } else { Vec::new() },
+            code: std::mem::take(&mut assembler.bytes),
+            data: std::mem::take(&mut assembler.data),
+            relocations: std::mem::take(&mut assembler.relocations),
+            parts: std::mem::take(&mut self.parts),
+            alignment: assembler.alignment | if optimize { AllocFlags::CODE_ALIGN_16 } else { AllocFlags::empty() },
+        };
+        T::finish_unwind_info(&mut output, frame, &assembler.epilogs);
+        output
+    }
+
+    #[inline(never)]
     fn blocks(&mut self) -> Result<()> {
         let Method { function, code, .. } = self.method;
-        let mut order = function.order.iter().filter(|&&block| code.node_of[block] != Node::NONE).peekable();
-        while let Some(&block) = order.next() {
-            let node = code.node_of[block];
-            if function.has_handlers() {
-                if let Some((region, kind)) = self.regions.funclet_entered_at(block) {
-                    self.end_part()?;
-                    let start = self.assembler.offset();
-                    self.assembler.in_funclet = true;
-                    let unwind = T::funclet_prolog(&mut self.assembler);
-                    self.start_part(region, kind, start, unwind);
-                }
-                self.regions.enter::<T>(&mut self.assembler, code.nodes[node].region)?;
+        let (mut layout, has_handlers) = (self.method.layout(), function.has_handlers());
+        let mut node = layout.next().unwrap_or(Node::NONE);
+        while let Some(data) = code.nodes.get(node) {
+            if has_handlers {
+                self.enter_region(data)?;
             }
-            self.enter(node);
-            let insts = code.nodes[node].insts.range();
-            if self.assembler.gc.interruptible || self.has_slots || self.trace.is_some() {
-                (insts.start..insts.end - 1).for_each(|index| self.instruction(index));
+            self.enter(node, data);
+            if self.follows {
+                self.instructions::<true>(data)
             } else {
-                self.simple_instructions(insts.start..insts.end - 1);
+                self.instructions::<false>(data)
             }
-            self.exit(node, order.peek().map(|&&next| code.node_of[next]));
+            let next = layout.next().unwrap_or(Node::NONE);
+            self.exit(node, data, next);
+            node = next;
         }
         self.end_part()
     }
 
+    #[inline(never)]
+    fn enter_region(&mut self, data: &NodeData) -> Result<()> {
+        if let Some((region, kind)) = self.regions.funclet_entered_at(data.block) {
+            self.end_part()?;
+            let start = self.assembler.offset();
+            self.assembler.in_funclet = true;
+            let unwind = T::funclet_prolog(&mut self.assembler);
+            self.start_part(region, kind, start, unwind);
+        }
+        self.regions.enter::<T>(&mut self.assembler, data.region)
+    }
+
+    #[inline]
     fn start_part(&mut self, region: Region, kind: FuncKind, start: u32, unwind: UnwindInfo) {
         self.part = region;
-        self.output.parts.push(FunctionPart { kind, start, end: start, unwind });
+        self.parts.push(FunctionPart { kind, start, end: start, unwind });
     }
 
     fn end_part(&mut self) -> Result<()> {
-        self.regions.enter::<T>(&mut self.assembler, self.part)?;
+        if self.method.function.has_handlers() {
+            self.regions.enter::<T>(&mut self.assembler, self.part)?;
+        }
         self.detours();
         self.throws(self.part);
-        let (end, part) = (self.assembler.offset(), self.output.parts.last_mut().expect("a part is open"));
+        let (end, part) = (self.assembler.offset(), self.parts.last_mut().expect("a part is open"));
         part.end = end;
         self.assembler.gc.close(end);
         self.regions.set_funclet_extent(self.part, part.start, end);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn trace(&mut self, event: impl FnOnce() -> Event) {
-        if let Some(trace) = &mut self.trace {
-            trace.push(event());
+        if self.verifies {
+            self.add_to_trace(event());
         }
     }
 
-    fn enter(&mut self, node: Node) {
+    #[cold]
+    #[inline(never)]
+    fn add_to_trace(&mut self, event: Event) {
+        self.trace.push(event);
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, node: Node, data: &NodeData) {
         self.trace(|| Event::Block(node));
         self.assembler.bind(node.label());
-        let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
-        gc.clear();
-        for (variable, place) in self.method.allocation.entry(node).filter(|(variable, _)| variable.ty.is_gc()) {
-            if place.reg.is_some() {
-                gc.regs.add(place.reg, variable.ty);
-            }
-            if place.in_slot || variable.stored_at_definition {
-                gc.set_slot(self.method.frame.tracked_index[variable.slot], true);
-            }
+        if !self.method.frame.tracked.is_empty() {
+            self.enter_slots(node, data);
         }
+        let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
+        gc.live.regs = self.method.allocation.boundaries[node].gc_on_entry;
         gc.note_label(offset);
         if node == Node(0) && self.method.code.insts[0].traits.contains(Traits::HIDES) {
             gc.close(offset);
         }
     }
 
-    #[inline]
-    fn instruction(&mut self, index: usize) {
-        let inst = &self.method.code.insts[index];
-        let operands = &self.method.code.operands[inst.operands()];
-        self.prepare(index);
-        let start = self.assembler.offset();
-        let tracks_state = self.assembler.gc.interruptible;
-        if tracks_state && inst.traits.intersects(Traits::COMPOUND | Traits::HIDES) {
-            self.guard(inst, operands);
+    #[inline(never)]
+    fn enter_slots(&mut self, node: Node, data: &NodeData) {
+        let (Method { allocation, frame, .. }, gc) = (self.method, &mut self.assembler.gc);
+        gc.clear();
+        for (group, members) in allocation.stored_references(node).filter(|&(_, members)| members != 0) {
+            let tracked = |members| allocation.slots_of((group, members)).map(|slot| frame.tracked_index[slot]);
+            if gc.has_further_slots() {
+                tracked(members).for_each(|index| gc.set_slot(index, true));
+                continue;
+            }
+            if self.entry_slots.len() <= group as usize {
+                self.entry_slots.resize(group as usize + 1, (0, 0));
+            }
+            // Values that are live together have different slots, so only those that come or go need looking at.
+            let (known, slots) = &mut self.entry_slots[group as usize];
+            tracked(std::mem::replace(known, members) ^ members).flatten().for_each(|index| *slots ^= 1 << index);
+            gc.live.slots |= *slots;
         }
-        self.advance(index, operands);
+        if !data.params.is_empty() {
+            allocation
+                .stored_params(node, data.params.len())
+                .for_each(|slot| gc.set_slot(frame.tracked_index[slot], true));
+        }
+    }
+
+    /// Writes a block up to its last instruction. `FOLLOWS` is [`Self::follows`].
+    #[inline(always)]
+    fn instructions<const FOLLOWS: bool>(&mut self, data: &NodeData) {
+        let (Method { code, allocation, .. }, range) = (self.method, data.insts.range());
+        let mut next_move = allocation.moves_start(range.start);
+        let mut rest = code.insts[range.clone()].iter();
+        for step in &allocation.steps[range] {
+            let Some(inst) = rest.next() else { break };
+            while next_move < step.moves_end as usize {
+                let (step, keep_flags) = (&allocation.moves[next_move], inst.traits.contains(Traits::READS_FLAGS));
+                if !FOLLOWS {
+                    self.write_move(step, keep_flags);
+                } else if step.to.as_reg().is_some() {
+                    self.transfer(step, keep_flags);
+                } else if !allocation.variables[step.to.owner()].stored_at_definition {
+                    self.any_transfer(step, keep_flags);
+                }
+                next_move += 1;
+            }
+            if rest.len() == 0 {
+                break;
+            }
+            let operands = &code.operands[inst.operands()];
+            if FOLLOWS {
+                let start = self.assembler.offset();
+                let must_store = self.followed_instruction(inst, step.gc_after, operands);
+                if self.verifies {
+                    let index = data.insts.end() as usize - rest.len() - 1;
+                    self.add_to_trace(Event::Inst { index, start, end: self.assembler.offset() });
+                }
+                if must_store {
+                    self.store_results(&operands[usize::from(inst.uses)..]);
+                }
+            } else {
+                self.assembler.gc.live.regs = step.gc_after;
+                self.encode(inst, operands);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn encode(&mut self, inst: &MachineInst, operands: &[Operand]) {
         match self.ops.get(inst.op as usize) {
             Some(op) => T::encode(&mut self.assembler, op, operands),
-            None => self.marker(inst, operands),
+            None if inst.uses > 0 => self.marker(operands),
+            None => {}
         }
-        let end = self.assembler.offset();
-        if tracks_state {
+    }
+
+    /// Returns whether a result may have to be stored.
+    #[inline(always)]
+    fn followed_instruction(&mut self, inst: &MachineInst, gc_after: GcRegs, operands: &[Operand]) -> bool {
+        if inst.traits.intersects(Traits::COMPOUND | Traits::HIDES) && self.assembler.gc.interruptible {
+            self.guard(inst, operands);
+        }
+        self.assembler.gc.live.regs = gc_after;
+        let must_store = !self.method.allocation.slots.is_empty() && self.advance_slots(operands);
+        self.encode(inst, operands);
+        if self.assembler.gc.interruptible {
+            let end = self.assembler.offset();
             self.assembler.gc.note(end);
             if !inst.traits.contains(Traits::HIDES) {
                 self.assembler.gc.resume(end);
             }
         }
-        self.trace(|| Event::Inst { index, start, end });
-        if self.has_slots {
-            self.store_results(&operands[usize::from(inst.uses)..]);
-        }
+        must_store
     }
 
-    /// What [`Self::instruction`] comes to where only the registers at calls are reported.
-    #[inline(never)]
-    fn simple_instructions(&mut self, range: std::ops::Range<usize>) {
-        let (Method { code, allocation, .. }, ops) = (self.method, self.ops);
-        let (all_operands, mut next_move) = (&code.operands[..], allocation.moves_start(range.start));
-        for (inst, step) in code.insts[range.clone()].iter().zip(&allocation.steps[range]) {
-            while next_move < step.moves_end as usize {
-                self.write_move(&allocation.moves[next_move], inst.traits.contains(Traits::READS_FLAGS));
-                next_move += 1;
+    /// Sets the collector's view of the slots to what it is after an instruction. Returns whether a result has one.
+    #[inline(always)]
+    fn advance_slots(&mut self, operands: &[Operand]) -> bool {
+        let (Method { frame, allocation, .. }, mut must_store) = (self.method, false);
+        for operand in operands {
+            let slot = allocation.variables[operand.vreg].slot;
+            if slot == Slot::NONE {
+                continue;
             }
-            self.assembler.gc.regs = step.gc_after;
-            match ops.get(inst.op as usize) {
-                Some(op) => T::encode(&mut self.assembler, op, &all_operands[inst.operands()]),
-                None => self.marker(inst, &all_operands[inst.operands()]),
-            }
-        }
-    }
-
-    /// Writes the moves that come before an instruction.
-    #[inline]
-    fn prepare(&mut self, index: usize) {
-        let Method { code, allocation, .. } = self.method;
-        for step in allocation.moves_before(index) {
-            if !matches!(step.to, Location::Slot(owner) if allocation.variables[owner].stored_at_definition) {
-                self.transfer(step, code.insts[index].traits.contains(Traits::READS_FLAGS));
+            if operand.has(Demands::LAST) || !operand.reg.is_some() {
+                self.assembler.gc.set_slot(frame.tracked_index[slot], !operand.has(Demands::LAST));
+            } else {
+                must_store |= operand.has(Demands::DEF);
             }
         }
-    }
-
-    /// Sets the collector's view to what it is after an instruction.
-    #[inline]
-    fn advance(&mut self, index: usize, operands: &[Operand]) {
-        let Method { frame, allocation, .. } = self.method;
-        self.assembler.gc.regs = allocation.steps[index].gc_after;
-        if frame.tracked.is_empty() {
-            return;
-        }
-        for operand in operands.iter().filter(|operand| operand.has(Demands::LAST) || !operand.reg.is_some()) {
-            if let Some(&tracked) = frame.tracked_index.get(allocation.variable(operand.vreg).slot) {
-                self.assembler.gc.set_slot(tracked, !operand.has(Demands::LAST));
-            }
-        }
+        must_store
     }
 
     /// Keeps the collector from seeing the inside of an instruction where its view would be wrong.
+    #[inline(never)]
     fn guard(&mut self, inst: &MachineInst, operands: &[Operand]) {
-        let general = |operands: &[Operand]| {
-            operands
-                .iter()
-                .filter(|operand| operand.reg.is(Class::General))
-                .fold(0, |bits, operand| bits | operand.reg.bit())
-        };
-        let (uses, results) = operands.split_at(inst.uses.into());
-        let (read, written) = (general(uses), general(results));
+        let (mut read, mut written) = (0, 0);
+        for operand in operands.iter().filter(|operand| operand.reg.is(Class::General)) {
+            *(if operand.has(Demands::DEF) { &mut written } else { &mut read }) |= operand.reg.bit();
+        }
         let clobbered = self.method.registers.clobbers[inst.clobbers as usize].of(Class::General);
         let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
-        gc.regs.clear((written | clobbered) & !read);
+        gc.live.regs = gc.live.regs.among(read | !(written | clobbered));
         gc.note(offset);
-        let overwrites_reference = inst.clobbers == Clobbers::None && written & gc.regs.all() != 0;
+        let overwrites_reference = inst.clobbers == Clobbers::None && written & gc.live.regs.all() != 0;
         if (overwrites_reference || inst.traits.contains(Traits::HIDES)) && gc.suspend_after(offset) {
             self.assembler.joinable = assembler::UNBOUND;
         }
     }
 
     /// What a marker does to a reference must not be taken to have happened during the call before it.
-    fn marker(&mut self, inst: &MachineInst, operands: &[Operand]) {
+    #[inline(never)]
+    fn marker(&mut self, operands: &[Operand]) {
         let is_gc = |operand: &Operand| self.method.code.vregs[operand.vreg].ty.is_gc();
-        if self.assembler.gc.last_return == self.assembler.offset() && inst.uses > 0 && operands.iter().any(is_gc) {
+        if self.assembler.gc.last_return == self.assembler.offset() && operands.iter().any(is_gc) {
             T::nop(&mut self.assembler);
         }
     }
 
+    #[inline(never)]
     fn store_results(&mut self, results: &[Operand]) {
         for result in results {
-            let variable = self.method.allocation.variable(result.vreg);
+            let variable = &self.method.allocation.variables[result.vreg];
             if variable.stored_at_definition && result.reg.is_some() && !result.has(Demands::LAST) {
-                self.transfer(&Move::new(Location::Slot(variable.owner), Location::Reg(result.reg), variable.ty), true);
+                self.any_transfer(
+                    &Move::new(Location::memory(variable.owner), Location::reg(result.reg), variable.ty),
+                    true,
+                );
             }
         }
     }
 
-    #[inline(always)]
-    fn spot(&self, location: Location) -> Spot {
-        match location {
-            Location::Reg(reg) => Spot::Reg(reg),
-            Location::Slot(owner) => Spot::Frame(self.assembler.slot(owner)),
-            Location::Constant(vreg) => Spot::Constant(self.assembler.constant(vreg).1),
+    #[inline(never)]
+    fn any_transfer(&mut self, step: &Move, keep_flags: bool) {
+        let Method { frame, allocation, .. } = self.method;
+        if step.to.as_reg().is_none() {
+            self.assembler.gc.set_slot(frame.tracked_index[allocation.variables[step.to.owner()].slot], true);
         }
+        self.transfer(step, keep_flags);
     }
 
-    /// A source stays reported until the next instruction is done, which is safe because it stays up to date.
+    /// Writes a move, once any slot that it writes has been noted. A source stays reported until the next instruction
+    /// is done, which is safe because it stays up to date.
+    #[inline(always)]
     fn transfer(&mut self, step: &Move, keep_flags: bool) {
         let start = self.assembler.offset();
-        if let Location::Slot(owner) = step.to {
-            self.assembler
-                .gc
-                .set_slot(self.method.frame.tracked_index[self.method.allocation.variables[owner].slot], true);
+        if self.assembler.gc.interruptible {
+            let reopen = self.track_move(step);
+            self.write_move(step, keep_flags);
+            self.assembler.gc.note(self.assembler.offset());
+            if reopen {
+                self.assembler.gc.resume(self.assembler.offset());
+            }
+        } else {
+            self.write_move(step, keep_flags);
         }
-        let reopen = self.assembler.gc.interruptible && self.track_move(step);
-        self.write_move(step, keep_flags);
-        let end = self.assembler.offset();
-        self.assembler.gc.note(end);
-        if reopen {
-            self.assembler.gc.resume(end);
+        if self.verifies {
+            self.add_to_trace(Event::Move { step: *step, start, end: self.assembler.offset() });
         }
-        self.trace(|| Event::Move { step: *step, start, end });
     }
 
     /// Updates the reported registers. Returns whether it closed the range, for a move that may be several instructions.
+    #[inline(always)]
     fn track_move(&mut self, step: &Move) -> bool {
         let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
-        let is_exposed = match (step.to, step.from) {
-            (Location::Reg(a), Location::Reg(b)) if step.swap => {
-                let types = (gc.regs.type_of(a), gc.regs.type_of(b));
-                gc.regs.replace(a, types.1);
-                gc.regs.replace(b, types.0);
+        let is_exposed = match (step.to.as_reg(), step.from.as_reg()) {
+            (Some(a), Some(b)) if step.swap => {
+                let types = (gc.live.regs.type_of(a), gc.live.regs.type_of(b));
+                gc.live.regs.set(a, types.1);
+                gc.live.regs.set(b, types.0);
                 types.0.is_gc() || types.1.is_gc()
             }
-            (Location::Reg(to), from) => {
-                let was_reported = gc.regs.type_of(to).is_gc();
-                gc.regs.replace(to, step.ty);
-                was_reported && matches!(from, Location::Constant(_))
+            (Some(to), from) => {
+                let before = gc.live.regs;
+                gc.live.regs.set(to, step.ty);
+                from.is_none()
+                    && before.type_of(to).is_gc()
+                    && self.method.allocation.variables[step.from.owner()].constant
             }
-            (_, from) => step.ty.is_gc() && !matches!(from, Location::Reg(_)),
+            (None, from) => step.ty.is_gc() && from.is_none(),
         };
         is_exposed && gc.suspend_after(offset)
     }
 
     #[inline(always)]
     fn write_move(&mut self, step: &Move, keep_flags: bool) {
-        match (self.spot(step.to), self.spot(step.from)) {
-            (Spot::Reg(a), Spot::Reg(b)) if step.swap => T::swap(&mut self.assembler, step.ty, a, b),
-            (to, from) => T::copy(&mut self.assembler, step.ty, to, from, keep_flags),
+        match (step.to.as_reg(), step.from.as_reg()) {
+            (Some(to), Some(from)) if !step.swap => {
+                T::copy(&mut self.assembler, step.ty, Spot::Reg(to), Spot::Reg(from), keep_flags)
+            }
+            _ => self.write_any_move(step, keep_flags),
+        }
+    }
+
+    #[inline(never)]
+    fn write_any_move(&mut self, &Move { to, from, ty, .. }: &Move, keep_flags: bool) {
+        let assembler = &mut self.assembler;
+        let in_slot = |assembler: &Assembler, location: Location| Spot::Frame(assembler.slot(location.owner()));
+        let constant = |location: Location| match self.method.code.vregs.get(location.owner()) {
+            Some(&VRegData { origin: Origin::Constant(constant), .. }) => Some(Spot::Constant(constant)),
+            _ => None,
+        };
+        match (to.as_reg(), from.as_reg()) {
+            (Some(a), Some(b)) => T::swap(assembler, ty, a, b),
+            (None, Some(from)) => T::copy(assembler, ty, in_slot(assembler, to), Spot::Reg(from), keep_flags),
+            (Some(to), None) => match constant(from) {
+                Some(constant) => T::copy(assembler, ty, Spot::Reg(to), constant, keep_flags),
+                None => T::copy(assembler, ty, Spot::Reg(to), in_slot(assembler, from), keep_flags),
+            },
+            (None, None) => {
+                let from = constant(from).unwrap_or_else(|| in_slot(assembler, from));
+                T::copy(assembler, ty, in_slot(assembler, to), from, keep_flags)
+            }
         }
     }
 }

@@ -17,6 +17,7 @@ pub struct Regions {
 }
 
 impl Regions {
+    #[inline]
     pub fn new(function: &Function) -> Self {
         if !function.has_handlers() {
             return Self::default();

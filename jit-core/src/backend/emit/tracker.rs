@@ -4,18 +4,26 @@
 
 use crate::backend::registers::GcRegs;
 
+/// What holds references.
+#[derive(Clone, Copy)]
+pub struct Live {
+    pub regs: GcRegs,
+    /// One bit for each of the first 64 tracked slots, which in nearly every method are all.
+    pub slots: u64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Snapshot {
     pub offset: u32,
-    pub regs: GcRegs,
-    /// Where its slots' bits start in the pool.
-    slots: u32,
+    pub live: Live,
+    /// Where the bits of any further slots start in the pool.
+    further: u32,
 }
 
 pub struct Tracker {
     /// Whether a thread can be stopped between calls too.
     pub interruptible: bool,
-    pub regs: GcRegs,
+    pub live: Live,
     /// The return address of the latest call.
     pub last_return: u32,
     /// In interruptible code one for each change, and otherwise one for each call.
@@ -23,29 +31,48 @@ pub struct Tracker {
     /// Where the thread can be stopped, ends excluded.
     pub ranges: Vec<(u32, u32)>,
     open_since: Option<u32>,
-    /// One bit for each tracked slot.
-    slots: Vec<u64>,
-    slots_changed: bool,
+    /// That of the latest snapshot, or [`Self::UNNOTED`] if the further slots have changed since.
+    noted: Live,
+    /// The words of the further slots: those of each snapshot, and in the end those of the present.
     pool: Vec<u64>,
+    further_words: usize,
+    /// Whether a snapshot relies on the last words of the pool.
+    is_shared: bool,
 }
 
 impl Tracker {
+    const UNNOTED: Live = Live { regs: GcRegs(u64::MAX), slots: 0 };
+
+    #[inline(always)]
     pub fn new(interruptible: bool, tracked_slots: usize, instructions: usize) -> Self {
+        let further_words = tracked_slots.saturating_sub(1) / 64;
         Self {
             interruptible,
-            regs: GcRegs::default(),
+            live: Live { regs: GcRegs::default(), slots: 0 },
             last_return: u32::MAX,
-            snapshots: Vec::with_capacity(instructions),
-            ranges: Vec::new(),
+            snapshots: Vec::with_capacity(2 * instructions),
+            ranges: Vec::with_capacity(if interruptible { 16 } else { 0 }),
             open_since: None,
-            slots: vec![0; tracked_slots.div_ceil(64)],
-            slots_changed: tracked_slots > 0,
-            pool: Vec::new(),
+            noted: Self::UNNOTED,
+            pool: vec![0; further_words],
+            further_words,
+            is_shared: false,
         }
     }
 
-    pub fn slots_of(&self, snapshot: &Snapshot) -> &[u64] {
-        &self.pool[snapshot.slots as usize..][..self.slots.len()]
+    /// The words after [`Live::slots`].
+    #[inline]
+    pub fn further_slots(&self, snapshot: &Snapshot) -> &[u64] {
+        &self.pool[snapshot.further as usize..][..self.further_words]
+    }
+
+    pub fn has_further_slots(&self) -> bool {
+        self.further_words > 0
+    }
+
+    pub fn reports_slot(&self, snapshot: &Snapshot, index: u32) -> bool {
+        let further = (index as usize / 64).checked_sub(1);
+        further.map_or(snapshot.live.slots, |word| self.further_slots(snapshot)[word]) >> (index % 64) & 1 != 0
     }
 
     /// What is reported if a collection finds the frame at this offset. `None` if it cannot.
@@ -57,44 +84,65 @@ impl Tracker {
         stoppable.then_some(snapshot)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_slot(&mut self, index: Option<u32>, live: bool) {
-        if let Some(index) = index {
-            let (word, bit) = (&mut self.slots[index as usize / 64], 1 << (index % 64));
-            self.slots_changed |= (*word & bit != 0) != live;
-            *word = if live { *word | bit } else { *word & !bit };
+        match index {
+            Some(index @ ..64) if live => self.live.slots |= 1 << index,
+            Some(index @ ..64) => self.live.slots &= !(1 << index),
+            Some(index) => self.set_further_slot(index, live),
+            None => {}
         }
+    }
+
+    #[cold]
+    fn set_further_slot(&mut self, index: u32, live: bool) {
+        let (word, bit) = (&mut self.change_further()[index as usize / 64 - 1], 1 << (index % 64));
+        *word = if live { *word | bit } else { *word & !bit };
+    }
+
+    #[cold]
+    fn change_further(&mut self) -> &mut [u64] {
+        if std::mem::take(&mut self.is_shared) {
+            self.pool.extend_from_within(self.pool.len() - self.further_words..);
+        }
+        let start = self.pool.len() - self.further_words;
+        self.noted = Self::UNNOTED;
+        &mut self.pool[start..]
     }
 
     #[inline]
     pub fn clear(&mut self) {
-        self.regs = GcRegs::default();
-        for word in &mut self.slots {
-            self.slots_changed |= std::mem::take(word) != 0;
+        self.live = Live { regs: GcRegs::default(), slots: 0 };
+        if self.has_further_slots() {
+            self.change_further().fill(0);
         }
     }
 
-    pub fn save(&self) -> (GcRegs, Vec<u64>) {
-        (self.regs, self.slots.clone())
+    /// The state, for [`Self::restore`].
+    #[inline(always)]
+    pub fn save(&mut self) -> Snapshot {
+        self.is_shared = true;
+        Snapshot { offset: 0, live: self.live, further: (self.pool.len() - self.further_words) as u32 }
     }
 
-    pub fn restore(&mut self, (regs, slots): &(GcRegs, Vec<u64>)) {
-        self.slots_changed |= self.slots != *slots;
-        self.regs = *regs;
-        self.slots.copy_from_slice(slots);
+    pub fn restore(&mut self, saved: &Snapshot) {
+        self.live = saved.live;
+        if self.has_further_slots() {
+            self.pool.extend_from_within(saved.further as usize..saved.further as usize + self.further_words);
+            (self.noted, self.is_shared) = (Self::UNNOTED, false);
+        }
     }
 
-    /// Notes the state after an instruction.
-    #[inline]
+    /// Notes the state after an instruction of interruptible code.
+    #[inline(always)]
     pub fn note(&mut self, offset: u32) {
-        if self.interruptible && (self.slots_changed || self.snapshots.last().is_none_or(|last| last.regs != self.regs))
-        {
+        if self.noted.regs != self.live.regs || self.noted.slots != self.live.slots {
             self.take_snapshot(offset);
         }
     }
 
     /// Notes the state at a label. If a call returns there, only what holds on every way in may be reported for it.
-    #[inline]
+    #[inline(always)]
     pub fn note_label(&mut self, offset: u32) {
         if self.interruptible {
             self.resume(offset);
@@ -104,21 +152,31 @@ impl Tracker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn returned(&mut self, offset: u32) {
         self.last_return = offset;
         self.note_label(offset);
     }
 
+    #[inline(never)]
     fn take_snapshot(&mut self, offset: u32) {
-        if std::mem::take(&mut self.slots_changed) {
-            self.pool.extend_from_slice(&self.slots);
+        let snapshot = Snapshot { offset, ..self.save() };
+        self.noted = self.live;
+        if let Some(last) = self.snapshots.last_mut().filter(|last| last.offset == offset) {
+            *last = snapshot;
+        } else if self.snapshots.len() == self.snapshots.capacity() {
+            // As a last call, growing makes this save no registers.
+            self.grow_and_take_snapshot(offset);
+        } else {
+            self.snapshots.push(snapshot);
         }
-        let snapshot = Snapshot { offset, regs: self.regs, slots: (self.pool.len() - self.slots.len()) as u32 };
-        match self.snapshots.last_mut() {
-            Some(last) if last.offset == offset => *last = snapshot,
-            _ => self.snapshots.push(snapshot),
-        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_and_take_snapshot(&mut self, offset: u32) {
+        self.snapshots.reserve(1);
+        self.take_snapshot(offset);
     }
 
     /// The thread can be stopped at this offset, but not after it. Returns whether it could be stopped up to here.
@@ -136,9 +194,10 @@ impl Tracker {
         }
     }
 
-    #[inline]
+    /// Of interruptible code.
+    #[inline(always)]
     pub fn resume(&mut self, offset: u32) {
-        if self.interruptible && self.open_since.is_none() {
+        if self.open_since.is_none() {
             self.open_since = Some(self.ranges.pop_if(|last| last.1 >= offset).map_or(offset, |last| last.0));
         }
     }

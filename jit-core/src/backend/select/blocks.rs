@@ -74,6 +74,7 @@ impl<T: Isa> Selector<'_, T> {
         size <= most_moves * T::widest_move(self.target).size()
     }
 
+    #[inline(never)]
     pub(super) fn select_copy(&mut self, inst: &Inst, layout: &Layout, to_offset: i32, from_offset: i32) -> Result<()> {
         let (to, from) = (T::address(self, inst.arg(0), to_offset), T::address(self, inst.arg(1), from_offset));
         let has_references = !layout.gc_slots.is_empty();
@@ -176,6 +177,7 @@ impl<T: Isa> Selector<'_, T> {
         self.move_chunks(&chunks, to, from);
     }
 
+    #[inline(never)]
     pub(super) fn select_zero(&mut self, inst: &Inst, layout: &Layout, offset: i32) -> Result<()> {
         let to = T::address(self, inst.arg(0), offset);
         let (has_references, (body, mut chunks)) = (!layout.gc_slots.is_empty(), split_edges(layout));

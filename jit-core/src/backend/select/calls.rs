@@ -1,9 +1,8 @@
 //! Calls and write barriers.
 
 use jit_ee::Helper;
-use smallvec::SmallVec;
 
-use super::Selector;
+use super::{Pending, Selector};
 use crate::backend::code::{Address, Base, Operand, Traits, VReg};
 use crate::backend::isa::{CallSite, CallTarget, Isa};
 use crate::backend::registers::Clobbers;
@@ -13,12 +12,13 @@ use crate::ir::{Argument, BlockData, Call, CallFlags, Callee, Flags, Inst, Locat
 
 impl<T: Isa> Selector<'_, T> {
     /// Ends the block with its last instruction, if that is a tail call.
+    #[inline(always)]
     pub(super) fn select_tail_call(&mut self, data: &BlockData) -> Result<bool> {
         if let Some(&value) = data.insts.last()
             && let Op::Call(call) = self.function[value].op
             && self.function.calls[call].flags.contains(CallFlags::MUST_TAIL)
         {
-            self.epoch = self.values[value].epoch;
+            self.position -= 1;
             self.absorb(value);
             self.select_call(value, &self.function.calls[call], true)?;
             return Ok(true);
@@ -26,21 +26,10 @@ impl<T: Isa> Selector<'_, T> {
         Ok(false)
     }
 
+    #[inline(never)]
     pub(super) fn select_call(&mut self, value: Value, call: &Call, tail: bool) -> Result<()> {
         let args = self.function.args(value);
         let hides = call.stack_bytes > 0 && self.pass_on_stack(call, args);
-        let mut arguments = SmallVec::<[Operand; 8]>::new();
-        for (argument, &arg) in call.arguments.iter().zip(args) {
-            if !matches!(argument.location, Location::Stack(_)) {
-                arguments.push(Operand::read(self.reg(arg)).fixed(T::argument_register(argument.location)));
-            }
-        }
-        let mut results = SmallVec::<[Operand; 4]>::new();
-        for (index, &location) in call.results.iter().enumerate() {
-            if !tail && self.is_wanted(value.result(index)) {
-                results.push(Operand::write(self.reg(value.result(index))).fixed(T::result_register(location)));
-            }
-        }
         let target = match call.callee {
             Callee::Method(method) => CallTarget::Entry(self.runtime.method(method)?),
             Callee::Helper(helper) => CallTarget::Entry(self.runtime.helper(helper)?),
@@ -51,20 +40,42 @@ impl<T: Isa> Selector<'_, T> {
                 CallTarget::Computed { address, may_fold: !(may_fault && (tail || hides)) }
             }
         };
-        // Runtime routines and pure functions are often native code, where a thread cannot be stopped.
-        let mut traits = Traits::empty();
-        traits.set(
-            Traits::POLLS,
-            !matches!(call.callee, Callee::Helper(_)) && !call.flags.contains(CallFlags::NO_WRITES),
-        );
-        traits.set(Traits::UNMANAGED, call.transition.is_some());
-        self.code.needs.calls |= !tail;
-        self.code.needs.unmanaged_calls |= call.transition.is_some();
         let transition = call.transition.as_deref();
-        T::select_call(self, &CallSite { target, arguments: &arguments, results: &results, transition, tail, traits })
+        T::select_call(self, &CallSite { target, transition, tail })?;
+        for (argument, &arg) in call.arguments.iter().zip(args) {
+            if !matches!(argument.location, Location::Stack(_)) {
+                let vreg = self.reg(arg);
+                self.operand(Operand::read(vreg).fixed(T::argument_register(argument.location)));
+            }
+        }
+        if transition.is_some() {
+            self.code.needs.unmanaged_calls = true;
+            self.with(Traits::UNMANAGED);
+        }
+        if tail {
+            self.marker(&[]);
+            return Ok(());
+        }
+        for (index, &location) in call.results.iter().enumerate() {
+            let vreg = self.values[value.result(index)].vreg;
+            if vreg != VReg::NONE {
+                self.operand(Operand::write(vreg).fixed(T::result_register(location)));
+            }
+        }
+        // Runtime routines and pure functions are often native code, where a thread cannot be stopped.
+        self.polls |= !matches!(call.callee, Callee::Helper(_)) && !call.flags.contains(CallFlags::NO_WRITES);
+        self.finish_call();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn finish_call(&mut self) {
+        self.code.needs.calls = true;
+        self.clobbering(Clobbers::Call).with(Traits::COMPOUND).marker(&[]);
     }
 
     /// Stores the stack arguments, and returns whether any holds a reference. Only the callee reports those.
+    #[inline(never)]
     fn pass_on_stack(&mut self, call: &Call, args: &[Value]) -> bool {
         let function = self.function;
         self.code.needs.outgoing_bytes = self.code.needs.outgoing_bytes.max(call.stack_bytes);
@@ -100,15 +111,13 @@ impl<T: Isa> Selector<'_, T> {
     }
 
     pub(super) fn call_helper(&mut self, helper: Helper, args: &[VReg]) -> Result<()> {
-        let fixed = |(index, &arg)| Operand::read(arg).fixed(T::argument_register(Location::Integer(index)));
-        let arguments: SmallVec<[Operand; 4]> = (0..).zip(args).map(fixed).collect();
         let target = CallTarget::Entry(self.runtime.helper(helper)?);
-        self.code.needs.calls = true;
-        let traits = Traits::empty();
-        T::select_call(
-            self,
-            &CallSite { target, arguments: &arguments, results: &[], transition: None, tail: false, traits },
-        )
+        T::select_call(self, &CallSite { target, transition: None, tail: false })?;
+        for (index, &arg) in (0..).zip(args) {
+            self.operand(Operand::read(arg).fixed(T::argument_register(Location::Integer(index))));
+        }
+        self.finish_call();
+        Ok(())
     }
 
     /// Null and objects that never move need none, and neither does the stack.
@@ -121,15 +130,26 @@ impl<T: Isa> Selector<'_, T> {
     }
 
     pub(super) fn store_with_barrier(&mut self, stored: VReg, address: Address, flags: Flags) -> Result<()> {
-        let helper = if flags.contains(Flags::HEAP) { Helper::ASSIGN_REF } else { Helper::CHECKED_ASSIGN_REF };
+        let in_heap = flags.contains(Flags::HEAP);
+        let entry = match &mut self.barriers[usize::from(in_heap)] {
+            Some(entry) => *entry,
+            unknown => *unknown.insert(self.runtime.helper(if in_heap {
+                Helper::ASSIGN_REF
+            } else {
+                Helper::CHECKED_ASSIGN_REF
+            })?),
+        };
         let destination = Operand::read(self.pointer(address)).fixed(T::BARRIER.destination);
         let operands = [destination, Operand::read(stored).fixed(T::BARRIER.value)];
-        self.barrier(self.runtime.helper(helper)?, Clobbers::Barrier, &operands);
+        self.barrier(entry, Clobbers::Barrier, &operands);
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn barrier(&mut self, entry: EntryPoint, clobbers: Clobbers, operands: &[Operand]) {
-        self.clobbering(clobbers).with(Traits::COMPOUND).emit(T::barrier_call(entry), operands);
+        let traits = if clobbers.is_call() { Traits::COMPOUND | Traits::CALLS } else { Traits::COMPOUND };
+        self.calls += u32::from(clobbers.is_call());
+        self.write_whole(T::barrier_call(entry), Pending { traits, clobbers, ..Pending::BLANK }, operands);
     }
 
     /// An address, in a register.

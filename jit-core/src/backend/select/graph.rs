@@ -1,95 +1,97 @@
 //! The graph of machine blocks, and the choice of tail calls, which changes it.
 
 use crate::backend::code::{Code, EdgeData, Ending, Node, NodeData, Span};
-use crate::ir::{Block, CallFlags, Exit, Function, Index, LocalFlags, Op, Region, Table, Value};
+use crate::ir::{Block, BlockData, CallFlags, Exit, Function, LocalFlags, Op, Region, Table, Value};
 
 /// What a block that never runs weighs, so that choices in it still favour less code.
 const LEAST_WEIGHT: f32 = 1.0 / 64.0;
 
-/// Numbers the blocks in layout order, but each after one of its predecessors, and returns them in that order.
-pub fn build(function: &Function, code: &mut Code) -> Vec<Block> {
-    let order = allocation_order(function, &mut code.node_of);
-    code.nodes = Table::with_capacity(order.len());
-    code.edges = Vec::with_capacity((order.len() - 1) * 2);
-    for &block in &order {
-        let (data, from, first_edge) = (&function.blocks[block], code.nodes.next_key(), code.edges.len());
-        code.edges.extend(data.successors().map(|to| EdgeData { from, to: code.node_of[to], args: Span::default() }));
-        code.nodes.push(NodeData {
-            region: data.region,
-            weight: data.weight.max(LEAST_WEIGHT),
-            insts: Span::default(),
-            params: Span::default(),
-            edges: Span::new(first_edge, code.edges.len()),
-            incoming: Span::default(),
-            ending: Ending::Unreachable,
-        });
-    }
-    if !code.edges.is_empty() {
-        group_incoming(code);
-    }
-    order
-}
+/// What [`Code::node_of`] holds for a block that is not numbered yet: no predecessor is, its turn came before any was,
+/// or one is.
+const WAITING: Node = Node::NONE;
+const PASSED: Node = Node(WAITING.0 - 1);
+const READY: Node = Node(WAITING.0 - 2);
 
-fn allocation_order(function: &Function, node_of: &mut Table<Block, Node>) -> Vec<Block> {
-    #[derive(Clone, Copy, PartialEq)]
-    enum State {
-        Ready,
-        Waiting,
-        /// Its turn came before any predecessor's.
-        Passed,
+/// Numbers the blocks in layout order, but each after one of its predecessors, and leaves out those never reached.
+/// Returns the parameters and arguments that [`Code::lists`] is to stand for.
+#[inline(always)]
+pub fn build(function: &Function, code: &mut Code) -> Vec<Value> {
+    let count = function.order.len();
+    code.node_of = Table::filled(WAITING, function.blocks.len());
+    code.nodes = Table::with_capacity(count);
+    code.edges = Vec::with_capacity((count - 1) * 2);
+    if function.has_handlers() {
+        function.order.iter().for_each(|&block| code.node_of[block] = READY);
+        let targets = function.order.iter().flat_map(|&block| function.blocks[block].successors());
+        targets.for_each(|target| code.node_of[target] = WAITING);
     }
-    *node_of = Table::filled(Node::NONE, function.blocks.len());
-    if let [only] = function.order[..] {
-        node_of[only] = Node(0);
-        return vec![only];
-    }
-    let mut states = Table::<Block, State>::filled(State::Ready, function.blocks.len());
-    for target in function.order.iter().flat_map(|&block| function.blocks[block].successors()) {
-        states[target] = State::Waiting;
-    }
-    states[Block::ENTRY] = State::Ready;
-    let (mut order, mut due) = (Vec::with_capacity(function.order.len()), Vec::new());
+    code.node_of[Block::ENTRY] = READY;
+    let (mut listed, mut due) = (Vec::with_capacity((count - 1) * 4), Vec::with_capacity(count - 1));
     for &first in &function.order {
-        if states[first] == State::Waiting {
-            states[first] = State::Passed;
+        if code.node_of[first] == WAITING {
+            code.node_of[first] = PASSED;
             continue;
         }
         let mut next = Some(first);
         while let Some(block) = next {
-            node_of[block] = Node::new(order.len());
-            order.push(block);
-            for target in function.blocks[block].successors() {
-                if std::mem::replace(&mut states[target], State::Ready) == State::Passed {
-                    due.push(target);
-                }
-            }
+            add_node(block, &function.blocks[block], code, &mut listed, &mut due);
             next = due.pop();
         }
     }
-    order
+    for (index, edge) in code.edges.iter_mut().enumerate().rev() {
+        edge.to = code.node_of[Block(edge.to.0)];
+        let target = &mut code.nodes[edge.to];
+        edge.next_in = std::mem::replace(&mut target.first_in, index as u32);
+        edge.weight = if target.weight < edge.weight { target.weight } else { edge.weight };
+        target.ways_in += 1;
+    }
+    listed
 }
 
-fn group_incoming(code: &mut Code) {
-    for edge in &code.edges {
-        code.nodes[edge.to].incoming.end += 1;
+/// Its edges name their targets' blocks for now.
+#[inline(always)]
+fn add_node(block: Block, data: &BlockData, code: &mut Code, listed: &mut Vec<Value>, due: &mut Vec<Block>) {
+    let mut list = |values: &[Value]| {
+        let start = listed.len();
+        values.iter().for_each(|&value| listed.push(value));
+        Span::new(start, listed.len())
+    };
+    let (from, first_edge, params) = (code.nodes.next_key(), code.edges.len(), list(&data.params));
+    let (weight, mut args_end) = (if data.weight > LEAST_WEIGHT { data.weight } else { LEAST_WEIGHT }, params.end());
+    code.node_of[block] = from;
+    for edge in data.edges.iter() {
+        let state = &mut code.node_of[edge.target];
+        if *state > READY && std::mem::replace(state, READY) == PASSED {
+            due.push(edge.target);
+        }
+        let (to, args) = (Node(edge.target.0), list(&edge.args));
+        code.edges.push(EdgeData { from, to, next_in: EdgeData::NONE, weight, args, moves: Span::default() });
+        args_end = args.end();
     }
-    let mut total = 0;
-    for node in code.nodes.iter_mut() {
-        let count = std::mem::replace(&mut node.incoming, Span { start: total, end: total }).end;
-        total += count;
-    }
-    code.incoming = vec![0; code.edges.len()];
-    for (index, edge) in (0..).zip(&code.edges) {
-        let incoming = &mut code.nodes[edge.to].incoming;
-        code.incoming[incoming.end as usize] = index;
-        incoming.end += 1;
-    }
+    code.nodes.push(NodeData {
+        block,
+        region: data.region,
+        weight,
+        insts: Span::default(),
+        params,
+        edges: Span::new(first_edge, code.edges.len()),
+        passed: args_end - params.end(),
+        first_in: EdgeData::NONE,
+        ways_in: 0,
+        calls: 0,
+        polls: false,
+        ending: Ending::Unreachable,
+    });
 }
 
 /// Turns the calls that may become jumps into ones that must, where nothing in the frame can outlive them.
 pub fn choose_tail_calls(function: &mut Function) {
-    let candidates: Vec<_> =
-        function.order.iter().filter_map(|&block| Some((block, tail_call(function, block)?))).collect();
+    let mut candidates = Vec::with_capacity(function.order.len());
+    for &block in &function.order {
+        if let Some(value) = tail_call(function, block) {
+            candidates.push((block, value));
+        }
+    }
     if candidates.is_empty() || frame_is_needed(function) {
         return;
     }
@@ -100,7 +102,8 @@ pub fn choose_tail_calls(function: &mut Function) {
         bypassed.extend(function.blocks[block].successors());
         function.blocks[block].set_exit(Exit::Return, &[], &[]);
     }
-    if !bypassed.is_empty() {
+    // With handlers, a block that nothing jumps to would be taken for a root.
+    if !bypassed.is_empty() && function.has_handlers() {
         let mut orphaned = Table::<Block, bool>::filled(false, function.blocks.len());
         bypassed.iter().for_each(|&block| orphaned[block] = true);
         function
@@ -113,11 +116,12 @@ pub fn choose_tail_calls(function: &mut Function) {
 }
 
 /// The block's last instruction, if it is a call whose results the method returns as they are.
+#[inline(always)]
 fn tail_call(function: &Function, block: Block) -> Option<Value> {
     let data = &function.blocks[block];
-    let value = *data.insts.last()?;
+    let value = *data.insts.last().filter(|_| matches!(data.exit, Exit::Jump | Exit::Return))?;
     let Op::Call(call) = function[value].op else { return None };
-    let call = &function.calls[call];
+    let call = Some(&function.calls[call]).filter(|call| call.flags.contains(CallFlags::MAY_TAIL))?;
     let (exit, args) = match data.exit {
         Exit::Jump => (&function.blocks[data.edges[0].target], &data.edges[0].args[..]),
         _ => (data, &[][..]),
@@ -129,10 +133,7 @@ fn tail_call(function: &Function, block: Block) -> Option<Value> {
         && (data.exit == Exit::Return || exit.insts.is_empty())
         && call.results.starts_with(&function.results)
         && exit.operands.iter().enumerate().all(|(index, &operand)| returned(operand) == value.result(index));
-    let eligible = call.flags.contains(CallFlags::MAY_TAIL)
-        && call.stack_bytes == 0
-        && call.transition.is_none()
-        && data.region == Region::BODY;
+    let eligible = call.stack_bytes == 0 && call.transition.is_none() && data.region == Region::BODY;
     let passes_local = || function.args(value).iter().any(|&arg| matches!(function[arg].op, Op::LocalAddress { .. }));
     (eligible && returns_results && !passes_local()).then_some(value)
 }

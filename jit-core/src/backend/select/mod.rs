@@ -8,17 +8,15 @@ mod calls;
 mod graph;
 mod values;
 
-use smallvec::SmallVec;
-
 pub use graph::choose_tail_calls;
 
-use super::code::{Code, Demands, Ending, Label, MachineInst, Node, Operand, Origin, Span, Traits, VReg};
+use super::code::{Code, Demands, Ending, Label, MachineInst, Node, NodeData, Operand, Origin, Span, Traits, VReg};
 use super::isa::Isa;
 use super::registers::Clobbers;
-use super::runtime::Runtime;
+use super::runtime::{EntryPoint, Runtime};
+use crate::analysis::BitSet;
 use crate::error::Result;
-use crate::ir::fold::NULL_PAGE_BYTES;
-use crate::ir::{Block, BlockData, Conversion, Exit, Flags, Function, Inst, Location, Op, Region, Table, Type, Value};
+use crate::ir::{BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Table, Type, Value};
 use crate::session::Session;
 use crate::target::Target;
 use values::THROW_HELPERS;
@@ -26,15 +24,43 @@ use values::THROW_HELPERS;
 #[derive(Clone, Copy)]
 struct ValueInfo {
     vreg: VReg,
-    /// How many blocks, and instructions that no load may pass, come before it.
-    /// For a constant, the number of its latest virtual register instead.
-    epoch: u32,
-    /// Saturates.
-    uses: u8,
+    /// The block that defines it, and its index there. For a constant, none and its latest virtual register.
+    home: Node,
+    position: u32,
+    /// Their number, or [`Self::ABSORBED`].
+    uses: u32,
+}
+
+impl ValueInfo {
+    const UNKNOWN: Self = Self { vreg: VReg::NONE, home: Node::NONE, position: VReg::NONE.0, uses: 0 };
     /// A user does its work, effects and all.
-    absorbed: bool,
-    /// An `I32` block parameter whose register's upper half may not be zero.
-    dirty: bool,
+    const ABSORBED: u32 = u32::MAX;
+}
+
+/// The instruction whose operands are being written.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Pending {
+    op: u32,
+    uses: u16,
+    results: u16,
+    traits: Traits,
+    clobbers: Clobbers,
+}
+
+impl Pending {
+    const BLANK: Self =
+        Self { op: MachineInst::MARKER, uses: 0, results: 0, traits: Traits::empty(), clobbers: Clobbers::None };
+
+    #[inline(always)]
+    fn count(&mut self, operand: Operand) {
+        match (operand.has(Demands::DEF), operand.has(Demands::FIXED)) {
+            (true, false) => self.results += 1,
+            (true, true) => (self.results, self.traits) = (self.results + 1, self.traits | Traits::CONSTRAINED),
+            (false, true) => (self.uses, self.traits) = (self.uses + 1, self.traits | Traits::CONSTRAINED),
+            (false, false) => (self.uses, self.traits) = (self.uses + 1, self.traits | Traits::FLEXIBLE),
+        }
+    }
 }
 
 pub struct Selector<'a, T: Isa> {
@@ -47,16 +73,23 @@ pub struct Selector<'a, T: Isa> {
     pub ambient: Traits,
     ops: Vec<T::Op>,
     values: Table<Value, ValueInfo>,
-    /// The first epoch of each block, and one past the last.
-    epochs: Vec<u32>,
+    /// What each entry of [`Code::lists`] stands for.
+    listed: Vec<Value>,
+    /// The `I32` block parameters whose registers' upper halves may not be zero, once that has been asked.
+    dirty: Option<BitSet<Value>>,
+    /// The current block, its instructions, and the index of the one being selected.
     node: Node,
+    insts: &'a [Value],
+    position: usize,
     /// The first that was made for this block.
     first_vreg: VReg,
-    /// That of the instruction being selected.
-    epoch: u32,
-    /// The instruction whose operands are being written.
-    pending: MachineInst,
+    /// What [`NodeData`] is to say of it.
+    calls: u32,
+    polls: bool,
+    pending: Pending,
     throw_labels: Table<Region, [Option<Label>; THROW_HELPERS.len()]>,
+    /// The barriers that do and do not check for the heap, once the runtime has been asked.
+    barriers: [Option<EntryPoint>; 2],
     local_accesses: u32,
     /// The block that last needed a mask with every lane set, and that constant.
     all_lanes: (Node, VReg),
@@ -64,143 +97,129 @@ pub struct Selector<'a, T: Isa> {
     zero: (Node, VReg),
 }
 
+#[inline]
 pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime) -> Result<(Code, Vec<T::Op>)> {
-    let unknown = ValueInfo { vreg: VReg::NONE, epoch: u32::MAX, uses: 0, absorbed: false, dirty: false };
     let mut selector = Selector::<T> {
         function,
         target: session.target,
         optimize: session.optimize,
         runtime,
-        code: Code { local_uses: Table::filled(0, function.locals.len()), ..Code::default() },
+        code: Code::default(),
         ambient: Traits::empty(),
         ops: Vec::new(),
-        values: Table::filled(unknown, function.insts.len()),
-        epochs: Vec::with_capacity(function.order.len() + 1),
+        values: Table::filled(ValueInfo::UNKNOWN, function.insts.len()),
+        listed: Vec::new(),
+        dirty: None,
         node: Node::NONE,
+        insts: &[],
+        position: 0,
         first_vreg: VReg::NONE,
-        epoch: 0,
-        pending: blank_inst(0),
+        calls: 0,
+        polls: false,
+        pending: Pending::BLANK,
         throw_labels: Table::default(),
+        barriers: [None; _],
         local_accesses: 0,
         all_lanes: (Node::NONE, VReg::NONE),
         zero: (Node::NONE, VReg::NONE),
     };
-    let order = graph::build(function, &mut selector.code);
-    selector.survey(&order);
-    for node in selector.code.nodes.keys().rev() {
-        selector.select_block(node, &function.blocks[order[node.0 as usize]])?;
-    }
+    selector.survey();
+    selector.select_blocks()?;
     Ok(selector.finish())
 }
 
-fn blank_inst(first: usize) -> MachineInst {
-    let (op, first) = (MachineInst::MARKER, first as u32);
-    MachineInst { op, first, uses: 0, count: 0, traits: Traits::empty(), clobbers: Clobbers::None }
-}
-
 /// The walk.
-impl<T: Isa> Selector<'_, T> {
-    /// Counts uses and numbers the epochs.
-    fn survey(&mut self, order: &[Block]) {
-        let (function, mut epoch, mut size, mut passed) = (self.function, 0, 0, 0);
-        for &block in order {
-            let data = &function.blocks[block];
-            self.epochs.push(epoch);
-            size += data.insts.len() + 2;
-            for &value in &data.insts {
-                self.values[value].epoch = epoch;
-                epoch += u32::from(self.stops_loads(&function[value]));
-                function.args(value).iter().for_each(|&arg| self.count_use(arg));
+impl<'a, T: Isa> Selector<'a, T> {
+    /// Builds the graph, notes where each value is defined, and counts uses.
+    #[inline(never)]
+    fn survey(&mut self) {
+        let (function, code, values) =
+            (self.function, &mut self.code, &mut (*self.values)[..self.function.insts.len()]);
+        self.listed = graph::build(function, code);
+        let mut size = 2 * code.nodes.len();
+        for (home, node) in code.nodes.entries() {
+            let data = &function.blocks[node.block];
+            size += data.insts.len();
+            for (position, &value) in (0..).zip(data.insts.iter()) {
+                let info = &mut values[value.index()];
+                (info.home, info.position) = (home, position);
+                function.for_each_arg(&function[value], |arg, _| values[arg.index()].uses += 1);
             }
-            data.operands.iter().for_each(|&arg| self.count_use(arg));
-            for &arg in data.edges.iter().flat_map(|edge| &edge.args) {
-                self.count_use(arg);
-                passed += 1;
-            }
-            epoch += 1;
-        }
-        self.epochs.push(epoch);
-        self.code.insts = Vec::with_capacity(size + size / 2);
-        self.ops = Vec::with_capacity(size + size / 2);
-        self.code.operands = Vec::with_capacity(size * 3);
-        self.code.vregs = Table::with_capacity(2 * size);
-        self.code.lists = Vec::with_capacity(2 * passed);
-        while passed > 0 && self.mark_dirty_params(order) {}
-    }
-
-    #[inline]
-    fn count_use(&mut self, value: Value) {
-        let uses = &mut self.values[value].uses;
-        *uses = uses.saturating_add(1);
-    }
-
-    /// Whether an earlier load must not be done after this instruction.
-    #[inline]
-    fn stops_loads(&self, inst: &Inst) -> bool {
-        match inst.op {
-            // It may rely on the earlier load's null check, and would not fault the same way in its place.
-            Op::Load { offset, .. } => {
-                let computed = || matches!(self.function[inst.arg(0)].op, Op::Index { .. } | Op::Binary(_));
-                inst.flags.contains(Flags::VOLATILE) || offset >= NULL_PAGE_BYTES || computed()
-            }
-            _ => inst.has_effect(),
-        }
-    }
-
-    /// Returns whether it must be repeated, because a parameter was found dirty after its block was visited.
-    fn mark_dirty_params(&mut self, order: &[Block]) -> bool {
-        let (function, mut repeat) = (self.function, false);
-        for &block in order {
-            for edge in function.blocks[block].edges.iter().filter(|edge| !edge.args.is_empty()) {
-                for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                    if function[param].ty == Type::I32 && !self.values[param].dirty && !self.is_zero_extended(arg) {
-                        self.values[param].dirty = true;
-                        repeat |= self.code.node_of[edge.target] <= self.code.node_of[block];
-                    }
-                }
+            data.operands.iter().for_each(|arg| values[arg.index()].uses += 1);
+            if node.params.len | node.passed != 0 {
+                self.listed[node.params.range()].iter().for_each(|param| values[param.index()].home = home);
+                self.listed[node.args().range()].iter().for_each(|arg| values[arg.index()].uses += 1);
             }
         }
-        repeat
+        code.insts = Vec::with_capacity(2 * size);
+        self.ops = Vec::with_capacity(2 * size);
+        code.operands = Vec::with_capacity(4 * size);
+        code.vregs = Table::with_capacity(2 * size);
+        code.lists = vec![VReg::NONE; self.listed.len()];
+    }
+
+    #[inline(never)]
+    fn select_blocks(&mut self) -> Result<()> {
+        for node in self.code.nodes.keys().rev() {
+            self.select_block(node)?;
+        }
+        Ok(())
     }
 
     /// Writes a block's instructions, last first.
-    fn select_block(&mut self, node: Node, data: &BlockData) -> Result<()> {
+    #[inline(always)]
+    fn select_block(&mut self, node: Node) -> Result<()> {
         let (function, start) = (self.function, self.code.insts.len());
-        (self.node, self.epoch) = (node, self.epochs[node.0 as usize + 1] - 1);
+        let (NodeData { block, params, .. }, args) = (self.code.nodes[node], self.code.nodes[node].args());
+        let data = &function.blocks[block];
+        (self.node, self.insts, self.position) = (node, &data.insts, data.insts.len());
         self.first_vreg = self.code.vregs.next_key();
+        self.fill_list(args);
         let ending = self.select_exit(data)?;
-        self.code.insts[start..].reverse();
-        let mut parameters = SmallVec::<[Operand; 8]>::new();
+        self.turn_round(start);
         let homing = if node == Node(0) { self.homing_stores(data) } else { 0 };
-        for (index, &value) in data.insts.iter().enumerate().rev() {
-            let (inst, info) = (&function[value], self.values[value]);
-            if info.absorbed || (info.vreg == VReg::NONE && !inst.has_effect() && !self.is_wanted_in_part(value)) {
+        for position in (0..data.insts.len()).rev() {
+            let value = data.insts[position];
+            let (inst, info) = (&function[value], &self.values[value]);
+            if info.uses == ValueInfo::ABSORBED
+                || (info.vreg == VReg::NONE && !inst.has_effect() && !self.is_wanted_in_part(value, inst))
+            {
                 continue;
             }
-            let first = self.code.insts.len();
-            self.epoch = info.epoch;
-            self.ambient = if index + 1 < homing { Traits::HIDES } else { Traits::empty() };
-            match inst.op {
-                Op::Param(location) => parameters.push(self.parameter(info.vreg, location)),
-                Op::Exception => parameters.push(self.parameter(info.vreg, Location::Integer(0))),
-                _ => self.select_inst(value, inst)?,
+            let (first, vreg) = (self.code.insts.len(), info.vreg);
+            self.position = position;
+            if position + 1 < homing {
+                self.ambient = Traits::HIDES;
             }
-            if self.code.insts.len() > first + 1 {
-                self.code.insts[first..].reverse();
-            }
+            self.select_inst(value, inst, vreg)?;
+            self.turn_round(first);
         }
-        if !parameters.is_empty() {
-            self.marker(&parameters);
+        // Parameters come first, and are the results of one marker.
+        if self.pending.results > 0 {
+            self.marker(&[]);
         }
         self.ambient = Traits::empty();
-        let params = self.list(&data.params);
+        self.fill_list(params);
         let node = &mut self.code.nodes[node];
-        (node.insts, node.params, node.ending) = (Span::new(start, self.code.insts.len()), params, ending);
+        (node.insts, node.ending) = (Span::new(start, self.code.insts.len()), ending);
+        (node.calls, node.polls) = (std::mem::take(&mut self.calls), std::mem::take(&mut self.polls));
         Ok(())
+    }
+
+    /// Puts the instructions from `first` on, which were written in order, last first.
+    #[inline(always)]
+    fn turn_round(&mut self, first: usize) {
+        if self.code.insts.len() > first + 1 {
+            match &mut self.code.insts[first..] {
+                [a, b] => std::mem::swap(a, b),
+                several => several.reverse(),
+            }
+        }
     }
 
     /// How many instructions at the start of the method only put parameters in their locals, up to the last that stores
     /// a reference. They count as part of the prolog.
+    #[inline(never)]
     fn homing_stores(&mut self, entry: &BlockData) -> usize {
         let (function, mut count) = (self.function, 0);
         let is_param = |value: Value| matches!(function[value].op, Op::Param(_));
@@ -209,6 +228,7 @@ impl<T: Isa> Selector<'_, T> {
                 Op::Param(_) | Op::Convert(Conversion::Normalize(_)) => {}
                 Op::StoreLocal { ty, .. } if !ty.is_gc() => {}
                 Op::StoreLocal { local, offset, .. } if is_param(function[value].arg(0)) => {
+                    self.code.initialized.reserve(index + 1);
                     self.code.initialized.push((local, offset));
                     count = index + 1;
                 }
@@ -220,31 +240,42 @@ impl<T: Isa> Selector<'_, T> {
 
     /// Whether a result other than the first is needed.
     #[inline]
-    fn is_wanted_in_part(&self, value: Value) -> bool {
-        self.function.results_of(value).skip(1).any(|result| self.is_wanted(result))
+    fn is_wanted_in_part(&self, value: Value, inst: &Inst) -> bool {
+        matches!(inst.op, Op::Intrinsic(_))
+            && self.function.results_of(value).skip(1).any(|result| self.is_wanted(result))
     }
 
-    fn parameter(&mut self, vreg: VReg, location: Location) -> Operand {
+    #[inline]
+    fn parameter(&mut self, vreg: VReg, location: Location) {
         let Location::Stack(offset) = location else {
-            return Operand::write(vreg).fixed(T::argument_register(location));
+            return self.operand(Operand::write(vreg).fixed(T::argument_register(location)));
         };
         self.code.vregs[vreg].origin = Origin::Incoming(offset);
-        Operand::write(vreg).with(Demands::SLOT_OK)
+        self.operand(Operand::write(vreg).with(Demands::SLOT_OK));
     }
 
-    fn select_inst(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        self.code.needs.wide_vectors |= matches!(inst.ty, Type::V256 | Type::V512);
+    /// `vreg` is that of the first result, if it is wanted.
+    #[inline(always)]
+    fn select_inst(&mut self, value: Value, inst: &Inst, vreg: VReg) -> Result<()> {
+        if matches!(inst.ty, Type::V256 | Type::V512) {
+            self.code.needs.wide_vectors = true;
+        }
         match inst.op {
+            Op::Param(location) => self.parameter(vreg, location),
+            Op::Exception => self.parameter(vreg, Location::Integer(0)),
             Op::Call(call) => return self.select_call(value, &self.function.calls[call], false),
             Op::Load { .. } if T::WEAKLY_ORDERED && inst.flags.contains(Flags::VOLATILE) => {
                 return T::select(self, value, inst);
             }
-            Op::Load { ty, .. } | Op::LoadLocal { ty, .. } => {
-                let address = self.address_of_access(inst);
-                match self.values[value].vreg {
-                    VReg::NONE => T::probe(self, address),
-                    to => T::load(self, ty, to, address),
-                }
+            Op::Load { offset, .. } if vreg == VReg::NONE => self.probe_at(inst.arg(0), offset),
+            Op::Load { ty, offset } => {
+                let address = T::address(self, inst.arg(0), offset);
+                T::load(self, ty, vreg, address);
+            }
+            Op::LoadLocal { local, offset, ty } => {
+                let (address, to) =
+                    (self.local(local, offset), if vreg == VReg::NONE { self.reg(value) } else { vreg });
+                T::load(self, ty, to, address);
             }
             Op::Store { ty: Type::Ref, offset } if self.needs_barrier(inst) => {
                 let (address, stored) = (T::address(self, inst.arg(0), offset), self.reg(inst.arg(1)));
@@ -254,10 +285,7 @@ impl<T: Isa> Selector<'_, T> {
                 return self.select_copy(inst, &self.function.layouts[layout], destination_offset, source_offset);
             }
             Op::Zero { layout, offset } => return self.select_zero(inst, &self.function.layouts[layout], offset),
-            Op::NullCheck => {
-                let address = T::address(self, inst.arg(0), 0);
-                T::probe(self, address);
-            }
+            Op::NullCheck => self.probe_at(inst.arg(0), 0),
             Op::KeepAlive => {
                 let kept = self.reg(inst.arg(0));
                 self.marker(&[Operand::read(kept).with(Demands::SLOT_OK)]);
@@ -271,10 +299,14 @@ impl<T: Isa> Selector<'_, T> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn probe_at(&mut self, pointer: Value, offset: i32) {
+        let address = T::address(self, pointer, offset);
+        T::probe(self, address);
+    }
+
+    #[inline(always)]
     fn select_exit(&mut self, data: &BlockData) -> Result<Ending> {
-        for (index, edge) in self.code.nodes[self.node].edges.range().zip(&data.edges) {
-            self.code.edges[index].args = self.list(&edge.args);
-        }
         let (ending, results) = match data.exit {
             Exit::Branch => {
                 T::select_branch(self, data.operands[0]);
@@ -289,7 +321,10 @@ impl<T: Isa> Selector<'_, T> {
             Exit::FilterReturn => (Ending::Return, &[Location::Integer(0)][..]),
             Exit::FaultReturn => (Ending::Return, &[][..]),
             Exit::CatchReturn(resume) => (Ending::CatchReturn(self.code.node_of[resume]), &[][..]),
-            Exit::Jump | Exit::Switch => (Ending::Jump, &[][..]),
+            Exit::Jump | Exit::Switch => {
+                self.write(Pending::BLANK);
+                return Ok(Ending::Jump);
+            }
             Exit::Unreachable => (Ending::Unreachable, &[][..]),
         };
         for (&value, &location) in data.operands.iter().zip(results) {
@@ -300,30 +335,29 @@ impl<T: Isa> Selector<'_, T> {
         Ok(ending)
     }
 
-    #[inline]
-    fn list(&mut self, values: &[Value]) -> Span {
-        let start = self.code.lists.len();
-        for &value in values {
-            let vreg = self.reg(value);
-            self.code.lists.push(vreg);
+    #[inline(always)]
+    fn fill_list(&mut self, span: Span) {
+        for index in span.range() {
+            self.code.lists[index] = self.reg(self.listed[index]);
         }
-        Span::new(start, self.code.lists.len())
     }
 
+    #[inline(always)]
     fn finish(mut self) -> (Code, Vec<T::Op>) {
+        let local_accesses = self.local_accesses;
+        if let Some(record) = self.function.reverse_pinvoke_frame {
+            self.mention(record);
+        }
         let code = &mut self.code;
         code.insts.reverse();
         let total = code.insts.len() as u32;
         for node in code.nodes.iter_mut() {
-            node.insts = Span { start: total - node.insts.end, end: total - node.insts.start };
-        }
-        if let Some(record) = self.function.reverse_pinvoke_frame {
-            code.local_uses[record] += 1;
+            node.insts.start = total - node.insts.end();
         }
         code.needs.frame_pointer = code.needs.dynamic
             || code.needs.unmanaged_calls
             || self.function.has_handlers()
-            || T::wants_frame_pointer(self.optimize, self.local_accesses);
+            || T::wants_frame_pointer(self.optimize, local_accesses);
         (self.code, self.ops)
     }
 }
@@ -340,20 +374,27 @@ impl<T: Isa> Selector<'_, T> {
     #[inline(always)]
     pub fn limited_operand(&mut self, operand: Operand, limits: Demands) {
         self.code.operands.push(operand.with(limits));
-        if !operand.has(Demands::DEF) {
-            self.pending.uses += 1;
-        }
-        if operand.has(Demands::FIXED) {
-            self.pending.traits |= Traits::CONSTRAINED;
-        }
+        self.pending.count(operand);
     }
 
     /// Writes an instruction that has the operands added so far, and these.
     #[inline(always)]
     pub fn emit(&mut self, op: T::Op, operands: &[Operand]) {
+        self.operation(op);
+        self.marker(operands);
+    }
+
+    /// The same but quicker, where nothing has been added and no trait given.
+    #[inline(always)]
+    pub fn emit_whole(&mut self, op: T::Op, traits: Traits, operands: &[Operand]) {
+        self.write_whole(op, Pending { traits, ..Pending::BLANK }, operands);
+    }
+
+    /// Says what the next instruction does.
+    #[inline(always)]
+    pub fn operation(&mut self, op: T::Op) {
         self.pending.op = self.ops.len() as u32;
         self.ops.push(op);
-        self.marker(operands);
     }
 
     /// Gives the next instruction some traits.
@@ -363,22 +404,37 @@ impl<T: Isa> Selector<'_, T> {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn clobbering(&mut self, clobbers: Clobbers) -> &mut Self {
         self.pending.clobbers = clobbers;
-        self.with(Traits::CONSTRAINED)
+        self.calls += u32::from(clobbers.is_call());
+        self.with(if clobbers.is_call() { Traits::CONSTRAINED | Traits::CALLS } else { Traits::CONSTRAINED })
+    }
+
+    /// Writes the pending instruction, which is a marker unless it was given an operation.
+    #[inline(always)]
+    fn marker(&mut self, operands: &[Operand]) {
+        self.code.operands.extend_from_slice(operands);
+        let mut pending = std::mem::replace(&mut self.pending, Pending::BLANK);
+        operands.iter().for_each(|&operand| pending.count(operand));
+        self.write(pending);
     }
 
     #[inline(always)]
-    fn marker(&mut self, operands: &[Operand]) {
-        operands.iter().for_each(|&operand| self.operand(operand));
-        let end = self.code.operands.len();
-        let inst = std::mem::replace(&mut self.pending, blank_inst(end));
-        self.code.insts.push(MachineInst {
-            count: (end - inst.first as usize) as u16,
-            traits: inst.traits | self.ambient,
-            ..inst
-        });
+    fn write_whole(&mut self, op: T::Op, mut inst: Pending, operands: &[Operand]) {
+        debug_assert!(self.pending.traits.is_empty() && self.pending.results == 0);
+        inst.op = self.ops.len() as u32;
+        self.ops.push(op);
+        self.code.operands.extend_from_slice(operands);
+        operands.iter().for_each(|&operand| inst.count(operand));
+        self.write(inst);
+    }
+
+    #[inline(always)]
+    fn write(&mut self, Pending { op, uses, results, traits, clobbers }: Pending) {
+        let (count, traits) = (uses + results, traits | self.ambient);
+        let first = self.code.operands.len() as u32 - u32::from(count);
+        self.code.insts.push(MachineInst { op, first, uses, count, traits, clobbers });
     }
 
     /// A move within one class, which is free if the source is not needed afterwards.

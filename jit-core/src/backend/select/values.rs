@@ -2,13 +2,17 @@
 
 use jit_ee::Helper;
 
-use super::Selector;
-use crate::backend::code::{Address, Base, Constant, Label, Origin, ThrowSite, VReg, VRegData};
+use super::{Selector, ValueInfo};
+use crate::analysis::BitSet;
+use crate::backend::code::{Address, Base, Constant, Label, Node, Origin, ThrowSite, VReg, VRegData};
 use crate::backend::isa::Isa;
 use crate::error::Result;
-use crate::ir::{BinaryOp, Conversion, Flags, Inst, Local, Op, Throw, Type, Value};
+use crate::ir::fold::NULL_PAGE_BYTES;
+use crate::ir::{BinaryOp, Conversion, Flags, Inst, Local, Op, Table, Throw, Type, Value};
 
 pub const THROW_HELPERS: [Helper; 3] = [Helper::RNGCHKFAIL, Helper::OVERFLOW, Helper::THROWDIVZERO];
+/// A load is not folded into a user that has more instructions than this between them.
+const FURTHEST_FOLD: usize = 32;
 
 impl<'a, T: Isa> Selector<'a, T> {
     /// Asks for a value in a register. For a truncation it is the wider value's, as `I32` operations ignore upper bits.
@@ -20,21 +24,30 @@ impl<'a, T: Isa> Selector<'a, T> {
         }
     }
 
+    #[inline(never)]
     fn first_request(&mut self, value: Value) -> VReg {
-        let inst = &self.function[value];
-        if inst.is_floating() {
-            return self.floating(value, inst);
+        let (inst, info) = (&self.function[value], &mut self.values[value]);
+        // Anything else is a last call, so that this saves no registers.
+        if info.home == Node::NONE || matches!(inst.op, Op::Convert(_)) || self.code.vregs.is_full() {
+            return if inst.is_floating() { self.floating(value, inst) } else { self.any_request(value, inst) };
         }
+        info.vreg = self.code.vregs.push(VRegData { ty: inst.ty, home: info.home, origin: Origin::Defined });
+        info.vreg
+    }
+
+    #[inline(never)]
+    fn any_request(&mut self, value: Value, inst: &Inst) -> VReg {
         if matches!(inst.op, Op::Convert(Conversion::Truncate)) && self.function[inst.arg(0)].ty == Type::I64 {
             return self.reg(inst.arg(0));
         }
-        self.values[value].vreg = self.temp(inst.ty);
+        let home = self.values[self.function.definition(value)].home;
+        self.values[value].vreg = self.code.vregs.push(VRegData { ty: inst.ty, home, origin: Origin::Defined });
         self.values[value].vreg
     }
 
     #[inline(never)]
     fn floating(&mut self, value: Value, inst: &Inst) -> VReg {
-        let earlier = VReg(self.values[value].epoch);
+        let earlier = VReg(self.values[value].position);
         if earlier != VReg::NONE && earlier >= self.first_vreg {
             return earlier;
         }
@@ -52,19 +65,20 @@ impl<'a, T: Isa> Selector<'a, T> {
             }
             _ => unreachable!("{inst:?} does not float"),
         };
-        self.values[value].epoch = vreg.0;
+        self.values[value].position = vreg.0;
         vreg
-    }
-
-    #[inline]
-    pub fn temp(&mut self, ty: Type) -> VReg {
-        self.code.vregs.push(VRegData { ty, origin: Origin::Defined })
     }
 
     /// Good for the current block only.
     #[inline]
+    pub fn temp(&mut self, ty: Type) -> VReg {
+        self.code.vregs.push(VRegData { ty, home: self.node, origin: Origin::Defined })
+    }
+
+    /// The same.
+    #[inline]
     pub fn constant(&mut self, ty: Type, constant: Constant) -> VReg {
-        self.code.vregs.push(VRegData { ty, origin: Origin::Constant(constant) })
+        self.code.vregs.push(VRegData { ty, home: self.node, origin: Origin::Constant(constant) })
     }
 
     #[inline]
@@ -113,11 +127,10 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.values[value].uses == 1
     }
 
-    /// Whether an instruction of the current block defines it.
+    /// Whether the current block defines it.
     #[inline]
     pub fn is_here(&self, value: Value) -> bool {
-        let epoch = self.values[value].epoch;
-        epoch >= self.epochs[self.node.0 as usize] && epoch != u32::MAX && !self.function[value].is_floating()
+        self.values[value].home == self.node
     }
 
     /// The definition of a value, if only its user needs it and it is in the same block. If that instruction has no
@@ -132,15 +145,28 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// two must have one use too.
     #[inline]
     pub fn foldable_load(&self, value: Value) -> Option<Type> {
-        let (inst, info) = (&self.function[value], &self.values[value]);
+        let inst = &self.function[value];
         let (Op::Load { ty, .. } | Op::LoadLocal { ty, .. }) = inst.op else { return None };
-        let reached = info.epoch + u32::from(self.stops_loads(inst)) == self.epoch;
-        (info.uses == 1
-            && info.vreg == VReg::NONE
-            && reached
-            && !inst.flags.contains(Flags::VOLATILE)
-            && self.is_here(value))
-        .then_some(ty)
+        let info = &self.values[value];
+        let is_sole = info.uses == 1 && info.vreg == VReg::NONE && info.home == self.node;
+        let next = info.position as usize + 1;
+        (is_sole && !inst.flags.contains(Flags::VOLATILE) && (next == self.position || self.loads_may_pass(next)))
+            .then_some(ty)
+    }
+
+    /// Whether an earlier load may be done after the instructions from `first` up to the current one.
+    #[inline(never)]
+    fn loads_may_pass(&self, first: usize) -> bool {
+        let stops_loads = |inst: &Inst| match inst.op {
+            // It may rely on the earlier load's null check, and would not fault the same way in its place.
+            Op::Load { offset, .. } => {
+                let is_computed = matches!(self.function[inst.arg(0)].op, Op::Index { .. } | Op::Binary(_));
+                inst.flags.contains(Flags::VOLATILE) || offset >= NULL_PAGE_BYTES || is_computed
+            }
+            _ => inst.has_effect(),
+        };
+        let between = &self.insts[first..self.position];
+        between.len() <= FURTHEST_FOLD && !between.iter().any(|&value| stops_loads(&self.function[value]))
     }
 
     /// Takes over a [`Self::foldable_load`].
@@ -152,11 +178,11 @@ impl<'a, T: Isa> Selector<'a, T> {
 
     #[inline]
     pub fn absorb(&mut self, value: Value) {
-        self.values[value].absorbed = true;
+        self.values[value].uses = ValueInfo::ABSORBED;
     }
 
     /// The address that a load or store accesses.
-    #[inline]
+    #[inline(always)]
     pub fn address_of_access(&mut self, inst: &Inst) -> Address {
         match inst.op {
             Op::LoadLocal { local, offset, .. } | Op::StoreLocal { local, offset, .. } => self.local(local, offset),
@@ -173,14 +199,46 @@ impl<'a, T: Isa> Selector<'a, T> {
 
     #[inline]
     pub fn mention(&mut self, local: Local) {
-        self.code.local_uses[local] += 1;
+        if self.local_accesses == 0 {
+            self.start_noting_locals();
+        }
+        self.code.used_locals[local] = true;
         self.local_accesses += 1;
     }
 
+    #[cold]
+    fn start_noting_locals(&mut self) {
+        self.code.used_locals = Table::filled(false, self.function.locals.len());
+    }
+
     /// Whether the upper half of an `I32`'s register is zero. Targets see to it that every operation of 32 bits clears it.
-    pub fn is_zero_extended(&self, value: Value) -> bool {
+    pub fn is_zero_extended(&mut self, value: Value) -> bool {
+        if self.dirty.is_none() && matches!(self.function[value].op, Op::BlockParam) {
+            self.dirty = Some(self.dirty_params());
+        }
+        self.is_clean(value, self.dirty.as_ref())
+    }
+
+    #[inline(never)]
+    fn dirty_params(&self) -> BitSet<Value> {
+        let (mut dirty, mut repeat) = (BitSet::new(self.values.len()), true);
+        while std::mem::take(&mut repeat) {
+            for edge in self.code.edges.iter().filter(|edge| !edge.args.is_empty()) {
+                let params = &self.listed[self.code.nodes[edge.to].params.range()];
+                for (&param, &arg) in params.iter().zip(&self.listed[edge.args.range()]) {
+                    if self.function[param].ty == Type::I32 && !self.is_clean(arg, Some(&dirty)) {
+                        repeat |= dirty.insert(param) && edge.to <= edge.from;
+                    }
+                }
+            }
+        }
+        dirty
+    }
+
+    #[inline]
+    fn is_clean(&self, value: Value, dirty: Option<&BitSet<Value>>) -> bool {
         match self.function[value].op {
-            Op::BlockParam => !self.values[value].dirty,
+            Op::BlockParam => dirty.is_some_and(|dirty| !dirty.contains(value)),
             Op::Convert(conversion) => !matches!(conversion, Conversion::Truncate | Conversion::Retype),
             Op::Binary(
                 BinaryOp::Shl | BinaryOp::Shr | BinaryOp::UShr | BinaryOp::RotateLeft | BinaryOp::RotateRight,

@@ -138,7 +138,7 @@ impl Generator<'_> {
 
     fn exit(&mut self, exit: Exit, operands: &[Value], edges: Vec<Edge>) {
         let data = &mut self.builder.function.blocks[self.builder.block];
-        (data.exit, data.operands, data.edges) = (exit, operands.into(), edges.into());
+        (data.exit, data.operands, data.edges) = (exit, operands.into(), edges);
     }
 
     /// An edge that passes the first `count` variables.

@@ -4,7 +4,7 @@ mod generator;
 
 use jit_ee::{Helper, MethodHandle};
 
-use super::allocate::{Allocation, Location};
+use super::allocate::Allocation;
 use super::code::{Code, Demands};
 use super::isa::Isa;
 use super::registers::{Class, Reg};
@@ -119,7 +119,7 @@ fn the_checker_finds_a_lost_reload() {
         allocation
             .moves
             .iter_mut()
-            .filter(|step| matches!(step.from, Location::Slot(_)))
+            .filter(|step| step.from.as_reg().is_none() && !allocation.variables[step.from.owner()].constant)
             .for_each(|step| step.from = step.to);
     });
     assert!(message.contains("finds"), "{message}");
@@ -127,10 +127,11 @@ fn the_checker_finds_a_lost_reload() {
 
 #[test]
 fn the_checker_finds_an_unreported_reference_and_a_reported_integer() {
-    let unreported = complaint(|_, allocation| allocation.steps.iter_mut().for_each(|step| step.gc_after.refs = 0));
+    let unreported =
+        complaint(|_, allocation| allocation.steps.iter_mut().for_each(|step| step.gc_after.0 &= u64::from(u32::MAX)));
     assert!(unreported.contains("kind: Void"), "{unreported}");
     let invented = complaint(|_, allocation| {
-        allocation.steps.iter_mut().for_each(|step| step.gc_after.refs |= !step.gc_after.byrefs & 0xFFCF)
+        allocation.steps.iter_mut().for_each(|step| step.gc_after.0 |= (!step.gc_after.0 & 0xFFCF) << 32)
     });
     assert!(invented.contains("is reported as Ref"), "{invented}");
 }

@@ -1,11 +1,15 @@
 //! One instruction as bytes, with a legacy, REX, REX2, VEX or EVEX prefix.
 
-use super::opcodes::{Form, Map, Opcode, Prefix};
+use super::opcodes::{Form, Map, Opcode, Prefix, Short};
 use crate::backend::output::RelocationTarget;
 
 /// No index.
 pub const ABSENT: u8 = 0x80;
-const REX: u8 = 0x40;
+pub const REX: u8 = 0x40;
+/// Register numbers that mean something else in ModRM and SIB.
+const WITH_SIB: u8 = 4;
+const NO_INDEX: u8 = 4;
+pub const OFFSET_ONLY: u8 = 5;
 
 /// What the ModRM byte names. Registers are hardware numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +47,7 @@ impl Fields {
 #[derive(Clone, Copy, Default)]
 struct Bytes {
     word: u64,
-    len: u8,
+    len: u32,
 }
 
 impl Bytes {
@@ -55,7 +59,7 @@ impl Bytes {
     /// Adds the low `size` bytes of a number, which must be the last thing added.
     #[inline(always)]
     fn with(self, value: i32, size: u8) -> Self {
-        Self { word: self.word | u64::from(value as u32) << (8 * self.len), len: self.len + size }
+        Self { word: self.word | u64::from(value as u32) << (8 * self.len), len: self.len + u32::from(size) }
     }
 
     #[inline(always)]
@@ -71,10 +75,25 @@ impl Bytes {
     }
 
     #[inline(always)]
+    fn after(self, byte: u32) -> Self {
+        Self { word: self.word << 8 | u64::from(byte), len: self.len + 1 }
+    }
+
+    /// Growing is a last call, so that a caller that ends here saves no registers.
+    #[inline(always)]
     fn append_to(self, out: &mut Vec<u8>) {
-        let end = out.len() + usize::from(self.len);
+        if out.capacity() - out.len() < size_of::<u64>() {
+            return self.grow_and_append_to(out);
+        }
+        let end = out.len() + self.len as usize;
         out.extend_from_slice(&self.word.to_le_bytes());
         out.truncate(end);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_and_append_to(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.word.to_le_bytes()[..self.len as usize]);
     }
 }
 
@@ -94,32 +113,44 @@ impl Extensions {
     }
 }
 
-/// Appends an instruction. The offset of a `Relative` operand is left zero, just before the immediate.
+/// Appends an instruction on two registers, each below 16.
 #[inline(always)]
-pub fn encode(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: Fields) {
-    let reg = opcode.digit.unwrap_or(fields.reg);
-    // Most instructions have at most a REX prefix, and no index.
-    let is_simple = (opcode.form - Form::W).is_empty() && opcode.prefix == Prefix::None && opcode.map == Map::One;
-    let base = match fields.rm {
-        Rm::Reg(base) | Rm::Memory { base, index: ABSENT, .. } => base,
-        Rm::Relative(_) => 0,
-        Rm::Memory { .. } => ABSENT,
+pub fn encode_between(out: &mut Vec<u8>, opcode: Short, reg: u32, rm: u32) {
+    append_short(out, opcode, reg, rm, Bytes { word: (0xC0 | (reg & 7) << 3 | rm & 7).into(), len: 1 });
+}
+
+/// The same with the memory at an offset from the second.
+#[inline(always)]
+pub fn encode_based(out: &mut Vec<u8>, opcode: Short, reg: u32, base: u32, offset: i32) {
+    const SIB_OF_STACK: u32 = 0x24;
+    let (low, word) = ((base & 7) as u8, u64::from(offset as u32));
+    let (mode, mut rest) = match offset {
+        0 if low != OFFSET_ONLY => (0, Bytes { word, len: 0 }),
+        -0x80..0x80 => (0x40, Bytes { word, len: 1 }),
+        _ => (0x80, Bytes { word, len: 4 }),
     };
-    if !is_simple || reg | base >= 16 {
-        return encode_any(out, avx, opcode, &fields);
+    if low == WITH_SIB {
+        rest = rest.after(SIB_OF_STACK);
     }
-    let (tail, rex) =
-        (operand(reg, fields.rm, 0), u8::from(opcode.form.contains(Form::W)) << 3 | reg >> 3 << 2 | base >> 3);
-    let prepend = |byte: u8, rest: Bytes| Bytes { word: rest.word << 8 | u64::from(byte), len: rest.len + 1 };
-    let bytes = prepend(opcode.byte, tail);
-    if rex == 0 { bytes } else { prepend(REX | rex, bytes) }.append_to(out);
-    if opcode.immediate_bytes != 0 {
-        Bytes::default().with(fields.immediate, opcode.immediate_bytes).append_to(out);
+    append_short(out, opcode, reg, base, rest.after(mode | (reg & 7) << 3 | base & 7));
+}
+
+#[inline(always)]
+fn append_short(out: &mut Vec<u8>, opcode: Short, reg: u32, rm: u32, operand: Bytes) {
+    let (rex, bytes) = (u32::from(opcode.rex) | (reg & 8) >> 1 | rm >> 3, operand.after(opcode.byte.into()));
+    if rex == 0 { bytes.append_to(out) } else { bytes.after(rex | u32::from(REX)).append_to(out) }
+}
+
+#[inline(always)]
+pub fn encode_immediate(out: &mut Vec<u8>, value: i32, size: u8) {
+    if size != 0 {
+        Bytes::default().with(value, size).append_to(out);
     }
 }
 
-#[inline(never)]
-fn encode_any(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: &Fields) {
+/// Appends any instruction. The offset of a `Relative` operand is left zero, just before the immediate.
+#[inline(always)]
+pub fn encode(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: &Fields) {
     let (mut head, reg) = (Bytes::default(), opcode.digit.unwrap_or(fields.reg));
     let extensions = match fields.rm {
         Rm::Reg(base) => Extensions { reg, index: 0, base },
@@ -139,9 +170,7 @@ fn encode_any(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: &Fields) {
     if !opcode.form.contains(Form::BARE) {
         operand(reg, fields.rm, offset_shift).append_to(out);
     }
-    if opcode.immediate_bytes != 0 {
-        Bytes::default().with(fields.immediate, opcode.immediate_bytes).append_to(out);
-    }
+    encode_immediate(out, fields.immediate, opcode.immediate_bytes);
 }
 
 #[inline(always)]
@@ -158,10 +187,7 @@ fn legacy_prefix(bytes: &mut Bytes, opcode: Opcode, rm: Rm, extensions: Extensio
         bytes.push(0xD5);
         return bytes.push((opcode.map as u8) << 7 | extensions.bits(4) << 4 | low);
     }
-    // Without REX, byte registers 4 to 7 are the second bytes of the first four.
-    let names_low_byte = form.intersects(Form::BYTE_REG | Form::BYTE_RM)
-        && (form.contains(Form::BYTE_REG) && extensions.reg >= 4
-            || form.contains(Form::BYTE_RM) && matches!(rm, Rm::Reg(4..)));
+    let names_low_byte = opcode.names_low_byte(extensions.reg, matches!(rm, Rm::Reg(_)).then_some(extensions.base));
     bytes.push_if(low != 0 || names_low_byte, REX | low);
     if opcode.map != Map::One {
         bytes.push(0x0F);
@@ -204,9 +230,6 @@ fn vector_prefix(bytes: &mut Bytes, opcode: Opcode, fields: &Fields, extensions:
 /// ModRM, SIB and the offset.
 #[inline(always)]
 fn operand(reg: u8, rm: Rm, offset_shift: u32) -> Bytes {
-    const WITH_SIB: u8 = 4;
-    const NO_INDEX: u8 = 4;
-    const OFFSET_ONLY: u8 = 5;
     let reg = (reg & 7) << 3;
     match rm {
         Rm::Reg(number) => Bytes::of(0xC0 | reg | number & 7),
@@ -230,6 +253,16 @@ fn operand(reg: u8, rm: Rm, offset_shift: u32) -> Bytes {
 /// Appends an instruction whose opcode holds the register, such as `push`.
 #[inline(always)]
 pub fn encode_with_register(out: &mut Vec<u8>, opcode: Opcode, number: u8) {
+    if number >= 16 || opcode.map != Map::One {
+        return encode_any_with_register(out, opcode, number);
+    }
+    let rex = if opcode.form.contains(Form::W) { Short::REX_W } else { 0 } | number >> 3;
+    let bytes = Bytes::of(opcode.byte + (number & 7));
+    if rex == 0 { bytes.append_to(out) } else { bytes.after((REX | rex).into()).append_to(out) }
+}
+
+#[inline(never)]
+fn encode_any_with_register(out: &mut Vec<u8>, opcode: Opcode, number: u8) {
     let mut bytes = Bytes::default();
     legacy_prefix(&mut bytes, opcode, Rm::Reg(number), Extensions { reg: 0, index: 0, base: number });
     bytes.push(opcode.byte + (number & 7));

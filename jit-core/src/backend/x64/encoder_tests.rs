@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::encoder::{ABSENT, Fields, Rm, encode, encode_with_register};
+use super::encoder::{ABSENT, Fields, Rm, encode, encode_based, encode_between, encode_with_register};
 use super::opcodes::*;
 use super::select::intrinsics::opcode_of;
 use crate::ir::Type::{self, *};
@@ -187,7 +187,7 @@ fn cases() -> Vec<(Vec<u8>, String)> {
             let fields = Fields { vvvv: if has_third { vvvv } else { 0 }, immediate: 5, ..Fields::new(reg, rm) };
             if let Some(text) = expected(opcode, &template, &fields, avx) {
                 let mut bytes = Vec::new();
-                encode(&mut bytes, avx, opcode, fields);
+                encode(&mut bytes, avx, opcode, &fields);
                 cases.push((bytes, text));
             }
         }
@@ -203,6 +203,24 @@ fn cases() -> Vec<(Vec<u8>, String)> {
         }
     }
     cases
+}
+
+#[test]
+fn the_quick_encoders_agree_with_the_general_one() {
+    for (opcode, reg, rm) in
+        [I32, I64].into_iter().flat_map(|ty| (0..256).map(move |pair| (LEA.short(ty), pair / 16, pair % 16)))
+    {
+        for offset in [None].into_iter().chain([0, 1, 127, 128, -128, -129, i32::MIN].map(Some)) {
+            let (mut quick, mut general) = (Vec::new(), Vec::new());
+            match offset {
+                Some(offset) => encode_based(&mut quick, opcode, reg, rm, offset),
+                None => encode_between(&mut quick, opcode, reg, rm),
+            }
+            let place = offset.map_or(Rm::Reg(rm as u8), |offset| Rm::at(rm as u8, offset));
+            encode(&mut general, false, opcode.opcode(), &Fields::new(reg as u8, place));
+            assert_eq!(quick, general, "{opcode:?} {reg} {place:?}");
+        }
+    }
 }
 
 /// LLVM's text for each instruction.
@@ -267,7 +285,7 @@ fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
             let rm = if reads_memory { Rm::at(0, 0) } else { Rm::Reg(0) };
             let mut bytes = Vec::new();
             let opcode = if size == V512 { opcode.with(Form::NEEDS_EVEX) } else { opcode };
-            encode(&mut bytes, true, opcode, Fields { immediate: IMMEDIATE, ..Fields::new(1, rm) });
+            encode(&mut bytes, true, opcode, &Fields { immediate: IMMEDIATE, ..Fields::new(1, rm) });
             cases.push((bytes, intrinsic));
         }
     }

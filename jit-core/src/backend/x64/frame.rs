@@ -3,7 +3,6 @@
 //! From the top, a frame is: the return address, `rbp` if it is the frame pointer, the other saved registers, and the rest.
 
 use jit_ee::Helper;
-use smallvec::SmallVec;
 
 use super::encoder::Rm;
 use super::op::Cc;
@@ -45,21 +44,31 @@ pub fn shape(request: &FrameRequest) -> FrameShape {
     FrameShape { saved: request.saved, size, frame_pointer, incoming: (size + above) as i32 }
 }
 
-/// Unwind codes, collected in the order of their instructions.
+/// Unwind codes, which are listed last instruction first, and so are collected from the end of a buffer.
 struct Unwind {
     start: u32,
     frame_register: u8,
-    /// Last entry first, as a reversed list.
-    reversed: SmallVec<[[u8; 2]; 12]>,
+    bytes: [u8; Self::CAPACITY],
+    first: usize,
 }
 
 impl Unwind {
+    /// Holds the header, seven pushes, the largest allocation and the frame pointer.
+    const CAPACITY: usize = 32;
+
     fn new(writer: &Writer) -> Self {
-        Self { start: writer.0.offset(), frame_register: 0, reversed: SmallVec::new() }
+        Self { start: writer.0.offset(), frame_register: 0, bytes: [0; _], first: Self::CAPACITY }
     }
 
+    #[inline]
+    fn prepend(&mut self, entry: [u8; 2]) {
+        self.first -= entry.len();
+        self.bytes[self.first..][..entry.len()].copy_from_slice(&entry);
+    }
+
+    #[inline]
     fn note(&mut self, writer: &Writer, op: u8, info: u8) {
-        self.reversed.push([(writer.0.offset() - self.start) as u8, op | info << 4]);
+        self.prepend([(writer.0.offset() - self.start) as u8, op | info << 4]);
     }
 
     fn allocation(&mut self, writer: &Writer, size: u32) {
@@ -67,18 +76,20 @@ impl Unwind {
             return self.note(writer, unwind_op::ALLOCATE_SMALL, (size / WORD - 1) as u8);
         }
         match u16::try_from(size / WORD) {
-            Ok(words) => self.reversed.push(words.to_le_bytes()),
-            Err(_) => self.reversed.extend([((size >> 16) as u16).to_le_bytes(), (size as u16).to_le_bytes()]),
+            Ok(words) => self.prepend(words.to_le_bytes()),
+            Err(_) => [size >> 16, size].into_iter().for_each(|half| self.prepend((half as u16).to_le_bytes())),
         }
         self.note(writer, unwind_op::ALLOCATE_LARGE, (size / WORD > u16::MAX.into()).into());
     }
 
-    fn finish(self) -> UnwindInfo {
+    #[inline]
+    fn finish(mut self) -> UnwindInfo {
         const VERSION: u8 = 1;
-        let prolog_size = self.reversed.last().map_or(0, |last| last[0]);
-        let mut info = UnwindInfo::from_slice(&[VERSION, prolog_size, self.reversed.len() as u8, self.frame_register]);
-        self.reversed.iter().rev().for_each(|entry| info.extend_from_slice(entry));
-        info
+        let (prolog_size, count) =
+            (self.bytes.get(self.first).map_or(0, |&last| last), (Self::CAPACITY - self.first) / 2);
+        self.prepend([count as u8, self.frame_register]);
+        self.prepend([VERSION, prolog_size]);
+        UnwindInfo::from_slice(&self.bytes[self.first..])
     }
 }
 
@@ -110,11 +121,12 @@ impl Writer<'_, '_> {
             self.zero_frame(frame.zeroed.start, frame.zeroed.end);
         }
         if let Some((reg, offset)) = frame.context {
-            self.op(opcodes::store(Type::I64), reg, self.frame(offset));
+            self.based(opcodes::MOV_STORE.short(Type::I64), reg, self.in_frame(offset));
         }
         Ok(unwind.finish())
     }
 
+    #[inline(always)]
     fn push(&mut self, reg: Reg, unwind: &mut Unwind) {
         self.with_register(opcodes::PUSH, reg);
         unwind.note(self, unwind_op::PUSH, reg.number());
@@ -124,7 +136,7 @@ impl Writer<'_, '_> {
         if size == WORD {
             self.with_register(opcodes::PUSH, RAX);
         } else {
-            self.alu(Alu::Sub, Type::I64, register(RSP), size as i32);
+            self.alu_register(Alu::Sub, Type::I64, RSP, size as i32);
         }
         unwind.allocation(self, size);
     }
@@ -132,7 +144,7 @@ impl Writer<'_, '_> {
     fn zero_frame(&mut self, mut start: i32, end: i32) {
         if end - start == WORD as i32 {
             self.integer(RAX, 0, false);
-            return self.op(opcodes::store(Type::I64), RAX, self.frame(start));
+            return self.based(opcodes::MOV_STORE.short(Type::I64), RAX, self.in_frame(start));
         }
         let ty = if end - start >= Type::V256.size() as i32 && self.has_avx() { Type::V256 } else { Type::V128 };
         let step = ty.size() as i32;
@@ -140,14 +152,14 @@ impl Writer<'_, '_> {
         if end - start > MOST_ZEROING_STORES * step {
             let looped = (end - start) / (2 * step) * (2 * step);
             start += looped;
-            let Rm::Memory { base, offset, .. } = self.frame(start) else { unreachable!("the frame is memory") };
+            let (base, offset) = self.in_frame(start);
             self.integer(RAX, i64::from(-looped) as u64, false);
             self.repeat_while(Cc::NOT_EQUAL, |writer| {
                 for offset in [offset, offset + step] {
                     writer.op(
                         opcodes::store(ty),
                         SCRATCH_VECTOR,
-                        Rm::Memory { base, index: RAX.number(), scale: 1, offset },
+                        Rm::Memory { base: base.number(), index: RAX.number(), scale: 1, offset },
                     );
                 }
                 writer.alu(Alu::Add, Type::I64, register(RAX), 2 * step);
@@ -169,12 +181,14 @@ impl Writer<'_, '_> {
             Some(offset) => self.op(opcodes::LEA.wide(Type::I64), RSP, Rm::at(RBP.number(), size as i32 - offset)),
             None => self.release(size, tail),
         }
-        let pushed: SmallVec<[Reg; 8]> = Reg::each(Class::General, saved.of(Class::General)).collect();
-        pushed
-            .into_iter()
-            .rev()
-            .chain(frame_pointer.map(|_| RBP))
-            .for_each(|reg| self.with_register(opcodes::POP, reg));
+        let mut pushed = saved.of(Class::General);
+        while let Some(number) = pushed.checked_ilog2() {
+            self.with_register(opcodes::POP, Reg::new(Class::General, number as u8));
+            pushed ^= 1 << number;
+        }
+        if frame_pointer.is_some() {
+            self.with_register(opcodes::POP, RBP);
+        }
         if !tail {
             self.0.bytes.push(RET);
         }
@@ -184,7 +198,7 @@ impl Writer<'_, '_> {
         match size {
             0 => {}
             WORD if !has_arguments => self.with_register(opcodes::POP, RCX),
-            _ => self.alu(Alu::Add, Type::I64, register(RSP), size as i32),
+            _ => self.alu_register(Alu::Add, Type::I64, RSP, size as i32),
         }
     }
 

@@ -43,10 +43,12 @@ impl Isa for X64 {
         registers::file(target, frame_pointer, few)
     }
 
+    #[inline(always)]
     fn argument_register(location: Location) -> Reg {
         registers::argument(location)
     }
 
+    #[inline(always)]
     fn result_register(location: Location) -> Reg {
         registers::result(location)
     }
@@ -59,6 +61,7 @@ impl Isa for X64 {
         if target.has(Features::AVX) { Type::V256 } else { Type::V128 }
     }
 
+    #[inline(always)]
     fn select(selector: &mut Selector<Self>, value: Value, inst: &Inst) -> Result<()> {
         selector.select(value, inst)
     }
@@ -71,18 +74,22 @@ impl Isa for X64 {
         selector.select_switch(index);
     }
 
+    #[inline(always)]
     fn select_call(selector: &mut Selector<Self>, call: &CallSite) -> Result<()> {
         selector.call(call)
     }
 
+    #[inline(always)]
     fn address(selector: &mut Selector<Self>, pointer: Value, offset: i32) -> Address {
         selector.address(pointer, offset)
     }
 
+    #[inline(always)]
     fn load(selector: &mut Selector<Self>, ty: Type, to: VReg, address: Address) {
         selector.load(ty, to, address);
     }
 
+    #[inline(never)]
     fn store(selector: &mut Selector<Self>, ty: Type, from: VReg, address: Address) {
         selector.store(ty, from, address);
     }
@@ -128,6 +135,7 @@ impl Isa for X64 {
         Writer(assembler).encode(op, operands);
     }
 
+    #[inline(always)]
     fn copy(assembler: &mut Assembler, ty: Type, to: Spot, from: Spot, keep_flags: bool) {
         Writer(assembler).copy(ty, to, from, keep_flags);
     }
@@ -136,10 +144,12 @@ impl Isa for X64 {
         Writer(assembler).swap(ty, a, b);
     }
 
+    #[inline(always)]
     fn jump(assembler: &mut Assembler, label: Label) {
         Writer(assembler).jump(label);
     }
 
+    #[inline(always)]
     fn branch(assembler: &mut Assembler, op: &Op, _operands: &[Operand], when: bool, label: Label) {
         let Op::Branch(cc) = *op else { unreachable!("{op:?} is no branch") };
         Writer(assembler).jump_if(if when { cc } else { cc.negated() }, label);
@@ -162,10 +172,12 @@ impl Isa for X64 {
         assembler.bytes.push(NOP);
     }
 
+    #[inline(always)]
     fn reference_size(kind: u32, distance: i32) -> u8 {
         writer::reference_size(kind, distance)
     }
 
+    #[inline(always)]
     fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
         writer::write_reference(kind, distance, bytes);
     }

@@ -1,9 +1,9 @@
 //! What the machine instructions of x64 do.
 
-use super::opcodes::Opcode;
+use super::opcodes::{Opcode, Short};
 use crate::backend::code::{Address, Label, VReg};
 use crate::backend::runtime::EntryPoint;
-use crate::ir::{Cond, Transition, Type};
+use crate::ir::{Cond, Local, Type};
 
 /// The values of [`crate::backend::code::Operand::field`].
 pub mod field {
@@ -57,9 +57,14 @@ pub struct Instruction {
     pub immediate: i32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub enum Op {
     Plain(Instruction),
+    /// `[base, value]` or `[base] -> value`, at an offset. Most instructions are this or the next.
+    Based(Short, i32),
+    /// `[value]` or `-> value`
+    Local(Short, Local, i32),
     /// Writes only the lowest lane of its result, so that is zeroed first to cut the dependency on it.
     Partial(Instruction),
     /// `[a, b] -> sum`, or `[a] -> sum` with an immediate: whichever of `add`, `inc` and `lea` suits the registers.
@@ -92,15 +97,8 @@ pub enum Op {
     CallIndirect(Instruction),
     /// Through the cell at this constant address, or else at the one in the cell register.
     CallCell(Option<VReg>),
-    Unmanaged(Box<Unmanaged>),
+    /// An index into [`crate::backend::code::Code::unmanaged`]. A computed address is in `rax`.
+    Unmanaged(u32),
     Barrier(EntryPoint),
     TailJump(EntryPoint),
-}
-
-#[derive(Debug)]
-pub struct Unmanaged {
-    /// Without it, the code address is in `rax`.
-    pub entry: Option<EntryPoint>,
-    pub transition: Transition,
-    pub stop_for_gc: EntryPoint,
 }

@@ -124,12 +124,47 @@ impl Opcode {
         }
     }
 
+    /// Whether it needs a REX prefix for these registers, since without one, byte registers 4 to 7 are the second bytes
+    /// of the first four.
+    #[inline(always)]
+    pub fn names_low_byte(&self, reg: u8, rm: Option<u8>) -> bool {
+        self.form.intersects(Form::BYTE_REG | Form::BYTE_RM)
+            && (self.form.contains(Form::BYTE_REG) && reg >= 4 || self.form.contains(Form::BYTE_RM) && rm >= Some(4))
+    }
+
+    /// Of an opcode of one byte with no prefix, for a type that [`Short::suits`].
+    #[inline]
+    pub const fn short(self, ty: Type) -> Short {
+        Short { byte: self.byte, rex: if matches!(ty, Type::I32) { 0 } else { Short::REX_W } }
+    }
+
     /// An operation on the lowest lane, of type `F32` or `F64`.
     pub const fn scalar(byte: u8, ty: Type) -> Self {
         match ty {
             Type::F32 => Self::vector(Prefix::F3, Map::M0F, byte).memory(4),
             _ => Self::vector(Prefix::F2, Map::M0F, byte).with(Form::EVEX_W).memory(8),
         }
+    }
+}
+
+/// An opcode of one byte for 32 or 64 bits, which is quick to encode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Short {
+    pub byte: u8,
+    /// Its bits of the REX prefix.
+    pub rex: u8,
+}
+
+impl Short {
+    pub const REX_W: u8 = 8;
+
+    #[inline]
+    pub const fn suits(ty: Type) -> bool {
+        matches!(ty, Type::I32 | Type::I64 | Type::Ref | Type::ByRef)
+    }
+
+    pub const fn opcode(self) -> Opcode {
+        one(self.byte).wide(if self.rex == 0 { Type::I32 } else { Type::I64 })
     }
 }
 

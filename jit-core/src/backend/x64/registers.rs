@@ -30,6 +30,7 @@ const FIRST_SIXTEEN: u32 = 0xFFFF;
 /// k0 cannot mask an instruction.
 const MASKS: u32 = 0xFE;
 
+#[inline]
 pub fn file(target: Target, frame_pointer: bool, few: bool) -> RegisterFile {
     let reserved = RSP.bit() | if frame_pointer { RBP.bit() } else { 0 };
     let count = |feature| if target.has(feature) { u32::MAX } else { FIRST_SIXTEEN };
@@ -49,14 +50,18 @@ pub fn file(target: Target, frame_pointer: bool, few: bool) -> RegisterFile {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn argument(location: Location) -> Reg {
+    if let Location::Integer(index) = location { ARGUMENTS[usize::from(index)] } else { other_argument(location) }
+}
+
+#[inline(never)]
+fn other_argument(location: Location) -> Reg {
     match location {
-        Location::Integer(index) => ARGUMENTS[usize::from(index)],
         Location::Float(index) => Reg::new(Class::Vector, index),
         Location::StubContext | Location::PInvokeTarget => R10,
         Location::PInvokeCookie => R11,
-        Location::Stack(_) | Location::ReturnBuffer => unreachable!("x64 has no register for {location:?}"),
+        _ => unreachable!("x64 has no register for {location:?}"),
     }
 }
 
@@ -64,6 +69,6 @@ pub fn argument(location: Location) -> Reg {
 pub fn result(location: Location) -> Reg {
     match location {
         Location::Integer(index) => RESULTS[usize::from(index)],
-        _ => argument(location),
+        _ => other_argument(location),
     }
 }

@@ -1,12 +1,12 @@
 //! The code for each [`Op`].
 
-use super::encoder::{Fields, Rm};
+use super::encoder::{self, Fields, REX, Rm};
 use super::frame::PAGE_BYTES;
-use super::op::{Cc, Instruction, Op, Unmanaged};
-use super::opcodes::{self, Alu, Form, Map, Opcode, scalar};
+use super::op::{Cc, Instruction, Op, field};
+use super::opcodes::{self, Alu, Form, Map, Opcode, Prefix, Short, scalar};
 use super::registers::{R11, RAX, RBP, RCX, RSP, SCRATCH_VECTOR};
-use super::writer::{Writer, register};
-use crate::backend::code::{Label, Operand};
+use super::writer::{REX_REGISTERS, Writer, register};
+use crate::backend::code::{Address, Base, Label, Operand, Unmanaged, VReg};
 use crate::backend::frame::STACK_ALIGNMENT;
 use crate::backend::registers::{Class, Reg};
 use crate::backend::runtime::EntryPoint;
@@ -16,12 +16,36 @@ use crate::ir::{Cond, Type};
 const LONGEST_CHAIN: usize = 3;
 const TWO_BYTE_NOP: [u8; 2] = [0x66, 0x90];
 
+#[inline(always)]
+fn has_accumulator_form(opcode: &Opcode, rm: u8) -> bool {
+    matches!(opcode.byte, 0x80 | 0x81) && rm == RAX.number()
+}
+
 impl Writer<'_, '_> {
     #[inline(always)]
     pub fn encode(&mut self, op: &Op, operands: &[Operand]) {
-        match op {
-            Op::Plain(instruction) => self.plain(instruction, operands),
+        match (op, operands) {
+            (&Op::Based(opcode, offset), [base, value]) => self.based(opcode, value.reg, (base.reg, offset)),
+            (&Op::Local(opcode, local, offset), [value]) => self.based(opcode, value.reg, self.in_local(local, offset)),
+            (Op::Plain(instruction), _) => self.plain(instruction, operands),
+            (&Op::Call(entry), _) => {
+                self.call(entry);
+                self.0.returned();
+            }
+            (&Op::Barrier(entry), _) => self.call(entry),
+            (&Op::TestZero { ty, equality }, [operand]) => self.test_zero(ty, equality, operand),
+            (&Op::Add(ty, Some(immediate)), [a, sum]) => self.add_immediate(ty, sum.reg, a.reg, immediate),
             _ => self.sequence(op, operands),
+        }
+    }
+
+    #[inline(always)]
+    fn test_zero(&mut self, ty: Type, equality: bool, &Operand { vreg, reg, .. }: &Operand) {
+        match reg {
+            Reg::NONE => self.alu(Alu::Compare, ty, self.frame(self.0.slot(vreg)), 0),
+            _ if equality && self.0.flags_from == (self.0.offset(), reg, ty.size()) => {}
+            _ if Short::suits(ty) => self.between(opcodes::TEST.short(ty), reg, reg),
+            _ => self.op(opcodes::TEST.sized(ty), reg, register(reg)),
         }
     }
 
@@ -29,28 +53,14 @@ impl Writer<'_, '_> {
     fn sequence(&mut self, op: &Op, operands: &[Operand]) {
         let reg = |index: usize| operands[index].reg;
         match *op {
-            Op::Plain(ref instruction) => self.plain(instruction, operands),
             Op::Partial(ref instruction) => self.partial(instruction, operands),
-            Op::Add(ty, Some(immediate)) => self.add_immediate(ty, reg(1), reg(0), immediate),
             Op::Add(ty, None) => self.add(ty, reg(2), reg(0), reg(1)),
-            Op::TestZero { ty, .. } if !reg(0).is_some() => {
-                self.alu(Alu::Compare, ty, self.frame(self.0.slot(operands[0].vreg)), 0)
-            }
-            Op::TestZero { ty, equality } => {
-                if !equality || self.0.flags_from != (self.0.offset(), reg(0), ty.size()) {
-                    self.op(opcodes::TEST.sized(ty), reg(0), register(reg(0)));
-                }
-            }
             Op::ByteSwap(ty) => self.with_register(opcodes::BSWAP.wide(ty), reg(0)),
             Op::Set(cc) => self.set(cc, reg(0)),
             Op::MoveIf(cc, ty) => self.unless(cc.negated(), |writer| writer.move_register(ty, reg(0), reg(1))),
             Op::SaturatingConvert { float, integer } => self.saturating_convert(float, integer, reg(1), reg(0)),
             Op::StackAlloc { zeroed } => self.stack_alloc(reg(0), zeroed),
             Op::ThrowIf(cc, label) => self.jump_if(cc, label),
-            Op::Call(entry) => {
-                self.call(entry);
-                self.0.returned();
-            }
             Op::CallIndirect(ref instruction) => {
                 self.plain(instruction, operands);
                 self.0.returned();
@@ -64,35 +74,82 @@ impl Writer<'_, '_> {
                 self.unary(opcodes::CALL, Rm::at(R11.number(), 0), 0);
                 self.0.returned();
             }
-            Op::Unmanaged(ref call) => self.unmanaged(call),
-            Op::Barrier(entry) => self.call(entry),
+            Op::Unmanaged(index) => self.unmanaged(&self.0.code().unmanaged[index as usize]),
             Op::TailJump(entry) => self.tail_jump(entry),
-            Op::Branch(_) | Op::Switch => unreachable!("{op:?} ends a block"),
+            _ => unreachable!("{op:?} is no sequence"),
         }
+    }
+
+    /// Most have one opcode byte, no prefix but REX, and no index.
+    #[inline(never)]
+    fn plain(&mut self, instruction: &Instruction, operands: &[Operand]) {
+        const SHORT_FORMS: Form = Form::W.union(Form::BYTE_REG).union(Form::BYTE_RM);
+        let (opcode, mut codes) = (&instruction.opcode, [0; field::COUNT]);
+        for operand in operands {
+            codes[usize::from(operand.field) % field::COUNT] = operand.reg.code() as u8;
+        }
+        let reg = Reg::from_code(opcode.digit.unwrap_or(codes[usize::from(field::REG)]).into());
+        let (rm, offset) = match instruction.memory {
+            None => (Reg::from_code(codes[usize::from(field::RM)].into()), None),
+            Some(Address { base: Base::Reg(_), index: VReg::NONE, offset, .. }) => {
+                (Reg::from_code(codes[usize::from(field::BASE)].into()), Some(offset))
+            }
+            Some(Address { base: Base::Local(local), index: VReg::NONE, offset, .. }) => {
+                let (base, offset) = self.in_local(local, offset);
+                (base, Some(offset))
+            }
+            Some(_) => (Reg::NONE, None),
+        };
+        if reg.code() | rm.code() >= REX_REGISTERS
+            || !SHORT_FORMS.contains(opcode.form)
+            || (opcode.map, opcode.prefix) != (Map::One, Prefix::None)
+            || (offset.is_none() && has_accumulator_form(opcode, rm.number()))
+        {
+            return self.any_plain(instruction, operands);
+        }
+        let mut short = opcode.short(if opcode.form.contains(Form::W) { Type::I64 } else { Type::I32 });
+        if opcode.names_low_byte(reg.number(), offset.is_none().then_some(rm.number())) {
+            short.rex |= REX;
+        }
+        match offset {
+            Some(offset) => encoder::encode_based(&mut self.0.bytes, short, reg.code(), rm.code(), offset),
+            None => encoder::encode_between(&mut self.0.bytes, short, reg.code(), rm.code()),
+        }
+        encoder::encode_immediate(&mut self.0.bytes, instruction.immediate, opcode.immediate_bytes);
+        self.note_arithmetic(opcode, reg.number(), offset.is_none().then_some(rm.number()));
     }
 
     #[inline(never)]
-    fn plain(&mut self, instruction: &Instruction, operands: &[Operand]) {
-        let (opcode, fields) = (instruction.opcode, self.resolve(instruction, operands));
-        if opcode.map == Map::One && opcode.byte < 0x84 && !opcode.form.intersects(Form::WORD | Form::LOCK) {
-            return self.arithmetic(opcode, fields);
-        }
-        self.fields_inline(opcode, fields);
+    fn any_plain(&mut self, instruction: &Instruction, operands: &[Operand]) {
+        let fields = self.resolve(instruction, operands);
+        self.arithmetic(instruction.opcode, fields);
     }
 
     /// Takes the short forms that the accumulator has, and notes which register the flags describe.
+    #[inline(always)]
     fn arithmetic(&mut self, opcode: Opcode, fields: Fields) {
-        let (operation, written) = match (opcode.byte, opcode.digit, fields.rm) {
-            (0x80.., Some(digit), Rm::Reg(number)) => (digit, number),
-            (..0x40, None, _) if opcode.byte & 7 == 3 => (opcode.byte >> 3, fields.reg),
-            _ => return self.fields(opcode, fields),
-        };
-        if matches!(opcode.byte, 0x80 | 0x81) && written == RAX.number() {
-            self.fields(Opcode { byte: operation * 8 + 4 + (opcode.byte & 1), ..opcode.with(Form::BARE) }, fields);
+        if opcode.map != Map::One || opcode.form.intersects(Form::WORD | Form::LOCK) {
+            return self.fields(opcode, fields);
+        }
+        let rm = if let Rm::Reg(number) = fields.rm { Some(number) } else { None };
+        if rm.is_some_and(|rm| has_accumulator_form(&opcode, rm)) {
+            let byte = opcode.digit.unwrap_or(0) * 8 + 4 + (opcode.byte & 1);
+            self.fields(Opcode { byte, ..opcode.with(Form::BARE) }, fields);
         } else {
             self.fields(opcode, fields);
         }
-        if operation != Alu::Compare as u8 && opcode.byte & 1 == 1 {
+        self.note_arithmetic(&opcode, fields.reg, rm);
+    }
+
+    /// Notes which register the flags describe, if the one-byte opcode is that of an [`Alu`] operation on one.
+    #[inline(always)]
+    fn note_arithmetic(&mut self, opcode: &Opcode, reg: u8, rm: Option<u8>) {
+        let (operation, written) = match (opcode.byte, opcode.digit, rm) {
+            (0x81 | 0x83, Some(digit), Some(rm)) => (digit, rm),
+            (..0x40, None, _) if opcode.byte & 7 == 3 => (opcode.byte >> 3, reg),
+            _ => return,
+        };
+        if operation != Alu::Compare as u8 {
             self.note_flags(Reg::new(Class::General, written), if opcode.form.contains(Form::W) { 8 } else { 4 });
         }
     }
@@ -113,11 +170,23 @@ impl Writer<'_, '_> {
         self.fields(instruction.opcode, fields);
     }
 
+    #[inline(always)]
     fn add_immediate(&mut self, ty: Type, to: Reg, from: Reg, immediate: i32) {
+        if to == from {
+            self.add_in_place(ty, to, immediate)
+        } else {
+            self.based(opcodes::LEA.short(ty), to, (from, immediate))
+        }
+    }
+
+    #[inline(never)]
+    fn add_in_place(&mut self, ty: Type, to: Reg, immediate: i32) {
         match immediate {
-            _ if to != from => return self.op(opcodes::LEA.wide(ty), to, Rm::at(from.number(), immediate)),
-            1 => self.unary(opcodes::INC.wide(ty), register(to), 0),
-            -1 => self.unary(opcodes::DEC.wide(ty), register(to), 0),
+            1 | -1 => {
+                let opcode = if immediate == 1 { opcodes::INC } else { opcodes::DEC };
+                self.between(opcode.short(ty), Reg::from_code(opcode.digit.unwrap_or(0).into()), to);
+            }
+            _ if to != RAX => self.alu_register(Alu::Add, ty, to, immediate),
             _ => {
                 self.arithmetic(Alu::Add.immediate(ty, immediate), Fields { immediate, ..Fields::new(0, register(to)) })
             }
@@ -127,7 +196,7 @@ impl Writer<'_, '_> {
 
     fn add(&mut self, ty: Type, to: Reg, a: Reg, b: Reg) {
         if to == a || to == b {
-            self.op(Alu::Add.load(ty), to, register(if to == a { b } else { a }));
+            self.between(Alu::Add.load(Type::I32).short(ty), to, if to == a { b } else { a });
             return self.note_flags(to, ty.size());
         }
         // As a base, rbp and r13 need an offset byte.

@@ -2,9 +2,9 @@
 
 use jit_ee::RelocKind;
 
-use super::encoder::{self, ABSENT, Fields, Rm};
+use super::encoder::{self, ABSENT, Fields, OFFSET_ONLY, Rm};
 use super::op::{Cc, Instruction, field};
-use super::opcodes::{self, Alu, Opcode};
+use super::opcodes::{self, Alu, Opcode, Short};
 use super::registers::{RAX, RBP, RSP, SCRATCH_VECTOR};
 use crate::backend::code::{Address, Base, Constant, Label, Operand};
 use crate::backend::emit::Assembler;
@@ -12,7 +12,7 @@ use crate::backend::isa::Spot;
 use crate::backend::output::RelocationTarget;
 use crate::backend::registers::{Class, Reg};
 use crate::backend::runtime::EntryPoint;
-use crate::ir::Type;
+use crate::ir::{Local, Type};
 use crate::target::Features;
 
 /// The kinds of reference to a label. Those below `JUMP` are condition codes.
@@ -21,6 +21,8 @@ const JUMP: u32 = 16;
 const ADDRESS: u32 = 32;
 const SHORT_JUMP_BYTES: u8 = 2;
 
+/// How many registers an instruction can name with no more than a REX prefix.
+pub const REX_REGISTERS: u32 = 16;
 const CALL_RELATIVE: u8 = 0xE8;
 const JUMP_RELATIVE: u8 = 0xE9;
 
@@ -43,7 +45,7 @@ pub fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
     }
     let (head, field) = bytes.split_at_mut(bytes.len() - 4);
     match kind {
-        ADDRESS.. => head.copy_from_slice(&[0x48 | code >> 3 << 2, opcodes::LEA.byte, (code & 7) << 3 | 5]),
+        ADDRESS.. => head.copy_from_slice(&[0x48 | code >> 3 << 2, opcodes::LEA.byte, (code & 7) << 3 | OFFSET_ONLY]),
         JUMP => head[0] = JUMP_RELATIVE,
         _ => head.copy_from_slice(&[0x0F, 0x80 + code]),
     }
@@ -65,20 +67,39 @@ impl Writer<'_, '_> {
 
     #[inline(never)]
     pub fn fields(&mut self, opcode: Opcode, fields: Fields) {
-        self.fields_inline(opcode, fields);
-    }
-
-    /// For the few places through which most instructions pass.
-    #[inline(always)]
-    pub fn fields_inline(&mut self, opcode: Opcode, fields: Fields) {
         let avx = self.has_avx();
-        encoder::encode(&mut self.0.bytes, avx, opcode, fields);
+        encoder::encode(&mut self.0.bytes, avx, opcode, &fields);
         if let Rm::Relative(target) = fields.rm {
             self.relocate(target, opcode.immediate_bytes);
         }
     }
 
+    /// An instruction on two general registers.
+    #[inline(never)]
+    pub fn between(&mut self, opcode: Short, reg: Reg, rm: Reg) {
+        if reg.code() | rm.code() >= REX_REGISTERS {
+            return self.extended(opcode, reg, rm, None);
+        }
+        encoder::encode_between(&mut self.0.bytes, opcode, reg.code(), rm.code());
+    }
+
+    /// An instruction on a general register and the memory at an offset from another.
+    #[inline(never)]
+    pub fn based(&mut self, opcode: Short, reg: Reg, (base, offset): (Reg, i32)) {
+        if reg.code() | base.code() >= REX_REGISTERS {
+            return self.extended(opcode, reg, base, Some(offset));
+        }
+        encoder::encode_based(&mut self.0.bytes, opcode, reg.code(), base.code(), offset);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn extended(&mut self, opcode: Short, reg: Reg, rm: Reg, offset: Option<i32>) {
+        self.op(opcode.opcode(), reg, offset.map_or(register(rm), |offset| Rm::at(rm.number(), offset)));
+    }
+
     /// For the four bytes that come before the last `trailing` ones.
+    #[inline]
     fn relocate(&mut self, target: RelocationTarget, trailing: u8) {
         self.0.relocate(self.0.offset() - 4 - u32::from(trailing), target, RelocKind::REL32, -(trailing as i8));
     }
@@ -103,6 +124,14 @@ impl Writer<'_, '_> {
         encoder::encode_with_register(&mut self.0.bytes, opcode, reg.number());
     }
 
+    /// `reg op= immediate`, for a type that [`Short::suits`].
+    #[inline]
+    pub fn alu_register(&mut self, alu: Alu, ty: Type, reg: Reg, immediate: i32) {
+        let opcode = alu.immediate(Type::I32, immediate);
+        self.between(opcode.short(ty), Reg::from_code(alu as u32), reg);
+        encoder::encode_immediate(&mut self.0.bytes, immediate, opcode.immediate_bytes);
+    }
+
     pub fn alu(&mut self, alu: Alu, ty: Type, rm: Rm, immediate: i32) {
         self.unary(alu.immediate(ty, immediate), rm, immediate);
     }
@@ -120,17 +149,28 @@ impl Writer<'_, '_> {
 
     /// A place in the frame, from whichever base register gives the shorter instruction.
     #[inline(always)]
-    pub fn frame(&self, offset: i32) -> Rm {
+    pub fn in_frame(&self, offset: i32) -> (Reg, i32) {
         let frame = self.0.frame;
         let is_short = |offset| i8::try_from(offset).is_ok();
         match frame.shape.frame_pointer {
             Some(pointer)
                 if is_short(offset - pointer) || !is_short(offset) || frame.needs.dynamic || self.0.in_funclet =>
             {
-                Rm::at(RBP.number(), offset - pointer)
+                (RBP, offset - pointer)
             }
-            _ => Rm::at(RSP.number(), offset),
+            _ => (RSP, offset),
         }
+    }
+
+    #[inline(always)]
+    pub fn in_local(&self, local: Local, offset: i32) -> (Reg, i32) {
+        self.in_frame(self.0.frame.locals[local].wrapping_add(offset))
+    }
+
+    #[inline(always)]
+    pub fn frame(&self, offset: i32) -> Rm {
+        let (base, offset) = self.in_frame(offset);
+        Rm::at(base.number(), offset)
     }
 
     #[inline(always)]
@@ -139,10 +179,10 @@ impl Writer<'_, '_> {
         let (base, offset) = match address.base {
             Base::Reg(_) => (base, offset),
             Base::Outgoing => (RSP.number(), offset),
-            Base::Local(local) => match self.frame(self.0.frame.locals[local].wrapping_add(offset)) {
-                Rm::Memory { base, offset, .. } => (base, offset),
-                _ => unreachable!("the frame is memory"),
-            },
+            Base::Local(local) => {
+                let (base, offset) = self.in_local(local, offset);
+                (base.number(), offset)
+            }
             Base::Near(vreg) | Base::Literal(vreg) => {
                 return Rm::Relative(match (address.base, self.0.constant(vreg)) {
                     (Base::Near(_), (_, Constant::Near(near))) => {
@@ -177,13 +217,21 @@ impl Writer<'_, '_> {
     }
 
     pub fn jump(&mut self, label: Label) {
-        self.0.reference(JUMP, label, SHORT_JUMP_BYTES);
+        self.short_jump(JUMP, label);
     }
 
+    #[inline(always)]
     pub fn jump_if(&mut self, cc: Cc, label: Label) {
-        if cc.is_hardware() {
-            return self.0.reference(cc.0.into(), label, SHORT_JUMP_BYTES);
-        }
+        if cc.is_hardware() { self.short_jump(cc.0.into(), label) } else { self.jump_if_ordered(cc, label) }
+    }
+
+    #[inline(never)]
+    fn short_jump(&mut self, kind: u32, label: Label) {
+        self.0.reference(kind, label, SHORT_JUMP_BYTES);
+    }
+
+    #[cold]
+    fn jump_if_ordered(&mut self, cc: Cc, label: Label) {
         let unordered = if cc == Cc::ORDERED_EQUAL { self.0.new_label() } else { label };
         self.jump_if(Cc::PARITY, unordered);
         self.jump_if(if cc == Cc::ORDERED_EQUAL { Cc::EQUAL } else { Cc::NOT_EQUAL }, label);
@@ -215,6 +263,7 @@ impl Writer<'_, '_> {
     }
 
     /// May destroy `rax`.
+    #[inline(never)]
     pub fn call(&mut self, entry: EntryPoint) {
         self.transfer(entry, CALL_RELATIVE, opcodes::CALL);
     }
@@ -223,14 +272,24 @@ impl Writer<'_, '_> {
         self.transfer(entry, JUMP_RELATIVE, opcodes::JMP);
     }
 
-    #[inline]
+    #[inline(always)]
     fn transfer(&mut self, entry: EntryPoint, relative: u8, indirect: Opcode) {
         match entry {
             EntryPoint::Direct(address) => {
                 self.0.bytes.extend_from_slice(&[relative, 0, 0, 0, 0]);
                 self.relocate(RelocationTarget::Absolute(address), 0);
             }
-            EntryPoint::NearCell(cell) => self.unary(indirect, Rm::Relative(RelocationTarget::Absolute(cell)), 0),
+            EntryPoint::NearCell(cell) => {
+                self.0.bytes.extend_from_slice(&[
+                    indirect.byte,
+                    indirect.digit.unwrap_or(0) << 3 | OFFSET_ONLY,
+                    0,
+                    0,
+                    0,
+                    0,
+                ]);
+                self.relocate(RelocationTarget::Absolute(cell), 0);
+            }
             EntryPoint::FarCell(cell) => {
                 self.integer(RAX, cell, true);
                 self.unary(indirect, Rm::at(RAX.number(), 0), 0);
@@ -238,9 +297,10 @@ impl Writer<'_, '_> {
         }
     }
 
+    #[inline(never)]
     pub fn integer(&mut self, to: Reg, bits: u64, keep_flags: bool) {
         if bits == 0 && !keep_flags {
-            self.op(Alu::Xor.load(Type::I32), to, register(to));
+            self.between(Alu::Xor.load(Type::I32).short(Type::I32), to, to);
         } else if let Ok(bits) = u32::try_from(bits) {
             self.with_register(opcodes::MOV_CONSTANT, to);
             self.0.bytes.extend_from_slice(&bits.to_le_bytes());
@@ -252,16 +312,24 @@ impl Writer<'_, '_> {
         }
     }
 
+    #[inline(always)]
     pub fn constant(&mut self, ty: Type, to: Reg, constant: Constant, keep_flags: bool) {
-        let lea = opcodes::LEA.wide(Type::I64);
-        match (Class::of(ty), constant) {
-            (Class::General, Constant::Bits(bits)) => {
+        match constant {
+            Constant::Bits(bits) if to.is(Class::General) => {
                 self.integer(to, if ty == Type::I32 { (bits as u32).into() } else { bits }, keep_flags)
             }
-            (_, Constant::Near(address)) => self.op(lea, to, Rm::Relative(RelocationTarget::Absolute(address))),
-            (_, Constant::Local(local, offset)) => {
-                self.op(lea, to, self.frame(self.0.frame.locals[local].wrapping_add(offset)))
+            Constant::Local(local, offset) => {
+                self.based(opcodes::LEA.short(Type::I64), to, self.in_local(local, offset))
             }
+            _ => self.other_constant(ty, to, constant),
+        }
+    }
+
+    #[inline(never)]
+    fn other_constant(&mut self, ty: Type, to: Reg, constant: Constant) {
+        let lea = opcodes::LEA.wide(Type::I64);
+        match (Class::of(ty), constant) {
+            (_, Constant::Near(address)) => self.op(lea, to, Rm::Relative(RelocationTarget::Absolute(address))),
             (Class::Vector, Constant::Bits(0)) => self.zero_vector(to),
             (Class::Vector, Constant::Bits(u64::MAX)) if to.number() < 16 && self.compares_integers(ty) => {
                 self.accumulate(opcodes::PCMPEQD.over(ty), to, to);
@@ -278,8 +346,17 @@ impl Writer<'_, '_> {
         ty.size() <= if self.0.target.has(Features::AVX2) { 32 } else { 16 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn move_register(&mut self, ty: Type, to: Reg, from: Reg) {
+        if Short::suits(ty) {
+            self.between(opcodes::MOV_LOAD.short(ty), to, from)
+        } else {
+            self.move_other(ty, to, from)
+        }
+    }
+
+    #[inline(never)]
+    fn move_other(&mut self, ty: Type, to: Reg, from: Reg) {
         match Class::of(ty) {
             // The short VEX prefix extends only the `reg` field.
             Class::Vector if to.number() < 8 => self.op(opcodes::MOVAPS_STORE.over(ty), from, register(to)),
@@ -288,9 +365,16 @@ impl Writer<'_, '_> {
         }
     }
 
+    #[inline(always)]
     pub fn copy(&mut self, ty: Type, to: Spot, from: Spot, keep_flags: bool) {
         match (to, from) {
             (Spot::Reg(to), Spot::Reg(from)) => self.move_register(ty, to, from),
+            (Spot::Reg(to), Spot::Frame(from)) if Short::suits(ty) => {
+                self.based(opcodes::MOV_LOAD.short(ty), to, self.in_frame(from))
+            }
+            (Spot::Frame(to), Spot::Reg(from)) if Short::suits(ty) => {
+                self.based(opcodes::MOV_STORE.short(ty), from, self.in_frame(to))
+            }
             (Spot::Reg(to), Spot::Frame(from)) => self.op(opcodes::load(ty), to, self.frame(from)),
             (Spot::Reg(to), Spot::Constant(constant)) => self.constant(ty, to, constant, keep_flags),
             (Spot::Frame(to), Spot::Reg(from)) => self.op(opcodes::store(ty), from, self.frame(to)),
@@ -304,11 +388,8 @@ impl Writer<'_, '_> {
         let slot = self.frame(to);
         match from {
             Spot::Constant(Constant::Local(local, offset)) => {
-                let Rm::Memory { base, offset, .. } = self.frame(self.0.frame.locals[local].wrapping_add(offset))
-                else {
-                    return;
-                };
-                self.fields(opcodes::store(Type::I64), Fields::new(base, slot));
+                let (base, offset) = self.in_local(local, offset);
+                self.op(opcodes::store(Type::I64), base, slot);
                 self.alu(Alu::Add, Type::I64, slot, offset);
             }
             Spot::Constant(Constant::Bits(bits) | Constant::Near(bits)) if ty.size() <= 8 => {

@@ -5,9 +5,8 @@ use jit_ee::Helper;
 use super::super::Arm64;
 use super::super::op::{Call, Callee, Op};
 use super::super::registers::{CALL_TARGET, DISPATCH_CELL};
-use crate::backend::code::{Address, Base, Constant, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Constant, Operand, VReg};
 use crate::backend::isa::{CallSite, CallTarget};
-use crate::backend::registers::Clobbers;
 use crate::backend::runtime::EntryPoint;
 use crate::backend::select::Selector;
 use crate::error::Result;
@@ -22,11 +21,7 @@ impl Selector<'_, Arm64> {
             transition = Some(Box::new((record, self.runtime.helper(Helper::STOP_FOR_GC)?)));
         }
         let callee = self.callee(call.target, call.tail);
-        call.arguments.iter().for_each(|&argument| self.operand(argument));
-        if !call.tail {
-            self.clobbering(Clobbers::Call).with(Traits::COMPOUND);
-        }
-        self.with(call.traits).emit(Op::Call(Call { callee, transition, tail: call.tail }), call.results);
+        self.operation(Op::Call(Call { callee, transition, tail: call.tail }));
         Ok(())
     }
 

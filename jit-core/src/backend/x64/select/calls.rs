@@ -3,23 +3,33 @@
 use jit_ee::Helper;
 
 use super::{Source, X64};
-use crate::backend::code::{Address, Base, Constant, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Constant, Operand, Unmanaged, VReg};
 use crate::backend::isa::{CallSite, CallTarget};
-use crate::backend::registers::{Clobbers, Reg};
+use crate::backend::registers::Reg;
 use crate::backend::runtime::EntryPoint;
 use crate::backend::select::Selector;
-use crate::backend::x64::op::{Instruction, Op, Unmanaged, field};
+use crate::backend::x64::op::{Instruction, Op, field};
 use crate::backend::x64::opcodes;
 use crate::backend::x64::registers::{R11, RAX};
 use crate::error::Result;
 use crate::ir::{self, Transition, Type, Value};
 
 impl Selector<'_, X64> {
-    /// Each way of naming the target adds its own operands, and gives the operation.
+    /// Each way of naming the target adds its own operands.
+    #[inline(always)]
     pub fn call(&mut self, call: &CallSite) -> Result<()> {
-        let op = match (call.target, call.transition) {
+        match call.target {
+            CallTarget::Entry(entry) if call.transition.is_none() && !call.tail => self.operation(Op::Call(entry)),
+            target => return self.any_call(target, call.transition, call.tail),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn any_call(&mut self, target: CallTarget, transition: Option<&Transition>, tail: bool) -> Result<()> {
+        let op = match (target, transition) {
             (target, Some(transition)) => self.unmanaged(target, transition)?,
-            (target, None) if call.tail => self.tail_jump(target),
+            (target, None) if tail => self.tail_jump(target),
             (CallTarget::Entry(entry), None) => Op::Call(entry),
             (CallTarget::Cell(cell), None) => {
                 let cell = self.reg(cell);
@@ -38,11 +48,7 @@ impl Selector<'_, X64> {
                 Op::CallIndirect(instruction)
             }
         };
-        call.arguments.iter().for_each(|&argument| self.operand(argument));
-        if !call.tail {
-            self.clobbering(Clobbers::Call).with(Traits::COMPOUND);
-        }
-        self.with(call.traits).emit(op, call.results);
+        self.operation(op);
         Ok(())
     }
 
@@ -58,7 +64,8 @@ impl Selector<'_, X64> {
         self.mention(transition.frame);
         self.mention(transition.thread);
         let stop_for_gc = self.runtime.helper(Helper::STOP_FOR_GC)?;
-        Ok(Op::Unmanaged(Box::new(Unmanaged { entry, transition: *transition, stop_for_gc })))
+        self.code.unmanaged.push(Unmanaged { entry, transition: *transition, stop_for_gc });
+        Ok(Op::Unmanaged(self.code.unmanaged.len() as u32 - 1))
     }
 
     /// The jump comes after the epilog, so it must be one instruction that needs neither the frame nor a saved register.

@@ -22,6 +22,7 @@ fn holds(ty: Type, value: i32) -> bool {
 
 impl Selector<'_, X64> {
     /// Sets the flags, and returns the code that holds if `condition` is not zero.
+    #[inline(always)]
     fn condition(&mut self, condition: Value) -> Cc {
         let inst = &self.function[condition];
         match inst.op {
@@ -53,7 +54,20 @@ impl Selector<'_, X64> {
         if may_fold { self.source(value) } else { Source::Value(self.reg(value)) }
     }
 
+    #[inline(never)]
     fn compare_immediate(&mut self, cond: Cond, a: Value, immediate: i32, only: bool) -> Cc {
+        let (equality, inst) = (matches!(cond, Cond::Eq | Cond::Ne), &self.function[a]);
+        if immediate == 0 && (!self.has_one_use(a) || matches!(inst.op, ir::Op::Call(_) | ir::Op::Param(_))) {
+            let vreg = self.reg(a);
+            self.test_zero(inst.ty, vreg, equality);
+            return Cc::of(cond);
+        }
+        self.compare_folding(cond, a, immediate, only)
+    }
+
+    /// May take over the work of the operand.
+    #[inline(never)]
+    fn compare_folding(&mut self, cond: Cond, a: Value, immediate: i32, only: bool) -> Cc {
         let equality = matches!(cond, Cond::Eq | Cond::Ne);
         if let Some(cc) = (only && equality && immediate == 0).then(|| self.fused_vector_test(a)).flatten() {
             return if cond == Cond::Ne { cc } else { cc.negated() };
@@ -84,11 +98,13 @@ impl Selector<'_, X64> {
         Cc::of(if matches!(ty, Type::U8 | Type::U16) { cond.unsigned() } else { cond })
     }
 
+    #[inline(always)]
     pub(super) fn test_zero(&mut self, ty: Type, vreg: VReg, equality: bool) {
-        self.emit(Op::TestZero { ty, equality }, &[Operand::read(vreg).with(Demands::SLOT_OK)]);
+        self.emit_whole(Op::TestZero { ty, equality }, Traits::empty(), &[Operand::read(vreg).with(Demands::SLOT_OK)]);
     }
 
     /// Compares the result of an `And` with zero.
+    #[inline(never)]
     fn test_bits(&mut self, cond: Cond, and: &Inst) -> Cc {
         let (a, b) = self.ordered(and, true);
         if let Some(mask) = self.immediate(b) {
@@ -120,6 +136,7 @@ impl Selector<'_, X64> {
     }
 
     /// Unordered operands set the flags as "below" and "equal" do.
+    #[inline(never)]
     fn compare_floats(&mut self, cond: Cond, ty: Type, a: Value, b: Value, only: bool) -> Cc {
         let (cond, a, b) = match cond {
             Cond::Lt | Cond::Le | Cond::UGt | Cond::UGe => (cond.swapped(), b, a),
@@ -135,6 +152,7 @@ impl Selector<'_, X64> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn materialize_comparison(&mut self, value: Value, inst: &Inst) {
         let ir::Op::Compare(cond) = inst.op else { unreachable!("{inst:?} is no comparison") };
         let (cc, result) = (self.compare(cond, inst, true), self.reg(value));
@@ -143,7 +161,7 @@ impl Selector<'_, X64> {
 
     pub fn select_branch(&mut self, condition: Value) {
         let cc = self.condition(condition);
-        self.with(Traits::READS_FLAGS).emit(Op::Branch(cc), &[]);
+        self.emit_whole(Op::Branch(cc), Traits::READS_FLAGS, &[]);
     }
 
     pub fn select_switch(&mut self, index: Value) {
@@ -152,11 +170,13 @@ impl Selector<'_, X64> {
         self.with(Traits::COMPOUND).emit(Op::Switch, &[index, target, base]);
     }
 
+    #[inline(never)]
     pub(super) fn check(&mut self, inst: &Inst, cond: Cond, throw: Throw) -> Result<()> {
         let cc = self.compare(cond, inst, true);
         self.throw_if(cc.negated(), throw)
     }
 
+    #[inline(never)]
     pub(super) fn select_choice(&mut self, value: Value, inst: &Inst) {
         let (result, mut chosen, mut otherwise) = (self.reg(value), self.reg(inst.arg(1)), self.reg(inst.arg(2)));
         let mut cc = self.condition(inst.arg(0));

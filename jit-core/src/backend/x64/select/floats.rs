@@ -15,6 +15,7 @@ const TWO_TO_THE_63: f64 = (1_u64 << 63) as f64;
 const QUIETLY: i32 = 8;
 
 impl Selector<'_, X64> {
+    #[inline(never)]
     pub(super) fn float_binary(&mut self, value: Value, inst: &Inst, op: BinaryOp) {
         let byte = match op {
             BinaryOp::Add => scalar::ADD,
@@ -32,6 +33,7 @@ impl Selector<'_, X64> {
         Source::Memory(Address::new(Base::Literal(self.constant(ty, Constant::Bits(bits))), 0))
     }
 
+    #[inline(never)]
     pub(super) fn float_unary(&mut self, value: Value, inst: &Inst, op: UnaryOp) -> Result<()> {
         let (ty, result) = (inst.ty, self.reg(value));
         let sign = 1 << (8 * ty.size() - 1);

@@ -41,6 +41,7 @@ impl Selector<'_, X64> {
         if commutes && merit(a) > merit(b) { (b, a) } else { (a, b) }
     }
 
+    #[inline(never)]
     pub(super) fn integer_binary(&mut self, value: Value, inst: &Inst, op: BinaryOp) {
         let ((a, b), ty) = (self.ordered(inst, op.is_commutative()), inst.ty);
         let (result, immediate) = (self.reg(value), self.immediate(b));
@@ -220,6 +221,7 @@ impl Selector<'_, X64> {
             .done();
     }
 
+    #[inline(never)]
     pub(super) fn checked(&mut self, value: Value, inst: &Inst, op: BinaryOp, signed: bool) -> Result<()> {
         let ((a, b), ty, result) = (self.ordered(inst, op.is_commutative()), inst.ty, self.reg(value));
         match (op, self.immediate(b)) {
@@ -237,6 +239,7 @@ impl Selector<'_, X64> {
         self.throw_if(if signed { Cc::OVERFLOW } else { Cc::BELOW }, Throw::Overflow)
     }
 
+    #[inline(never)]
     pub(super) fn integer_unary(&mut self, value: Value, inst: &Inst, op: UnaryOp) -> Result<()> {
         let (a, result) = (inst.arg(0), self.reg(value));
         let ty = self.function[a].ty;
@@ -306,6 +309,7 @@ impl Selector<'_, X64> {
         self.draft(opcode).rm(source).write(field::REG, result).done();
     }
 
+    #[inline(never)]
     pub(super) fn convert(&mut self, value: Value, inst: &Inst, conversion: Conversion) {
         let (a, result) = (inst.arg(0), self.reg(value));
         match conversion {

@@ -27,7 +27,7 @@ pub fn opcode_of(intrinsic: Intrinsic, wide: bool) -> Opcode {
     let map = [Map::One, Map::M0F, Map::M0F38, Map::M0F3A][usize::from(code.map())];
     let mut opcode = Opcode::new(prefix, map, code.byte());
     // How EVEX scales a short offset depends on how much of the vector is in memory, which the table does not say.
-    let is_partial_access = intrinsic.size != Type::V512 && intrinsic.row().operands.contains('p');
+    let is_partial_access = intrinsic.size != Type::V512 && intrinsic.row().operands.bytes().any(|kind| kind == b'p');
     let is_legacy = matches!(form, Form::Bare | Form::Checksum | Form::WideDivide);
     opcode.form.set(F::NEEDS_VEX, !is_legacy);
     opcode.form.set(F::NEEDS_EVEX, code.is_evex_only());
@@ -73,6 +73,7 @@ impl Selector<'_, X64> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn select_intrinsic(&mut self, value: Value, intrinsic: Intrinsic) {
         use field::{IS4, MASK, REG, RM, VVVV};
         self.code.needs.wide_vectors |= intrinsic.size > Type::V128;

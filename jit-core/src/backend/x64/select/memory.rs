@@ -5,7 +5,7 @@ use super::{Source, X64};
 use crate::backend::code::{Address, Base, Constant, Demands, Operand, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::backend::x64::op::{Op, field};
-use crate::backend::x64::opcodes::{self, Alu, Form};
+use crate::backend::x64::opcodes::{self, Alu, Form, Opcode, Short};
 use crate::backend::x64::registers::{RAX, RCX, RDI, RSI};
 use crate::ir::{self, AtomicOp, BinaryOp, Conversion, Flags, Inst, Type, Value};
 
@@ -28,8 +28,18 @@ impl<'a> Selector<'a, X64> {
         foldable.then(|| (inst.arg(0), inst.arg(1)))
     }
 
-    #[inline]
-    pub fn address(&mut self, mut pointer: Value, mut offset: i32) -> Address {
+    #[inline(always)]
+    pub fn address(&mut self, pointer: Value, offset: i32) -> Address {
+        match self.function[pointer].op {
+            ir::Op::Binary(_) | ir::Op::Index { .. } | ir::Op::LocalAddress { .. } | ir::Op::Address(_) => {
+                self.folded_address(pointer, offset)
+            }
+            _ => Address::new(Base::Reg(self.reg(pointer)), offset),
+        }
+    }
+
+    #[inline(never)]
+    fn folded_address(&mut self, mut pointer: Value, mut offset: i32) -> Address {
         while let Some((a, b)) = self.addends(pointer) {
             match self.function.as_int(b).and_then(|amount| add_offset(offset, amount, 1)) {
                 Some(sum) => (pointer, offset) = (a, sum),
@@ -110,6 +120,7 @@ impl<'a> Selector<'a, X64> {
         Address { index, scale: natural as u8, ..self.based(base, offset, true) }
     }
 
+    #[inline(never)]
     pub(super) fn select_index(&mut self, value: Value, inst: &Inst, scale: u32, offset: i32) {
         let (address, result) = (self.indexed(inst.arg(0), inst.arg(1), scale, offset), self.reg(value));
         self.lea(Type::I64, result, address);
@@ -118,27 +129,76 @@ impl<'a> Selector<'a, X64> {
     pub fn lea(&mut self, ty: Type, to: VReg, address: Address) {
         match address.base {
             Base::Reg(base) if address.index == VReg::NONE => {
-                self.emit(Op::Add(ty, Some(address.offset)), &[Operand::read(base), Operand::write(to)]);
+                self.emit_whole(
+                    Op::Add(ty, Some(address.offset)),
+                    Traits::empty(),
+                    &[Operand::read(base), Operand::write(to)],
+                );
+            }
+            Base::Local(local) if address.index == VReg::NONE => {
+                self.emit_whole(
+                    Op::Local(opcodes::LEA.short(ty), local, address.offset),
+                    Traits::empty(),
+                    &[Operand::write(to)],
+                );
             }
             _ => self.draft(opcodes::LEA.wide(ty)).memory(address).write(field::REG, to).done(),
         }
     }
 
-    #[inline]
+    /// Writes a move in one of the quick forms, if one suits it.
+    #[inline(always)]
+    fn short_move(&mut self, opcode: Opcode, ty: Type, value: Operand, address: Address) -> bool {
+        match address.base {
+            _ if !Short::suits(ty) || address.index != VReg::NONE => return false,
+            Base::Reg(base) => self.emit_whole(
+                Op::Based(opcode.short(ty), address.offset),
+                Traits::empty(),
+                &[Operand::read(base), value],
+            ),
+            Base::Local(local) => {
+                self.emit_whole(Op::Local(opcode.short(ty), local, address.offset), Traits::empty(), &[value])
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    #[inline(always)]
     pub fn load(&mut self, ty: Type, to: VReg, address: Address) {
+        if !self.short_move(opcodes::MOV_LOAD, ty, Operand::write(to), address) {
+            self.any_load(ty, to, address);
+        }
+    }
+
+    #[inline(never)]
+    fn any_load(&mut self, ty: Type, to: VReg, address: Address) {
         self.draft(opcodes::load(ty)).memory(address).write(field::REG, to).done();
     }
 
+    #[inline(always)]
     pub fn store(&mut self, mut ty: Type, mut from: VReg, address: Address) {
         if let Some(Constant::Bits(bits)) = self.code.constant(from)
             && (ty.size() <= 4 || (ty.size() == 8 && i32::try_from(bits as i64).is_ok()))
         {
             let Some(integer) = Type::integer_of_size(ty.size()).filter(|_| bits == 0 && ty.size() > 1) else {
-                return self.draft(opcodes::MOV_IMMEDIATE.sized(ty)).memory(address).immediate(bits as i32).done();
+                return self.store_immediate(ty, bits as i32, address);
             };
             // Clearing a register and storing that is shorter.
             (ty, from) = (integer, self.zero());
         }
+        if !self.short_move(opcodes::MOV_STORE, ty, Operand::read(from), address) {
+            self.any_store(ty, from, address);
+        }
+    }
+
+    #[inline(never)]
+    fn store_immediate(&mut self, ty: Type, immediate: i32, address: Address) {
+        self.draft(opcodes::MOV_IMMEDIATE.sized(ty)).memory(address).immediate(immediate).done();
+    }
+
+    #[inline(never)]
+    fn any_store(&mut self, ty: Type, from: VReg, address: Address) {
         self.draft(opcodes::store(ty)).read(field::REG, from).memory(address).done();
     }
 
@@ -146,6 +206,7 @@ impl<'a> Selector<'a, X64> {
         self.draft(Alu::Compare.store(Type::U8)).memory(address).done();
     }
 
+    #[inline(never)]
     pub(super) fn select_store(&mut self, store: &Inst, ty: Type, mut stored: Value) {
         while let ir::Op::Convert(Conversion::Normalize(narrow)) = self.function[stored].op
             && ty.size() <= narrow.size()
@@ -154,13 +215,15 @@ impl<'a> Selector<'a, X64> {
             stored = self.function[stored].arg(0);
         }
         let address = self.address_of_access(store);
-        if !(ty.is_integer() && self.update_in_place(store, ty, stored, address)) {
+        let is_computed = matches!(self.function[stored].op, ir::Op::Binary(_));
+        if !(is_computed && ty.is_integer() && self.update_in_place(store, ty, stored, address)) {
             let from = self.reg(stored);
             self.store(ty, from, address);
         }
     }
 
     /// Writes `place op= x`, if that is what the store does.
+    #[inline(never)]
     fn update_in_place(&mut self, store: &Inst, ty: Type, stored: Value, address: Address) -> bool {
         let Some(inst) = self.sole(stored) else { return false };
         let ir::Op::Binary(op) = inst.op else { return false };
@@ -202,6 +265,7 @@ impl<'a> Selector<'a, X64> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn atomic(&mut self, value: Value, inst: &Inst, op: AtomicOp, ty: Type) {
         let (address, operand) = (self.address(inst.arg(0), 0), self.reg(inst.arg(1)));
         if op == AtomicOp::Add && !self.is_wanted(value) {
@@ -223,12 +287,14 @@ impl<'a> Selector<'a, X64> {
     }
 
     /// Plain accesses are already ordered, but for a store before a load.
+    #[inline(never)]
     pub(super) fn fence(&mut self, full: bool) {
         if full {
             self.draft(Alu::Or.immediate(Type::I32, 0).with(Form::LOCK)).memory(Address::new(Base::Outgoing, 0)).done();
         }
     }
 
+    #[inline(never)]
     pub(super) fn stack_alloc(&mut self, value: Value, inst: &Inst, zeroed: bool) {
         let operands = [Operand::read(self.reg(inst.arg(0))).with(Demands::TIED), Operand::write(self.reg(value))];
         self.code.needs.dynamic = true;

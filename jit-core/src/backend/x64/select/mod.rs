@@ -125,6 +125,7 @@ impl<'a> Selector<'a, X64> {
         Draft { selector: self, instruction: Instruction { opcode, memory: None, immediate: 0 }, limits }
     }
 
+    #[inline(always)]
     pub fn select(&mut self, value: Value, inst: &Inst) -> Result<()> {
         match inst.op {
             ir::Op::Store { ty, .. } => self.select_store(inst, ty, inst.arg(1)),
@@ -155,10 +156,15 @@ impl<'a> Selector<'a, X64> {
     }
 
     /// Whether [`Self::source`] would give memory.
-    #[inline]
+    #[inline(always)]
     pub fn is_in_memory(&self, value: Value) -> bool {
-        matches!(self.function[value].op, ir::Op::Float(1..))
-            || self.foldable_load(value).is_some_and(|ty| !ty.is_small())
+        match self.function[value].op {
+            ir::Op::Float(bits) => bits != 0,
+            ir::Op::Load { ty, .. } | ir::Op::LoadLocal { ty, .. } => {
+                !ty.is_small() && self.foldable_load(value).is_some()
+            }
+            _ => false,
+        }
     }
 
     /// A scalar as the `rm` operand of an instruction that reads all of it.
