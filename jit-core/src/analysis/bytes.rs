@@ -30,6 +30,11 @@ impl Grid {
         self.shift == 0
     }
 
+    /// At most how many bytes a set holds.
+    pub fn bytes_in(self, set: ByteSet) -> u32 {
+        set.count_ones() << self.shift
+    }
+
     /// The cells with a byte in `range`.
     #[inline]
     pub fn touching(self, range: Range<u32>) -> ByteSet {
@@ -70,7 +75,7 @@ impl Grid {
 /// About how many moves it takes to copy or zero this many bytes.
 pub fn block_moves(size: u32) -> u32 {
     let (wide, rest) = (size / Type::V256.size(), size % Type::V256.size());
-    wide + if wide > 0 { rest.count_ones().min(1) } else { rest.count_ones() }
+    if wide > 0 { wide + u32::from(rest > 0) } else { rest.count_ones() }
 }
 
 #[inline]

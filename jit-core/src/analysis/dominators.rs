@@ -54,9 +54,13 @@ impl Dominators {
                 [only] => only.block,
                 // Latest first: a ladder of branches to one block is then climbed once.
                 sources => {
-                    let sources = sources.iter().rev().map(|source| source.block);
-                    let counted = sources.filter(|&source| with_retreating || !graph.retreats(source, block));
-                    counted.reduce(|a, b| self.common_ancestor(graph, a, b)).unwrap_or(TOP)
+                    let mut common = None;
+                    for source in sources.iter().rev().map(|source| source.block) {
+                        if with_retreating || !graph.retreats(source, block) {
+                            common = Some(common.map_or(source, |other| self.common_ancestor(graph, other, source)));
+                        }
+                    }
+                    common.unwrap_or(TOP)
                 }
             };
             changed |= std::mem::replace(&mut self.nodes[block].parent, parent) != parent;

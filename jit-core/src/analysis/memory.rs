@@ -68,10 +68,15 @@ impl Areas {
         match inst.op {
             Op::Load { .. } | Op::LoadLocal { .. } => ordered,
             Op::Call(call) => Self::written_by_call(function, inst, call),
-            Op::NullCheck | Op::Check { .. } | Op::KeepAlive => Self::NONE,
+            Op::NullCheck | Op::Check { .. } | Op::KeepAlive | Op::Binary(_) | Op::Compare(_) => Self::NONE,
             _ if inst.is_pure() || !inst.has_effect() => Self::NONE,
-            _ => Access::of(function, value).map_or(Self::SHARED, |access| access.areas | ordered),
+            _ => Self::stored_by(function, value) | ordered,
         }
+    }
+
+    #[inline(never)]
+    fn stored_by(function: &Function, value: Value) -> Self {
+        Access::of(function, value).map_or(Self::SHARED, |access| access.areas)
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Site {
     pub in_loop: bool,
     /// Whether the method being compiled returns as soon as this one does, and with its result.
     pub is_tail: bool,
+    /// The share of the usual growth that inlining may cause in it.
+    pub growth_share: f32,
 }
 
 pub struct Frame<'a> {
@@ -76,7 +78,7 @@ impl<'a> Frame<'a> {
             Rc::make_mut(&mut scan).variables[0].loads += 1;
         }
         let regions = Regions::new(clauses, &scan)?;
-        let site = Site { region: Region::BODY, weight: 1.0, in_loop: false, is_tail: true };
+        let site = Site { region: Region::BODY, weight: 1.0, in_loop: false, is_tail: true, growth_share: 1.0 };
         let mut frame = Self::new(method, scan, ContextHandle::METHOD_BEING_COMPILED, site);
         frame.regions = regions;
         Ok(frame)

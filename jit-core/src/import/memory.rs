@@ -16,7 +16,7 @@ const LARGEST_LOCAL_BUFFER: i64 = 1024;
 
 impl Importer<'_, '_, '_> {
     /// The place `offset` bytes from an address that the IL supplied.
-    #[inline]
+    #[inline(always)]
     pub(super) fn dereference(&mut self, address: Value, offset: i32) -> Place {
         let mut flags = std::mem::take(&mut self.prefix.access);
         let inst = &self.function[address];
@@ -41,6 +41,7 @@ impl Importer<'_, '_, '_> {
         if self.type_of(base) == Type::Ref { Flags::HEAP } else { Flags::empty() }
     }
 
+    #[inline(never)]
     pub(super) fn null_check(&mut self, address: Value) {
         if !self.function.is_non_null(address) {
             self.emit().push(Inst::new(Op::NullCheck, Type::Void, [address]));
@@ -83,7 +84,7 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(&mut self, place: Place, ty: Ty) -> Item {
         match ty {
             Ty::Scalar(ty) => {

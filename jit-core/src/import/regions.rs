@@ -328,9 +328,13 @@ impl Importer<'_, '_, '_> {
     /// A plain branch leaves no region, and enters tries only at their start and with an empty stack.
     #[inline]
     pub(super) fn check_branch(&self, target: IlBlock) -> Result<()> {
-        self.frame.regions.as_ref().map_or(Ok(()), |regions| self.check_borders(regions, target))
+        match &self.frame.regions {
+            Some(regions) => self.check_borders(regions, target),
+            None => Ok(()),
+        }
     }
 
+    #[inline(never)]
     fn check_borders(&self, regions: &Regions, target: IlBlock) -> Result<()> {
         let (from, to) = (self.frame.scan.blocks[self.frame.current].start, self.frame.scan.blocks[target].start);
         let is_entry = |range| matches!(regions.ranges[range], Range { kind: Kind::Try, start, .. } if start == to);

@@ -45,12 +45,23 @@ pub struct BlockData {
     pub region: Region,
     /// Estimated runs per call of the method; zero for rare blocks, such as those that throw.
     pub weight: f32,
+    /// False if it mentions no local that is exposed or sliced. Holds from the `addresses` pass to `zeroing`.
+    pub touches_frame: bool,
 }
 
 impl BlockData {
     pub fn new(region: Region, weight: f32) -> Self {
         let (operands, edges) = (Vec::new(), Vec::new());
-        Self { params: Vec::new(), insts: Vec::new(), exit: Exit::Unreachable, operands, edges, region, weight }
+        Self {
+            params: Vec::new(),
+            insts: Vec::new(),
+            exit: Exit::Unreachable,
+            operands,
+            edges,
+            region,
+            weight,
+            touches_frame: true,
+        }
     }
 
     #[inline]

@@ -91,6 +91,7 @@ impl Builder<'_> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Value {
+        self.function.has_divisions |= op.is_division();
         self.fold(Inst::new(Op::Binary(op), ty, [a, b]))
     }
 

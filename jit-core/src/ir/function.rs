@@ -43,6 +43,8 @@ pub struct Function {
     pub reverse_pinvoke_frame: Option<Local>,
     /// Whether any value may be a mask.
     pub has_masks: bool,
+    /// Whether any instruction may be an integer division.
+    pub has_divisions: bool,
     pub(super) operand_pool: Vec<Value>,
 }
 
@@ -154,7 +156,7 @@ impl Function {
     }
 
     /// Visits each operand of an instruction, with its definition. It is much faster than going through [`Self::args`].
-    #[inline]
+    #[inline(always)]
     pub fn for_each_arg(&self, inst: &Inst, mut visit: impl FnMut(Value, &Inst)) {
         for operand in inst.operands {
             let Some(definition) = self.insts.get(operand) else { break };
@@ -165,7 +167,7 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn any_arg(&self, inst: &Inst, matches: impl Fn(Value, &Inst) -> bool) -> bool {
         for operand in inst.operands {
             let Some(definition) = self.insts.get(operand) else { break };
@@ -275,7 +277,7 @@ impl Function {
     }
 
     /// Points the uses of a block's exit past aliases.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_exit(&mut self, block: Block) {
         let resolve = |value: &mut Value| {
             while matches!(self.insts[*value].op, Op::Alias) {
@@ -284,7 +286,9 @@ impl Function {
         };
         let data = &mut self.blocks[block];
         data.operands.iter_mut().for_each(resolve);
-        data.edges.iter_mut().for_each(|edge| edge.args.iter_mut().for_each(resolve));
+        for edge in &mut data.edges {
+            edge.args.iter_mut().for_each(resolve);
+        }
     }
 
     /// Points every use past aliases, and drops aliases and removed instructions from their blocks.
@@ -319,7 +323,7 @@ impl Function {
     }
 
     /// The comparison on which a block branches.
-    #[inline]
+    #[inline(always)]
     pub fn branch_condition(&self, block: Block) -> Option<(Cond, Value, Value)> {
         let data = &self.blocks[block];
         let inst = &self[*data.operands.first().filter(|_| data.exit == Exit::Branch)?];
@@ -328,7 +332,7 @@ impl Function {
     }
 
     /// The comparison that holds along one edge of a branch.
-    #[inline]
+    #[inline(always)]
     pub fn edge_condition(&self, block: Block, edge: u32) -> Option<(Cond, Value, Value)> {
         let (cond, a, b) = self.branch_condition(block)?;
         Some((if edge == 0 { cond } else { cond.negated(self[a].ty) }, a, b))

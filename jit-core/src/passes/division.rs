@@ -15,7 +15,7 @@ struct Division {
 }
 
 pub fn run(function: &mut Function, _: &mut Session) {
-    if !function.insts.iter().any(|inst| matches!(inst.op, Op::Binary(op) if op.is_division())) {
+    if !function.has_divisions {
         return;
     }
     for position in 0..function.order.len() {

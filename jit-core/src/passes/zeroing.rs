@@ -67,7 +67,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         if block == next {
             zeroing_blocks.next();
         }
-        if block == next || sweep.knows_history {
+        if block == next || sweep.knows_history && sweep.function.blocks[block].touches_frame {
             sweep.visit(block);
         }
     }
@@ -76,8 +76,8 @@ pub fn run(function: &mut Function, session: &mut Session) {
 /// Notes the locals that the block zeroes, and says whether there are any.
 #[inline]
 fn find_zeroings(function: &Function, block: Block, history: &mut Table<Local, History>) -> bool {
-    let mut any = false;
-    for &value in &function.blocks[block].insts {
+    let (data, mut any) = (&function.blocks[block], false);
+    for &value in if data.touches_frame { &data.insts[..] } else { &[] } {
         let inst = &function[value];
         let local = match inst.op {
             Op::StoreLocal { local, .. } if is_zero(&function[inst.arg(0)]) => local,

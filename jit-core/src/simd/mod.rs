@@ -161,6 +161,13 @@ bitflags::bitflags! {
         const LANE_OF_SECOND = 1 << 7;
         /// It is an ordinary load or store of a whole vector.
         const PLAIN_ACCESS = 1 << 8;
+        /// The immediate is a count of bits, and all from the lane's width up act alike.
+        const COUNTS_BITS = 1 << 9;
+        /// The immediate is a count of bytes, and all from two 128-bit vectors' worth up act alike.
+        const COUNTS_BYTES = 1 << 10;
+        /// The immediate picks a lane of a 128-bit vector, or a large part of a wider one; its other bits are ignored.
+        const PICKS_LANE = 1 << 11;
+        const PICKS_PART = 1 << 12;
     }
 }
 

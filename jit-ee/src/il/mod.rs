@@ -4,7 +4,7 @@ mod opcodes;
 
 pub use opcodes::{Opcode, OperandKind};
 
-pub const TWO_BYTE_PREFIX: u8 = 0xFE;
+const TWO_BYTE_PREFIX: u8 = 0xFE;
 
 /// One instruction. Prefixes are instructions of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,31 @@ impl Instruction {
 /// Decodes the instruction at `offset`.
 #[inline(always)]
 pub fn decode(il: &[u8], offset: u32) -> Result<Instruction, IlError> {
+    let common = |opcode, length: u32, operand| Ok(Instruction { opcode, offset, next: offset + length, operand });
+    let rest = il.get(offset as usize..).unwrap_or_default();
+    if let [code, operand @ ..] = rest {
+        match opcodes::BY_CODE[usize::from(*code)] {
+            Some((opcode, OperandKind::None)) => return common(opcode, 1, 0),
+            Some((opcode, OperandKind::Token)) if let Some(token) = operand.first_chunk() => {
+                return common(opcode, 5, u32::from_le_bytes(*token).into());
+            }
+            Some((opcode, OperandKind::U8)) if let [number, ..] = *operand => return common(opcode, 2, number.into()),
+            Some((opcode, OperandKind::ShortBranch)) if let [distance, ..] = *operand => {
+                let target = i64::from(offset) + 2 + i64::from(distance as i8);
+                if (target as usize) < il.len() {
+                    return common(opcode, 2, target);
+                }
+            }
+            _ => {}
+        }
+    }
+    // Taking it apart keeps the common cases' results in registers.
+    let Instruction { opcode, next, operand, .. } = decode_any(il, offset)?;
+    Ok(Instruction { opcode, offset, next, operand })
+}
+
+#[inline(never)]
+fn decode_any(il: &[u8], offset: u32) -> Result<Instruction, IlError> {
     let mut cursor = Cursor { il, offset, next: offset as usize };
     let code = match cursor.take()? {
         [TWO_BYTE_PREFIX] => 0x100 + usize::from(u8::from_le_bytes(cursor.take()?)),

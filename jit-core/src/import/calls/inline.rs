@@ -94,13 +94,13 @@ impl<'a> Importer<'_, 'a, '_> {
         }
     }
 
-    /// The callee's scan, if it never returns or is worth inlining.
+    /// The callee's scan and its share of growth, if it never returns or is worth inlining.
     fn candidate(
         &mut self,
         site: &CallSite,
         known: Option<&Rc<Scan>>,
         callee: &mut MethodInfo<'a>,
-    ) -> Option<Rc<Scan>> {
+    ) -> Option<(Rc<Scan>, f32)> {
         let method = site.info.method;
         let forced =
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
@@ -109,14 +109,14 @@ impl<'a> Importer<'_, 'a, '_> {
             Some(scan) => scan.clone(),
             None => self.scan(callee, forced)?,
         };
-        // An intrinsic's IL may be a placeholder that throws.
-        let wanted = scan.arguments == site.argument_count()
-            && if scan.returns {
-                self.is_worth_inlining(site, &scan, callee.il().len(), forced)
-            } else {
-                !site.info.method_flags.contains(MethodFlags::INTRINSIC)
-            };
-        (wanted && self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some(scan)
+        let share = match scan.returns {
+            _ if scan.arguments != site.argument_count() => return None,
+            true => self.is_worth_inlining(site, &scan, callee.il().len(), forced)?,
+            // An intrinsic's IL may be a placeholder that throws.
+            false if site.info.method_flags.contains(MethodFlags::INTRINSIC) => return None,
+            false => 0.0,
+        };
+        (self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some((scan, share))
     }
 
     /// `None` if no call of it can be inlined.
@@ -138,7 +138,7 @@ impl<'a> Importer<'_, 'a, '_> {
         checkpoint: &mut Option<Checkpoint>,
     ) -> Result<Outcome> {
         let mut callee = MethodInfo::default();
-        let Some(scan) = self.candidate(site, known, &mut callee) else { return Ok(Outcome::Call) };
+        let Some((scan, growth_share)) = self.candidate(site, known, &mut callee) else { return Ok(Outcome::Call) };
         if !scan.returns {
             return Ok(Outcome::NeverReturns);
         }
@@ -147,7 +147,7 @@ impl<'a> Importer<'_, 'a, '_> {
         self.protect_lowest(first, None);
         self.check_this(site)?;
         let stack = &mut checkpoint.insert(self.checkpoint(callee.max_stack as usize + 2)).stack;
-        self.import_inlinee(site, &callee, scan, &stack[first..], context)?;
+        self.import_inlinee(site, &callee, (scan, growth_share), &stack[first..], context)?;
         stack.truncate(first);
         if let Some(&result) = self.stack.first() {
             stack.push(result);
@@ -162,7 +162,7 @@ impl<'a> Importer<'_, 'a, '_> {
         &mut self,
         site: &CallSite,
         callee: &MethodInfo<'a>,
-        scan: Rc<Scan>,
+        (scan, growth_share): (Rc<Scan>, f32),
         arguments: &[Item],
         context: Option<Value>,
     ) -> Result<()> {
@@ -172,7 +172,13 @@ impl<'a> Importer<'_, 'a, '_> {
         }
         let (result, result_known) = self.result_of(&site.info.sig)?;
         let is_tail = self.is_in_tail_position() && site.opcode != CallOpcode::New && result == self.frame.result;
-        let place = Site { region: self.region(), weight: self.frame.weight, in_loop: self.frame.in_loop, is_tail };
+        let place = Site {
+            region: self.region(),
+            weight: self.frame.weight,
+            in_loop: self.frame.in_loop,
+            is_tail,
+            growth_share,
+        };
         self.inliner.inlined.push((self.frame.method, callee.method));
         let caller = std::mem::replace(&mut self.frame, Frame::new(callee, scan, site.info.context, place));
         (self.frame.result, self.frame.depth, self.frame.caller) = (result, caller.depth + 1, Some(caller));

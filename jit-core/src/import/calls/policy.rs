@@ -1,7 +1,8 @@
 //! Which callees are worth inlining.
 //!
 //! A callee is inlined if its estimated code is not much larger than the call that it replaces. "Much" grows with
-//! what inlining is likely to unlock: constants that decide tests, structs that can be promoted, and loops.
+//! what inlining is likely to unlock: constants that decide tests, structs that can be promoted, and loops. It shrinks
+//! within a callee that has itself grown the code, so that a chain of them does not multiply it.
 
 use super::CallSite;
 use crate::import::Importer;
@@ -33,6 +34,8 @@ const GROWTH_FOR_STRUCT: f32 = 1.0;
 const GROWTH_FOR_KNOWN_CLASS: f32 = 1.0;
 const GROWTH_FOR_LEAF: f32 = 1.5;
 const GROWTH_FOR_TYPE_TEST: f32 = 3.0;
+/// A callee that takes all the growth that it is allowed leaves its own callees this much less.
+const GROWTH_USED_UP: f32 = 0.35;
 
 pub fn budget(root_il_bytes: usize) -> isize {
     (BUDGET_BASE + BUDGET_PER_BYTE * root_il_bytes).min(LARGEST_BUDGET) as isize
@@ -43,21 +46,32 @@ pub fn is_worth_scanning(il_bytes: usize, forced: bool) -> bool {
 }
 
 impl Importer<'_, '_, '_> {
-    pub(super) fn is_worth_inlining(&mut self, site: &CallSite, callee: &Scan, il_bytes: usize, forced: bool) -> bool {
+    /// If it is, the share of the usual growth that is left for its own callees.
+    pub(super) fn is_worth_inlining(
+        &mut self,
+        site: &CallSite,
+        callee: &Scan,
+        il_bytes: usize,
+        forced: bool,
+    ) -> Option<f32> {
         // Past the budget, accessors still go in, since each costs no more than its call.
         let affordable = self.inliner.budget >= il_bytes as isize || (il_bytes <= ALWAYS_INLINED && callee.calls == 0);
         if self.frame.depth >= DEEPEST || !affordable {
-            return false;
+            return None;
         }
+        let (share, rare) = (self.frame.site.growth_share, self.frame.weight == 0.0);
         if let Some(random) = self.session.shuffled() {
-            return random % 2 == 0;
+            return (random % 2 == 0).then_some(share);
         }
-        let rare = self.frame.weight == 0.0;
         if forced || (il_bytes <= ALWAYS_INLINED && (!rare || callee.calls <= 1)) {
-            return true;
+            return Some(share);
         }
         let (call_size, growth) = self.weigh(site, callee);
-        callee.code_size as f32 <= call_size * if rare { 1.0 } else { growth }
+        // Nothing is live across a call in tail position, so inlining there crowds no register.
+        let growth = if self.is_in_tail_position() { growth } else { growth * share };
+        let allowed = call_size * if rare { 1.0 } else { growth.max(1.0) };
+        let size = callee.code_size as f32;
+        (size <= allowed).then(|| share * (1.0 - GROWTH_USED_UP * size / allowed))
     }
 
     /// The size of the call, and by how many times the inlined code may exceed it.

@@ -12,8 +12,6 @@ use crate::import::types::{StructId, Ty};
 use crate::ir::{BinaryOp, CallFlags, Exit, Place, Type, Value};
 use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
-const IMMEDIATE_VALUES: u16 = 256;
-
 enum Support {
     Expanded(&'static InstructionSet),
     /// The machine that will run the code has it, but jit-core does not: the runtime's own stubs serve.
@@ -26,7 +24,11 @@ impl Importer<'_, '_, '_> {
         let (target, [enclosing, _]) = (self.session.target, name.enclosing);
         let table = simd::table(target.architecture);
         let outer = if enclosing.is_empty() { name.class } else { enclosing };
-        let nested = table.sets.iter().find(|set| set.class.split_once('+') == Some((enclosing, name.class)));
+        let nested = table
+            .sets
+            .iter()
+            .filter(|_| !enclosing.is_empty())
+            .find(|set| set.class.split_once('+') == Some((enclosing, name.class)));
         let set = nested
             .or_else(|| table.sets.iter().find(|set| set.class == outer))
             .filter(|_| table.namespace == name.namespace);
@@ -190,13 +192,14 @@ impl Importer<'_, '_, '_> {
         immediate: Value,
         ty: Type,
     ) -> Result<Value> {
-        let (region, from, byte) = (self.region(), self.block, self.function.int(Type::I32, u8::MAX.into()));
-        let index = self.emit().binary(BinaryOp::And, Type::I32, immediate, byte);
+        let (mask, count) = distinct_immediates(intrinsic);
+        let (region, from, mask) = (self.region(), self.block, self.function.int(Type::I32, mask.into()));
+        let index = self.emit().binary(BinaryOp::And, Type::I32, immediate, mask);
         let join = self.function.new_block(region, 1.0);
         let result = self.function.new_block_param(join, ty.widened());
         let mut cases = Vec::new();
-        for immediate in 0..IMMEDIATE_VALUES {
-            self.block = self.function.new_block(region, 1.0 / f32::from(IMMEDIATE_VALUES));
+        for immediate in 0..count {
+            self.block = self.function.new_block(region, 1.0 / f32::from(count));
             cases.push(self.block);
             let value = self.apply(Intrinsic { immediate, ..intrinsic }, args, ty.widened())?;
             let case = &mut self.function.blocks[self.block];
@@ -206,5 +209,19 @@ impl Importer<'_, '_, '_> {
         self.function.blocks[from].set_exit(Exit::Switch, &[index], &cases);
         self.block = join;
         Ok(result)
+    }
+}
+
+/// The bits of an immediate that the instruction looks at, and how many values of them differ; any higher acts as the last.
+fn distinct_immediates(intrinsic: Intrinsic) -> (u16, u16) {
+    const BYTE: u16 = u8::MAX as u16;
+    let (flags, lane, vector) = (intrinsic.row().flags, intrinsic.lane.size() as u16, Type::V128.size() as u16);
+    let picks = |count: u16| (count - 1, count);
+    match flags {
+        _ if flags.contains(RowFlags::COUNTS_BITS) => (BYTE, 8 * lane + 1),
+        _ if flags.contains(RowFlags::COUNTS_BYTES) => (BYTE, 2 * vector + 1),
+        _ if flags.contains(RowFlags::PICKS_LANE) => picks(vector / lane),
+        _ if flags.contains(RowFlags::PICKS_PART) => picks(Type::V512.size() as u16 / vector),
+        _ => picks(BYTE + 1),
     }
 }

@@ -144,6 +144,10 @@ impl Walk<'_> {
                 Kind::Call => calls += 1,
                 Kind::LoadArgument => variable = self.load(self.argument(traits.variable.into()))?,
                 Kind::LoadLocal => variable = self.load(arguments + usize::from(traits.variable))?,
+                Kind::Return => {
+                    self.scan.returns = true;
+                    self.end(offset as u32 + 1, End::Stops);
+                }
                 Kind::Other => {
                     let instruction = il::decode(il, offset as u32)?;
                     loaded = loaded.then(self.note(&instruction, loaded)?);
@@ -195,10 +199,6 @@ impl Walk<'_> {
             Ldtoken | Sizeof => self.scan.type_tokens += 1,
             Localloc | Tail | Arglist => self.scan.needs_own_frame = true,
             Ceq | Cgt | CgtUn | Clt | CltUn => self.test(loaded),
-            Ret => {
-                self.scan.returns = true;
-                self.end(next, End::Stops);
-            }
             Jmp => {
                 (self.scan.returns, self.scan.needs_own_frame) = (true, true);
                 self.scan.variables[..first_local].iter_mut().for_each(|argument| argument.loads += 1);

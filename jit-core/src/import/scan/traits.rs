@@ -9,6 +9,7 @@ pub enum Kind {
     /// Of the variable whose number is in the opcode.
     LoadArgument,
     LoadLocal,
+    Return,
     /// It has to be decoded.
     Other,
 }
@@ -46,7 +47,8 @@ const fn kind(opcode: Opcode) -> (Kind, u8) {
         Ldarg0 | Ldarg1 | Ldarg2 | Ldarg3 => (Kind::LoadArgument, opcode as u8 - Ldarg0 as u8),
         Ldloc0 | Ldloc1 | Ldloc2 | Ldloc3 => (Kind::LoadLocal, opcode as u8 - Ldloc0 as u8),
         Call | Callvirt | Calli | Newobj => (Kind::Call, 0),
-        Ldtoken | Ret | Jmp | Throw | Endfinally | Switch => (Kind::Other, 0),
+        Ret => (Kind::Return, 0),
+        Ldtoken | Jmp | Throw | Endfinally | Switch => (Kind::Other, 0),
         _ if lies_in(opcode, Stloc0, StlocS) => (Kind::Other, 0),
         _ if matches!(opcode.operand_kind(), OperandKind::Branch | OperandKind::ShortBranch) => (Kind::Other, 0),
         _ => (Kind::Plain, 0),

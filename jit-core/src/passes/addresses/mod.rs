@@ -5,7 +5,7 @@
 mod propagate;
 
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape};
-use crate::ir::{Flags, Function, Local, LocalFlags, Op, Table, Type};
+use crate::ir::{Block, Flags, Function, Local, LocalFlags, Op, Table, Type};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
@@ -19,38 +19,51 @@ pub fn run(function: &mut Function, session: &mut Session) {
     for (data, &flags) in function.locals.iter_mut().zip(survey.flags.iter()) {
         data.flags = flags;
     }
+    function.blocks.iter_mut().for_each(|data| data.touches_frame = false);
+    for (block, local) in survey.mentions {
+        if survey.flags[local].intersects(LocalFlags::EXPOSED | LocalFlags::SLICED) {
+            function.blocks[block].touches_frame = true;
+        }
+    }
 }
 
 struct Survey {
     flags: Table<Local, LocalFlags>,
+    mentions: Vec<(Block, Local)>,
     /// Whether an address is used by something other than a call, and so might yet turn out not to escape.
     worth_following: bool,
 }
 
 impl Survey {
     fn of(function: &Function) -> Self {
-        let mut flags: Table<Local, _> = function.locals.iter().map(|data| data.flags).collect::<Vec<_>>().into();
-        let mut worth_following = false;
-        for &block in &function.order {
-            let data = &function.blocks[block];
-            for &value in &data.insts {
-                let inst = &function[value];
-                for_each_access(function, value, |access| {
-                    flags[access.local] |= implied(function, &access, inst.flags)
-                });
-                for_each_escape(function, value, |local| {
-                    flags[local] |= LocalFlags::EXPOSED;
-                    worth_following |= !matches!(inst.op, Op::Call(_));
-                });
-            }
-            data.for_each_exit_use(|value| {
-                if let Op::LocalAddress { local, .. } = function[value].op {
-                    flags[local] |= LocalFlags::EXPOSED;
-                    worth_following = true;
-                }
+        let flags = function.locals.iter().map(|data| data.flags).collect::<Vec<_>>().into();
+        let mut survey = Self { flags, mentions: Vec::with_capacity(function.insts.len() / 2), worth_following: false };
+        function.order.iter().for_each(|&block| survey.visit(function, block));
+        survey
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, function: &Function, block: Block) {
+        let data = &function.blocks[block];
+        for &value in &data.insts {
+            let inst = &function[value];
+            for_each_access(function, value, |access| {
+                self.flags[access.local] |= implied(function, &access, inst.flags);
+                self.mentions.push((block, access.local));
             });
+            for_each_escape(function, value, |local| self.expose(block, local, !matches!(inst.op, Op::Call(_))));
         }
-        Self { flags, worth_following }
+        data.for_each_exit_use(|value| {
+            if let Op::LocalAddress { local, .. } = function[value].op {
+                self.expose(block, local, true);
+            }
+        });
+    }
+
+    fn expose(&mut self, block: Block, local: Local, may_be_followed: bool) {
+        self.flags[local] |= LocalFlags::EXPOSED;
+        self.mentions.push((block, local));
+        self.worth_following |= may_be_followed;
     }
 }
 

@@ -81,7 +81,7 @@ impl<'a> Merger<'a> {
     fn survey(&mut self) -> Vec<Site> {
         let function = &*self.function;
         let mut copies = Vec::with_capacity(function.locals.len());
-        for &block in &function.order {
+        for &block in function.order.iter().filter(|&&block| function.blocks[block].touches_frame) {
             for (index, &value) in (0..).zip(&function.blocks[block].insts) {
                 if !may_access(&function[value], |local| is_private_aggregate(function.locals[local].flags)) {
                     continue;

@@ -8,6 +8,8 @@ use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_es
 use crate::analysis::bytes::{ByteSet, Grid};
 use crate::ir::{Base, Block, Callee, Flags, Local, LocalFlags, Op, Region, Value};
 
+const LARGEST_BUILT_IN_REGISTERS: u32 = 64;
+
 /// The part of the method in which a local is being built.
 struct Construction<'a> {
     local: Local,
@@ -60,7 +62,10 @@ impl Merger<'_> {
     pub(super) fn reverse(&mut self, copy: &Transfer) -> Option<Local> {
         let local = self.mergeable(copy, copy.from, copy.to).filter(|_| self.is_buildable(copy))?;
         let accesses = self.other_accesses(copy, local);
-        if !(1..=u64::BITS as usize).contains(&accesses.len()) || !self.may_build_in_place(copy, &accesses) {
+        if !(1..=u64::BITS as usize).contains(&accesses.len())
+            || !self.may_build_in_place(copy, &accesses)
+            || self.is_better_promoted(copy, &accesses)
+        {
             return None;
         }
         let grid = Grid::new(self.function.locals[local].size);
@@ -95,6 +100,18 @@ impl Merger<'_> {
     fn is_buildable(&self, copy: &Transfer) -> bool {
         let Base::Address(address) = copy.to.base else { return true };
         matches!(self.function[address].op, Op::Param(_)) && copy.to.flags.contains(Flags::NOT_HEAP)
+    }
+
+    /// A small struct that is bound for memory is best built in registers and stored once, unless a call defines it
+    /// or a large part of it arrives as a block.
+    fn is_better_promoted(&self, copy: &Transfer, accesses: &[(Site, Access)]) -> bool {
+        let needs_memory = |(_, access): &(Site, Access)| match access.kind {
+            AccessKind::CopyTo(_) => access.size > LARGEST_BUILT_IN_REGISTERS / 2,
+            kind => matches!(kind, AccessKind::ReturnBuffer(_)),
+        };
+        self.function.layouts[copy.layout].size <= LARGEST_BUILT_IN_REGISTERS
+            && !self.is_private(copy.to)
+            && !accesses.iter().any(needs_memory)
     }
 
     fn may_build_in_place(&self, copy: &Transfer, accesses: &[(Site, Access)]) -> bool {

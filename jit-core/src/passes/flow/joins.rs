@@ -14,6 +14,9 @@ pub fn share_returns(function: &mut Function) -> bool {
         Op::Call(call) => Some(function.calls[call].flags),
         _ => None,
     };
+    if function.calls.is_empty() {
+        return false;
+    }
     let (mut returns, mut calls) = (Vec::with_capacity(function.order.len()), false);
     for &block in &function.order {
         let data = &function.blocks[block];

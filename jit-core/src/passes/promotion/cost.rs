@@ -1,40 +1,43 @@
 //! Chooses which of a local's fields to promote.
 //!
-//! Fields are judged as a set, since the block moves and the frame slot only go with the last of them. Three plans are
-//! priced: none, those that pay for themselves, and all. The unit is one move to or from memory, of average size.
-
-use smallvec::SmallVec;
+//! Fields are judged as a set, since the block moves and the frame slot only go with the last of them. One walk over the
+//! uses prices three plans: none, those that pay for themselves, and all. The unit is one move to or from memory, of average size.
 
 use super::uses::{Candidate, CandidateId, Field, Use, Uses, overlapping};
 use crate::analysis::accesses::AccessKind;
-use crate::analysis::bytes::block_moves;
-use crate::ir::{Base, Flags, Function, Op, Type};
+use crate::analysis::bytes::{ByteSet, block_moves};
+use crate::ir::{Flags, Function, Op, Type};
 
 const MEMORY: f32 = 1.0;
 const REGISTER: f32 = 0.25;
 /// A register that calls preserve, which has to be saved and is in short supply.
-const SAVED_REGISTER: f32 = 0.6;
+const SAVED_REGISTER: f32 = 0.9;
 /// A read-back or write-back around a call.
 const SYNCHRONIZE: f32 = 1.25;
 /// The load and the store that move one register's worth of a block.
-const BLOCK_MOVE: f32 = 1.6;
+const BLOCK_MOVE: f32 = 2.0;
 pub const EXTRACT: f32 = 1.0;
 /// A wide load of what narrow stores just wrote has to wait for them.
 const STALL: f32 = 2.0;
 /// A write barrier, beyond the store.
-const BARRIER: f32 = 1.5;
+const BARRIER: f32 = 2.0;
 /// The call that copies any struct with references into the heap.
-const BULK_COPY: f32 = 9.0;
+const BULK_COPY: f32 = 12.0;
 /// Making room in the frame, and giving it back.
-const FRAME: f32 = 1.0;
+const FRAME: f32 = 2.0;
+/// What a plan must gain: this much, and this share of the cost in memory.
+const MARGIN: f32 = 0.5;
+const MARGIN_SHARE: f32 = 0.2;
 /// The bytes of one local that can expect registers that calls preserve.
 const SAVED_BYTES: u32 = 24;
 /// Up to this many fields are never worse in registers, unless a call needs them in memory.
 const FEW_FIELDS: usize = 2;
 /// Past this many loads from inside fields, the frame may be the shorter way to take registers apart.
 const FEW_EXTRACTIONS: usize = 10;
+/// Up to this many fields are all looked at for each use.
+const FEW_TO_SEARCH: usize = 8;
 /// A use that runs this many times more often than the calls around it gets a register between them.
-const FAR_FROM_CALLS: f32 = 3.0;
+const FAR_FROM_CALLS: f32 = 10.0;
 
 /// Of replacing part of a value of this type.
 pub fn insertion(ty: Type) -> f32 {
@@ -52,17 +55,86 @@ pub fn scale(function: &Function, it: &Use) -> f32 {
 }
 
 pub struct Model<'a> {
-    pub function: &'a Function,
-    pub uses: &'a Uses,
-    pub id: CandidateId,
-    /// Whether every live byte has a field.
-    pub complete: bool,
+    function: &'a Function,
+    uses: &'a Uses,
+    id: CandidateId,
+    complete: bool,
+    /// Whether what is live across calls can expect registers.
+    has_room: bool,
 }
 
-/// Whether each field is promoted.
-pub type Plan = SmallVec<[bool; 16]>;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Plan {
+    None,
+    Profitable,
+    All,
+}
 
-impl Model<'_> {
+pub struct Estimate {
+    /// What each field would save if it alone were promoted.
+    pub gains: Vec<f32>,
+    /// By plan.
+    prices: [f32; 3],
+    /// The fields that a load or store spans together with others, and what it costs if only some of them are promoted.
+    spanned: ByteSet,
+    stalls: f32,
+    needs_frame: bool,
+}
+
+impl Estimate {
+    pub fn price(&self, plan: Plan) -> f32 {
+        self.prices[plan as usize]
+    }
+
+    /// The cheapest plan. One that gains little is not worth the registers, whose true price shows only much later.
+    pub fn choose(&self) -> Plan {
+        let mut best = (Plan::None, self.price(Plan::None) * (1.0 - MARGIN_SHARE) - MARGIN);
+        for plan in [Plan::Profitable, Plan::All] {
+            let price = self.price(plan);
+            if price < best.1 {
+                best = (plan, price);
+            }
+        }
+        best.0
+    }
+
+    pub fn promotes(&self, plan: Plan, field: usize) -> bool {
+        plan == Plan::All || plan == Plan::Profitable && self.gains[field] > 0.0
+    }
+
+    #[inline]
+    fn add(&mut self, scale: f32, in_memory: f32, in_fields: f32) {
+        self.prices[Plan::None as usize] += scale * in_memory;
+        self.prices[Plan::All as usize] += scale * in_fields;
+    }
+}
+
+/// The fields of a block operation that are promoted at neither end.
+#[derive(Default)]
+struct Remainder {
+    fields: u32,
+    references: u32,
+    start: u32,
+    end: u32,
+}
+
+impl Remainder {
+    fn add(&mut self, field: &Field) {
+        if self.fields == 0 {
+            self.start = field.offset;
+        }
+        (self.fields, self.end) = (self.fields + 1, field.end());
+        self.references += u32::from(field.ty == Type::Ref);
+    }
+}
+
+impl<'a> Model<'a> {
+    pub fn new(function: &'a Function, uses: &'a Uses, id: CandidateId) -> Self {
+        let Candidate { grid, live_across_calls, complete, .. } = uses.candidates[id];
+        let has_room = grid.size() <= SAVED_BYTES || grid.is_exact() && live_across_calls.count_ones() <= SAVED_BYTES;
+        Self { function, uses, id, complete, has_room }
+    }
+
     fn candidate(&self) -> &Candidate {
         &self.uses.candidates[self.id]
     }
@@ -85,64 +157,102 @@ impl Model<'_> {
         self.complete
             && self.function.locals[candidate.local].incoming.is_none()
             && (few || candidate.live_in_handlers | candidate.live_across_calls == 0)
-            && self.uses.live_uses(self.id).all(is_harmless)
+            && (few && candidate.is_plain || self.uses.live_uses(self.id).all(is_harmless))
     }
 
-    pub fn uniform(&self, promoted: bool) -> Plan {
-        Plan::from_elem(promoted, self.candidate().fields.len())
-    }
-
-    /// The cheapest plan, given what is promoted at the other ends of the copies.
-    pub fn choose(&self) -> Plan {
-        let profitable: Plan = self.gains().iter().map(|&gain| gain > 0.0).collect();
-        let is_mixed = profitable.contains(&true) && profitable.contains(&false);
-        let plans = [self.uniform(false)].into_iter().chain(is_mixed.then_some(profitable)).chain([self.uniform(true)]);
-        plans.map(|plan| (self.price(&plan), plan)).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1
-    }
-
-    /// What each field would save if it alone were promoted.
-    pub fn gains(&self) -> SmallVec<[f32; 8]> {
+    /// Goes by what is promoted at the other ends of the copies.
+    pub fn estimate(&self) -> Estimate {
         let candidate = self.candidate();
-        let mut gains: SmallVec<[f32; 8]> = candidate.fields.iter().map(|field| -self.entry_cost(field)).collect();
-        for it in self.uses.live_uses(self.id) {
-            let scale = scale(self.function, it);
-            for (index, field) in self.needed_fields(it) {
-                gains[index] += scale * (self.field_cost(it, field, false) - self.field_cost(it, field, true));
+        let data = &self.function.locals[candidate.local];
+        let gains = vec![0.0; candidate.fields.len()];
+        let mut estimate = Estimate { gains, prices: [0.0; 3], spanned: 0, stalls: 0.0, needs_frame: !self.complete };
+        if data.incoming.is_some() {
+            for (field, gain) in candidate.fields.iter().zip(&mut estimate.gains) {
+                *gain = -self.entry_cost(field);
+                estimate.prices[Plan::All as usize] -= *gain;
             }
         }
-        gains
-    }
-
-    pub fn price(&self, plan: &[bool]) -> f32 {
-        let candidate = self.candidate();
-        let promoted = candidate.fields.iter().zip(plan).filter(|(_, promoted)| **promoted);
-        let mut total: f32 = promoted.map(|(field, _)| self.entry_cost(field)).sum();
-        let mut in_frame = !self.complete || plan.contains(&false);
         for it in self.uses.live_uses(self.id) {
-            in_frame |= it.through_memory;
-            total += scale(self.function, it) * self.use_cost(it, plan);
+            match it.access.kind {
+                _ if it.through_memory => self.add_memory_use(it, &mut estimate),
+                AccessKind::Load(ty) | AccessKind::Store(ty) => self.add_scalar_use(it, ty, &mut estimate),
+                _ => self.add_block_use(it, &mut estimate),
+            }
         }
-        let data = &self.function.locals[candidate.local];
-        if in_frame && data.incoming.is_none() {
-            let references = data.layout.map_or(0, |layout| self.function.layouts[layout].gc_slots.len());
-            total += FRAME + references.div_ceil(2) as f32 * MEMORY;
+        if data.incoming.is_none() {
+            let references = data.layout.map_or(0, |layout| self.function.layouts[layout].gc_slots.len() as u32);
+            let frame = FRAME + references.div_ceil(2) as f32 * MEMORY;
+            estimate.add(frame, 1.0, f32::from(estimate.needs_frame));
         }
-        total
+        let (mut gain, mut promoted) = (0.0, 0);
+        for (field, own) in candidate.fields.iter().zip(&estimate.gains).filter(|(_, gain)| **gain > 0.0) {
+            (gain, promoted) = (gain + own, promoted | field.bytes);
+        }
+        let splits_access = promoted & estimate.spanned != 0 && !promoted & estimate.spanned != 0;
+        estimate.prices[Plan::Profitable as usize] =
+            estimate.price(Plan::None) - gain + if splits_access { estimate.stalls } else { 0.0 };
+        estimate
     }
 
-    fn needed_fields(&self, it: &Use) -> impl Iterator<Item = (usize, &Field)> + Clone {
+    /// The fields that a use needs, each with its gain.
+    #[inline]
+    fn needed_fields<'e>(&self, it: &Use, gains: &'e mut [f32]) -> impl Iterator<Item = (&Field, &'e mut f32)> {
         let (fields, needed) = (&self.candidate().fields, it.needed);
-        overlapping(fields, &it.range())
-            .map(|index| (index, &fields[index]))
-            .filter(move |(_, field)| field.bytes & needed != 0)
+        let within = if fields.len() <= FEW_TO_SEARCH { 0..fields.len() } else { overlapping(fields, &it.range()) };
+        fields[within.clone()].iter().zip(&mut gains[within]).filter(move |(field, _)| field.bytes & needed != 0)
+    }
+
+    fn add_memory_use(&self, it: &Use, estimate: &mut Estimate) {
+        let (scale, mut total) = (scale(self.function, it), 0.0);
+        for (field, gain) in self.needed_fields(it, &mut estimate.gains) {
+            let cost = SYNCHRONIZE + self.home(it, field) - REGISTER;
+            (*gain, total) = (*gain - scale * cost, total + cost);
+        }
+        estimate.add(scale, 0.0, total);
+        estimate.needs_frame = true;
+    }
+
+    fn add_scalar_use(&self, it: &Use, ty: Type, estimate: &mut Estimate) {
+        let (scale, mut total, mut count, mut bytes) = (scale(self.function, it), 0.0, 0u8, 0);
+        for (field, gain) in self.needed_fields(it, &mut estimate.gains) {
+            let cost =
+                self.home(it, field) + if it.access.size < field.ty.size() { reaching_in(it, field) } else { 0.0 };
+            *gain += scale * (MEMORY - cost);
+            (total, count, bytes) = (total + cost, count + 1, bytes | field.bytes);
+        }
+        if count > 1 {
+            total += f32::from(count - 1) * if it.access.kind.defines() { EXTRACT } else { packing(ty) };
+            (estimate.spanned, estimate.stalls) =
+                (estimate.spanned | bytes, estimate.stalls + scale * (STALL + 2.0 * MEMORY));
+        }
+        estimate.add(scale, MEMORY, if count == 0 { MEMORY } else { total });
+    }
+
+    fn add_block_use(&self, it: &Use, estimate: &mut Estimate) {
+        let (scale, opposite, to_heap) =
+            (scale(self.function, it), self.promoted_opposite(it), self.may_write_heap(it));
+        let (mut in_memory, mut in_fields, mut rest) = (0.0, 0.0, Remainder::default());
+        for (field, gain) in self.needed_fields(it, &mut estimate.gains) {
+            let (mut unpromoted, mut promoted) = (MEMORY, self.home(it, field));
+            if field.bytes & opposite == 0 {
+                rest.add(field);
+                unpromoted = 0.0;
+                if !matches!(it.access.kind, AccessKind::Zero(_)) {
+                    promoted += MEMORY - REGISTER + if to_heap && field.ty == Type::Ref { BARRIER } else { 0.0 };
+                }
+            }
+            *gain += scale * (unpromoted - promoted);
+            (in_memory, in_fields) = (in_memory + unpromoted, in_fields + promoted);
+        }
+        let block = self.remainder_cost(it, &rest, to_heap);
+        estimate.add(scale, in_memory + block, in_fields + if self.complete { 0.0 } else { block });
     }
 
     /// A stack parameter is read back on entry.
     fn entry_cost(&self, field: &Field) -> f32 {
         let candidate = self.candidate();
-        let arrives = self.function.locals[candidate.local].incoming.is_some();
         match field.bytes {
-            bytes if !arrives || bytes & candidate.live_on_entry == 0 => 0.0,
+            bytes if bytes & candidate.live_on_entry == 0 => 0.0,
             // It may well be spilled again at once.
             bytes if bytes & candidate.live_across_calls != 0 => 2.0 * MEMORY,
             _ => MEMORY,
@@ -150,91 +260,56 @@ impl Model<'_> {
     }
 
     /// The cost of touching a promoted field's variable.
+    #[inline]
     fn home(&self, it: &Use, field: &Field) -> f32 {
         let candidate = self.candidate();
-        let is_near_calls = self.function.blocks[it.block].weight <= candidate.call_weight * FAR_FROM_CALLS;
-        let has_room = candidate.grid.is_exact() && candidate.live_across_calls.count_ones() <= SAVED_BYTES;
+        let is_near_calls = || self.function.blocks[it.block].weight <= candidate.call_weight * FAR_FROM_CALLS;
         match field.bytes {
             // It has to be kept in the frame as well.
             bytes if bytes & candidate.live_in_handlers != 0 => MEMORY,
-            bytes if bytes & candidate.live_across_calls == 0 || !is_near_calls => REGISTER,
-            _ if field.ty.is_integer() && has_room => SAVED_REGISTER,
+            bytes if bytes & candidate.live_across_calls == 0 || !is_near_calls() => REGISTER,
+            _ if field.ty.is_integer() && self.has_room => SAVED_REGISTER,
             _ => MEMORY,
         }
     }
 
-    /// The cost of one field's part in a use, leaving out block moves and packing.
-    fn field_cost(&self, it: &Use, field: &Field, promoted: bool) -> f32 {
-        let home = if promoted { self.home(it, field) } else { MEMORY };
-        let is_scalar = it.access.kind.layout().is_none();
-        match it.access.kind {
-            _ if it.through_memory && promoted => SYNCHRONIZE + home - REGISTER,
-            _ if it.through_memory => 0.0,
-            _ if is_scalar && promoted && it.access.size < field.ty.size() => home + reaching_in(it, field),
-            _ if is_scalar => home,
-            _ if self.is_promoted_opposite(it, field) => home,
-            _ if !promoted => 0.0,
-            AccessKind::Zero(_) => home,
-            _ if field.ty == Type::Ref && self.may_write_heap(it) => MEMORY + BARRIER + home - REGISTER,
-            _ => MEMORY + home - REGISTER,
-        }
-    }
-
-    fn use_cost(&self, it: &Use, plan: &[bool]) -> f32 {
-        let fields = self.needed_fields(it);
-        let promoted = fields.clone().filter(|&(index, _)| plan[index]);
-        if let (AccessKind::Load(ty) | AccessKind::Store(ty), false) = (it.access.kind, it.through_memory) {
-            let count = promoted.clone().count();
-            let own: f32 = promoted.map(|(_, field)| self.field_cost(it, field, true)).sum();
-            let joint = if it.access.kind.defines() { EXTRACT } else { packing(ty) };
-            return match fields.count() {
-                _ if count == 0 => MEMORY,
-                all if all == count => own + (count - 1) as f32 * joint,
-                _ => (count + 1) as f32 * MEMORY + STALL,
-            };
-        }
-        let own: f32 = fields.clone().map(|(index, field)| self.field_cost(it, field, plan[index])).sum();
-        let rest = fields.filter(|&(index, field)| !plan[index] && !self.is_promoted_opposite(it, field));
-        own + if it.through_memory { 0.0 } else { self.remainder_cost(it, rest.map(|(_, field)| field)) }
-    }
-
-    /// Of the block operation that is left for the fields that are promoted at neither end.
-    fn remainder_cost<'f>(&self, it: &Use, rest: impl Iterator<Item = &'f Field>) -> f32 {
-        let (mut count, mut references, mut start, mut end) = (0, 0, u32::MAX, 0);
-        for field in rest {
-            (count, start, end) = (count + 1, start.min(field.offset), field.end());
-            references += u32::from(field.ty == Type::Ref);
-        }
+    /// Of the block operation that is left if no field of this local is promoted.
+    fn remainder_cost(&self, it: &Use, rest: &Remainder, to_heap: bool) -> f32 {
         let whole = block_moves(it.access.size);
         let moves = match it.access.kind {
             _ if !self.complete => whole,
-            _ if count == 0 => return 0.0,
+            _ if rest.fields == 0 => return 0.0,
             AccessKind::StackStruct(_) => whole,
-            _ => block_moves(end - start).min(count).min(whole),
+            _ => block_moves(rest.end - rest.start).min(rest.fields).min(whole),
         };
         match it.access.kind {
             AccessKind::Zero(_) => moves as f32 * MEMORY + REGISTER,
-            _ if references > 0 && self.may_write_heap(it) => {
-                let plain = (count - references).min(moves) as f32 * 2.0 * MEMORY;
-                (plain + references as f32 * (2.0 * MEMORY + BARRIER)).min(BULK_COPY)
+            _ if rest.references > 0 && to_heap => {
+                let plain = (rest.fields - rest.references).min(moves) as f32 * 2.0 * MEMORY;
+                (plain + rest.references as f32 * (2.0 * MEMORY + BARRIER)).min(BULK_COPY)
             }
             _ => moves as f32 * BLOCK_MOVE,
         }
     }
 
-    /// Whether the use is a copy whose other end has these bytes in a promoted field.
-    fn is_promoted_opposite(&self, it: &Use, field: &Field) -> bool {
-        let Some(partner) = it.partner.map(|id| &self.uses.all[id]) else { return false };
-        let start = field.offset.max(it.access.offset) - it.access.offset + partner.access.offset;
-        let theirs = &self.uses.candidates[partner.candidate].fields;
-        theirs[overlapping(theirs, &(start..start + 1))].iter().any(|field| field.promoted)
+    /// If the use is a copy, the bytes that its other end has in promoted fields.
+    fn promoted_opposite(&self, it: &Use) -> ByteSet {
+        let Some(partner) = it.partner.map(|id| &self.uses.all[id]) else { return 0 };
+        let (own, theirs) = (self.candidate().grid, &self.uses.candidates[partner.candidate]);
+        if own.is_exact() && theirs.grid.is_exact() {
+            return theirs.promoted >> partner.access.offset << it.access.offset;
+        }
+        let promoted = theirs.fields.iter().filter(|field| field.promoted && field.lies_in(&partner.range()));
+        let moved = |offset: u32| offset - partner.access.offset + it.access.offset;
+        promoted.fold(0, |bytes, field| bytes | own.touching(moved(field.offset)..moved(field.end())))
     }
 
     fn may_write_heap(&self, it: &Use) -> bool {
-        let inst = &self.function[it.inst];
-        let Op::Copy { destination_offset, source_offset, .. } = inst.op else { return false };
-        let (destination, _) = self.function.copy_places(inst, destination_offset, source_offset);
-        matches!(destination.base, Base::Address(_)) && !inst.flags.contains(Flags::NOT_HEAP)
+        let leaves = || {
+            let copy = &self.function[it.inst];
+            !copy.flags.contains(Flags::NOT_HEAP) && !matches!(self.function[copy.arg(0)].op, Op::LocalAddress { .. })
+        };
+        matches!(it.access.kind, AccessKind::CopyFrom(_)) && it.partner.is_none() && leaves()
     }
 }
 

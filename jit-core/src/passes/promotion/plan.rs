@@ -1,11 +1,11 @@
 //! Decides on each candidate's fields, by the old rules, the physical ones or both, and explains the decisions.
 
-use super::cost::Model;
+use super::cost::{Model, Plan};
 use super::old::{self, Verdict};
 use super::shapes;
 use super::uses::{Candidate, CandidateId, Uses};
 use crate::analysis::accesses::{AccessKind, is_private};
-use crate::ir::{Function, LocalData, LocalFlags, Table, Type};
+use crate::ir::{Function, LocalData, LocalFlags, Sift, Table, Type};
 use crate::options::Promotion;
 use crate::session::{Counter, Session};
 
@@ -71,6 +71,9 @@ fn promote_by_declaration(
     match old::judge(function, uses, id) {
         Verdict::Independent(fields) => {
             uses.candidates[id].fields = fields;
+            if mode == Promotion::Both {
+                uses.candidates[id].promote(|_| true);
+            }
             session.explain(|| format!("{local:?}: promoted by its declared fields: {}", list(&uses.candidates[id])));
             true
         }
@@ -98,61 +101,68 @@ fn promote_by_declaration(
 
 fn promote_physically(function: &Function, uses: &mut Uses, is_open: &Table<CandidateId, bool>, session: &mut Session) {
     shapes::induce(uses, |id| is_open[id]);
-    let mut doubtful = Vec::new();
-    let mut complete = Table::filled(false, uses.candidates.len());
+    let mut doubtful = Vec::with_capacity(is_open.len());
     for id in uses.candidates.keys().filter(|&id| is_open[id]) {
-        complete[id] = shapes::fill(function, uses, id);
-        if session.options.stress.shuffle.is_some() {
-            let fields = uses.candidates[id].fields.iter_mut();
-            fields.for_each(|field| field.promoted = session.shuffled().is_some_and(|number| number % 3 != 0));
-        } else if !session.options.stress.promote_all
-            && !(Model { function, uses, id, complete: complete[id] }).is_obvious()
-        {
-            let fields = &mut uses.candidates[id].fields;
-            let is_presumed = fields.len() <= MOST_PRESUMED_FIELDS;
-            fields.iter_mut().for_each(|field| field.promoted = is_presumed);
-            doubtful.extend((!fields.is_empty()).then_some(id));
+        uses.candidates[id].complete = shapes::fill(function, uses, id);
+        let (stress, count) = (session.options.stress, uses.candidates[id].fields.len());
+        if stress.shuffle.is_some() {
+            uses.candidates[id].promote(|_| session.shuffled().is_some_and(|number| number % 3 != 0));
+        } else if stress.promote_all || count == 0 || Model::new(function, uses, id).is_obvious() {
+            uses.candidates[id].promote(|_| true);
+        } else {
+            uses.candidates[id].promote(|_| count <= MOST_PRESUMED_FIELDS);
+            doubtful.push(id);
         }
     }
-    let mut is_stale = Table::filled(true, uses.candidates.len());
-    for &id in doubtful.iter().cycle().take(MOST_PRICING_ROUNDS * doubtful.len()) {
-        if !std::mem::take(&mut is_stale[id]) {
-            continue;
-        }
-        let plan = Model { function, uses, id, complete: complete[id] }.choose();
-        let fields = uses.candidates[id].fields.iter_mut().zip(plan);
-        if fields.fold(false, |changed, (field, promoted)| {
-            changed | (std::mem::replace(&mut field.promoted, promoted) != promoted)
-        }) {
-            uses.live_uses(id)
-                .filter_map(|it| it.partner)
-                .for_each(|partner| is_stale[uses.all[partner].candidate] = true);
-        }
+    if !doubtful.is_empty() {
+        weigh(function, uses, &doubtful);
     }
     if session.dump.is_some() {
-        for id in uses.candidates.keys().filter(|&id| is_open[id]) {
-            explain(&Model { function, uses, id, complete: complete[id] }, session);
-        }
+        uses.candidates.keys().filter(|&id| is_open[id]).for_each(|id| explain(function, uses, id, session));
     }
-    uses.candidates.iter_mut().for_each(|candidate| candidate.fields.retain(|field| field.promoted));
+    let undecided = if session.options.stress.shuffle.is_some() { uses.candidates.keys().collect() } else { doubtful };
+    undecided.into_iter().for_each(|id| uses.candidates[id].fields.sift(|field| field.promoted));
 }
 
-fn explain(model: &Model, session: &mut Session) {
-    let candidate = &model.uses.candidates[model.id];
-    let plan: Vec<_> = candidate.fields.iter().map(|field| field.promoted).collect();
-    let (in_memory, chosen) = (model.price(&model.uniform(false)), model.price(&plan));
-    let promoted = plan.iter().filter(|&&promoted| promoted).count();
-    let outcome = match plan.len() {
-        0 if model.complete => "removed: nothing reads it".to_owned(),
+fn weigh(function: &Function, uses: &mut Uses, doubtful: &[CandidateId]) {
+    let mut is_stale = Table::filled(true, uses.candidates.len());
+    for _ in 0..MOST_PRICING_ROUNDS {
+        let mut again = false;
+        for &id in doubtful {
+            if !std::mem::take(&mut is_stale[id]) {
+                continue;
+            }
+            let estimate = Model::new(function, uses, id).estimate();
+            let plan = estimate.choose();
+            if uses.candidates[id].promote(|field| estimate.promotes(plan, field)) {
+                for partner in uses.live_uses(id).filter_map(|it| it.partner) {
+                    (is_stale[uses.all[partner].candidate], again) = (true, true);
+                }
+            }
+        }
+        if !again {
+            break;
+        }
+    }
+}
+
+fn explain(function: &Function, uses: &Uses, id: CandidateId, session: &mut Session) {
+    let (candidate, estimate) = (&uses.candidates[id], Model::new(function, uses, id).estimate());
+    let promoted = candidate.fields.iter().filter(|field| field.promoted).count();
+    let (in_memory, all) = (estimate.price(Plan::None), estimate.price(Plan::All));
+    let outcome = match candidate.fields.len() {
+        0 if candidate.complete => "removed: nothing reads it".to_owned(),
         0 => "not promoted: it is only moved whole, and is too large".to_owned(),
         _ if promoted == 0 => {
-            let all = model.price(&model.uniform(true));
             format!("not promoted: it costs {in_memory:.2} in memory and would cost {all:.2} in fields")
         }
-        fields => format!("promoted {promoted} of {fields} fields: cost {chosen:.2}, gain {:.2}", in_memory - chosen),
+        fields => {
+            let chosen = if promoted == fields { all } else { estimate.price(Plan::Profitable) };
+            format!("promoted {promoted} of {fields} fields: cost {chosen:.2}, gain {:.2}", in_memory - chosen)
+        }
     };
     session.explain(|| format!("{:?}: {outcome}", candidate.local));
-    for (field, gain) in candidate.fields.iter().zip(model.gains()) {
+    for (field, gain) in candidate.fields.iter().zip(estimate.gains) {
         let verdict = if field.promoted { "promoted" } else { "in memory" };
         session.explain(|| format!("    {:?} at {}: {verdict}, gain on its own {gain:.2}", field.ty, field.offset));
     }

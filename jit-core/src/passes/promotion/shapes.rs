@@ -6,16 +6,16 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::cost::{self, scale};
-use super::uses::{Candidate, CandidateId, UseId, Uses, overlapping};
-use crate::analysis::accesses::AccessKind;
-use crate::ir::{Function, Type};
+use super::uses::{Candidate, CandidateId, Field, Use, UseId, Uses, overlapping};
+use crate::analysis::accesses::{Access, AccessKind};
+use crate::analysis::bytes::{ByteSet, Grid};
+use crate::ir::{Function, Sift, Type};
 
 /// Fields travel one copy further each round, or along a whole chain that is in order.
 const MOST_INDUCTION_ROUNDS: usize = 4;
-/// A remainder that needs more fields than this stays in memory.
+/// A remainder that has more bytes or needs more fields than this stays in memory.
+const LARGEST_REMAINDER: u32 = 48;
 const MOST_FILLERS: usize = 16;
 
 /// A struct that is only moved whole, and has more live bytes than this, stays in memory.
@@ -41,12 +41,11 @@ impl Shape {
 }
 
 /// What the uses of one local look like.
-#[derive(Default)]
 struct Survey {
     /// By offset, the wider first.
-    shapes: SmallVec<[Shape; 8]>,
+    shapes: Vec<Shape>,
     /// The offsets inside the local where block operations start or end.
-    cuts: SmallVec<[u32; 4]>,
+    cuts: Vec<u32>,
     /// The weight of the copies that may hand it fields one by one.
     copies_in: f32,
 }
@@ -54,7 +53,11 @@ struct Survey {
 /// Gives a candidate the fields that its own loads and stores suggest.
 /// Without `reinterpret`, bytes that are accessed as several types get none, and the local is refused.
 pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, reinterpret: bool) {
+    if reinterpret && observe_plain_fields(uses, id) {
+        return;
+    }
     let survey = Survey::of(function, uses, id);
+    uses.candidates[id].needed = uses.live_uses(id).fold(0, |set, it| set | it.needed);
     let candidate = &mut uses.candidates[id];
     let mut rest = &survey.shapes[..];
     while let [first, others @ ..] = rest {
@@ -81,6 +84,59 @@ pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, reinterpre
     }
 }
 
+/// The usual case, in which accesses are to the same bytes or apart, and nothing cuts through them. False in any other.
+#[inline]
+fn observe_plain_fields(uses: &mut Uses, id: CandidateId) -> bool {
+    let Candidate { grid, data, uses: own, fields, needed, is_plain, .. } = &mut uses.candidates[id];
+    // The bytes of all fields, of those whose type is only a register's, and the bytes that follow a cut.
+    let (mut taken, mut untyped, mut cuts, mut needs_frame) = (0, 0, 0u64, false);
+    for it in own.iter().map(|&id| &uses.all[id]).filter(|it| it.needed != 0) {
+        let Access { offset, size, kind, .. } = it.access;
+        (*needed, needs_frame) = (*needed | it.needed, needs_frame | it.through_memory);
+        let (AccessKind::Load(ty) | AccessKind::Store(ty)) = kind else {
+            if size != grid.size() {
+                cuts |= grid.touching(offset..offset + 1) | grid.touching(offset + size..offset + size + 1);
+            }
+            continue;
+        };
+        let ty = if it.piece { narrowed(*grid, *data, it, ty) } else { ty };
+        let position = fields.iter().take_while(|field| field.offset < offset).count();
+        match fields.get_mut(position) {
+            _ if it.through_memory => {}
+            Some(field) if field.offset == offset && field.ty.size() == ty.size() => {
+                if untyped & field.bytes != 0 && !it.piece {
+                    (field.ty, untyped) = (ty, untyped & !field.bytes);
+                }
+            }
+            _ => {
+                let bytes = grid.touching(offset..offset + ty.size());
+                if bytes & taken != 0 || offset + ty.size() > grid.size() || !grid.is_exact() {
+                    fields.clear();
+                    return false;
+                }
+                fields.insert(position, Field { offset, ty, bytes, promoted: true });
+                (taken, untyped) = (taken | bytes, untyped | if it.piece { bytes } else { 0 });
+            }
+        }
+    }
+    if cuts != 0 && fields.iter().any(|field| field.bytes & field.bytes << 1 & cuts != 0) {
+        fields.clear();
+        return false;
+    }
+    *is_plain = !needs_frame;
+    true
+}
+
+/// The upper half of a register is often only padding.
+fn narrowed(grid: Grid, data: ByteSet, piece: &Use, ty: Type) -> Type {
+    let is_half_empty = || data & grid.touching(piece.access.offset + Type::I32.size()..piece.access.end()) == 0;
+    match ty {
+        Type::I64 if is_half_empty() => Type::I32,
+        Type::F64 if is_half_empty() => Type::F32,
+        _ => ty,
+    }
+}
+
 /// Whether a candidate gets its fields one by one, going by its first uses.
 fn is_built_in_parts(uses: &Uses, id: CandidateId) -> bool {
     uses.live_uses(id).take(MOST_USES_SEARCHED).any(|it| matches!(it.access.kind, AccessKind::Store(_)) && !it.piece)
@@ -103,19 +159,13 @@ fn is_reinterpretation<'a>(
 
 impl Survey {
     fn of(function: &Function, uses: &Uses, id: CandidateId) -> Self {
-        let mut survey = Self::default();
+        let room = uses.candidates[id].uses.len();
+        let mut survey = Self { shapes: Vec::with_capacity(room), cuts: Vec::with_capacity(2 * room), copies_in: 0.0 };
         let Candidate { grid, data, .. } = uses.candidates[id];
         let size = grid.size();
         for it in uses.live_uses(id) {
             let weight = scale(function, it);
-            // The upper half of a register is often only padding.
-            let is_half_empty =
-                it.piece && data & grid.touching(it.access.offset + Type::I32.size()..it.access.end()) == 0;
-            let narrowed = |ty| match ty {
-                Type::I64 if is_half_empty => Type::I32,
-                Type::F64 if is_half_empty => Type::F32,
-                _ => ty,
-            };
+            let narrowed = |ty| if it.piece { narrowed(grid, data, it, ty) } else { ty };
             match it.access.kind {
                 AccessKind::Load(_) | AccessKind::Store(_) if it.through_memory => {}
                 AccessKind::Load(ty) => survey.shape(it.access.offset, narrowed(ty), it.piece).loads += weight,
@@ -185,9 +235,8 @@ impl Survey {
 
 /// Carries fields across copies into the `open` candidates, wherever those have none of their own.
 pub fn induce(uses: &mut Uses, is_open: impl Fn(CandidateId) -> bool) {
-    let is_live_copy = |id: &UseId| uses.all[*id].needed != 0 && uses.all[*id].access.kind.defines();
-    let copies: Vec<_> =
-        uses.all.keys().filter(is_live_copy).filter_map(|id| Some((id, uses.all[id].partner?))).collect();
+    let mut copies = std::mem::take(&mut uses.copies);
+    copies.sift(|(destination, _)| uses.all[destination].needed != 0);
     for _ in 0..MOST_INDUCTION_ROUNDS {
         // Uses shape their definitions first, so that a value is taken apart once, where it arrives.
         let backward = copies.iter().rev().copied();
@@ -205,10 +254,14 @@ pub fn induce(uses: &mut Uses, is_open: impl Fn(CandidateId) -> bool) {
 fn project(uses: &mut Uses, from: UseId, to: UseId) -> bool {
     let (from, to) = (&uses.all[from], &uses.all[to]);
     let (range, mut changed) = (from.range(), false);
-    let theirs = &uses.candidates[from.candidate].fields;
-    let theirs: SmallVec<[_; 8]> = SmallVec::from_slice(&theirs[overlapping(theirs, &range)]);
+    let candidate = &uses.candidates[to.candidate];
+    if candidate.grid.is_exact() && candidate.fields.iter().fold(to.needed, |rest, field| rest & !field.bytes) == 0 {
+        return false;
+    }
+    let mut theirs = uses.candidates[from.candidate].fields.clone();
+    theirs.sift(|field| field.lies_in(&range));
     let candidate = &mut uses.candidates[to.candidate];
-    for field in theirs.iter().filter(|field| field.lies_in(&range)) {
+    for field in theirs {
         let field = candidate.field(field.offset - range.start + to.access.offset, field.ty);
         let clash = overlapping(&candidate.fields, &field.range());
         if clash.is_empty() && field.bytes & to.needed != 0 {
@@ -221,34 +274,36 @@ fn project(uses: &mut Uses, from: UseId, to: UseId) -> bool {
 
 /// Adds fields for the live bytes that have none, unless that takes too many. Returns whether all have one now.
 pub fn fill(function: &Function, uses: &mut Uses, id: CandidateId) -> bool {
-    let needed = uses.live_uses(id).fold(0, |set, it| set | it.needed);
     let candidate = &uses.candidates[id];
-    if candidate.grid.is_exact() && candidate.fields.iter().fold(needed, |rest, field| rest & !field.bytes) == 0 {
+    let needed = candidate.needed;
+    let rest = candidate.fields.iter().fold(needed, |rest, field| rest & !field.bytes);
+    if candidate.grid.is_exact() && rest == 0 {
         return true;
-    } else if candidate.fields.is_empty() && needed.count_ones() > LARGEST_PASSED_THROUGH {
+    } else if candidate.grid.bytes_in(rest)
+        > if candidate.fields.is_empty() { LARGEST_PASSED_THROUGH } else { LARGEST_REMAINDER }
+    {
         return false;
     }
-    let mut fillers: SmallVec<[_; 4]> = SmallVec::new();
-    let mut start = 0;
-    let size = candidate.grid.size();
-    for taken in candidate.fields.iter().map(|field| field.range()).chain(std::iter::once(size..size)) {
-        for mut run in candidate.grid.runs(needed, start..taken.start) {
+    let mut fields = Vec::with_capacity(candidate.fields.len() + MOST_FILLERS);
+    let (mut start, size) = (0, candidate.grid.size());
+    for index in 0..=candidate.fields.len() {
+        let next = candidate.fields.get(index);
+        for mut run in candidate.grid.runs(needed, start..next.map_or(size, |next| next.offset)) {
             while !run.is_empty() {
-                if fillers.len() == MOST_FILLERS {
+                if fields.len() - index == MOST_FILLERS {
                     return false;
                 }
                 let field = candidate.field(run.start, filler_type(function, uses, id, run.clone()));
                 run.start = field.end();
-                fillers.push(field);
+                fields.push(field);
             }
         }
-        start = taken.end;
+        if let Some(&next) = next {
+            fields.push(next);
+            start = next.end();
+        }
     }
-    if !fillers.is_empty() {
-        let fields = &mut uses.candidates[id].fields;
-        fields.extend(fillers);
-        fields.sort_unstable_by_key(|field| field.offset);
-    }
+    uses.candidates[id].fields = fields;
     true
 }
 

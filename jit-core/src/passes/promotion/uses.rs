@@ -10,7 +10,7 @@ define_index!(CandidateId, "candidate");
 define_index!(UseId, "use");
 
 const USUAL_USES: usize = 16;
-const USUAL_FIELDS: usize = 4;
+const USUAL_FIELDS: usize = 8;
 
 /// Some bytes of a local that are, or might be, kept in a variable of their own.
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +63,14 @@ pub struct Candidate {
     pub call_weight: f32,
     /// Disjoint and ascending.
     pub fields: Vec<Field>,
+    // What physical promotion has found out so far.
+    /// The bytes that any use needs, and those of the fields that are to be promoted.
+    pub needed: ByteSet,
+    pub promoted: ByteSet,
+    /// Whether every live byte has a field.
+    pub complete: bool,
+    /// Whether every load and store is of one whole field, and no use needs the frame.
+    pub is_plain: bool,
     /// Why it must stay in memory, whole.
     pub refusal: Option<&'static str>,
 }
@@ -76,6 +84,20 @@ impl Candidate {
         }
     }
 
+    /// Says whether that is a change.
+    #[inline]
+    pub fn promote(&mut self, mut is_promoted: impl FnMut(usize) -> bool) -> bool {
+        let (mut bytes, mut changed) = (0, false);
+        for (index, field) in self.fields.iter_mut().enumerate() {
+            let promoted = is_promoted(index);
+            changed |= std::mem::replace(&mut field.promoted, promoted) != promoted;
+            bytes |= if promoted { field.bytes } else { 0 };
+        }
+        self.promoted = bytes;
+        changed
+    }
+
+    #[inline]
     pub fn field(&self, offset: u32, ty: Type) -> Field {
         Field { offset, ty, bytes: self.grid.touching(offset..offset + ty.size()), promoted: true }
     }
@@ -111,12 +133,15 @@ pub struct Uses {
     /// By block and instruction; those of one instruction have their reads first.
     pub all: Table<UseId, Use>,
     pub by_block: Table<Block, BlockUses>,
+    /// The destination and the source of each copy between candidates.
+    pub copies: Vec<(UseId, UseId)>,
 }
 
 #[derive(Clone, Default)]
 pub struct BlockUses {
     /// Its part of [`Uses::all`].
     pub range: Range<usize>,
+    /// Of a block with no uses, just one.
     pub calls: u32,
 }
 
@@ -127,10 +152,16 @@ impl Uses {
             candidates: Table::with_capacity(function.locals.len()),
             all: Table::with_capacity(4 * function.locals.len()),
             by_block,
+            copies: Vec::with_capacity(function.locals.len()),
         };
         let mut ids: Table<Local, Option<CandidateId>> = Table::filled(None, function.locals.len());
         for &block in &function.order {
             let (first, mut calls) = (uses.all.len(), 0);
+            if !function.blocks[block].touches_frame {
+                let is_call = |&inst: &Value| matches!(function[inst].op, Op::Call(_));
+                uses.by_block[block].calls = function.blocks[block].insts.iter().any(is_call).into();
+                continue;
+            }
             for &inst in &function.blocks[block].insts {
                 let is_call = matches!(function[inst].op, Op::Call(_));
                 calls += u32::from(is_call);
@@ -164,6 +195,10 @@ impl Uses {
             live_across_calls: 0,
             call_weight: 0.0,
             fields: Vec::with_capacity(USUAL_FIELDS),
+            needed: 0,
+            promoted: 0,
+            complete: false,
+            is_plain: false,
             refusal: None,
         })
     }
@@ -191,6 +226,9 @@ impl Uses {
             source.partner = Some(this);
             UseId::new(this.index() - 1)
         });
+        if let Some(source) = partner {
+            self.copies.push((this, source));
+        }
         let through_memory = matches!(access.kind, AccessKind::ReturnBuffer(_) | AccessKind::StructCopy(_));
         self.all.push(Use {
             inst,

@@ -3,7 +3,7 @@
 //! A copy gives the block's values second definitions. The few that other blocks use go back into locals, and SSA
 //! construction then merges them where needed.
 
-use crate::analysis::Predecessor;
+use crate::analysis::{BitSet, Predecessor};
 use crate::ir::{Block, Builder, Function, Inst, Local, LocalFlags, Op, Place, Table, Value};
 
 const USUAL_DEFINITIONS: usize = 16;
@@ -56,11 +56,15 @@ impl Duplicator {
     /// Stores every definition that another block uses in a local, and reads that there. Says whether there were any.
     pub fn demote_shared_values(self, function: &mut Function) -> bool {
         let mut shared = Table::<Value, Option<Shared>>::filled(None, function.insts.len());
+        let mut homes = BitSet::new(function.blocks.len());
         for &Definition { original, home, .. } in &self.definitions {
             shared[original] = Some(Shared { home, local: None });
+            homes.insert(home);
         }
         let old_locals = function.locals.len();
-        for position in 0..function.order.len() {
+        // A value's uses come after its home in the order, and the copies are last.
+        let is_home = |block: &Block| homes.contains(*block);
+        for position in function.order.iter().position(is_home).unwrap_or(0)..function.order.len() {
             load_foreign_values(function, function.order[position], &mut shared);
         }
         if function.locals.len() == old_locals {

@@ -168,7 +168,12 @@ impl Rewriter<'_> {
         });
     }
 
-    fn complete(&mut self, moves: Vec<Move>, to: &mut Place) {
+    fn complete(&mut self, mut moves: Vec<Move>, to: &mut Place) {
+        // A write barrier destroys registers, so the fewest values should be waiting by then.
+        let needs_barrier = |it: &Move| matches!(it, Move::ToMemory(_, Type::Ref, _));
+        if moves.len() > 1 && matches!(to.base, Base::Address(_)) {
+            moves.sort_by_key(needs_barrier);
+        }
         for it in moves {
             match it {
                 Move::ToField(index, value) => self.set(index, value),
