@@ -6,7 +6,7 @@
 use super::{Merger, Site, Transfer, USUAL_BLOCKS, WALK_BUDGET};
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, is_private, may_use_pointers};
 use crate::analysis::bytes::{ByteSet, Grid};
-use crate::ir::{Base, Block, Callee, Flags, Local, LocalFlags, Op, Region, Value};
+use crate::ir::{Base, Block, Callee, Flags, Local, LocalFlags, Op, Region, Type, Value};
 
 const LARGEST_BUILT_IN_REGISTERS: u32 = 64;
 
@@ -106,7 +106,7 @@ impl Merger<'_> {
     /// or a large part of it arrives as a block.
     fn is_better_promoted(&self, copy: &Transfer, accesses: &[(Site, Access)]) -> bool {
         let needs_memory = |(_, access): &(Site, Access)| match access.kind {
-            AccessKind::CopyTo(_) => access.size > LARGEST_BUILT_IN_REGISTERS / 2,
+            AccessKind::CopyTo(_) => access.size > Type::V128.size(),
             kind => matches!(kind, AccessKind::ReturnBuffer(_)),
         };
         self.function.layouts[copy.layout].size <= LARGEST_BUILT_IN_REGISTERS
