@@ -279,6 +279,16 @@ fn fold_null_checks(function: &mut Function, insts: &mut Vec<Value>) {
                 function.insts[value].flags |= Flags::MAY_FAULT;
                 waiting = None;
             }
+            (Op::Copy { source_offset, layout, .. }, Some(check))
+                if function[check].arg(0) == inst.arg(1)
+                    && matches!(function[inst.arg(0)].op, Op::LocalAddress { .. })
+                    && (0..NULL_PAGE_BYTES).contains(&source_offset)
+                    && function.layouts[layout].size < (NULL_PAGE_BYTES - source_offset) as u32 =>
+            {
+                function.insts[check].op = Op::Nop;
+                function.insts[value].flags |= Flags::SOURCE_MAY_FAULT;
+                waiting = None;
+            }
             _ if inst.is_pure() && !inst.may_throw() => {}
             _ => waiting = None,
         }

@@ -25,9 +25,10 @@ const BARRIER: f32 = 2.0;
 const BULK_COPY: f32 = 12.0;
 /// Making room in the frame, and giving it back.
 const FRAME: f32 = 2.0;
-/// What a plan must gain: this much, and this share of the cost in memory.
+/// What a plan must gain, unless it takes a small struct out of the frame: this much, and this share of the cost in memory.
 const MARGIN: f32 = 0.5;
 const MARGIN_SHARE: f32 = 0.2;
+const SMALL_STRUCT_FIELDS: usize = 4;
 /// The bytes of one local that can expect registers that calls preserve.
 const SAVED_BYTES: u32 = 24;
 /// Up to this many fields are never worse in registers, unless a call needs them in memory.
@@ -88,14 +89,16 @@ impl Estimate {
 
     /// The cheapest plan. One that gains little is not worth the registers, whose true price shows only much later.
     pub fn choose(&self) -> Plan {
-        let mut best = (Plan::None, self.price(Plan::None) * (1.0 - MARGIN_SHARE) - MARGIN);
-        for plan in [Plan::Profitable, Plan::All] {
-            let price = self.price(plan);
-            if price < best.1 {
-                best = (plan, price);
-            }
+        let in_memory = self.price(Plan::None);
+        let margin = MARGIN + in_memory * MARGIN_SHARE;
+        let is_small = !self.needs_frame && self.gains.len() <= SMALL_STRUCT_FIELDS;
+        let all = self.price(Plan::All) + if is_small { 0.0 } else { margin };
+        let profitable = self.price(Plan::Profitable) + margin;
+        match all.min(profitable) {
+            best if best >= in_memory => Plan::None,
+            best if best == all => Plan::All,
+            _ => Plan::Profitable,
         }
-        best.0
     }
 
     pub fn promotes(&self, plan: Plan, field: usize) -> bool {

@@ -288,7 +288,7 @@ fn consolidate(runs: Runs, size: u32, spare: Spare) -> Runs {
     let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return runs };
     let moves = |run: &Range<u32>| block_moves(run.end - run.start);
     let padded = first.start..last.end.next_multiple_of(Type::POINTER_SIZE).min(size);
-    let spans = [first.start..last.end, padded].into_iter().chain((spare != Spare::Padding).then_some(0..size));
+    let spans = [padded, first.start..last.end].into_iter().chain((spare != Spare::Padding).then_some(0..size));
     match spans.min_by_key(moves) {
         Some(span) if spare == Spare::Required || moves(&span) <= runs.iter().map(moves).sum() => Vec::from([span]),
         _ => runs,
