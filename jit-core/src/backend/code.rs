@@ -228,14 +228,14 @@ pub enum Ending {
     CatchReturn(Node),
 }
 
+/// What starts out as zero comes together, and last.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct NodeData {
     pub block: Block,
     pub region: Region,
     /// Never zero: even code that never runs has a size.
     pub weight: f32,
-    /// Never empty.
-    pub insts: Span,
     /// In [`Code::lists`].
     pub params: Span,
     /// In [`Code::edges`].
@@ -245,11 +245,13 @@ pub struct NodeData {
     /// The first of the edges that lead here, and their number.
     pub first_in: u32,
     pub ways_in: u32,
+    /// Never empty.
+    pub insts: Span,
     /// How many of its instructions are calls, write barriers included.
     pub calls: u32,
+    pub ending: Ending,
     /// It has a call in which a thread is sure to be stoppable, and which returns.
     pub polls: bool,
-    pub ending: Ending,
 }
 
 impl NodeData {

@@ -49,11 +49,13 @@ fn generate_for<T: Isa>(function: &mut Function, session: &mut Session, runtime:
     if session.optimize && session.options.enable.tail_calls {
         select::choose_tail_calls(function);
     }
-    let (mut code, ops) = select::run::<T>(function, session, runtime)?;
+    let mut selector = select::Selector::<T>::new(function, session, runtime);
+    selector.run()?;
+    let (code, ops) = (&mut selector.code, &selector.ops);
     let registers = T::registers(session.target, code.needs.frame_pointer, session.options.stress.few_registers);
-    let allocation = allocate::run(&mut code, &registers, session);
-    let frame = frame::Frame::new::<T>(function, &code, &allocation, &registers)?;
-    session.explain(|| listing::print(&code, &ops, &allocation));
-    let method = emit::Method { function, code: &code, allocation: &allocation, frame: &frame, registers: &registers };
-    emit::run::<T>(method, &ops, session, runtime)
+    let allocation = allocate::run(code, &registers, session);
+    let frame = frame::Frame::new::<T>(function, code, &allocation, &registers)?;
+    session.explain(|| listing::print(code, ops, &allocation));
+    let method = emit::Method { function, code, allocation: &allocation, frame: &frame, registers: &registers };
+    emit::run::<T>(method, ops, session, runtime)
 }

@@ -315,6 +315,12 @@ impl Inst {
         self.operands[index]
     }
 
+    /// Its operands, filled up with [`Value::NONE`], unless it has more than three.
+    #[inline]
+    pub fn few_args(&self) -> Option<&[Value; Self::INLINE_OPERANDS]> {
+        (self.count != Self::POOLED).then_some(&self.operands)
+    }
+
     /// Its part of the function's pool, if it is `POOLED`.
     #[inline]
     pub(super) fn pooled(&self) -> std::ops::Range<usize> {

@@ -49,10 +49,13 @@ impl Scan<'_, '_> {
     }
 
     /// A callee-saved register among `free`, if crossing calls of this weight makes one worth it.
-    #[inline]
+    #[inline(always)]
     pub fn preserved_for(&self, variable: &Variable, crossing: f32, free: RegSet) -> Option<Reg> {
+        if crossing <= 0.0 {
+            return None;
+        }
         let candidates = free & self.file.preserved;
-        if crossing <= 0.0 || candidates.is_empty() || !self.survives_calls(variable) {
+        if candidates.is_empty() || !self.survives_calls(variable) {
             return None;
         }
         let already_saved = candidates & self.out.used;
@@ -139,8 +142,14 @@ impl Scan<'_, '_> {
 
     /// The register whose eviction costs least, and that cost.
     fn cheapest(&self, candidates: RegSet) -> Option<(Reg, f32)> {
-        let costs = candidates.into_iter().map(|reg| (reg, self.eviction_cost(reg)));
-        costs.reduce(|least, next| if next.1 < least.1 { next } else { least })
+        let mut least = (candidates.first()?, f32::INFINITY);
+        for reg in candidates {
+            let cost = self.eviction_cost(reg);
+            if cost < least.1 {
+                least = (reg, cost);
+            }
+        }
+        Some(least)
     }
 
     #[inline]
@@ -154,10 +163,16 @@ impl Scan<'_, '_> {
     }
 
     /// The register whose variable gains most from staying in a register across calls.
-    #[inline]
+    #[inline(always)]
     pub fn most_deserving(&self, registers: RegSet) -> Option<Reg> {
-        let gain = |reg| self.holder(reg).gain();
-        registers.into_iter().reduce(|best, reg| if gain(reg) > gain(best) { reg } else { best })
+        let mut others = registers.into_iter();
+        let mut best = others.next()?;
+        for reg in others {
+            if self.holder(reg).gain() > self.holder(best).gain() {
+                best = reg;
+            }
+        }
+        Some(best)
     }
 
     /// The operands of some instructions of this block, up to the first call.

@@ -45,6 +45,17 @@ pub struct Word {
 
 impl Word {
     const EMPTY: Self = Self { entering: 0, leaving: 0, defined: 0, group: 0, next: NONE, behind: Node::NONE };
+
+    /// Moves what it says of an earlier group among the words that are to follow the first `blocks`.
+    #[cold]
+    #[inline(never)]
+    fn start_group(&mut self, group: u32, blocks: usize, later_words: &mut Vec<Self>) {
+        let earlier = std::mem::replace(self, Self { group, ..Self::EMPTY });
+        if earlier.entering | earlier.leaving != 0 {
+            self.next = (blocks + later_words.len()) as u32;
+            later_words.push(earlier);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -177,7 +188,9 @@ fn walk_blocks(code: &mut Code, variables: &mut [Variable], imports: &mut Import
         }
         for inst in insts[data.insts.range()].iter().rev() {
             position -= 2;
-            walk.instruction(inst, position, operands);
+            if inst.count > 0 || inst.is_call() {
+                walk.instruction(inst, position, operands);
+            }
         }
         if !data.params.is_empty() {
             lists[data.params.range()].iter().for_each(|&param| _ = walk.define(param, position, 0.0));
@@ -207,6 +220,7 @@ impl Walk<'_> {
             }
         }
         if inst.is_call() {
+            std::hint::cold_path();
             (self.calls, self.passed) = (self.calls - 1, self.passed + self.weight);
         }
         while at < first_result {
@@ -265,7 +279,7 @@ impl Walk<'_> {
 impl Liveness {
     #[inline(never)]
     fn follow_paths(&mut self, code: &mut Code, variables: &mut [Variable], imports: &[Import]) {
-        self.words = Vec::with_capacity(code.nodes.len() * self.groups.len().min(4));
+        self.words = Vec::with_capacity(code.nodes.len() * self.groups.len().min(8));
         self.words.resize(code.nodes.len(), Word::EMPTY);
         let mut later_words = Vec::with_capacity(self.words.capacity() - code.nodes.len());
         for (group, members) in (0..).zip(self.globals.chunks(GROUP_SIZE as usize)) {
@@ -329,12 +343,7 @@ impl Paths<'_> {
     fn word(&mut self, node: Node) -> &mut Word {
         let (blocks, word) = (self.words.len(), &mut self.words[node.index()]);
         if word.group != self.group {
-            let mut next = NONE;
-            if word.entering | word.leaving != 0 {
-                next = (blocks + self.later_words.len()) as u32;
-                self.later_words.push(*word);
-            }
-            *word = Word { group: self.group, next, ..Word::EMPTY };
+            word.start_group(self.group, blocks, self.later_words);
         }
         word
     }

@@ -2,7 +2,7 @@
 //!
 //! 1. [`liveness`] marks last uses, finds what is live into and out of each block, and weighs each value.
 //! 2. [`coalesce`] joins block parameters with their arguments into *variables*, which share a register and a slot.
-//! 3. [`scan`] walks the blocks, keeping each live value in one register or in its slot. It splits a variable
+//! 3. [`scan`] walks the blocks, keeping each live value in one register or in its slot. [`operands`] splits a variable
 //!    wherever it has to move. A block starts from what its heaviest predecessor left ([`entry`], [`loops`]), so what a
 //!    rare block spills is reloaded on its way back and costs the common path nothing.
 //! 4. [`resolve`] decides for each spilled variable whether to store it where it is defined or where it is evicted,
@@ -18,6 +18,7 @@ mod coalesce;
 mod entry;
 mod liveness;
 mod loops;
+mod operands;
 mod parallel;
 mod resolve;
 mod scan;

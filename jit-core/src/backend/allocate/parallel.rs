@@ -5,7 +5,7 @@ use crate::ir::Type;
 
 /// Orders the moves from `start` on, whose destinations all differ. A cycle of registers is closed by swaps, and any
 /// other through a slot from `temporary`.
-#[inline]
+#[inline(never)]
 pub fn order(moves: &mut Vec<Move>, mut start: usize, mut temporary: impl FnMut(Type) -> Location) {
     while start + 1 < moves.len() {
         let ready = put_ready_first(&mut moves[start..]);

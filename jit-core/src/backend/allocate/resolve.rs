@@ -48,7 +48,7 @@ struct Ends<'a> {
 }
 
 impl Ends<'_> {
-    #[inline(never)]
+    #[inline(always)]
     fn compare_params(&mut self, params: &[Place], args: &[VReg]) {
         let variables = &self.allocation.variables;
         for (&to, &arg) in params.iter().zip(args).filter(|(to, _)| to.reg().is_some() || to.in_slot()) {
@@ -80,7 +80,7 @@ impl Ends<'_> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn fetch(&mut self, to: Place) {
         let from = Place::find(self.exit, to.vreg());
         if !from.provides(to) {
@@ -106,6 +106,7 @@ fn edge_position(code: &Code, edge: usize) -> u32 {
     2 * code.nodes[code.edges[edge].from].insts.end() - 1
 }
 
+#[inline(never)]
 fn choose_stores(code: &Code, transfers: &[Transfer], allocation: &mut Allocation, session: &mut Session) {
     let variables = &mut allocation.variables;
     for &Transfer { edge, from, to } in transfers {
@@ -126,7 +127,7 @@ fn choose_stores(code: &Code, transfers: &[Transfer], allocation: &mut Allocatio
     }
 }
 
-#[inline]
+#[inline(never)]
 fn move_on_edge(code: &mut Code, transfers: &[Transfer], allocation: &mut Allocation) {
     let Allocation { variables, moves, spilled, .. } = allocation;
     let (edge, start) = (transfers[0].edge, moves.len());
@@ -142,11 +143,14 @@ fn move_on_edge(code: &mut Code, transfers: &[Transfer], allocation: &mut Alloca
             moves.push(Move::new(Location::reg(to.reg()), origin, ty));
         }
     }
-    parallel::order(moves, start, |ty| {
+    let temporary = |ty| {
         let (vreg, position) = (variables.next_key(), edge_position(code, edge));
         let temporary = Variable::new(vreg, &VRegData { ty, home: code.edges[edge].from, origin: Origin::Defined });
         spilled.push(vreg);
         Location::memory(variables.push(Variable { spilled: true, start: position, end: position, ..temporary }))
-    });
+    };
+    if moves.len() > start + 1 {
+        parallel::order(moves, start, temporary);
+    }
     code.edges[edge].moves = Span::new(start, moves.len());
 }

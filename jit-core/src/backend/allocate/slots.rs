@@ -96,6 +96,11 @@ impl Allocation {
     }
 
     #[inline]
+    pub fn groups(&self) -> usize {
+        self.liveness.groups.len()
+    }
+
+    #[inline]
     pub fn slots_of(&self, (group, members): (u32, u64)) -> impl Iterator<Item = Slot> {
         self.liveness.each(group, members).map(|vreg| self.variables[vreg].slot)
     }

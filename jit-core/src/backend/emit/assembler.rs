@@ -1,16 +1,13 @@
 //! The buffer that a target writes its instructions to.
-//!
-//! References to labels are written at their smallest size. [`Assembler::relax`] then grows those that do not reach,
-//! and gives a map from the offsets noted so far to the final ones.
 
 use jit_ee::{AllocFlags, RelocKind};
 use rustc_hash::FxHashMap;
 
 use super::Method;
+use super::relax::{Binding, Reference};
 use super::tracker::Tracker;
 use crate::backend::code::{Code, Constant, Label, VReg};
 use crate::backend::frame::Frame;
-use crate::backend::isa::Isa;
 use crate::backend::output::{Relocation, RelocationTarget};
 use crate::backend::registers::Reg;
 use crate::backend::runtime::Runtime;
@@ -19,28 +16,7 @@ use crate::target::Target;
 
 pub(super) const UNBOUND: u32 = u32::MAX;
 /// A jump table holds offsets from the start of the method.
-const TABLE_ENTRY_BYTES: usize = 4;
-
-struct Reference {
-    at: u32,
-    label: Label,
-    kind: u32,
-    /// As written, and after relaxation.
-    reserved: u8,
-    size: u8,
-    /// The growth of all references before it.
-    shift: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Binding {
-    offset: u32,
-    references_before: u32,
-}
-
-impl Binding {
-    const UNBOUND: Self = Self { offset: UNBOUND, references_before: UNBOUND };
-}
+pub(super) const TABLE_ENTRY_BYTES: usize = 4;
 
 pub struct Assembler<'a> {
     pub bytes: Vec<u8>,
@@ -49,6 +25,9 @@ pub struct Assembler<'a> {
     pub runtime: &'a dyn Runtime,
     /// In a funclet, only the frame pointer reaches the frame.
     pub in_funclet: bool,
+    /// For a target that chooses between two base registers: the offsets in the frame below which it takes the stack
+    /// pointer, and the frame pointer's own.
+    pub bases: (i32, i32),
     /// Bound at the start of the method.
     pub start: Label,
     /// The offset at which the condition flags say whether a register of this size is zero. A label ends that.
@@ -62,42 +41,10 @@ pub struct Assembler<'a> {
     pub(super) data: Vec<u8>,
     pub(super) alignment: AllocFlags,
     pub(super) relocations: Vec<Relocation>,
-    labels: Table<Label, Binding>,
-    references: Vec<Reference>,
+    pub(super) labels: Table<Label, Binding>,
+    pub(super) references: Vec<Reference>,
     literals: FxHashMap<Vec<u8>, u32>,
-    table_entries: Vec<(usize, Label)>,
-}
-
-/// From offsets before relaxation to offsets after.
-#[derive(Default)]
-pub struct OffsetMap {
-    /// For each reference that grew, its offset and the growth up to and with it.
-    grown: Vec<(u32, u32)>,
-}
-
-impl OffsetMap {
-    #[inline]
-    pub fn apply(&self, offset: u32) -> u32 {
-        let before = self.grown.partition_point(|&(at, _)| at < offset);
-        offset + before.checked_sub(1).map_or(0, |last| self.grown[last].1)
-    }
-
-    /// The same for offsets in ascending order.
-    #[inline]
-    pub fn apply_to_all<'o>(&self, offsets: impl Iterator<Item = &'o mut u32>) {
-        if self.grown.is_empty() {
-            return;
-        }
-        let (mut rest, mut growth) = (&self.grown[..], 0);
-        offsets.for_each(|offset| {
-            while let [(at, up_to_it), later @ ..] = rest
-                && at < offset
-            {
-                (growth, rest) = (*up_to_it, later);
-            }
-            *offset += growth;
-        });
-    }
+    pub(super) table_entries: Vec<(usize, Label)>,
 }
 
 impl<'a> Assembler<'a> {
@@ -113,6 +60,7 @@ impl<'a> Assembler<'a> {
             frame: method.frame,
             runtime,
             in_funclet: false,
+            bases: (i32::MAX, 0),
             start,
             flags_from: (UNBOUND, Reg::NONE, 0),
             joinable: UNBOUND,
@@ -212,83 +160,8 @@ impl<'a> Assembler<'a> {
             kind,
             reserved: smallest,
             size: smallest,
-            shift: 0,
+            target: Binding::UNBOUND,
         });
         self.bytes.extend(std::iter::repeat_n(0, smallest.into()));
     }
-
-    #[inline]
-    pub(super) fn relax<T: Isa>(&mut self) -> OffsetMap {
-        if self.references.is_empty() { OffsetMap::default() } else { self.resolve_references::<T>() }
-    }
-
-    fn resolve_references<T: Isa>(&mut self) -> OffsetMap {
-        // Stands for the end of the code, so that every label has a reference after it.
-        self.references.push(Reference { at: 0, label: self.start, kind: 0, reserved: 0, size: 0, shift: 0 });
-        let (labels, references, mut map) = (&*self.labels, &mut self.references[..], OffsetMap::default());
-        let count = references.len() - 1;
-        let label_offset = |label: Label, references: &[Reference]| {
-            let Binding { offset, references_before } = labels[label.0 as usize];
-            offset + references.get(references_before as usize).expect("every label is bound").shift
-        };
-        // Whatever fits is written at once, which in most methods is the end of it.
-        let mut grows = false;
-        for reference in &mut references[..count] {
-            let offset = labels[reference.label.0 as usize].offset;
-            assert!(offset != UNBOUND, "{:?} is never bound", reference.label);
-            let distance = offset.wrapping_sub(reference.at) as i32;
-            reference.size = T::reference_size(reference.kind, distance).max(reference.reserved);
-            grows |= reference.size > reference.reserved;
-            if !grows {
-                let bytes = &mut self.bytes[reference.at as usize..][..reference.size.into()];
-                T::write_reference(reference.kind, distance, bytes);
-            }
-        }
-        if grows {
-            let distance = |index: usize, references: &[Reference]| {
-                let Reference { at, label, shift, .. } = references[index];
-                label_offset(label, references).wrapping_sub(at + shift) as i32
-            };
-            while std::mem::take(&mut grows) {
-                let mut growth = 0;
-                for reference in &mut *references {
-                    reference.shift = growth;
-                    growth += u32::from(reference.size - reference.reserved);
-                }
-                for index in 0..count {
-                    let size = T::reference_size(references[index].kind, distance(index, references));
-                    if size > references[index].size {
-                        (references[index].size, grows) = (size, true);
-                    }
-                }
-            }
-            map = make_room(&mut self.bytes, references);
-            for (index, &Reference { at, kind, size, shift, .. }) in references[..count].iter().enumerate() {
-                T::write_reference(
-                    kind,
-                    distance(index, references),
-                    &mut self.bytes[(at + shift) as usize..][..size.into()],
-                );
-            }
-        }
-        for &(at, label) in &self.table_entries {
-            self.data[at..][..TABLE_ENTRY_BYTES].copy_from_slice(&label_offset(label, references).to_le_bytes());
-        }
-        map
-    }
-}
-
-/// Moves the code apart where references grew.
-fn make_room(bytes: &mut Vec<u8>, references: &[Reference]) -> OffsetMap {
-    let (mut unmoved, mut grown) = (bytes.len(), Vec::with_capacity(references.len()));
-    bytes.resize(unmoved + references.last().map_or(0, |end| end.shift as usize), 0);
-    for reference in references.iter().rev().filter(|reference| reference.size > reference.reserved) {
-        let after = reference.at as usize + usize::from(reference.reserved);
-        let growth = reference.shift + u32::from(reference.size - reference.reserved);
-        bytes.copy_within(after..unmoved, after + growth as usize);
-        unmoved = reference.at as usize;
-        grown.push((reference.at, growth));
-    }
-    grown.reverse();
-    OffsetMap { grown }
 }

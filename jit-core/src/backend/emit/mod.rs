@@ -3,7 +3,9 @@
 mod assembler;
 mod exits;
 mod gc_info;
+mod moves;
 mod regions;
+mod relax;
 mod stoppable;
 mod tracker;
 
@@ -14,11 +16,11 @@ pub use assembler::Assembler;
 pub use gc_info::GcFormat;
 pub use tracker::Tracker;
 
-use super::allocate::{Allocation, Location, Move, Slot};
+use super::allocate::{Allocation, Slot};
 use super::checker::{self, Event};
-use super::code::{Code, Demands, MachineInst, Node, NodeData, Operand, Origin, Traits, VRegData};
+use super::code::{Code, Demands, MachineInst, Node, NodeData, Operand, Traits};
 use super::frame::Frame;
-use super::isa::{Isa, Spot, UnwindInfo};
+use super::isa::{Isa, UnwindInfo};
 use super::output::{FunctionPart, Output};
 use super::registers::{Class, Clobbers, GcRegs, RegisterFile};
 use super::runtime::Runtime;
@@ -73,7 +75,6 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
     let mut emitter = Emitter::<T> {
         method,
         ops,
-        assembler: Assembler::new(method, session.target, runtime, tracker),
         regions: Regions::new(function),
         parts: SmallVec::new(),
         part: Region::BODY,
@@ -81,7 +82,8 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
         pending: exits::Pending::new(method),
         verifies: session.options.verify,
         trace: Vec::new(),
-        entry_slots: Vec::new(),
+        entry_slots: vec![(0, 0); if frame.tracked.is_empty() { 0 } else { allocation.groups() }],
+        assembler: Assembler::new(method, session.target, runtime, tracker),
     };
     let unwind = T::prolog(&mut emitter.assembler)?;
     let prolog_size = emitter.assembler.offset();
@@ -210,9 +212,6 @@ impl<T: Isa> Emitter<'_, T> {
                 tracked(members).for_each(|index| gc.set_slot(index, true));
                 continue;
             }
-            if self.entry_slots.len() <= group as usize {
-                self.entry_slots.resize(group as usize + 1, (0, 0));
-            }
             // Values that are live together have different slots, so only those that come or go need looking at.
             let (known, slots) = &mut self.entry_slots[group as usize];
             tracked(std::mem::replace(known, members) ^ members).flatten().for_each(|index| *slots ^= 1 << index);
@@ -334,103 +333,6 @@ impl<T: Isa> Emitter<'_, T> {
         let is_gc = |operand: &Operand| self.method.code.vregs[operand.vreg].ty.is_gc();
         if self.assembler.gc.last_return == self.assembler.offset() && operands.iter().any(is_gc) {
             T::nop(&mut self.assembler);
-        }
-    }
-
-    #[inline(never)]
-    fn store_results(&mut self, results: &[Operand]) {
-        for result in results {
-            let variable = &self.method.allocation.variables[result.vreg];
-            if variable.stored_at_definition && result.reg.is_some() && !result.has(Demands::LAST) {
-                self.any_transfer(
-                    &Move::new(Location::memory(variable.owner), Location::reg(result.reg), variable.ty),
-                    true,
-                );
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn any_transfer(&mut self, step: &Move, keep_flags: bool) {
-        let Method { frame, allocation, .. } = self.method;
-        if step.to.as_reg().is_none() {
-            self.assembler.gc.set_slot(frame.tracked_index[allocation.variables[step.to.owner()].slot], true);
-        }
-        self.transfer(step, keep_flags);
-    }
-
-    /// Writes a move, once any slot that it writes has been noted. A source stays reported until the next instruction
-    /// is done, which is safe because it stays up to date.
-    #[inline(always)]
-    fn transfer(&mut self, step: &Move, keep_flags: bool) {
-        let start = self.assembler.offset();
-        if self.assembler.gc.interruptible {
-            let reopen = self.track_move(step);
-            self.write_move(step, keep_flags);
-            self.assembler.gc.note(self.assembler.offset());
-            if reopen {
-                self.assembler.gc.resume(self.assembler.offset());
-            }
-        } else {
-            self.write_move(step, keep_flags);
-        }
-        if self.verifies {
-            self.add_to_trace(Event::Move { step: *step, start, end: self.assembler.offset() });
-        }
-    }
-
-    /// Updates the reported registers. Returns whether it closed the range, for a move that may be several instructions.
-    #[inline(always)]
-    fn track_move(&mut self, step: &Move) -> bool {
-        let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
-        let is_exposed = match (step.to.as_reg(), step.from.as_reg()) {
-            (Some(a), Some(b)) if step.swap => {
-                let types = (gc.live.regs.type_of(a), gc.live.regs.type_of(b));
-                gc.live.regs.set(a, types.1);
-                gc.live.regs.set(b, types.0);
-                types.0.is_gc() || types.1.is_gc()
-            }
-            (Some(to), from) => {
-                let before = gc.live.regs;
-                gc.live.regs.set(to, step.ty);
-                from.is_none()
-                    && before.type_of(to).is_gc()
-                    && self.method.allocation.variables[step.from.owner()].constant
-            }
-            (None, from) => step.ty.is_gc() && from.is_none(),
-        };
-        is_exposed && gc.suspend_after(offset)
-    }
-
-    #[inline(always)]
-    fn write_move(&mut self, step: &Move, keep_flags: bool) {
-        match (step.to.as_reg(), step.from.as_reg()) {
-            (Some(to), Some(from)) if !step.swap => {
-                T::copy(&mut self.assembler, step.ty, Spot::Reg(to), Spot::Reg(from), keep_flags)
-            }
-            _ => self.write_any_move(step, keep_flags),
-        }
-    }
-
-    #[inline(never)]
-    fn write_any_move(&mut self, &Move { to, from, ty, .. }: &Move, keep_flags: bool) {
-        let assembler = &mut self.assembler;
-        let in_slot = |assembler: &Assembler, location: Location| Spot::Frame(assembler.slot(location.owner()));
-        let constant = |location: Location| match self.method.code.vregs.get(location.owner()) {
-            Some(&VRegData { origin: Origin::Constant(constant), .. }) => Some(Spot::Constant(constant)),
-            _ => None,
-        };
-        match (to.as_reg(), from.as_reg()) {
-            (Some(a), Some(b)) => T::swap(assembler, ty, a, b),
-            (None, Some(from)) => T::copy(assembler, ty, in_slot(assembler, to), Spot::Reg(from), keep_flags),
-            (Some(to), None) => match constant(from) {
-                Some(constant) => T::copy(assembler, ty, Spot::Reg(to), constant, keep_flags),
-                None => T::copy(assembler, ty, Spot::Reg(to), in_slot(assembler, from), keep_flags),
-            },
-            (None, None) => {
-                let from = constant(from).unwrap_or_else(|| in_slot(assembler, from));
-                T::copy(assembler, ty, in_slot(assembler, to), from, keep_flags)
-            }
         }
     }
 }

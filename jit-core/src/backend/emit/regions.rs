@@ -2,7 +2,8 @@
 
 use jit_ee::{EhClause, EhFlags, FuncKind};
 
-use super::assembler::{Assembler, OffsetMap};
+use super::assembler::Assembler;
+use super::relax::OffsetMap;
 use crate::backend::isa::Isa;
 use crate::error::{Error, Result};
 use crate::ir::{Block, Function, HandlerKind, Region, RegionKind, Table};

@@ -1,6 +1,6 @@
 //! Whether stopping a thread at calls alone is enough for a method.
 
-use crate::backend::code::{Code, Ending, Node, NodeData};
+use crate::backend::code::{Code, EdgeData, Ending, Node, NodeData};
 use crate::ir::{Function, Table};
 
 /// A frame that faults is reported only within an interruptible range, which matters if a handler then uses its
@@ -14,8 +14,13 @@ pub fn needs_interruptible_code(function: &Function, code: &Code) -> bool {
     if !code.nodes[Node(0)].polls && code.nodes.iter().any(is_ring) {
         return true;
     }
-    let mut backwards = code.edges.iter().filter(|edge| edge.to <= edge.from);
-    backwards.any(|edge| !code.nodes[edge.from].polls && !code.nodes[edge.to].polls) && has_cycle(code)
+    code.edges.iter().any(|edge| edge.to <= edge.from && may_close_cycle(code, edge)) && has_cycle(code)
+}
+
+/// Of an edge that goes backwards. Most are the way back from a rare block, which amounts to going forwards.
+fn may_close_cycle(code: &Code, edge: &EdgeData) -> bool {
+    let from = &code.nodes[edge.from];
+    !from.polls && !code.nodes[edge.to].polls && code.edges_into(from).any(|way_in| way_in.from >= edge.to)
 }
 
 /// Takes away blocks that poll, and blocks that no remaining block leads to. Only cycles remain.

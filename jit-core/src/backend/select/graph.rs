@@ -1,7 +1,7 @@
 //! The graph of machine blocks, and the choice of tail calls, which changes it.
 
 use crate::backend::code::{Code, EdgeData, Ending, Node, NodeData, Span};
-use crate::ir::{Block, BlockData, CallFlags, Exit, Function, LocalFlags, Op, Region, Table, Value};
+use crate::ir::{Block, BlockData, CallFlags, Exit, Function, Index, LocalFlags, Op, Region, Table, Value};
 
 /// What a block that never runs weighs, so that choices in it still favour less code.
 const LEAST_WEIGHT: f32 = 1.0 / 64.0;
@@ -14,74 +14,93 @@ const READY: Node = Node(WAITING.0 - 2);
 
 /// Numbers the blocks in layout order, but each after one of its predecessors, and leaves out those never reached.
 /// Returns the parameters and arguments that [`Code::lists`] is to stand for.
-#[inline(always)]
+#[inline(never)]
 pub fn build(function: &Function, code: &mut Code) -> Vec<Value> {
     let count = function.order.len();
     code.node_of = Table::filled(WAITING, function.blocks.len());
     code.nodes = Table::with_capacity(count);
-    code.edges = Vec::with_capacity((count - 1) * 2);
     if function.has_handlers() {
         function.order.iter().for_each(|&block| code.node_of[block] = READY);
         let targets = function.order.iter().flat_map(|&block| function.blocks[block].successors());
         targets.for_each(|target| code.node_of[target] = WAITING);
     }
     code.node_of[Block::ENTRY] = READY;
-    let (mut listed, mut due) = (Vec::with_capacity((count - 1) * 4), Vec::with_capacity(count - 1));
+    let (mut listed, mut due) = (Vec::new(), Vec::new());
+    if count > 1 {
+        (code.edges, listed, due) =
+            (Vec::with_capacity(2 * count), Vec::with_capacity(4 * count), Vec::with_capacity(count));
+    }
+    let mut graph = Graph { node_of: &mut code.node_of, nodes: &mut code.nodes, edges: &mut code.edges };
     for &first in &function.order {
-        if code.node_of[first] == WAITING {
-            code.node_of[first] = PASSED;
+        if graph.node_of[first.index()] == WAITING {
+            graph.node_of[first.index()] = PASSED;
             continue;
         }
         let mut next = Some(first);
         while let Some(block) = next {
-            add_node(block, &function.blocks[block], code, &mut listed, &mut due);
+            graph.add_node(block, &function.blocks[block], &mut listed, &mut due);
             next = due.pop();
         }
     }
-    for (index, edge) in code.edges.iter_mut().enumerate().rev() {
-        edge.to = code.node_of[Block(edge.to.0)];
-        let target = &mut code.nodes[edge.to];
-        edge.next_in = std::mem::replace(&mut target.first_in, index as u32);
-        edge.weight = if target.weight < edge.weight { target.weight } else { edge.weight };
-        target.ways_in += 1;
-    }
+    graph.link_edges();
     listed
 }
 
-/// Its edges name their targets' blocks for now.
-#[inline(always)]
-fn add_node(block: Block, data: &BlockData, code: &mut Code, listed: &mut Vec<Value>, due: &mut Vec<Block>) {
-    let mut list = |values: &[Value]| {
-        let start = listed.len();
-        values.iter().for_each(|&value| listed.push(value));
-        Span::new(start, listed.len())
-    };
-    let (from, first_edge, params) = (code.nodes.next_key(), code.edges.len(), list(&data.params));
-    let (weight, mut args_end) = (if data.weight > LEAST_WEIGHT { data.weight } else { LEAST_WEIGHT }, params.end());
-    code.node_of[block] = from;
-    for edge in data.edges.iter() {
-        let state = &mut code.node_of[edge.target];
-        if *state > READY && std::mem::replace(state, READY) == PASSED {
-            due.push(edge.target);
+struct Graph<'a> {
+    node_of: &'a mut [Node],
+    nodes: &'a mut Table<Node, NodeData>,
+    edges: &'a mut Vec<EdgeData>,
+}
+
+impl Graph<'_> {
+    /// Its edges name their targets' blocks for now.
+    #[inline(always)]
+    fn add_node(&mut self, block: Block, data: &BlockData, listed: &mut Vec<Value>, due: &mut Vec<Block>) {
+        let (from, weight) =
+            (self.nodes.next_key(), if data.weight > LEAST_WEIGHT { data.weight } else { LEAST_WEIGHT });
+        let params = Span { start: listed.len() as u32, len: data.params.len() as u32 };
+        data.params.iter().for_each(|&param| listed.push(param));
+        self.node_of[block.index()] = from;
+        let (edges, mut passed) = (Span { start: self.edges.len() as u32, len: data.edges.len() as u32 }, 0);
+        for edge in &data.edges {
+            let state = &mut self.node_of[edge.target.index()];
+            if *state > READY && std::mem::replace(state, READY) == PASSED {
+                due.push(edge.target);
+            }
+            let (to, mut args) = (Node(edge.target.0), Span::default());
+            if !edge.args.is_empty() {
+                args = Span { start: listed.len() as u32, len: edge.args.len() as u32 };
+                edge.args.iter().for_each(|&arg| listed.push(arg));
+                passed += args.len;
+            }
+            self.edges.push(EdgeData { from, to, next_in: EdgeData::NONE, weight, args, moves: Span::default() });
         }
-        let (to, args) = (Node(edge.target.0), list(&edge.args));
-        code.edges.push(EdgeData { from, to, next_in: EdgeData::NONE, weight, args, moves: Span::default() });
-        args_end = args.end();
+        self.nodes.push(NodeData {
+            block,
+            region: data.region,
+            weight,
+            params,
+            edges,
+            passed,
+            first_in: EdgeData::NONE,
+            ways_in: 0,
+            insts: Span::default(),
+            calls: 0,
+            ending: Ending::Unreachable,
+            polls: false,
+        });
     }
-    code.nodes.push(NodeData {
-        block,
-        region: data.region,
-        weight,
-        insts: Span::default(),
-        params,
-        edges: Span::new(first_edge, code.edges.len()),
-        passed: args_end - params.end(),
-        first_in: EdgeData::NONE,
-        ways_in: 0,
-        calls: 0,
-        polls: false,
-        ending: Ending::Unreachable,
-    });
+
+    #[inline(always)]
+    fn link_edges(&mut self) {
+        for (index, edge) in self.edges.iter_mut().enumerate().rev() {
+            edge.to = self.node_of[edge.to.index()];
+            let target = &mut self.nodes[edge.to];
+            edge.next_in = std::mem::replace(&mut target.first_in, index as u32);
+            edge.weight = if target.weight < edge.weight { target.weight } else { edge.weight };
+            target.ways_in += 1;
+        }
+    }
 }
 
 /// Turns the calls that may become jumps into ones that must, where nothing in the frame can outlive them.
@@ -119,7 +138,10 @@ pub fn choose_tail_calls(function: &mut Function) {
 #[inline(always)]
 fn tail_call(function: &Function, block: Block) -> Option<Value> {
     let data = &function.blocks[block];
-    let value = *data.insts.last().filter(|_| matches!(data.exit, Exit::Jump | Exit::Return))?;
+    if !matches!(data.exit, Exit::Jump | Exit::Return) {
+        return None;
+    }
+    let value = *data.insts.last()?;
     let Op::Call(call) = function[value].op else { return None };
     let call = Some(&function.calls[call]).filter(|call| call.flags.contains(CallFlags::MAY_TAIL))?;
     let (exit, args) = match data.exit {

@@ -7,12 +7,12 @@ mod blocks;
 mod calls;
 mod graph;
 mod values;
+mod writing;
 
 pub use graph::choose_tail_calls;
 
-use super::code::{Code, Demands, Ending, Label, MachineInst, Node, NodeData, Operand, Origin, Span, Traits, VReg};
+use super::code::{Code, Demands, Ending, Label, Node, NodeData, Operand, Origin, Span, Traits, VReg};
 use super::isa::Isa;
-use super::registers::Clobbers;
 use super::runtime::{EntryPoint, Runtime};
 use crate::analysis::BitSet;
 use crate::error::Result;
@@ -20,6 +20,7 @@ use crate::ir::{BlockData, Conversion, Exit, Flags, Function, Index, Inst, Locat
 use crate::session::Session;
 use crate::target::Target;
 use values::THROW_HELPERS;
+use writing::Pending;
 
 #[derive(Clone, Copy)]
 struct ValueInfo {
@@ -37,32 +38,6 @@ impl ValueInfo {
     const ABSORBED: u32 = u32::MAX;
 }
 
-/// The instruction whose operands are being written.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Pending {
-    op: u32,
-    uses: u16,
-    results: u16,
-    traits: Traits,
-    clobbers: Clobbers,
-}
-
-impl Pending {
-    const BLANK: Self =
-        Self { op: MachineInst::MARKER, uses: 0, results: 0, traits: Traits::empty(), clobbers: Clobbers::None };
-
-    #[inline(always)]
-    fn count(&mut self, operand: Operand) {
-        match (operand.has(Demands::DEF), operand.has(Demands::FIXED)) {
-            (true, false) => self.results += 1,
-            (true, true) => (self.results, self.traits) = (self.results + 1, self.traits | Traits::CONSTRAINED),
-            (false, true) => (self.uses, self.traits) = (self.uses + 1, self.traits | Traits::CONSTRAINED),
-            (false, false) => (self.uses, self.traits) = (self.uses + 1, self.traits | Traits::FLEXIBLE),
-        }
-    }
-}
-
 pub struct Selector<'a, T: Isa> {
     pub function: &'a Function,
     pub target: Target,
@@ -71,7 +46,8 @@ pub struct Selector<'a, T: Isa> {
     pub code: Code,
     /// Added to every instruction written while it is set.
     pub ambient: Traits,
-    ops: Vec<T::Op>,
+    /// What the instructions do.
+    pub ops: Vec<T::Op>,
     values: Table<Value, ValueInfo>,
     /// What each entry of [`Code::lists`] stands for.
     listed: Vec<Value>,
@@ -97,60 +73,78 @@ pub struct Selector<'a, T: Isa> {
     zero: (Node, VReg),
 }
 
-#[inline]
-pub fn run<T: Isa>(function: &Function, session: &Session, runtime: &dyn Runtime) -> Result<(Code, Vec<T::Op>)> {
-    let mut selector = Selector::<T> {
-        function,
-        target: session.target,
-        optimize: session.optimize,
-        runtime,
-        code: Code::default(),
-        ambient: Traits::empty(),
-        ops: Vec::new(),
-        values: Table::filled(ValueInfo::UNKNOWN, function.insts.len()),
-        listed: Vec::new(),
-        dirty: None,
-        node: Node::NONE,
-        insts: &[],
-        position: 0,
-        first_vreg: VReg::NONE,
-        calls: 0,
-        polls: false,
-        pending: Pending::BLANK,
-        throw_labels: Table::default(),
-        barriers: [None; _],
-        local_accesses: 0,
-        all_lanes: (Node::NONE, VReg::NONE),
-        zero: (Node::NONE, VReg::NONE),
-    };
-    selector.survey();
-    selector.select_blocks()?;
-    Ok(selector.finish())
+/// Also notes where each value is defined. Returns the number of instructions.
+#[inline(never)]
+fn count_uses(function: &Function, code: &Code, listed: &[Value], values: &mut [ValueInfo]) -> usize {
+    let insts = &*function.insts;
+    let (values, mut size) = (&mut values[..insts.len()], 0);
+    for (home, node) in code.nodes.entries() {
+        let data = &function.blocks[node.block];
+        size += data.insts.len();
+        for (position, value) in data.insts.iter().enumerate() {
+            let (inst, info) = (&insts[value.index()], &mut values[value.index()]);
+            (info.home, info.position) = (home, position as u32);
+            match inst.few_args() {
+                Some(args) => {
+                    _ = args.iter().try_for_each(|arg| values.get_mut(arg.index()).map(|info| info.uses += 1))
+                }
+                None => function.args(*value).iter().for_each(|arg| values[arg.index()].uses += 1),
+            }
+        }
+        data.operands.iter().for_each(|arg| values[arg.index()].uses += 1);
+        if node.params.len | node.passed != 0 {
+            listed[node.params.range()].iter().for_each(|param| values[param.index()].home = home);
+            listed[node.args().range()].iter().for_each(|arg| values[arg.index()].uses += 1);
+        }
+    }
+    size
 }
 
 /// The walk.
 impl<'a, T: Isa> Selector<'a, T> {
-    /// Builds the graph, notes where each value is defined, and counts uses.
-    #[inline(never)]
-    fn survey(&mut self) {
-        let (function, code, values) =
-            (self.function, &mut self.code, &mut (*self.values)[..self.function.insts.len()]);
-        self.listed = graph::build(function, code);
-        let mut size = 2 * code.nodes.len();
-        for (home, node) in code.nodes.entries() {
-            let data = &function.blocks[node.block];
-            size += data.insts.len();
-            for (position, &value) in (0..).zip(data.insts.iter()) {
-                let info = &mut values[value.index()];
-                (info.home, info.position) = (home, position);
-                function.for_each_arg(&function[value], |arg, _| values[arg.index()].uses += 1);
-            }
-            data.operands.iter().for_each(|arg| values[arg.index()].uses += 1);
-            if node.params.len | node.passed != 0 {
-                self.listed[node.params.range()].iter().for_each(|param| values[param.index()].home = home);
-                self.listed[node.args().range()].iter().for_each(|arg| values[arg.index()].uses += 1);
-            }
+    #[inline(always)]
+    pub fn new(function: &'a Function, session: &Session, runtime: &'a dyn Runtime) -> Self {
+        Self {
+            function,
+            target: session.target,
+            optimize: session.optimize,
+            runtime,
+            code: Code::default(),
+            ambient: Traits::empty(),
+            ops: Vec::new(),
+            values: Table::filled(ValueInfo::UNKNOWN, function.insts.len()),
+            listed: Vec::new(),
+            dirty: None,
+            node: Node::NONE,
+            insts: &[],
+            position: 0,
+            first_vreg: VReg::NONE,
+            calls: 0,
+            polls: false,
+            pending: Pending::BLANK,
+            throw_labels: Table::default(),
+            barriers: [None; _],
+            local_accesses: 0,
+            all_lanes: (Node::NONE, VReg::NONE),
+            zero: (Node::NONE, VReg::NONE),
         }
+    }
+
+    /// Leaves the result in [`Self::code`] and [`Self::ops`].
+    #[inline(always)]
+    pub fn run(&mut self) -> Result<()> {
+        self.survey();
+        self.select_blocks()?;
+        self.finish();
+        Ok(())
+    }
+
+    /// Builds the graph, and makes room for the code.
+    #[inline(always)]
+    fn survey(&mut self) {
+        self.listed = graph::build(self.function, &mut self.code);
+        let size = count_uses(self.function, &self.code, &self.listed, &mut self.values) + 2 * self.code.nodes.len();
+        let code = &mut self.code;
         code.insts = Vec::with_capacity(2 * size);
         self.ops = Vec::with_capacity(2 * size);
         code.operands = Vec::with_capacity(4 * size);
@@ -177,7 +171,7 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.fill_list(args);
         let ending = self.select_exit(data)?;
         self.turn_round(start);
-        let homing = if node == Node(0) { self.homing_stores(data) } else { 0 };
+        let homing = if node == Node(0) { self.homing_stores(data).saturating_sub(1) } else { 0 };
         for position in (0..data.insts.len()).rev() {
             let value = data.insts[position];
             let (inst, info) = (&function[value], &self.values[value]);
@@ -188,7 +182,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             }
             let (first, vreg) = (self.code.insts.len(), info.vreg);
             self.position = position;
-            if position + 1 < homing {
+            if position < homing {
                 self.ambient = Traits::HIDES;
             }
             self.select_inst(value, inst, vreg)?;
@@ -228,7 +222,9 @@ impl<'a, T: Isa> Selector<'a, T> {
                 Op::Param(_) | Op::Convert(Conversion::Normalize(_)) => {}
                 Op::StoreLocal { ty, .. } if !ty.is_gc() => {}
                 Op::StoreLocal { local, offset, .. } if is_param(function[value].arg(0)) => {
-                    self.code.initialized.reserve(index + 1);
+                    if count == 0 {
+                        self.code.initialized = Vec::with_capacity(entry.insts.len() - index);
+                    }
                     self.code.initialized.push((local, offset));
                     count = index + 1;
                 }
@@ -257,8 +253,9 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// `vreg` is that of the first result, if it is wanted.
     #[inline(always)]
     fn select_inst(&mut self, value: Value, inst: &Inst, vreg: VReg) -> Result<()> {
-        if matches!(inst.ty, Type::V256 | Type::V512) {
-            self.code.needs.wide_vectors = true;
+        if inst.ty >= Type::V256 {
+            std::hint::cold_path();
+            self.code.needs.wide_vectors |= inst.ty.is_vector();
         }
         match inst.op {
             Op::Param(location) => self.parameter(vreg, location),
@@ -343,7 +340,7 @@ impl<'a, T: Isa> Selector<'a, T> {
     }
 
     #[inline(always)]
-    fn finish(mut self) -> (Code, Vec<T::Op>) {
+    fn finish(&mut self) {
         let local_accesses = self.local_accesses;
         if let Some(record) = self.function.reverse_pinvoke_frame {
             self.mention(record);
@@ -358,92 +355,5 @@ impl<'a, T: Isa> Selector<'a, T> {
             || code.needs.unmanaged_calls
             || self.function.has_handlers()
             || T::wants_frame_pointer(self.optimize, local_accesses);
-        (self.code, self.ops)
-    }
-}
-
-/// Writing instructions.
-impl<T: Isa> Selector<'_, T> {
-    /// Adds an operand to the next instruction. Uses come before results.
-    #[inline(always)]
-    pub fn operand(&mut self, operand: Operand) {
-        self.limited_operand(operand, Demands::empty());
-    }
-
-    /// The same, with further demands that are not known when jit-core is compiled.
-    #[inline(always)]
-    pub fn limited_operand(&mut self, operand: Operand, limits: Demands) {
-        self.code.operands.push(operand.with(limits));
-        self.pending.count(operand);
-    }
-
-    /// Writes an instruction that has the operands added so far, and these.
-    #[inline(always)]
-    pub fn emit(&mut self, op: T::Op, operands: &[Operand]) {
-        self.operation(op);
-        self.marker(operands);
-    }
-
-    /// The same but quicker, where nothing has been added and no trait given.
-    #[inline(always)]
-    pub fn emit_whole(&mut self, op: T::Op, traits: Traits, operands: &[Operand]) {
-        self.write_whole(op, Pending { traits, ..Pending::BLANK }, operands);
-    }
-
-    /// Says what the next instruction does.
-    #[inline(always)]
-    pub fn operation(&mut self, op: T::Op) {
-        self.pending.op = self.ops.len() as u32;
-        self.ops.push(op);
-    }
-
-    /// Gives the next instruction some traits.
-    #[inline]
-    pub fn with(&mut self, traits: Traits) -> &mut Self {
-        self.pending.traits |= traits;
-        self
-    }
-
-    #[inline(always)]
-    pub fn clobbering(&mut self, clobbers: Clobbers) -> &mut Self {
-        self.pending.clobbers = clobbers;
-        self.calls += u32::from(clobbers.is_call());
-        self.with(if clobbers.is_call() { Traits::CONSTRAINED | Traits::CALLS } else { Traits::CONSTRAINED })
-    }
-
-    /// Writes the pending instruction, which is a marker unless it was given an operation.
-    #[inline(always)]
-    fn marker(&mut self, operands: &[Operand]) {
-        self.code.operands.extend_from_slice(operands);
-        let mut pending = std::mem::replace(&mut self.pending, Pending::BLANK);
-        operands.iter().for_each(|&operand| pending.count(operand));
-        self.write(pending);
-    }
-
-    #[inline(always)]
-    fn write_whole(&mut self, op: T::Op, mut inst: Pending, operands: &[Operand]) {
-        debug_assert!(self.pending.traits.is_empty() && self.pending.results == 0);
-        inst.op = self.ops.len() as u32;
-        self.ops.push(op);
-        self.code.operands.extend_from_slice(operands);
-        operands.iter().for_each(|&operand| inst.count(operand));
-        self.write(inst);
-    }
-
-    #[inline(always)]
-    fn write(&mut self, Pending { op, uses, results, traits, clobbers }: Pending) {
-        let (count, traits) = (uses + results, traits | self.ambient);
-        let first = self.code.operands.len() as u32 - u32::from(count);
-        self.code.insts.push(MachineInst { op, first, uses, count, traits, clobbers });
-    }
-
-    /// A move within one class, which is free if the source is not needed afterwards.
-    pub fn copy(&mut self, to: VReg, from: VReg) {
-        self.marker(&[Operand::read(from).with(Demands::TIED), Operand::write(to)]);
-    }
-
-    pub fn copy_value(&mut self, to: Value, from: Value) {
-        let (to, from) = (self.reg(to), self.reg(from));
-        self.copy(to, from);
     }
 }

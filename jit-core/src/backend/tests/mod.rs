@@ -46,7 +46,9 @@ fn compile_with<T: Isa>(
 ) -> Result<Output> {
     let options = Options { verify: true, ..Options::default() };
     let mut session = Session::new(&options, Target::named(target), true);
-    let (mut code, ops) = select::run::<T>(function, &session, &NoRuntime)?;
+    let mut selector = select::Selector::<T>::new(function, &session, &NoRuntime);
+    selector.run()?;
+    let select::Selector { mut code, ops, .. } = selector;
     let registers = T::registers(session.target, code.needs.frame_pointer, false);
     let mut allocation = allocate::run(&mut code, &registers, &mut session);
     tamper(&mut code, &mut allocation);
@@ -134,4 +136,13 @@ fn the_checker_finds_an_unreported_reference_and_a_reported_integer() {
         allocation.steps.iter_mut().for_each(|step| step.gc_after.0 |= (!step.gc_after.0 & 0xFFCF) << 32)
     });
     assert!(invented.contains("is reported as Ref"), "{invented}");
+}
+
+#[test]
+fn more_references_in_slots_than_fit_a_word_pass_the_checker() {
+    for seed in 0..8 {
+        let function = generator::function(Architecture::X64, seed, &variables(&[Type::Ref, Type::ByRef], 150), 10);
+        let check = |_: &mut Code, allocation: &mut Allocation| assert!(allocation.slots.len() > 128);
+        compile_with::<X64>(&function, TargetName::X64, check).unwrap();
+    }
 }

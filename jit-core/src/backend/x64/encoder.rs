@@ -74,11 +74,6 @@ impl Bytes {
         }
     }
 
-    #[inline(always)]
-    fn after(self, byte: u32) -> Self {
-        Self { word: self.word << 8 | u64::from(byte), len: self.len + 1 }
-    }
-
     /// Growing is a last call, so that a caller that ends here saves no registers.
     #[inline(always)]
     fn append_to(self, out: &mut Vec<u8>) {
@@ -113,32 +108,62 @@ impl Extensions {
     }
 }
 
+/// For each of the first sixteen registers, its share of the REX prefix, the opcode, ModRM and SIB: in the `reg` field,
+/// as the other register, and as a base.
+const SHARES: [[u32; 16]; 3] = {
+    const SIB_OF_STACK: u32 = 0x24;
+    let (mut shares, mut number) = ([[0; _]; _], 0);
+    while number < 16 {
+        let (high, low) = (number as u32 >> 3, number as u32 & 7);
+        shares[0][number] = high << 2 | low << 19;
+        shares[1][number] = high | (0xC0 | low) << 16;
+        shares[2][number] = high | low << 16 | if low == WITH_SIB as u32 { SIB_OF_STACK << 24 } else { 0 };
+        number += 1;
+    }
+    shares
+};
+
 /// Appends an instruction on two registers, each below 16.
 #[inline(always)]
 pub fn encode_between(out: &mut Vec<u8>, opcode: Short, reg: u32, rm: u32) {
-    append_short(out, opcode, reg, rm, Bytes { word: (0xC0 | (reg & 7) << 3 | rm & 7).into(), len: 1 });
+    append_short(out, (opcode.0 | SHARES[0][reg as usize] | SHARES[1][rm as usize]).into(), 3);
 }
 
 /// The same with the memory at an offset from the second.
 #[inline(always)]
 pub fn encode_based(out: &mut Vec<u8>, opcode: Short, reg: u32, base: u32, offset: i32) {
-    const SIB_OF_STACK: u32 = 0x24;
-    let (low, word) = ((base & 7) as u8, u64::from(offset as u32));
-    let (mode, mut rest) = match offset {
-        0 if low != OFFSET_ONLY => (0, Bytes { word, len: 0 }),
-        -0x80..0x80 => (0x40, Bytes { word, len: 1 }),
-        _ => (0x80, Bytes { word, len: 4 }),
-    };
-    if low == WITH_SIB {
-        rest = rest.after(SIB_OF_STACK);
+    const BYTE_OFFSET: u64 = 0x40 << 16;
+    const LONG_OFFSET: u64 = 0x80 << 16;
+    let head = u64::from(opcode.0 | SHARES[0][reg as usize] | SHARES[2][base as usize]);
+    let len = if head >> 24 == 0 { 3 } else { 4 };
+    let word = head | u64::from(offset as u32) << (8 * len);
+    if i8::try_from(offset).is_err() {
+        return append_long(out, word | LONG_OFFSET, len + 4);
     }
-    append_short(out, opcode, reg, base, rest.after(mode | (reg & 7) << 3 | base & 7));
+    let has_offset = offset != 0 || base & 7 == OFFSET_ONLY.into();
+    append_short(out, if has_offset { word | BYTE_OFFSET } else { word }, len + u32::from(has_offset));
 }
 
+#[inline(never)]
+fn append_long(out: &mut Vec<u8>, word: u64, len: u32) {
+    append_short(out, word, len);
+}
+
+/// The same with an offset from the next instruction, which is left zero.
 #[inline(always)]
-fn append_short(out: &mut Vec<u8>, opcode: Short, reg: u32, rm: u32, operand: Bytes) {
-    let (rex, bytes) = (u32::from(opcode.rex) | (reg & 8) >> 1 | rm >> 3, operand.after(opcode.byte.into()));
-    if rex == 0 { bytes.append_to(out) } else { bytes.after(rex | u32::from(REX)).append_to(out) }
+pub fn encode_relative(out: &mut Vec<u8>, opcode: Short, reg: u32) {
+    append_short(out, (opcode.0 | SHARES[0][reg as usize] | u32::from(OFFSET_ONLY) << 16).into(), 7);
+}
+
+/// The first byte has the bits of a REX prefix, which is left out if there are none.
+#[inline(always)]
+fn append_short(out: &mut Vec<u8>, word: u64, len: u32) {
+    let bytes = if word as u8 == 0 {
+        Bytes { word: word >> 8, len: len - 1 }
+    } else {
+        Bytes { word: word | u64::from(REX), len }
+    };
+    bytes.append_to(out);
 }
 
 #[inline(always)]
@@ -256,9 +281,8 @@ pub fn encode_with_register(out: &mut Vec<u8>, opcode: Opcode, number: u8) {
     if number >= 16 || opcode.map != Map::One {
         return encode_any_with_register(out, opcode, number);
     }
-    let rex = if opcode.form.contains(Form::W) { Short::REX_W } else { 0 } | number >> 3;
-    let bytes = Bytes::of(opcode.byte + (number & 7));
-    if rex == 0 { bytes.append_to(out) } else { bytes.after((REX | rex).into()).append_to(out) }
+    let rex = if opcode.form.contains(Form::W) { Short::REX_W } else { 0 } | u32::from(number >> 3);
+    append_short(out, u64::from(opcode.byte + (number & 7)) << 8 | u64::from(rex), 2);
 }
 
 #[inline(never)]

@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::encoder::{ABSENT, Fields, Rm, encode, encode_based, encode_between, encode_with_register};
+use super::encoder::{ABSENT, Fields, Rm, encode, encode_based, encode_between, encode_relative, encode_with_register};
 use super::opcodes::*;
 use super::select::intrinsics::opcode_of;
+use crate::backend::output::RelocationTarget;
 use crate::ir::Type::{self, *};
 use crate::simd::x64::opcodes::MNEMONICS;
 use crate::simd::{self, Intrinsic, Lane, RowFlags};
@@ -210,6 +211,10 @@ fn the_quick_encoders_agree_with_the_general_one() {
     for (opcode, reg, rm) in
         [I32, I64].into_iter().flat_map(|ty| (0..256).map(move |pair| (LEA.short(ty), pair / 16, pair % 16)))
     {
+        let (mut quick, mut general) = (Vec::new(), Vec::new());
+        encode_relative(&mut quick, opcode, reg);
+        encode(&mut general, false, opcode.opcode(), &Fields::new(reg as u8, Rm::Relative(RelocationTarget::Data(0))));
+        assert_eq!(quick, general, "{opcode:?} {reg}");
         for offset in [None].into_iter().chain([0, 1, 127, 128, -128, -129, i32::MIN].map(Some)) {
             let (mut quick, mut general) = (Vec::new(), Vec::new());
             match offset {

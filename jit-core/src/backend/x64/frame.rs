@@ -21,6 +21,7 @@ const WORD: u32 = Type::POINTER_SIZE;
 const RET: u8 = 0xC3;
 /// The furthest from the stack pointer that the unwind info can place the frame pointer.
 const LARGEST_FRAME_POINTER_OFFSET: u32 = 240;
+const SHORT_REACH: i32 = 128;
 const MOST_ZEROING_STORES: i32 = 6;
 
 mod unwind_op {
@@ -97,7 +98,10 @@ impl Writer<'_, '_> {
     pub fn prolog(&mut self) -> Result<UnwindInfo> {
         let (frame, mut unwind) = (self.0.frame, Unwind::new(self));
         let FrameShape { saved, size, frame_pointer, .. } = frame.shape;
-        if frame_pointer.is_some() {
+        if let Some(pointer) = frame_pointer {
+            // The stack pointer serves where only its offset fits a byte.
+            let limit = if frame.needs.dynamic { i32::MIN } else { (pointer - SHORT_REACH).min(SHORT_REACH) };
+            self.0.bases = (limit, pointer);
             self.push(RBP, &mut unwind);
             if !frame.needs.dynamic {
                 self.move_register(Type::I64, RBP, RSP);
@@ -209,6 +213,7 @@ impl Writer<'_, '_> {
 
     pub fn funclet_prolog(&mut self) -> UnwindInfo {
         let mut unwind = Unwind::new(self);
+        self.0.bases.0 = i32::MIN;
         self.allocate(self.funclet_size(), &mut unwind);
         unwind.finish()
     }

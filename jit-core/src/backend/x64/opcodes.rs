@@ -135,7 +135,7 @@ impl Opcode {
     /// Of an opcode of one byte with no prefix, for a type that [`Short::suits`].
     #[inline]
     pub const fn short(self, ty: Type) -> Short {
-        Short { byte: self.byte, rex: if matches!(ty, Type::I32) { 0 } else { Short::REX_W } }
+        Short((self.byte as u32) << 8 | if matches!(ty, Type::I32) { 0 } else { Short::REX_W })
     }
 
     /// An operation on the lowest lane, of type `F32` or `F64`.
@@ -147,16 +147,12 @@ impl Opcode {
     }
 }
 
-/// An opcode of one byte for 32 or 64 bits, which is quick to encode.
+/// An opcode of one byte for 32 or 64 bits, which is quick to encode. Below that byte are its bits of the REX prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Short {
-    pub byte: u8,
-    /// Its bits of the REX prefix.
-    pub rex: u8,
-}
+pub struct Short(pub u32);
 
 impl Short {
-    pub const REX_W: u8 = 8;
+    pub const REX_W: u32 = 8;
 
     #[inline]
     pub const fn suits(ty: Type) -> bool {
@@ -164,7 +160,7 @@ impl Short {
     }
 
     pub const fn opcode(self) -> Opcode {
-        one(self.byte).wide(if self.rex == 0 { Type::I32 } else { Type::I64 })
+        one((self.0 >> 8) as u8).wide(if self.0 & Self::REX_W == 0 { Type::I32 } else { Type::I64 })
     }
 }
 

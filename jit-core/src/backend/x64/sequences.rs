@@ -85,7 +85,8 @@ impl Writer<'_, '_> {
     fn plain(&mut self, instruction: &Instruction, operands: &[Operand]) {
         const SHORT_FORMS: Form = Form::W.union(Form::BYTE_REG).union(Form::BYTE_RM);
         let (opcode, mut codes) = (&instruction.opcode, [0; field::COUNT]);
-        for operand in operands {
+        // Further operands of such an instruction are implicit.
+        for operand in operands.iter().take(3) {
             codes[usize::from(operand.field) % field::COUNT] = operand.reg.code() as u8;
         }
         let reg = Reg::from_code(opcode.digit.unwrap_or(codes[usize::from(field::REG)]).into());
@@ -107,13 +108,14 @@ impl Writer<'_, '_> {
         {
             return self.any_plain(instruction, operands);
         }
+        debug_assert!(operands.iter().skip(3).all(|operand| operand.field == field::IMPLICIT));
         let mut short = opcode.short(if opcode.form.contains(Form::W) { Type::I64 } else { Type::I32 });
         if opcode.names_low_byte(reg.number(), offset.is_none().then_some(rm.number())) {
-            short.rex |= REX;
+            short.0 |= u32::from(REX);
         }
         match offset {
-            Some(offset) => encoder::encode_based(&mut self.0.bytes, short, reg.code(), rm.code(), offset),
-            None => encoder::encode_between(&mut self.0.bytes, short, reg.code(), rm.code()),
+            Some(offset) => self.based(short, reg, (rm, offset)),
+            None => self.between(short, reg, rm),
         }
         encoder::encode_immediate(&mut self.0.bytes, instruction.immediate, opcode.immediate_bytes);
         self.note_arithmetic(opcode, reg.number(), offset.is_none().then_some(rm.number()));

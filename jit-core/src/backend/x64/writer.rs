@@ -77,7 +77,7 @@ impl Writer<'_, '_> {
     /// An instruction on two general registers.
     #[inline(never)]
     pub fn between(&mut self, opcode: Short, reg: Reg, rm: Reg) {
-        if reg.code() | rm.code() >= REX_REGISTERS {
+        if reg.code() >= REX_REGISTERS || rm.code() >= REX_REGISTERS {
             return self.extended(opcode, reg, rm, None);
         }
         encoder::encode_between(&mut self.0.bytes, opcode, reg.code(), rm.code());
@@ -86,10 +86,21 @@ impl Writer<'_, '_> {
     /// An instruction on a general register and the memory at an offset from another.
     #[inline(never)]
     pub fn based(&mut self, opcode: Short, reg: Reg, (base, offset): (Reg, i32)) {
-        if reg.code() | base.code() >= REX_REGISTERS {
+        if reg.code() >= REX_REGISTERS || base.code() >= REX_REGISTERS {
             return self.extended(opcode, reg, base, Some(offset));
         }
         encoder::encode_based(&mut self.0.bytes, opcode, reg.code(), base.code(), offset);
+    }
+
+    /// The address, which a relocation reaches, into a general register.
+    #[inline(never)]
+    fn near_address(&mut self, to: Reg, address: u64) {
+        let (lea, target) = (opcodes::LEA.short(Type::I64), RelocationTarget::Absolute(address));
+        if to.code() >= REX_REGISTERS {
+            return self.op(lea.opcode(), to, Rm::Relative(target));
+        }
+        encoder::encode_relative(&mut self.0.bytes, lea, to.code());
+        self.relocate(target, 0);
     }
 
     #[cold]
@@ -150,16 +161,8 @@ impl Writer<'_, '_> {
     /// A place in the frame, from whichever base register gives the shorter instruction.
     #[inline(always)]
     pub fn in_frame(&self, offset: i32) -> (Reg, i32) {
-        let frame = self.0.frame;
-        let is_short = |offset| i8::try_from(offset).is_ok();
-        match frame.shape.frame_pointer {
-            Some(pointer)
-                if is_short(offset - pointer) || !is_short(offset) || frame.needs.dynamic || self.0.in_funclet =>
-            {
-                (RBP, offset - pointer)
-            }
-            _ => (RSP, offset),
-        }
+        let (limit, frame_pointer) = self.0.bases;
+        if offset < limit { (RSP, offset) } else { (RBP, offset.wrapping_sub(frame_pointer)) }
     }
 
     #[inline(always)]
@@ -321,15 +324,14 @@ impl Writer<'_, '_> {
             Constant::Local(local, offset) => {
                 self.based(opcodes::LEA.short(Type::I64), to, self.in_local(local, offset))
             }
+            Constant::Near(address) => self.near_address(to, address),
             _ => self.other_constant(ty, to, constant),
         }
     }
 
     #[inline(never)]
     fn other_constant(&mut self, ty: Type, to: Reg, constant: Constant) {
-        let lea = opcodes::LEA.wide(Type::I64);
         match (Class::of(ty), constant) {
-            (_, Constant::Near(address)) => self.op(lea, to, Rm::Relative(RelocationTarget::Absolute(address))),
             (Class::Vector, Constant::Bits(0)) => self.zero_vector(to),
             (Class::Vector, Constant::Bits(u64::MAX)) if to.number() < 16 && self.compares_integers(ty) => {
                 self.accumulate(opcodes::PCMPEQD.over(ty), to, to);

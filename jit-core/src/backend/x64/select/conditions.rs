@@ -32,16 +32,22 @@ impl Selector<'_, X64> {
     }
 
     /// Unless `only`, the comparison may be done elsewhere too, and so cannot take over its operands' work.
+    #[inline(always)]
     fn compare(&mut self, cond: Cond, inst: &Inst, only: bool) -> Cc {
-        let (a, b) = (inst.arg(0), inst.arg(1));
+        match self.immediate(inst.arg(1)) {
+            Some(immediate) => self.compare_immediate(cond, inst.arg(0), immediate, only),
+            None => self.compare_values(cond, inst.arg(0), inst.arg(1), only),
+        }
+    }
+
+    #[inline(never)]
+    fn compare_values(&mut self, cond: Cond, a: Value, b: Value, only: bool) -> Cc {
         let ty = self.function[a].ty;
         if ty.is_float() {
             return self.compare_floats(cond, ty, a, b, only);
         }
-        match (self.immediate(a), self.immediate(b)) {
-            (_, Some(immediate)) => return self.compare_immediate(cond, a, immediate, only),
-            (Some(immediate), _) => return self.compare_immediate(cond.swapped(), b, immediate, only),
-            _ => {}
+        if let Some(immediate) = self.immediate(a) {
+            return self.compare_immediate(cond.swapped(), b, immediate, only);
         }
         let (cond, a, b) =
             if only && self.is_in_memory(a) && !self.is_in_memory(b) { (cond.swapped(), b, a) } else { (cond, a, b) };
@@ -69,7 +75,10 @@ impl Selector<'_, X64> {
     #[inline(never)]
     fn compare_folding(&mut self, cond: Cond, a: Value, immediate: i32, only: bool) -> Cc {
         let equality = matches!(cond, Cond::Eq | Cond::Ne);
-        if let Some(cc) = (only && equality && immediate == 0).then(|| self.fused_vector_test(a)).flatten() {
+        let is_intrinsic = matches!(self.function[a].op, ir::Op::Intrinsic(_));
+        if let Some(cc) =
+            (is_intrinsic && only && equality && immediate == 0).then(|| self.fused_vector_test(a)).flatten()
+        {
             return if cond == Cond::Ne { cc } else { cc.negated() };
         }
         let (mut ty, mut operand) = (self.function[a].ty, a);

@@ -206,8 +206,21 @@ impl<'a> Selector<'a, X64> {
         self.draft(Alu::Compare.store(Type::U8)).memory(address).done();
     }
 
+    #[inline(always)]
+    pub(super) fn select_store(&mut self, store: &Inst, ty: Type, stored: Value) {
+        let inst = &self.function[stored];
+        if !Short::suits(ty) || inst.is_floating() || matches!(inst.op, ir::Op::Binary(_) | ir::Op::Convert(_)) {
+            return self.select_folding_store(store, ty, stored);
+        }
+        let (address, from) = (self.address_of_access(store), self.reg(stored));
+        if !self.short_move(opcodes::MOV_STORE, ty, Operand::read(from), address) {
+            self.any_store(ty, from, address);
+        }
+    }
+
+    /// May take over the work of the stored value.
     #[inline(never)]
-    pub(super) fn select_store(&mut self, store: &Inst, ty: Type, mut stored: Value) {
+    fn select_folding_store(&mut self, store: &Inst, ty: Type, mut stored: Value) {
         while let ir::Op::Convert(Conversion::Normalize(narrow)) = self.function[stored].op
             && ty.size() <= narrow.size()
             && self.has_one_use(stored)

@@ -1,9 +1,14 @@
 //! The collector's table for a method, in version 4 of CoreCLR's format.
 
-use super::tracker::{Live, Snapshot, Tracker};
+mod bits;
+mod chunks;
+
+use super::tracker::{Snapshot, Tracker};
 use crate::backend::frame::{Frame, GcSlot};
 use crate::backend::registers::{GcRegs, each_bit};
 use crate::ir::{ContextKind, Function};
+use bits::Bits;
+use chunks::Chunks;
 
 /// What differs between architectures.
 pub struct GcFormat {
@@ -43,83 +48,6 @@ mod flag {
 
 const STACK_POINTER_BASE: u64 = 1;
 const FRAME_REGISTER_BASE: u64 = 2;
-const CHUNK_OFFSET_BITS: u32 = 6;
-
-/// Fills each byte from its lowest bit.
-struct Bits {
-    bytes: Vec<u8>,
-    word: u64,
-    filled: u32,
-}
-
-impl Bits {
-    #[inline]
-    fn with_capacity(bytes: usize) -> Self {
-        Self { bytes: Vec::with_capacity(bytes), word: 0, filled: 0 }
-    }
-
-    /// `value` must fit in `count` bits, at most 32.
-    #[inline(always)]
-    fn put(&mut self, value: u64, count: u32) {
-        self.word |= value << self.filled;
-        self.filled += count;
-        if self.filled >= 32 {
-            self.bytes.extend_from_slice(&(self.word as u32).to_le_bytes());
-            (self.word, self.filled) = (self.word >> 32, self.filled - 32);
-        }
-    }
-
-    /// The same for up to 64 bits.
-    #[inline(always)]
-    fn put_wide(&mut self, value: u64, count: u32) {
-        if count <= 32 { self.put(value, count) } else { self.put_halves(value, count) }
-    }
-
-    #[inline(never)]
-    fn put_halves(&mut self, value: u64, count: u32) {
-        self.put(value & u64::from(u32::MAX), 32);
-        self.put(value >> 32, count - 32);
-    }
-
-    #[inline]
-    fn flag(&mut self, set: bool) -> bool {
-        self.put(set.into(), 1);
-        set
-    }
-
-    #[inline(always)]
-    fn unsigned(&mut self, mut value: u32, base: u32) {
-        while value >> base != 0 {
-            self.put(u64::from(value & ((1 << base) - 1) | 1 << base), base + 1);
-            value >>= base;
-        }
-        self.put(value.into(), base + 1);
-    }
-
-    #[inline(always)]
-    fn signed(&mut self, mut value: i32, base: u32) {
-        loop {
-            let more = !matches!(value >> (base - 1), 0 | -1);
-            self.put((value & ((1 << base) - 1) | i32::from(more) << base) as u64, base + 1);
-            if !more {
-                return;
-            }
-            value >>= base;
-        }
-    }
-
-    fn len(&self) -> u32 {
-        self.bytes.len() as u32 * 8 + self.filled
-    }
-
-    #[inline]
-    fn into_bytes(mut self) -> Vec<u8> {
-        let length = self.len().div_ceil(8) as usize;
-        self.bytes.extend_from_slice(&(self.word as u32).to_le_bytes());
-        self.bytes.truncate(length);
-        self.bytes
-    }
-}
 
 /// All offsets are final.
 pub struct Encoder<'a> {
@@ -156,6 +84,11 @@ impl RegisterSlots {
     fn pack(&self, regs: u64) -> u64 {
         each_bit(regs).fold(0, |packed, bit| packed | 1 << (self.indices[bit as usize] % 64))
     }
+}
+
+#[inline]
+fn slots_in_word(count: usize, word: usize) -> u32 {
+    (count - 64 * word).min(64) as u32
 }
 
 impl Encoder<'_> {
@@ -299,7 +232,7 @@ impl Encoder<'_> {
 
     /// Positions count the offsets in the ranges, joined end to end.
     #[inline(never)]
-    fn liveness_in_ranges(&self, mut bits: Bits, registers: &RegisterSlots) -> Vec<u8> {
+    fn liveness_in_ranges(&self, bits: Bits, registers: &RegisterSlots) -> Vec<u8> {
         let Tracker { snapshots, ranges, .. } = self.tracker;
         let total: u32 = ranges.iter().map(|&(start, end)| self.offset(end) - self.offset(start)).sum();
         let mut chunks = Chunks::new(registers, self.frame.tracked.len(), total);
@@ -323,125 +256,7 @@ impl Encoder<'_> {
             }
             length += self.offset(end) - first;
         }
-        chunks.close();
-        let width = u32::BITS - chunks.largest_pointer.leading_zeros();
-        bits.unsigned(width, base::POINTER_WIDTH);
-        chunks.pointers.iter().for_each(|&pointer| bits.put(pointer.into(), width));
-        let mut bytes = bits.into_bytes();
-        bytes.extend_from_slice(&chunks.bodies.into_bytes());
-        bytes
-    }
-}
-
-#[inline]
-fn slots_in_word(count: usize, word: usize) -> u32 {
-    (count - 64 * word).min(64) as u32
-}
-
-/// The liveness of the registers, or of up to 64 stack slots.
-struct Lanes {
-    live: u64,
-    /// Those that are live anywhere in the current chunk.
-    listed: u64,
-    /// For each, the offsets in the current chunk at which it changes.
-    changes: [u64; 64],
-}
-
-impl Lanes {
-    const DEAD: Self = Self { live: 0, listed: 0, changes: [0; _] };
-
-    #[inline(always)]
-    fn change(&mut self, position: u32, live: u64) {
-        let offset = 1 << (position % (1 << CHUNK_OFFSET_BITS));
-        each_bit(std::mem::replace(&mut self.live, live) ^ live).for_each(|lane| self.changes[lane as usize] ^= offset);
-        self.listed |= live;
-    }
-
-    /// Whether each of those listed is live at the end of the chunk.
-    #[inline(always)]
-    fn write_final_states(&self, bits: &mut Bits) {
-        let (mut states, mut count) = (0, 0);
-        for lane in each_bit(self.listed) {
-            (states, count) = (states | (self.live >> lane & 1) << count, count + 1);
-        }
-        bits.put_wide(states, count);
-    }
-
-    /// Also starts the next chunk. A change at its very start follows from the rest.
-    #[inline(always)]
-    fn write_changes(&mut self, bits: &mut Bits) {
-        for lane in each_bit(std::mem::replace(&mut self.listed, self.live)) {
-            for offset in each_bit(std::mem::take(&mut self.changes[lane as usize]) & !1) {
-                bits.put(u64::from(offset) << 1 | 1, CHUNK_OFFSET_BITS + 1);
-            }
-            bits.flag(false);
-        }
-    }
-}
-
-/// Describes each stretch of 64 positions in which something changes.
-struct Chunks<'a> {
-    table: &'a RegisterSlots,
-    slot_count: usize,
-    registers: Lanes,
-    slots: Vec<Lanes>,
-    /// The one that is being collected, if it is any.
-    current: u32,
-    bodies: Bits,
-    /// For each chunk, one more than where its body starts, or zero.
-    pointers: Vec<u32>,
-    largest_pointer: u32,
-}
-
-impl<'a> Chunks<'a> {
-    #[inline(always)]
-    fn new(table: &'a RegisterSlots, slot_count: usize, positions: u32) -> Self {
-        Self {
-            table,
-            slot_count,
-            registers: Lanes::DEAD,
-            slots: (0..slot_count.div_ceil(64)).map(|_| Lanes::DEAD).collect(),
-            current: u32::MAX,
-            bodies: Bits::with_capacity(positions as usize + 16),
-            pointers: vec![0; positions.div_ceil(1 << CHUNK_OFFSET_BITS) as usize],
-            largest_pointer: 0,
-        }
-    }
-
-    #[inline(always)]
-    fn change(&mut self, position: u32, live: Live) {
-        if self.current != position >> CHUNK_OFFSET_BITS {
-            self.close();
-            self.current = position >> CHUNK_OFFSET_BITS;
-        }
-        self.registers.change(position, live.regs.0);
-        if let Some(lanes) = self.slots.first_mut() {
-            lanes.change(position, live.slots);
-        }
-    }
-
-    #[cold]
-    fn change_further(&mut self, position: u32, words: &[u64]) {
-        self.slots[1..].iter_mut().zip(words).for_each(|(lanes, &live)| lanes.change(position, live));
-    }
-
-    #[inline(never)]
-    fn close(&mut self) {
-        let Self { table, registers, slots, bodies, .. } = self;
-        let is_empty = registers.listed == 0 && slots.iter().all(|lanes| lanes.listed == 0);
-        let Some(pointer) = self.pointers.get_mut(self.current as usize).filter(|_| !is_empty) else { return };
-        self.largest_pointer = bodies.len() + 1;
-        *pointer = self.largest_pointer;
-        // A plain vector.
-        bodies.flag(false);
-        bodies.put_wide(table.pack(registers.listed), table.count);
-        for (index, lanes) in slots.iter().enumerate() {
-            bodies.put_wide(lanes.listed, slots_in_word(self.slot_count, index));
-        }
-        registers.write_final_states(bodies);
-        slots.iter().for_each(|lanes| lanes.write_final_states(bodies));
-        registers.write_changes(bodies);
-        slots.iter_mut().for_each(|lanes| lanes.write_changes(bodies));
+        chunks.finish(bits)
     }
 }
 
