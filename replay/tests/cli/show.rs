@@ -2,7 +2,10 @@
 
 use std::process::Command;
 
-use crate::harness::{Scratch, number, succeed};
+use jit_collections::{Collection, Writer};
+use jit_ee::Question;
+
+use crate::harness::{BUNDLED, Scratch, number, succeed};
 
 #[test]
 fn il_dump_and_listing_come_in_that_order_with_names() {
@@ -41,4 +44,24 @@ fn llvm_reads_object_files_and_counts_the_same_instructions() {
         std::fs::write(scratch.path("code.s"), straight.join("\n")).unwrap();
         succeed(Command::new("llvm-mca-19").args(machine.split(' ')).arg("-iterations=1").arg(scratch.path("code.s")));
     }
+}
+
+/// A miss unwinds through jit-core as a panic does. Only the back end asks how far away an address is.
+#[test]
+fn the_stages_that_ended_before_a_compile_broke_off_are_dumped() {
+    let scratch = Scratch::new();
+    let bundled = Collection::open(BUNDLED.as_ref()).unwrap();
+    let number = bundled.summaries().position(|summary| summary.unwrap().name.starts_with("Structs:CallResult"));
+    let mut reader = bundled.reader();
+    let context = reader.context(number.unwrap()).unwrap();
+    let mut lacking = context.to_new().unwrap();
+    lacking.answers.retain(|own| own.key[0] != Question::getRelocTypeHint as u8);
+    let mut writer = Writer::new(std::fs::File::create(scratch.path("lacking.jrc")).unwrap()).unwrap();
+    writer.begin_process(context.process()).unwrap();
+    writer.add_context(lacking).unwrap();
+    writer.finish().unwrap();
+
+    let shown = scratch.run("show lacking.jrc -c 1 --dump import,promotion,backend", 0).stdout;
+    let stages = ["---- import", "---- promotion", "---- backend", "missing: getRelocTypeHint"];
+    assert_eq!(stages.map(|text| shown.contains(text)), [true, true, false, true], "{shown}");
 }

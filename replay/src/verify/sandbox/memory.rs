@@ -13,25 +13,33 @@ use crate::verify::machine::VECTOR_REGISTERS;
 const FIRST_ADDRESS: Address = 0x2000_0000_0000;
 /// The distance between areas, in the sandbox and in the sparse file behind them.
 const SPACING: u64 = 16 << 20;
+/// Beyond any 32-bit index, so that code which strays from an object faults, and does not read its own bytes.
+const FAR: u64 = 1 << 40;
 
 #[derive(Clone, Copy)]
 pub struct Area {
     pub start: Address,
     pub size: usize,
     pub protection: i32,
+    pub file_offset: u64,
 }
 
 const fn area(index: u64, size: usize, protection: i32) -> Area {
-    Area { start: FIRST_ADDRESS + index * SPACING, size, protection: libc::PROT_READ | protection }
+    let file_offset = index * SPACING;
+    Area { start: FIRST_ADDRESS + file_offset, size, protection: libc::PROT_READ | protection, file_offset }
+}
+
+const fn heap_area(index: u64, size: usize) -> Area {
+    Area { start: FIRST_ADDRESS + index * FAR, ..area(index, size, libc::PROT_WRITE) }
 }
 
 /// The stack of the signal handler, where the stopped code's registers are.
 pub const SIGNALS: Area = area(0, 64 << 10, libc::PROT_WRITE);
 pub const STACK: Area = area(1, 256 << 10, libc::PROT_WRITE);
 /// The objects that the arguments point to.
-pub const INPUTS: Area = area(2, 32 << 10, libc::PROT_WRITE);
+pub const INPUTS: Area = heap_area(2, 32 << 10);
 /// The objects that the code allocates.
-pub const ALLOCATIONS: Area = area(3, 16 << 10, libc::PROT_WRITE);
+pub const ALLOCATIONS: Area = heap_area(3, 16 << 10);
 pub const CELLS: Area = area(4, 256 << 10, 0);
 pub const CODE: Area = area(5, 12 << 20, libc::PROT_EXEC);
 pub const AREAS: [Area; 6] = [SIGNALS, STACK, INPUTS, ALLOCATIONS, CELLS, CODE];
@@ -43,10 +51,6 @@ pub const RUNTIME_DATA: Address = FIRST_ADDRESS + 7 * SPACING;
 impl Area {
     pub fn addresses(self) -> Range<Address> {
         self.start..self.start + self.size as u64
-    }
-
-    pub fn file_offset(self) -> u64 {
-        self.start - FIRST_ADDRESS
     }
 }
 
@@ -63,7 +67,7 @@ impl Memory {
     fn range(address: Address, size: usize, protection: i32) -> Option<Range<usize>> {
         let area =
             AREAS.iter().find(|area| area.addresses().contains(&address) && area.protection & protection != 0)?;
-        let start = (address - FIRST_ADDRESS) as usize;
+        let start = (area.file_offset + (address - area.start)) as usize;
         (size as u64 <= area.addresses().end - address).then(|| start..start + size)
     }
 
@@ -82,7 +86,7 @@ impl Memory {
 
     /// A whole area, whatever the sandbox may do with it.
     pub fn area(&mut self, area: Area) -> &mut [u8] {
-        &mut self.0[area.file_offset() as usize..][..area.size]
+        &mut self.0[area.file_offset as usize..][..area.size]
     }
 
     pub fn word(&self, address: Address) -> Option<u64> {

@@ -46,7 +46,7 @@ pub fn executable(machine: &dyn Machine) -> Vec<u8> {
         let flags = (libc::MAP_SHARED | libc::MAP_FIXED) as u64;
         call(
             SystemCall::Map,
-            &[area.start, area.size as u64, area.protection as u64, flags, SHARED_FILE, area.file_offset()],
+            &[area.start, area.size as u64, area.protection as u64, flags, SHARED_FILE, area.file_offset],
         );
     }
     call(SystemCall::Close, &[SHARED_FILE]);
