@@ -62,6 +62,8 @@ pub trait Isa: Sized {
     const LINK_BYTES: u32 = 0;
     /// Whether a volatile load needs more than a plain one. If so, [`Self::select`] is given it.
     const WEAKLY_ORDERED: bool = false;
+    /// If small loops are to be aligned, the kind of a reference that needs no bytes, and fills any with no-ops.
+    const PADDING: Option<u32> = None;
 
     // Registers.
 

@@ -4,6 +4,7 @@ use jit_ee::{AllocFlags, RelocKind};
 use rustc_hash::FxHashMap;
 
 use super::Method;
+use super::loops::SmallLoop;
 use super::relax::{Binding, Reference};
 use super::tracker::Tracker;
 use crate::backend::code::{Code, Constant, Label, VReg};
@@ -43,6 +44,7 @@ pub struct Assembler<'a> {
     pub(super) relocations: Vec<Relocation>,
     pub(super) labels: Table<Label, Binding>,
     pub(super) references: Vec<Reference>,
+    pub(super) loops: Vec<SmallLoop>,
     literals: FxHashMap<Vec<u8>, u32>,
     pub(super) table_entries: Vec<(usize, Label)>,
 }
@@ -72,6 +74,7 @@ impl<'a> Assembler<'a> {
             relocations: Vec::with_capacity(code.insts.len() / 2),
             labels,
             references: Vec::with_capacity(code.edges.len() + 8 * code.throws.len()),
+            loops: Vec::new(),
             literals: FxHashMap::default(),
             table_entries: Vec::new(),
         }

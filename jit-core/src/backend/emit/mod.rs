@@ -3,6 +3,7 @@
 mod assembler;
 mod exits;
 mod gc_info;
+mod loops;
 mod moves;
 mod regions;
 mod relax;
@@ -59,6 +60,9 @@ struct Emitter<'a, T: Isa> {
     /// Whether anything needs following between calls: slots, the registers of interruptible code, or the trace.
     follows: bool,
     pending: exits::Pending,
+    /// The kind of reference that pads loops, if any does, and the first offset at which one may start.
+    padding: Option<u32>,
+    first_in_small_loop: u32,
     /// What was written, if the checker is to see it.
     verifies: bool,
     trace: Vec<Event>,
@@ -80,6 +84,8 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
         part: Region::BODY,
         follows,
         pending: exits::Pending::new(method),
+        padding: T::PADDING.filter(|_| session.optimize),
+        first_in_small_loop: 0,
         verifies: session.options.verify,
         trace: Vec::new(),
         entry_slots: vec![(0, 0); if frame.tracked.is_empty() { 0 } else { allocation.groups() }],
@@ -115,8 +121,9 @@ impl<T: Isa> Emitter<'_, T> {
             data: std::mem::take(&mut assembler.data),
             relocations: std::mem::take(&mut assembler.relocations),
             parts: std::mem::take(&mut self.parts),
-            alignment: assembler.alignment | if optimize { AllocFlags::CODE_ALIGN_16 } else { AllocFlags::empty() },
+            alignment: assembler.alignment,
         };
+        output.alignment.set(AllocFlags::CODE_ALIGN_16, optimize && assembler.loops.is_empty());
         T::finish_unwind_info(&mut output, frame, &assembler.epilogs);
         output
     }
@@ -130,6 +137,10 @@ impl<T: Isa> Emitter<'_, T> {
             if has_handlers {
                 self.enter_region(data)?;
             }
+            let padding = if data.weight >= loops::LEAST_WEIGHT && data.calls == 0 { self.padding } else { None };
+            if let Some(kind) = padding {
+                self.open_loop(node, data, kind);
+            }
             self.enter(node, data);
             if self.follows {
                 self.instructions::<true>(data)
@@ -138,6 +149,11 @@ impl<T: Isa> Emitter<'_, T> {
             }
             let next = layout.next().unwrap_or(Node::NONE);
             self.exit(node, data, next);
+            if let Some(kind) = padding {
+                self.close_loop(data, kind);
+            } else if data.calls > 0 {
+                self.first_in_small_loop = self.assembler.offset();
+            }
             node = next;
         }
         self.end_part()

@@ -74,7 +74,8 @@ impl Assembler<'_> {
         if self.references.is_empty() {
             return OffsetMap::default();
         }
-        let map = if self.write_unless_any_grows::<T>() { OffsetMap::default() } else { self.grow::<T>() };
+        let is_settled = self.write_unless_any_grows::<T>() && self.loops.is_empty();
+        let map = if is_settled { OffsetMap::default() } else { self.grow::<T>() };
         for &(at, label) in &self.table_entries {
             let offset = map.apply(self.labels[label].offset);
             self.data[at..][..TABLE_ENTRY_BYTES].copy_from_slice(&offset.to_le_bytes());
@@ -101,22 +102,32 @@ impl Assembler<'_> {
         all_fit
     }
 
+    #[inline]
+    fn add_up_growth(&self, shifts: &mut [u32]) {
+        let mut growth = 0;
+        for (reference, shift) in self.references.iter().zip(&mut shifts[1..]) {
+            growth += u32::from(reference.size - reference.reserved);
+            *shift = growth;
+        }
+    }
+
     #[inline(never)]
     fn grow<T: Isa>(&mut self) -> OffsetMap {
         // The growth of all references before each one, and in all.
         let (mut shifts, mut grows) = (vec![0; self.references.len() + 1], true);
+        self.pad_loops_fully();
         while std::mem::take(&mut grows) {
-            let mut growth = 0;
-            for (reference, shift) in self.references.iter().zip(&mut shifts[1..]) {
-                growth += u32::from(reference.size - reference.reserved);
-                *shift = growth;
-            }
+            self.add_up_growth(&mut shifts);
             for (reference, &shift) in self.references.iter_mut().zip(&shifts) {
                 let size = T::reference_size(reference.kind, reference.distance(shift, &shifts));
                 if size > reference.size {
                     (reference.size, grows) = (size, true);
                 }
             }
+        }
+        if !self.loops.is_empty() {
+            self.trim_padding(&shifts);
+            self.add_up_growth(&mut shifts);
         }
         let (mut unmoved, mut grown) = (self.bytes.len(), Vec::with_capacity(self.references.len()));
         self.bytes.resize(unmoved + shifts[self.references.len()] as usize, 0);

@@ -38,6 +38,7 @@ impl Isa for X64 {
     const BARRIER: BarrierRegisters = BarrierRegisters { destination: RDI, value: RSI, source: RSI };
     const GC_FORMAT: GcFormat =
         GcFormat { code_shift: 0, safepoint_count_base: 2, frame_register_base: 3, register_base: 3 };
+    const PADDING: Option<u32> = Some(writer::PADDING);
 
     fn registers(target: Target, frame_pointer: bool, few: bool) -> RegisterFile {
         registers::file(target, frame_pointer, few)

@@ -19,6 +19,7 @@ use crate::target::Features;
 const JUMP: u32 = 16;
 /// `lea`, plus the register's number.
 const ADDRESS: u32 = 32;
+pub const PADDING: u32 = 64;
 const SHORT_JUMP_BYTES: u8 = 2;
 
 /// How many registers an instruction can name with no more than a REX prefix.
@@ -29,6 +30,7 @@ const JUMP_RELATIVE: u8 = 0xE9;
 #[inline]
 pub fn reference_size(kind: u32, distance: i32) -> u8 {
     match kind {
+        PADDING.. => 0,
         ADDRESS.. => 7,
         _ if i8::try_from(distance - i32::from(SHORT_JUMP_BYTES)).is_ok() => SHORT_JUMP_BYTES,
         JUMP => 5,
@@ -38,6 +40,9 @@ pub fn reference_size(kind: u32, distance: i32) -> u8 {
 
 #[inline]
 pub fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
+    if kind == PADDING {
+        return pad(bytes);
+    }
     let (code, displacement) = (kind as u8 & 15, distance - bytes.len() as i32);
     if let [opcode, short] = bytes {
         (*opcode, *short) = (if kind == JUMP { 0xEB } else { 0x70 + code }, displacement as u8);
@@ -50,6 +55,22 @@ pub fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
         _ => head.copy_from_slice(&[0x0F, 0x80 + code]),
     }
     field.copy_from_slice(&displacement.to_le_bytes());
+}
+
+/// With as few no-ops as the recommended forms allow.
+fn pad(bytes: &mut [u8]) {
+    const NO_OPS: [&[u8]; 9] = [
+        &[0x90],
+        &[0x66, 0x90],
+        &[0x0F, 0x1F, 0],
+        &[0x0F, 0x1F, 0x40, 0],
+        &[0x0F, 0x1F, 0x44, 0, 0],
+        &[0x66, 0x0F, 0x1F, 0x44, 0, 0],
+        &[0x0F, 0x1F, 0x80, 0, 0, 0, 0],
+        &[0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0],
+        &[0x66, 0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0],
+    ];
+    bytes.chunks_mut(NO_OPS.len()).for_each(|no_op| no_op.copy_from_slice(NO_OPS[no_op.len() - 1]));
 }
 
 pub struct Writer<'w, 'a>(pub &'w mut Assembler<'a>);
