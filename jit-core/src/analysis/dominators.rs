@@ -121,3 +121,50 @@ impl Dominators {
         self.nodes[block].start.wrapping_sub(dominator.start) < dominator.size
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Exit, Region};
+
+    const BLOCKS: u32 = 9;
+
+    /// Many of these have cycles with several ways in.
+    fn random_graph(mut seed: u64) -> Function {
+        let mut function = Function::new(0);
+        (1..BLOCKS).for_each(|_| _ = function.new_block(Region::BODY, 1.0));
+        let mut target = || {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            Block(1 + (seed >> 33) as u32 % (BLOCKS - 1))
+        };
+        function.blocks.iter_mut().for_each(|data| data.set_exit(Exit::Branch, &[], &[target(), target()]));
+        function
+    }
+
+    fn is_reached_without(function: &Function, avoided: Block, goal: Block) -> bool {
+        let (mut pending, mut seen) = (vec![Block::ENTRY], vec![avoided]);
+        while let Some(block) = pending.pop() {
+            if !seen.contains(&block) {
+                seen.push(block);
+                pending.extend(function.blocks[block].successors());
+            }
+        }
+        seen[1..].contains(&goal)
+    }
+
+    #[test]
+    fn a_dominator_is_a_block_that_no_path_can_avoid() {
+        for seed in 0..500 {
+            let function = random_graph(seed);
+            let graph = FlowGraph::new(&function);
+            let dominators = Dominators::new(&function, &graph);
+            for (&a, &b) in graph.order.iter().flat_map(|a| graph.order.iter().map(move |b| (a, b))) {
+                assert_eq!(
+                    dominators.dominates(a, b),
+                    !is_reached_without(&function, a, b),
+                    "seed {seed}: {a:?}, {b:?}"
+                );
+            }
+        }
+    }
+}

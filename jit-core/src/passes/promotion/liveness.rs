@@ -113,6 +113,7 @@ impl Solver<'_> {
     /// Returns whether another sweep is needed.
     #[inline]
     fn visit(&mut self, block: Block, uses: &mut Uses) -> bool {
+        let pooled = self.result.pool.len();
         let fresh = match self.passed_through(block, uses) {
             Some(sets) => sets,
             None => self.walk(block, uses),
@@ -121,6 +122,7 @@ impl Solver<'_> {
         // Sets only grow, so any change raises their sum.
         let sum = |sets: Sets| self.result.sets(sets).iter().map(|entry| u128::from(entry.1)).sum::<u128>();
         if fresh == known || fresh.len == known.len && sum(fresh) == sum(known) {
+            self.result.pool.truncate(pooled);
             return false;
         }
         self.result.live_in[block] = fresh;

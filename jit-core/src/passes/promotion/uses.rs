@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private_aggregate, may_access};
 use crate::analysis::bytes::{ByteSet, Grid};
-use crate::ir::{Block, Flags, Function, Index, Local, Op, Table, Type, Value, define_index};
+use crate::ir::{Block, Flags, Function, Index, Local, LocalData, LocalFlags, Op, Table, Type, Value, define_index};
 
 define_index!(CandidateId, "candidate");
 define_index!(UseId, "use");
@@ -145,6 +145,22 @@ pub struct BlockUses {
     pub calls: u32,
 }
 
+/// Liveness costs the product of the blocks and of the variables that outlive them, so only this many variables count.
+/// Temporaries are short-lived.
+const MOST_VARIABLES: usize = 256;
+
+fn eligible_locals(function: &Function) -> Table<Local, bool> {
+    let mut variables = 0;
+    let is_eligible = |data: &LocalData| {
+        is_private_aggregate(data.flags)
+            && (data.flags.contains(LocalFlags::TEMPORARY) || {
+                variables += 1;
+                variables <= MOST_VARIABLES
+            })
+    };
+    function.locals.iter().map(is_eligible).collect::<Vec<_>>().into()
+}
+
 impl Uses {
     pub fn collect(function: &Function) -> Self {
         let by_block = Table::filled(BlockUses::default(), function.blocks.len());
@@ -155,6 +171,7 @@ impl Uses {
             copies: Vec::with_capacity(function.locals.len()),
         };
         let mut ids: Table<Local, Option<CandidateId>> = Table::filled(None, function.locals.len());
+        let is_eligible = eligible_locals(function);
         for &block in &function.order {
             let (first, mut calls) = (uses.all.len(), 0);
             if !function.blocks[block].touches_frame {
@@ -165,11 +182,11 @@ impl Uses {
             for &inst in &function.blocks[block].insts {
                 let is_call = matches!(function[inst].op, Op::Call(_));
                 calls += u32::from(is_call);
-                if !may_access(&function[inst], |local| is_private_aggregate(function.locals[local].flags)) {
+                if !may_access(&function[inst], |local| is_eligible[local]) {
                     continue;
                 }
                 for_each_access(function, inst, |access| {
-                    if is_private_aggregate(function.locals[access.local].flags) {
+                    if is_eligible[access.local] {
                         let id = *ids[access.local].get_or_insert_with(|| uses.add_candidate(function, access.local));
                         let added = uses.add(function, block, inst, id, access);
                         uses.all[added].calls_before =
