@@ -9,7 +9,7 @@ use super::stack::{Item, Known};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::{Error, Result};
-use crate::ir::{CallFlags, Cond, Exit, Flags, LocalFlags, Place, Type, Value, define_index};
+use crate::ir::{CallFlags, Cond, Flags, LocalFlags, Place, Type, Value, define_index};
 
 define_index!(BoxId, "box");
 
@@ -157,10 +157,10 @@ impl Importer<'_, '_, '_> {
         let actual = self.method_table(object);
         let same = self.emit().compare(Cond::Eq, actual, class);
         let (slow, join) = (self.function.new_block(region, 0.0), self.function.new_block(region, weight));
-        self.function.blocks[self.block].set_exit(Exit::Branch, &[same], &[join, slow]);
+        self.emit().branch(same, join, slow);
         self.block = slow;
         self.call_void_helper(Helper::UNBOX, &[class, object], CallFlags::NO_WRITES);
-        self.function.blocks[slow].set_exit(Exit::Jump, &[], &[join]);
+        self.emit().jump(join);
         self.block = join;
     }
 }

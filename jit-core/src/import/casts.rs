@@ -6,7 +6,7 @@ use super::Importer;
 use super::stack::{Item, Known};
 use super::types::declared_class;
 use crate::error::Result;
-use crate::ir::{CallFlags, Cond, Exit, Shortcut, Type, Value};
+use crate::ir::{CallFlags, Cond, Edge, Shortcut, Type, Value};
 
 impl Importer<'_, '_, '_> {
     /// A class that the object is an instance of, unless it is null, and whether it is exactly of that class.
@@ -79,17 +79,12 @@ impl Importer<'_, '_, '_> {
         let result = self.function.new_block_param(join, Type::Ref);
 
         let present = self.emit().compare(Cond::Ne, object, null);
-        let data = &mut self.function.blocks[self.block];
-        data.set_exit(Exit::Branch, &[present], &[test, join]);
-        data.edges[1].args.push(null);
+        self.emit().branch(present, test, Edge::new(join, &[null]));
 
         self.block = test;
         let actual = self.load_invariant(object, 0, Type::I64);
         let same = self.emit().compare(Cond::Eq, actual, class);
-        let data = &mut self.function.blocks[test];
-        data.set_exit(Exit::Branch, &[same], &[join, join]);
-        data.edges[0].args.push(object);
-        data.edges[1].args.push(null);
+        self.emit().branch(same, Edge::new(join, &[object]), Edge::new(join, &[null]));
         self.block = join;
         result
     }

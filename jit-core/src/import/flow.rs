@@ -7,10 +7,11 @@
 use std::cmp::Reverse;
 
 use super::Importer;
+use super::arrivals::{Arrival, Arrivals, SavedStack};
 use super::scan::IlBlock;
 use super::stack::{Item, Known};
 use crate::error::{Error, Result};
-use crate::ir::{Block, Edge, Exit, Flags, Place, Region, Table, Type, Value, define_index};
+use crate::ir::{Block, Edge, Exit, Flags, Place, Region, Type, Value};
 
 /// How many times a block is guessed to run, by the number of loops around it.
 const LOOP_WEIGHTS: [f32; 6] = [1.0, 8.0, 64.0, 512.0, 4096.0, 32768.0];
@@ -18,73 +19,6 @@ const LOOP_WEIGHTS: [f32; 6] = [1.0, 8.0, 64.0, 512.0, 4096.0, 32768.0];
 const CONDITIONAL_WEIGHT: f32 = 0.5;
 
 const MISMATCH: Error = Error::BadCode("the stack differs between the paths into a block");
-
-define_index!(ArrivalId, "arrival");
-
-/// An edge whose target has no IR block yet.
-#[derive(Clone, Copy)]
-pub struct Arrival {
-    from: Block,
-    edge: u32,
-    stack: SavedStack,
-    /// The next one in its list, if it is not the last.
-    next: ArrivalId,
-}
-
-/// A part of [`ArrivalPool::items`].
-#[derive(Clone, Copy)]
-pub struct SavedStack {
-    start: u32,
-    depth: u32,
-}
-
-/// A list of arrivals, in their order.
-#[derive(Clone, Copy)]
-pub struct Arrivals {
-    first: ArrivalId,
-    last: ArrivalId,
-    count: u32,
-}
-
-pub struct ArrivalPool {
-    arrivals: Table<ArrivalId, Arrival>,
-    items: Vec<Item>,
-}
-
-impl ArrivalPool {
-    pub fn with_capacity(capacity: usize) -> Self {
-        Self { arrivals: Table::with_capacity(capacity), items: Vec::with_capacity(capacity) }
-    }
-
-    #[inline]
-    fn save(&mut self, stack: &[Item]) -> SavedStack {
-        let saved = SavedStack { start: self.items.len() as u32, depth: stack.len() as u32 };
-        stack.iter().for_each(|&item| self.items.push(item));
-        saved
-    }
-
-    fn item(&self, stack: SavedStack, position: u32) -> Item {
-        self.items[(stack.start + position) as usize]
-    }
-
-    /// The list with one more at its end.
-    #[inline]
-    pub fn append(&mut self, list: Option<Arrivals>, arrival: Arrival) -> Arrivals {
-        let last = self.arrivals.push(arrival);
-        let Some(list) = list else { return Arrivals { first: last, last, count: 1 } };
-        self.arrivals[list.last].next = last;
-        Arrivals { first: list.first, last, count: list.count + 1 }
-    }
-
-    fn iter(&self, list: Arrivals) -> impl Iterator<Item = &Arrival> {
-        let mut next = list.first;
-        (0..list.count).map(move |_| {
-            let arrival = &self.arrivals[next];
-            next = arrival.next;
-            arrival
-        })
-    }
-}
 
 /// What follows an instruction that ends its block.
 #[derive(Clone, Copy)]
@@ -167,7 +101,7 @@ impl Importer<'_, '_, '_> {
         if arrivals.count > 1 || open {
             return self.join_several(arrivals, open, region, weight);
         }
-        let Arrival { from, edge, stack, .. } = self.arrivals.arrivals[arrivals.first];
+        let Arrival { from, edge, stack, .. } = self.arrivals.first(arrivals);
         (0..stack.depth).for_each(|position| self.stack.push(self.arrivals.item(stack, position)));
         let source = &mut self.function.blocks[from];
         if source.exit == Exit::Jump && source.region == region {
@@ -183,7 +117,7 @@ impl Importer<'_, '_, '_> {
 
     fn join_several(&mut self, arrivals: Arrivals, open: bool, region: Region, weight: f32) -> Result<()> {
         let (pool, block) = (&self.arrivals, self.function.new_block(region, weight));
-        let stack = pool.arrivals[arrivals.first].stack;
+        let stack = pool.first(arrivals).stack;
         if pool.iter(arrivals).any(|arrival| arrival.stack.depth != stack.depth) {
             return Err(MISMATCH);
         }
@@ -193,11 +127,9 @@ impl Importer<'_, '_, '_> {
             let agreed = !open && pool.iter(arrivals).skip(1).all(|other| pool.item(other.stack, position) == first);
             merged.push(if agreed { first } else { self.merge(block, arrivals, position, open)? });
         }
-        let mut next = arrivals.first;
-        for _ in 0..arrivals.count {
-            let arrival = self.arrivals.arrivals[next];
+        let mut rest = arrivals;
+        while let Some(arrival) = self.arrivals.pop(&mut rest) {
             self.connect(arrival, block, &merged)?;
-            next = arrival.next;
         }
         self.block = block;
         merged.into_iter().for_each(|item| self.stack.push(item));
@@ -205,13 +137,10 @@ impl Importer<'_, '_, '_> {
     }
 
     /// A parameter or a temporary that can hold the item at `position` of every arrival.
-    fn merge(&mut self, block: Block, arrivals: Arrivals, position: u32, open: bool) -> Result<Item> {
+    fn merge(&mut self, block: Block, mut arrivals: Arrivals, position: u32, open: bool) -> Result<Item> {
         let (mut ty, mut known, mut non_null) = (None, None, !open);
-        let mut next = arrivals.first;
-        for _ in 0..arrivals.count {
-            let arrival = &self.arrivals.arrivals[next];
+        while let Some(arrival) = self.arrivals.pop(&mut arrivals) {
             let item = self.arrivals.item(arrival.stack, position);
-            next = arrival.next;
             let (item_type, item_known) = match item {
                 Item::Struct { ty, .. } | Item::Token { ty, .. } => {
                     return Ok(Item::Struct { ty, place: Place::local(self.temporary(ty)), owned: true });
@@ -235,7 +164,7 @@ impl Importer<'_, '_, '_> {
             self.function.blocks[arrival.from].edges[arrival.edge as usize].target = block;
             return Ok(());
         }
-        let stack = self.arrivals.items[arrival.stack.start as usize..][..expected.len()].to_vec();
+        let stack = self.arrivals.items(arrival.stack).to_vec();
         self.pass_stack(arrival, &stack, block, expected)
     }
 
@@ -277,7 +206,7 @@ impl Importer<'_, '_, '_> {
         self.function.blocks[self.block].set_exit(Exit::Jump, &[], &[Block::ENTRY]);
         let stack = self.arrivals.save(&self.stack);
         self.stack.clear();
-        Arrival { from: self.block, edge: 0, stack, next: ArrivalId(0) }
+        Arrival::new(self.block, 0, stack)
     }
 
     #[inline]
@@ -300,8 +229,7 @@ impl Importer<'_, '_, '_> {
         if arrival.stack.depth != expected.depth {
             return Err(MISMATCH);
         }
-        let copy = |stack: SavedStack| (0..stack.depth).map(|position| self.arrivals.item(stack, position)).collect();
-        let (mut stack, expected): (Vec<_>, Vec<_>) = (copy(arrival.stack), copy(expected));
+        let [mut stack, expected] = [arrival.stack, expected].map(|stack| self.arrivals.items(stack).to_vec());
         self.block = arrival.from;
         for (item, wanted) in stack.iter_mut().zip(&expected) {
             match (*item, *wanted) {
@@ -364,7 +292,7 @@ impl Importer<'_, '_, '_> {
         (data.exit, data.operands) = (exit, vec![operand]);
         data.edges = targets.iter().map(|_| Block::ENTRY.into()).collect();
         let (&last, others) = targets.split_last().expect("there are several targets");
-        let arrival = |edge: usize| Arrival { from, edge: edge as u32, stack, next: ArrivalId(0) };
+        let arrival = |edge: usize| Arrival::new(from, edge, stack);
         // An edge back into a loop gets its code now, which must leave the items of the other edges alone.
         let items = std::mem::take(&mut self.stack);
         others.iter().enumerate().try_for_each(|(edge, &target)| self.arrive(target, arrival(edge)))?;

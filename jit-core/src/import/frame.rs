@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use jit_ee::{ContextHandle, JitInfo, MethodFlags, MethodHandle, MethodInfo, MethodOptions, ModuleHandle};
 
-use super::flow::{Arrivals, Slot};
+use super::arrivals::Arrivals;
+use super::flow::Slot;
 use super::regions::{Clauses, Regions};
 use super::scan::{IlBlock, Scan};
 use super::types::Ty;

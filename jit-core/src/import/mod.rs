@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod arrays;
+mod arrivals;
 mod boxing;
 mod calls;
 mod casts;
@@ -25,9 +26,9 @@ mod variables;
 use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodHandle, MethodInfo};
 use rustc_hash::FxHashMap;
 
+use self::arrivals::ArrivalPool;
 use self::boxing::{BoxId, Boxed};
 use self::calls::Inliner;
-use self::flow::ArrivalPool;
 use self::frame::Frame;
 use self::method::Root;
 use self::opcodes::Prefix;

@@ -29,6 +29,12 @@ pub struct Edge {
     pub args: Vec<Value>,
 }
 
+impl Edge {
+    pub fn new(target: Block, args: &[Value]) -> Self {
+        Self { target, args: args.to_vec() }
+    }
+}
+
 impl From<Block> for Edge {
     fn from(target: Block) -> Self {
         Self { target, args: Vec::new() }

@@ -2,7 +2,8 @@
 
 use super::fold::{self, Folded};
 use super::{
-    BinaryOp, Block, Call, Cond, Conversion, Flags, Function, Inst, LayoutId, Local, Op, Role, Type, UnaryOp, Value,
+    BinaryOp, Block, Call, Cond, Conversion, Edge, Exit, Flags, Function, Inst, LayoutId, Local, Op, Role, Type,
+    UnaryOp, Value,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,6 +163,18 @@ impl Builder<'_> {
             Base::Local(local) => (self.function.local_address(local, place.offset), 0),
             Base::Address(address) => (address, place.offset),
         }
+    }
+
+    /// Ends the block.
+    pub fn jump(&mut self, edge: impl Into<Edge>) {
+        let data = &mut self.function.blocks[self.block];
+        (data.exit, data.operands, data.edges) = (Exit::Jump, Vec::new(), vec![edge.into()]);
+    }
+
+    /// Ends the block.
+    pub fn branch(&mut self, condition: Value, taken: impl Into<Edge>, otherwise: impl Into<Edge>) {
+        let data = &mut self.function.blocks[self.block];
+        (data.exit, data.operands, data.edges) = (Exit::Branch, vec![condition], vec![taken.into(), otherwise.into()]);
     }
 
     /// Appends an instruction with one result for each of `results`.

@@ -104,7 +104,7 @@ impl<'b, 'f> Expansion<'b, 'f> {
     fn same_class(&mut self, class: Value, object: Value) {
         if !self.builder.function[object].flags.contains(Flags::NON_NULL) {
             let null = self.against_zero(Cond::Eq, object);
-            self.go_on_unless(null, self.edge_to_join(&[object]));
+            self.go_on_unless(null, Edge::new(self.join, &[object]));
         }
         let actual = self.load(object, 0, Type::I64);
         let same = self.builder.compare(Cond::Eq, actual, class);
@@ -120,25 +120,15 @@ impl<'b, 'f> Expansion<'b, 'f> {
         self.builder.compare(cond, value, zero)
     }
 
-    fn edge_to_join(&self, result: &[Value]) -> Edge {
-        Edge { target: self.join, args: result.into() }
-    }
-
     fn go_on_unless(&mut self, condition: Value, taken: Edge) {
         let data = &self.builder.function.blocks[self.builder.block];
         let next = self.builder.function.new_block(data.region, data.weight);
-        self.branch(condition, taken, next.into());
+        self.builder.branch(condition, taken, next);
         self.builder.block = next;
     }
 
     /// Skips the call if `condition` holds.
     fn finish(&mut self, condition: Value, result: &[Value]) {
-        self.branch(condition, self.edge_to_join(result), self.slow.into());
-    }
-
-    fn branch(&mut self, condition: Value, taken: Edge, otherwise: Edge) {
-        let data = &mut self.builder.function.blocks[self.builder.block];
-        data.set_exit(Exit::Branch, &[condition], &[]);
-        data.edges.extend([taken, otherwise]);
+        self.builder.branch(condition, Edge::new(self.join, result), self.slow);
     }
 }

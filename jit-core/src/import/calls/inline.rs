@@ -42,6 +42,13 @@ pub enum Outcome {
     NeverReturns,
 }
 
+/// A callee that is worth inlining, or that never returns.
+struct Candidate {
+    scan: Rc<Scan>,
+    /// See [`Site::growth_share`].
+    growth_share: f32,
+}
+
 /// Enough to undo an inline.
 struct Checkpoint {
     block: Block,
@@ -94,13 +101,12 @@ impl<'a> Importer<'_, 'a, '_> {
         }
     }
 
-    /// The callee's scan and its share of growth, if it never returns or is worth inlining.
     fn candidate(
         &mut self,
         site: &CallSite,
         known: Option<&Rc<Scan>>,
         callee: &mut MethodInfo<'a>,
-    ) -> Option<(Rc<Scan>, f32)> {
+    ) -> Option<Candidate> {
         let method = site.info.method;
         let forced =
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
@@ -109,14 +115,14 @@ impl<'a> Importer<'_, 'a, '_> {
             Some(scan) => scan.clone(),
             None => self.scan(callee, forced)?,
         };
-        let share = match scan.returns {
+        let growth_share = match scan.returns {
             _ if scan.arguments != site.argument_count() => return None,
             true => self.is_worth_inlining(site, &scan, callee.il().len(), forced)?,
             // An intrinsic's IL may be a placeholder that throws.
             false if site.info.method_flags.contains(MethodFlags::INTRINSIC) => return None,
             false => 0.0,
         };
-        (self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some((scan, share))
+        (self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some(Candidate { scan, growth_share })
     }
 
     /// `None` if no call of it can be inlined.
@@ -138,16 +144,16 @@ impl<'a> Importer<'_, 'a, '_> {
         checkpoint: &mut Option<Checkpoint>,
     ) -> Result<Outcome> {
         let mut callee = MethodInfo::default();
-        let Some((scan, growth_share)) = self.candidate(site, known, &mut callee) else { return Ok(Outcome::Call) };
-        if !scan.returns {
+        let Some(candidate) = self.candidate(site, known, &mut callee) else { return Ok(Outcome::Call) };
+        if !candidate.scan.returns {
             return Ok(Outcome::NeverReturns);
         }
         self.inliner.budget -= callee.il().len() as isize;
-        let first = self.top(scan.arguments)?;
+        let first = self.top(candidate.scan.arguments)?;
         self.protect_lowest(first, None);
         self.check_this(site)?;
         let stack = &mut checkpoint.insert(self.checkpoint(callee.max_stack as usize + 2)).stack;
-        self.import_inlinee(site, &callee, (scan, growth_share), &stack[first..], context)?;
+        self.import_inlinee(site, &callee, candidate, &stack[first..], context)?;
         stack.truncate(first);
         if let Some(&result) = self.stack.first() {
             stack.push(result);
@@ -162,7 +168,7 @@ impl<'a> Importer<'_, 'a, '_> {
         &mut self,
         site: &CallSite,
         callee: &MethodInfo<'a>,
-        (scan, growth_share): (Rc<Scan>, f32),
+        Candidate { scan, growth_share }: Candidate,
         arguments: &[Item],
         context: Option<Value>,
     ) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::import::calls::CallSite;
 use crate::import::types::{StructId, Ty};
-use crate::ir::{BinaryOp, CallFlags, Exit, Place, Type, Value};
+use crate::ir::{BinaryOp, CallFlags, Edge, Exit, Place, Type, Value};
 use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
 enum Support {
@@ -202,9 +202,7 @@ impl Importer<'_, '_, '_> {
             self.block = self.function.new_block(region, 1.0 / f32::from(count));
             cases.push(self.block);
             let value = self.apply(Intrinsic { immediate, ..intrinsic }, args, ty.widened())?;
-            let case = &mut self.function.blocks[self.block];
-            case.set_exit(Exit::Jump, &[], &[join]);
-            case.edges[0].args.push(value);
+            self.emit().jump(Edge::new(join, &[value]));
         }
         self.function.blocks[from].set_exit(Exit::Switch, &[index], &cases);
         self.block = join;

@@ -4,7 +4,7 @@ use super::Expanded;
 use crate::import::Importer;
 use crate::import::calls::CallSite;
 use crate::import::stack::Known;
-use crate::ir::{BinaryOp, Block, Cond, Exit, Flags, Type, Value};
+use crate::ir::{BinaryOp, Block, Cond, Edge, Flags, Type, Value};
 
 const FIRST_CHAR_OFFSET: i32 = 12;
 /// In characters. A longer literal is left to the framework's vectorised code.
@@ -60,9 +60,7 @@ impl Importer<'_, '_, '_> {
             self.answer_no_unless(same, join);
             same = self.has_characters(string, literal);
         }
-        let last = &mut self.function.blocks[self.block];
-        last.set_exit(Exit::Jump, &[], &[join]);
-        last.edges[0].args.push(same);
+        self.emit().jump(Edge::new(join, &[same]));
         self.block = join;
         self.push_bool(result);
         Ok(true)
@@ -70,9 +68,7 @@ impl Importer<'_, '_, '_> {
 
     fn answer_no_unless(&mut self, condition: Value, join: Block) {
         let (no, next) = (self.function.int(Type::I32, 0), self.function.new_block(self.region(), self.frame.weight));
-        let data = &mut self.function.blocks[self.block];
-        data.set_exit(Exit::Branch, &[condition], &[next, join]);
-        data.edges[1].args.push(no);
+        self.emit().branch(condition, next, Edge::new(join, &[no]));
         self.block = next;
     }
 

@@ -1,8 +1,9 @@
 //! Struct promotion: keeps fields of struct locals in variables of their own, which SSA then takes.
 //!
 //! `uses` gathers the accesses and `liveness` finds the bytes that matter at each. `plan` picks the fields: by declaration
-//! (`old`), or physically, by access (`shapes`) and profit (`cost`). `rewrite` then serves both kinds alike.
+//! (`old`), or physically, by access (`shapes`, `completion`) and profit (`cost`). `rewrite` then serves both kinds alike.
 
+mod completion;
 mod cost;
 mod liveness;
 mod old;

@@ -2,8 +2,8 @@
 
 use super::cost::{Model, Plan};
 use super::old::{self, Verdict};
-use super::shapes;
 use super::uses::{Candidate, CandidateId, Uses};
+use super::{completion, shapes};
 use crate::analysis::accesses::{AccessKind, is_private};
 use crate::ir::{Function, LocalData, LocalFlags, Sift, Table, Type};
 use crate::options::Promotion;
@@ -100,10 +100,10 @@ fn promote_by_declaration(
 }
 
 fn promote_physically(function: &Function, uses: &mut Uses, is_open: &Table<CandidateId, bool>, session: &mut Session) {
-    shapes::induce(uses, |id| is_open[id]);
+    completion::induce(uses, |id| is_open[id]);
     let mut doubtful = Vec::with_capacity(is_open.len());
     for id in uses.candidates.keys().filter(|&id| is_open[id]) {
-        uses.candidates[id].complete = shapes::fill(function, uses, id);
+        uses.candidates[id].complete = completion::fill(function, uses, id);
         let (stress, count) = (session.options.stress, uses.candidates[id].fields.len());
         if stress.shuffle.is_some() {
             uses.candidates[id].promote(|_| session.shuffled().is_some_and(|number| number % 3 != 0));
