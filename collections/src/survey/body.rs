@@ -4,7 +4,7 @@ use jit_ee::il::{self, Instruction, Opcode};
 use jit_ee::server::Symbol;
 use jit_ee::*;
 
-use super::{Links, Survey};
+use super::{Links, Survey, TailCall};
 
 const CALL_FLAGS: CallInfoFlags = CallInfoFlags::ALLOW_INST_PARAM.union(CallInfoFlags::SECURITY_CHECKS);
 const LDFTN_FLAGS: CallInfoFlags = CallInfoFlags::LDFTN.union(CallInfoFlags::SECURITY_CHECKS);
@@ -18,6 +18,8 @@ struct Walk<'a> {
     constrained: Option<ResolvedToken>,
     /// The method of the latest `ldftn`, for the delegate constructor that follows it.
     delegate_target: Option<MethodHandle>,
+    /// Whether the instruction is the last before a `ret`.
+    is_last: bool,
 }
 
 impl Walk<'_> {
@@ -28,9 +30,18 @@ impl Walk<'_> {
 
 impl<'a> Survey<'a, '_> {
     pub(super) fn body(&mut self, body: &MethodInfo<'a>, context: ContextHandle) -> Links {
-        let mut walk = Walk { body: *body, context, links: Links::default(), constrained: None, delegate_target: None };
+        let mut walk = Walk {
+            body: *body,
+            context,
+            links: Links::default(),
+            constrained: None,
+            delegate_target: None,
+            is_last: false,
+        };
         self.attempt(|survey| survey.frame(&mut walk));
-        for instruction in il::instructions(body.il()).map_while(Result::ok) {
+        let mut instructions = il::instructions(body.il()).map_while(Result::ok).peekable();
+        while let Some(instruction) = instructions.next() {
+            walk.is_last = instructions.peek().is_some_and(|next| next.opcode == Opcode::Ret);
             if instruction.opcode.operand_kind() == il::OperandKind::Token {
                 self.attempt(|survey| survey.instruction(&mut walk, instruction));
             }
@@ -179,6 +190,11 @@ impl<'a> Survey<'a, '_> {
         }
         if self.is_optimized && !flags.contains(CallInfoFlags::LDFTN) {
             self.optimized_call(walk, &call);
+            if walk.is_last && kind == TokenKind::METHOD {
+                let exact = if call.kind == CallKind::DIRECT { call.method } else { MethodHandle::NULL };
+                info.can_tail_call(caller, resolved.method, exact, false);
+                walk.links.tail_calls.push(TailCall { declared: resolved.method, exact, context: call.context });
+            }
         }
     }
 

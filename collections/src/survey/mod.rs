@@ -24,6 +24,8 @@ const OPTIONAL_DEPTH_COST: u8 = 4;
 const MAX_INLINEE_IL: usize = 128;
 /// The most inlinees that are looked at for one method.
 const MAX_INLINEES: usize = 400;
+/// The most of those whose last call may become the method's own tail call.
+const MAX_TAIL_INLINEES: usize = 16;
 
 /// A method's body in the instantiation in which a call would inline it.
 type Inlinee = (MethodHandle, ContextHandle);
@@ -51,8 +53,23 @@ enum Subject {
 struct Links {
     depth_cost: u8,
     callees: Vec<Inlinee>,
+    tail_calls: Vec<TailCall>,
     /// The class-initialisation questions, whose answers depend on the method being compiled if it is of that class.
     initializations: Vec<(ClassHandle, FieldHandle)>,
+}
+
+/// A call that is followed by `ret`.
+struct TailCall {
+    declared: MethodHandle,
+    /// Null unless the call is direct.
+    exact: MethodHandle,
+    context: ContextHandle,
+}
+
+impl Links {
+    fn tail_inlinees(&self) -> impl Iterator<Item = Inlinee> {
+        self.tail_calls.iter().map(|call| (call.exact, call.context)).filter(|callee| self.callees.contains(callee))
+    }
 }
 
 /// What the surveys of one process have put into its pool.
@@ -118,6 +135,7 @@ impl<'a, 'm> Survey<'a, 'm> {
         self.attempt(|survey| survey.arguments(method));
         if is_optimized {
             self.follow(self.info.get_method_class(method.method), &links.callees);
+            self.attempt(|survey| survey.follow_tail_calls(method.method, &links));
         }
     }
 
@@ -136,6 +154,19 @@ impl<'a, 'm> Survey<'a, 'm> {
                     links.callees.iter().filter(|callee| queued.insert(**callee)).map(|callee| (*callee, rest)),
                 );
             }
+        }
+    }
+
+    /// Where a tail call is inlined, the inlinee's tail calls become those of `root`.
+    fn follow_tail_calls(&mut self, root: MethodHandle, links: &Links) {
+        let mut queue: Vec<Inlinee> = links.tail_inlinees().collect();
+        for position in 0..MAX_TAIL_INLINEES {
+            let Some(&inlinee) = queue.get(position) else { break };
+            let links = self.inlinee(inlinee);
+            for call in &links.tail_calls {
+                self.info.can_tail_call(root, call.declared, call.exact, false);
+            }
+            queue.extend(links.tail_inlinees());
         }
     }
 

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::embedded::NamelessFile;
 use crate::{cache, process};
 
 const SOURCE: &str = include_str!("../../valgrind-tool/jitcount.c");
@@ -26,6 +27,8 @@ const VALGRIND_FLAGS: &str = "--command-line-only=yes --tool=jitcount -q --log-f
 
 pub struct ValgrindTool {
     folder: PathBuf,
+    /// The same folder, open. Valgrind puts its path in `LD_PRELOAD`, where a space or a colon would end it.
+    alias: Option<NamelessFile>,
 }
 
 impl ValgrindTool {
@@ -38,7 +41,8 @@ impl ValgrindTool {
     /// A command that runs `program` under the tool.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new("valgrind");
-        command.env("VALGRIND_LIB", &self.folder).args(VALGRIND_FLAGS.split(' ')).arg(program);
+        let folder = self.alias.as_ref().map_or_else(|| self.folder.clone(), NamelessFile::path);
+        command.env("VALGRIND_LIB", folder).args(VALGRIND_FLAGS.split(' ')).arg(program);
         command
     }
 
@@ -50,7 +54,8 @@ impl ValgrindTool {
             build(&folder)
                 .context("Valgrind's counting tool cannot be built (it needs cc, pkg-config and Valgrind's headers)")?;
         }
-        Ok(Self { folder })
+        let alias = folder.to_string_lossy().contains([' ', ':']).then(|| fs::File::open(&folder)).transpose()?;
+        Ok(Self { folder, alias: alias.map(NamelessFile) })
     }
 }
 

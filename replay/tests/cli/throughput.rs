@@ -16,6 +16,7 @@ fn time_is_never_presented_as_instructions() {
 fn valgrind_counts_and_attributes_added_instructions_exactly() {
     let scratch = Scratch::new();
     scratch.build_test_jit();
+    assert_eq!(scratch.run("tpdiff -c 1 --meter valgrind", 0).stderr, "", "the cache's path has a space");
     let sides = "--base test-jit.so --diff test-jit.so --diff-option Spin=1000";
     let report = scratch.json(&format!("tpdiff -c 1-30 -j 1 --explain --no-cache {sides}"), 0);
     let delta = |sides: &serde_json::Value, key: &str| {
