@@ -168,6 +168,8 @@ bitflags::bitflags! {
         /// The immediate picks a lane of a 128-bit vector, or a large part of a wider one; its other bits are ignored.
         const PICKS_LANE = 1 << 11;
         const PICKS_PART = 1 << 12;
+        /// The immediate is one of AVX's comparisons, and the method throws for any other number.
+        const TAKES_PREDICATE = 1 << 13;
     }
 }
 

@@ -1,6 +1,8 @@
 // Framework methods that a JIT expands in place, on variables and on constants.
 using System.Buffers.Binary;
 using System.Numerics;
+using System.Runtime.Intrinsics;
+using System.Runtime.Intrinsics.X86;
 
 namespace Conformance;
 
@@ -16,6 +18,22 @@ static unsafe class Intrinsics
         Equal((-2f, -1f, -2f, -1f, 1.5f), (MathF.Round(f), MathF.Ceiling(f), MathF.Floor(f), MathF.Truncate(f), MathF.Abs(f)));
         Equal((2.0, -2.0, 3.0), (Math.Round(2.5), Math.Floor(-1.5), Math.Round(2.5, MidpointRounding.AwayFromZero)));
     }
+
+#pragma warning disable CA1857
+    public static void ImmediatesAtTheEndOfTheirRange()
+    {
+        if (!Avx2.IsSupported) return;
+        Vector128<float> one = Opaque(Vector128<float>.One);
+        Equal(Vector128<int>.AllBitsSet, Avx.Compare(one, one, Opaque(FloatComparisonMode.UnorderedTrueSignaling)).AsInt32());
+        Throws<ArgumentOutOfRangeException>(() => Avx.Compare(one, one, Opaque((FloatComparisonMode)32)));
+        Throws<ArgumentOutOfRangeException>(() => Avx.CompareScalar(one, one, (FloatComparisonMode)200));
+
+        Vector128<int> lanes = Opaque(Vector128.Create(-1, 2, 3, 4));
+        Equal((int.MinValue, 0, -1), (Sse2.ShiftLeftLogical(lanes, Opaque<byte>(31))[0], Sse2.ShiftLeftLogical(lanes, Opaque<byte>(65))[0], Sse2.ShiftRightArithmetic(lanes, Opaque<byte>(255))[0]));
+        Equal((4, 0, 3), (Sse2.ShiftRightLogical128BitLane(lanes, Opaque<byte>(12))[0], Ssse3.AlignRight(lanes, lanes, Opaque<byte>(64))[0], Sse41.Extract(lanes, Opaque<byte>(6))));
+        Equal(lanes, Avx2.ExtractVector128(Vector256.Create(default, lanes), Opaque<byte>(7)));
+    }
+#pragma warning restore CA1857
 
     public static void MathFunctions()
     {

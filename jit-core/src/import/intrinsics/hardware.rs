@@ -12,6 +12,8 @@ use crate::import::types::{StructId, Ty};
 use crate::ir::{BinaryOp, CallFlags, Edge, Exit, Place, Type, Value};
 use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
+const PREDICATES: u16 = 32;
+
 enum Support {
     Expanded(&'static InstructionSet),
     /// The machine that will run the code has it, but jit-core does not: the runtime's own stubs serve.
@@ -130,6 +132,10 @@ impl Importer<'_, '_, '_> {
         if constants.is_none() && !(is_own_stub && immediates.len() == 1) {
             return Ok(false);
         }
+        if constants.iter().flatten().any(|&constant| is_refused(row, (constant as u8).into())) {
+            self.call_void_helper(Helper::THROW_ARGUMENTOUTOFRANGEEXCEPTION, &[], CallFlags::NO_RETURN);
+            return Ok(true);
+        }
         self.stack.truncate(first);
         if row.flags.contains(RowFlags::HAS_EFFECT) {
             self.protect(None);
@@ -201,6 +207,12 @@ impl Importer<'_, '_, '_> {
         for immediate in 0..count {
             self.block = self.function.new_block(region, 1.0 / f32::from(count));
             cases.push(self.block);
+            if is_refused(intrinsic.row(), immediate) {
+                let stack = std::mem::take(&mut self.stack);
+                self.call_void_helper(Helper::THROW_ARGUMENTOUTOFRANGEEXCEPTION, &[], CallFlags::NO_RETURN);
+                (self.stack, self.frame.ended) = (stack, false);
+                continue;
+            }
             let value = self.apply(Intrinsic { immediate, ..intrinsic }, args, ty.widened())?;
             self.emit().jump(Edge::new(join, &[value]));
         }
@@ -208,6 +220,10 @@ impl Importer<'_, '_, '_> {
         self.block = join;
         Ok(result)
     }
+}
+
+fn is_refused(row: &Row, immediate: u16) -> bool {
+    row.flags.contains(RowFlags::TAKES_PREDICATE) && immediate >= PREDICATES
 }
 
 /// The bits of an immediate that the instruction looks at, and how many values of them differ; any higher acts as the last.
@@ -220,6 +236,7 @@ fn distinct_immediates(intrinsic: Intrinsic) -> (u16, u16) {
         _ if flags.contains(RowFlags::COUNTS_BYTES) => (BYTE, 2 * vector + 1),
         _ if flags.contains(RowFlags::PICKS_LANE) => picks(vector / lane),
         _ if flags.contains(RowFlags::PICKS_PART) => picks(Type::V512.size() as u16 / vector),
+        _ if flags.contains(RowFlags::TAKES_PREDICATE) => (BYTE, PREDICATES + 1),
         _ => picks(BYTE + 1),
     }
 }
