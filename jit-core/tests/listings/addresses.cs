@@ -13,24 +13,30 @@ static class Addresses
     }
     //| xor eax, eax
     //| vxorps xmm0, xmm0, xmm0
-    //| jmp G_M000_IG03
+    //| jmp G_M000_IG04
     //| G_M000_IG02:
+    //| align [9 bytes]
+    //| align [9 bytes]
+    //| align [6 bytes]
+    //| G_M000_IG03:
     //| vxorps xmm1, xmm1, xmm1
     //| vcvtsi2ss xmm1, xmm1, eax
     //| vaddss xmm0, xmm0, xmm1
     //| inc eax
-    //| G_M000_IG03:
+    //| G_M000_IG04:
     //| cmp eax, edi
-    //| jl G_M000_IG02
+    //| jl G_M000_IG03
     //| xor eax, eax
     //| vxorps xmm1, xmm1, xmm1
-    //| jmp G_M000_IG05
-    //| G_M000_IG04:
+    //| jmp G_M000_IG07
+    //| G_M000_IG05:
+    //| align [6 bytes]
+    //| G_M000_IG06:
     //| vsubss xmm1, xmm1, xmm0
     //| inc eax
-    //| G_M000_IG05:
+    //| G_M000_IG07:
     //| cmp eax, edi
-    //| jl G_M000_IG04
+    //| jl G_M000_IG06
     //| vmovaps xmm0, xmm1
     //| ret
 

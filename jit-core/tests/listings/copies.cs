@@ -26,7 +26,6 @@ static class Copies
     //| vucomisd xmm0, xmm1
     //| jbe G_M000_IG02
     //| vmovsd qword ptr [rsp], xmm0
-    //| cmp byte ptr [rdi], al
     //| vmovups ymm0, ymmword ptr [rdi]
     //| vmovups xmm1, xmmword ptr [rdi+0x20]
     //| vmovups ymmword ptr [rsp+8], ymm0
@@ -56,7 +55,6 @@ static class Copies
     //| vmovups ymmword ptr [rbp-0x20], ymm1
     //| G_M000_IG02:
     //| vmovsd qword ptr [rbp-0x80], xmm0
-    //| cmp byte ptr [rdi], al
     //| vmovups ymm0, ymmword ptr [rdi]
     //| vmovups xmm1, xmmword ptr [rdi+0x20]
     //| vmovups ymmword ptr [rbp-0x78], ymm0

@@ -38,8 +38,10 @@ static class Physical
     //| vxorps xmm3, xmm3, xmm3
     //| vxorps xmm4, xmm4, xmm4
     //| vxorps xmm5, xmm5, xmm5
-    //| jmp G_M000_IG03
+    //| jmp G_M000_IG04
     //| G_M000_IG02:
+    //| align [8 bytes]
+    //| G_M000_IG03:
     //| vaddsd xmm1, xmm4, xmm0
     //| vsubsd xmm2, xmm5, xmm2
     //| inc eax
@@ -55,9 +57,9 @@ static class Physical
     //| vmovaps xmm15, xmm4
     //| vmovaps xmm4, xmm5
     //| vmovaps xmm5, xmm15
-    //| G_M000_IG03:
+    //| G_M000_IG04:
     //| cmp eax, edi
-    //| jl G_M000_IG02
+    //| jl G_M000_IG03
     //| vmovaps xmm0, xmm1
     //| ret
 

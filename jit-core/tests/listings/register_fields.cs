@@ -63,8 +63,10 @@ static class RegisterFields
     //| shr rdx, 0x30
     //| movsx eax, ax
     //| xor r8d, r8d
-    //| jmp G_M000_IG03
+    //| jmp G_M000_IG04
     //| G_M000_IG02:
+    //| align [3 bytes]
+    //| G_M000_IG03:
     //| movsx edi, di
     //| add edi, eax
     //| movsx edi, di
@@ -72,9 +74,9 @@ static class RegisterFields
     //| xor ecx, edi
     //| movsx ecx, cx
     //| inc r8d
-    //| G_M000_IG03:
+    //| G_M000_IG04:
     //| cmp r8d, esi
-    //| jl G_M000_IG02
+    //| jl G_M000_IG03
     //| movsx edi, di
     //| movsx ecx, cx
     //| add edi, ecx

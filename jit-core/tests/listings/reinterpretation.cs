@@ -17,17 +17,21 @@ static class Reinterpretation
     //| xor eax, eax
     //| vxorps xmm0, xmm0, xmm0
     //| xor ecx, ecx
-    //| jmp G_M000_IG03
+    //| jmp G_M000_IG04
     //| G_M000_IG02:
+    //| align [9 bytes]
+    //| align [9 bytes]
+    //| align [4 bytes]
+    //| G_M000_IG03:
     //| add ecx, 3
     //| movsx ecx, cx
     //| vxorps xmm1, xmm1, xmm1
     //| vcvtsi2sd xmm1, xmm1, ecx
     //| vaddsd xmm0, xmm0, xmm1
     //| inc eax
-    //| G_M000_IG03:
+    //| G_M000_IG04:
     //| cmp eax, edi
-    //| jl G_M000_IG02
+    //| jl G_M000_IG03
     //| ret
 
     // stack accesses: 0; more with JitEnableReinterpretation=0; the same with JitPromotion=both
