@@ -148,9 +148,7 @@ impl<'f> Marker<'f> {
 
     #[inline(always)]
     fn need(&mut self, value: Value) {
-        if let Some(state) = self.states.get_mut(value.0 as usize)
-            && std::mem::replace(state, State::Live) == State::Passed
-        {
+        if std::mem::replace(&mut self.states[value], State::Live) == State::Passed {
             self.late.push(value);
         }
     }

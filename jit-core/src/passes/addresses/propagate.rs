@@ -168,9 +168,7 @@ fn apply(function: &mut Function, flags: &Table<Local, LocalFlags>, known: &Tabl
         function.insts[store] = Inst::new(Op::Nop, Type::Void, []);
     }
     stores.dedup_by_key(|store| store.0);
-    for &(block, ..) in &stores {
-        function.blocks[block].insts.retain(|&value| function.insts[value].op != Op::Nop);
-    }
+    stores.iter().for_each(|&(block, ..)| function.drop_removed(block));
     changed || !stores.is_empty()
 }
 

@@ -1,7 +1,7 @@
 //! If-conversion: a branch that only chooses between two cheap integers becomes a `Select`.
 
 use crate::analysis::FlowGraph;
-use crate::ir::{BinaryOp, Block, Builder, Conversion, Exit, Function, Inst, Op, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, Block, Builder, Conversion, Edge, Exit, Function, Inst, Op, Type, UnaryOp, Value};
 
 /// The most instructions that run for nothing.
 const MOST_SPECULATED: usize = 2;
@@ -81,13 +81,9 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
     let (before, after) = if needs_comparison { (comparison, None) } else { (None, comparison) };
     function.blocks[block].insts.extend(before.into_iter().chain(moved).chain(after));
     args[index] = Builder { function, block }.fold(Inst::new(Op::Select, ty, [condition, a, b]));
-    let data = &mut function.blocks[block];
     match target {
-        Some(target) => {
-            data.set_exit(Exit::Jump, &[], &[target]);
-            data.edges[0].args = args;
-        }
-        None => data.set_exit(Exit::Return, &args, &[]),
+        Some(target) => Builder { function, block }.jump(Edge { target, args }),
+        None => function.blocks[block].set_exit(Exit::Return, &args, &[]),
     }
     Some(())
 }

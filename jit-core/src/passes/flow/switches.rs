@@ -44,7 +44,7 @@ fn replace(function: &mut Function, block: Block) -> bool {
         test_bits(&mut chain, index, cases, hit, default);
     } else if runs.len() <= MOST_TESTS {
         runs.into_iter().for_each(|run| test_run(&mut chain, index, run));
-        leave(&mut chain, default);
+        chain.jump(default);
     } else {
         return false;
     }
@@ -75,21 +75,13 @@ pub fn test_bits(chain: &mut Builder, index: Value, cases: u64, hit: Edge, miss:
     let bit = chain.binary(BinaryOp::And, ty, shifted, one);
     let set = chain.compare(Cond::Ne, bit, zero);
     leave_if(chain, set, hit);
-    leave(chain, miss);
-}
-
-fn leave(chain: &mut Builder, edge: Edge) {
-    let data = &mut chain.function.blocks[chain.block];
-    data.set_exit(Exit::Jump, &[], &[]);
-    data.edges.push(edge);
+    chain.jump(miss);
 }
 
 /// Ends the block with a branch, and goes on in a new one where the condition fails.
 fn leave_if(chain: &mut Builder, condition: Value, taken: Edge) {
     let data = &chain.function.blocks[chain.block];
     let next = chain.function.new_block(data.region, data.weight);
-    let data = &mut chain.function.blocks[chain.block];
-    data.set_exit(Exit::Branch, &[condition], &[]);
-    data.edges.extend([taken, next.into()]);
+    chain.branch(condition, taken, next);
     chain.block = next;
 }

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use super::Walk;
+use super::memory::Key;
 use super::table::{hash_of, mix};
 use crate::analysis::{Access, Areas};
 use crate::ir::fold::{self, Folded, NULL_PAGE_BYTES, Range};
@@ -127,7 +128,7 @@ impl Walk<'_> {
             return None;
         }
         let access = Access::of(self.function, value)?;
-        let key = self.memory.key(self.function, access);
+        let key = Key::new(self.function, access);
         if let Some(contents) = self.memory.contents(self.function, &key) {
             let is_number = |ty: Type| ty.is_float() || matches!(ty, Type::I32 | Type::I64);
             match reinterpretation(self.function, contents, ty) {

@@ -31,6 +31,13 @@ pub struct Key {
     hash: u32,
 }
 
+impl Key {
+    #[inline]
+    pub fn new(function: &Function, access: Access) -> Self {
+        Self { access, hash: hash(function, &access) }
+    }
+}
+
 pub struct Memory<'a> {
     writes: Vec<Write>,
     known: ScopedTable<Known>,
@@ -106,13 +113,8 @@ impl<'a> Memory<'a> {
         self.writes.push(Write { areas: access.areas, access: Some(access) });
     }
 
-    #[inline]
-    pub fn key(&self, function: &Function, access: Access) -> Key {
-        Key { access, hash: hash(function, &access) }
-    }
-
     pub fn remember(&mut self, function: &Function, access: Access, value: Value) {
-        self.remember_at(self.key(function, access), value);
+        self.remember_at(Key::new(function, access), value);
     }
 
     #[inline]

@@ -59,7 +59,6 @@ pub struct Model<'a> {
     function: &'a Function,
     uses: &'a Uses,
     id: CandidateId,
-    complete: bool,
     /// Whether what is live across calls can expect registers.
     has_room: bool,
 }
@@ -133,9 +132,9 @@ impl Remainder {
 
 impl<'a> Model<'a> {
     pub fn new(function: &'a Function, uses: &'a Uses, id: CandidateId) -> Self {
-        let Candidate { grid, live_across_calls, complete, .. } = uses.candidates[id];
+        let Candidate { grid, live_across_calls, .. } = uses.candidates[id];
         let has_room = grid.size() <= SAVED_BYTES || grid.is_exact() && live_across_calls.count_ones() <= SAVED_BYTES;
-        Self { function, uses, id, complete, has_room }
+        Self { function, uses, id, has_room }
     }
 
     fn candidate(&self) -> &Candidate {
@@ -157,7 +156,7 @@ impl<'a> Model<'a> {
             AccessKind::Store(_) | AccessKind::Zero(_) => true,
             _ => few || it.partner.is_some() && it.access.size <= Type::V128.size(),
         };
-        self.complete
+        candidate.complete
             && self.function.locals[candidate.local].incoming.is_none()
             && (few || candidate.live_in_handlers | candidate.live_across_calls == 0)
             && (few && candidate.is_plain || self.uses.live_uses(self.id).all(is_harmless))
@@ -168,7 +167,8 @@ impl<'a> Model<'a> {
         let candidate = self.candidate();
         let data = &self.function.locals[candidate.local];
         let gains = vec![0.0; candidate.fields.len()];
-        let mut estimate = Estimate { gains, prices: [0.0; 3], spanned: 0, stalls: 0.0, needs_frame: !self.complete };
+        let mut estimate =
+            Estimate { gains, prices: [0.0; 3], spanned: 0, stalls: 0.0, needs_frame: !candidate.complete };
         if data.incoming.is_some() {
             for (field, gain) in candidate.fields.iter().zip(&mut estimate.gains) {
                 *gain = -self.entry_cost(field);
@@ -248,7 +248,7 @@ impl<'a> Model<'a> {
             (in_memory, in_fields) = (in_memory + unpromoted, in_fields + promoted);
         }
         let block = self.remainder_cost(it, &rest, to_heap);
-        estimate.add(scale, in_memory + block, in_fields + if self.complete { 0.0 } else { block });
+        estimate.add(scale, in_memory + block, in_fields + if self.candidate().complete { 0.0 } else { block });
     }
 
     /// A stack parameter is read back on entry.
@@ -280,7 +280,7 @@ impl<'a> Model<'a> {
     fn remainder_cost(&self, it: &Use, rest: &Remainder, to_heap: bool) -> f32 {
         let whole = block_moves(it.access.size);
         let moves = match it.access.kind {
-            _ if !self.complete => whole,
+            _ if !self.candidate().complete => whole,
             _ if rest.fields == 0 => return 0.0,
             AccessKind::StackStruct(_) => whole,
             _ => block_moves(rest.end - rest.start).min(rest.fields).min(whole),
