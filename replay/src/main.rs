@@ -1,48 +1,26 @@
-//! The `jit-replay` command: reads the command line, runs one command, and turns its result into an exit status.
+//! The `jit-replay` command. Its modules are layers, and each uses only those below it:
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `cli` | Arguments, one file for each command, output files |
+//! | `codediff`, `verify` | Comparing two builds of a library; executing both sides of a diff |
+//! | `record` | Recording programs and assemblies |
+//! | `engine` | Replaying collections on JITs and comparing the results |
+//! | `disasm`, `meters` | Reading machine code; counting what executes |
+//! | `host`, `target` | Files, the cache and .NET; the machines that code is made for |
+//! | `os` | System calls |
 
-mod args;
-mod cache;
+mod cli;
 mod codediff;
-mod commands;
-mod compare;
-mod corpus;
 mod disasm;
-mod dotnet;
-mod embedded;
-mod extracts;
-mod input;
-mod jits;
-mod live;
+mod engine;
+mod host;
 mod meters;
-mod output;
-mod process;
-mod report_args;
-mod select;
-mod superpmi;
+mod os;
+mod record;
+mod target;
 mod verify;
-mod workers;
 
-use std::process::ExitCode;
-
-use clap::Parser;
-
-/// Wrong usage or unreadable input. Clap exits with the same status.
-const USAGE_ERROR: u8 = 2;
-
-/// Record .NET method contexts, replay them against any JIT, and report the differences
-#[derive(Parser)]
-#[command(name = "jit-replay", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
-
-fn main() -> ExitCode {
-    match Cli::parse_from(superpmi::translate(std::env::args_os())).command.run() {
-        Ok(status) => status,
-        Err(error) => {
-            output::note(&format!("error: {}", output::one_line(&error)));
-            ExitCode::from(USAGE_ERROR)
-        }
-    }
+fn main() -> std::process::ExitCode {
+    cli::main()
 }

@@ -8,15 +8,15 @@ use jit_reports::{Outcome, Subject, listing};
 use super::class_init::{self, ClassStates};
 use super::inputs::Code;
 use super::{Build, CodediffArgs, Version};
-use crate::cache;
-use crate::commands::collect::Recording;
-use crate::compare::{Side, namer};
-use crate::corpus::{Corpus, CorpusArgs};
 use crate::disasm::{Addresses, Detail, Listing};
-use crate::dotnet::Dotnet;
-use crate::jits::JitName;
+use crate::engine::compare::{Side, namer};
+use crate::engine::corpus::{Corpus, CorpusArgs};
+use crate::engine::jits::JitName;
+use crate::engine::workers::{Batch, Counterpart};
+use crate::host::cache;
+use crate::host::dotnet::Dotnet;
 use crate::meters::Metering;
-use crate::workers::{Batch, Counterpart};
+use crate::record::Recording;
 
 /// The file that a repro has the user record to, since the recording that failed is gone by then.
 const REPRO_COLLECTION: &str = "repro.jrc";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::input;
+use crate::host::input;
 
 pub enum Input {
     Code(Code),

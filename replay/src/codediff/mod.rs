@@ -24,10 +24,10 @@ use self::class_init::ClassStates;
 use self::compiled::Compiler;
 use self::inputs::Input;
 use self::matching::{Matches, match_methods};
-use crate::cache;
-use crate::jits::{JitArgs, JitName};
-use crate::select::MethodPatterns;
-use crate::workers::WorkerArgs;
+use crate::engine::jits::{JitArgs, JitName};
+use crate::engine::select::MethodPatterns;
+use crate::engine::workers::WorkerArgs;
+use crate::host::cache;
 
 #[derive(Args)]
 pub struct CodediffArgs {

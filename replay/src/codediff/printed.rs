@@ -8,7 +8,7 @@ use jit_reports::{ContextId, Metrics, Outcome, Subject, listing};
 use super::compiled::short_digest;
 use super::{Build, Version};
 use crate::disasm;
-use crate::input::{self, MIB};
+use crate::host::input::{self, MIB};
 
 /// The listings of the whole framework take about a tenth of this.
 const MAX_FILE_BYTES: u64 = 2048 * MIB;

@@ -9,7 +9,7 @@ use object::write::{self, Object, StandardSection, Symbol, SymbolId, SymbolSecti
 use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolKind, SymbolScope, elf};
 
 use super::Names;
-use crate::args::Target;
+use crate::target::Target;
 
 /// The most that a JIT asks of code or data.
 const ALIGNMENT: u64 = 64;

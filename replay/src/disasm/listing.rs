@@ -9,7 +9,7 @@ use jit_reports::{ContextId, Metrics, Sides};
 
 use super::switches::{self, ENTRY_BYTES, Switch};
 use super::{Class, Instruction, Text};
-use crate::args::Target;
+use crate::target::Target;
 
 /// The mnemonic of bytes that are no instruction.
 pub(super) const UNREADABLE: &str = "(bad)";

@@ -20,7 +20,7 @@ pub use il::il_listing;
 pub use listing::{ADDRESSES, Addresses, Detail, Listing, Names, differing_texts};
 pub use printed::measure_printed;
 
-use crate::args::Target;
+use crate::target::Target;
 
 /// How many times an instruction is assumed to run for each loop around it.
 const LOOP_WEIGHT: u64 = 8;

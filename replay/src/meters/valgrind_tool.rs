@@ -9,8 +9,9 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::embedded::NamelessFile;
-use crate::{cache, process};
+use crate::host::cache;
+use crate::host::embedded::NamelessFile;
+use crate::os::process;
 
 const SOURCE: &str = include_str!("../../valgrind-tool/jitcount.c");
 const PROGRAM: &str = "jitcount-amd64-linux";

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::Reason;
 use super::shapes::{Describer, Signature, Types};
-use crate::corpus::Member;
-use crate::workers::{Compilation, NoCode, Pool};
+use crate::engine::corpus::Member;
+use crate::engine::workers::{Compilation, NoCode, Pool};
 
 /// How the framework names intrinsics that are inexact, such as `ReciprocalEstimate`, or that are defined only for some
 /// arguments, such as `ShuffleNative`.

@@ -30,9 +30,9 @@ use self::execute::{Bench, Executor};
 use self::inputs::Domain;
 use self::methods::{Compiled, Directory, Methods};
 use self::search::{Search, Verdict};
-use crate::args::Target;
-use crate::corpus::{Corpus, Member};
-use crate::workers::{Batch, NoCode, Pool, WorkerArgs};
+use crate::engine::corpus::{Corpus, Member};
+use crate::engine::workers::{Batch, NoCode, Pool, WorkerArgs};
+use crate::target::Target;
 
 /// Why a method, or one input of it, could not be executed on both sides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

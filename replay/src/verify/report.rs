@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::Reason;
 use super::search::{Mismatch, Verdict};
-use crate::corpus::Member;
-use crate::jits::Jit;
+use crate::engine::corpus::Member;
+use crate::engine::jits::Jit;
 
 const SCHEMA: u32 = 1;
 /// How many mismatches the text shows. The JSON has all.

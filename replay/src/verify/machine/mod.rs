@@ -9,7 +9,7 @@ use jit_ee::{Address, RelocKind};
 
 use super::sandbox::Memory;
 use super::shapes::Layout;
-use crate::args::Target;
+use crate::target::Target;
 
 /// The low 16 bytes of as many vector registers as a calling convention mentions.
 pub const VECTOR_REGISTERS: usize = 16;

@@ -21,7 +21,7 @@ use jit_ee::Address;
 pub use memory::{ALLOCATIONS, Area, CELLS, CODE, INPUTS, Memory, RETURN_ADDRESS, RUNTIME_DATA, STACK};
 
 use super::machine::{Machine, Registers};
-use crate::process::die_with_parent;
+use crate::os::process::die_with_parent;
 
 /// How often we look at the clock of a child that has not stopped.
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
@@ -197,7 +197,7 @@ fn limit_memory(command: &mut Command) -> &mut Command {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::args::Target;
+    use crate::target::Target;
     use crate::verify::machine::{SystemCall, machine};
 
     const BRIEFLY: Duration = Duration::from_millis(5);

@@ -1,0 +1,33 @@
+//! `asmdiffs`: how two JITs' code differs.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::cli::report_args::ComparisonOutput;
+use crate::engine::compare::{self, CompareArgs};
+use crate::meters::Metering;
+
+/// Compare the code that two JITs, or two settings of one, generate
+#[derive(Args)]
+#[command(after_help = "Examples:
+  jit-replay asmdiffs
+  jit-replay asmdiffs app.jrc --base ryujit --diff ryujit --base-option JitEnablePhysicalPromotion=0
+  jit-replay asmdiffs app.jrc --base git:main --diff worktree --html diffs.html")]
+pub struct Asmdiffs {
+    #[command(flatten)]
+    compare: CompareArgs,
+
+    #[command(flatten)]
+    output: ComparisonOutput,
+}
+
+impl Asmdiffs {
+    pub fn run(self) -> Result<ExitCode> {
+        self.output.check(&self.compare.corpus)?;
+        let comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN)?;
+        self.output.emit(&comparison)?;
+        Ok(compare::exit_status(&comparison))
+    }
+}

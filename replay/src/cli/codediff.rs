@@ -1,0 +1,33 @@
+//! `codediff`: how the machine code of two builds of the user's own code differs, under one JIT.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::cli::report_args::ReportArgs;
+use crate::codediff::{self, CodediffArgs};
+use crate::engine::compare;
+
+/// Compare the machine code of two builds of your own code, under one JIT
+#[derive(Args)]
+#[command(after_help = "Examples:
+  jit-replay codediff old/MyLibrary.dll new/MyLibrary.dll --html codegen.html
+  jit-replay codediff old/bin new/bin --json codegen.json
+  jit-replay codediff before.asm after.asm")]
+pub struct Codediff {
+    #[command(flatten)]
+    builds: CodediffArgs,
+
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+impl Codediff {
+    pub fn run(self) -> Result<ExitCode> {
+        self.report.check()?;
+        let comparison = codediff::run(&self.builds)?;
+        self.report.emit(&comparison)?;
+        Ok(compare::exit_status(&comparison))
+    }
+}

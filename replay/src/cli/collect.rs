@@ -1,0 +1,188 @@
+//! `collect`: recording what a stock runtime tells its JIT, for a running program or for whole assemblies.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use anyhow::Result;
+use clap::{ArgGroup, Args};
+use jit_collections::live::{Occasion, RecordPlan};
+
+use crate::engine::jits::{JitArgs, JitName, JitOption, TARGET_OPTION};
+use crate::host::{dotnet, output};
+use crate::os::Signals;
+use crate::record::live::{self, Session};
+use crate::record::{Recorder, pmi, rehearsal};
+
+/// The first is rehearsed for every method, and the others where they can differ from it.
+const PROMOTION_MODES: [&str; 4] = ["physical", "old", "both", "none"];
+
+/// Record the methods of a program as it runs, or all methods of some assemblies
+///
+/// A recording holds IL, string literals and the values of static readonly fields.
+#[derive(Args)]
+#[command(group = ArgGroup::new("subject").required(true).args(["pmi", "command"]))]
+#[command(after_help = "Examples:\n  jit-replay collect -o app.jrc -- dotnet App.dll\n  \
+                        jit-replay collect -o libraries.jrc --pmi System.Linq bin/Release/net10.0")]
+pub struct Collect {
+    /// The collection to write
+    #[arg(short, long, value_name = "F.jrc")]
+    output: PathBuf,
+
+    /// Compile every method of these, optimised, without running it: a path, a folder or a framework assembly's name
+    #[arg(long, value_name = "ASSEMBLY", num_args = 1..)]
+    pmi: Vec<PathBuf>,
+
+    /// Another folder or assembly in which --pmi finds dependencies
+    #[arg(short, long = "reference", value_name = "PATH", requires = "pmi", conflicts_with = "command")]
+    references: Vec<PathBuf>,
+
+    /// Turn tiering and precompiled code off, so that every method is compiled once, fully optimised
+    #[arg(long)]
+    optimized: bool,
+
+    /// Record only this assembly's methods, and keep the IL of all others out by not inlining them
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+
+    /// The most bits that Vector<T> may have; 128 is what the arm64 targets need, and rehearses them too
+    #[arg(long, value_name = "BITS", value_parser = ["128", "256", "512"])]
+    vector_bits: Option<String>,
+
+    /// Also record the questions of this JIT with these settings, so that it never misses
+    #[arg(long, value_name = "JIT[,K=V]...")]
+    also: Vec<Rehearsed>,
+
+    /// The build of jit-core whose questions are recorded in each promotion mode
+    #[arg(long, value_name = "JIT", default_value_t)]
+    core: JitName,
+
+    /// Record only what the stock JIT asks, and names. No module initialiser runs early, but other JITs will miss
+    #[arg(long, conflicts_with_all = ["also", "core"])]
+    no_survey: bool,
+
+    /// The repository that git:REV and worktree are built from [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+
+    /// The .NET installation to record on [default: DOTNET_ROOT, then PATH]
+    #[arg(long, value_name = "PATH")]
+    dotnet: Option<PathBuf>,
+
+    /// The program to record, with its children
+    #[arg(trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// A JIT and its settings, as `--also` takes them.
+#[derive(Clone)]
+struct Rehearsed(JitName, Vec<JitOption>);
+
+impl FromStr for Rehearsed {
+    type Err = String;
+
+    /// A piece without `=` continues the value before it, which may be a list.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut pieces = text.split(',');
+        let mut rehearsed = Self(pieces.next().unwrap_or_default().parse()?, Vec::new());
+        for piece in pieces {
+            match rehearsed.1.last_mut() {
+                Some(option) if !piece.contains('=') => option.value.extend([",", piece]),
+                _ => rehearsed.1.push(piece.parse()?),
+            }
+        }
+        Ok(rehearsed)
+    }
+}
+
+impl Collect {
+    pub fn run(self) -> Result<ExitCode> {
+        output::check_writable(&self.output)?;
+        if self.pmi.is_empty() { self.record_command() } else { self.record_assemblies() }
+    }
+
+    fn record_command(&self) -> Result<ExitCode> {
+        let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
+        if self.optimized {
+            command.envs(live::OPTIMIZED);
+        }
+        let recorder = self.recorder()?;
+        let _plan = recorder.attach(&mut command, recorder.plan.clone())?;
+        let signals = Signals::catch();
+        let status = signals.run(&mut command)?;
+        // Ctrl-C is how a server is stopped, so the recording is kept, but not at the cost of an earlier one.
+        let spares_output = signals.interrupted() && self.output.is_file();
+        drop(signals);
+        let path = if spares_output { self.output.with_extension("interrupted.jrc") } else { self.output.clone() };
+        match recorder.save(&path, "the command compiled no method on a .NET 10 runtime") {
+            Err(error) if !status.success() => output::note(&format!("error: {}", output::one_line(&error))),
+            saved => saved?,
+        }
+        Ok(live::pass_on(status))
+    }
+
+    fn record_assemblies(&self) -> Result<ExitCode> {
+        let driver = pmi::Driver::new(dotnet::Dotnet::find(self.dotnet.as_deref())?, &self.pmi, &self.references)?;
+        let recorder = self.recorder()?;
+        driver.record(&recorder)?.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+        recorder.save(&self.output, "the assemblies have no method that can be compiled")?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn core_rehearsals(&self) -> Vec<(Rehearsed, Occasion)> {
+        if self.no_survey {
+            return Vec::new();
+        }
+        let core = |name: &str, value: &str| {
+            Rehearsed(self.core.clone(), vec![JitOption { name: name.into(), value: value.into() }])
+        };
+        let [first, others @ ..] = PROMOTION_MODES.map(|mode| core("JitPromotion", mode));
+        let mut rehearsals = vec![(first, Occasion::Always)];
+        rehearsals.extend(others.map(|mode| (mode, Occasion::WithStructs)));
+        // Other branches of `IsSupported` lead to inlinees beyond the survey's depth.
+        if self.vector_bits.as_deref() == Some("128") {
+            rehearsals.extend(["arm64", "arm64-sve"].map(|target| (core(TARGET_OPTION, target), Occasion::Always)));
+        }
+        rehearsals
+    }
+
+    fn recorder(&self) -> Result<Recorder> {
+        let jits = JitArgs { repo: self.repo.clone(), dotnet: self.dotnet.clone(), ..Default::default() };
+        let also = self.also.iter().map(|also| (also.clone(), Occasion::Always));
+        let (mut rehearsals, mut libraries) = (Vec::new(), Vec::new());
+        for (Rehearsed(name, options), occasion) in self.core_rehearsals().into_iter().chain(also) {
+            let (rehearsal, copy) = rehearsal(&jits.resolve(&name, &options)?, occasion)?;
+            rehearsals.push(rehearsal);
+            libraries.push(copy);
+        }
+        let assemblies = self.only.iter().map(|name| name.strip_suffix(".dll").unwrap_or(name).to_owned()).collect();
+        Ok(Recorder {
+            session: Session::new(&output::scratch_folder(&self.output))?,
+            plan: RecordPlan {
+                survey: !self.no_survey,
+                rehearsals,
+                assemblies,
+                withhold_others: !self.only.is_empty(),
+            },
+            vector_bits: self.vector_bits.clone(),
+            _libraries: libraries,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_of_a_rehearsed_jit_may_be_a_list() {
+        let Rehearsed(jit, options) = "core,JitStress=inline,promote,JitVerify=1".parse().unwrap();
+        assert_eq!(jit, JitName::Core);
+        assert_eq!(
+            Vec::from_iter(options.iter().map(JitOption::to_string)),
+            ["JitStress=inline,promote", "JitVerify=1"]
+        );
+        assert!("ryujit,JitNoInline".parse::<Rehearsed>().is_err());
+    }
+}

@@ -1,0 +1,148 @@
+//! `gate`: holds a comparison to limits, for CI.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
+use jit_reports::gate::{self, Acceptance, Bound, Scope};
+use jit_reports::{Comparison, Saved};
+
+use crate::cli::report_args::ComparisonOutput;
+use crate::engine::compare::{self, CompareArgs};
+use crate::engine::select::MethodPatterns;
+use crate::host::input::{self, MIB};
+use crate::meters::{ExplainedMeterArgs, Metering};
+
+const MAX_RULES_BYTES: u64 = 4 * MIB;
+
+/// The arguments that say what to measure. A saved result has settled that.
+const MEASURING: [&str; 14] = [
+    "collections",
+    "filter",
+    "methods",
+    "contexts",
+    "shard",
+    "base",
+    "diff",
+    "base_option",
+    "diff_option",
+    "options",
+    "target",
+    "meter",
+    "explain",
+    "mcl",
+];
+
+/// Pass or fail a comparison by limits on its metrics
+#[derive(Args)]
+#[command(after_help = "METRIC is code_bytes, instructions, stack_accesses, weighted_cost, jit_instructions,
+jit_allocated_bytes, counters.NAME, compile_time, miss_rate, newly_declined or newly_failed.
+LIMIT is a percentage (+0.5%), an amount (+64), or both (\"+10% or +64\").
+
+Examples:
+  jit-replay gate --base git:main --diff worktree --max instructions=+0% --max jit_instructions=+0.1%
+  jit-replay gate --report shard-*.json --rules gate.toml --markdown summary.md")]
+pub struct Gate {
+    #[command(flatten)]
+    compare: CompareArgs,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+
+    /// Judge these results, written with --json, and compile nothing
+    #[arg(long = "report", value_name = "F.json", num_args = 1.., conflicts_with_all = MEASURING)]
+    results: Vec<PathBuf>,
+
+    #[command(flatten)]
+    measuring: ExplainedMeterArgs,
+
+    #[command(flatten)]
+    output: ComparisonOutput,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Gate")]
+struct LimitArgs {
+    /// A limit on the totals
+    #[arg(long, value_name = "METRIC=LIMIT")]
+    max: Vec<Bound>,
+
+    /// A limit on each collection
+    #[arg(long, value_name = "METRIC=LIMIT")]
+    max_per_collection: Vec<Bound>,
+
+    /// A limit on each method
+    #[arg(long, value_name = "METRIC=LIMIT")]
+    max_per_method: Vec<Bound>,
+
+    /// Limits and accepted changes from a file; the flags above replace those on the same metric
+    #[arg(long, value_name = "F.toml")]
+    rules: Option<PathBuf>,
+
+    /// Let an intended change pass, for a reason that the report shows
+    #[arg(long, value_name = "[METRIC=]REASON")]
+    accept: Vec<Acceptance>,
+}
+
+impl LimitArgs {
+    fn read(&self) -> Result<gate::Gate> {
+        let mut gate = match &self.rules {
+            Some(path) => gate::Gate::from_toml(&input::read_text(path, MAX_RULES_BYTES)?)
+                .with_context(|| path.display().to_string())?,
+            None => gate::Gate::default(),
+        };
+        for (scope, bounds) in [
+            (Scope::Total, &self.max),
+            (Scope::EachCollection, &self.max_per_collection),
+            (Scope::EachMethod, &self.max_per_method),
+        ] {
+            bounds.iter().try_for_each(|bound| gate.limit(scope.clone(), bound.clone()))?;
+        }
+        self.accept.iter().for_each(|acceptance| gate.accept(acceptance.clone()));
+        ensure!(
+            !gate.is_empty(),
+            "there is no limit to hold to: give --max METRIC=+N%, or a --rules file that has one"
+        );
+        Ok(gate)
+    }
+}
+
+impl Gate {
+    pub fn run(self) -> Result<ExitCode> {
+        let gate = self.limits.read()?;
+        let patterns = accepted_patterns(&gate)?;
+        self.output.check(&self.compare.corpus)?;
+        let mut comparison = if self.results.is_empty() { self.measure(&gate)? } else { self.load()? };
+        let verdict = gate.judge(&comparison, &|pattern, name| patterns[pattern].matches(name));
+        let status = if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        comparison.gate = Some(verdict);
+        self.output.emit(&comparison)?;
+        Ok(status)
+    }
+
+    /// Meters are slow, so one runs only if a rule or the user asks for it.
+    fn measure(&self, gate: &gate::Gate) -> Result<Comparison> {
+        let (metering, note) = match () {
+            () if self.measuring.are_given() || gate.needs_instruction_counts() => self.measuring.choose()?,
+            () if gate.needs_time() => (self.measuring.meter.repeated_time(), None),
+            () => (Metering::PLAIN, None),
+        };
+        let mut comparison = compare::run(&self.compare, "gate", metering)?;
+        comparison.notes.extend(note);
+        Ok(comparison)
+    }
+
+    fn load(&self) -> Result<Comparison> {
+        match input::read_results(&self.results)? {
+            Saved::Comparison(comparison) => Ok(*comparison),
+            Saved::Replay(_) => bail!("a result of `replay` has one side only, so there is nothing to judge"),
+        }
+    }
+}
+
+fn accepted_patterns(gate: &gate::Gate) -> Result<HashMap<&str, MethodPatterns>> {
+    let parse = |text: &str| text.parse().map_err(|why| anyhow!("the accepted method {text:?}: {why}"));
+    gate.patterns().map(|text| Ok((text, parse(text)?))).collect()
+}

@@ -1,0 +1,105 @@
+//! The flags that choose where a report goes and how much of it the terminal gets.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use jit_reports::{Comparison, Format, Report, TerminalOptions};
+
+use crate::cli::extracts::ExtractArgs;
+use crate::engine::corpus::CorpusArgs;
+use crate::host::output;
+
+/// The file name that stands for standard output.
+pub const STANDARD_OUTPUT: &str = "-";
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Reports (a file named - is standard output)")]
+pub struct ReportArgs {
+    /// Write the whole result as JSON
+    #[arg(long, value_name = "F")]
+    json: Option<PathBuf>,
+
+    /// Write a summary in SuperPMI's layout, short enough for a pull-request comment
+    #[arg(long, value_name = "F")]
+    markdown: Option<PathBuf>,
+
+    /// Write one self-contained web page
+    #[arg(long, value_name = "F")]
+    html: Option<PathBuf>,
+
+    /// Write one row per context, with SuperPMI's column names
+    #[arg(long, value_name = "F.csv")]
+    details: Option<PathBuf>,
+
+    /// How long the terminal's lists of largest changes are
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    top: usize,
+
+    /// How many improvements, and how many regressions, the terminal shows as diffs
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    examples: usize,
+}
+
+impl ReportArgs {
+    /// Fails now if a report could not be written, so that a long run is not lost.
+    pub fn check(&self) -> Result<()> {
+        let files = self.files();
+        for (index, &(_, path)) in files.iter().enumerate() {
+            let is_repeated = files[..index].iter().any(|&(_, earlier)| earlier == path);
+            ensure!(!is_repeated, "two reports would both go to {}", path.display());
+            if path != STANDARD_OUTPUT {
+                output::check_writable(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the terminal report, unless another format goes to standard output, and writes the files.
+    pub fn emit(&self, report: &dyn Report) -> Result<()> {
+        let files = self.files();
+        let mut results = Vec::new();
+        if files.iter().all(|&(_, path)| path != STANDARD_OUTPUT && path != "/dev/stdout") {
+            let options = TerminalOptions { color: output::use_color(), top: self.top, examples: self.examples };
+            results.push(output::print(&report.terminal(options)));
+        }
+        // One report that cannot be written must not cost the others.
+        for (format, path) in files {
+            let text = report.render(format);
+            results.push(if path == STANDARD_OUTPUT { output::print(&text) } else { output::write_file(path, text) });
+        }
+        results.into_iter().collect()
+    }
+
+    fn files(&self) -> Vec<(Format, &Path)> {
+        let chosen = [
+            (Format::Json, &self.json),
+            (Format::Markdown, &self.markdown),
+            (Format::Html, &self.html),
+            (Format::Csv, &self.details),
+        ];
+        chosen.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?))).collect()
+    }
+}
+
+/// All that a comparison of two JITs can leave behind.
+#[derive(Args)]
+pub struct ComparisonOutput {
+    #[command(flatten)]
+    report: ReportArgs,
+
+    #[command(flatten)]
+    extracts: ExtractArgs,
+}
+
+impl ComparisonOutput {
+    pub fn check(&self, corpus: &CorpusArgs) -> Result<()> {
+        self.report.check()?;
+        self.extracts.check(corpus)
+    }
+
+    /// The extracts are written even if a report cannot be.
+    pub fn emit(&self, comparison: &Comparison) -> Result<()> {
+        self.report.emit(comparison).and(self.extracts.write_comparison(comparison))
+    }
+}

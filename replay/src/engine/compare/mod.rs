@@ -1,0 +1,148 @@
+//! The comparison of two JITs on the same contexts, which `asmdiffs`, `tpdiff`, `gate` and `verify` share.
+
+mod pair;
+mod results;
+mod side;
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use clap::Args;
+use jit_reports::{Attribution, Comparison, ComparisonBuilder, Setup, Sides};
+
+pub use side::{Side, namer};
+
+use crate::engine::corpus::{Corpus, CorpusArgs};
+use crate::engine::jits::{Jit, JitArgs, JitName, JitOption};
+use crate::engine::workers::{WorkerArgs, lock};
+use crate::meters::{Counts, Metering};
+
+const PROMOTION_OPTION: &str = "JitPromotion";
+const DEFAULT_SIDES_NOTE: &str =
+    "No JIT and no option was named, so the sides are jit-core with JitPromotion=old and JitPromotion=physical.";
+
+#[derive(Args, Clone)]
+pub struct CompareArgs {
+    #[command(flatten)]
+    pub corpus: CorpusArgs,
+
+    /// The JIT to compare against: core, ryujit, a library's path, git:REV or worktree [default: core]
+    #[arg(long, value_name = "JIT", help_heading = "JITs")]
+    pub base: Option<JitName>,
+
+    /// The JIT under test [default: core]
+    #[arg(long, value_name = "JIT", help_heading = "JITs")]
+    pub diff: Option<JitName>,
+
+    /// A setting for the base JIT only
+    #[arg(long, value_name = "K=V", help_heading = "JITs")]
+    pub base_option: Vec<JitOption>,
+
+    /// A setting for the diff JIT only
+    #[arg(long, value_name = "K=V", help_heading = "JITs")]
+    pub diff_option: Vec<JitOption>,
+
+    #[command(flatten)]
+    pub jits: JitArgs,
+
+    #[command(flatten)]
+    pub workers: WorkerArgs,
+}
+
+impl CompareArgs {
+    /// Finds or builds both JITs, and says what a reader might not expect of them.
+    pub fn resolve(&self) -> Result<(Sides<Jit>, Option<String>)> {
+        let options = [&self.jits.options, &self.base_option, &self.diff_option];
+        let is_default = self.base.is_none() && self.diff.is_none() && options.iter().all(|list| list.is_empty());
+        let side = |name: &Option<JitName>, options: &[JitOption], promotion: &str| {
+            let default = [JitOption { name: PROMOTION_OPTION.into(), value: promotion.into() }];
+            self.jits.resolve(&name.clone().unwrap_or_default(), if is_default { &default } else { options })
+        };
+        let base = side(&self.base, &self.base_option, "old")?;
+        let diff = side(&self.diff, &self.diff_option, "physical")?;
+        let are_same = (&base.digest, &base.options, base.target) == (&diff.digest, &diff.options, diff.target);
+        let same_note = are_same.then_some("Both sides are the same build with the same options.");
+        let note = is_default.then_some(DEFAULT_SIDES_NOTE).or(same_note);
+        Ok((Sides::new(base, diff), note.map(str::to_owned)))
+    }
+}
+
+/// Compiles the chosen contexts with both JITs. `command` is the name under which the report appears.
+pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comparison> {
+    let corpus = Corpus::open(&args.corpus)?;
+    let (jits, note) = args.resolve()?;
+    let target = args.jits.target;
+    let setup = Setup {
+        command: command.into(),
+        sides: jits.map(|jit| jit.subject(target)),
+        target: target.map(|target| target.to_string()),
+        selection: corpus.selection_text(),
+    };
+    let target_note = jits.base.machine().note().or(jits.diff.machine().note());
+    let base = Side::new(jits.base, metering, &args.workers)?.cached(&corpus, &args.workers)?;
+    let sides = Sides::new(base, Side::new(jits.diff, metering, &args.workers)?);
+
+    let totals = Mutex::new((ComparisonBuilder::new(setup, metering.meter, corpus.sources()), Sides::default()));
+    args.workers.map_batches(&corpus, |batch| {
+        let pairs = pair::compare_batch(&sides, batch, metering.rounds)?;
+        let (builder, breakdowns) = &mut *lock(&totals);
+        for (pair, breakdown) in pairs {
+            builder.add(pair);
+            add_breakdown(breakdowns, breakdown);
+        }
+        Ok(())
+    })?;
+    sides.base.finish();
+
+    let (builder, breakdowns) = totals.into_inner()?;
+    let mut comparison = builder.finish();
+    comparison.notes.extend([note, target_note, cache_note(&sides.base, metering)].into_iter().flatten());
+    comparison.notes.extend(corpus.notes());
+    if metering.explain {
+        comparison.attribution = attribution(&sides, &comparison, &breakdowns);
+    }
+    Ok(comparison)
+}
+
+/// Failure if either JIT failed on any context. Differences, misses and declined contexts are results.
+pub fn exit_status(comparison: &Comparison) -> ExitCode {
+    if comparison.summary.totals.omitted.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Counts are the same whenever they were taken, but a time is not.
+fn cache_note(base: &Side, metering: Metering) -> Option<String> {
+    let hits = base.cache.as_ref().map_or(0, results::ResultCache::hits);
+    let note = "Base results come from the cache, so their compile time is an earlier run's (--no-cache retakes it).";
+    (hits > 0 && !metering.meter.counts_instructions()).then(|| note.to_owned())
+}
+
+/// Each side's sums of its [`FunctionTable`](crate::meters::FunctionTable)'s counters.
+type Breakdowns = Sides<BTreeMap<u32, u64>>;
+
+fn add_breakdown(sums: &mut Breakdowns, breakdown: Sides<Vec<(u32, u64)>>) {
+    for (sums, counts) in [(&mut sums.base, breakdown.base), (&mut sums.diff, breakdown.diff)] {
+        for (index, count) in counts {
+            *sums.entry(index).or_default() += count;
+        }
+    }
+}
+
+fn attribution(sides: &Sides<Side>, comparison: &Comparison, breakdowns: &Breakdowns) -> Attribution {
+    let totals = comparison.summary.totals.metrics.map(|metrics| metrics.jit_instructions.unwrap_or(0));
+    let (base_functions, base_passes) = sides.base.functions.attribute(totals.base, &breakdowns.base);
+    let (diff_functions, diff_passes) = sides.diff.functions.attribute(totals.diff, &breakdowns.diff);
+    Attribution {
+        functions: side_by_side(base_functions, diff_functions),
+        passes: side_by_side(base_passes, diff_passes),
+    }
+}
+
+fn side_by_side(base: Counts, diff: Counts) -> BTreeMap<String, Sides<u64>> {
+    let mut both: BTreeMap<_, _> = base.into_iter().map(|(name, count)| (name, Sides::new(count, 0))).collect();
+    for (name, count) in diff {
+        both.entry(name).or_default().diff = count;
+    }
+    both
+}

@@ -1,0 +1,116 @@
+//! One JIT at work on a corpus: its workers, its cached results, and what reports make of its compiles.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jit_collections::{Context, names};
+use jit_ee::server::Symbol;
+use jit_reports::{ContextId, Metrics, Outcome};
+
+use super::results::ResultCache;
+use crate::disasm::{self, Addresses, Detail, Listing};
+use crate::engine::corpus::{Corpus, Member};
+use crate::engine::jits::Jit;
+use crate::engine::workers::{Batch, Compilation, Counterpart, NoCode, Pool, WorkerArgs};
+use crate::meters::{FunctionTable, Metering};
+
+/// How far past a static field an address is taken for one of its parts.
+const STATIC_FIELD_REACH: u64 = 64;
+
+pub struct Side {
+    pool: Pool,
+    metering: Metering,
+    pub(super) functions: FunctionTable,
+    pub(super) cache: Option<ResultCache>,
+}
+
+impl Side {
+    pub fn new(jit: Jit, metering: Metering, workers: &WorkerArgs) -> Result<Self> {
+        let functions = if metering.explain { FunctionTable::read(&jit.library)? } else { FunctionTable::default() };
+        let pool = Pool::new(jit, metering.meter, &functions.functions, workers);
+        Ok(Self { pool, metering, functions, cache: None })
+    }
+
+    /// Takes results from the cache where it has them. Repeated timings are always taken afresh.
+    pub fn cached(mut self, corpus: &Corpus, workers: &WorkerArgs) -> Result<Self> {
+        if !workers.no_cache && self.metering.rounds == 1 {
+            self.cache = ResultCache::open(self.jit(), self.metering, corpus)?;
+        }
+        Ok(self)
+    }
+
+    pub fn against(self, counterpart: Counterpart) -> Self {
+        Self { pool: self.pool.against(counterpart), ..self }
+    }
+
+    pub fn jit(&self) -> &Jit {
+        &self.pool.jit
+    }
+
+    /// One result for each context of `batch`, in order.
+    pub fn compile(&self, batch: Batch) -> Result<Vec<Compilation>> {
+        let compile = |indices: &[u32]| self.pool.compile(batch.member, indices);
+        match &self.cache {
+            Some(cache) => cache.get_or_compile(batch, compile),
+            None => compile(batch.indices),
+        }
+    }
+
+    /// Stores the new results in the cache, if there is one.
+    pub fn finish(&self) {
+        self.cache.iter().for_each(ResultCache::save);
+    }
+
+    /// The listing of `compilation` of `context`, if it has code.
+    pub fn listing<'a>(
+        &self,
+        context: &'a Context<'a>,
+        id: &ContextId,
+        compilation: &Compilation,
+        detail: Detail,
+    ) -> Option<String> {
+        let (code, names) = (compilation.result.as_ref().ok()?, namer(context, &[compilation]));
+        Some(Listing::new(code, self.jit().machine(), &names, Addresses::Exact).text(id, detail))
+    }
+
+    /// What reports say of `compilation`, which is of the context `number` of `member`.
+    pub fn outcome(&self, compilation: &Compilation, member: &Member, number: u32) -> Outcome {
+        match &compilation.result {
+            Ok(code) => Outcome::Compiled(with_cost(disasm::measure(code, self.jit().machine()), compilation)),
+            Err(NoCode::Declined(reason)) => Outcome::Declined { reason: reason.clone() },
+            Err(NoCode::Missing(reason)) => Outcome::Missing { reason: reason.clone() },
+            Err(NoCode::Failed(reason)) => {
+                Outcome::Failed { reason: reason.clone(), repro: self.jit().repro(member.path.as_deref(), number) }
+            }
+        }
+    }
+}
+
+/// The metrics of some code, with those of the compile that made it.
+pub(super) fn with_cost(code: Metrics, compilation: &Compilation) -> Metrics {
+    Metrics {
+        jit_instructions: compilation.cost.instructions,
+        jit_allocated_bytes: compilation.allocated_bytes,
+        counters: code.counters.into_iter().chain(compilation.counters.iter().cloned()).collect(),
+        ..code
+    }
+}
+
+/// Names the addresses and handles in the code of `compilations` of `context`, for a listing.
+pub fn namer<'a>(context: &'a Context<'a>, compilations: &[&Compilation]) -> impl Fn(u64) -> Option<String> + use<'a> {
+    let mut symbols: BTreeMap<u64, Symbol> = context.symbols().iter().collect();
+    for (key, answer) in compilations.iter().flat_map(|compilation| &compilation.pooled) {
+        Symbol::find_all(key, answer, |address, symbol| _ = symbols.entry(address).or_insert(symbol));
+    }
+    // A number that a `static readonly` field holds says more than the field's name.
+    symbols.retain(|value, symbol| !matches!(symbol, Symbol::StaticValue(_)) || disasm::ADDRESSES.contains(value));
+    move |address| {
+        let (start, &symbol) = symbols.range(..=address).next_back()?;
+        let name = || context.inspect(|info, _| names::symbol(info, symbol));
+        match (address - start, symbol) {
+            (0, _) => name(),
+            (offset @ ..STATIC_FIELD_REACH, Symbol::StaticField(_)) => Some(format!("{}+{offset}", name()?)),
+            _ => None,
+        }
+    }
+}

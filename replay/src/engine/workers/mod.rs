@@ -1,0 +1,99 @@
+//! Compiling contexts in worker processes, so that a JIT that crashes, hangs or exhausts memory costs one context.
+//!
+//! A worker holds one JIT and lives for the whole run. [`schedule`] deals batches of contexts to threads; a thread
+//! borrows a worker from each JIT's [`Pool`] in turn, so no more than `-j` processes are ever busy.
+
+mod child;
+mod handle;
+mod isa;
+mod protocol;
+mod results;
+mod schedule;
+pub mod settings;
+mod status;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jit_reports::Meter;
+
+pub use child::serve;
+pub use protocol::{Compilation, Counterpart, NoCode, decode, encode};
+pub use schedule::{Batch, WorkerArgs};
+
+use self::handle::Worker;
+use self::protocol::{Job, Setup};
+use crate::engine::corpus::Member;
+use crate::engine::jits::Jit;
+use crate::meters::Function;
+
+/// What one context may take.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    timeout: Duration,
+    memory_mib: u64,
+}
+
+/// The workers of one JIT, which are started as they are needed.
+pub struct Pool {
+    pub jit: Jit,
+    setup: Setup,
+    limits: Limits,
+    idle: Mutex<Vec<Worker>>,
+}
+
+impl Pool {
+    /// `functions` are those to count one by one, under Valgrind.
+    pub fn new(jit: Jit, meter: Meter, functions: &[Function], args: &WorkerArgs) -> Self {
+        let setup = Setup {
+            jit_name: jit.name.to_string(),
+            library: jit.library.clone().into(),
+            options: jit.options.clone(),
+            target: jit.target,
+            meter,
+            functions: functions.to_vec(),
+            counterpart: Counterpart::SameContext,
+        };
+        Self { jit, setup, limits: args.limits(), idle: Mutex::default() }
+    }
+
+    pub fn against(mut self, counterpart: Counterpart) -> Self {
+        self.setup.counterpart = counterpart;
+        self
+    }
+
+    /// One result for each of `indices`, in order. An error is wrong usage or unreadable input.
+    pub fn compile(&self, member: &Member, indices: &[u32]) -> Result<Vec<Compilation>> {
+        let mut compilations = Vec::with_capacity(indices.len());
+        while compilations.len() < indices.len() {
+            let job = Job {
+                collection: member.path.as_deref().map(shared_path).transpose()?,
+                content_hash: member.collection.content_hash(),
+                indices: indices[compilations.len()..].to_vec(),
+            };
+            let (finished, survivor) = self.borrow_worker()?.run(&job)?;
+            compilations.extend(finished);
+            lock(&self.idle).extend(survivor);
+        }
+        Ok(compilations)
+    }
+
+    fn borrow_worker(&self) -> Result<Worker> {
+        let idle = lock(&self.idle).pop();
+        idle.map_or_else(|| self.jit.ensure_unchanged().and_then(|()| Worker::start(&self.setup, self.limits)), Ok)
+    }
+}
+
+/// A path at which a worker finds the same file, even if the user's was `/dev/stdin`.
+fn shared_path(path: &Path) -> Result<OsString> {
+    ensure!(path.is_file(), "cannot replay {}: workers need a file, not a pipe", path.display());
+    Ok(path.canonicalize().unwrap_or_else(|_| path.to_owned()).into())
+}
+
+/// A panic on another thread ends the command anyway.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

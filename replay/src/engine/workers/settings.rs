@@ -1,0 +1,49 @@
+//! Starts a JIT with the user's options over the recorded ones, and checks that it understood them.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use jit_ee::{Compiler, Library, SettingsHost};
+
+use crate::engine::jits::{JitOption, TARGET_OPTION};
+use crate::target::Target;
+
+/// A started JIT.
+pub struct Started {
+    pub compiler: Compiler,
+    pub reads_target_option: bool,
+}
+
+/// `name` is what messages call the JIT.
+pub fn start(
+    library: &Library,
+    name: &str,
+    recorded: impl Iterator<Item = (String, String)>,
+    options: &[JitOption],
+    target: Option<Target>,
+) -> Result<Started> {
+    let users = options.iter().map(|option| (option.name.clone(), option.value.clone()));
+    let target = target.map(|target| (TARGET_OPTION.to_owned(), target.to_string()));
+    let host = SettingsHost::new(recorded.chain(users).chain(target));
+    let compiler = library.start(host.host())?;
+    let (known, not_integers) = (host.names_read(), host.not_integers());
+    for option in options {
+        if !known.contains(&option.name) {
+            bail!(unknown_option(option, name, &known));
+        }
+        if not_integers.contains(&option.name) {
+            bail!("{option} is not valid: expected a hexadecimal number of at most 32 bits");
+        }
+    }
+    Ok(Started { compiler, reads_target_option: known.contains(TARGET_OPTION) })
+}
+
+fn unknown_option(option: &JitOption, jit: &str, known: &BTreeSet<String>) -> String {
+    let wanted = option.name.to_lowercase();
+    let distance = |name: &&String| strsim::damerau_levenshtein(&wanted, &name.to_lowercase());
+    let suggestion = match known.iter().min_by_key(distance) {
+        Some(nearest) => format!("the nearest that it reads is {nearest}"),
+        None => "it reads none".to_owned(),
+    };
+    format!("the JIT {jit} has no option {}; {suggestion}", option.name)
+}

@@ -1,0 +1,122 @@
+//! Starting programs with the recorder library in their runtime, for `collect` and `run`.
+//!
+//! Everything that the library needs is in files without names, so the .NET installation is never touched and nothing
+//! is left behind.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+use jit_collections::live::{PLAN_VARIABLE, Plan, Task};
+use jit_ee::server::Replay;
+use jit_ee::{Library, metadata};
+use memmap2::Mmap;
+
+use crate::engine::jits::{Jit, TARGET_OPTION};
+use crate::engine::{corpus, workers};
+use crate::host::dotnet::Dotnet;
+use crate::host::embedded::{self, NamelessFile};
+
+/// Every method is compiled once, fully optimised, and none is precompiled.
+pub const OPTIMIZED: [(&str, &str); 2] = [("DOTNET_TieredCompilation", "0"), ("DOTNET_ReadyToRun", "0")];
+/// `dotnet build` would hand its work to servers that we cannot reach, or start some that outlive us.
+const NO_BUILD_SERVERS: [(&str, &str); 2] = [("MSBUILDDISABLENODEREUSE", "1"), ("UseSharedCompilation", "false")];
+/// A shell reports death by a signal as this plus the signal's number.
+const SIGNAL_STATUS: i32 = 128;
+
+/// The files that `jit-replay` shares with the programs that it starts.
+pub struct Session {
+    library: NamelessFile,
+    log: NamelessFile,
+    complaints: NamelessFile,
+}
+
+impl Session {
+    /// For a recording, whose log takes up room in `folder` while the session lasts.
+    pub fn new(folder: &Path) -> Result<Self> {
+        let log = tempfile::tempfile_in(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+        Self::with_log(NamelessFile(log))
+    }
+
+    /// For a log of a line or so for each method, which a full disk then cannot cut short.
+    pub fn in_memory() -> Result<Self> {
+        Self::with_log(NamelessFile::in_memory(c"log", &[])?)
+    }
+
+    fn with_log(log: NamelessFile) -> Result<Self> {
+        Ok(Self {
+            library: NamelessFile::in_memory(c"libjitrecorder.so", embedded::RECORDER_LIBRARY)?,
+            log,
+            complaints: NamelessFile::in_memory(c"complaints", &[])?,
+        })
+    }
+
+    /// Has `command` and its children do `task`. They need the returned file for as long as they run.
+    pub fn attach(&self, command: &mut Command, task: Task) -> Result<NamelessFile> {
+        let plan =
+            Plan { library: self.library.path(), log: self.log.path(), complaints: self.complaints.path(), task };
+        let plan = NamelessFile::in_memory(c"plan", &plan.to_bytes().context("a library's path is not UTF-8")?)?;
+        let mut preloads = self.library.path().into_os_string();
+        preloads.extend(env::var_os("LD_PRELOAD").iter().flat_map(|others| [":".as_ref(), &**others]));
+        command.env("LD_PRELOAD", preloads).env(PLAN_VARIABLE, plan.path());
+        Ok(plan)
+    }
+
+    pub fn log(&self) -> Result<Mmap> {
+        // SAFETY: the file is only ever appended to.
+        unsafe { Mmap::map(&self.log.0) }.context("cannot read the log of the program's compiles")
+    }
+
+    /// What went wrong in the programs' runtimes, each thing once.
+    pub fn complaints(&self) -> Result<BTreeSet<String>> {
+        Ok(String::from_utf8_lossy(&fs::read(self.complaints.path())?).lines().map(str::to_owned).collect())
+    }
+}
+
+/// The user's command, set up so that `dotnet` and application hosts find the chosen .NET.
+pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command> {
+    let (program, arguments) = words.split_first().context("no command was given")?;
+    let path = Path::new(program);
+    let is_self_contained = path.with_file_name("libcoreclr.so").exists();
+    let named_host = Some(path).filter(|path| path.ends_with("dotnet") && *path != "dotnet");
+    let mut command = Command::new(program);
+    if !is_self_contained {
+        let dotnet = Dotnet::find(dotnet.or(named_host))?;
+        if program == "dotnet" {
+            command = Command::new(dotnet.host());
+        }
+        let folders = env::var_os("PATH").unwrap_or_default();
+        if let Ok(folders) = env::join_paths([dotnet.root.clone()].into_iter().chain(env::split_paths(&folders))) {
+            command.env("PATH", folders);
+        }
+        command.env("DOTNET_ROOT", &dotnet.root).env_remove("DOTNET_ROOT_X64");
+    }
+    command.args(arguments).envs(NO_BUILD_SERVERS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+    Ok(command)
+}
+
+/// The settings of `jit`, once it is known to be a JIT that reads them.
+pub fn checked_settings(jit: &Jit) -> Result<Vec<(String, String)>> {
+    let options = jit.options.iter().map(|option| (option.name.clone(), option.value.clone()));
+    let library = Library::load(&jit.library)?;
+    let started =
+        workers::settings::start(&library, &jit.name.to_string(), std::iter::empty(), &jit.options, jit.target)?;
+    // A JIT can complain of a value only once it is given a method.
+    if !jit.options.is_empty() {
+        let outcome =
+            corpus::open_collection(None)?.reader().context(0)?.replay(&mut Replay::default(), started.compiler)?;
+        if let Some(complaint) = outcome.reported(metadata::BAD_OPTION) {
+            bail!(complaint);
+        }
+    }
+    Ok(options.chain(jit.target.map(|target| (TARGET_OPTION.into(), target.to_string()))).collect())
+}
+
+/// A program's exit status as our own.
+pub fn pass_on(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| SIGNAL_STATUS + signal)).unwrap_or(1) as u8)
+}

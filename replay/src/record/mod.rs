@@ -1,0 +1,9 @@
+//! Recording programs and assemblies in a stock runtime.
+
+pub mod live;
+pub mod pmi;
+mod recorder;
+mod transient;
+
+pub use recorder::{Recorder, rehearsal};
+pub use transient::Recording;
