@@ -13,6 +13,12 @@ fail() {
     exit 2
 }
 
+# Usage: install_from_conda_forge FOLDER [OPTION]... PACKAGE
+install_from_conda_forge() {
+    command -v micromamba >/dev/null || fail "${*: -1} is missing, and there is no micromamba to install it"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 # Looks for a .NET 10 SDK in DOTNET_ROOT, on PATH, then among the installed tools.
 # Sets dotnet, csc and reference_assemblies, and exports DOTNET_ROOT.
 find_sdk() {

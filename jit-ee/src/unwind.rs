@@ -21,7 +21,8 @@ const HANDLER_FRAME: c_int = 4;
 const HANDLER_FOUND: c_int = 6;
 const INSTALL_CONTEXT: c_int = 7;
 const CONTINUE_UNWIND: c_int = 8;
-const RAX: c_int = 0;
+/// DWARF numbers both `rax` and `x0` zero.
+const RESULT_REGISTER: c_int = 0;
 
 const OWN_CLASS: u64 = u64::from_ne_bytes(*b"JITREPLY");
 const RUST_CLASS: u64 = u64::from_ne_bytes(*b"MOZ\0RUST");
@@ -44,7 +45,7 @@ unsafe extern "C" fn personality(
         HANDLER_FOUND
     } else if actions & HANDLER_FRAME != 0 {
         // SAFETY: the unwinder passed this context.
-        unsafe { _Unwind_SetGR(context, RAX, exception as usize) };
+        unsafe { _Unwind_SetGR(context, RESULT_REGISTER, exception as usize) };
         INSTALL_CONTEXT
     } else {
         CONTINUE_UNWIND
@@ -56,6 +57,26 @@ type Body = unsafe extern "C-unwind" fn(*mut c_void) -> *mut Header;
 /// Returns what `body` returns, or the exception that it throws.
 #[unsafe(naked)]
 unsafe extern "C-unwind" fn call_catching(argument: *mut c_void, body: Body) -> *mut Header {
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        ".hidden {personality}",
+        ".cfi_personality 0x1b, {personality}",
+        "stp x29, x30, [sp, #-16]!",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "mov x29, sp",
+        "blr x1",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa_offset 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
+        "ret",
+        ".cfi_endproc",
+        personality = sym personality,
+    );
+    #[cfg(target_arch = "x86_64")]
     std::arch::naked_asm!(
         ".cfi_startproc",
         ".hidden {personality}",
@@ -68,7 +89,7 @@ unsafe extern "C-unwind" fn call_catching(argument: *mut c_void, body: Body) -> 
         "ret",
         ".cfi_endproc",
         personality = sym personality,
-    )
+    );
 }
 
 /// A caught exception of any language. Dropping it ends it.

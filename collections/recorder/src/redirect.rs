@@ -31,7 +31,18 @@ struct Call {
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void {
-    std::arch::naked_asm!("push rsi", "call {redirect}", "pop rsi", "mov rdi, rdx", "jmp rax", redirect = sym redirect)
+    #[cfg(target_arch = "x86_64")]
+    std::arch::naked_asm!("push rsi", "call {redirect}", "pop rsi", "mov rdi, rdx", "jmp rax", redirect = sym redirect);
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!(
+        "stp x1, x30, [sp, #-16]!",
+        "bl {redirect}",
+        "mov x16, x0",
+        "mov x0, x1",
+        "ldp x1, x30, [sp], #16",
+        "br x16",
+        redirect = sym redirect,
+    );
 }
 
 unsafe extern "C" fn redirect(path: *const c_char) -> Call {

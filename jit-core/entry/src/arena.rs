@@ -53,6 +53,20 @@ fn with_arena<T>(work: impl FnOnce(&Cell<Arena>) -> T) -> T {
     // SAFETY: this is the ABI's sequence for the address of the thread's own variable, which starts out as a valid
     // arena. Before glibc 2.40, a thread's first use may lose the vector registers.
     unsafe {
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!(
+            "adrp x0, :tlsdesc:jit_core_arena",
+            "ldr x1, [x0, :tlsdesc_lo12:jit_core_arena]",
+            "add x0, x0, :tlsdesc_lo12:jit_core_arena",
+            ".tlsdesccall jit_core_arena",
+            "blr x1",
+            "mrs x1, tpidr_el0",
+            "add x0, x1, x0",
+            out("x0") arena,
+            out("x1") _, out("x30") _,
+            options(pure, nomem),
+        );
+        #[cfg(target_arch = "x86_64")]
         std::arch::asm!(
             "leaq jit_core_arena@tlsdesc(%rip), %rax",
             "call *jit_core_arena@tlscall(%rax)",
