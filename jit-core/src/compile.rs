@@ -1,12 +1,12 @@
 //! One compile, from the runtime's request to its answer.
 
-use jit_ee::{CompileFlags, CompiledCode, InlineResult, Isa, JitFlags, JitInfo, JitResult, MethodInfo, metadata};
+use jit_ee::{CompileFlags, CompiledCode, InlineResult, JitFlags, JitInfo, JitResult, MethodInfo, metadata};
 
 use crate::error::{Error, Result};
 use crate::import::{self, Imported};
+use crate::isa::Target;
 use crate::options::Options;
 use crate::session::{Counter, Session};
-use crate::target::{Architecture, Features, Target};
 use crate::{backend, pipeline};
 
 /// Past either of these, a method takes the fast path whatever was asked for.
@@ -21,10 +21,6 @@ const DECLINED_REQUESTS: &[(CompileFlags, &str)] = &[
     (CompileFlags::RELOC, "relocatable code"),
 ];
 
-/// What jit-core uses of the host machine unasked. AVX-512 and APX are used only if `JitTarget` names them.
-const X64_FEATURES: &[(Isa, Features)] =
-    &[(Isa::SSE42, Features::SSE42), (Isa::AVX, Features::AVX), (Isa::AVX2, Features::AVX2), (Isa::AES, Features::AES)];
-
 /// Compiles a method and hands it to the runtime. Says through `reportMetadata` what it counted, or why it gave up.
 pub fn compile<'a>(
     runtime: JitInfo<'a>,
@@ -32,7 +28,7 @@ pub fn compile<'a>(
     options: &Options,
 ) -> std::result::Result<CompiledCode, JitResult> {
     let request = runtime.get_jit_flags();
-    let target = options.target.map_or_else(|| host_target(&request), Target::named);
+    let target = options.target.map_or_else(|| Target::host(request.instruction_sets), Target::named);
     let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
     let mut session = Session::new(options, target, !(request.flags.is_min_opts() || options.min_opts || is_huge));
     let outcome = run_stages(runtime, method, &request, &mut session);
@@ -47,11 +43,6 @@ pub fn compile<'a>(
     };
     runtime.report_metadata(key, text.as_bytes());
     Err(result)
-}
-
-fn host_target(request: &JitFlags) -> Target {
-    let present = X64_FEATURES.iter().filter(|(isa, _)| request.instruction_sets.contains(*isa));
-    Target { architecture: Architecture::X64, features: present.map(|&(_, feature)| feature).collect() }
 }
 
 fn run_stages<'a>(

@@ -8,12 +8,12 @@ mod compile;
 pub mod error;
 mod import;
 pub mod ir;
+pub mod isa;
 pub mod options;
 pub mod passes;
 pub mod pipeline;
 pub mod session;
 pub mod simd;
-pub mod target;
 
 pub use compile::compile;
 pub use options::Options;

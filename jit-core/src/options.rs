@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::isa::TargetName;
 use crate::pipeline;
-use crate::target::TargetName;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Promotion {

@@ -4,8 +4,8 @@ use std::ffi::CStr;
 
 use crate::analysis::Shape;
 use crate::ir::Function;
+use crate::isa::Target;
 use crate::options::Options;
-use crate::target::Target;
 
 macro_rules! counters {
     ($($variant:ident $name:literal,)*) => {

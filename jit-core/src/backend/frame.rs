@@ -6,6 +6,7 @@ use super::isa::Isa;
 use super::registers::{Reg, RegSet, RegisterFile};
 use crate::error::{Error, Result};
 use crate::ir::{ContextKind, Function, Local, LocalData, LocalFlags, Table, Type};
+use crate::isa::abi::RETURN_ADDRESS_SLOT;
 
 const WORD: u32 = Type::POINTER_SIZE;
 pub const STACK_ALIGNMENT: u32 = 16;
@@ -33,6 +34,8 @@ pub struct FrameShape {
     pub frame_pointer: Option<i32>,
     /// Where the stack arguments start.
     pub incoming: i32,
+    /// Where the return address is kept.
+    pub return_address: i32,
 }
 
 /// A word of the frame that the collector is told about.
@@ -199,8 +202,10 @@ impl Frame {
         self.untracked = Vec::with_capacity(code.used_locals.len());
         for local in used_locals(code) {
             let data = &function.locals[local];
-            if let Some(offset) = data.incoming {
-                self.locals[local] = self.shape.incoming + offset as i32;
+            match data.incoming {
+                Some(RETURN_ADDRESS_SLOT) => self.locals[local] = self.shape.return_address,
+                Some(offset) => self.locals[local] = self.shape.incoming + offset as i32,
+                None => {}
             }
             let (start, pinned) = (self.locals[local], data.flags.contains(LocalFlags::PINNED));
             each_reference(function, data, |offset, ty| self.untracked.push(GcSlot::new(start + offset, ty, pinned)));

@@ -11,7 +11,7 @@ use super::runtime::EntryPoint;
 use super::select::Selector;
 use crate::error::Result;
 use crate::ir::{Inst, Location, Transition, Type, Value};
-use crate::target::Target;
+use crate::isa::Target;
 
 /// Where a move reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

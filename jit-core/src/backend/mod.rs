@@ -4,21 +4,17 @@
 //! spill slots, [`frame`] lays out the stack, and [`emit`] writes the bytes and what the collector and the unwinder
 //! need. All of these are target-neutral: an architecture is an implementation of [`isa::Isa`].
 
-mod allocate;
-mod arm64;
+pub(crate) mod allocate;
 mod checker;
-mod code;
-mod emit;
-mod frame;
-mod isa;
+pub(crate) mod code;
+pub(crate) mod emit;
+pub(crate) mod frame;
+pub(crate) mod isa;
 mod listing;
-mod output;
-mod registers;
-mod runtime;
-mod select;
-#[cfg(test)]
-mod tests;
-mod x64;
+pub(crate) mod output;
+pub(crate) mod registers;
+pub(crate) mod runtime;
+pub(crate) mod select;
 
 use jit_ee::{CompiledCode, JitInfo};
 
@@ -28,7 +24,6 @@ pub use runtime::{EntryPoint, Runtime};
 use crate::error::Result;
 use crate::ir::Function;
 use crate::session::Session;
-use crate::target::Architecture;
 use isa::Isa;
 
 /// Produces the method's code and hands it to the runtime. If it fails, the runtime has been handed nothing.
@@ -38,14 +33,15 @@ pub fn compile(function: &mut Function, session: &mut Session, info: JitInfo) ->
 
 /// Produces the code of a function whose blocks are laid out.
 pub fn generate(function: &mut Function, session: &mut Session, runtime: &dyn Runtime) -> Result<Output> {
-    match session.target.architecture {
-        Architecture::X64 => generate_for::<x64::X64>(function, session, runtime),
-        Architecture::Arm64 => generate_for::<arm64::Arm64>(function, session, runtime),
-    }
+    (session.target.architecture.describe().generate)(function, session, runtime)
 }
 
 #[inline(never)]
-fn generate_for<T: Isa>(function: &mut Function, session: &mut Session, runtime: &dyn Runtime) -> Result<Output> {
+pub(crate) fn generate_for<T: Isa>(
+    function: &mut Function,
+    session: &mut Session,
+    runtime: &dyn Runtime,
+) -> Result<Output> {
     if session.optimize && session.options.enable.tail_calls {
         select::choose_tail_calls(function);
     }

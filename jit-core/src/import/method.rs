@@ -17,7 +17,7 @@ use crate::ir::{
     Base, CallFlags, ContextKind, Exit, Flags, GenericContext, Handler, HandlerKind, Inst, Layout, Local, LocalFlags,
     Location, Op, Place, Region, RegionKind, Type, Value,
 };
-use crate::target::abi::{self, Assigner, MOST_PIECES, StructPassing};
+use crate::isa::abi::{self, Assigner, MOST_PIECES, StructPassing};
 
 /// The usage of a variable that the IL cannot name.
 pub const HIDDEN: Usage =

@@ -1,15 +1,14 @@
 //! The runtime's types and signatures, as the IR sees them.
 
-use jit_ee::{ArgList, BuiltinClass, ClassFlags, ClassHandle, CorInfoType, GcKind, LayoutResult, SigInfo, SysVClass};
+use jit_ee::{ArgList, BuiltinClass, ClassFlags, ClassHandle, CorInfoType, GcKind, LayoutResult, SigInfo};
 use smallvec::SmallVec;
 
 use super::Importer;
 use super::stack::Known;
 use crate::error::{Error, Result};
 use crate::ir::{Layout, LayoutId, LayoutNode, Type, define_index};
+use crate::isa::abi::Pieces;
 use crate::simd::Lane;
-use crate::target::abi::{self, Piece, Pieces};
-use crate::target::{Architecture, Features};
 
 define_index!(StructId, "struct");
 
@@ -19,7 +18,6 @@ const MOST_LAYOUT_NODES: usize = 256;
 const USUAL_LAYOUT_NODES: usize = 16;
 /// Frames and offsets are 32-bit; the runtime's own limit on a struct is lower.
 const LARGEST_STRUCT: u32 = 1 << 28;
-const X64_LARGEST_IN_REGISTERS: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ty {
@@ -141,7 +139,8 @@ impl Importer<'_, '_, '_> {
         }
         let has_references = flags.intersects(ClassFlags::CONTAINS_GC_PTR | ClassFlags::BYREF_LIKE);
         let vector = if flags.contains(ClassFlags::INTRINSIC_TYPE) { self.classify_vector(class, size)? } else { None };
-        let needs_fields = self.session.optimize || self.session.target.architecture == Architecture::Arm64;
+        let needs_fields =
+            self.session.optimize || self.session.target.architecture.describe().convention.classifies_by_fields;
         Ok(Layout {
             size,
             gc_slots: if has_references { self.gc_slots(class, size) } else { Vec::new() },
@@ -209,12 +208,7 @@ impl Importer<'_, '_, '_> {
     /// The type of the value that holds an intrinsic vector struct, if the target has such registers.
     fn classify_vector(&self, class: ClassHandle, size: u32) -> Result<Option<Type>> {
         let (name, target) = (self.runtime.get_class_name_from_metadata(class), self.session.target);
-        let ty = Type::vector_of_size(size).filter(|ty| match ty {
-            Type::V64 => target.architecture == Architecture::Arm64,
-            Type::V256 => target.has(Features::AVX2),
-            Type::V512 => target.has(Features::AVX512),
-            _ => true,
-        });
+        let ty = Type::vector_of_size(size).filter(|&ty| target.has_vector(ty));
         match (name.namespace, name.name) {
             ("System.Runtime.Intrinsics", "Vector64`1" | "Vector128`1" | "Vector256`1" | "Vector512`1") => Ok(ty),
             ("System.Numerics", "Vector`1") => {
@@ -248,29 +242,9 @@ impl Importer<'_, '_, '_> {
         if let Some(pieces) = &self.structs[ty].pieces {
             return pieces.clone();
         }
-        let pieces = match self.session.target.architecture {
-            Architecture::X64 => self.system_v_pieces(ty),
-            Architecture::Arm64 => abi::arm64_pieces(self.layout(ty)),
-        };
+        let classify = self.session.target.architecture.describe().convention.pieces;
+        let pieces = classify(self.runtime, self.structs[ty].class, self.layout(ty));
         self.structs[ty].pieces.insert(pieces).clone()
-    }
-
-    fn system_v_pieces(&self, ty: StructId) -> Pieces {
-        let layout = self.layout(ty);
-        let descriptor =
-            (layout.size <= X64_LARGEST_IN_REGISTERS).then(|| self.runtime.get_sysv_descriptor(self.structs[ty].class));
-        let Some(descriptor) = descriptor.flatten().filter(|descriptor| descriptor.passed_in_registers.get()) else {
-            return Pieces::new();
-        };
-        let piece = |index: usize| {
-            let offset = u32::from(descriptor.offsets[index]);
-            let size = (layout.size - offset).min(Type::POINTER_SIZE);
-            match descriptor.classes[index] {
-                SysVClass::SSE => Piece { offset, size, ty: if size <= 4 { Type::F32 } else { Type::F64 } },
-                _ => Piece::integer(layout, offset, size),
-            }
-        };
-        (0..descriptor.count.into()).map(piece).collect()
     }
 
     /// The arguments or locals that a signature lists.

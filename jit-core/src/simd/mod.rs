@@ -4,15 +4,13 @@
 //! importer finds rows by name; the portable vector operations find them by [`Meaning`], which also drives folding;
 //! and the back end encodes them by their category. In the IR every one is an [`Op::Intrinsic`](crate::ir::Op).
 
-pub mod arm64;
 mod fold;
 mod portable;
-pub mod x64;
 
 pub use self::fold::simplify;
 pub use self::portable::Vectors;
 use crate::ir::{Type, Value};
-use crate::target::{Architecture, Features, Target};
+use crate::isa::{Architecture, Category, Features, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {
@@ -176,13 +174,6 @@ bitflags::bitflags! {
 /// The instruction for one lane type, in its architecture's own packing. Zero is none.
 pub type Code = u32;
 
-/// How the operands go into the instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Category {
-    X64(x64::Form),
-    Arm64(arm64::Recipe),
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
     /// The [`InstructionSet::family`] of each class that has the method.
@@ -222,11 +213,7 @@ impl Row {
 
     /// How many results it has, if that is more than one.
     pub fn several_results(&self) -> Option<usize> {
-        match self.category {
-            _ if self.flags.contains(RowFlags::TWO_RESULTS) => Some(2),
-            Category::Arm64(recipe) if recipe.tuple > 0 => Some(recipe.tuple.into()),
-            _ => None,
-        }
+        if self.flags.contains(RowFlags::TWO_RESULTS) { Some(2) } else { self.category.tuple_results() }
     }
 
     pub fn has_immediate(&self) -> bool {
@@ -258,10 +245,7 @@ pub struct Table {
 }
 
 pub fn table(architecture: Architecture) -> &'static Table {
-    match architecture {
-        Architecture::X64 => &x64::TABLE,
-        Architecture::Arm64 => &arm64::TABLE,
-    }
+    architecture.describe().intrinsics
 }
 
 /// The IR's one node for all intrinsics.

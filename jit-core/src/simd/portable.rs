@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Intrinsic, Lane, Meaning, Row, RowFlags, table};
 use crate::ir::{BinaryOp, Builder, Cond, Flags, Function, Inst, Op, Type, Value};
-use crate::target::Target;
+use crate::isa::Target;
 
 /// Builds operations on vectors of one size and lane type.
 pub struct Vectors<'b, 'f> {

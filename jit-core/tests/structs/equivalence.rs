@@ -1,10 +1,10 @@
 //! The struct passes must not change what random IR does, in any mode and with any option off.
 
 use jit_core::ir::{self, Function};
+use jit_core::isa::{Target, TargetName};
 use jit_core::options::Options;
 use jit_core::passes::{addresses, copies, promotion, zeroing};
 use jit_core::session::Session;
-use jit_core::target::{Target, TargetName};
 
 use crate::{generator, interpreter};
 

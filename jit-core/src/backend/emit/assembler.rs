@@ -13,7 +13,7 @@ use crate::backend::output::{Relocation, RelocationTarget};
 use crate::backend::registers::Reg;
 use crate::backend::runtime::Runtime;
 use crate::ir::{Table, Type};
-use crate::target::Target;
+use crate::isa::Target;
 
 pub(super) const UNBOUND: u32 = u32::MAX;
 /// A jump table holds offsets from the start of the method.

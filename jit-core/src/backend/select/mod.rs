@@ -17,8 +17,8 @@ use super::runtime::{EntryPoint, Runtime};
 use crate::analysis::BitSet;
 use crate::error::Result;
 use crate::ir::{BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Table, Type, Value};
+use crate::isa::Target;
 use crate::session::Session;
-use crate::target::Target;
 use values::THROW_HELPERS;
 use writing::Pending;
 

@@ -10,7 +10,7 @@ use crate::import::types::{Signature, StructId, Ty};
 use crate::ir::{
     Argument, Base, Call, CallFlags, Callee, Flags, Local, Location, Op, Place, Role, Shortcut, Type, Value,
 };
-use crate::target::abi::{Assigner, MOST_PIECES, StructPassing};
+use crate::isa::abi::{Assigner, MOST_PIECES, StructPassing};
 
 /// A call whose arguments are being added.
 struct Outgoing {

@@ -19,7 +19,6 @@ use super::stack::{Item, Known};
 use super::types::{Signature, Ty};
 use crate::error::{Error, Result};
 use crate::ir::{Call, CallFlags, Callee, Type, Value};
-use crate::target::Architecture;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallOpcode {
@@ -142,12 +141,12 @@ impl<'a> Importer<'_, 'a, '_> {
         self.emit_call(Call::new(callee, flags), &signature, context, target.as_slice())
     }
 
-    /// The x64 framework does not mark the intrinsics of another architecture.
+    /// A framework does not mark the intrinsics of another architecture.
     #[inline]
     fn may_be_intrinsic(&self, site: &CallSite) -> bool {
         site.info.method_flags.contains(MethodFlags::INTRINSIC)
             || site.info.class_flags.contains(ClassFlags::ARRAY)
-            || self.session.target.architecture != Architecture::X64 && !site.info.sig.has_this()
+            || self.session.target.is_cross() && !site.info.sig.has_this()
     }
 
     #[inline(never)]

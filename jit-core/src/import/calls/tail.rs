@@ -9,7 +9,6 @@ use crate::import::Importer;
 use crate::import::stack::Item;
 use crate::import::types::{Signature, Ty};
 use crate::ir::{Base, Call, CallFlags, Callee, Exit, LocalFlags, Place, Region, Type, Value};
-use crate::target::Architecture;
 
 // What the runtime is told about a call that needs its help, and what it answers.
 const IS_CALLVIRT: u32 = 1;
@@ -99,10 +98,8 @@ impl Importer<'_, '_, '_> {
         let is_byref = matches!(this, Some(Item::Value(this, _)) if self.type_of(this) != Type::Ref);
         let is_virtual = site.is_some_and(|site| site.opcode == CallOpcode::Virtual);
         let flags = if is_virtual { IS_CALLVIRT } else { 0 } | if is_byref { THIS_IS_BYREF } else { 0 };
-        let is_possible = self.session.target.architecture == Architecture::X64;
-        let helpers = is_possible.then(|| self.runtime.get_tail_call_helpers(site.map(|site| &site.token), sig, flags));
-        let helpers =
-            helpers.flatten().ok_or(Error::Declined("an explicit tail call with arguments on arm64's stack"))?;
+        let helpers = self.runtime.get_tail_call_helpers(site.map(|site| &site.token), sig, flags);
+        let helpers = helpers.ok_or(Error::Declined("an explicit tail call that the runtime has no helpers for"))?;
         if helpers.flags & STORES_TARGET != 0 {
             let target = target(self)?;
             self.push(target);
@@ -111,10 +108,9 @@ impl Importer<'_, '_, '_> {
         let result = std::mem::replace(&mut signature.result, Ty::VOID);
         self.emit_call(Call::new(Callee::Method(helpers.store_args), CallFlags::empty()), &signature, context, &[])?;
 
-        // The return address lies just below the stack arguments.
-        let arguments = self.function.new_local(Type::I64, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
-        self.function.locals[arguments].incoming = Some(0);
-        let return_slot = self.function.local_address(arguments, -(Type::POINTER_SIZE as i32));
+        let slot = self.function.new_local(Type::I64, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
+        self.function.locals[slot].incoming = Some(crate::isa::abi::RETURN_ADDRESS_SLOT);
+        let return_slot = self.function.local_address(slot, 0);
         let call_target =
             self.constant_lookup(self.runtime.get_function_fixed_entry_point(helpers.call_target, false))?;
         let buffer = (result != Ty::VOID).then(|| self.addressable_temporary(result));

@@ -9,16 +9,15 @@ use crate::import::calls::CallSite;
 use crate::import::types::{Ty, primitive};
 use crate::ir::{BinaryOp, Conversion, Type, UnaryOp, Value};
 use crate::simd::{Lane, Vectors};
-use crate::target::{Architecture, Features};
 
-/// One-argument methods that are one operation, and what x64 needs for it.
-const FLOAT_OPERATIONS: &[(&str, UnaryOp, Features)] = &[
-    ("Abs", UnaryOp::Abs, Features::empty()),
-    ("Sqrt", UnaryOp::Sqrt, Features::empty()),
-    ("Floor", UnaryOp::Floor, Features::SSE42),
-    ("Ceiling", UnaryOp::Ceiling, Features::SSE42),
-    ("Round", UnaryOp::Round, Features::SSE42),
-    ("Truncate", UnaryOp::Truncate, Features::SSE42),
+/// One-argument methods that are one operation.
+const FLOAT_OPERATIONS: &[(&str, UnaryOp)] = &[
+    ("Abs", UnaryOp::Abs),
+    ("Sqrt", UnaryOp::Sqrt),
+    ("Floor", UnaryOp::Floor),
+    ("Ceiling", UnaryOp::Ceiling),
+    ("Round", UnaryOp::Round),
+    ("Truncate", UnaryOp::Truncate),
 ];
 
 /// Methods that are a row of the target's intrinsics, if it has one of this name.
@@ -29,23 +28,17 @@ const FIRST_LANE_OPERATIONS: &[(&str, &str)] = &[
     ("ReciprocalSqrtEstimate", "ReciprocalSqrtScalar"),
 ];
 
-const BIT_OPERATIONS: &[(&str, UnaryOp, Features)] = &[
-    ("PopCount", UnaryOp::PopCount, Features::SSE42),
-    ("LeadingZeroCount", UnaryOp::LeadingZeros, Features::AVX2),
-    ("TrailingZeroCount", UnaryOp::TrailingZeros, Features::AVX2),
-    ("ReverseEndianness", UnaryOp::ByteSwap, Features::empty()),
+const BIT_OPERATIONS: &[(&str, UnaryOp)] = &[
+    ("PopCount", UnaryOp::PopCount),
+    ("LeadingZeroCount", UnaryOp::LeadingZeros),
+    ("TrailingZeroCount", UnaryOp::TrailingZeros),
+    ("ReverseEndianness", UnaryOp::ByteSwap),
 ];
 
 impl Importer<'_, '_, '_> {
-    fn supported_operation(
-        &self,
-        table: &[(&str, UnaryOp, Features)],
-        method: &str,
-        site: &CallSite,
-    ) -> Option<UnaryOp> {
-        let target = self.session.target;
-        let &(_, op, needs) = table.iter().find(|row| row.0 == method && site.argument_count() == 1)?;
-        (target.architecture == Architecture::Arm64 || target.has(needs)).then_some(op)
+    fn supported_operation(&self, table: &[(&str, UnaryOp)], method: &str, site: &CallSite) -> Option<UnaryOp> {
+        let &(_, op) = table.iter().find(|row| row.0 == method && site.argument_count() == 1)?;
+        self.session.target.has_operation(op).then_some(op)
     }
 
     fn first_parameter(&self, site: &CallSite) -> Option<Type> {

@@ -11,7 +11,6 @@ use crate::import::calls::CallSite;
 use crate::import::types::{StructId, Ty};
 use crate::ir::{Cond, Place, Type, Value};
 use crate::simd::{Lane, Meaning, Vectors};
-use crate::target::{Architecture, Features};
 
 /// A parameter or the result of an intrinsic.
 #[derive(Clone, Copy)]
@@ -154,19 +153,18 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn expand_vector(&mut self, class: &str, method: &str, site: &CallSite) -> Expanded {
-        let mut target = self.session.target;
-        // Predicates serve `Vector<T>`. Code for vectors of a fixed size is written with AdvSimd's costs in mind.
-        if !matches!(class, "Vector" | "Vector`1") {
-            target.features -= Features::SVE;
-        }
-        if target.architecture == Architecture::X64 && !target.has(Features::AVX2) {
+        let target = match class {
+            "Vector" | "Vector`1" => self.session.target,
+            _ => self.session.target.for_fixed_size_vectors(),
+        };
+        if !target.has_simd() {
             return Ok(false);
         }
         if method == "get_IsHardwareAccelerated" {
             let accelerated = match class {
-                "Vector64" => target.architecture == Architecture::Arm64,
-                "Vector256" => target.has(Features::AVX2),
-                "Vector512" => target.has(Features::AVX512),
+                "Vector64" => target.has_vector(Type::V64),
+                "Vector256" => target.has_vector(Type::V256),
+                "Vector512" => target.has_vector(Type::V512),
                 _ => true,
             };
             return self.answer(0, accelerated.into());

@@ -5,9 +5,9 @@ use crate::ir::{
     HandlerKind, Inst, Local, LocalFlags, Location, Op, Place, Region, RegionData, RegionKind, Role, Throw, Type,
     Value, verify,
 };
+use crate::isa::{Target, TargetName};
 use crate::options::Options;
 use crate::session::Session;
-use crate::target::{Target, TargetName};
 
 pub type Pass = fn(&mut Function, &mut Session);
 

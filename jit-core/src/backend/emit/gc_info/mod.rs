@@ -264,9 +264,7 @@ impl Encoder<'_> {
 mod tests {
     use super::*;
     use crate::backend::frame::FrameShape;
-    use crate::backend::isa::Isa;
     use crate::backend::registers::{Class, Reg, RegSet};
-    use crate::backend::x64::X64;
     use crate::ir::Type;
 
     /// The expected bytes are those of a method whose four references .NET 10.0.12 was seen to update.
@@ -274,7 +272,13 @@ mod tests {
     fn a_safepoint_is_encoded_as_the_runtime_reads_it() {
         let slot = |offset, interior| GcSlot { offset, interior, pinned: false };
         let frame = Frame {
-            shape: FrameShape { saved: RegSet::EMPTY, size: 32, frame_pointer: Some(48), incoming: 64 },
+            shape: FrameShape {
+                saved: RegSet::EMPTY,
+                size: 32,
+                frame_pointer: Some(48),
+                incoming: 64,
+                return_address: 56,
+            },
             needs: Default::default(),
             locals: Default::default(),
             slots: Default::default(),
@@ -291,7 +295,7 @@ mod tests {
         tracker.returned(107);
         let function = &Function::new(0);
         let encoder = Encoder {
-            format: &X64::GC_FORMAT,
+            format: &GcFormat { code_shift: 0, safepoint_count_base: 2, frame_register_base: 3, register_base: 3 },
             function,
             frame: &frame,
             tracker: &tracker,

@@ -4,7 +4,7 @@
 
 use super::lanes::{comes_from_lane, goes_into_lane};
 use crate::ir::{BinaryOp, Builder, Conversion, Type, Value};
-use crate::target::Target;
+use crate::isa::Target;
 
 /// `size` bytes at offset `from` of a value, bound for offset `to` of another.
 #[derive(Clone, Copy)]

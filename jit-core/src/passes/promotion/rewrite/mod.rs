@@ -16,8 +16,8 @@ use super::uses::{CandidateId, Field, Use, Uses, overlapping};
 use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::ByteSet;
 use crate::ir::{Block, Builder, Flags, Function, Inst, Local, LocalFlags, Op, Place, Region, Table, Type, Value};
+use crate::isa::Target;
 use crate::session::{Counter, Session};
-use crate::target::Target;
 
 /// Which home has the field's value.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,0 +1,235 @@
+//! The portable operations that take several of x64's rows, or a row with a computed immediate.
+
+use crate::ir::{Type, Value};
+use crate::isa::Features;
+use crate::simd::{Lane, Meaning, Vectors};
+
+/// The bytes within which most of AVX's shuffles and packs stay.
+const BLOCK: usize = 16;
+/// A `pshufb` index that gives zero.
+const NO_BYTE: u64 = 0x80;
+/// Puts the quadwords 0, 2, 1, 3 in order after a pack of 256 bits.
+const INTERLEAVE_QUADWORDS: u8 = 0xD8;
+const EVEN_DWORDS_OF_BOTH: u8 = 0x88;
+const SWAP_BLOCKS: u8 = 1;
+
+/// `None` leaves the operation to a row of its own.
+pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
+    use Meaning::*;
+    let (a, size, lane) = (*args.first()?, v.size, v.lane);
+    let (extract, insert) = if size == Type::V512 {
+        ("ExtractVector256", "InsertVector256")
+    } else {
+        ("ExtractVector128", "InsertVector128")
+    };
+    match meaning {
+        Broadcast => broadcast(v, a),
+        GetLane => get_lane(v, a, immediate),
+        SetLane => set_lane(v, a, args[1], immediate),
+        UpperHalf if size > Type::V128 => match v.function().as_vector(a) {
+            Some(bytes) => {
+                let half = v.halved()?.size;
+                Some(v.function().vector_of_lanes(half, Lane::U8, |index| bytes[half.size() as usize + index].into()))
+            }
+            None => v.halved().map(|half| half.size).and_then(|half| v.named(extract, "vi", args, 1, half)),
+        },
+        WithUpperHalf if size > Type::V128 => match (v.function().as_vector(a), v.function().as_vector(args[1])) {
+            (Some(lower), Some(upper)) => {
+                let half = size.size() as usize / 2;
+                let byte = |index: usize| if index < half { lower[index] } else { upper[index - half] };
+                Some(v.function().vector_of_lanes(size, Lane::U8, |index| byte(index).into()))
+            }
+            _ => v.named(insert, "vvi", args, 1, size),
+        },
+        Select if is_comparison(v, a) && !v.target.has(Features::AVX512) => {
+            v.with_lane(Lane::U8).named("BlendVariable", "vvv", &[args[2], args[1], a], 0, size)
+        }
+        SignBits | AllSet | AnySet => sign_bits(v, meaning, a),
+        ShiftLeft | UnsignedShiftRight if lane.size() == 1 => {
+            let shifted = v.with_lane(Lane::U16).row(meaning, args, immediate)?;
+            let kept = v.splat(if meaning == ShiftLeft { 0xFF << immediate } else { 0xFF >> immediate });
+            v.op(And, &[shifted, kept])
+        }
+        ShiftRight if lane.size() == 1 || (lane.size() == 8 && !v.target.has(Features::AVX512)) => {
+            // Extends the sign that a logical shift moved down.
+            let shifted = v.op_at(UnsignedShiftRight, args, immediate)?;
+            let sign = v.splat(1 << (lane.size() * 8 - 1 - u32::from(immediate)));
+            v.op(Xor, &[shifted, sign]).and_then(|flipped| v.op(Sub, &[flipped, sign]))
+        }
+        ShiftLeftBy => shift_by(v, "ShiftLeftLogical", args),
+        ShiftRightBy => shift_by(v, "ShiftRightArithmetic", args),
+        UnsignedShiftRightBy => shift_by(v, "ShiftRightLogical", args),
+        Mul if lane.size() == 8 && !lane.is_float() && !v.target.has(Features::AVX512) => {
+            multiply_quadwords(v, a, args[1])
+        }
+        WidenUpper if size == Type::V128 => {
+            let upper = v.with_lane(Lane::U64).named("UnpackHigh", "vv", &[a, a], 0, size)?;
+            v.row(WidenLower, &[upper], 0)
+        }
+        WidenUpper => v.op(UpperHalf, args).and_then(|upper| v.row(WidenLower, &[upper], 0)),
+        Narrow if size != Type::V512 => narrow(v, a, args[1]),
+        ToInteger if lane == Lane::F32 => {
+            // The instruction gives the lowest integer for NaN and for all that is out of range.
+            let (native, limit) = (v.row(ToIntegerNative, args, 0)?, v.splat((-(i32::MIN as f32)).to_bits().into()));
+            let (too_high, ordered) = (v.op(GreaterOrEqual, &[a, limit])?, v.op(Equal, &[a, a])?);
+            v.op(Xor, &[native, too_high]).and_then(|saturated| v.op(And, &[saturated, ordered]))
+        }
+        ShuffleBytesNative if size == Type::V128 => shuffle_in_blocks(v, a, args[1]),
+        ShuffleBytes => shuffle_bytes(v, a, args[1]),
+        _ => None,
+    }
+}
+
+fn is_comparison(v: &mut Vectors, value: Value) -> bool {
+    let meaning = v.function()[value].intrinsic().and_then(|intrinsic| intrinsic.meaning());
+    matches!(meaning, Some(Meaning::Equal | Meaning::Greater | Meaning::GreaterOrEqual))
+}
+
+fn broadcast(v: &mut Vectors, scalar: Value) -> Option<Value> {
+    if let Some(bits) = v.function().scalar_bits(scalar) {
+        return Some(v.splat(bits));
+    }
+    let first = v.shaped(Type::V128, v.lane).op(Meaning::FromScalar, &[scalar])?;
+    let name = if v.size == Type::V512 { "BroadcastScalarToVector512" } else { "BroadcastScalarToVector256" };
+    v.named(name, "v", &[first], 0, v.size)
+}
+
+/// The half of a wide vector that holds a lane, and the lane's index in it.
+fn half_with_lane(v: &mut Vectors, vector: Value, index: u8) -> Option<(Value, u8)> {
+    let lanes = v.count() as u8 / 2;
+    Some((if index < lanes { v.lower_half(vector)? } else { v.op(Meaning::UpperHalf, &[vector])? }, index % lanes))
+}
+
+fn get_lane(v: &mut Vectors, vector: Value, index: u8) -> Option<Value> {
+    let ty = v.lane.ty();
+    match v.lane {
+        _ if v.size > Type::V128 => {
+            let (half, index) = half_with_lane(v, vector, index)?;
+            v.halved()?.lane_of(half, index.into())
+        }
+        Lane::F32 | Lane::F64 if index == 0 => v.reinterpret(vector, ty),
+        Lane::I8 | Lane::I16 => {
+            let bits = v.with_lane(Lane::integer(ty.size(), false)).row(Meaning::GetLane, &[vector], index)?;
+            Some(v.builder.normalize(ty, bits))
+        }
+        _ if index == 0 && v.builder.function.as_vector(vector).is_none() => {
+            v.named("ConvertToUInt64", "v", &[vector], 0, ty)
+        }
+        _ => None,
+    }
+}
+
+fn set_lane(v: &mut Vectors, vector: Value, scalar: Value, index: u8) -> Option<Value> {
+    const INSERTPS_LANE_SHIFT: u8 = 4;
+    let size = v.size;
+    match v.lane {
+        _ if size > Type::V128 => {
+            let (half, within) = half_with_lane(v, vector, index)?;
+            let changed = v.halved()?.op_at(Meaning::SetLane, &[half, scalar], within)?;
+            let insert = if size == Type::V512 { "InsertVector256" } else { "InsertVector128" };
+            v.named(insert, "vvi", &[vector, changed], (index != within).into(), size)
+        }
+        Lane::F32 => v.named("Insert", "vvi", &[vector, scalar], index << INSERTPS_LANE_SHIFT, size),
+        Lane::F64 => v.named(if index == 0 { "MoveScalar" } else { "UnpackLow" }, "vv", &[vector, scalar], 0, size),
+        _ => None,
+    }
+}
+
+fn sign_bits(v: &mut Vectors, meaning: Meaning, vector: Value) -> Option<Value> {
+    let from_mask = v.size == Type::V512 || v.function().as_meaning(vector, Meaning::MaskToVector).is_some();
+    let (bits, lanes) = if from_mask {
+        let mask = v.row(Meaning::VectorToMask, &[vector], 0)?;
+        (v.shaped(Type::V128, v.lane).row(Meaning::MaskBits, &[mask], 0)?, v.count())
+    } else if meaning != Meaning::SignBits {
+        (v.with_lane(Lane::U8).row(Meaning::SignBits, &[vector], 0)?, v.size.size() as usize)
+    } else if v.lane.size() == 2 {
+        let halves = if v.size == Type::V128 {
+            [vector, v.splat(0)]
+        } else {
+            [v.lower_half(vector)?, v.op(Meaning::UpperHalf, &[vector])?]
+        };
+        let bytes = v.shaped(Type::V128, Lane::I16).named("PackSignedSaturate", "vv", &halves, 0, Type::V128)?;
+        return v.shaped(Type::V128, Lane::U8).row(Meaning::SignBits, &[bytes], 0);
+    } else {
+        return None;
+    };
+    Some(if meaning == Meaning::SignBits { bits } else { v.test_bits(meaning, bits, lanes) })
+}
+
+fn shift_by(v: &mut Vectors, name: &str, args: &[Value]) -> Option<Value> {
+    let count = v.shaped(Type::V128, Lane::I32).row(Meaning::FromScalar, &args[1..], 0)?;
+    v.named(name, "vv", &[args[0], count], 0, v.size)
+}
+
+/// From the three products of 32-bit halves that reach the low 64 bits.
+fn multiply_quadwords(v: &mut Vectors, a: Value, b: Value) -> Option<Value> {
+    let size = v.size;
+    let (a_high, b_high) =
+        (v.op_at(Meaning::UnsignedShiftRight, &[a], 32)?, v.op_at(Meaning::UnsignedShiftRight, &[b], 32)?);
+    let mut product = |x, y| v.with_lane(Lane::U32).named("Multiply", "vv", &[x, y], 0, size);
+    let (low, crossed) = (product(a, b)?, [product(a_high, b)?, product(a, b_high)?]);
+    let middle = v.op(Meaning::Add, &crossed)?;
+    let middle = v.op_at(Meaning::ShiftLeft, &[middle], 32)?;
+    v.op(Meaning::Add, &[low, middle])
+}
+
+fn narrow(v: &mut Vectors, lower: Value, upper: Value) -> Option<Value> {
+    let (size, lane) = (v.size, v.lane);
+    if lane == Lane::F64 {
+        let mut singles = |doubles| v.named("ConvertToVector128Single", "v", &[doubles], 0, Type::V128);
+        let halves = [singles(lower)?, singles(upper)?];
+        return if size == Type::V128 {
+            v.named("UnpackLow", "vv", &halves, 0, size)
+        } else {
+            v.join_halves(halves[0], halves[1])
+        };
+    }
+    let packed = if lane.size() == 8 {
+        v.with_lane(Lane::F32).named("Shuffle", "vvi", &[lower, upper], EVEN_DWORDS_OF_BOTH, size)?
+    } else {
+        let low_half = v.splat((1 << (lane.size() * 4)) - 1);
+        let cut = [v.op(Meaning::And, &[lower, low_half])?, v.op(Meaning::And, &[upper, low_half])?];
+        v.named("PackUnsignedSaturate", "vv", &cut, 0, size)?
+    };
+    if size == Type::V128 {
+        Some(packed)
+    } else {
+        v.with_lane(Lane::U64).named("Permute4x64", "vi", &[packed], INTERLEAVE_QUADWORDS, size)
+    }
+}
+
+fn shuffle_in_blocks(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Value> {
+    let size = v.size;
+    v.with_lane(Lane::U8).named("Shuffle", "vv", &[bytes, indices], 0, size)
+}
+
+fn shuffle_bytes(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Value> {
+    let (size, mut v) = (v.size, v.with_lane(Lane::U8));
+    let Some(wanted) = v.function().as_vector(indices) else {
+        // Saturation sets the top bit of exactly the indices that are out of range.
+        let bias = (size == Type::V128).then(|| v.splat(NO_BYTE - BLOCK as u64))?;
+        return v
+            .op(Meaning::AddSaturate, &[indices, bias])
+            .and_then(|indices| shuffle_in_blocks(&mut v, bytes, indices));
+    };
+    let count = (size != Type::V512).then_some(size.size() as usize)?;
+    let crosses = |index: usize| usize::from(wanted[index]) / BLOCK != index / BLOCK;
+    let in_range = |index: usize| usize::from(wanted[index]) < count;
+    let pick = |v: &mut Vectors, source: Value, crossing: bool| {
+        let control = |index| {
+            if in_range(index) && crosses(index) == crossing {
+                u64::from(wanted[index]) % BLOCK as u64
+            } else {
+                NO_BYTE
+            }
+        };
+        let control = v.function().vector_of_lanes(size, Lane::U8, control);
+        shuffle_in_blocks(v, source, control)
+    };
+    let near = pick(&mut v, bytes, false)?;
+    if !(0..count).any(|index| in_range(index) && crosses(index)) {
+        return Some(near);
+    }
+    let swapped = v.named("Permute2x128", "vvi", &[bytes, bytes], SWAP_BLOCKS, size)?;
+    pick(&mut v, swapped, true).and_then(|far| v.op(Meaning::Or, &[near, far]))
+}

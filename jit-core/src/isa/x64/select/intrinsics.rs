@@ -1,0 +1,181 @@
+//! Selects an intrinsic by its row's form.
+
+use smallvec::SmallVec;
+
+use super::{Source, X64};
+use crate::backend::code::{Address, Base, Demands, Operand, Traits, VReg};
+use crate::backend::select::Selector;
+use crate::ir::{self, Cond, Type, Value};
+use crate::isa::Category;
+use crate::isa::x64::intrinsics::{FlagTest, Form};
+use crate::isa::x64::op::{Cc, Op, field};
+use crate::isa::x64::opcodes::{self, Map, Opcode, Prefix};
+use crate::isa::x64::registers::{RAX, RDX};
+use crate::simd::{Intrinsic, RowFlags};
+
+fn form_of(intrinsic: Intrinsic) -> Form {
+    match intrinsic.row().category {
+        Category::X64(form) => form,
+        Category::Arm64(_) => unreachable!("an arm64 row is selected for x64"),
+    }
+}
+
+/// The instruction for an intrinsic, of which some general register is 64 bits wide or none.
+pub fn opcode_of(intrinsic: Intrinsic, wide: bool) -> Opcode {
+    use opcodes::Form as F;
+    let (code, form) = (crate::isa::x64::intrinsics::opcodes::Opcode(intrinsic.code()), form_of(intrinsic));
+    let prefix = [Prefix::None, Prefix::P66, Prefix::F3, Prefix::F2][usize::from(code.prefix())];
+    let map = [Map::One, Map::M0F, Map::M0F38, Map::M0F3A][usize::from(code.map())];
+    let mut opcode = Opcode::new(prefix, map, code.byte());
+    // How EVEX scales a short offset depends on how much of the vector is in memory, which the table does not say.
+    let is_partial_access = intrinsic.size != Type::V512 && intrinsic.row().operands.bytes().any(|kind| kind == b'p');
+    let is_legacy = matches!(form, Form::Bare | Form::Checksum | Form::WideDivide);
+    opcode.form.set(F::NEEDS_VEX, !is_legacy);
+    opcode.form.set(F::NEEDS_EVEX, code.is_evex_only());
+    opcode.form.set(F::NO_EVEX, code.is_vex_only() || (is_partial_access && !code.is_evex_only()));
+    opcode.form.set(F::W, code.sets_w(false, wide));
+    opcode.form.set(F::EVEX_W, code.sets_w(true, wide));
+    opcode.form.set(F::BARE, form == Form::Bare && map == Map::One);
+    opcode.form.set(F::BYTE_RM, form == Form::Checksum && intrinsic.lane.size() == 1);
+    opcode.form.set(F::WORD, form == Form::Checksum && intrinsic.lane.size() == 2);
+    opcode.digit = matches!(form, Form::Extended | Form::Bare | Form::WideDivide).then(|| code.extension());
+    opcode.immediate_bytes = (intrinsic.row().has_immediate() || form == Form::BlendByVector).into();
+    if code.is_scalar() { opcode } else { opcode.over(intrinsic.size) }
+}
+
+impl Selector<'_, X64> {
+    /// The operands in the instruction's order, and the instruction.
+    fn describe(&self, value: Value, intrinsic: Intrinsic) -> (SmallVec<[Value; 3]>, Opcode) {
+        let (mut args, flags) = (SmallVec::from_slice(self.function.args(value)), intrinsic.row().flags);
+        let saves_load =
+            || self.is_vector_in_memory(args[0], intrinsic) && !self.is_vector_in_memory(args[1], intrinsic);
+        if flags.contains(RowFlags::SWAPPED) || (flags.contains(RowFlags::COMMUTATIVE) && saves_load()) {
+            args.reverse();
+        }
+        let wide = match form_of(intrinsic) {
+            Form::Checksum => intrinsic.lane.size() == 8,
+            _ => args.iter().chain([&value]).any(|&operand| self.function[operand].ty == Type::I64),
+        };
+        (args, opcode_of(intrinsic, wide))
+    }
+
+    fn is_vector_in_memory(&self, value: Value, intrinsic: Intrinsic) -> bool {
+        let is_whole = !crate::isa::x64::intrinsics::opcodes::Opcode(intrinsic.code()).is_scalar()
+            && self.function[value].ty == intrinsic.size;
+        let is_literal = self.function.as_vector(value).is_some_and(|bytes| bytes != [0; 64]);
+        is_whole && (is_literal || self.foldable_load(value).is_some())
+    }
+
+    fn vector_source(&mut self, value: Value, intrinsic: Intrinsic) -> Source {
+        match self.function[value].op {
+            _ if !self.is_vector_in_memory(value, intrinsic) => Source::Register(self.reg(value)),
+            ir::Op::Vector(_) => Source::Memory(Address::new(Base::Literal(self.reg(value)), 0)),
+            _ => Source::Memory(self.fold_load(value)),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn select_intrinsic(&mut self, value: Value, intrinsic: Intrinsic) {
+        use field::{IS4, MASK, REG, RM, VVVV};
+        self.code.needs.wide_vectors |= intrinsic.size > Type::V128;
+        // The fields of the operands before the last, and of the last and of the result.
+        let (leading, last, result): (&[u8], _, _) = match form_of(intrinsic) {
+            Form::Unary | Form::UnaryMerging => (&[], RM, REG),
+            Form::Binary => (&[VVVV], RM, REG),
+            Form::Extended => (&[], RM, VVVV),
+            Form::Extract => (&[], REG, RM),
+            Form::Accumulate => (&[field::IMPLICIT, VVVV], RM, REG),
+            Form::Checksum => (&[field::IMPLICIT], RM, REG),
+            Form::BlendByVector => (&[VVVV, RM], IS4, REG),
+            Form::BlendByMask => (&[MASK, RM], VVVV, REG),
+            form => return self.select_irregular(value, intrinsic, form),
+        };
+        let (args, opcode) = self.describe(value, intrinsic);
+        let registers: SmallVec<[VReg; 2]> = args[..leading.len()].iter().map(|&arg| self.reg(arg)).collect();
+        let may_read_memory = matches!(form_of(intrinsic), Form::Binary | Form::Accumulate);
+        let source = if may_read_memory {
+            self.vector_source(args[leading.len()], intrinsic)
+        } else {
+            Source::Register(self.reg(args[leading.len()]))
+        };
+        let destination = self.reg(value);
+        let mut draft = self.draft(opcode).immediate(intrinsic.immediate.into());
+        for (&place, &register) in leading.iter().zip(&registers) {
+            draft = if place == field::IMPLICIT { draft.tied(register, false) } else { draft.read(place, register) };
+        }
+        draft = match source {
+            Source::Register(only) if form_of(intrinsic) == Form::UnaryMerging => draft.read(VVVV, only).read(RM, only),
+            Source::Register(register) => draft.read(last, register),
+            _ => draft.rm(source),
+        };
+        draft.write(result, destination).done();
+    }
+
+    fn select_irregular(&mut self, value: Value, intrinsic: Intrinsic, form: Form) {
+        let (args, opcode) = self.describe(value, intrinsic);
+        match form {
+            Form::Move => self.copy_value(value, args[0]),
+            Form::Flags(test) => {
+                let (cc, result) = (self.test_vectors(value, intrinsic, test), self.reg(value));
+                self.with(Traits::READS_FLAGS | Traits::COMPOUND).emit(Op::Set(cc), &[Operand::write(result)]);
+            }
+            Form::Bare if args.is_empty() => self.draft(opcode).done(),
+            Form::WideMultiply => {
+                let [a, b, high, low] = [args[0], args[1], value, value.result(1)].map(|value| self.reg(value));
+                self.draft(opcode)
+                    .reads_fixed(a, RDX)
+                    .read(field::RM, b)
+                    .write(field::REG, high)
+                    .write(field::VVVV, low)
+                    .done();
+            }
+            Form::WideDivide => {
+                let [low, high, divisor, quotient, remainder] =
+                    [args[0], args[1], args[2], value, value.result(1)].map(|value| self.reg(value));
+                // The runtime decodes a faulting division, and knows no REX2.
+                let draft = self.draft(opcode).operand(Operand::read(divisor).with(Demands::LOW), field::RM);
+                draft
+                    .reads_fixed(low, RAX)
+                    .reads_fixed(high, RDX)
+                    .writes_fixed(quotient, RAX)
+                    .writes_fixed(remainder, RDX)
+                    .done();
+            }
+            _ => self.select_access(value, args, opcode, form),
+        }
+    }
+
+    /// An intrinsic of which one operand is an address.
+    fn select_access(&mut self, value: Value, mut args: SmallVec<[Value; 3]>, opcode: Opcode, form: Form) {
+        let address =
+            <X64 as crate::backend::isa::Isa>::address(self, args.remove((form == Form::LoadMerging).into()), 0);
+        let fields: &[u8] = if form == Form::Store { &[field::REG] } else { &[field::VVVV, field::REG] };
+        let registers: SmallVec<[VReg; 2]> = args.iter().map(|&arg| self.reg(arg)).collect();
+        let result = (self.function[value].ty != Type::Void).then(|| self.reg(value));
+        let draft = self.draft(opcode).memory(address);
+        let draft = fields.iter().zip(registers).fold(draft, |draft, (&place, register)| draft.read(place, register));
+        result.into_iter().fold(draft, |draft, result| draft.write(field::REG, result)).done();
+    }
+
+    /// If a value is a test that only its user needs, sets the flags for it and returns the code that holds if it is true.
+    pub(super) fn fused_vector_test(&mut self, value: Value) -> Option<Cc> {
+        let intrinsic = self.sole(value)?.intrinsic()?;
+        let Form::Flags(test) = form_of(intrinsic) else { return None };
+        Some(self.test_vectors(value, intrinsic, test))
+    }
+
+    fn test_vectors(&mut self, value: Value, intrinsic: Intrinsic, test: FlagTest) -> Cc {
+        self.code.needs.wide_vectors |= intrinsic.size > Type::V128;
+        let (args, opcode) = self.describe(value, intrinsic);
+        let (a, b) = (self.reg(args[0]), self.vector_source(args[1], intrinsic));
+        self.draft(opcode).read(field::REG, a).rm(b).done();
+        match test {
+            FlagTest::Zero => Cc::EQUAL,
+            FlagTest::Carry => Cc::BELOW,
+            FlagTest::NeitherZeroNorCarry => Cc::of(Cond::UGt),
+            FlagTest::Float(Cond::Eq) => Cc::ORDERED_EQUAL,
+            FlagTest::Float(Cond::Ne) => Cc::ORDERED_EQUAL.negated(),
+            FlagTest::Float(cond) => Cc::of(cond.unsigned()),
+        }
+    }
+}
