@@ -7,9 +7,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::format::frames::{Kind, Source, chain};
+use crate::format::directory::Version;
+use crate::format::frames::{Kind, Source};
 use crate::format::*;
-use crate::{Process, Reader, Summary};
+use crate::pool::Pool;
+use crate::{NotCompiled, Origin, Process, Reader, Summary};
 
 /// The most that is read from a pipe, which has to be held in memory.
 const MAX_STREAM_SIZE: u64 = 2 << 30;
@@ -20,6 +22,7 @@ pub struct Collection {
     pub(crate) directory: Directory,
     /// The number of each block's first context, and then the number of contexts.
     starts: Vec<usize>,
+    version: Version,
     is_cut_off: bool,
 }
 
@@ -32,7 +35,7 @@ impl Collection {
         }
         let mut bytes = Vec::new();
         file.by_ref().take(HEADER_SIZE as u64).read_to_end(&mut bytes)?;
-        check_header(&bytes)?;
+        Version::of(&bytes)?;
         if file.take(MAX_STREAM_SIZE).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE {
             return Err(Error::Limit("2 GiB for a collection that comes through a pipe"));
         }
@@ -44,24 +47,20 @@ impl Collection {
     }
 
     fn new(source: Source) -> Result<Self> {
-        check_header(&source.read(0, source.len().min(HEADER_SIZE as u64) as usize)?.unwrap_or_default())?;
-        let directory_offset = directory_offset(&source)?;
-        let directory = match directory_offset {
-            Some(offset) => source.frame(offset, Kind::Directory)?,
-            None => rebuild_directory(&source)?,
-        };
+        let version = Version::of(&source.read(0, source.len().min(HEADER_SIZE as u64) as usize)?.unwrap_or_default())?;
+        let directory = Directory::read(&source, version)?;
+        let is_cut_off = directory.is_none();
+        let directory = directory.map_or_else(|| Directory::rebuild(&source, version), Ok)?;
+        directory.validate()?;
         let mut starts = vec![0];
         for block in &directory.blocks {
-            if block.process as usize >= directory.processes.len() {
-                return Err(Error::Damaged(block.contexts));
-            }
-            let end = starts[starts.len() - 1] + block.count as usize;
+            let end = starts[starts.len() - 1] + block.count();
             if end > MAX_CONTEXTS {
                 return Err(Error::Limit(CONTEXTS_LIMIT));
             }
             starts.push(end);
         }
-        Ok(Self { source, directory, starts, is_cut_off: directory_offset.is_none() })
+        Ok(Self { source, directory, starts, version, is_cut_off })
     }
 
     pub fn len(&self) -> usize {
@@ -87,7 +86,38 @@ impl Collection {
     }
 
     pub fn processes(&self) -> impl ExactSizeIterator<Item = &Process> {
-        self.directory.processes.iter().map(|frames| &frames.process)
+        self.directory.processes.iter().map(|frames| &frames.stored.process)
+    }
+
+    /// The number of the process that compiled `context`, among [`Self::processes`].
+    pub fn process_of(&self, context: usize) -> Result<usize> {
+        let (block, index) = self.locate(context)?;
+        Ok(self.directory.blocks[block].process_at(index))
+    }
+
+    /// How the contexts were recorded. Format version 1 does not say.
+    pub fn origins(&self) -> Result<Vec<Origin>> {
+        self.directory.origins.iter().map(|offset| self.source.frame(*offset, Kind::Origin)).collect()
+    }
+
+    /// The number of the origin of the process with this number, among [`Self::origins`].
+    pub fn origin_of(&self, process: usize) -> Option<usize> {
+        self.directory.processes[process].stored.origin.map(|origin| origin as usize)
+    }
+
+    /// The methods of the recorded assemblies that have IL and got no context, sorted.
+    pub fn not_compiled(&self) -> Result<Vec<NotCompiled>> {
+        let mut methods = Vec::new();
+        let mut seen = Vec::new();
+        for assemblies in self.origins()?.into_iter().filter_map(|origin| origin.assemblies) {
+            // A merged collection may hold several recordings of one assembly, and the first speaks for it.
+            let (repeated, new): (Vec<_>, Vec<_>) = assemblies.files.into_iter().partition(|file| seen.contains(file));
+            let is_new = |method: &NotCompiled| repeated.iter().all(|file| file.name != method.assembly);
+            methods.extend(assemblies.not_compiled.into_iter().filter(is_new));
+            seen.extend(new);
+        }
+        methods.sort();
+        Ok(methods)
     }
 
     /// The contexts that are stored together. Reading costs least if one reader takes all of a block.
@@ -125,6 +155,32 @@ impl Collection {
         })
     }
 
+    /// Reads everything, and fails at the first thing that is damaged.
+    pub fn check(&self) -> Result<()> {
+        self.origins()?;
+        let mut reader = self.reader();
+        for number in 0..self.len() {
+            let context = reader.context(number)?;
+            context.summary()?;
+            context.recorded()?;
+        }
+        for frames in &self.directory.processes {
+            self.version.read_process(&self.source, frames.offset)?;
+            let pool = Pool::new(&self.source, frames);
+            (0..frames.pool_index.len()).try_for_each(|page| pool.read_page(page).map(drop))?;
+            (0..frames.pool.len()).try_for_each(|number| pool.read_frame(number).map(drop))?;
+        }
+        // Some frames are needed only once the file has lost its end, and only a walk reads them.
+        let mut offset = HEADER_SIZE as u64;
+        while let Some(header) = self.source.frame_header(offset)? {
+            if matches!(header.kind, Kind::Runs | Kind::PoolOwner) {
+                self.source.unpack(offset, header.kind, Some)?;
+            }
+            offset += header.frame_size();
+        }
+        Ok(())
+    }
+
     /// A context's block, and its place in it.
     pub(crate) fn locate(&self, context: usize) -> Result<(usize, usize)> {
         if context >= self.len() {
@@ -135,63 +191,8 @@ impl Collection {
     }
 
     pub(crate) fn block_summaries(&self, block: usize) -> Result<Vec<Summary>> {
-        let frames = self.directory.blocks[block];
-        let summaries: Vec<Summary> = self.source.frame(frames.summaries, Kind::Summaries)?;
-        if summaries.len() == frames.count as usize { Ok(summaries) } else { Err(Error::Damaged(frames.summaries)) }
+        let frames = &self.directory.blocks[block];
+        let summaries = self.version.read_summaries(&self.source, frames.summaries)?;
+        if summaries.len() == frames.count() { Ok(summaries) } else { Err(Error::Damaged(frames.summaries)) }
     }
-}
-
-fn check_header(header: &[u8]) -> Result<()> {
-    let Some(rest) = header.strip_prefix(&MAGIC) else {
-        return Err(match header {
-            [] => Error::Empty,
-            [b'm', b'c', _, _, _, 0, ..] => Error::SuperPmi,
-            _ if MAGIC.starts_with(header) => Error::CutOff,
-            _ => Error::Foreign,
-        });
-    };
-    let (version, guid) = rest.split_first_chunk().ok_or(Error::CutOff)?;
-    match (u32::from_le_bytes(*version), guid.try_into().map_err(|_| Error::CutOff)?) {
-        (VERSION, jit_ee::INTERFACE_GUID) => Ok(()),
-        (VERSION, other) => Err(Error::OtherInterface(other)),
-        (other, _) => Err(Error::OtherVersion(other)),
-    }
-}
-
-fn directory_offset(source: &Source) -> Result<Option<u64>> {
-    let trailer = source.read(source.len() - TRAILER_SIZE as u64, TRAILER_SIZE)?.unwrap_or_default();
-    Ok(trailer.strip_suffix(&MAGIC).and_then(|offset| offset.try_into().ok()).map(u64::from_le_bytes))
-}
-
-/// Walks the whole frames of a file that has lost its end.
-fn rebuild_directory(source: &Source) -> Result<Directory> {
-    let mut directory = Directory::default();
-    let (mut offset, mut summaries) = (HEADER_SIZE as u64, None);
-    while let Some(header) = source.frame_header(offset)? {
-        let process_count = directory.processes.len() as u32;
-        match (header.kind, directory.processes.last_mut(), summaries.take()) {
-            (Kind::Process, ..) => {
-                let process = source.frame(offset, Kind::Process)?;
-                directory.processes.push(ProcessFrames { offset, process, ..Default::default() });
-            }
-            (Kind::Summaries, ..) => summaries = Some(offset),
-            (Kind::Contexts, Some(_), Some(summaries)) => {
-                let count = source.frame::<Vec<Summary>>(summaries, Kind::Summaries)?.len() as u32;
-                directory.blocks.push(BlockFrames { process: process_count - 1, count, summaries, contexts: offset });
-            }
-            (Kind::Pool, Some(process), _) => process.pool.push(offset),
-            (Kind::PoolIndex, Some(process), _) => process.pool_index.push(offset),
-            (Kind::Directory, ..) if source.len() < offset + header.frame_size() + TRAILER_SIZE as u64 => {
-                return Ok(directory);
-            }
-            _ => return Err(Error::Damaged(offset)),
-        }
-        directory.content_hash = chain(directory.content_hash, header.checksum);
-        offset += header.frame_size();
-    }
-    // Part of an index is of no use, because a question's page depends on the number of pages.
-    if let Some(last) = directory.processes.last_mut() {
-        last.pool_index.clear();
-    }
-    if directory.blocks.is_empty() { Err(Error::CutOff) } else { Ok(directory) }
 }

@@ -82,11 +82,11 @@ impl<'r> Context<'r> {
 
     /// The number of the process that this context was recorded in, among [`Collection::processes`].
     pub fn process_number(&self) -> usize {
-        self.collection.directory.blocks[self.block.number].process as usize
+        self.collection.directory.blocks[self.block.number].process_at(self.index)
     }
 
     pub fn process(&self) -> &'r Process {
-        &self.collection.directory.processes[self.process_number()].process
+        &self.collection.directory.processes[self.process_number()].stored.process
     }
 
     pub fn summary(&self) -> Result<&'r Summary> {
@@ -148,8 +148,12 @@ impl<'r> Context<'r> {
 
     /// The context as a [`Writer`](crate::Writer) takes it.
     pub fn to_new(&self) -> Result<NewContext<'r>> {
-        let (request, recorded) = (self.request(), self.encoded_outcome());
-        Ok(NewContext { summary: self.summary()?.clone(), request, recorded, answers: self.own_answers().collect() })
+        Ok(NewContext {
+            summary: self.summary()?.clone(),
+            request: self.request(),
+            recorded: self.encoded_outcome(),
+            answers: self.own_answers().collect(),
+        })
     }
 
     /// The questions and answers that the pool has served this context so far, sorted.
@@ -188,8 +192,8 @@ impl<'c, 'r> Run<'c, 'r> {
     /// The answer whose turn it is.
     fn find_changing(&self, key: &Key) -> Option<&'r [u8]> {
         let position = self.context.changing.binary_search_by_key(&key.hash(), |&(hash, _)| hash).ok()?;
-        let ((_, changes), asked) = (self.context.changing[position], &self.asked[position]);
-        let asked = asked.replace(asked.get() + 1);
+        let (_, changes) = self.context.changing[position];
+        let asked = self.asked[position].replace(self.asked[position].get() + 1);
         let due = &changes[..changes.partition_point(|change| change.asked_before <= asked)];
         Some(self.context.block.entries.answer(due.last().map_or(changes[0].first, |change| change.entry)))
     }

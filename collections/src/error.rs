@@ -10,7 +10,7 @@ pub enum Error {
     Foreign,
     #[error("it is a SuperPMI collection, which jit-replay does not read; record with `jit-replay collect`")]
     SuperPmi,
-    #[error("it has format version {0}, and this jit-replay reads version {ours}", ours = crate::format::VERSION)]
+    #[error("it has format version {0}, and this jit-replay reads versions 1 to {ours}", ours = crate::format::VERSION)]
     OtherVersion(u32),
     #[error(
         "it was recorded with JIT-EE interface {}, not .NET 10's {}",

@@ -4,7 +4,7 @@
 use crate::error::Result;
 use crate::format::frames::{FrameWriter, Kind, Source};
 use crate::format::{HEADER_SIZE, MAGIC};
-use crate::{Collection, CopyError, PoolCopy, Writer, names};
+use crate::{Collection, CopyError, Coverage, Fate, PoolCopy, Writer, names};
 
 /// A few contexts of the project's own IL, in format version 1.
 pub const SAMPLE: &[u8] = include_bytes!("../tests/version-1.jrc");
@@ -12,7 +12,8 @@ pub const SAMPLE: &[u8] = include_bytes!("../tests/version-1.jrc");
 /// The sample with each four bytes of `edits` applied to its uncompressed frames: a frame, an offset and a new byte.
 pub fn sample_with_edits(edits: &[u8]) -> Vec<u8> {
     let source = Source::Memory(SAMPLE.into());
-    let (mut frames, mut offset) = (Vec::new(), HEADER_SIZE as u64);
+    let mut frames = Vec::new();
+    let mut offset = HEADER_SIZE as u64;
     while let Ok(Some(header)) = source.frame_header(offset) {
         frames.extend(source.unpack(offset, header.kind, |bytes| Some((header.kind, bytes))));
         offset += header.frame_size();
@@ -49,7 +50,8 @@ pub fn read_everything(file: Vec<u8>) -> Result<usize> {
         let symbols = context.symbols();
         symbols.iter().for_each(|(address, _)| _ = symbols.name(address));
     }
-    let copied = collection.copy_to(&mut Writer::new(std::io::sink())?, PoolCopy::Surveyed, |_, _| true);
+    let fate = |number, _: &_, _: &_| if number == 0 { Fate::Dropped } else { Fate::Kept };
+    let copied = collection.copy_to(&mut Writer::new(std::io::sink())?, PoolCopy::Surveyed, Coverage::Assemblies, fate);
     copied.map_err(|(CopyError::Reading(error) | CopyError::Writing(error))| error)?;
     collection.check().map(|()| collection.len())
 }

@@ -11,6 +11,18 @@ pub struct Process {
     pub jit_build_id: String,
     /// The JIT's settings that were not at their defaults.
     pub settings: Vec<(String, String)>,
+    /// The interface that a JIT needs in order to compile this process's contexts.
+    pub interface: Interface,
+}
+
+/// A version of the JIT-EE interface, known by its GUID. The default is .NET 10's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+pub struct Interface(pub [u8; 16]);
+
+impl Default for Interface {
+    fn default() -> Self {
+        Self(jit_ee::INTERFACE_GUID)
+    }
 }
 
 impl Process {
@@ -28,6 +40,8 @@ pub struct Summary {
     /// As JitDisasm spells it: `Ns.Type:Method(int):long`.
     pub name: String,
     pub assembly: String,
+    /// The method's definition in its assembly. It is zero for a stub or a dynamic method, and in format version 1.
+    pub token: u32,
     pub tier: Tier,
     pub il_size: u32,
     /// The size of the request and its own answers, uncompressed.

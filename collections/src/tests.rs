@@ -10,6 +10,8 @@ use crate::fuzzing::{SAMPLE, read_everything, sample_with_edits};
 use crate::*;
 
 const ANSWERED: u8 = 0;
+/// An encoded outcome whose lists are all empty.
+const NO_CODE: &[u8] = &[0; 8];
 
 /// For each question, its answers in turn.
 type Questions = std::collections::BTreeMap<Vec<u8>, Vec<Vec<u8>>>;
@@ -19,7 +21,7 @@ fn new_context(number: usize, questions: &Questions) -> NewContext<'_> {
         answers.iter().zip(0..).map(move |(answer, asked_before)| OwnAnswer { key, answer, asked_before })
     });
     let summary = Summary { name: format!("Type:Method{number}()"), ..Default::default() };
-    NewContext { summary, request: b"request", recorded: b"code", answers: answers.collect() }
+    NewContext { summary, request: b"request", recorded: NO_CODE, answers: answers.collect() }
 }
 
 fn sorted(mut context: NewContext) -> NewContext {
@@ -30,12 +32,14 @@ fn sorted(mut context: NewContext) -> NewContext {
 /// A file of several blocks and several pages of pool.
 fn large_file() -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.begin_process(&Process::default()).unwrap();
-    (0..300).for_each(|number| writer.add_context(new_context(number, &Questions::new())).unwrap());
+    let process = writer.add_process(&Process::default(), None).unwrap();
+    (0..300).for_each(|number| writer.add_context(process, new_context(number, &Questions::new())).unwrap());
+    let mut pool = writer.pool(process).unwrap();
     for (number, size) in (0..5000u64).chain(0..10).zip(300u32..) {
         let question = [&[Question::getClassSize as u8][..], &number.to_le_bytes()].concat();
-        writer.add_shared(&question, &[&[ANSWERED][..], &size.to_le_bytes()].concat()).unwrap();
+        pool.add(&question, &[&[ANSWERED][..], &size.to_le_bytes()].concat()).unwrap();
     }
+    pool.finish().unwrap();
     writer.finish().unwrap()
 }
 
@@ -49,9 +53,9 @@ proptest! {
     #[test]
     fn contexts_are_read_as_written(contexts in vec(btree_map(vec(0..3u8, 1..4), vec(vec(0..2u8, 0..3), 1..4), 0..6), 1..150)) {
         let mut writer = Writer::new(Vec::new()).unwrap();
-        writer.begin_process(&Process::default()).unwrap();
+        let process = writer.add_process(&Process::default(), None).unwrap();
         for (number, questions) in contexts.iter().enumerate() {
-            writer.add_context(new_context(number, questions)).unwrap();
+            writer.add_context(process, new_context(number, questions)).unwrap();
         }
         let collection = Collection::from_bytes(writer.finish().unwrap()).unwrap();
         prop_assert_eq!(collection.len(), contexts.len());
@@ -122,8 +126,8 @@ fn regardless_of_addresses_only_what_the_runtime_keeps_close_is_in_reach() {
     let mut questions = Questions::from([class, handle].map(|at| (key(Question::getRelocTypeHint, at), near.clone())));
     questions.insert(key(Question::getClassAttribs, class), vec![vec![ANSWERED]]);
     let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.begin_process(&Process::default()).unwrap();
-    writer.add_context(new_context(0, &questions)).unwrap();
+    let process = writer.add_process(&Process::default(), None).unwrap();
+    writer.add_context(process, new_context(0, &questions)).unwrap();
     let collection = Collection::from_bytes(writer.finish().unwrap()).unwrap();
     let mut reader = collection.reader();
     let context = reader.context(0).unwrap();
@@ -139,7 +143,7 @@ fn other_files_are_told_apart() {
     assert!(error_of(b"mc\x10\x27\0\0\x01").contains("SuperPMI"));
     assert!(
         error_of(&[&SAMPLE[..8], &[9, 0, 0, 0], &SAMPLE[12..]].concat())
-            .contains("version 9, and this jit-replay reads version 1")
+            .contains("version 9, and this jit-replay reads versions 1 to 2")
     );
     let other = error_of(&[&SAMPLE[..12], &[0; 16], &SAMPLE[28..]].concat());
     assert!(other.contains("00000000-0000-") && other.contains("7a8cbc56-9e19-"), "{other}");
@@ -165,4 +169,52 @@ fn settings_that_write_files_are_not_replayed() {
     let settings = ["JitStdOutFile", "JitDisasm", "JitTimeLogCsv", "JitNoInline", "JitProfileValues"];
     let process = Process { settings: settings.map(|name| (name.into(), "1".into())).into(), ..Default::default() };
     assert!(process.replayed_settings().map(|(name, _)| name).eq(["JitNoInline", "JitProfileValues"]));
+}
+
+/// A recording of `count` contexts from `first` on, whose pool gives every class the size `first`.
+fn recording(first: usize, count: usize, origin: &Origin) -> Collection {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    let origin = writer.add_origin(origin).unwrap();
+    let process = writer.add_process(&Process::default(), Some(origin)).unwrap();
+    for number in first..first + count {
+        writer.add_context(process, new_context(number, &Questions::new())).unwrap();
+    }
+    let question = [&[Question::getClassSize as u8][..], &8u64.to_le_bytes()].concat();
+    let mut pool = writer.pool(process).unwrap();
+    pool.add(&question, &[&[ANSWERED][..], &(first as u32).to_le_bytes()].concat()).unwrap();
+    pool.finish().unwrap();
+    Collection::from_bytes(writer.finish().unwrap()).unwrap()
+}
+
+#[test]
+fn a_replaced_context_keeps_its_number_and_has_its_own_pool_even_in_a_cut_off_file() {
+    let origin = Origin { conditions: Conditions { optimized: true, ..Default::default() }, assemblies: None };
+    let replacements =
+        (0..100).map(|index| (3 * index + 1, Replacement { recording: 0, context: 99 - index })).collect();
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    let newer = [recording(1000, 100, &Origin::default())];
+    recording(0, 300, &Origin::default())
+        .copy_replacing(&mut writer, vec![origin.clone()], &newer, &replacements)
+        .unwrap();
+    let file = writer.finish().unwrap();
+    for length in [file.len(), file.len() - 1] {
+        let healed = Collection::from_bytes(file[..length].to_vec()).unwrap();
+        healed.check().unwrap();
+        assert_eq!((healed.len(), healed.origins().unwrap()), (300, vec![origin.clone()]));
+        let mut reader = healed.reader();
+        for number in 0..300 {
+            let (name, size) = if number % 3 == 1 { (1099 - number / 3, 1000) } else { (number, 0) };
+            let context = reader.context(number).unwrap();
+            assert_eq!(context.summary().unwrap().name, format!("Type:Method{name}()"));
+            assert_eq!(context.inspect(|info, _| info.get_class_size(ClassHandle(8))), Some(size));
+            assert_eq!(healed.origin_of(context.process_number()), Some(0));
+        }
+    }
+}
+
+#[test]
+fn a_process_of_another_interface_is_refused() {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    writer.add_process(&Process { interface: Interface([0; 16]), ..Default::default() }, None).unwrap();
+    assert!(error_of(&writer.finish().unwrap()).contains("interface 00000000-0000-"));
 }

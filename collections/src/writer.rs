@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::format::entries::{Entries, hash_of};
 use crate::format::frames::{FrameWriter, Kind};
 use crate::format::*;
-use crate::{NewContext, Process, Summary};
+use crate::{NewContext, Origin, Process, Summary};
 
 /// A larger block repeats fewer answers, but takes longer to open for one context.
 const BLOCK_SIZE: usize = 384 << 10;
@@ -19,26 +19,39 @@ const BLOCK_CONTEXTS: usize = 128;
 const POOL_FRAME_SIZE: usize = 24 << 10;
 const INDEX_PAGE_ENTRIES: usize = 1024;
 
-/// Writes processes one after another: for each, its contexts and then its pool.
+/// An origin that a [`Writer`] has written.
+#[derive(Clone, Copy)]
+pub struct OriginId(u32);
+
+/// A process that a [`Writer`] has written.
+#[derive(Clone, Copy)]
+pub struct ProcessId(u32);
+
+/// Writes a collection. Contexts are numbered in the order in which they are added, whatever their processes.
 pub struct Writer<W> {
     frames: FrameWriter<W>,
     directory: Directory,
     context_count: usize,
     block: OpenBlock,
-    pool: OpenPool,
+    /// The process that a walk over the frames would give the next pool to.
+    pool_owner: u32,
 }
 
 #[derive(Default)]
 struct OpenBlock {
     block: Block,
     summaries: Vec<Summary>,
+    runs: Vec<Run>,
     /// The entries by the hash of key and answer.
     known: FxHashMap<u64, u32>,
     other_bytes: usize,
 }
 
-#[derive(Default)]
-struct OpenPool {
+/// Writes the pool of one process.
+#[must_use = "a pool has no index until it is finished"]
+pub struct PoolWriter<'w, W> {
+    frames: &'w mut FrameWriter<W>,
+    layout: &'w mut ProcessFrames,
     entries: Entries,
     /// The frame of each question, by its hash.
     frame_of: FxHashMap<u64, u32>,
@@ -52,8 +65,13 @@ impl OpenBlock {
         if entries.key(*known) == key && entries.answer(*known) == answer { *known } else { entries.push(key, answer) }
     }
 
-    fn add(&mut self, context: NewContext) {
-        let (mut first_answers, mut changes) = (Vec::with_capacity(context.answers.len()), Vec::new());
+    fn add(&mut self, ProcessId(process): ProcessId, context: NewContext) {
+        match self.runs.last_mut() {
+            Some(run) if run.process == process => run.count += 1,
+            _ => self.runs.push(Run { process, count: 1 }),
+        }
+        let mut first_answers = Vec::with_capacity(context.answers.len());
+        let mut changes = Vec::new();
         let changing = context.answers.iter().filter(|own| own.asked_before > 0);
         let mut firsts: FxHashMap<&[u8], u32> = changing.map(|own| (own.key, 0)).collect();
         let mut previous = 0;
@@ -71,8 +89,12 @@ impl OpenBlock {
         }
         changes.sort_unstable();
         self.other_bytes += context.request.len() + context.recorded.len() + first_answers.len();
-        let (request, recorded) = (context.request.to_vec(), context.recorded.to_vec());
-        self.block.contexts.push(StoredContext { request, recorded, first_answers, changes });
+        self.block.contexts.push(StoredContext {
+            request: context.request.to_vec(),
+            recorded: context.recorded.to_vec(),
+            first_answers,
+            changes,
+        });
         self.summaries.push(context.summary);
     }
 
@@ -84,43 +106,57 @@ impl OpenBlock {
 impl<W: Write> Writer<W> {
     pub fn new(out: W) -> Result<Self> {
         let header = [&MAGIC[..], &VERSION.to_le_bytes(), &jit_ee::INTERFACE_GUID].concat();
-        let (directory, context_count, block, pool) = Default::default();
-        Ok(Self { frames: FrameWriter::new(out, &header)?, directory, context_count, block, pool })
+        let frames = FrameWriter::new(out, &header)?;
+        Ok(Self {
+            frames,
+            directory: Directory::default(),
+            context_count: 0,
+            block: OpenBlock::default(),
+            pool_owner: 0,
+        })
     }
 
     pub fn context_count(&self) -> usize {
         self.context_count
     }
 
-    pub fn begin_process(&mut self, process: &Process) -> Result<()> {
-        self.end_process()?;
-        let offset = self.frames.write(Kind::Process, process)?;
-        self.directory.processes.push(ProcessFrames { offset, process: process.clone(), ..Default::default() });
-        Ok(())
+    pub fn add_origin(&mut self, origin: &Origin) -> Result<OriginId> {
+        self.directory.origins.push(self.frames.write(Kind::Origin, origin)?);
+        Ok(OriginId(self.directory.origins.len() as u32 - 1))
     }
 
-    pub fn add_context(&mut self, context: NewContext) -> Result<()> {
+    pub fn add_process(&mut self, process: &Process, origin: Option<OriginId>) -> Result<ProcessId> {
+        self.end_block()?;
+        let stored = StoredProcess { process: process.clone(), origin: origin.map(|OriginId(number)| number) };
+        let offset = self.frames.write(Kind::Process, &stored)?;
+        self.directory.processes.push(ProcessFrames { offset, stored, ..Default::default() });
+        self.pool_owner = self.directory.processes.len() as u32 - 1;
+        Ok(ProcessId(self.pool_owner))
+    }
+
+    pub fn add_context(&mut self, process: ProcessId, context: NewContext) -> Result<()> {
         if self.context_count == MAX_CONTEXTS {
             return Err(Error::Limit(CONTEXTS_LIMIT));
         }
         self.context_count += 1;
-        self.block.add(context);
+        self.block.add(process, context);
         if self.block.is_full() { self.end_block() } else { Ok(()) }
     }
 
-    /// Adds an answer to the pool, unless that has one to the same question.
-    pub fn add_shared(&mut self, key: &[u8], answer: &[u8]) -> Result<()> {
+    /// Starts the pool of `process`, which may be done once.
+    pub fn pool(&mut self, ProcessId(process): ProcessId) -> Result<PoolWriter<'_, W>> {
         self.end_block()?;
-        let frame = self.process().pool.len() as u32;
-        if let Entry::Vacant(vacant) = self.pool.frame_of.entry(hash_of(key)) {
-            vacant.insert(frame);
-            self.pool.entries.push(key, answer);
+        if self.pool_owner != process {
+            self.pool_owner = process;
+            self.frames.write(Kind::PoolOwner, &process)?;
         }
-        if self.pool.entries.byte_size() >= POOL_FRAME_SIZE { self.end_pool_frame() } else { Ok(()) }
+        let layout = &mut self.directory.processes[process as usize];
+        assert!(layout.pool.is_empty(), "a process has one pool");
+        Ok(PoolWriter { frames: &mut self.frames, layout, entries: Entries::default(), frame_of: FxHashMap::default() })
     }
 
     pub fn finish(mut self) -> Result<W> {
-        self.end_process()?;
+        self.end_block()?;
         self.directory.content_hash = self.frames.content_hash;
         let offset = self.frames.write(Kind::Directory, &self.directory)?;
         self.frames.out.write_all(&[offset.to_le_bytes(), MAGIC].concat())?;
@@ -128,45 +164,52 @@ impl<W: Write> Writer<W> {
         Ok(self.frames.out)
     }
 
-    fn process(&mut self) -> &mut ProcessFrames {
-        self.directory.processes.last_mut().expect("a process has begun")
-    }
-
     fn end_block(&mut self) -> Result<()> {
-        if !self.block.summaries.is_empty() {
-            let OpenBlock { block, summaries, .. } = std::mem::take(&mut self.block);
-            self.directory.blocks.push(BlockFrames {
-                process: self.directory.processes.len() as u32 - 1,
-                count: summaries.len() as u32,
-                summaries: self.frames.write(Kind::Summaries, &summaries)?,
-                contexts: self.frames.write(Kind::Contexts, &block)?,
-            });
+        let OpenBlock { block, summaries, runs, .. } = std::mem::take(&mut self.block);
+        if summaries.is_empty() {
+            return Ok(());
         }
+        if runs.iter().any(|run| run.process as usize + 1 != self.directory.processes.len()) {
+            self.frames.write(Kind::Runs, &runs)?;
+        }
+        self.directory.blocks.push(BlockFrames {
+            runs,
+            summaries: self.frames.write(Kind::Summaries, &summaries)?,
+            contexts: self.frames.write(Kind::Contexts, &block)?,
+        });
         Ok(())
     }
+}
 
-    fn end_pool_frame(&mut self) -> Result<()> {
-        if self.pool.entries.len() > 0 {
-            let offset = self.frames.write(Kind::Pool, &std::mem::take(&mut self.pool.entries))?;
-            self.process().pool.push(offset);
+impl<W: Write> PoolWriter<'_, W> {
+    /// Adds an answer, unless the pool has one to the same question.
+    pub fn add(&mut self, key: &[u8], answer: &[u8]) -> Result<()> {
+        if let Entry::Vacant(vacant) = self.frame_of.entry(hash_of(key)) {
+            vacant.insert(self.layout.pool.len() as u32);
+            self.entries.push(key, answer);
         }
-        Ok(())
+        if self.entries.byte_size() >= POOL_FRAME_SIZE { self.end_frame() } else { Ok(()) }
     }
 
-    fn end_process(&mut self) -> Result<()> {
-        self.end_block()?;
-        self.end_pool_frame()?;
-        let frame_of = std::mem::take(&mut self.pool.frame_of);
-        let page_count = frame_of.len().div_ceil(INDEX_PAGE_ENTRIES);
+    /// Writes the index.
+    pub fn finish(mut self) -> Result<()> {
+        self.end_frame()?;
+        let page_count = self.frame_of.len().div_ceil(INDEX_PAGE_ENTRIES);
         let mut pages = vec![Vec::new(); page_count];
-        for (hash, frame) in frame_of {
+        for (hash, frame) in self.frame_of {
             pages[page_of(hash, page_count)].push((hash as u32, frame));
         }
         for mut page in pages {
             page.sort_unstable();
             let (fingerprints, frames) = page.into_iter().unzip();
-            let offset = self.frames.write(Kind::PoolIndex, &IndexPage { fingerprints, frames })?;
-            self.process().pool_index.push(offset);
+            self.layout.pool_index.push(self.frames.write(Kind::PoolIndex, &IndexPage { fingerprints, frames })?);
+        }
+        Ok(())
+    }
+
+    fn end_frame(&mut self) -> Result<()> {
+        if self.entries.len() > 0 {
+            self.layout.pool.push(self.frames.write(Kind::Pool, &std::mem::take(&mut self.entries))?);
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! `collect`: recording the stock JIT's compile of each method, then the rehearsals and the survey.
 
 use bumpalo::Bump;
+use jit_collections::live::log::Validity;
 use jit_collections::live::{Occasion, RecordPlan};
 use jit_collections::survey::{Findings, Memory, Survey};
 use jit_collections::{Summary, Tier, names};
@@ -42,6 +43,9 @@ impl Recorder {
         let arena = Bump::with_capacity(ARENA_SIZE);
         let recording = Recording::new(info, method, &arena, self.plan.withhold_others.then_some(&is_foreign));
         let recorded = recording.compile(stock);
+        if self.plan.skips_failures && recorded.outcome.status != Status::Compiled {
+            return recorded.returned.unwrap_or_else(|exception| exception.rethrow());
+        }
         let flags = info.get_jit_flags();
         let tier = Tier::of(flags.flags, recorded.method_flags);
         let mut findings = Findings::default();
@@ -49,11 +53,12 @@ impl Recorder {
             self.look_further(&recording, flags.flags, tier, &mut findings);
         }
         let summary = summarize(&recording, &recorded, info, method, flags, tier);
-        // The handles of dynamic and collectible methods are reused, so their answers do not stay true.
-        let shares = !method.scope.is_dynamic() && flags.flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
-        let (request, entries) = (recording.request(), recording.entries());
-        self.log.write(|logger| logger.write_context(summary, &request, &recorded.outcome, &entries, shares));
-        if shares {
+        let is_lasting = !method.scope.is_dynamic() && flags.flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
+        let validity = if is_lasting { Validity::Process } else { Validity::Compile };
+        let request = recording.request();
+        let entries = recording.entries();
+        self.log.write(|logger| logger.write_context(summary, &request, &recorded.outcome, &entries, validity));
+        if is_lasting {
             self.surveyed.remember(findings);
         }
         recorded.returned.unwrap_or_else(|exception| exception.rethrow())
@@ -85,7 +90,7 @@ impl Recorder {
                 });
             }
             if self.plan.survey {
-                survey.method(method, !tier.is_min_opts());
+                survey.method(method, tier.into());
             }
         });
     }
@@ -111,10 +116,18 @@ fn summarize<'a>(
     Summary {
         name,
         assembly,
+        token: definition(info, method),
         tier,
         il_size: method.il().len() as u32,
         bytes: 0,
         code_size,
         identity: identity.digest(),
     }
+}
+
+/// The method's token, or zero. The runtime gives the table's number with no row for a method that it made itself.
+fn definition(info: JitInfo, method: &MethodInfo) -> Token {
+    const ROW: Token = 0x00FF_FFFF;
+    let token = if method.scope.is_dynamic() { 0 } else { info.get_method_def_from_method(method.method) };
+    if token & ROW == 0 { 0 } else { token }
 }

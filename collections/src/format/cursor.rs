@@ -1,13 +1,11 @@
-//! Reading the frames that hold answers. They are in bincode like the rest, but replay reads millions of their
-//! numbers, and leaves their bytes where they are.
+//! Reading the frames that hold answers. They are in bincode like the rest, but are taken apart a number at a time, so
+//! that their lists of bytes can stay where they are and their lists of numbers are checked as they are read.
 
 use std::ops::Range;
 
-/// The first bytes of bincode's integers that are longer than one.
-const TWO_BYTES: u8 = 251;
-const FOUR_BYTES: u8 = 252;
+use bincode::Decode;
 
-/// Each method gives nothing if the frame is damaged. No number in these frames has more than 32 bits.
+/// Each method gives nothing if the frame is damaged.
 pub(crate) struct Cursor<'a> {
     frame: &'a [u8],
     position: usize,
@@ -19,26 +17,21 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
-        let bytes = *self.frame.get(self.position..)?.first_chunk()?;
-        self.position += N;
-        Some(bytes)
+    fn number<T: Decode<()>>(&mut self) -> Option<T> {
+        let rest = self.frame.get(self.position..)?;
+        let (number, size) = bincode::decode_from_slice(rest, bincode::config::standard()).ok()?;
+        self.position += size;
+        Some(number)
     }
 
     #[inline]
     pub(crate) fn unsigned(&mut self) -> Option<u32> {
-        match self.array()? {
-            [small @ ..TWO_BYTES] => Some(small.into()),
-            [TWO_BYTES] => Some(u16::from_le_bytes(self.array()?).into()),
-            [FOUR_BYTES] => Some(u32::from_le_bytes(self.array()?)),
-            _ => None,
-        }
+        self.number()
     }
 
-    /// The sign is in the lowest bit.
     #[inline]
     pub(crate) fn signed(&mut self) -> Option<i32> {
-        self.unsigned().map(|bits| (bits >> 1).cast_signed() ^ -(bits & 1).cast_signed())
+        self.number()
     }
 
     fn count(&mut self) -> Option<usize> {

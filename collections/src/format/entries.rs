@@ -26,9 +26,11 @@ pub(crate) struct Entries {
 impl Entries {
     /// The entries at the start of `frame`, and what `rest` reads after them, given their number.
     pub(crate) fn read<T>(frame: Vec<u8>, rest: impl FnOnce(&mut Cursor, usize) -> Option<T>) -> Option<(Self, T)> {
-        let (mut cursor, mut end) = (Cursor::new(&frame), 0u32);
+        let mut cursor = Cursor::new(&frame);
+        let mut end = 0u32;
         let mut bounds = cursor.list(|cursor| {
-            let (start, middle) = (end, end.checked_add(cursor.unsigned()?)?);
+            let start = end;
+            let middle = start.checked_add(cursor.unsigned()?)?;
             end = middle.checked_add(cursor.unsigned()?)?;
             Some([start, middle, end])
         })?;

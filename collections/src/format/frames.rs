@@ -30,11 +30,23 @@ pub(crate) enum Kind {
     Pool,
     PoolIndex,
     Directory,
+    Origin,
+    Runs,
+    PoolOwner,
 }
 
 impl Kind {
-    const ALL: [Self; 6] =
-        [Self::Process, Self::Summaries, Self::Contexts, Self::Pool, Self::PoolIndex, Self::Directory];
+    const ALL: [Self; 9] = [
+        Self::Process,
+        Self::Summaries,
+        Self::Contexts,
+        Self::Pool,
+        Self::PoolIndex,
+        Self::Directory,
+        Self::Origin,
+        Self::Runs,
+        Self::PoolOwner,
+    ];
 }
 
 pub(crate) struct FrameHeader {

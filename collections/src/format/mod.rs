@@ -1,7 +1,8 @@
 //! The layout of a `.jrc` file.
 //!
 //! ```text
-//! header     magic, format version, interface GUID
+//! header     magic, format version, the GUID of the interface whose slots number the questions
+//! Origin                   how the processes that name it were recorded
 //! for each recorded process:
 //!   Process
 //!   Summaries, Contexts    one pair for each block of contexts
@@ -13,10 +14,16 @@
 //!
 //! Every part between header and trailer is a [frame](frames). So one context is read without the rest, and a file that
 //! has lost its end is read by walking the frames.
+//!
+//! A healed context keeps its number but comes from another process, so the contexts of processes can alternate. A
+//! block that is not wholly of the latest process follows a `Runs` frame, and a pool that is not the latest process's
+//! follows a `PoolOwner` frame.
 
 mod cursor;
+pub(crate) mod directory;
 pub(crate) mod entries;
 pub(crate) mod frames;
+mod version_1;
 
 use std::ops::Range;
 
@@ -24,10 +31,10 @@ use bincode::{Decode, Encode};
 
 use self::cursor::Cursor;
 use self::entries::Entries;
-use crate::Process;
+use crate::{Interface, Process};
 
 pub(crate) const MAGIC: [u8; 8] = *b"\x89JRC\r\n\x1a\n";
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 pub(crate) const HEADER_SIZE: usize = 28;
 pub(crate) const TRAILER_SIZE: usize = 16;
 
@@ -36,6 +43,7 @@ pub(crate) const CONTEXTS_LIMIT: &str = "100 million contexts";
 
 #[derive(Default, Encode, Decode)]
 pub(crate) struct Directory {
+    pub(crate) origins: Vec<u64>,
     pub(crate) processes: Vec<ProcessFrames>,
     pub(crate) blocks: Vec<BlockFrames>,
     /// A hash of every frame's checksum.
@@ -45,17 +53,47 @@ pub(crate) struct Directory {
 #[derive(Default, Encode, Decode)]
 pub(crate) struct ProcessFrames {
     pub(crate) offset: u64,
-    pub(crate) process: Process,
+    pub(crate) stored: StoredProcess,
     pub(crate) pool: Vec<u64>,
     pub(crate) pool_index: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Encode, Decode)]
+/// What a `Process` frame holds.
+#[derive(Default, Encode, Decode)]
+pub(crate) struct StoredProcess {
+    pub(crate) process: Process,
+    /// The number of its origin among the file's.
+    pub(crate) origin: Option<u32>,
+}
+
+#[derive(Encode, Decode)]
 pub(crate) struct BlockFrames {
-    pub(crate) process: u32,
-    pub(crate) count: u32,
+    pub(crate) runs: Vec<Run>,
     pub(crate) summaries: u64,
     pub(crate) contexts: u64,
+}
+
+/// Consecutive contexts of a block that one process compiled.
+#[derive(Clone, Copy, Encode, Decode)]
+pub(crate) struct Run {
+    pub(crate) process: u32,
+    pub(crate) count: u32,
+}
+
+impl BlockFrames {
+    pub(crate) fn count(&self) -> usize {
+        self.runs.iter().map(|run| run.count as usize).sum()
+    }
+
+    /// The process of the context at `index`, which must be in the block.
+    pub(crate) fn process_at(&self, index: usize) -> usize {
+        let mut end = 0;
+        let run = self.runs.iter().find(|run| {
+            end += run.count as usize;
+            index < end
+        });
+        run.expect("the context is in the block").process as usize
+    }
 }
 
 /// Neighbouring contexts, and their answers. Most answers recur, and each is stored once.
@@ -87,14 +125,16 @@ pub(crate) struct ReadContext {
 impl ReadContext {
     fn read(cursor: &mut Cursor, entry_count: usize) -> Option<Self> {
         let exists = |entry: &u32| (*entry as usize) < entry_count;
-        let (request, recorded, mut latest) = (cursor.bytes()?, cursor.bytes()?, 0u32);
+        let request = cursor.bytes()?;
+        let recorded = cursor.bytes()?;
+        let mut latest = 0u32;
         let firsts = cursor.list(|cursor| {
             latest = latest.wrapping_add_signed(cursor.signed()?);
             Some(latest).filter(exists)
         })?;
         let changes = cursor.list(|cursor| {
-            let (first, asked_before) = (cursor.unsigned().filter(exists)?, cursor.unsigned()?);
-            Some(Change { first, asked_before, entry: cursor.unsigned().filter(exists)? })
+            let first = cursor.unsigned().filter(exists)?;
+            Some(Change { first, asked_before: cursor.unsigned()?, entry: cursor.unsigned().filter(exists)? })
         })?;
         Some(Self { request, recorded, firsts, changes })
     }

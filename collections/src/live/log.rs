@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;
 use crate::format::frames::ENCODING;
-use crate::{NewContext, OwnAnswer, Process, Summary, Writer};
+use crate::{NewContext, Origin, OwnAnswer, Process, Summary, Writer};
 
 /// Starts each message, so that reading can go on after one that was cut short.
 const MARK: [u8; 4] = *b"\xF5JRL";
@@ -62,6 +62,15 @@ struct LoggedAnswer<'a> {
     is_shared: bool,
 }
 
+/// For how long the answers to one compile stay true.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Validity {
+    /// The shareable answers go to the pool, and those that only the survey got go nowhere else.
+    Process,
+    /// The handles of dynamic and collectible methods are reused, so all answers are the context's own.
+    Compile,
+}
+
 /// One process's end of the log.
 pub struct Logger<W> {
     out: W,
@@ -80,24 +89,28 @@ impl<W: Write> Logger<W> {
         let mut bytes = vec![0; HEADER_SIZE];
         bincode::encode_into_std_write(message, &mut bytes, ENCODING).map_err(std::io::Error::other)?;
         let (header, body) = bytes.split_at_mut(HEADER_SIZE);
-        let (length, checksum) = (body.len() as u32, xxh3_64(body));
+        let length = body.len() as u32;
+        let checksum = xxh3_64(body);
         header.copy_from_slice(
             &[&MARK[..], &length.to_le_bytes(), &self.process.to_le_bytes(), &checksum.to_le_bytes()].concat(),
         );
         self.out.write_all(&bytes)
     }
 
-    /// Logs a context. If it `shares`, the survey's answers go to the pool alone; otherwise all are its own.
+    /// Logs a context.
     pub fn write_context(
         &mut self,
         mut summary: Summary,
         request: &[u8],
         outcome: &Outcome,
         entries: &[Entry],
-        shares: bool,
+        validity: Validity,
     ) -> std::io::Result<()> {
         let first_new = self.numbers.len() as u32;
-        let (mut new_answers, mut own, mut bytes) = (Vec::new(), Vec::with_capacity(entries.len()), request.len());
+        let shares = validity == Validity::Process;
+        let mut new_answers = Vec::new();
+        let mut own = Vec::with_capacity(entries.len());
+        let mut bytes = request.len();
         let hash = |entry: &Entry| {
             xxh3_64(entry.answer) ^ entry.key_hash.wrapping_add(u64::from(shares && entry.is_shareable))
         };
@@ -126,7 +139,8 @@ impl<W: Write> Logger<W> {
 
 /// The whole messages of a log, still encoded, by process, in the order in which the processes started.
 fn split(mut log: &[u8]) -> Vec<Vec<&[u8]>> {
-    let (mut processes, mut numbers) = (Vec::new(), FxHashMap::default());
+    let mut processes = Vec::new();
+    let mut numbers = FxHashMap::default();
     while !log.is_empty() {
         let Some((process, body)) = first_message(log) else {
             log = &log[1..];
@@ -164,12 +178,14 @@ pub fn offers(log: &[u8]) -> impl Iterator<Item = Offer> {
 pub fn copy_contexts(
     log: &[u8],
     writer: &mut Writer<impl Write>,
+    origin: &Origin,
     describe: impl Fn(&std::path::Path) -> Process,
 ) -> Result<()> {
+    let origin = writer.add_origin(origin)?;
     for bodies in split(log).into_iter().filter(|bodies| bodies.len() > 1) {
         let mut messages = bodies.into_iter().map_while(decode);
         let Some(Message::Started(jit, settings)) = messages.next() else { continue };
-        writer.begin_process(&Process { settings, ..describe(&jit) })?;
+        let process = writer.add_process(&Process { settings, ..describe(&jit) }, Some(origin))?;
         let mut answers = Vec::new();
         while let Some(Message::Context(context)) = messages.next()
             && context.first_new as usize == answers.len()
@@ -183,11 +199,13 @@ pub fn copy_contexts(
                     asked_before,
                 })
             });
-            writer.add_context(NewContext { summary, request, recorded, answers: own.collect() })?;
+            writer.add_context(process, NewContext { summary, request, recorded, answers: own.collect() })?;
         }
+        let mut pool = writer.pool(process)?;
         for shared in answers.iter().filter(|answer| answer.is_shared) {
-            writer.add_shared(shared.key, shared.answer)?;
+            pool.add(shared.key, shared.answer)?;
         }
+        pool.finish()?;
     }
     Ok(())
 }

@@ -36,6 +36,10 @@ pub struct RecordPlan {
     pub assemblies: Vec<String>,
     /// Keep the IL of other assemblies' methods out of the recording, by reporting them as not inlinable.
     pub withhold_others: bool,
+    /// Let JITs read what the user's code has put in `static readonly` fields.
+    pub static_values: bool,
+    /// Make no context of a method that the stock JIT does not compile.
+    pub skips_failures: bool,
 }
 
 /// A JIT that compiles each method after the stock one, for the sake of its questions.

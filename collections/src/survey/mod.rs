@@ -14,7 +14,7 @@ use jit_ee::server::Symbol;
 use jit_ee::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::names;
+use crate::{Tier, names};
 
 /// How far inlinees are followed. One that asks to be inlined costs less depth than one that is merely small.
 const DEPTH_BUDGET: u8 = 12;
@@ -94,6 +94,19 @@ impl Memory {
 #[derive(Default)]
 pub struct Findings(Seen);
 
+/// Whether a JIT may optimise a method, and so inline into it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Optimization {
+    Minimal,
+    Full,
+}
+
+impl From<Tier> for Optimization {
+    fn from(tier: Tier) -> Self {
+        if tier.is_min_opts() { Self::Minimal } else { Self::Full }
+    }
+}
+
 /// The survey of one method.
 pub struct Survey<'a, 'm> {
     info: JitInfo<'a>,
@@ -127,13 +140,13 @@ impl<'a, 'm> Survey<'a, 'm> {
 
     /// Surveys the method being compiled. Looking at an inlinee can load its assembly and run a module initialiser,
     /// so that is done only for optimised code.
-    pub fn method(&mut self, method: &MethodInfo<'a>, is_optimized: bool) {
-        self.is_optimized = is_optimized;
+    pub fn method(&mut self, method: &MethodInfo<'a>, optimization: Optimization) {
+        self.is_optimized = optimization == Optimization::Full;
         self.once(Subject::Runtime, Self::runtime);
         self.callee(method.method);
         let links = self.body(method, ContextHandle::METHOD_BEING_COMPILED);
         self.attempt(|survey| survey.arguments(method));
-        if is_optimized {
+        if self.is_optimized {
             self.follow(self.info.get_method_class(method.method), &links.callees);
             self.attempt(|survey| survey.follow_tail_calls(method.method, &links));
         }

@@ -6,14 +6,15 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
-use jit_collections::live::{Occasion, RecordPlan};
+use jit_collections::Conditions;
+use jit_collections::live::Occasion;
 
 use crate::engine::jits::{JitArgs, JitName, JitOption, TARGET_OPTION};
 use crate::host::{dotnet, output};
 use crate::os::Signals;
-use crate::record::live::{self, Session};
-use crate::record::{Recorder, pmi, rehearsal};
+use crate::record::{Recorder, live, pmi};
 
 /// The first is rehearsed for every method, and the others where they can differ from it.
 const PROMOTION_MODES: [&str; 4] = ["physical", "old", "both", "none"];
@@ -47,8 +48,8 @@ pub struct Collect {
     only: Vec<String>,
 
     /// The most bits that Vector<T> may have; 128 is what the arm64 targets need, and rehearses them too
-    #[arg(long, value_name = "BITS", value_parser = ["128", "256", "512"])]
-    vector_bits: Option<String>,
+    #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
+    vector_bits: Option<u32>,
 
     /// Also record the questions of this JIT with these settings, so that it never misses
     #[arg(long, value_name = "JIT[,K=V]...")]
@@ -104,9 +105,6 @@ impl Collect {
 
     fn record_command(&self) -> Result<ExitCode> {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
-        if self.optimized {
-            command.envs(live::OPTIMIZED);
-        }
         let recorder = self.recorder()?;
         let _plan = recorder.attach(&mut command, recorder.plan.clone())?;
         let signals = Signals::catch();
@@ -115,7 +113,7 @@ impl Collect {
         let spares_output = signals.interrupted() && self.output.is_file();
         drop(signals);
         let path = if spares_output { self.output.with_extension("interrupted.jrc") } else { self.output.clone() };
-        match recorder.save(&path, "the command compiled no method on a .NET 10 runtime") {
+        match recorder.save(&path, None, "the command compiled no method on a .NET 10 runtime") {
             Err(error) if !status.success() => output::note(&format!("error: {}", output::one_line(&error))),
             saved => saved?,
         }
@@ -126,7 +124,7 @@ impl Collect {
         let driver = pmi::Driver::new(dotnet::Dotnet::find(self.dotnet.as_deref())?, &self.pmi, &self.references)?;
         let recorder = self.recorder()?;
         driver.record(&recorder)?.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
-        recorder.save(&self.output, "the assemblies have no method that can be compiled")?;
+        recorder.save(&self.output, Some(driver.subject()), "the assemblies have no method that can be compiled")?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -141,7 +139,7 @@ impl Collect {
         let mut rehearsals = vec![(first, Occasion::Always)];
         rehearsals.extend(others.map(|mode| (mode, Occasion::WithStructs)));
         // Other branches of `IsSupported` lead to inlinees beyond the survey's depth.
-        if self.vector_bits.as_deref() == Some("128") {
+        if self.vector_bits == Some(128) {
             rehearsals.extend(["arm64", "arm64-sve"].map(|target| (core(TARGET_OPTION, target), Occasion::Always)));
         }
         rehearsals
@@ -150,24 +148,18 @@ impl Collect {
     fn recorder(&self) -> Result<Recorder> {
         let jits = JitArgs { repo: self.repo.clone(), dotnet: self.dotnet.clone(), ..Default::default() };
         let also = self.also.iter().map(|also| (also.clone(), Occasion::Always));
-        let (mut rehearsals, mut libraries) = (Vec::new(), Vec::new());
+        let conditions = Conditions {
+            optimized: self.optimized,
+            only: self.only.iter().map(|name| name.strip_suffix(".dll").unwrap_or(name).to_owned()).collect(),
+            vector_bits: self.vector_bits,
+            survey: !self.no_survey,
+            ..Default::default()
+        };
+        let mut recorder = Recorder::new(conditions, &output::scratch_folder(&self.output))?;
         for (Rehearsed(name, options), occasion) in self.core_rehearsals().into_iter().chain(also) {
-            let (rehearsal, copy) = rehearsal(&jits.resolve(&name, &options)?, occasion)?;
-            rehearsals.push(rehearsal);
-            libraries.push(copy);
+            recorder.rehearse(&jits.resolve(&name, &options)?, occasion)?;
         }
-        let assemblies = self.only.iter().map(|name| name.strip_suffix(".dll").unwrap_or(name).to_owned()).collect();
-        Ok(Recorder {
-            session: Session::new(&output::scratch_folder(&self.output))?,
-            plan: RecordPlan {
-                survey: !self.no_survey,
-                rehearsals,
-                assemblies,
-                withhold_others: !self.only.is_empty(),
-            },
-            vector_bits: self.vector_bits.clone(),
-            _libraries: libraries,
-        })
+        Ok(recorder)
     }
 }
 

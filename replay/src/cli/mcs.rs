@@ -1,13 +1,13 @@
 //! `mcs`: looking after collections.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
-use jit_collections::{CopyError, PoolCopy, Summary};
+use jit_collections::{CopyError, Coverage, Fate, PoolCopy, Process, Summary};
 
 use crate::engine::corpus::{Corpus, CorpusArgs, Member};
 use crate::host::output;
@@ -34,19 +34,12 @@ enum Verb {
     /// Copy the chosen contexts, with the part of the pool that concerns them
     #[command(after_help = "Example:\n  jit-replay mcs extract app.jrc -c 1234 -o repro.jrc")]
     #[command(group = choice())]
-    Extract {
-        #[command(flatten)]
-        edit: Edit,
+    Extract(Cut),
 
-        /// Keep all shared answers, so that a JIT misses exactly where it does on the original
-        #[arg(long)]
-        whole_pool: bool,
-    },
-
-    /// Copy all but the chosen contexts
+    /// Copy all but the chosen contexts, with the part of the pool that concerns the rest
     #[command(after_help = "Example:\n  jit-replay mcs strip app.jrc -c failing.mcl -o clean.jrc")]
     #[command(group = choice())]
-    Strip(Edit),
+    Strip(Cut),
 
     /// Read every block, and say what each collection holds
     #[command(after_help = "Example:\n  jit-replay mcs check recordings/")]
@@ -67,6 +60,17 @@ struct Edit {
     output: PathBuf,
 }
 
+#[derive(Args)]
+struct Cut {
+    #[command(flatten)]
+    edit: Edit,
+
+    /// Keep all shared answers, so that a JIT misses exactly where it does on the original. They include names and IL
+    /// from the contexts that are left out
+    #[arg(long)]
+    whole_pool: bool,
+}
+
 fn choice() -> ArgGroup {
     ArgGroup::new("choice").required(true).multiple(true).args(["methods", "contexts", "shard"])
 }
@@ -75,21 +79,11 @@ impl Mcs {
     pub fn run(self) -> Result<ExitCode> {
         match self.verb {
             Verb::List(corpus) => list(&open(&corpus)?)?,
-            Verb::Merge(edit) => {
-                let mut seen = HashSet::new();
-                edit.copy(PoolCopy::Whole, |is_chosen, summary| is_chosen && seen.insert(summary.identity))?;
+            Verb::Merge(edit) => merge(&edit)?,
+            Verb::Extract(cut) => {
+                cut.edit.copy(cut.pool(), Coverage::Contexts, |candidate| keep_if(candidate.is_chosen))?
             }
-            Verb::Extract { edit, whole_pool } => {
-                edit.copy(if whole_pool { PoolCopy::Whole } else { PoolCopy::Surveyed }, |is_chosen, _| is_chosen)?;
-            }
-            // A list of failures is empty when all is well, and stripping it makes a plain copy.
-            Verb::Strip(mut edit)
-                if edit.corpus.selection.contexts.as_ref().is_some_and(|set| set.up_to(u32::MAX).next().is_none()) =>
-            {
-                edit.corpus.selection = Default::default();
-                edit.copy(PoolCopy::Whole, |_, _| true)?;
-            }
-            Verb::Strip(edit) => edit.copy(PoolCopy::Whole, |is_chosen, _| !is_chosen)?,
+            Verb::Strip(cut) => strip(cut)?,
             Verb::Check { collections } => {
                 Corpus::open(&CorpusArgs { collections, ..Default::default() })?.members.iter().try_for_each(check)?;
             }
@@ -98,20 +92,65 @@ impl Mcs {
     }
 }
 
+/// Contexts repeat each other only if they were compiled by the same JIT with the same settings.
+fn merge(edit: &Edit) -> Result<()> {
+    let mut seen = HashMap::<_, HashSet<u64>>::new();
+    edit.copy(PoolCopy::Surveyed, Coverage::Assemblies, |Candidate { is_chosen, summary, process }| {
+        if !is_chosen {
+            return Fate::Dropped;
+        }
+        let jit = (process.jit_build_id.clone(), BTreeMap::from_iter(process.replayed_settings()));
+        if seen.entry(jit).or_default().insert(summary.identity) { Fate::Kept } else { Fate::Duplicate }
+    })
+}
+
+fn strip(mut cut: Cut) -> Result<()> {
+    let selection = &mut cut.edit.corpus.selection;
+    // A list of failures is empty when all is well, and stripping it makes a plain copy.
+    let strips_nothing = selection.contexts.as_ref().is_some_and(|set| set.up_to(u32::MAX).next().is_none());
+    if strips_nothing {
+        *selection = Default::default();
+    }
+    cut.edit.copy(cut.pool(), Coverage::Assemblies, |candidate| keep_if(strips_nothing || !candidate.is_chosen))
+}
+
+fn keep_if(is_wanted: bool) -> Fate {
+    if is_wanted { Fate::Kept } else { Fate::Dropped }
+}
+
+/// A context that may be copied.
+struct Candidate<'a> {
+    /// Whether the command's selection has it.
+    is_chosen: bool,
+    summary: &'a Summary,
+    process: &'a Process,
+}
+
+impl Cut {
+    fn pool(&self) -> PoolCopy {
+        if self.whole_pool { PoolCopy::Whole } else { PoolCopy::Surveyed }
+    }
+}
+
+/// A name from a file or a folder, as text that cannot move the cursor or start a line of its own.
+fn plain(name: impl std::fmt::Display) -> String {
+    name.to_string().replace(char::is_control, "\u{FFFD}")
+}
+
 fn open(args: &CorpusArgs) -> Result<Corpus> {
     let corpus = Corpus::open(args)?;
-    corpus.notes().iter().for_each(|note| output::note(&format!("warning: {note}")));
+    corpus.notes().iter().for_each(|note| output::note(&format!("warning: {}", plain(note))));
     Ok(corpus)
 }
 
 fn list(corpus: &Corpus) -> Result<()> {
     for member in corpus.members.iter().filter(|member| !member.chosen.is_empty()) {
-        let mut text = if corpus.members.len() > 1 { format!("{}:\n", member.name) } else { String::new() };
+        let mut text = if corpus.members.len() > 1 { format!("{}:\n", plain(&member.name)) } else { String::new() };
         let indices = || member.chosen.iter().map(|index| *index as usize);
         for (index, summary) in indices().zip(member.collection.summaries_of(indices())) {
             let Summary { name, tier, il_size, code_size, .. } = summary.with_context(|| member.unreadable())?;
             let code_size = code_size.map_or("failed".into(), |size| size.to_string());
-            let name = name.replace(char::is_control, "\u{FFFD}");
+            let name = plain(name);
             writeln!(text, "{:>7}  {:<18} {il_size:>6} {code_size:>7}  {name}", index + 1, tier.name())?;
         }
         output::print(&text)?;
@@ -120,32 +159,36 @@ fn list(corpus: &Corpus) -> Result<()> {
 }
 
 impl Edit {
-    /// Writes the contexts that `keep` accepts, given whether the selection has each.
-    fn copy(&self, pool: PoolCopy, mut keep: impl FnMut(bool, &Summary) -> bool) -> Result<()> {
+    /// Writes the contexts that `fate` keeps.
+    fn copy(&self, pool: PoolCopy, coverage: Coverage, mut fate: impl FnMut(Candidate) -> Fate) -> Result<()> {
         output::check_writable(&self.output)?;
         let corpus = open(&self.corpus)?;
         let count = output::write_collection(&self.output, |writer| {
             for member in &corpus.members {
-                let copied = member.collection.copy_to(writer, pool, |index, summary| {
-                    keep(member.chosen.binary_search(&(index as u32)).is_ok(), summary)
+                let copied = member.collection.copy_to(writer, pool, coverage, |index, summary, process| {
+                    fate(Candidate {
+                        is_chosen: member.chosen.binary_search(&(index as u32)).is_ok(),
+                        summary,
+                        process,
+                    })
                 });
                 match copied {
                     Ok(()) => {}
                     Err(CopyError::Reading(error)) => Err(error).context(member.unreadable())?,
                     Err(CopyError::Writing(error)) => {
-                        Err(error).context(format!("cannot write {}", self.output.display()))?
+                        Err(error).context(format!("cannot write {}", plain(self.output.display())))?
                     }
                 }
             }
             ensure!(
                 writer.context_count() > 0,
                 "no context would be left, so {} was not written",
-                self.output.display()
+                plain(self.output.display())
             );
             Ok(())
         })?;
         let total: usize = corpus.members.iter().map(|member| member.collection.len()).sum();
-        output::print(&format!("Wrote {count} of {total} contexts to {}.\n", self.output.display()))
+        output::print(&format!("Wrote {count} of {total} contexts to {}.\n", plain(self.output.display())))
     }
 }
 
@@ -155,23 +198,26 @@ fn check(member: &Member) -> Result<()> {
     ensure!(
         !collection.is_cut_off(),
         "{} is cut off after {} whole contexts; `mcs merge` makes a whole collection of those",
-        member.name,
+        plain(&member.name),
         collection.len()
     );
-    let (mut min_opts, mut failed) = (0, 0);
+    let mut min_opts = 0;
+    let mut failed = 0;
     for summary in collection.summaries() {
         let summary = summary.with_context(|| member.unreadable())?;
         min_opts += usize::from(summary.tier.is_min_opts());
         failed += usize::from(summary.code_size.is_none());
     }
-    let (count, size) = (collection.len(), collection.file_size());
-    let mut text = format!("{}: intact, {size} bytes ({} a context)\n", member.name, size / count.max(1) as u64);
+    let count = collection.len();
+    let size = collection.file_size();
+    let mut text =
+        format!("{}: intact, {size} bytes ({} a context)\n", plain(&member.name), size / count.max(1) as u64);
     writeln!(
         text,
         "  {count} contexts: {min_opts} MinOpts, {} FullOpts; {failed} did not compile when recorded",
         count - min_opts
     )?;
-    let mut processes = std::collections::BTreeMap::<_, usize>::new();
+    let mut processes = BTreeMap::<_, usize>::new();
     for process in collection.processes() {
         let settings: String = process.settings.iter().map(|(name, value)| format!(", {name}={value}")).collect();
         *processes

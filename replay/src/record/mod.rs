@@ -5,5 +5,5 @@ pub mod pmi;
 mod recorder;
 mod transient;
 
-pub use recorder::{Recorder, rehearsal};
+pub use recorder::Recorder;
 pub use transient::Recording;

@@ -140,6 +140,21 @@ impl Driver {
         self.assemblies.iter().map(|assembly| (assembly.name.clone(), assembly.mvid.clone()))
     }
 
+    /// What a collection remembers of the assemblies.
+    pub fn subject(&self) -> jit_collections::Assemblies {
+        let framework = self.dotnet.runtime_folder().canonicalize().ok();
+        let file = |Assembly { name, mvid, path }: &Assembly| jit_collections::Assembly {
+            name: name.clone(),
+            mvid: mvid.clone(),
+            path: (Path::new(path).parent() != framework.as_deref()).then(|| path.clone()),
+        };
+        jit_collections::Assemblies {
+            files: self.assemblies.iter().map(file).collect(),
+            references: self.references.iter().map(|path| path.display().to_string()).collect(),
+            not_compiled: Vec::new(),
+        }
+    }
+
     /// Returns warnings about what could not be loaded.
     pub fn record(&self, recorder: &Recorder) -> Result<Vec<String>> {
         let mut plan = recorder.plan.clone();

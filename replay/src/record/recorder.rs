@@ -1,51 +1,81 @@
 //! A recording in progress, and how it becomes a collection.
 
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use jit_collections::Process;
 use jit_collections::live::{Occasion, RecordPlan, Rehearsal, Task, log};
+use jit_collections::{Assemblies, Conditions, Origin, Process, RehearsedJit, Writer};
 
 use super::live::{self, Session};
-use crate::engine::jits::Jit;
+use crate::engine::jits::{Jit, JitName};
 use crate::host::embedded::NamelessFile;
 use crate::host::{dotnet, output};
 
 /// A recording in progress.
 pub struct Recorder {
-    pub session: Session,
+    session: Session,
     pub plan: RecordPlan,
-    pub vector_bits: Option<String>,
+    conditions: Conditions,
     /// What the plan's rehearsals load.
-    pub _libraries: Vec<NamelessFile>,
-}
-
-/// The rehearsal of `jit`, and the copy of its library that this loads.
-pub fn rehearsal(jit: &Jit, occasion: Occasion) -> Result<(Rehearsal, NamelessFile)> {
-    let settings = live::checked_settings(jit)?;
-    let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
-    Ok((Rehearsal { library: copy.path(), settings, occasion }, copy))
+    libraries: Vec<NamelessFile>,
 }
 
 impl Recorder {
+    /// Records under `conditions`, with no rehearsal yet. The log takes up room in `folder`.
+    pub fn new(conditions: Conditions, folder: &Path) -> Result<Self> {
+        let plan = RecordPlan {
+            survey: conditions.survey,
+            assemblies: conditions.only.clone(),
+            withhold_others: !conditions.only.is_empty(),
+            static_values: conditions.static_values,
+            ..Default::default()
+        };
+        let conditions = Conditions { rehearsals: Vec::new(), ..conditions };
+        Ok(Self { session: Session::new(folder)?, plan, conditions, libraries: Vec::new() })
+    }
+
+    /// Records the questions of `jit` too.
+    pub fn rehearse(&mut self, jit: &Jit, occasion: Occasion) -> Result<()> {
+        let settings = live::checked_settings(jit)?;
+        let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
+        let name = match &jit.name {
+            JitName::Library(path) => format!("./{}", path.file_name().unwrap_or_default().display()),
+            other => other.to_string(),
+        };
+        let remembered = Process { settings: settings.clone(), ..Default::default() }.replayed_settings().collect();
+        self.conditions.rehearsals.push(RehearsedJit { jit: name, settings: remembered, occasion });
+        self.plan.rehearsals.push(Rehearsal { library: copy.path(), settings, occasion });
+        self.libraries.push(copy);
+        Ok(())
+    }
+
     /// Has `command` recorded. It needs the returned file for as long as it runs.
     pub fn attach(&self, command: &mut Command, plan: RecordPlan) -> Result<NamelessFile> {
-        command.envs(self.vector_bits.iter().map(|bits| ("DOTNET_MaxVectorTBitWidth", bits)));
+        command.envs(self.conditions.vector_bits.map(|bits| ("DOTNET_MaxVectorTBitWidth", bits.to_string())));
+        if self.conditions.optimized {
+            command.envs(live::OPTIMIZED);
+        }
         self.session.attach(command, Task::Record(plan))
     }
 
-    /// Writes the collection, unless it is incomplete or, for the reason `if_empty`, has nothing in it.
-    pub fn save(&self, path: &Path, if_empty: &str) -> Result<()> {
+    /// Adds what was recorded to `writer`, unless it is incomplete. `assemblies` are the subject of `--pmi`.
+    pub fn write(&self, writer: &mut Writer<impl Write>, assemblies: Option<Assemblies>) -> Result<()> {
         let (warnings, errors): (Vec<_>, Vec<_>) =
             self.session.complaints()?.into_iter().partition(|complaint| complaint.ends_with(log::LEFT_ALONE));
         warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         if let Some(error) = errors.first() {
-            bail!("{error}; {} was not written", path.display());
+            bail!("{error}");
         }
-        let log = self.session.log()?;
+        let origin = Origin { assemblies, conditions: self.conditions.clone() };
+        Ok(log::copy_contexts(&self.session.log()?, writer, &origin, describe)?)
+    }
+
+    /// Writes the collection, unless it is incomplete or, for the reason `if_empty`, has nothing in it.
+    pub fn save(&self, path: &Path, assemblies: Option<Assemblies>, if_empty: &str) -> Result<()> {
         let count = output::write_collection(path, |writer| {
-            log::copy_contexts(&log, writer, describe).with_context(|| format!("cannot write {}", path.display()))?;
+            self.write(writer, assemblies).with_context(|| format!("{} was not written", path.display()))?;
             anyhow::ensure!(writer.context_count() > 0, "nothing was recorded: {if_empty}");
             Ok(())
         })?;
@@ -55,9 +85,9 @@ impl Recorder {
 }
 
 /// A runtime's folder is named after its version.
-pub fn describe(jit: &Path) -> Process {
+fn describe(jit: &Path) -> Process {
     let folder = jit.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let runtime_version =
         if folder.starts_with(|c: char| c.is_ascii_digit()) { &folder } else { "self-contained" }.to_owned();
-    Process { runtime_version, jit_build_id: dotnet::build_id(jit).unwrap_or_default(), settings: Vec::new() }
+    Process { runtime_version, jit_build_id: dotnet::build_id(jit).unwrap_or_default(), ..Default::default() }
 }

@@ -5,15 +5,13 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use jit_collections::Writer;
-use jit_collections::live::{Occasion, RecordPlan, log};
+use jit_collections::live::Occasion;
+use jit_collections::{Conditions, Writer};
 
-use super::recorder::describe;
-use super::{Recorder, pmi, rehearsal};
+use super::{Recorder, pmi};
 use crate::engine::jits::{Jit, JitName};
 use crate::host::dotnet::Dotnet;
 use crate::host::embedded::NamelessFile;
-use crate::record::live::Session;
 
 pub struct Recording {
     pub file: NamelessFile,
@@ -28,21 +26,16 @@ impl Recording {
         let mut driver = pmi::Driver::new(dotnet, &[path.into()], references)?;
         driver.warms_up = true;
         let is_stock = jit.name == JitName::RyuJit && jit.options.is_empty() && jit.target.is_none();
-        let (rehearsals, libraries) =
-            (!is_stock).then(|| rehearsal(jit, Occasion::Always)).transpose()?.into_iter().unzip();
-        let recorder = Recorder {
-            session: Session::new(&std::env::temp_dir())?,
-            plan: RecordPlan { survey: true, rehearsals, assemblies: Vec::new(), withhold_others: false },
-            vector_bits: jit.machine().is_arm64().then(|| "128".into()),
-            _libraries: libraries,
-        };
-        let warnings = driver.record(&recorder)?;
-        if let Some(error) = recorder.session.complaints()?.iter().find(|text| !text.ends_with(log::LEFT_ALONE)) {
-            bail!("{error}");
+        let vector_bits = jit.machine().is_arm64().then_some(128);
+        let conditions = Conditions { survey: true, vector_bits, ..Default::default() };
+        let mut recorder = Recorder::new(conditions, &std::env::temp_dir())?;
+        if !is_stock {
+            recorder.rehearse(jit, Occasion::Always)?;
         }
+        let warnings = driver.record(&recorder)?;
         let file = NamelessFile::in_memory(c"recording", &[])?;
         let mut writer = Writer::new(BufWriter::new(&file.0))?;
-        log::copy_contexts(&recorder.session.log()?, &mut writer, describe).context("cannot keep the recording")?;
+        recorder.write(&mut writer, Some(driver.subject())).context("cannot keep the recording")?;
         if writer.context_count() == 0 {
             bail!("{}: {}", path.display(), warnings.first().map_or("no method can be compiled", String::as_str));
         }

@@ -57,8 +57,8 @@ fn the_stages_that_ended_before_a_compile_broke_off_are_dumped() {
     let mut lacking = context.to_new().unwrap();
     lacking.answers.retain(|own| own.key[0] != Question::getRelocTypeHint as u8);
     let mut writer = Writer::new(std::fs::File::create(scratch.path("lacking.jrc")).unwrap()).unwrap();
-    writer.begin_process(context.process()).unwrap();
-    writer.add_context(lacking).unwrap();
+    let process = writer.add_process(context.process(), None).unwrap();
+    writer.add_context(process, lacking).unwrap();
     writer.finish().unwrap();
 
     let shown = scratch.run("show lacking.jrc -c 1 --dump import,promotion,backend", 0).stdout;
