@@ -80,6 +80,9 @@ impl Comparison {
         same_setting("target", &self.setup.target, &other.setup.target)?;
         same_setting("the contexts chosen", &self.setup.selection, &other.setup.selection)?;
         same("meter", self.summary.meter, other.summary.meter)?;
+        let is_new = |name: &str| self.collections.iter().all(|known| known.source.name != name);
+        // Every shard of a collection lists the same methods.
+        self.not_compiled.extend(other.not_compiled.into_iter().filter(|method| is_new(&method.collection)));
         for CollectionTotals { source, min_opts, full_opts } in other.collections {
             match self.collections.iter_mut().find(|known| known.source.name == source.name) {
                 Some(known) => {
@@ -92,6 +95,7 @@ impl Comparison {
         }
         // A verdict on a part says nothing of the whole.
         self.gate = None;
+        self.repair = self.repair.take().or(other.repair);
         add_notes(&mut self.notes, other.notes);
         self.timing.absorb(other.timing);
         for (sums, counts) in [
@@ -104,6 +108,7 @@ impl Comparison {
         self.left_out.extend(other.left_out);
         self.added.extend(other.added);
         self.removed.extend(other.removed);
+        self.unread_files.extend(other.unread_files);
         self.unchanged.extend(other.unchanged);
         self.settle();
         Ok(())
@@ -115,6 +120,8 @@ impl Replay {
         same_subject("the JIT", &self.jit, &other.jit)?;
         same_setting("target", &self.target, &other.target)?;
         same_setting("the contexts chosen", &self.selection, &other.selection)?;
+        let is_new = |name: &str| self.collections.iter().all(|known| known.name != name);
+        self.not_compiled.extend(other.not_compiled.into_iter().filter(|method| is_new(&method.collection)));
         for source in other.collections {
             match self.collections.iter_mut().find(|known| known.name == source.name) {
                 Some(known) => known.absorb(source)?,

@@ -150,13 +150,13 @@ fn notes(base: &Build, diff: &Build) -> Vec<String> {
 fn compare(setup: Setup, matches: Matches) -> Comparison {
     let digest = cache::key(&setup.sides.map(|subject| &subject.build).named());
     let collections: BTreeSet<_> = matches.ids().map(|id| id.collection.clone()).collect();
-    let sources = collections.into_iter().map(|name| Source { name, digest: digest.clone(), shards: None });
+    let sources = collections.into_iter().map(|name| Source { name, digest: digest.clone(), ..Source::default() });
     let mut builder = ComparisonBuilder::new(setup, Meter::None, sources);
     matches.pairs.into_iter().for_each(|pair| builder.add(compare_pair(pair)));
-    let unmatched = |versions: Vec<Version>| {
-        versions.into_iter().map(|Version { id, outcome, .. }| Unmatched { id, outcome }).collect()
-    };
-    Comparison { removed: unmatched(matches.alone.base), added: unmatched(matches.alone.diff), ..builder.finish() }
+    let unmatched = |Version { id, outcome, .. }| Unmatched { id, outcome };
+    matches.alone.base.into_iter().for_each(|version| builder.add_removed(unmatched(version)));
+    matches.alone.diff.into_iter().for_each(|version| builder.add_added(unmatched(version)));
+    builder.finish()
 }
 
 fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
@@ -174,5 +174,5 @@ fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
         None => Sides::new(base.outcome, diff.outcome),
     };
     let listings = differs.then(|| Sides::new(base.code, diff.code));
-    ContextPair { id: diff.id, outcomes, listings, nanoseconds: Sides::default() }
+    ContextPair { listings, ..ContextPair::new(diff.id, outcomes) }
 }

@@ -80,7 +80,12 @@ impl Corpus {
         let shards = self.selection.shard.and_then(|shard| Shards::one(shard.index, shard.count));
         self.members
             .iter()
-            .map(|m| Source { name: m.name.clone(), digest: m.digest(), shards: shards.clone() })
+            .map(|m| Source {
+                name: m.name.clone(),
+                digest: m.digest(),
+                shards: shards.clone(),
+                cut_off: m.collection.is_cut_off(),
+            })
             .collect()
     }
 

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CollectionTotals, ContextId, Metrics, Outcome, Setup, Sides, Summary, Timing, Totals, Verdict};
+use super::{
+    CollectionTotals, ContextId, Listings, Metrics, NotCompiled, Outcome, Setup, Sides, Summary, Timing, Totals,
+    UnreadFile, Verdict,
+};
 
 /// How two JITs, two configurations or two builds differ. Made by a [`ComparisonBuilder`](super::ComparisonBuilder).
 ///
@@ -19,6 +22,9 @@ pub struct Comparison {
     pub collections: Vec<CollectionTotals>,
     /// Sentences that the reader should see beside the figures.
     pub notes: Vec<String>,
+    /// The command that records what the missing contexts lack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repair: Option<String>,
     pub timing: Timing,
     pub attribution: Attribution,
     /// The contexts whose code, or whose count of JIT instructions, differs.
@@ -29,6 +35,10 @@ pub struct Comparison {
     pub added: Vec<Unmatched>,
     /// Methods that only the base build has (`codediff`).
     pub removed: Vec<Unmatched>,
+    #[serde(default)]
+    pub not_compiled: Vec<NotCompiled>,
+    #[serde(default)]
+    pub unread_files: Vec<UnreadFile>,
     pub unchanged: Vec<Method>,
 }
 
@@ -37,12 +47,18 @@ pub struct Comparison {
 pub struct Method {
     #[serde(flatten)]
     pub id: ContextId,
+    /// The method's name in the base build, if it has another there (`codediff`).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_name: Option<String>,
     pub code_differs: bool,
     #[serde(flatten)]
     pub metrics: Sides<Metrics>,
-    /// Both sides in JitDisasm's layout, if the code differs.
+    /// Why `weighted_cost` cannot tell whether the method got cheaper. The diff's cost is then at least the base's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub listings: Option<Sides<String>>,
+    pub cost_unjudged: Option<String>,
+    /// Present if the code differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listings: Option<Listings>,
 }
 
 /// A context that at least one side did not compile.
@@ -90,6 +106,8 @@ impl Comparison {
         self.left_out.sort_by(|a, b| a.id.cmp(&b.id));
         self.added.sort_by(|a, b| a.id.cmp(&b.id));
         self.removed.sort_by(|a, b| a.id.cmp(&b.id));
+        self.not_compiled.sort();
+        self.unread_files.sort();
         self.summary.totals = Totals::default();
         for collection in &self.collections {
             self.summary.totals += &collection.overall();

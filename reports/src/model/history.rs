@@ -67,7 +67,7 @@ impl History {
             let metrics = Sides::new(built.first()?[index].clone()?, built.last()?[index].clone()?);
             let code = metrics.map(|m| (m.code_bytes, m.instructions, m.stack_accesses, m.weighted_cost));
             let id = contexts[index].clone();
-            (code.base != code.diff).then_some(Method { id, code_differs: true, metrics, listings: None })
+            (code.base != code.diff).then_some(Method { id, code_differs: true, metrics, ..Method::default() })
         };
         Self {
             schema: SCHEMA,

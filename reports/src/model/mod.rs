@@ -2,7 +2,9 @@
 
 mod builder;
 mod comparison;
+mod gaps;
 mod history;
+mod listings;
 mod metrics;
 mod outcome;
 mod replay;
@@ -13,7 +15,9 @@ mod verdict;
 
 pub use builder::{ComparisonBuilder, ContextPair};
 pub use comparison::{Attribution, Comparison, LeftOut, Method, Unmatched};
+pub use gaps::{Affected, NotCompiled, UnreadFile};
 pub use history::{Commit, CommitResult, History, HistoryPoint, HistorySummary};
+pub use listings::Listings;
 pub use metrics::{Metric, Metrics, Sides};
 pub use outcome::{ContextId, Outcome, Status};
 pub use replay::{Replay, ReplaySummary, Replayed};

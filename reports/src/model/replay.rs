@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ContextId, Metrics, Omissions, Outcome, SCHEMA, Source, Subject};
+use super::{ContextId, Metrics, NotCompiled, Omissions, Outcome, SCHEMA, Source, Subject};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
@@ -18,6 +18,8 @@ pub struct Replay {
     pub notes: Vec<String>,
     /// The CPU time that the JIT took over all contexts.
     pub compile_nanoseconds: u64,
+    #[serde(default)]
+    pub not_compiled: Vec<NotCompiled>,
     /// Every context.
     pub methods: Vec<Replayed>,
 }
@@ -45,8 +47,8 @@ pub struct Replayed {
 }
 
 impl Replay {
-    /// Takes the contexts in any order. The caller may then fill in `target`, `selection`, `notes` and
-    /// `compile_nanoseconds`.
+    /// Takes the contexts in any order. The caller may then fill in `target`, `selection`, `notes`,
+    /// `not_compiled` and `compile_nanoseconds`.
     pub fn new(jit: Subject, collections: Vec<Source>, methods: Vec<Replayed>) -> Self {
         let mut replay = Self { schema: SCHEMA, jit, collections, methods, ..Default::default() };
         replay.settle();

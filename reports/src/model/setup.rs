@@ -55,6 +55,9 @@ pub struct Source {
     /// The part of the collection that the result covers, or nothing for all of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shards: Option<Shards>,
+    /// Whether the file ends early, so that an unknown number of its contexts are lost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
 }
 
 /// Some of the `count` shards of a collection, numbered from 1.

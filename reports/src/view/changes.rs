@@ -3,19 +3,13 @@
 use std::cmp::Reverse;
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Section, Table, Tone};
-use crate::diff::{Alignment, Group, group};
+use super::{Block, Cell, Room, Section, Table, Tone, listings};
+use crate::diff::{Group, group};
 use crate::numbers::{change, count, counted, percent};
 use crate::{Comparison, Method, Metric, Unmatched};
 
-/// Unchanged lines shown around a change.
-const CONTEXT_LINES: usize = 3;
-
 /// As in SuperPMI, a change of fewer bytes than this makes the better example: it shows one thing.
 const READABLE_CHANGE: u64 = 50;
-
-/// What is said of a diff in which no line changed.
-pub const SAME_TEXT: &str = "The instructions read the same. The difference is in their encoding or in the metadata.";
 
 fn size_delta(method: &Method) -> i64 {
     method.metrics.code_bytes().delta()
@@ -80,13 +74,7 @@ fn example(group: &Group<'_>, several: bool, room: Room) -> Option<Block> {
     let folder = if several { format!("{}/", id.collection) } else { String::new() };
     let title =
         format!("{} : {folder}{}.dasm - {} ({})", change(method.metrics.code_bytes()), id.context, id.name, id.tier);
-    let mut blocks = vec![Block::aside(describe(group))];
-    let mut lines = Alignment::new(method.listings.as_ref()?).unified(CONTEXT_LINES);
-    if lines.len() > room.diff_lines {
-        let cut = lines.split_off(room.diff_lines).len();
-        lines.push(format!(" ... and {}", counted(cut as u64, "more line")));
-    }
-    blocks.push(if lines.is_empty() { Block::text(SAME_TEXT) } else { Block::Diff(lines) });
+    let blocks = vec![Block::aside(describe(group)), listings::diff(method.listings.as_ref()?, room)];
     let title = Cell::text(title).toned(Tone::of_change(size_delta(method) as f64));
     Some(Block::Section(Section { title, blocks, open: false }))
 }

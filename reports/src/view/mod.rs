@@ -4,6 +4,7 @@ mod blocks;
 pub mod changes;
 pub mod history;
 pub mod left_out;
+pub mod listings;
 pub mod overview;
 pub mod replay;
 pub mod superpmi;

@@ -20,7 +20,7 @@ fn replays_join_too() {
     let replay = |shards: Option<Shards>, contexts: &[u32]| {
         let pairs = sample::pairs().into_iter().filter(|pair| contexts.contains(&pair.id.context));
         let methods = pairs.map(|pair| Replayed { id: pair.id, outcome: pair.outcomes.diff, same_as_recorded: false });
-        let source = Source { name: "app".into(), digest: "d1".into(), shards };
+        let source = Source { name: "app".into(), digest: "d1".into(), shards, ..Source::default() };
         Replay::new(Subject::default(), vec![source], methods.collect())
     };
     let joined = saved(&replay(Shards::one(2, 2), &[2, 9])).join(saved(&replay(Shards::one(1, 2), &[1, 7])));

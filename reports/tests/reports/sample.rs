@@ -29,7 +29,11 @@ pub fn pair(context: u32, name: &str, base: Outcome, diff: Outcome) -> ContextPa
     };
     let listings = base.metrics().zip(diff.metrics()).map(|(base, diff)| Sides::new(listing(base), listing(diff)));
     let listings = listings.filter(|listings| listings.base != listings.diff);
-    ContextPair { id, outcomes: Sides::new(base, diff), listings, nanoseconds: Sides::new(vec![5000], vec![6000]) }
+    ContextPair {
+        listings,
+        nanoseconds: Sides::new(vec![5000], vec![6000]),
+        ..ContextPair::new(id, Sides::new(base, diff))
+    }
 }
 
 /// Nine contexts: three smaller (two of them alike), two larger, one the same, and one left out for each cause.
@@ -56,7 +60,7 @@ pub fn build(pairs: impl IntoIterator<Item = ContextPair>, shards: Option<Shards
     let subject = |option: &str| Subject { name: "core".into(), build: "b1".into(), options: vec![option.into()] };
     let sides = Sides::new(subject("JitPromotion=old"), subject("JitPromotion=physical"));
     let setup = Setup { command: "asmdiffs".into(), sides, ..Setup::default() };
-    let source = Source { name: "app".into(), digest: "d1".into(), shards };
+    let source = Source { name: "app".into(), digest: "d1".into(), shards, ..Source::default() };
     let mut builder = ComparisonBuilder::new(setup, Meter::Valgrind, [source]);
     pairs.into_iter().for_each(|pair| builder.add(pair));
     builder.finish()

@@ -23,7 +23,7 @@ pub fn compare_batch(sides: &Sides<Side>, batch: Batch, rounds: u32) -> Result<V
             true => Sides::new(compiled.base.cost.breakdown, compiled.diff.cost.breakdown),
             false => Sides::default(),
         };
-        pairs.push((ContextPair { id, outcomes, listings, nanoseconds }, breakdown));
+        pairs.push((ContextPair { listings, nanoseconds, ..ContextPair::new(id, outcomes) }, breakdown));
     }
     Ok(pairs)
 }

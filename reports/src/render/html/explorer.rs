@@ -1,7 +1,6 @@
 //! The data behind the method table and its diffs, within a fixed size. `templates/report.js` reads it.
 //!
-//! Methods go in from the largest change down, and then their diffs, until the room is used up. A line of code is
-//! stored once, however many diffs hold it.
+//! Methods go in from the largest change down, and then their diffs, until the room is used up.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -9,19 +8,15 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::Histogram;
-use crate::diff::{Alignment, Row, group};
-use crate::view::changes::SAME_TEXT;
+use super::budget::{Budget, size, to_json};
+use super::diffs::{DIFF_BYTES, Diff, LineStore};
+use crate::diff::group;
+use crate::view::listings::SAME_TEXT;
 use crate::{Comparison, ContextId, Method, Metric, Sides};
 
 /// The most bytes of JSON for the table, and for the table and the diffs together. The file stays under 10 MB.
 const TABLE_BYTES: usize = 5_500_000;
 const TOTAL_BYTES: usize = 9_000_000;
-
-/// The most that one diff may take, so that a few huge methods do not crowd out all the others.
-const DIFF_BYTES: usize = 150_000;
-
-/// Unchanged lines kept around a change.
-const CONTEXT_LINES: usize = 8;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,28 +32,12 @@ struct Data<'a> {
     group_sizes: Vec<usize>,
     /// Each group's diff, if there was room for it.
     diffs: Vec<Option<Diff>>,
-    lines: Vec<&'a str>,
+    lines: Vec<String>,
     same_text: &'static str,
 }
 
 /// Name, collection, context, tier, histogram bar, group, and each metric's base and diff value.
 type MethodRow<'a> = (&'a str, usize, u32, &'a str, usize, Option<usize>, Vec<u64>);
-
-/// The method that the diff was taken from, and the rows.
-type Diff = (String, Vec<DiffRow>);
-
-/// Lines are numbered from 1 in `Data::lines`; 0 stands for no line.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum DiffRow {
-    Same(usize),
-    Changed(usize, usize),
-    /// Lines that differ only in the number of a label.
-    Renamed(usize, usize, bool),
-    Skipped {
-        skipped: usize,
-    },
-}
 
 pub fn json(comparison: &Comparison, histogram: &Histogram) -> String {
     let totals = &comparison.summary.totals.metrics;
@@ -120,71 +99,4 @@ fn in_order_of_interest(methods: &[&Method], group_of: &HashMap<&ContextId, usiz
     let mut small = by_percent.chunks(SMALL_PER_LARGE);
     let turns = methods.iter().flat_map(|large| std::iter::once(large).chain(small.next().unwrap_or_default()));
     turns.filter_map(|method| group_of.get(&method.id).copied()).collect()
-}
-
-/// The bytes that are left.
-struct Budget(usize);
-
-impl Budget {
-    fn spend(&mut self, bytes: usize) -> bool {
-        self.0.checked_sub(bytes).map(|left| self.0 = left).is_some()
-    }
-}
-
-#[derive(Default)]
-struct LineStore<'a> {
-    lines: Vec<&'a str>,
-    numbers: HashMap<&'a str, usize>,
-}
-
-impl<'a> LineStore<'a> {
-    /// Stores a method's diff, or leaves the store as it was if the diff is too large.
-    fn diff(&mut self, method: &'a Method, room: &mut Budget) -> Option<Diff> {
-        let alignment = Alignment::new(method.listings.as_ref()?);
-        let known = self.lines.len();
-        let mut rows = Vec::new();
-        let mut shown = 0;
-        let skip = |skipped| (skipped > 0).then_some(DiffRow::Skipped { skipped });
-        for hunk in alignment.hunks(CONTEXT_LINES) {
-            rows.extend(skip(hunk.start - shown));
-            shown = hunk.end;
-            rows.extend(alignment.rows[hunk].iter().map(|row| self.row(row)));
-        }
-        rows.extend(skip(alignment.rows.len() - shown).filter(|_| shown > 0));
-        let diff = (method.id.name.clone(), rows);
-        let bytes = size(&diff) + size(&self.lines[known..]);
-        if bytes <= DIFF_BYTES && room.spend(bytes) {
-            return Some(diff);
-        }
-        for line in self.lines.drain(known..) {
-            self.numbers.remove(line);
-        }
-        None
-    }
-
-    fn row(&mut self, row: &Row<'a>) -> DiffRow {
-        match (self.number(row.base), self.number(row.diff)) {
-            (base, diff) if row.changed => DiffRow::Changed(base, diff),
-            (base, diff) if base != diff => DiffRow::Renamed(base, diff, true),
-            (line, _) => DiffRow::Same(line),
-        }
-    }
-
-    fn number(&mut self, line: Option<&'a str>) -> usize {
-        let Some(line) = line else { return 0 };
-        *self.numbers.entry(line).or_insert_with(|| {
-            self.lines.push(line);
-            self.lines.len()
-        })
-    }
-}
-
-/// JSON that cannot end the `<script>` element that holds it.
-fn to_json(value: &(impl Serialize + ?Sized)) -> String {
-    serde_json::to_string(value).expect("the data has string keys only").replace('<', "\\u003c")
-}
-
-/// The bytes that a value takes in a list.
-fn size(value: &(impl Serialize + ?Sized)) -> usize {
-    to_json(value).len() + 1
 }

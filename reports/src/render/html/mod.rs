@@ -1,5 +1,7 @@
 //! One self-contained HTML file. The page, its style and its script are in `templates/`.
 
+mod budget;
+mod diffs;
 mod explorer;
 mod histogram;
 
