@@ -6,7 +6,7 @@
 //! whatever is reported must be a reference that has never gone stale. It knows nothing of how choices were made.
 
 use super::allocate::{Location, Move, Slot};
-use super::code::{Demands, Node, Operand, Traits, VReg};
+use super::code::{Constraints, Node, Operand, Traits, VReg};
 use super::emit::{Method, Tracker};
 use super::registers::{Class, Clobbers, Reg};
 use crate::ir::{Index, Table, Type};
@@ -37,15 +37,24 @@ fn kind_of(ty: Type) -> Type {
 type State = Vec<Content>;
 type Checked = Result<(), String>;
 
+/// How closely what is reported at an offset must match the state there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Report {
+    Exact,
+    /// At a return address, it may already describe later steps that have no code.
+    MayBeAhead,
+}
+
 struct Checker<'a> {
     method: Method<'a>,
     tracker: &'a Tracker,
 }
 
 pub fn check(method: Method, trace: &[Event], tracker: &Tracker) -> Checked {
-    let (code, checker) = (method.code, Checker { method, tracker });
-    let (mut in_block, mut on_edge) =
-        (Table::<Node, &[Event]>::filled(&[], code.nodes.len()), vec![None; code.edges.len()]);
+    let code = method.code;
+    let checker = Checker { method, tracker };
+    let mut in_block = Table::<Node, &[Event]>::filled(&[], code.nodes.len());
+    let mut on_edge = vec![None; code.edges.len()];
     for events in trace.chunk_by(|_, next| !matches!(next, Event::Block(_) | Event::Edge(_))) {
         match events[0] {
             Event::Block(node) => in_block[node] = &events[1..],
@@ -56,13 +65,14 @@ pub fn check(method: Method, trace: &[Event], tracker: &Tracker) -> Checked {
     let unknown = vec![UNKNOWN; Reg::LIMIT + method.allocation.slots.len()];
     let mut entries = Table::<Node, Option<State>>::filled(None, code.nodes.len());
     let mut due: std::collections::BTreeSet<_> =
-        code.nodes.keys().filter(|&node| code.nodes[node].ways_in == 0).collect();
+        code.nodes.keys().filter(|&node| code.nodes[node].predecessors == 0).collect();
     while let Some(node) = due.pop_first() {
         let mut state = entries[node].clone().unwrap_or_else(|| unknown.clone());
         checker.run(in_block[node], &mut state).map_err(|error| format!("allocation of {node:?}: {error}"))?;
         // An edge of a switch has no events of its own if it shares those of an equal one.
         for (edge, events) in code.nodes[node].edges.range().filter_map(|edge| Some((edge, on_edge[edge]?))) {
-            let (target, mut state) = (code.edges[edge].to, state.clone());
+            let target = code.edges[edge].to;
+            let mut state = state.clone();
             let crossed = checker.run(events, &mut state).and_then(|()| checker.bind_params(edge, &mut state));
             crossed.map_err(|error| format!("allocation from {node:?} to {target:?}: {error}"))?;
             if meet(&mut entries[target], state) {
@@ -90,7 +100,7 @@ impl Checker<'_> {
         events.iter().try_for_each(|event| match *event {
             Event::Move { step, start, end } => {
                 // A move that became half of the instruction before it has no offset of its own.
-                let collected = if end > start { self.collect(start, true, state) } else { Ok(()) };
+                let collected = if end > start { self.collect(start, Report::Exact, state) } else { Ok(()) };
                 collected.map(|()| self.transfer(step, state))
             }
             Event::Inst { index, start, end } => {
@@ -132,7 +142,7 @@ impl Checker<'_> {
         let Method { code, registers, .. } = self.method;
         let inst = code.insts[index];
         if end > start {
-            self.collect(start, true, state)?;
+            self.collect(start, Report::Exact, state)?;
         }
         let (uses, results) = code.operands[inst.operands()].split_at(inst.uses.into());
         for operand in uses.iter().chain(results) {
@@ -153,7 +163,7 @@ impl Checker<'_> {
         results.iter().for_each(|result| state[self.place(result)] = self.value(result.vreg));
         if inst.clobbers == Clobbers::Call {
             self.tracker.report_at(end).ok_or("the call's return address is not reported")?;
-            self.collect(end, false, state)?;
+            self.collect(end, Report::MayBeAhead, state)?;
         }
         Ok(())
     }
@@ -161,21 +171,24 @@ impl Checker<'_> {
     fn is_satisfied(&self, operand: &Operand, uses: &[Operand], results: &[Operand]) -> bool {
         let Operand { reg, vreg, .. } = *operand;
         if !reg.is_some() {
-            return operand.has(Demands::SLOT_OK);
+            return operand.has(Constraints::SLOT_OK);
         }
         let holders = |operands: &[Operand]| operands.iter().filter(|other| other.reg == reg).count();
         reg.is(Class::of(self.method.code.vregs[vreg].ty))
-            && (operand.has(Demands::FIXED) || !operand.has(Demands::LOW) || self.method.registers.low.contains(reg))
-            && (!operand.has(Demands::TIED) || results[0].reg == reg)
-            && (!operand.has(Demands::EARLY) || holders(uses) == 0)
-            && (!operand.has(Demands::DEF) || holders(results) == 1)
+            && (operand.has(Constraints::FIXED)
+                || !operand.has(Constraints::LOW)
+                || self.method.registers.low.contains(reg))
+            && (!operand.has(Constraints::TIED) || results[0].reg == reg)
+            && (!operand.has(Constraints::EARLY_CLOBBER) || holders(uses) == 0)
+            && (!operand.has(Constraints::DEF) || holders(results) == 1)
     }
 
     /// Each parameter's places must hold its argument, and take its name. One may have been forgotten instead, since a
     /// call that returns to the label is described by what the block goes on to need. Any use of it then fails.
     fn bind_params(&self, edge: usize, state: &mut State) -> Checked {
         let Method { code, allocation, .. } = self.method;
-        let (target, args) = (code.edges[edge].to, code.list(code.edges[edge].args));
+        let target = code.edges[edge].to;
+        let args = code.list(code.edges[edge].args);
         let params = code.list(code.nodes[target].params);
         for ((&param, &arg), place) in params.iter().zip(args).zip(allocation.entry(target)) {
             let in_slot =
@@ -191,9 +204,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// A collection at this offset, if there can be one. Unless `exact`, what is reported may be ahead of `state` by
-    /// some steps that have no code.
-    fn collect(&self, offset: u32, exact: bool, state: &mut State) -> Checked {
+    /// Simulates a collection at this offset, if there can be one.
+    fn collect(&self, offset: u32, report: Report, state: &mut State) -> Checked {
         let Some(snapshot) = self.tracker.report_at(offset) else { return Ok(()) };
         let registers = Reg::each(Class::General, u32::MAX).map(|reg| (reg.index(), snapshot.live.regs.type_of(reg)));
         let slots = self.method.frame.tracked_index.entries().map(|(slot, tracked): (Slot, _)| {
@@ -204,7 +216,11 @@ impl Checker<'_> {
             let content = &mut state[index];
             if !reported.is_gc() && content.kind.is_gc() {
                 *content = UNKNOWN;
-            } else if exact && reported.is_gc() && content.kind != reported && content.kind != Type::Ref {
+            } else if report == Report::Exact
+                && reported.is_gc()
+                && content.kind != reported
+                && content.kind != Type::Ref
+            {
                 return Err(format!("at {offset:#x}, place {index} is reported as {reported:?} and holds {content:?}"));
             }
         }

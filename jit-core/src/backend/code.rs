@@ -11,7 +11,8 @@ use crate::ir::{Block, Index, Local, Region, Table, Transition, Type, define_ind
 
 define_index!(VReg, "%");
 define_index!(
-    /// A block of machine code. Each is numbered after one of its predecessors, and so after its dominators.
+    /// A basic block of machine code: a node of its CFG. Each is numbered after one of its predecessors, and so after
+    /// its dominators.
     Node, "n"
 );
 define_index!(Label, "L");
@@ -29,10 +30,10 @@ impl Node {
     }
 }
 
-/// A value that is made afresh wherever it is needed, and never spilled.
+/// A value that is rematerialised wherever it is needed, and never spilled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Constant {
-    /// In a vector, repeated. An `I32` is sign-extended.
+    /// The bits of a scalar, or those that a vector repeats. An `I32` is sign-extended.
     Bits(u64),
     /// An address that a relocation reaches.
     Near(u64),
@@ -61,9 +62,9 @@ pub struct VRegData {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Demands: u16 {
+    pub struct Constraints: u16 {
         const DEF = 1;
-        /// In the register that the operand names.
+        /// The operand must be in the register that it names.
         const FIXED = 1 << 1;
         /// A use that may be read from its spill slot, or the definition of an incoming stack parameter.
         const SLOT_OK = 1 << 2;
@@ -72,18 +73,18 @@ bitflags::bitflags! {
         /// A tied use that may change places with the second.
         const COMMUTES = 1 << 4;
         /// A result that is written before all uses are read.
-        const EARLY = 1 << 5;
-        /// In one of [`super::registers::RegisterFile::low`].
+        const EARLY_CLOBBER = 1 << 5;
+        /// The operand must be in one of [`super::registers::RegisterFile::low`].
         const LOW = 1 << 6;
         /// Nothing reads the value afterwards. Set by the allocator.
-        const LAST = 1 << 7;
+        const LAST_USE = 1 << 7;
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
     pub vreg: VReg,
-    pub demands: Demands,
+    pub constraints: Constraints,
     /// Before allocation, the fixed register, or for a use of a constrained instruction a hint.
     /// After it, where it is; `NONE` if in its spill slot.
     pub reg: Reg,
@@ -94,24 +95,24 @@ pub struct Operand {
 impl Operand {
     #[inline]
     pub const fn read(vreg: VReg) -> Self {
-        Self { vreg, demands: Demands::empty(), reg: Reg::NONE, field: 0 }
+        Self { vreg, constraints: Constraints::empty(), reg: Reg::NONE, field: 0 }
     }
 
     #[inline]
     pub const fn write(vreg: VReg) -> Self {
-        Self::read(vreg).with(Demands::DEF)
+        Self::read(vreg).with(Constraints::DEF)
     }
 
     #[inline]
     #[must_use]
-    pub const fn with(self, demands: Demands) -> Self {
-        Self { demands: self.demands.union(demands), ..self }
+    pub const fn with(self, constraints: Constraints) -> Self {
+        Self { constraints: self.constraints.union(constraints), ..self }
     }
 
     #[inline]
     #[must_use]
     pub const fn fixed(self, reg: Reg) -> Self {
-        Self { reg, ..self.with(Demands::FIXED) }
+        Self { reg, ..self.with(Constraints::FIXED) }
     }
 
     #[inline]
@@ -121,8 +122,8 @@ impl Operand {
     }
 
     #[inline]
-    pub const fn has(self, demands: Demands) -> bool {
-        self.demands.intersects(demands)
+    pub const fn has(self, constraints: Constraints) -> bool {
+        self.constraints.intersects(constraints)
     }
 }
 
@@ -137,10 +138,10 @@ const CONSTRAINED = 1;
         const COMPOUND = 1 << 2;
         /// It leaves a reference where the collector cannot see it: the thread must not stop before the next
         /// instruction without this trait is done. A fault in between would go unreported too.
-        const HIDES = 1 << 3;
+        const NO_GC = 1 << 3;
         /// The collector may run during it while no register is saved, so none may hold a reference.
         const UNMANAGED = 1 << 4;
-        /// Only callee-saved general registers survive it. Set by the selector.
+        /// The allocator treats it as a call, across which values prefer callee-saved registers. Set by the selector.
         const CALLS = 1 << 5;
         /// Some use is not fixed. Set by the selector.
         const FLEXIBLE = 1 << 6;
@@ -161,7 +162,7 @@ pub struct MachineInst {
 }
 
 impl MachineInst {
-    /// No code, just operands. With a tied operand it is a copy.
+    /// A pseudo-instruction, which has operands but no code. With a tied operand it is a copy.
     pub const MARKER: u32 = u32::MAX;
 
     #[inline]
@@ -175,7 +176,7 @@ impl MachineInst {
     }
 }
 
-/// A stretch of one of the shared lists.
+/// A range of indices into one of the shared lists.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Span {
     pub start: u32,
@@ -209,12 +210,12 @@ impl Span {
     }
 }
 
-/// What a block's last instruction is.
+/// The kind of a block's last instruction. Those that need no operation of the target are markers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// A marker.
+pub enum Terminator {
+    /// A marker, for which a trap is written.
     Unreachable,
-    /// A marker.
+    /// A marker, for which a jump is written unless the target comes next.
     Jump,
     /// A conditional branch along the first edge.
     Branch,
@@ -228,7 +229,7 @@ pub enum Ending {
     CatchReturn(Node),
 }
 
-/// What starts out as zero comes together, and last.
+/// The fields that start out as zero are together at the end, so that one wide store clears them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct NodeData {
@@ -236,26 +237,26 @@ pub struct NodeData {
     pub region: Region,
     /// Never zero: even code that never runs has a size.
     pub weight: f32,
-    /// In [`Code::lists`].
+    /// The block parameters, in [`Code::lists`].
     pub params: Span,
-    /// In [`Code::edges`].
+    /// The edges to the successors, in [`Code::edges`].
     pub edges: Span,
     /// How many arguments its edges have in all.
     pub passed: u32,
     /// The first of the edges that lead here, and their number.
-    pub first_in: u32,
-    pub ways_in: u32,
-    /// Never empty.
+    pub first_incoming: u32,
+    pub predecessors: u32,
+    /// The instructions, of which there is at least the terminator.
     pub insts: Span,
     /// How many of its instructions are calls, write barriers included.
     pub calls: u32,
-    pub ending: Ending,
-    /// It has a call in which a thread is sure to be stoppable, and which returns.
+    pub terminator: Terminator,
+    /// It has a call that serves as a GC poll: the call returns, and a thread is sure to be stoppable in it.
     pub polls: bool,
 }
 
 impl NodeData {
-    /// Those of all its edges, which follow its parameters in [`Code::lists`].
+    /// The arguments of all its edges, which follow its parameters in [`Code::lists`].
     #[inline]
     pub fn args(&self) -> Span {
         Span { start: self.params.end(), len: self.passed }
@@ -267,12 +268,12 @@ pub struct EdgeData {
     pub from: Node,
     pub to: Node,
     /// The next edge with the same target, or [`Self::NONE`].
-    pub next_in: u32,
-    /// An upper bound: that of the lighter of its blocks.
+    pub next_incoming: u32,
+    /// An upper bound on how often it is taken: the weight of the lighter of its two blocks.
     pub weight: f32,
-    /// In [`Code::lists`].
+    /// The arguments for the target's parameters, in [`Code::lists`].
     pub args: Span,
-    /// Among the allocator's moves, and set by it.
+    /// The moves that edge resolution put on it, in the allocator's list.
     pub moves: Span,
 }
 
@@ -290,10 +291,16 @@ pub struct ThrowSite {
 /// A call that leaves managed code.
 #[derive(Clone, Copy, Debug)]
 pub struct Unmanaged {
-    /// Without it, the code address is in a register.
+    /// The callee, or `None` if its address is in a register.
     pub entry: Option<EntryPoint>,
     pub transition: Transition,
     pub stop_for_gc: EntryPoint,
+}
+
+/// A `localloc`.
+#[derive(Clone, Copy, Debug)]
+pub struct StackAlloc {
+    pub zeroed: bool,
 }
 
 /// What the instructions require of the frame.
@@ -316,14 +323,14 @@ pub struct Code {
     pub insts: Vec<MachineInst>,
     pub operands: Vec<Operand>,
     pub nodes: Table<Node, NodeData>,
-    /// Past the last node for a block that is left out.
+    /// The node of each IR block. For an unreachable block it is out of range.
     pub node_of: Table<Block, Node>,
     pub edges: Vec<EdgeData>,
     pub lists: Vec<VReg>,
     pub vectors: Vec<[u8; 64]>,
-    /// For a target that keeps them out of its operations, which then need no dropping.
+    /// The unmanaged calls of a target that keeps them out of its operations, so that those stay small and `Copy`.
     pub unmanaged: Vec<Unmanaged>,
-    /// Their labels follow those of the blocks.
+    /// The shared throw blocks, whose labels follow those of the other blocks.
     pub throws: Vec<ThrowSite>,
     /// Whether any instruction names each local. Empty if none does.
     pub used_locals: Table<Local, bool>,
@@ -348,8 +355,8 @@ impl Code {
 
     #[inline]
     pub fn edges_into(&self, node: &NodeData) -> impl Iterator<Item = &EdgeData> {
-        let mut next = node.first_in;
-        std::iter::from_fn(move || self.edges.get(next as usize).inspect(|edge| next = edge.next_in))
+        let mut next = node.first_incoming;
+        std::iter::from_fn(move || self.edges.get(next as usize).inspect(|edge| next = edge.next_incoming))
     }
 
     pub fn throw_label(&self, index: usize) -> Label {

@@ -20,14 +20,15 @@ pub struct FrameRequest {
     pub needs: FrameNeeds,
     /// The callee-saved registers that must be saved, not counting the frame pointer.
     pub saved: RegSet,
-    /// Of the outgoing arguments, locals and spill slots, which start at the stack pointer. A multiple of eight.
+    /// The size of the outgoing arguments, locals and spill slots, which start at the stack pointer. It is a multiple
+    /// of eight.
     pub bytes: u32,
     /// Whether the stack pointer must be a multiple of [`STACK_ALIGNMENT`].
     pub aligned: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct FrameShape {
+pub struct FrameLayout {
     pub saved: RegSet,
     /// What the prolog allocates besides the room for saved registers.
     pub size: u32,
@@ -47,8 +48,8 @@ pub struct GcSlot {
 }
 
 impl GcSlot {
-    fn new(offset: i32, ty: Type, pinned: bool) -> Self {
-        Self { offset, interior: ty == Type::ByRef, pinned }
+    pub fn new(offset: i32, ty: Type) -> Self {
+        Self { offset, interior: ty == Type::ByRef, pinned: false }
     }
 
     /// The order that the collector's table wants.
@@ -59,7 +60,7 @@ impl GcSlot {
 }
 
 pub struct Frame {
-    pub shape: FrameShape,
+    pub layout: FrameLayout,
     pub needs: FrameNeeds,
     pub locals: Table<Local, i32>,
     pub slots: Table<Slot, i32>,
@@ -91,7 +92,7 @@ enum Zone {
 
 #[derive(Clone, Copy)]
 struct Item {
-    /// By zone, size and number.
+    /// The sort key: by zone, then size, then number.
     rank: u64,
     zone: Zone,
     size: u32,
@@ -101,12 +102,12 @@ struct Item {
 
 impl Item {
     #[inline]
-    fn new(owner: Owner, size: u32, zeroed: bool) -> Self {
-        let zone = match size {
-            _ if zeroed => Zone::Zeroed,
-            0..=LARGEST_SMALL_ITEM => Zone::Small,
-            _ => Zone::Large,
-        };
+    fn new(owner: Owner, size: u32) -> Self {
+        Self::in_zone(owner, size, if size <= LARGEST_SMALL_ITEM { Zone::Small } else { Zone::Large })
+    }
+
+    #[inline]
+    fn in_zone(owner: Owner, size: u32, zone: Zone) -> Self {
         let alignment = if size <= 4 { 4 } else { WORD };
         let size = (size.max(1) + alignment - 1) & !(alignment - 1);
         let number = match owner {
@@ -120,7 +121,8 @@ impl Item {
 
     #[inline]
     fn of_local(function: &Function, code: &Code, local: Local) -> Self {
-        let (data, mut has_references) = (&function.locals[local], false);
+        let data = &function.locals[local];
+        let mut has_references = false;
         let mut zeroed = data.flags.contains(LocalFlags::ZEROED);
         each_reference(function, data, |offset, _| {
             has_references = true;
@@ -128,7 +130,8 @@ impl Item {
         });
         // A register's worth of a struct may be stored past its end.
         let size = if data.layout.is_some() { data.size.next_multiple_of(WORD) } else { data.size };
-        let item = Self::new(Owner::Local(local), size, zeroed);
+        let owner = Owner::Local(local);
+        let item = if zeroed { Self::in_zone(owner, size, Zone::Zeroed) } else { Self::new(owner, size) };
         let is_buffer = size >= SMALLEST_ALIGNED_BUFFER && !has_references;
         if is_buffer { Self { alignment: STACK_ALIGNMENT, ..item } } else { item }
     }
@@ -156,10 +159,13 @@ impl Frame {
         allocation: &Allocation,
         registers: &RegisterFile,
     ) -> Result<Self> {
-        let (needs, items) = (code.needs, collect_items::<T>(function, code, allocation));
+        let needs = code.needs;
+        let items = collect_items::<T>(function, code, allocation);
         let mut locals = Table::filled(0, code.used_locals.len());
         let mut slots = Table::filled(0, allocation.slots.len());
-        let (mut zeroed, mut context_offset, mut aligned) = (0..0, 0, needs.calls || needs.dynamic);
+        let mut zeroed = 0..0;
+        let mut context_offset = 0;
+        let mut aligned = needs.calls || needs.dynamic;
         let alignment = if needs.dynamic || T::LINK_BYTES > 0 { STACK_ALIGNMENT } else { WORD };
         let mut end = u64::from(needs.outgoing_bytes.next_multiple_of(alignment) + T::LINK_BYTES);
         for item in items {
@@ -185,10 +191,10 @@ impl Frame {
         let written =
             if needs.unmanaged_calls { RegSet::new(u32::MAX, 0, 0) | allocation.used } else { allocation.used };
         let bytes = (end as u32).next_multiple_of(WORD);
-        let shape = T::shape_frame(&FrameRequest { needs, saved: written & registers.preserved, bytes, aligned });
+        let layout = T::lay_out_frame(&FrameRequest { needs, saved: written & registers.preserved, bytes, aligned });
         let context = function.generic_context.map(|context| (T::argument_register(context.location), context_offset));
         let (tracked, tracked_index, untracked) = Default::default();
-        let mut frame = Self { shape, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
+        let mut frame = Self { layout, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
         frame.report_locals(function, code);
         if !allocation.slots.is_empty() {
             frame.report_slots(allocation);
@@ -196,37 +202,40 @@ impl Frame {
         Ok(frame)
     }
 
-    /// Also places the locals that lie among the stack arguments.
+    /// Lists the references in locals for the collector, and places the locals that lie among the stack arguments.
     #[inline]
     fn report_locals(&mut self, function: &Function, code: &Code) {
         self.untracked = Vec::with_capacity(code.used_locals.len());
         for local in used_locals(code) {
             let data = &function.locals[local];
             match data.incoming {
-                Some(RETURN_ADDRESS_SLOT) => self.locals[local] = self.shape.return_address,
-                Some(offset) => self.locals[local] = self.shape.incoming + offset as i32,
+                Some(RETURN_ADDRESS_SLOT) => self.locals[local] = self.layout.return_address,
+                Some(offset) => self.locals[local] = self.layout.incoming + offset as i32,
                 None => {}
             }
-            let (start, pinned) = (self.locals[local], data.flags.contains(LocalFlags::PINNED));
-            each_reference(function, data, |offset, ty| self.untracked.push(GcSlot::new(start + offset, ty, pinned)));
+            let start = self.locals[local];
+            let pinned = data.flags.contains(LocalFlags::PINNED);
+            each_reference(function, data, |offset, ty| {
+                self.untracked.push(GcSlot { pinned, ..GcSlot::new(start + offset, ty) })
+            });
         }
         if let (Some(context), Some((_, offset))) = (function.generic_context, self.context)
             && context.kind == ContextKind::This
         {
-            self.untracked.push(GcSlot::new(offset, Type::Ref, false));
+            self.untracked.push(GcSlot::new(offset, Type::Ref));
         }
         self.untracked.sort_unstable_by_key(GcSlot::key);
     }
 
-    /// Also places the slots that lie among the stack arguments.
+    /// Lists the spill slots that hold references, and places the slots that lie among the stack arguments.
     fn report_slots(&mut self, allocation: &Allocation) {
         let mut tracked = Vec::with_capacity(allocation.slots.len());
         for (slot, data) in allocation.slots.entries() {
             if let Some(offset) = data.incoming {
-                self.slots[slot] = self.shape.incoming + offset as i32;
+                self.slots[slot] = self.layout.incoming + offset as i32;
             }
             if data.ty.is_gc() {
-                tracked.push((GcSlot::new(self.slots[slot], data.ty, false), slot));
+                tracked.push((GcSlot::new(self.slots[slot], data.ty), slot));
             }
         }
         tracked.sort_unstable_by_key(|(word, _)| word.key());
@@ -251,8 +260,8 @@ fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocati
         items.push(Item::of_local(function, code, local));
     }
     let slots = allocation.slots.entries().filter(|(_, data)| data.incoming.is_none());
-    items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size(), false)));
-    items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD, false)));
+    items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size())));
+    items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD)));
     items.sort_unstable_by_key(|item| item.rank);
     if code.needs.frame_pointer && !code.needs.dynamic && T::LINK_BYTES == 0 {
         items.reverse();

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::code::{Address, Constant, Label, Operand, VReg};
+use super::code::{Address, Constant, Label, Operand, Terminator, VReg};
 use super::emit::{Assembler, GcFormat};
-use super::frame::{Frame, FrameRequest, FrameShape};
+use super::frame::{Frame, FrameLayout, FrameRequest};
 use super::output::Output;
 use super::registers::{Reg, RegisterFile};
 use super::runtime::EntryPoint;
@@ -15,20 +15,57 @@ use crate::isa::Target;
 
 /// Where a move reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spot {
+pub enum Storage {
     Reg(Reg),
     /// Bytes above the stack pointer as the prolog leaves it.
     Frame(i32),
     Constant(Constant),
 }
 
+/// Whether an instruction may take over the work of its operands, such as a load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folding {
+    Allowed,
+    Forbidden,
+}
+
+/// Whether a later instruction reads the condition flags as they are. If so, a move must not change them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CpuFlags {
+    Live,
+    Dead,
+}
+
+/// Which outcome of its condition makes a branch jump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sense {
+    IfTrue,
+    IfFalse,
+}
+
+impl Sense {
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        if self == Self::IfTrue { Self::IfFalse } else { Self::IfTrue }
+    }
+}
+
+/// What decides the registers that a method may use.
+#[derive(Clone, Copy)]
+pub struct RegisterRequest {
+    pub target: Target,
+    pub frame_pointer: bool,
+    /// For stress testing: offer as few registers as every instruction can still be allocated with.
+    pub few: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum CallTarget {
     Entry(EntryPoint),
-    /// The code address. The load that gives it may be folded only if `may_fold`.
+    /// The code address, and whether the call may do the load that gives it.
     Computed {
         address: Value,
-        may_fold: bool,
+        folding: Folding,
     },
     /// The address of an interface dispatch cell.
     Cell(Value),
@@ -46,7 +83,7 @@ pub struct CallSite<'c> {
 pub struct BarrierRegisters {
     pub destination: Reg,
     pub value: Reg,
-    /// Of the barrier that copies.
+    /// The address that the copying barrier (`ASSIGN_BYREF`) reads from.
     pub source: Reg,
 }
 
@@ -62,23 +99,23 @@ pub trait Isa: Sized {
     const LINK_BYTES: u32 = 0;
     /// Whether a volatile load needs more than a plain one. If so, [`Self::select`] is given it.
     const WEAKLY_ORDERED: bool = false;
-    /// If small loops are to be aligned, the kind of a reference that needs no bytes, and fills any with no-ops.
+    /// If small loops are to be aligned, the kind of fixup that needs no bytes and fills any that it gets with no-ops.
     const PADDING: Option<u32> = None;
 
     // Registers.
 
-    /// With `few`, as few as any instruction can be allocated with.
-    fn registers(target: Target, frame_pointer: bool, few: bool) -> RegisterFile;
+    fn registers(request: RegisterRequest) -> RegisterFile;
     fn argument_register(location: Location) -> Reg;
     fn result_register(location: Location) -> Reg;
-    /// Whether an unoptimised or optimised method with this many accesses to locals is better off with a frame pointer.
-    fn wants_frame_pointer(optimize: bool, local_accesses: u32) -> bool;
+    /// Whether a method with this many accesses to locals is better off with a frame pointer.
+    fn wants_frame_pointer(selector: &Selector<Self>, local_accesses: u32) -> bool;
     /// The widest type that block operations move at once.
     fn widest_move(target: Target) -> Type;
 
     // Selection. Blocks and instructions are visited last to first, but each one's sequence is written in order.
 
-    /// Any instruction but parameters, calls, plain loads, block operations and stores of references to the heap.
+    /// Selects any instruction but parameters, calls, plain loads, block operations and stores of references to the
+    /// heap.
     fn select(selector: &mut Selector<Self>, value: Value, inst: &Inst) -> Result<()>;
     /// Ends a block. The last instruction is what [`Self::branch`] will be given.
     fn select_branch(selector: &mut Selector<Self>, condition: Value);
@@ -89,7 +126,7 @@ pub trait Isa: Sized {
     /// The best addressing mode for `pointer + offset`. The methods that take one accept it with any small offset added.
     fn address(selector: &mut Selector<Self>, pointer: Value, offset: i32) -> Address;
     fn load(selector: &mut Selector<Self>, ty: Type, to: VReg, address: Address);
-    /// With no barrier.
+    /// Stores without a write barrier.
     fn store(selector: &mut Selector<Self>, ty: Type, from: VReg, address: Address);
     fn load_address(selector: &mut Selector<Self>, to: VReg, address: Address);
     /// Reads a byte, to fault if the address is in the null page.
@@ -101,12 +138,12 @@ pub trait Isa: Sized {
 
     // The frame.
 
-    fn shape_frame(request: &FrameRequest) -> FrameShape;
+    fn lay_out_frame(request: &FrameRequest) -> FrameLayout;
     /// Saves registers, makes the frame, zeroes what the frame says, and stores the generic context.
     fn prolog(assembler: &mut Assembler) -> Result<UnwindInfo>;
     fn funclet_prolog(assembler: &mut Assembler) -> UnwindInfo;
-    /// Undoes the prolog. It returns, unless a tail call follows.
-    fn epilog(assembler: &mut Assembler, tail: bool);
+    /// Undoes the prolog, and returns unless the block ends in a tail call.
+    fn epilog(assembler: &mut Assembler, terminator: Terminator);
     /// Returns from a funclet; from a catch, with the address at which to resume.
     fn funclet_epilog(assembler: &mut Assembler, resume: Option<Label>);
     /// Completes unwind info that depends on final offsets. `epilogs` are those of [`Assembler::epilogs`].
@@ -116,20 +153,20 @@ pub trait Isa: Sized {
 
     /// A call must be followed at once by [`Assembler::returned`], unless it is a barrier.
     fn encode(assembler: &mut Assembler, op: &Self::Op, operands: &[Operand]);
-    /// Any source to a register or the frame, using no allocatable register.
-    fn copy(assembler: &mut Assembler, ty: Type, to: Spot, from: Spot, keep_flags: bool);
+    /// Moves from any source to a register or the frame, using no allocatable register.
+    fn copy(assembler: &mut Assembler, ty: Type, to: Storage, from: Storage, flags: CpuFlags);
     fn swap(assembler: &mut Assembler, ty: Type, a: Reg, b: Reg);
     fn jump(assembler: &mut Assembler, label: Label);
-    /// Goes to the label if the instruction's condition is `when`.
-    fn branch(assembler: &mut Assembler, op: &Self::Op, operands: &[Operand], when: bool, label: Label);
-    /// The last label is the default.
+    /// Jumps to the label if the instruction's condition comes out as `sense` says.
+    fn branch(assembler: &mut Assembler, op: &Self::Op, operands: &[Operand], sense: Sense, label: Label);
+    /// Jumps to the label that the index picks. The last label is the default.
     fn switch(assembler: &mut Assembler, op: &Self::Op, operands: &[Operand], labels: &[Label]);
-    /// Calls a routine that throws.
+    /// Calls a helper that throws.
     fn throw(assembler: &mut Assembler, entry: EntryPoint);
     fn trap(assembler: &mut Assembler);
     fn nop(assembler: &mut Assembler);
-    /// The size of a reference to a label that lies `distance` bytes after the reference's start. It never shrinks as
-    /// the distance grows. `kind` is the target's own.
-    fn reference_size(kind: u32, distance: i32) -> u8;
-    fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]);
+    /// The size of a fixup: an instruction that refers to a label `distance` bytes after its own start. The size never
+    /// shrinks as the distance grows. Each target numbers its own kinds.
+    fn fixup_size(kind: u32, distance: i32) -> u8;
+    fn write_fixup(kind: u32, distance: i32, bytes: &mut [u8]);
 }

@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Write};
 
 use super::allocate::{Allocation, Move};
-use super::code::{Code, Demands, Operand};
+use super::code::{Code, Constraints, Operand};
 
 pub fn print(code: &Code, ops: &[impl Debug], allocation: &Allocation) -> String {
     let mut text = String::new();
@@ -23,7 +23,12 @@ pub fn print(code: &Code, ops: &[impl Debug], allocation: &Allocation) -> String
             line(format!("    {} = {} : {op}", list(results), list(uses)));
         }
         for index in data.edges.range() {
-            line(format!("    {:?} {:?}{:?}", data.ending, code.edges[index].to, code.list(code.edges[index].args)));
+            line(format!(
+                "    {:?} {:?}{:?}",
+                data.terminator,
+                code.edges[index].to,
+                code.list(code.edges[index].args)
+            ));
             allocation.moves[code.edges[index].moves.range()].iter().for_each(|step| line(moved(step)));
         }
     }
@@ -32,5 +37,5 @@ pub fn print(code: &Code, ops: &[impl Debug], allocation: &Allocation) -> String
 
 fn operand(operand: &Operand) -> String {
     let place = if operand.reg.is_some() { format!("{:?}", operand.reg) } else { "slot".to_owned() };
-    format!("{:?}:{place}{}", operand.vreg, if operand.has(Demands::LAST) { "!" } else { "" })
+    format!("{:?}:{place}{}", operand.vreg, if operand.has(Constraints::LAST_USE) { "!" } else { "" })
 }

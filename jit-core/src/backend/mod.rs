@@ -24,7 +24,7 @@ pub use runtime::{EntryPoint, Runtime};
 use crate::error::Result;
 use crate::ir::Function;
 use crate::session::Session;
-use isa::Isa;
+use isa::{Isa, RegisterRequest};
 
 /// Produces the method's code and hands it to the runtime. If it fails, the runtime has been handed nothing.
 pub fn compile(function: &mut Function, session: &mut Session, info: JitInfo) -> Result<CompiledCode> {
@@ -47,8 +47,13 @@ pub(crate) fn generate_for<T: Isa>(
     }
     let mut selector = select::Selector::<T>::new(function, session, runtime);
     selector.run()?;
-    let (code, ops) = (&mut selector.code, &selector.ops);
-    let registers = T::registers(session.target, code.needs.frame_pointer, session.options.stress.few_registers);
+    let code = &mut selector.code;
+    let ops = &selector.ops;
+    let registers = T::registers(RegisterRequest {
+        target: session.target,
+        frame_pointer: code.needs.frame_pointer,
+        few: session.options.stress.few_registers,
+    });
     let allocation = allocate::run(code, &registers, session);
     let frame = frame::Frame::new::<T>(function, code, &allocation, &registers)?;
     session.explain(|| listing::print(code, ops, &allocation));

@@ -44,7 +44,8 @@ impl Output {
         for part in &self.parts {
             info.reserve_unwind_info(part.kind != FuncKind::ROOT, false, part.unwind.len() as u32);
         }
-        let (size, clause_count) = (self.code.len() as u32, self.clauses.len() as u32);
+        let size = self.code.len() as u32;
+        let clause_count = self.clauses.len() as u32;
         let mut memory = info.alloc_mem(size, self.data.len() as u32, clause_count, self.alignment);
         memory.code.copy_from_slice(&self.code);
         memory.data.copy_from_slice(&self.data);

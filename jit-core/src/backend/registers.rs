@@ -15,7 +15,8 @@ impl Class {
     #[inline]
     pub const fn of(ty: Type) -> Self {
         const CLASSES: [Class; Type::Mask as usize + 1] = {
-            let (mut classes, mut ty) = ([Class::General; _], Type::F32 as usize);
+            let mut classes = [Class::General; _];
+            let mut ty = Type::F32 as usize;
             while ty < classes.len() {
                 classes[ty] = if ty == Type::Mask as usize { Class::Mask } else { Class::Vector };
                 ty += 1;
@@ -39,7 +40,7 @@ pub struct Reg(u8);
 
 impl Reg {
     pub const NONE: Self = Self(Self::LIMIT as u8 - 1);
-    /// Above every [`Self::index`].
+    /// An upper bound on [`Self::index`].
     pub const LIMIT: usize = 128;
 
     #[inline]
@@ -62,7 +63,8 @@ impl Reg {
         self.0 as usize % Self::LIMIT
     }
 
-    /// The index, for where it need not be proved small. That of a general register is its number.
+    /// The same number as [`Self::index`], without the masking that spares a table its bounds check. For a general
+    /// register it is the hardware number.
     #[inline]
     pub const fn code(self) -> u32 {
         self.0 as u32
@@ -236,15 +238,15 @@ impl Clobbers {
 /// The registers of a target, as the allocator sees them.
 pub struct RegisterFile {
     pub allocatable: RegSet,
-    /// What satisfies an operand that only the shorter encodings can name.
+    /// The registers for instructions whose encoding cannot name them all.
     pub low: RegSet,
-    /// Callee-saved.
+    /// The callee-saved registers.
     pub preserved: RegSet,
     /// The order in which to start using callee-saved registers.
     pub preserved_order: &'static [Reg],
     /// How much of a callee-saved vector register is preserved.
     pub preserved_vector_bytes: u32,
-    /// Indexed by [`Clobbers`].
+    /// The registers that each kind of [`Clobbers`] destroys.
     pub clobbers: [RegSet; 4],
 }
 
@@ -259,12 +261,14 @@ impl GcRegs {
     /// For each type, the half that it is reported in.
     const HALVES: [u64; Type::Mask as usize + 1] = {
         let mut halves = [0; _];
-        (halves[Type::Ref as usize], halves[Type::ByRef as usize]) = (!0 << 32, !0 >> 32);
+        halves[Type::Ref as usize] = !0 << 32;
+        halves[Type::ByRef as usize] = !0 >> 32;
         halves
     };
     /// For each register, its bit in both halves, or nothing unless it is a general one.
     const BITS: [u64; 1 << u8::BITS] = {
-        let (mut bits, mut number) = ([0; _], 0);
+        let mut bits = [0; _];
+        let mut number = 0;
         while number < 32 {
             bits[number] = Self::EITHER << number;
             number += 1;
@@ -289,7 +293,7 @@ impl GcRegs {
         self.0 ^= (self.0 ^ Self::HALVES[ty as usize]) & Self::BITS[usize::from(reg.0)];
     }
 
-    /// `I64` for a register that is not reported.
+    /// What a register is reported as, or `I64` if it is not reported.
     #[inline]
     pub fn type_of(self, reg: Reg) -> Type {
         match self.0 & Self::BITS[usize::from(reg.0)] {

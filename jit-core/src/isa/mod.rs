@@ -55,10 +55,10 @@ impl Architecture {
     }
 }
 
-/// How the operands of an intrinsic go into its instruction.
+/// An intrinsic's instructions and how its operands go into them, in its architecture's own terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
-    X64(x64::intrinsics::Form),
+    X64(x64::intrinsics::Recipe),
     Arm64(arm64::intrinsics::Recipe),
 }
 

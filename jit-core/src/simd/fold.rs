@@ -30,7 +30,9 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
             Some(function.vector(inst.ty, bytes))
         }
         Meaning::ShiftLeft | Meaning::UnsignedShiftRight => {
-            let (bytes, lane, count) = (function.as_vector(a)?, intrinsic.lane, u32::from(intrinsic.immediate));
+            let bytes = function.as_vector(a)?;
+            let lane = intrinsic.lane;
+            let count = u32::from(intrinsic.immediate);
             let shift = if meaning == Meaning::ShiftLeft { u64::checked_shl } else { u64::checked_shr };
             Some(
                 function
@@ -46,14 +48,16 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
 }
 
 fn lane_bits(bytes: &Bytes, lane: Lane, index: usize) -> u64 {
-    let (mut bits, width) = ([0; 8], lane.size() as usize);
+    let mut bits = [0; 8];
+    let width = lane.size() as usize;
     bits[..width].copy_from_slice(&bytes[index * width..][..width]);
     u64::from_le_bytes(bits)
 }
 
 /// A part of a constant, or a constant as a wider one.
 fn part(function: &mut Function, inst: &Inst, intrinsic: Intrinsic, meaning: Meaning) -> Option<Value> {
-    let (source, lane) = (inst.arg(0), intrinsic.lane);
+    let source = inst.arg(0);
+    let lane = intrinsic.lane;
     let mut bytes = function.as_vector(source).or_else(|| {
         let mut bytes = [0; 64];
         bytes[..8].copy_from_slice(&function.scalar_bits(source)?.to_le_bytes());

@@ -50,8 +50,16 @@ impl Lane {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
-    pub const fn integer(size: u32, signed: bool) -> Self {
-        Self::ALL[2 * size.ilog2() as usize + !signed as usize]
+    pub const fn signed(size: u32) -> Self {
+        Self::ALL[2 * size.ilog2() as usize]
+    }
+
+    pub const fn unsigned(size: u32) -> Self {
+        Self::ALL[2 * size.ilog2() as usize + 1]
+    }
+
+    pub const fn bit(self) -> u16 {
+        1 << self as u16
     }
 
     pub fn of(ty: Type) -> Option<Self> {
@@ -71,7 +79,7 @@ pub enum Meaning {
     Neg,
     Abs,
     Sqrt,
-    /// On floats, whatever the hardware makes of NaN and of zeros.
+    /// On floats, `Min` and `Max` give whatever the hardware makes of NaN and of signed zeros.
     Min,
     Max,
     /// `a * b + c`, rounded once.
@@ -94,7 +102,7 @@ pub enum Meaning {
     Select,
     /// `[mask, if_set, if_clear]`, lane by lane.
     Blend,
-    /// By the immediate, which is from one to below the lane's width.
+    /// Shifts by the immediate, which is at least one and below the lane's width.
     ShiftLeft,
     ShiftRight,
     UnsignedShiftRight,
@@ -117,17 +125,17 @@ pub enum Meaning {
     WithUpperHalf,
     /// The highest bit of each lane, as an integer.
     SignBits,
-    /// Of a comparison's result: whether all, or any, of its lanes are set.
+    /// Whether all, or any, of the lanes of a comparison's result are set.
     AllSet,
     AnySet,
-    /// `[lower, upper]`, of the wide lane type, cut down.
+    /// `[lower, upper]` with each lane truncated to half its width. The lane type is the wide one.
     Narrow,
-    /// Of the narrow lane type.
+    /// Extends the lanes of one half to twice their width. The lane type is the narrow one.
     WidenLower,
     WidenUpper,
-    /// Of the integer lane type.
+    /// Converts integers, whose type is the lane type.
     ToFloat,
-    /// Of the float lane type, to signed integers. Saturates, and NaN gives zero.
+    /// Converts floats, whose type is the lane type, to signed integers. It saturates, and NaN gives zero.
     ToInteger,
     ToIntegerNative,
     /// `[bytes, indices]` An index out of range gives zero.
@@ -171,9 +179,6 @@ bitflags::bitflags! {
     }
 }
 
-/// The instruction for one lane type, in its architecture's own packing. Zero is none.
-pub type Code = u32;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
     /// The [`InstructionSet::family`] of each class that has the method.
@@ -185,7 +190,8 @@ pub struct Row {
     /// by one. To tell overloads apart: `u` is an unsigned scalar; `B`, `H` and `W` point to 1, 2 and 4 bytes; and a
     /// vector's lanes differ from the first operand's in `w`idth, or are of any `o`ther type.
     pub operands: &'static str,
-    pub codes: [Code; Lane::ALL.len()],
+    /// The [`Lane::bit`] of each lane type that it has an instruction for.
+    pub lanes: u16,
     pub category: Category,
     pub flags: RowFlags,
     /// An immediate that the name implies.
@@ -216,6 +222,10 @@ impl Row {
         if self.flags.contains(RowFlags::TWO_RESULTS) { Some(2) } else { self.category.tuple_results() }
     }
 
+    pub const fn has_lane(&self, lane: Lane) -> bool {
+        self.lanes & lane.bit() != 0
+    }
+
     pub fn has_immediate(&self) -> bool {
         self.immediate.is_some() || self.operands.contains('i')
     }
@@ -238,8 +248,8 @@ pub struct Table {
     pub namespace: &'static str,
     pub sets: &'static [InstructionSet],
     pub rows: &'static [Row],
-    /// Whether the target can encode a row's code for vectors of this type.
-    pub can_encode: fn(Target, Code, Type) -> bool,
+    /// Whether the target can encode a row's instruction for this lane type and vector type.
+    pub can_encode: fn(Target, &Row, Lane, Type) -> bool,
     /// Builds a portable operation that no single row does.
     pub compose: fn(&mut Vectors, Meaning, &[Value], u8) -> Option<Value>,
 }
@@ -257,17 +267,13 @@ pub struct Intrinsic {
     /// The widest vector that it touches, or `Void`.
     pub size: Type,
     pub lane: Lane,
-    /// A second immediate is in the upper byte.
+    /// The immediate operand. If there are two, the second is in the upper byte.
     pub immediate: u16,
 }
 
 impl Intrinsic {
     pub fn row(self) -> &'static Row {
         &table(self.architecture).rows[usize::from(self.id)]
-    }
-
-    pub fn code(self) -> Code {
-        self.row().codes[self.lane as usize]
     }
 
     pub fn meaning(self) -> Option<Meaning> {
@@ -277,8 +283,7 @@ impl Intrinsic {
     /// The first row that `wanted` accepts and that the target can encode for this size and lane type.
     pub fn find(target: Target, size: Type, lane: Lane, wanted: impl Fn(&Row) -> bool) -> Option<Self> {
         let table = table(target.architecture);
-        let encodes =
-            |row: &Row| row.codes[lane as usize] != 0 && (table.can_encode)(target, row.codes[lane as usize], size);
+        let encodes = |row: &Row| row.has_lane(lane) && (table.can_encode)(target, row, lane, size);
         let id = table.rows.iter().position(|row| wanted(row) && encodes(row))?;
         let immediate = table.rows[id].immediate.unwrap_or(0).into();
         Some(Self { architecture: target.architecture, id: id as u16, size, lane, immediate })

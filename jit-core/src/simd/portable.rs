@@ -39,7 +39,8 @@ impl Function {
 
     /// A vector constant whose lanes have the low bits of `bits(index)`.
     pub fn vector_of_lanes(&mut self, size: Type, lane: Lane, bits: impl Fn(usize) -> u64) -> Value {
-        let (mut bytes, width) = ([0; 64], lane.size() as usize);
+        let mut bytes = [0; 64];
+        let width = lane.size() as usize;
         for (index, slot) in bytes[..size.size() as usize].chunks_mut(width).enumerate() {
             slot.copy_from_slice(&bits(index).to_le_bytes()[..width]);
         }
@@ -129,14 +130,16 @@ impl<'f> Vectors<'_, 'f> {
 
     /// Adds an intrinsic, converting between vectors and masks where its row wants or gives a mask.
     pub fn apply(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Type) -> Option<Value> {
-        let (row, mut operands) = (intrinsic.row(), SmallVec::<[Value; 4]>::new());
+        let row = intrinsic.row();
+        let mut operands = SmallVec::<[Value; 4]>::new();
         // Masks come before any tuple, which is one letter for several operands.
         let kinds = row.operands.bytes().filter(|&kind| kind != b'i').chain(std::iter::repeat(b'v'));
         for (kind, &arg) in kinds.zip(args) {
             let converts = kind == b'm' && self.builder.function[arg].ty != Type::Mask;
             operands.push(if converts { self.row(Meaning::VectorToMask, &[arg], 0)? } else { arg });
         }
-        let (op, gives_mask) = (Op::Intrinsic(intrinsic), row.flags.contains(RowFlags::RETURNS_MASK));
+        let op = Op::Intrinsic(intrinsic);
+        let gives_mask = row.flags.contains(RowFlags::RETURNS_MASK);
         self.builder.function.has_masks |= gives_mask || ty == Type::Mask;
         let touches_memory = row.flags.intersects(RowFlags::READS_MEMORY | RowFlags::HAS_EFFECT);
         let flags = if touches_memory { Flags::VOLATILE | Flags::MAY_FAULT } else { Flags::empty() };
@@ -202,7 +205,8 @@ impl<'f> Vectors<'_, 'f> {
     /// Shifts by a scalar, modulo the lane's width. `meaning` is one of the shifts by an immediate.
     pub fn shift(&mut self, meaning: Meaning, vector: Value, count: Value) -> Option<Value> {
         let mask = self.lane.size() * 8 - 1;
-        let mut integers = self.with_lane(Lane::integer(self.lane.size(), meaning == Meaning::ShiftRight));
+        let integer = if meaning == Meaning::ShiftRight { Lane::signed } else { Lane::unsigned };
+        let mut integers = self.with_lane(integer(self.lane.size()));
         if let Some(count) = integers.function().as_int(count) {
             let count = (count as u32 & mask) as u8;
             return if count == 0 { Some(vector) } else { integers.op_at(meaning, &[vector], count) };
@@ -221,7 +225,8 @@ impl<'f> Vectors<'_, 'f> {
     pub fn sum(&mut self, vector: Value) -> Option<Value> {
         let ty = self.lane.ty().widened();
         if self.size > Type::V128 {
-            let (lower, upper) = (self.lower_half(vector)?, self.op(Meaning::UpperHalf, &[vector])?);
+            let lower = self.lower_half(vector)?;
+            let upper = self.op(Meaning::UpperHalf, &[vector])?;
             let mut half = self.halved()?;
             if !half.lane.is_float() {
                 return half.op(Meaning::Add, &[lower, upper]).and_then(|both| half.sum(both));
@@ -247,7 +252,8 @@ impl<'f> Vectors<'_, 'f> {
 
     fn compose_anywhere(&mut self, meaning: Meaning, args: &[Value]) -> Option<Value> {
         use Meaning::*;
-        let (a, lane) = (*args.first()?, self.lane);
+        let a = *args.first()?;
+        let lane = self.lane;
         match meaning {
             Not => {
                 let ones = self.splat(u64::MAX);
@@ -270,7 +276,7 @@ impl<'f> Vectors<'_, 'f> {
             Greater if !lane.is_float() && !lane.is_signed() => {
                 let sign = self.sign_bits();
                 let flipped = [self.op(Xor, &[a, sign])?, self.op(Xor, &[args[1], sign])?];
-                self.with_lane(Lane::integer(lane.size(), true)).op(Greater, &flipped)
+                self.with_lane(Lane::signed(lane.size())).op(Greater, &flipped)
             }
             GreaterOrEqual if !lane.is_float() => match self.row(Max, args, 0) {
                 Some(larger) => self.op(Equal, &[larger, a]),

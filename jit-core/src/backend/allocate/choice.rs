@@ -2,7 +2,7 @@
 
 use super::Variable;
 use super::scan::Scan;
-use crate::backend::code::{Demands, MachineInst, Operand, Traits, VReg};
+use crate::backend::code::{Constraints, MachineInst, Operand, Traits, VReg};
 use crate::backend::registers::{Class, Clobbers, Reg, RegSet};
 
 /// Calls of this total weight justify saving and restoring another callee-saved register.
@@ -18,7 +18,7 @@ fn among(reg: Reg, set: RegSet) -> Option<Reg> {
     (reg.is_some() && set.contains(reg)).then_some(reg)
 }
 
-/// A `variable` here is the entry of an owner.
+/// In these methods, `variable` is the entry of the owner of a coalesced set.
 impl Scan<'_, '_> {
     #[inline]
     pub fn free(&self, class: Class) -> RegSet {
@@ -28,21 +28,21 @@ impl Scan<'_, '_> {
     /// The register that a variable, or what is computed from it in place, would like.
     #[inline]
     pub fn hint(&self, variable: &Variable) -> Reg {
-        if variable.hint.is_some() || variable.heir == variable.owner {
+        if variable.hint.is_some() || variable.tied_result == variable.owner {
             variable.hint
         } else {
-            self.shared(variable.heir).hint
+            self.shared(variable.tied_result).hint
         }
     }
 
-    /// Has the other definitions of a value's variable agree with one that is in this register.
+    /// Sets the register hint of a value's variable, so that its other definitions choose the same register.
     #[inline]
     pub fn prefer(&mut self, vreg: VReg, reg: Reg) {
         let owner = self.owner(vreg);
         self.out.variables[owner].hint = reg;
     }
 
-    /// Whether a callee-saved register keeps all of it.
+    /// Whether a callee-saved register preserves the whole value. Some preserve only the lower part of a vector.
     #[inline]
     pub fn survives_calls(&self, variable: &Variable) -> bool {
         variable.class != Class::Vector || variable.ty.size() <= self.file.preserved_vector_bytes
@@ -50,8 +50,8 @@ impl Scan<'_, '_> {
 
     /// A callee-saved register among `free`, if crossing calls of this weight makes one worth it.
     #[inline(always)]
-    pub fn preserved_for(&self, variable: &Variable, crossing: f32, free: RegSet) -> Option<Reg> {
-        if crossing <= 0.0 {
+    pub fn preserved_for(&self, variable: &Variable, calls_crossed: f32, free: RegSet) -> Option<Reg> {
+        if calls_crossed <= 0.0 {
             return None;
         }
         let candidates = free & self.file.preserved;
@@ -62,7 +62,7 @@ impl Scan<'_, '_> {
         if !already_saved.is_empty() {
             return among(self.hint(variable), already_saved).or_else(|| self.first_preserved(already_saved));
         }
-        if crossing < WORTH_SAVING { None } else { self.first_preserved(candidates) }
+        if calls_crossed < WORTH_SAVING { None } else { self.first_preserved(candidates) }
     }
 
     #[inline]
@@ -73,17 +73,18 @@ impl Scan<'_, '_> {
     #[inline]
     fn allowed(&self, class: Class, operand: Operand, barred: RegSet) -> RegSet {
         let allowed = (self.file.allocatable & class.all()) - barred;
-        if operand.has(Demands::LOW) { allowed & self.file.low } else { allowed }
+        if operand.has(Constraints::LOW) { allowed & self.file.low } else { allowed }
     }
 
     /// An empty register for a new value. `related` is a register that would make the instruction shorter.
     pub fn choose_for_result(&mut self, vreg: VReg, operand: Operand, barred: RegSet, related: Reg) -> Reg {
         let variable = self.shared(vreg);
-        let (owner, mut crossing) = (variable.owner, variable.crossing);
-        if variable.heir != owner {
-            crossing = crossing.max(self.shared(variable.heir).crossing);
+        let owner = variable.owner;
+        let mut calls_crossed = variable.calls_crossed;
+        if variable.tied_result != owner {
+            calls_crossed = calls_crossed.max(self.shared(variable.tied_result).calls_crossed);
         }
-        let reg = self.choose(owner, self.allowed(variable.class, operand, barred), crossing, related);
+        let reg = self.choose(owner, self.allowed(variable.class, operand, barred), calls_crossed, related);
         self.out.variables[owner].hint = reg;
         reg
     }
@@ -92,13 +93,14 @@ impl Scan<'_, '_> {
     #[inline]
     pub fn choose_for_reload(&mut self, operand: Operand) -> Reg {
         let variable = self.shared(operand.vreg);
-        let crossing = if operand.has(Demands::LAST) { 0.0 } else { variable.crossing.min(WORTH_SAVING / 2.0) };
-        self.choose(variable.owner, self.allowed(variable.class, operand, self.pinned), crossing, Reg::NONE)
+        let calls_crossed =
+            if operand.has(Constraints::LAST_USE) { 0.0 } else { variable.calls_crossed.min(WORTH_SAVING / 2.0) };
+        self.choose(variable.owner, self.allowed(variable.class, operand, self.pinned), calls_crossed, Reg::NONE)
     }
 
     #[inline(always)]
-    fn choose(&mut self, owner: VReg, allowed: RegSet, crossing: f32, related: Reg) -> Reg {
-        let free = self.choose_free(&self.out.variables[owner], allowed - self.state.occupied, crossing, related);
+    fn choose(&mut self, owner: VReg, allowed: RegSet, calls_crossed: f32, related: Reg) -> Reg {
+        let free = self.choose_free(&self.out.variables[owner], allowed - self.state.occupied, calls_crossed, related);
         match free {
             Some(reg) if !self.shuffles => reg,
             _ => self.choose_by_force(allowed, free),
@@ -116,11 +118,11 @@ impl Scan<'_, '_> {
         reg
     }
 
-    /// `free` are of the variable's class.
+    /// Picks one of `free`, which must all be of the variable's register class.
     #[inline(always)]
-    pub fn choose_free(&self, variable: &Variable, free: RegSet, crossing: f32, related: Reg) -> Option<Reg> {
+    pub fn choose_free(&self, variable: &Variable, free: RegSet, calls_crossed: f32, related: Reg) -> Option<Reg> {
         let volatile = free - self.file.preserved;
-        self.preserved_for(variable, crossing, free)
+        self.preserved_for(variable, calls_crossed, free)
             .or_else(|| among(self.hint(variable), free))
             .or_else(|| among(related, volatile))
             .or_else(|| volatile.first())
@@ -128,9 +130,10 @@ impl Scan<'_, '_> {
             .or_else(|| self.first_preserved(free))
     }
 
-    /// The register whose variable is needed last, or if several are not needed soon, least.
+    /// The register to spill: the one whose next use is furthest away (Belady's rule). Among those that are not used
+    /// within the lookahead, it is the one with the lowest spill weight.
     fn choose_victim(&self, mut candidates: RegSet) -> Reg {
-        for operand in self.operands_ahead(0, LOOKAHEAD).filter(|operand| !operand.has(Demands::DEF)) {
+        for operand in self.operands_ahead(0, LOOKAHEAD).filter(|operand| !operand.has(Constraints::DEF)) {
             let mut others = candidates;
             others.remove(self.register(operand.vreg));
             if !others.is_empty() {
@@ -186,7 +189,7 @@ impl Scan<'_, '_> {
 
     /// Whether a value that could be read from its slot is better loaded.
     pub fn is_used_again_soon(&self, operand: Operand) -> bool {
-        !operand.has(Demands::LAST)
+        !operand.has(Constraints::LAST_USE)
             && !self.free(self.out.variables[operand.vreg].class).is_empty()
             && self.operands_ahead(1, SHORT_LOOKAHEAD).any(|next| next.vreg == operand.vreg)
     }
@@ -201,11 +204,11 @@ impl Scan<'_, '_> {
         let allowed = (self.file.allocatable & variable.class.all()) - self.pinned;
         let free = allowed - self.state.occupied;
         if !inst.is_call() {
-            return self.choose_free(variable, free, variable.crossing, Reg::NONE);
+            return self.choose_free(variable, free, variable.calls_crossed, Reg::NONE);
         }
         let in_slot = self.state.holders[reg.index()].in_slot();
-        let crossing = if in_slot { self.weight.min(WORTH_SAVING / 2.0) } else { variable.crossing };
-        if let Some(refuge) = self.preserved_for(variable, crossing, free) {
+        let calls_crossed = if in_slot { self.weight.min(WORTH_SAVING / 2.0) } else { variable.calls_crossed };
+        if let Some(refuge) = self.preserved_for(variable, calls_crossed, free) {
             self.prefer(variable.owner, refuge);
             return Some(refuge);
         }

@@ -1,7 +1,7 @@
-//! Joins block parameters with the arguments that they are never live together with.
+//! Phi coalescing: joins block parameters with the arguments that they do not interfere with, which removes the moves.
 //!
-//! First all are joined, into *webs*. Few webs have members that are live together. One that has is taken apart, and
-//! joined again as far as it can be, heaviest edges first.
+//! First all are joined optimistically, into *webs*. Few webs have members that interfere, that is, are live together.
+//! Such a web is taken apart and joined again as far as possible, heaviest edges first.
 
 use super::liveness::{Global, Liveness};
 use super::{Variable, Variables, members};
@@ -26,7 +26,7 @@ struct Coalescer<'a> {
     liveness: &'a Liveness,
     variables: &'a mut Variables,
     budget: usize,
-    /// The members of the current web, each below the position of its definition, in order.
+    /// The members of the current web, sorted. Each key has the position of the definition in its upper half.
     web: Vec<u64>,
     /// For each group of globals, the members of that web that have been looked at.
     earlier: Vec<u64>,
@@ -95,7 +95,8 @@ impl Coalescer<'_> {
                 }
                 continue;
             }
-            (member.owner, member.next_member) = (vreg, VReg::NONE);
+            member.owner = vreg;
+            member.next_member = VReg::NONE;
             if let Some(first) = self.first_conflict.get_mut(vreg.0 as usize) {
                 *first = first.or(Some(NONE)).filter(|_| self.budget > 0);
             }
@@ -105,14 +106,15 @@ impl Coalescer<'_> {
     /// In SSA form two values are live together only if the one defined first is live where the other is defined.
     #[inline]
     fn find_conflicts(&mut self, index: usize) {
-        let (vreg, liveness) = (VReg(self.web[index] as u32), self.liveness);
+        let vreg = VReg(self.web[index] as u32);
+        let liveness = self.liveness;
         let Variable { home, global, .. } = self.variables[vreg];
         if self.budget == 0 {
             return;
         }
         for word in liveness.words(home) {
-            let entering = word.entering & self.earlier[word.group as usize];
-            liveness.each(word.group, entering).for_each(|earlier| self.compare(earlier, vreg));
+            let live_in = word.live_in & self.earlier[word.group as usize];
+            liveness.each(word.group, live_in).for_each(|earlier| self.compare(earlier, vreg));
         }
         for before in (0..index).rev() {
             let earlier = VReg(self.web[before] as u32);
@@ -126,11 +128,15 @@ impl Coalescer<'_> {
         }
     }
 
-    /// Of a value, and one that is defined later in a block that the first enters or is defined in.
+    /// Records whether two values interfere. `earlier` is live into the block that defines `later`, or is defined
+    /// before it in that block.
     #[inline(never)]
     fn compare(&mut self, earlier: VReg, later: VReg) {
-        let (code, first, second) = (self.code, &self.variables[earlier], &self.variables[later]);
-        let (data, mut steps) = (&code.nodes[second.home], 1);
+        let code = self.code;
+        let first = &self.variables[earlier];
+        let second = &self.variables[later];
+        let data = &code.nodes[second.home];
+        let mut steps = 1;
         let mut is_used_later = || {
             let rest = &code.insts[second.start.div_ceil(2) as usize..data.insts.end() as usize];
             steps += rest.len() + data.args().len();
@@ -138,7 +144,9 @@ impl Coalescer<'_> {
                 || rest.iter().any(|inst| code.operands[inst.operands()].iter().any(|operand| operand.vreg == earlier))
         };
         let conflicts = first.end >= second.start
-            && (first.end < 2 * data.insts.end() || self.liveness.leaves(second.home, first.global) || is_used_later());
+            && (first.end < 2 * data.insts.end()
+                || self.liveness.is_live_out(second.home, first.global)
+                || is_used_later());
         self.budget = self.budget.saturating_sub(steps);
         if conflicts {
             self.first_conflict.resize(self.variables.len(), None);
@@ -174,15 +182,16 @@ impl Coalescer<'_> {
                 if self.variables[rival].owner == owner {
                     return true;
                 }
-                (next, self.budget) = (after, self.budget.saturating_sub(1));
+                next = after;
+                self.budget = self.budget.saturating_sub(1);
             }
             self.budget == 0
         })
     }
 }
 
-/// Two owners, first the one to remain: a stack parameter, whose origin says where the slot is, or else the one with
-/// more members.
+/// Orders two owners for a union. The first remains the owner: it is a stack parameter, whose origin says where the
+/// slot is, or else the one with more members.
 #[inline(always)]
 fn rank(code: &Code, variables: &Variables, a: VReg, b: VReg) -> (VReg, VReg) {
     let is_incoming = |vreg: VReg| matches!(code.vregs[vreg].origin, Origin::Incoming(_));
@@ -203,14 +212,15 @@ fn link(variables: &mut Variables, owner: VReg, other: VReg) {
         member.owner = owner;
         member = &mut variables[next];
     }
-    (member.owner, member.next_member) = (owner, rest);
+    member.owner = owner;
+    member.next_member = rest;
 }
 
 #[inline(always)]
 fn add_weights(variables: &mut Variables, owner: VReg, other: VReg) {
-    let Variable { crossing, use_weight, definition_weight, hint, .. } = variables[other];
+    let Variable { calls_crossed, use_weight, definition_weight, hint, .. } = variables[other];
     let owner = &mut variables[owner];
-    owner.crossing += crossing;
+    owner.calls_crossed += calls_crossed;
     owner.use_weight += use_weight;
     owner.definition_weight += definition_weight;
     if !owner.hint.is_some() {

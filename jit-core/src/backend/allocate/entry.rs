@@ -13,9 +13,13 @@ impl Scan<'_, '_> {
     /// Returns the block's [`Boundary::entry`].
     #[inline(always)]
     pub fn enter(&mut self, node: Node, data: &NodeData) -> Span {
-        match self.code.edges.get(data.first_in as usize) {
-            Some(edge) if data.ways_in == 1 && data.params.is_empty() && edge.from < node => {
-                if edge.from.0 + 1 == node.0 { self.go_on(node, edge.from) } else { self.inherit(node, edge.from) }
+        match self.code.edges.get(data.first_incoming as usize) {
+            Some(edge) if data.predecessors == 1 && data.params.is_empty() && edge.from < node => {
+                if edge.from.0 + 1 == node.0 {
+                    self.fall_through(node, edge.from)
+                } else {
+                    self.inherit(node, edge.from)
+                }
             }
             Some(_) => self.join(node, data),
             None => self.start_empty(node),
@@ -24,45 +28,53 @@ impl Scan<'_, '_> {
 
     #[inline]
     fn start_empty(&mut self, node: Node) -> Span {
-        (self.state.run, self.state.occupied) = (node, RegSet::EMPTY);
+        self.state.run = node;
+        self.state.occupied = RegSet::EMPTY;
         Span::default()
     }
 
-    /// Continues the run of blocks, forgetting what died on the edge. Returns the earlier block's exit.
+    /// Keeps the state of the previous block, less what died on the edge. Returns that block's [`Boundary::exit`].
     #[inline(always)]
-    fn go_on(&mut self, node: Node, from: Node) -> Span {
+    fn fall_through(&mut self, node: Node, from: Node) -> Span {
         let exit = self.out.boundaries[from].exit;
         if self.code.nodes[from].passed == 0 && self.out.liveness.keeps_all(from, node) {
             return exit;
         }
         for place in &self.out.places[exit.range()] {
-            if !self.out.liveness.enters(node, self.out.variables[place.vreg()].global) {
+            if !self.out.liveness.is_live_in(node, self.out.variables[place.vreg()].global) {
                 self.state.occupied.remove(place.reg());
             }
         }
         exit
     }
 
-    /// Starts a new run of blocks with what is live of an earlier block's exit, and returns that.
+    /// Starts from the live part of an earlier block's final state. Returns that block's [`Boundary::exit`].
     #[inline(never)]
     fn inherit(&mut self, node: Node, from: Node) -> Span {
-        let (Allocation { variables, liveness, places, boundaries, .. }, state) = (&mut self.out, &mut self.state);
-        let (Boundary { exit, gc_on_exit, .. }, mut occupied) = (boundaries[from], RegSet::EMPTY);
+        let Allocation { variables, liveness, places, boundaries, .. } = &mut self.out;
+        let state = &mut self.state;
+        let Boundary { exit, gc_on_exit, .. } = boundaries[from];
+        let mut occupied = RegSet::EMPTY;
         for &place in &places[exit.range()] {
             let variable = &mut variables[place.vreg()];
-            if liveness.enters(node, variable.global) {
-                (variable.reg, variable.placed_in) = (place.reg(), node);
+            if liveness.is_live_in(node, variable.global) {
+                variable.reg = place.reg();
+                variable.placed_in = node;
                 state.holders[place.reg().index()] = place;
                 occupied.insert(place.reg());
             }
         }
-        (state.run, state.occupied, state.kinds) = (node, occupied, gc_on_exit);
+        state.run = node;
+        state.occupied = occupied;
+        state.kinds = gc_on_exit;
         exit
     }
 
     #[inline(never)]
     fn join(&mut self, node: Node, data: &NodeData) -> Span {
-        let (code, mut best, mut all_visited) = (self.code, None::<&EdgeData>, true);
+        let code = self.code;
+        let mut best = None::<&EdgeData>;
+        let mut all_visited = true;
         for edge in code.edges_into(data) {
             if edge.from >= node {
                 all_visited = false;
@@ -98,7 +110,7 @@ impl Scan<'_, '_> {
             if reg.is_some() {
                 only_in_slot.remove(reg);
                 let held = &mut self.state.holders[reg.index()];
-                *held = Place::new(place.vreg(), reg, held.in_slot() && place.in_slot());
+                *held = Place::new(place.vreg(), reg).also_in_slot_if(held.in_slot() && place.in_slot());
             }
         }
         for reg in only_in_slot {
@@ -109,33 +121,33 @@ impl Scan<'_, '_> {
         }
     }
 
-    /// Has a value start the block in no register. The edges store it.
+    /// Makes a value start the block in its spill slot only. Edge resolution adds the stores.
     pub fn leave_in_slot(&mut self, vreg: VReg) {
-        self.state.dislodge(&mut self.out.variables[vreg]);
+        self.state.release_register(&mut self.out.variables[vreg]);
         self.out.spill(self.owner(vreg));
     }
 
     /// Each parameter takes over its argument's register if nothing else needs that.
     fn place_params(&mut self, params: &[VReg], edge: &EdgeData) {
         let exit = self.out.boundaries[edge.from].exit;
-        let (mut separate, mut homeless) = (Vec::with_capacity(params.len()), Vec::with_capacity(params.len()));
+        let (mut separate, mut unplaced) = (Vec::with_capacity(params.len()), Vec::with_capacity(params.len()));
         // Those that are one variable with their argument choose first.
         for (&param, &arg) in params.iter().zip(self.code.list(edge.args)) {
             let reg = Place::find(&self.out.places[exit.range()], arg).reg();
             if self.owner(arg) != self.owner(param) {
                 separate.push((param, reg));
             } else if reg.is_some() && !self.try_place_param(param, reg) {
-                homeless.push(param);
+                unplaced.push(param);
             }
         }
         for &(param, reg) in &separate {
             if self.out.variables[param].use_weight != 0.0 && !self.try_place_param(param, reg) {
-                homeless.push(param);
+                unplaced.push(param);
             }
         }
-        for &param in &homeless {
+        for &param in &unplaced {
             let variable = self.shared(param);
-            let reg = self.choose_free(variable, self.free(variable.class), variable.crossing, Reg::NONE);
+            let reg = self.choose_free(variable, self.free(variable.class), variable.calls_crossed, Reg::NONE);
             self.try_place_param(param, reg.unwrap_or(Reg::NONE));
         }
     }
@@ -145,14 +157,15 @@ impl Scan<'_, '_> {
         let is_free = reg.is_some() && !self.state.occupied.contains(reg);
         if is_free {
             self.prefer(vreg, reg);
-            self.state.hold(&mut self.out.variables[vreg], Place::new(vreg, reg, false));
+            self.state.hold(&mut self.out.variables[vreg], Place::new(vreg, reg));
         }
         is_free
     }
 
     #[inline]
     fn note_entry(&mut self, params: &[VReg]) -> Span {
-        let (start, mut others) = (self.out.places.len(), self.state.occupied);
+        let start = self.out.places.len();
+        let mut others = self.state.occupied;
         for &vreg in params {
             let variable = &self.out.variables[vreg];
             let reg = self.state.register(variable);
@@ -161,7 +174,7 @@ impl Scan<'_, '_> {
                 self.out.spill(variable.owner);
             }
             others.remove(reg);
-            self.out.places.push(Place::new(vreg, reg, in_slot));
+            self.out.places.push(Place::new(vreg, reg).also_in_slot_if(in_slot));
         }
         Span::new(start, self.note_holders(others).end() as usize)
     }

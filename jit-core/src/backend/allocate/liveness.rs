@@ -1,11 +1,11 @@
-//! Exact liveness, in time and space no greater than its size.
+//! Liveness analysis by path exploration, in time and space proportional to the size of the live sets.
 //!
 //! One backward walk finds each value's last use in each block. A value that is used outside its own block is *global*.
 //! The paths from those uses back to the definitions are followed for a *group* of 64 globals at once, and a block keeps
 //! a word only for the groups that are live in it. A last use on such a path turns out not to be one.
 
 use super::{Variable, Variables};
-use crate::backend::code::{Code, Demands, MachineInst, Node, Operand, VReg};
+use crate::backend::code::{Code, Constraints, MachineInst, Node, Operand, VReg};
 use crate::backend::registers::{Class, Reg, each_bit};
 use crate::ir::{Index, Table, define_index};
 
@@ -16,7 +16,7 @@ const GROUP_SIZE: u32 = u64::BITS;
 define_index!(Global, "global");
 
 impl Global {
-    /// Of a value that never leaves its block.
+    /// Marks a value that is local to its block.
     pub const NONE: Self = Self(u32::MAX);
 
     #[inline]
@@ -30,28 +30,29 @@ impl Global {
     }
 }
 
-/// Which of one group are live at the ends of one block. Parameters do not count as entering.
+/// The live-in and live-out sets of one block, for one group of globals. Block parameters are not live-in.
 #[derive(Clone, Copy)]
 pub struct Word {
-    pub entering: u64,
-    pub leaving: u64,
+    pub live_in: u64,
+    pub live_out: u64,
     defined: u64,
     pub group: u32,
     /// The block's word for another group.
     next: u32,
-    /// While the block waits to be visited: the one that waits behind it, or `END`.
-    behind: Node,
+    /// The next block on the worklist, or `END`. It is `Node::NONE` while the block is not on the list.
+    next_waiting: Node,
 }
 
 impl Word {
-    const EMPTY: Self = Self { entering: 0, leaving: 0, defined: 0, group: 0, next: NONE, behind: Node::NONE };
+    const EMPTY: Self = Self { live_in: 0, live_out: 0, defined: 0, group: 0, next: NONE, next_waiting: Node::NONE };
 
-    /// Moves what it says of an earlier group among the words that are to follow the first `blocks`.
+    /// Reuses this word for a new group. The earlier group's sets move to `later_words`, which will be appended to the
+    /// first word of each of the `blocks`.
     #[cold]
     #[inline(never)]
     fn start_group(&mut self, group: u32, blocks: usize, later_words: &mut Vec<Self>) {
         let earlier = std::mem::replace(self, Self { group, ..Self::EMPTY });
-        if earlier.entering | earlier.leaving != 0 {
+        if earlier.live_in | earlier.live_out != 0 {
             self.next = (blocks + later_words.len()) as u32;
             later_words.push(earlier);
         }
@@ -60,26 +61,27 @@ impl Word {
 
 #[derive(Clone, Copy, Default)]
 pub struct Group {
-    /// Its members of each class.
+    /// The members of the group in each register class.
     pub classes: [u64; Class::ALL.len()],
-    /// Set with the slots. The second are some of the first.
+    /// The GC references that have a spill slot, and those of them that are stored at their definitions. Both are
+    /// filled in when slots are assigned.
     pub references_with_slots: u64,
     pub stored_at_definition: u64,
-    /// Those that have been seen to leave a block.
+    /// The members whose live interval has been extended to the last block that they are live out of.
     ended: u64,
-    last_import: u32,
+    last_use: u32,
 }
 
-/// The last use of a global in a block that does not define it.
+/// An upward-exposed use: the last use of a global in a block that does not define it.
 #[derive(Clone, Copy)]
-struct Import {
+struct ExposedUse {
     global: Global,
     node: Node,
-    /// `NONE` for an argument of an edge.
+    /// The index of the operand, or `NONE` for an argument of an edge.
     operand: u32,
     /// The calls in the block that come before it.
     calls: u32,
-    /// The one before it in its group.
+    /// The previous use of a member of the same group.
     previous: u32,
 }
 
@@ -97,7 +99,7 @@ impl Liveness {
         std::iter::from_fn(move || self.words.get(next as usize).inspect(|word| next = word.next))
     }
 
-    /// Tests a global against one end of a block.
+    /// Whether a global is in the live set that `end` picks from a block's word.
     #[inline(always)]
     fn has(&self, node: Node, global: Global, end: impl Fn(&Word) -> u64) -> bool {
         let mut next = node.0;
@@ -111,23 +113,23 @@ impl Liveness {
     }
 
     #[inline(always)]
-    pub fn enters(&self, node: Node, global: Global) -> bool {
-        self.has(node, global, |word| word.entering)
+    pub fn is_live_in(&self, node: Node, global: Global) -> bool {
+        self.has(node, global, |word| word.live_in)
     }
 
     #[inline]
-    pub fn leaves(&self, node: Node, global: Global) -> bool {
-        self.has(node, global, |word| word.leaving)
+    pub fn is_live_out(&self, node: Node, global: Global) -> bool {
+        self.has(node, global, |word| word.live_out)
     }
 
-    /// Whether it is plain that all that leaves one block enters the other.
+    /// A quick, conservative test that everything live out of one block is live into the other.
     #[inline]
     pub fn keeps_all(&self, from: Node, to: Node) -> bool {
         let (Some(from), Some(to)) = (self.words.get(from.index()), self.words.get(to.index())) else { return true };
-        from.leaving == to.entering && from.group == to.group && from.next == NONE
+        from.live_out == to.live_in && from.group == to.group && from.next == NONE
     }
 
-    /// Those of a group whose bits are set.
+    /// The members of a group whose bits are set.
     #[inline]
     pub fn each(&self, group: u32, bits: u64) -> impl Iterator<Item = VReg> {
         each_bit(bits).map(move |bit| self.globals[Global(group * GROUP_SIZE + bit)])
@@ -137,12 +139,14 @@ impl Liveness {
 #[inline]
 pub fn analyse(code: &mut Code, variables: &mut Variables) -> Liveness {
     let expected = if code.edges.is_empty() { 0 } else { code.vregs.len() };
-    let (globals, groups) =
-        (Table::with_capacity(expected), Vec::with_capacity(expected.div_ceil(GROUP_SIZE as usize)));
-    let mut found =
-        Imports { liveness: Liveness { globals, groups, words: Vec::new() }, list: Vec::with_capacity(2 * expected) };
+    let globals = Table::with_capacity(expected);
+    let groups = Vec::with_capacity(expected.div_ceil(GROUP_SIZE as usize));
+    let mut found = ExposedUses {
+        liveness: Liveness { globals, groups, words: Vec::new() },
+        list: Vec::with_capacity(2 * expected),
+    };
     walk_blocks(code, variables, &mut found);
-    let Imports { mut liveness, list } = found;
+    let ExposedUses { mut liveness, list } = found;
     if !list.is_empty() {
         liveness.follow_paths(code, variables, &list);
         liveness.pass_through_blocks(code, variables);
@@ -150,17 +154,17 @@ pub fn analyse(code: &mut Code, variables: &mut Variables) -> Liveness {
     liveness
 }
 
-struct Imports {
+struct ExposedUses {
     liveness: Liveness,
-    list: Vec<Import>,
+    list: Vec<ExposedUse>,
 }
 
-impl Imports {
+impl ExposedUses {
     #[inline(always)]
     fn add(&mut self, global: Global, node: Node, operand: u32, calls: u32) {
         let group = &mut self.liveness.groups[global.group() as usize];
-        let previous = std::mem::replace(&mut group.last_import, self.list.len() as u32);
-        self.list.push(Import { global, node, operand, calls, previous });
+        let previous = std::mem::replace(&mut group.last_use, self.list.len() as u32);
+        self.list.push(ExposedUse { global, node, operand, calls, previous });
     }
 
     #[inline(never)]
@@ -168,7 +172,7 @@ impl Imports {
         let Liveness { globals, groups, .. } = &mut self.liveness;
         let global = globals.push(vreg);
         if global.0.is_multiple_of(GROUP_SIZE) {
-            groups.push(Group { last_import: NONE, ..Group::default() });
+            groups.push(Group { last_use: NONE, ..Group::default() });
         }
         groups[global.group() as usize].classes[class as usize] |= global.bit();
         global
@@ -176,12 +180,14 @@ impl Imports {
 }
 
 #[inline(never)]
-fn walk_blocks(code: &mut Code, variables: &mut [Variable], imports: &mut Imports) {
-    let (insts, lists, operands) = (&code.insts[..], &code.lists[..], &mut code.operands[..]);
+fn walk_blocks(code: &mut Code, variables: &mut [Variable], exposed: &mut ExposedUses) {
+    let insts = &code.insts[..];
+    let lists = &code.lists[..];
+    let operands = &mut code.operands[..];
     let mut node = code.nodes.next_key();
     for data in code.nodes.iter().rev() {
         node.0 -= 1;
-        let mut walk = Walk { variables, imports, node, weight: data.weight, calls: data.calls, passed: 0.0 };
+        let mut walk = Walk { variables, exposed, node, weight: data.weight, calls: data.calls, passed: 0.0 };
         let mut position = 2 * data.insts.end();
         if data.passed > 0 {
             lists[data.args().range()].iter().for_each(|&arg| _ = walk.read(arg, Reg::NONE, position - 1, NONE));
@@ -201,10 +207,10 @@ fn walk_blocks(code: &mut Code, variables: &mut [Variable], imports: &mut Import
 /// The backward walk over one block.
 struct Walk<'a> {
     variables: &'a mut [Variable],
-    imports: &'a mut Imports,
+    exposed: &'a mut ExposedUses,
     node: Node,
     weight: f32,
-    /// The calls that are still to be passed, and the weight of the others.
+    /// The number of calls above the current instruction, and the summed weight of those below it.
     calls: u32,
     passed: f32,
 }
@@ -212,24 +218,27 @@ struct Walk<'a> {
 impl Walk<'_> {
     #[inline(always)]
     fn instruction(&mut self, inst: &MachineInst, position: u32, operands: &mut [Operand]) {
-        let (mut at, first_result) = (inst.first as usize, inst.first as usize + usize::from(inst.uses));
+        let mut at = inst.first as usize;
+        let first_result = inst.first as usize + usize::from(inst.uses);
         for index in first_result..inst.operands().end {
             let result = &mut operands[index];
             if self.define(result.vreg, position + 1, self.weight) {
-                result.demands |= Demands::LAST;
+                result.constraints |= Constraints::LAST_USE;
             }
         }
         if inst.is_call() {
             std::hint::cold_path();
-            (self.calls, self.passed) = (self.calls - 1, self.passed + self.weight);
+            self.calls -= 1;
+            self.passed += self.weight;
         }
         while at < first_result {
             let operand = &mut operands[at];
             if self.read(operand.vreg, operand.reg, position, at as u32) {
-                operand.demands |= Demands::LAST;
-                if operand.has(Demands::TIED) {
+                operand.constraints |= Constraints::LAST_USE;
+                if operand.has(Constraints::TIED) {
                     let vreg = operand.vreg;
-                    self.variables[vreg.index()].heir = self.variables[operands[first_result].vreg.index()].heir;
+                    self.variables[vreg.index()].tied_result =
+                        self.variables[operands[first_result].vreg.index()].tied_result;
                 }
             }
             at += 1;
@@ -249,14 +258,14 @@ impl Walk<'_> {
             variable.end = position;
             if variable.home == self.node {
                 // Its definition adds the calls after that, so those after this use are taken off.
-                variable.crossing -= self.passed;
+                variable.calls_crossed -= self.passed;
                 return true;
             }
-            variable.global = self.imports.new_global(vreg, variable.class);
+            variable.global = self.exposed.new_global(vreg, variable.class);
         } else if last_seen_in == self.node || variable.home == self.node {
             return false;
         }
-        self.imports.add(variable.global, self.node, operand, self.calls);
+        self.exposed.add(variable.global, self.node, operand, self.calls);
         true
     }
 
@@ -265,12 +274,13 @@ impl Walk<'_> {
     fn define(&mut self, vreg: VReg, position: u32, weight: f32) -> bool {
         let variable = &mut self.variables[vreg.index()];
         debug_assert_eq!(variable.home, self.node, "{vreg:?}");
-        (variable.start, variable.definition_weight) = (position, weight);
+        variable.start = position;
+        variable.definition_weight = weight;
         let is_unused = variable.seen_in == Node::NONE;
         if is_unused {
             variable.end = position;
         } else {
-            variable.crossing += self.passed;
+            variable.calls_crossed += self.passed;
         }
         is_unused
     }
@@ -278,7 +288,7 @@ impl Walk<'_> {
 
 impl Liveness {
     #[inline(never)]
-    fn follow_paths(&mut self, code: &mut Code, variables: &mut [Variable], imports: &[Import]) {
+    fn follow_paths(&mut self, code: &mut Code, variables: &mut [Variable], exposed: &[ExposedUse]) {
         self.words = Vec::with_capacity(code.nodes.len() * self.groups.len().min(8));
         self.words.resize(code.nodes.len(), Word::EMPTY);
         let mut later_words = Vec::with_capacity(self.words.capacity() - code.nodes.len());
@@ -287,41 +297,42 @@ impl Liveness {
             for (bit, vreg) in members.iter().enumerate() {
                 paths.word(variables[vreg.index()].home).defined |= 1 << bit;
             }
-            let last = imports.get(self.groups[group as usize].last_import as usize);
-            let imports = std::iter::successors(last, |import| imports.get(import.previous as usize));
+            let last = exposed.get(self.groups[group as usize].last_use as usize);
+            let exposed = std::iter::successors(last, |exposed_use| exposed.get(exposed_use.previous as usize));
             // The later blocks are visited first.
-            imports.clone().for_each(|import| paths.enter(import.node, |_| import.global.bit()));
+            exposed.clone().for_each(|exposed_use| paths.enter(exposed_use.node, |_| exposed_use.global.bit()));
             paths.follow(code);
-            for import in imports {
-                if self.words[import.node.index()].leaving & import.global.bit() != 0 {
-                    if let Some(operand) = code.operands.get_mut(import.operand as usize) {
-                        operand.demands -= Demands::LAST;
+            for exposed_use in exposed {
+                if self.words[exposed_use.node.index()].live_out & exposed_use.global.bit() != 0 {
+                    if let Some(operand) = code.operands.get_mut(exposed_use.operand as usize) {
+                        operand.constraints -= Constraints::LAST_USE;
                     }
-                } else if import.calls > 0 {
-                    let crossing = import.calls as f32 * code.nodes[import.node].weight;
-                    variables[self.globals[import.global].index()].crossing += crossing;
+                } else if exposed_use.calls > 0 {
+                    let calls_crossed = exposed_use.calls as f32 * code.nodes[exposed_use.node].weight;
+                    variables[self.globals[exposed_use.global].index()].calls_crossed += calls_crossed;
                 }
             }
         }
         self.words.extend_from_slice(&later_words);
     }
 
-    /// Lets each global end no sooner than the last block that it leaves, and cross the calls of those that it passes.
+    /// Extends each global's interval to the last block that it is live out of, and adds the weight of the calls in the
+    /// blocks that it is live through.
     #[inline(never)]
     fn pass_through_blocks(&mut self, code: &Code, variables: &mut [Variable]) {
         for (node, data) in code.nodes.iter().enumerate().rev() {
             let mut next = node;
             while let Some(word) = self.words.get(next) {
                 let ended = &mut self.groups[word.group as usize].ended;
-                let ending = word.leaving & !std::mem::replace(ended, *ended | word.leaving);
+                let ending = word.live_out & !std::mem::replace(ended, *ended | word.live_out);
                 for vreg in self.each(word.group, ending) {
                     let end = &mut variables[vreg.index()].end;
                     *end = (*end).max(2 * data.insts.end() - 1);
                 }
                 if data.calls > 0 {
-                    let crossing = data.calls as f32 * data.weight;
-                    let passing = self.each(word.group, word.entering & word.leaving);
-                    passing.for_each(|vreg| variables[vreg.index()].crossing += crossing);
+                    let calls_crossed = data.calls as f32 * data.weight;
+                    let passing = self.each(word.group, word.live_in & word.live_out);
+                    passing.for_each(|vreg| variables[vreg.index()].calls_crossed += calls_crossed);
                 }
                 next = word.next as usize;
             }
@@ -331,7 +342,7 @@ impl Liveness {
 
 /// The backward search for one group, whose word comes first in each block that it has reached.
 struct Paths<'a> {
-    /// One for each block, and those that are to follow them.
+    /// The first word of each block, and the words of earlier groups.
     words: &'a mut [Word],
     later_words: &'a mut Vec<Word>,
     group: u32,
@@ -341,23 +352,24 @@ struct Paths<'a> {
 impl Paths<'_> {
     #[inline(always)]
     fn word(&mut self, node: Node) -> &mut Word {
-        let (blocks, word) = (self.words.len(), &mut self.words[node.index()]);
+        let blocks = self.words.len();
+        let word = &mut self.words[node.index()];
         if word.group != self.group {
             word.start_group(self.group, blocks, self.later_words);
         }
         word
     }
 
-    /// Notes that the values that `bits` gives enter a block, which is then due for a visit.
+    /// Marks the values that `bits` gives as live into a block, and puts the block on the worklist.
     #[inline(always)]
     fn enter(&mut self, node: Node, bits: impl FnOnce(&mut Word) -> u64) {
         let first = self.first_waiting;
         let word = self.word(node);
         let bits = bits(word);
         if bits != 0 {
-            word.entering |= bits;
-            if word.behind == Node::NONE {
-                word.behind = first;
+            word.live_in |= bits;
+            if word.next_waiting == Node::NONE {
+                word.next_waiting = first;
                 self.first_waiting = node;
             }
         }
@@ -366,13 +378,14 @@ impl Paths<'_> {
     #[inline(always)]
     fn follow(&mut self, code: &Code) {
         while let Some(word) = self.words.get_mut(self.first_waiting.index()) {
-            let (data, live) = (&code.nodes[self.first_waiting], word.entering);
-            self.first_waiting = std::mem::replace(&mut word.behind, Node::NONE);
-            assert!(data.ways_in > 0, "a value is used and never defined");
+            let data = &code.nodes[self.first_waiting];
+            let live = word.live_in;
+            self.first_waiting = std::mem::replace(&mut word.next_waiting, Node::NONE);
+            assert!(data.predecessors > 0, "a value is used and never defined");
             for edge in code.edges_into(data) {
                 self.enter(edge.from, |word| {
-                    word.leaving |= live;
-                    live & !(word.defined | word.entering)
+                    word.live_out |= live;
+                    live & !(word.defined | word.live_in)
                 });
             }
         }

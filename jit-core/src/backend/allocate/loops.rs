@@ -3,7 +3,7 @@
 
 use super::Place;
 use super::scan::Scan;
-use crate::backend::code::{Code, Demands, Node, NodeData, VReg};
+use crate::backend::code::{Code, Constraints, Node, NodeData, VReg};
 use crate::backend::registers::{Class, Reg};
 use crate::ir::{Index, Table};
 
@@ -66,7 +66,9 @@ impl Loops {
 
     /// Adds the blocks that lead to a latch, and returns true, unless some come before the head.
     fn add_paths(&mut self, code: &Code, head: Node, latch: Node) -> bool {
-        let (start, mut next, mut escapes) = (self.body.len(), self.body.len(), false);
+        let start = self.body.len();
+        let mut next = self.body.len();
+        let mut escapes = false;
         self.visit(latch, head);
         while let Some(&node) = self.body.get(next).filter(|_| !escapes) {
             self.budget = self.budget.saturating_sub(code.nodes[node].insts.len());
@@ -115,12 +117,13 @@ impl Scan<'_, '_> {
 
     #[inline]
     fn live_on_entry(&self, node: Node, data: &NodeData) -> Counts {
-        let (mut live, liveness) = (Counts::default(), &self.out.liveness);
+        let mut live = Counts::default();
+        let liveness = &self.out.liveness;
         self.code.list(data.params).iter().for_each(|&param| live[self.out.variables[param].class as usize] += 1);
         for word in liveness.words(node) {
             for (live, members) in live.iter_mut().zip(liveness.groups[word.group as usize].classes) {
                 if members != 0 {
-                    *live += (word.entering & members).count_ones() as i32;
+                    *live += (word.live_in & members).count_ones() as i32;
                 }
             }
         }
@@ -129,10 +132,12 @@ impl Scan<'_, '_> {
 
     #[inline(never)]
     fn profile_block(&mut self, head: Node, node: Node, profile: &mut LoopProfile) {
-        let (data, variables) = (&self.code.nodes[node], &*self.out.variables);
+        let data = &self.code.nodes[node];
+        let variables = &*self.out.variables;
         let is_frequent = data.weight >= FREQUENT_BLOCK * self.weight;
         let mut live = if is_frequent { self.live_on_entry(node, data) } else { Counts::default() };
-        let (mut pressure, weights) = (live, &mut self.loops.uses[..variables.len()]);
+        let mut pressure = live;
+        let weights = &mut self.loops.uses[..variables.len()];
         let mut weigh = |vreg: VReg| {
             let variable = &variables[vreg.index()];
             let (loop_head, weight) = &mut weights[variable.owner.index()];
@@ -143,7 +148,7 @@ impl Scan<'_, '_> {
             let first_result = inst.first as usize + usize::from(inst.uses);
             for operand in (inst.first as usize..first_result).map(|at| self.operands[at].get()) {
                 let variable = weigh(operand.vreg);
-                if operand.has(Demands::LAST) && !variable.constant {
+                if operand.has(Constraints::LAST_USE) && !variable.constant {
                     live[variable.class as usize] -= 1;
                 }
             }
@@ -152,7 +157,7 @@ impl Scan<'_, '_> {
             }
             for result in (first_result..inst.operands().end).map(|at| self.operands[at].get()) {
                 let class = weigh(result.vreg).class as usize;
-                live[class] += i32::from(!result.has(Demands::LAST));
+                live[class] += i32::from(!result.has(Constraints::LAST_USE));
                 pressure[class] = pressure[class].max(live[class]);
             }
         }
@@ -164,10 +169,11 @@ impl Scan<'_, '_> {
 
     /// The values of a class that are live at the head, the parameters first.
     fn live_at_head(&self, head: Node, class: Class) -> impl Iterator<Item = VReg> {
-        let (variables, liveness) = (&self.out.variables, &self.out.liveness);
+        let variables = &self.out.variables;
+        let liveness = &self.out.liveness;
         let params = self.code.list(self.code.nodes[head].params).iter().copied();
         let others = liveness.words(head).flat_map(move |word| {
-            liveness.each(word.group, word.entering & liveness.groups[word.group as usize].classes[class as usize])
+            liveness.each(word.group, word.live_in & liveness.groups[word.group as usize].classes[class as usize])
         });
         params.filter(move |&param| variables[param].class == class && variables[param].use_weight != 0.0).chain(others)
     }
@@ -175,21 +181,25 @@ impl Scan<'_, '_> {
     /// Gives the registers that the loop can spare to the values that it uses most.
     fn prepare_class(&mut self, head: Node, class: Class, profile: &LoopProfile) {
         let calls = profile.call_weight >= FREQUENT_CALLS * self.weight;
-        let (mut usable, mut demand) = (self.file.allocatable & class.all(), profile.pressure[class as usize] + 1);
+        let mut usable = self.file.allocatable & class.all();
+        let mut demand = profile.pressure[class as usize] + 1;
         if calls {
-            (usable, demand) = (usable & self.file.preserved, profile.call_pressure[class as usize]);
+            usable = usable & self.file.preserved;
+            demand = profile.call_pressure[class as usize];
         }
         let mut ranked = Vec::with_capacity(profile.pressure[class as usize] as usize);
         self.live_at_head(head, class).for_each(|vreg| {
-            let (reg, variable) = (self.register(vreg), self.shared(vreg));
-            if !calls || variable.crossing > 0.0 {
+            let reg = self.register(vreg);
+            let variable = self.shared(vreg);
+            if !calls || variable.calls_crossed > 0.0 {
                 ranked.push((self.loops.weight(head, variable.owner), vreg, reg));
             }
         });
         ranked.sort_by_key(|&(weight, _, reg)| u64::from(!weight.to_bits()) << 1 | u64::from(!reg.is_some()));
         // What the loop uses on every round is not given up for the sake of its temporaries.
         let busy = ranked.iter().filter(|(weight, ..)| *weight >= self.weight).count();
-        let (available, spare) = (usable.len() as usize, if calls { 0 } else { 3 });
+        let available = usable.len() as usize;
+        let spare = if calls { 0 } else { 3 };
         let excess = (demand.max(0) as usize).saturating_sub(available);
         let kept = ranked.len().saturating_sub(excess).max(busy.min(available.saturating_sub(spare)));
         let mut unplaced = Vec::with_capacity(ranked.len());
@@ -199,16 +209,16 @@ impl Scan<'_, '_> {
             } else if !usable.contains(reg) {
                 let is_param = self.out.variables[vreg].home == head;
                 unplaced.push((vreg, !is_param && (!reg.is_some() || self.state.holders[reg.index()].in_slot())));
-                self.state.dislodge(&mut self.out.variables[vreg]);
+                self.state.release_register(&mut self.out.variables[vreg]);
             }
         }
         for (vreg, in_slot) in unplaced {
             let variable = self.shared(vreg);
             let fits = !calls || self.survives_calls(variable);
-            match self.choose_free(variable, usable - self.state.occupied, variable.crossing, Reg::NONE) {
+            match self.choose_free(variable, usable - self.state.occupied, variable.calls_crossed, Reg::NONE) {
                 Some(reg) if fits => {
                     self.prefer(vreg, reg);
-                    self.state.hold(&mut self.out.variables[vreg], Place::new(vreg, reg, in_slot));
+                    self.state.hold(&mut self.out.variables[vreg], Place::new(vreg, reg).also_in_slot_if(in_slot));
                 }
                 _ => self.leave_in_slot(vreg),
             }

@@ -1,4 +1,4 @@
-//! Register allocation: one forward scan over SSA code.
+//! Register allocation: linear scan (LSRA) over SSA code, with live-range splitting and second-chance binpacking.
 //!
 //! 1. [`liveness`] marks last uses, finds what is live into and out of each block, and weighs each value.
 //! 2. [`coalesce`] joins block parameters with their arguments into *variables*, which share a register and a slot.
@@ -36,30 +36,31 @@ impl Slot {
     pub const NONE: Self = Self(u32::MAX);
 }
 
-/// One for each virtual register. The hint and the weights of a coalesced variable are those of its owner.
+/// What the allocator knows of one virtual register: its live interval, spill weights and register hint. Coalesced
+/// registers form one variable, whose hint and weights are kept in the entry of its owner.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Variable {
-    /// The virtual register that stands for all that this one is coalesced with.
+    /// The representative of the coalesced set that this register belongs to.
     pub owner: VReg,
-    /// The result that takes over its register, and whose wishes it therefore shares.
-    heir: VReg,
+    /// The result of the two-address instruction that overwrites it, or itself. It shares the hint of that result.
+    tied_result: VReg,
     home: Node,
-    /// The next of those with the same owner, which comes first.
+    /// The next member of the coalesced set. The list starts at the owner.
     next_member: VReg,
     pub slot: Slot,
     global: Global,
     /// The block in which the backward walk last met it.
     seen_in: Node,
-    /// `reg` is its register if this is the scan's current run of blocks.
+    /// `reg` is valid only while this equals [`scan::State::run`].
     placed_in: Node,
     /// The summed weight of the calls that it is live across. Never above zero for a constant.
-    crossing: f32,
+    calls_crossed: f32,
     use_weight: f32,
     definition_weight: f32,
-    /// Of storing it wherever it is evicted.
+    /// The summed weight of the stores that spilling it at each eviction would take.
     eviction_weight: f32,
-    /// The first and last position at which it is live. Those of a spilled owner are widened to its members'.
+    /// The live interval: the first and last position at which it is live. For a spilled owner it covers all members.
     start: u32,
     end: u32,
     /// Every definition stores it, so that it is in its slot wherever it is live.
@@ -85,8 +86,13 @@ impl Place {
     const REG_SHIFT: u32 = 56;
 
     #[inline]
-    fn new(vreg: VReg, reg: Reg, in_slot: bool) -> Self {
-        Self(u64::from(reg.code()) << Self::REG_SHIFT | (u64::from(in_slot) * Self::IN_SLOT) | u64::from(vreg.0))
+    fn new(vreg: VReg, reg: Reg) -> Self {
+        Self(u64::from(reg.code()) << Self::REG_SHIFT | u64::from(vreg.0))
+    }
+
+    #[inline]
+    fn also_in_slot_if(self, condition: bool) -> Self {
+        Self(self.0 | (u64::from(condition) * Self::IN_SLOT))
     }
 
     #[inline]
@@ -113,7 +119,10 @@ impl Place {
     /// Where a live value is, given all that the registers hold.
     #[inline]
     fn find(held: &[Self], vreg: VReg) -> Self {
-        held.iter().copied().find(|place| place.vreg() == vreg).unwrap_or(Self::new(vreg, Reg::NONE, true))
+        held.iter()
+            .copied()
+            .find(|place| place.vreg() == vreg)
+            .unwrap_or(Self(Self::new(vreg, Reg::NONE).0 | Self::IN_SLOT))
     }
 }
 
@@ -137,7 +146,7 @@ impl Location {
         (self.0 < Reg::LIMIT as u32).then_some(Reg::from_code(self.0))
     }
 
-    /// Of one that is no register.
+    /// The variable of a location that is not a register.
     #[inline]
     pub fn owner(self) -> VReg {
         VReg(self.0 - Reg::LIMIT as u32)
@@ -195,7 +204,7 @@ pub struct SlotData {
     pub incoming: Option<u32>,
 }
 
-/// The result, besides the registers written into the operands and the moves noted in the edges.
+/// The result of allocation. In addition, each operand has been given its register and each edge its moves.
 pub struct Allocation {
     pub variables: Variables,
     /// One for each instruction.
@@ -249,11 +258,11 @@ impl Variable {
             reg: Reg::NONE,
             placed_in: Node::NONE,
             next_member: VReg::NONE,
-            heir: vreg,
+            tied_result: vreg,
             home: data.home,
             global: Global::NONE,
             seen_in: Node::NONE,
-            crossing: 0.0,
+            calls_crossed: 0.0,
             use_weight: 0.0,
             definition_weight: 0.0,
             eviction_weight: 0.0,
@@ -265,7 +274,7 @@ impl Variable {
     /// The weight of the reloads that a callee-saved register would spare it.
     #[inline]
     fn gain(&self) -> f32 {
-        if self.crossing < self.use_weight { self.crossing } else { self.use_weight }
+        if self.calls_crossed < self.use_weight { self.calls_crossed } else { self.use_weight }
     }
 
     /// Where to read it, if it is in `reg` or in none.
@@ -275,7 +284,7 @@ impl Variable {
     }
 }
 
-/// The virtual registers that have this owner.
+/// The members of the coalesced set that this owner represents.
 #[inline]
 fn members(variables: &Variables, owner: VReg) -> impl Iterator<Item = (VReg, &Variable)> {
     let mut next = owner;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::scan::{Operands, Scan};
 use super::{Location, Move, Place, parallel};
-use crate::backend::code::{Demands, MachineInst, Operand, Traits};
+use crate::backend::code::{Constraints, MachineInst, Operand, Traits};
 use crate::backend::registers::{Class, Clobbers, Reg, RegSet};
 
 #[inline(always)]
@@ -12,11 +12,11 @@ fn assign(operand: &Cell<Operand>, reg: Reg) {
     operand.set(Operand { reg, ..operand.get() });
 }
 
-/// Of the operands that have these demands.
+/// The registers of the operands that have these constraints.
 #[inline]
-fn registers_of(operands: Operands, demands: Demands) -> RegSet {
+fn registers_of(operands: Operands, constraints: Constraints) -> RegSet {
     let mut registers = RegSet::EMPTY;
-    let chosen = operands.iter().map(Cell::get).filter(|operand| operand.demands.contains(demands));
+    let chosen = operands.iter().map(Cell::get).filter(|operand| operand.constraints.contains(constraints));
     chosen.for_each(|operand| registers.insert(operand.reg));
     registers
 }
@@ -25,26 +25,27 @@ impl Scan<'_, '_> {
     /// Usually every use is in a register that will do, and the one result can have any free register.
     #[inline(always)]
     pub fn unconstrained(&mut self, inst: &MachineInst) {
-        const PARTICULAR: Demands = Demands::TIED.union(Demands::LOW).union(Demands::EARLY);
+        const PARTICULAR: Constraints = Constraints::TIED.union(Constraints::LOW).union(Constraints::EARLY_CLOBBER);
         let (uses, results) = self.operands[inst.operands()].split_at(inst.uses.into());
         let mut occupied = self.state.occupied;
         for cell in uses {
-            let (operand, variable) = (cell.get(), &self.out.variables[cell.get().vreg]);
+            let operand = cell.get();
+            let variable = &self.out.variables[cell.get().vreg];
             if operand.has(PARTICULAR) || variable.placed_in != self.state.run {
-                return self.demanding(uses, results);
+                return self.general_operands(uses, results);
             }
             assign(cell, variable.reg);
-            if operand.has(Demands::LAST) {
+            if operand.has(Constraints::LAST_USE) {
                 occupied.remove(variable.reg);
             }
         }
         match results {
             [] => self.state.occupied = occupied,
-            [result] if !result.get().has(PARTICULAR.union(Demands::LAST).union(Demands::SLOT_OK)) => {
+            [result] if !result.get().has(PARTICULAR.union(Constraints::LAST_USE).union(Constraints::SLOT_OK)) => {
                 self.state.occupied = occupied;
                 self.plain_result(result, uses.first().map_or(Reg::NONE, |first| first.get().reg));
             }
-            _ => self.demanding(uses, results),
+            _ => self.general_operands(uses, results),
         }
     }
 
@@ -54,7 +55,7 @@ impl Scan<'_, '_> {
         let variable = &mut self.out.variables[vreg];
         let free = self.volatile[variable.class as usize] - self.state.occupied;
         let choice = match variable.hint {
-            _ if variable.crossing > 0.0 || variable.owner != vreg || variable.heir != vreg => None,
+            _ if variable.calls_crossed > 0.0 || variable.owner != vreg || variable.tied_result != vreg => None,
             Reg::NONE if related.is_some() && free.contains(related) => Some(related),
             Reg::NONE => free.first(),
             hint => Some(hint).filter(|&hint| free.contains(hint)),
@@ -62,33 +63,34 @@ impl Scan<'_, '_> {
         let Some(reg) = choice else {
             let reg = self.choose_for_result(vreg, result.get(), RegSet::EMPTY, related);
             assign(result, reg);
-            return self.occupy(Place::new(vreg, reg, false));
+            return self.occupy(Place::new(vreg, reg));
         };
         assign(result, reg);
         variable.hint = reg;
-        self.state.hold(variable, Place::new(vreg, reg, false));
+        self.state.hold(variable, Place::new(vreg, reg));
         self.out.used.insert(reg);
     }
 
     #[inline(never)]
-    fn demanding(&mut self, uses: Operands, results: Operands) {
+    fn general_operands(&mut self, uses: Operands, results: Operands) {
         self.pinned = RegSet::EMPTY;
         self.flexible_uses(uses, results);
-        for operand in uses.iter().map(Cell::get).filter(|operand| operand.has(Demands::LAST)) {
+        for operand in uses.iter().map(Cell::get).filter(|operand| operand.has(Constraints::LAST_USE)) {
             self.state.occupied.remove(self.register(operand.vreg));
         }
         self.results(uses, results);
     }
 
-    /// Gives a register, or leave to use the slot, to each use that does not name one.
+    /// Gives each use that has no fixed register a register, or lets it read its spill slot.
     #[inline(always)]
     fn flexible_uses(&mut self, uses: Operands, results: Operands) {
-        let (barred, mut tied) = (self.pinned, false);
+        let barred = self.pinned;
+        let mut tied = false;
         for operand in uses {
-            if operand.get().has(Demands::TIED) {
+            if operand.get().has(Constraints::TIED) {
                 tied = true;
                 self.prepare_tie(uses, results[0].get());
-            } else if !operand.get().has(Demands::FIXED) {
+            } else if !operand.get().has(Constraints::FIXED) {
                 self.flexible_use(operand, barred);
             }
         }
@@ -99,16 +101,17 @@ impl Scan<'_, '_> {
 
     #[inline]
     fn fits(&self, reg: Reg, operand: Operand, barred: RegSet) -> bool {
-        reg.is_some() && !barred.contains(reg) && (!operand.has(Demands::LOW) || self.file.low.contains(reg))
+        reg.is_some() && !barred.contains(reg) && (!operand.has(Constraints::LOW) || self.file.low.contains(reg))
     }
 
     #[inline(always)]
     fn flexible_use(&mut self, cell: &Cell<Operand>, barred: RegSet) {
-        let (operand, variable) = (cell.get(), &self.out.variables[cell.get().vreg]);
+        let operand = cell.get();
+        let variable = &self.out.variables[cell.get().vreg];
         let mut reg = self.state.register(variable);
         if !self.fits(reg, operand, barred) {
             let in_slot = !reg.is_some() && !variable.constant;
-            if in_slot && operand.has(Demands::SLOT_OK) && !self.is_used_again_soon(operand) {
+            if in_slot && operand.has(Constraints::SLOT_OK) && !self.is_used_again_soon(operand) {
                 return assign(cell, Reg::NONE);
             }
             reg = self.reload(operand);
@@ -127,19 +130,19 @@ impl Scan<'_, '_> {
     /// Exchanges the operands of a commutative instruction if the second is the better one to overwrite.
     #[inline(always)]
     fn prepare_tie(&mut self, uses: Operands, result: Operand) {
-        if !uses[0].get().has(Demands::COMMUTES) {
+        if !uses[0].get().has(Constraints::COMMUTES) {
             return;
         }
         let hint = self.hint(self.shared(result.vreg));
         let merit = |operand: Operand| match self.register(operand.vreg) {
-            reg if !reg.is_some() || !operand.has(Demands::LAST) => 0,
+            reg if !reg.is_some() || !operand.has(Constraints::LAST_USE) => 0,
             reg => 1 + u8::from(reg == hint),
         };
         let (first, second) = (uses[0].get(), uses[1].get());
         if merit(second) > merit(first) {
             let adopt = |to: Operand, from: Operand| Operand {
                 vreg: from.vreg,
-                demands: (to.demands - Demands::LAST) | (from.demands & Demands::LAST),
+                constraints: (to.constraints - Constraints::LAST_USE) | (from.constraints & Constraints::LAST_USE),
                 ..to
             };
             uses[0].set(adopt(first, second));
@@ -152,7 +155,7 @@ impl Scan<'_, '_> {
     fn tie(&mut self, first: &Cell<Operand>, result: &Cell<Operand>, barred: RegSet) {
         let operand = first.get();
         let mut reg = self.register(operand.vreg);
-        if !operand.has(Demands::LAST) || !self.fits(reg, operand, barred) {
+        if !operand.has(Constraints::LAST_USE) || !self.fits(reg, operand, barred) {
             self.pinned.insert(reg);
             reg = self.choose_for_result(result.get().vreg, operand, self.pinned, Reg::NONE);
             self.fetch(operand.vreg, reg);
@@ -167,8 +170,8 @@ impl Scan<'_, '_> {
     fn results(&mut self, uses: Operands, results: Operands) {
         match results {
             [] => {}
-            [result] if result.get().reg.is_some() && !result.get().has(Demands::LAST) => {
-                self.occupy(Place::new(result.get().vreg, result.get().reg, false));
+            [result] if result.get().reg.is_some() && !result.get().has(Constraints::LAST_USE) => {
+                self.occupy(Place::new(result.get().vreg, result.get().reg));
             }
             _ => self.any_results(uses, results),
         }
@@ -176,18 +179,22 @@ impl Scan<'_, '_> {
 
     #[inline(never)]
     fn any_results(&mut self, uses: Operands, results: Operands) {
-        let (mut written, mut dead) = (RegSet::EMPTY, RegSet::EMPTY);
+        let mut written = RegSet::EMPTY;
+        let mut dead = RegSet::EMPTY;
         for result in results {
             let operand @ Operand { vreg, mut reg, .. } = result.get();
-            if operand.has(Demands::SLOT_OK) {
+            if operand.has(Constraints::SLOT_OK) {
                 let owner = self.owner(vreg);
                 self.out.variables[owner].definition_weight -= self.weight;
                 self.out.spill(owner);
                 continue;
             }
             if !reg.is_some() {
-                let barred =
-                    if operand.has(Demands::EARLY) { written | registers_of(uses, Demands::empty()) } else { written };
+                let barred = if operand.has(Constraints::EARLY_CLOBBER) {
+                    written | registers_of(uses, Constraints::empty())
+                } else {
+                    written
+                };
                 reg = self.choose_for_result(
                     vreg,
                     operand,
@@ -197,10 +204,10 @@ impl Scan<'_, '_> {
                 assign(result, reg);
             }
             written.insert(reg);
-            if operand.has(Demands::LAST) {
+            if operand.has(Constraints::LAST_USE) {
                 dead.insert(reg);
             }
-            self.occupy(Place::new(vreg, reg, false));
+            self.occupy(Place::new(vreg, reg));
         }
         self.state.occupied = self.state.occupied - dead;
     }
@@ -213,20 +220,21 @@ impl Scan<'_, '_> {
             self.flexible_uses_among_fixed(uses, results);
         }
         let start = self.out.moves.len();
-        let (mut written, mut in_order) = (RegSet::EMPTY, true);
+        let mut written = RegSet::EMPTY;
+        let mut in_order = true;
         for operand in uses.iter().map(Cell::get) {
             let variable = &self.out.variables[operand.vreg];
             let from = self.state.register(variable);
-            if from != operand.reg && operand.has(Demands::FIXED) {
+            if from != operand.reg && operand.has(Constraints::FIXED) {
                 self.out.moves.push(Move::new(Location::reg(operand.reg), variable.location(from), variable.ty));
                 in_order &= !(from.is_some() && written.contains(from));
                 written.insert(operand.reg);
             }
-            if from.is_some() && operand.has(Demands::LAST) {
+            if from.is_some() && operand.has(Constraints::LAST_USE) {
                 self.state.occupied.remove(from);
             }
         }
-        for result in results.iter().map(Cell::get).filter(|result| result.has(Demands::FIXED)) {
+        for result in results.iter().map(Cell::get).filter(|result| result.has(Constraints::FIXED)) {
             written.insert(result.reg);
             self.fixed_results.insert(result.reg);
         }
@@ -247,11 +255,12 @@ impl Scan<'_, '_> {
 
     #[inline(never)]
     fn flexible_uses_among_fixed(&mut self, uses: Operands, results: Operands) {
-        self.pinned = registers_of(uses, Demands::FIXED);
+        self.pinned = registers_of(uses, Constraints::FIXED);
         self.flexible_uses(uses, results);
     }
 
-    /// Callee-saved registers that a call does not keep well enough for what they hold.
+    /// The callee-saved registers that must be emptied all the same: those with references across an unmanaged call,
+    /// and those with a vector that is only partly preserved.
     #[inline(never)]
     fn unsafe_across(&self, inst: &MachineInst) -> RegSet {
         let references = if inst.traits.contains(Traits::UNMANAGED) { self.state.reported().all() } else { 0 };
@@ -269,7 +278,7 @@ impl Scan<'_, '_> {
         // A refuge from a call is callee-saved, and so holds no argument, but it may hold the target.
         let may_meet_uses = !inst.is_call() || inst.traits.contains(Traits::FLEXIBLE);
         self.pinned =
-            written | displaced | if may_meet_uses { registers_of(uses, Demands::empty()) } else { RegSet::EMPTY };
+            written | displaced | if may_meet_uses { registers_of(uses, Constraints::empty()) } else { RegSet::EMPTY };
         while let Some(reg) = self.most_deserving(displaced) {
             displaced.remove(reg);
             match self.choose_refuge(reg, inst) {

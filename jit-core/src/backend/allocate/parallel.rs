@@ -1,4 +1,4 @@
-//! Puts moves that are meant to happen at once into an order.
+//! Sequentialises parallel moves.
 
 use super::{Location, Move};
 use crate::ir::Type;

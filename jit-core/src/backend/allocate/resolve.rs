@@ -1,4 +1,5 @@
-//! Where spilled variables are stored, and the moves that reconcile the two ends of each edge.
+//! Edge resolution and spill placement: adds the moves that reconcile the two ends of each edge, and decides where
+//! spilled variables are stored.
 
 use super::{Allocation, Location, Move, Place, Variable, parallel};
 use crate::backend::code::{Code, Node, Origin, Span, VReg, VRegData};
@@ -15,9 +16,9 @@ struct Transfer {
 pub fn run(code: &mut Code, allocation: &mut Allocation, session: &mut Session) {
     let mut transfers = Vec::with_capacity(2 * code.edges.len());
     // A block with one way in and no parameters starts exactly as that edge leaves things.
-    for (node, data) in code.nodes.entries().filter(|(_, data)| data.ways_in > 1 || !data.params.is_empty()) {
+    for (node, data) in code.nodes.entries().filter(|(_, data)| data.predecessors > 1 || !data.params.is_empty()) {
         let (params, others) = allocation.entry(node).split_at(data.params.len());
-        let mut index = data.first_in as usize;
+        let mut index = data.first_incoming as usize;
         while let Some(edge) = code.edges.get(index) {
             let exit = &allocation.places[allocation.boundaries[edge.from].exit.range()];
             let mut ends = Ends { allocation, edge: index, to: node, exit, others, transfers: &mut transfers };
@@ -25,7 +26,7 @@ pub fn run(code: &mut Code, allocation: &mut Allocation, session: &mut Session) 
                 ends.compare_params(params, code.list(edge.args));
             }
             ends.compare_others();
-            index = edge.next_in as usize;
+            index = edge.next_incoming as usize;
         }
     }
     if !allocation.spilled.is_empty() {
@@ -42,7 +43,7 @@ struct Ends<'a> {
     edge: usize,
     to: Node,
     exit: &'a [Place],
-    /// On entry, but for the parameters.
+    /// What the registers hold on entry to the target, apart from its parameters.
     others: &'a [Place],
     transfers: &'a mut Vec<Transfer>,
 }
@@ -61,7 +62,8 @@ impl Ends<'_> {
 
     #[inline(always)]
     fn compare_others(&mut self) {
-        let (mut exit, may_store) = (self.exit.iter(), !self.allocation.spilled.is_empty());
+        let mut exit = self.exit.iter();
+        let may_store = !self.allocation.spilled.is_empty();
         'entry: for &to in self.others {
             // The register is in the highest bits.
             while let Some(&from) = exit.as_slice().first().filter(|from| from.0 <= to.0 | Place::IN_SLOT) {
@@ -88,12 +90,12 @@ impl Ends<'_> {
         }
     }
 
-    /// Sees to a value that the target has in its slot only.
+    /// Adds a store for a value that the target expects in its spill slot only.
     #[inline(always)]
     fn store_if_wanted(&mut self, from: Place) {
         let Allocation { variables, liveness, .. } = self.allocation;
         let variable = &variables[from.vreg()];
-        if variables[variable.owner].spilled && liveness.enters(self.to, variable.global) {
+        if variables[variable.owner].spilled && liveness.is_live_in(self.to, variable.global) {
             let to = Place::find(self.others, from.vreg());
             if !to.reg().is_some() {
                 self.transfers.push(Transfer { edge: self.edge, from, to });
@@ -111,11 +113,13 @@ fn choose_stores(code: &Code, transfers: &[Transfer], allocation: &mut Allocatio
     let variables = &mut allocation.variables;
     for &Transfer { edge, from, to } in transfers {
         let (source, destination) = (variables[from.vreg()].owner, variables[to.vreg()].owner);
-        let (variable, weight) = (&mut variables[destination], code.edges[edge].weight);
+        let variable = &mut variables[destination];
+        let weight = code.edges[edge].weight;
         if source != destination {
             let position = edge_position(code, edge);
             variable.definition_weight += if to.in_slot() { 0.0 } else { weight };
-            (variable.start, variable.end) = (variable.start.min(position), variable.end.max(position));
+            variable.start = variable.start.min(position);
+            variable.end = variable.end.max(position);
         } else if to.in_slot() && !from.in_slot() {
             variable.eviction_weight += weight;
         }
@@ -130,9 +134,11 @@ fn choose_stores(code: &Code, transfers: &[Transfer], allocation: &mut Allocatio
 #[inline(never)]
 fn move_on_edge(code: &mut Code, transfers: &[Transfer], allocation: &mut Allocation) {
     let Allocation { variables, moves, spilled, .. } = allocation;
-    let (edge, start) = (transfers[0].edge, moves.len());
+    let edge = transfers[0].edge;
+    let start = moves.len();
     for &Transfer { from, to, .. } in transfers {
-        let (source, destination) = (&variables[from.vreg()], variables[to.vreg()].owner);
+        let source = &variables[from.vreg()];
+        let destination = variables[to.vreg()].owner;
         let Variable { ty, stored_at_definition, .. } = variables[destination];
         let origin = source.location(from.reg());
         let already_stored = source.owner == destination && (from.in_slot() || stored_at_definition);
@@ -144,7 +150,8 @@ fn move_on_edge(code: &mut Code, transfers: &[Transfer], allocation: &mut Alloca
         }
     }
     let temporary = |ty| {
-        let (vreg, position) = (variables.next_key(), edge_position(code, edge));
+        let vreg = variables.next_key();
+        let position = edge_position(code, edge);
         let temporary = Variable::new(vreg, &VRegData { ty, home: code.edges[edge].from, origin: Origin::Defined });
         spilled.push(vreg);
         Location::memory(variables.push(Variable { spilled: true, start: position, end: position, ..temporary }))

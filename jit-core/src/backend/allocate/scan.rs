@@ -1,10 +1,10 @@
-//! The walk over the blocks, and what the registers hold along it.
+//! The linear scan itself: the walk over the blocks, and what the registers hold along it.
 
 use std::cell::Cell;
 
 use super::loops::Loops;
 use super::{Allocation, Boundary, Location, Move, Place, Step, Variable};
-use crate::backend::code::{Code, Ending, Node, NodeData, Operand, Span, Traits, VReg};
+use crate::backend::code::{Code, Node, NodeData, Operand, Span, Terminator, Traits, VReg};
 use crate::backend::registers::{Class, GcRegs, Reg, RegSet, RegisterFile};
 use crate::session::Session;
 
@@ -16,7 +16,7 @@ pub type Operands<'a> = &'a [Cell<Operand>];
 
 /// What the registers hold.
 pub struct State {
-    /// The first of the latest blocks, each of which went on from the one before.
+    /// The first block of the current run of fall-through blocks. Changing it invalidates every [`Variable::reg`].
     pub run: Node,
     pub occupied: RegSet,
     /// What each register holds, or last held.
@@ -25,7 +25,7 @@ pub struct State {
 }
 
 impl State {
-    /// Of a live value. A dead one's is never taken back, so it costs nothing to forget all at once.
+    /// The register of a live value, or `Reg::NONE`. The answer for a dead value may be stale, which saves clearing it.
     #[inline(always)]
     pub fn register(&self, variable: &Variable) -> Reg {
         if variable.placed_in == self.run { variable.reg } else { Reg::NONE }
@@ -33,7 +33,8 @@ impl State {
 
     #[inline(always)]
     pub fn hold(&mut self, variable: &mut Variable, place: Place) {
-        (variable.reg, variable.placed_in) = (place.reg(), self.run);
+        variable.reg = place.reg();
+        variable.placed_in = self.run;
         self.holders[place.reg().index()] = place;
         self.kinds.set(place.reg(), variable.ty);
         self.occupied.insert(place.reg());
@@ -41,7 +42,7 @@ impl State {
 
     /// Takes a live value out of its register, if it has one.
     #[inline]
-    pub fn dislodge(&mut self, variable: &mut Variable) {
+    pub fn release_register(&mut self, variable: &mut Variable) {
         self.occupied.remove(self.register(variable));
         variable.placed_in = Node::NONE;
     }
@@ -53,7 +54,7 @@ impl State {
 }
 
 pub struct Scan<'a, 's> {
-    /// Without its operands.
+    /// The code, whose operands have been moved out to the next field.
     pub code: &'a Code,
     pub operands: Operands<'a>,
     pub file: &'a RegisterFile,
@@ -65,10 +66,10 @@ pub struct Scan<'a, 's> {
     pub loops: Loops,
     /// The registers that the current instruction relies on.
     pub pinned: RegSet,
-    /// Of the current block.
+    /// The end and the weight of the current block.
     pub block_end: usize,
     pub weight: f32,
-    /// For each class, what can be chosen without weighing anything.
+    /// The caller-saved registers of each class, which the fast path takes without weighing anything.
     pub volatile: [RegSet; Class::ALL.len()],
     /// The registers that were given a value by a fixed result in this block.
     pub fixed_results: RegSet,
@@ -76,7 +77,8 @@ pub struct Scan<'a, 's> {
 
 #[inline]
 pub fn run(code: &mut Code, file: &RegisterFile, out: Allocation, session: &mut Session) -> Allocation {
-    let (mut operands, shuffles) = (std::mem::take(&mut code.operands), session.options.stress.shuffle.is_some());
+    let mut operands = std::mem::take(&mut code.operands);
+    let shuffles = session.options.stress.shuffle.is_some();
     let volatile = if shuffles { RegSet::EMPTY } else { file.allocatable - file.preserved };
     let mut scan = Scan {
         code,
@@ -106,13 +108,13 @@ impl Scan<'_, '_> {
         self.out.variables[vreg].owner
     }
 
-    /// The entry of a value's owner.
+    /// The entry that a value shares with those that it is coalesced with.
     #[inline]
     pub fn shared(&self, vreg: VReg) -> &Variable {
         &self.out.variables[self.owner(vreg)]
     }
 
-    /// The entry of the owner of what a register holds.
+    /// The shared entry of the value that a register holds.
     #[inline]
     pub fn holder(&self, reg: Reg) -> &Variable {
         self.shared(self.state.holders[reg.index()].vreg())
@@ -133,7 +135,7 @@ impl Scan<'_, '_> {
     pub fn evict(&mut self, reg: Reg) {
         let place = self.state.holders[reg.index()];
         let variable = &mut self.out.variables[place.vreg()];
-        self.state.dislodge(variable);
+        self.state.release_register(variable);
         if !variable.constant && !place.in_slot() {
             let owner = variable.owner;
             self.out.moves.push(Move::new(Location::memory(owner), Location::reg(reg), variable.ty));
@@ -157,7 +159,7 @@ impl Scan<'_, '_> {
         let from = self.fetch(vreg, to);
         let in_slot = !from.is_some() || self.state.holders[from.index()].in_slot();
         self.state.occupied.remove(from);
-        self.occupy(Place::new(vreg, to, in_slot));
+        self.occupy(Place::new(vreg, to).also_in_slot_if(in_slot));
     }
 
     #[inline(always)]
@@ -173,7 +175,9 @@ impl Scan<'_, '_> {
     #[inline(never)]
     fn blocks(&mut self) {
         for (node, data) in self.code.nodes.entries() {
-            (self.block_end, self.weight, self.fixed_results) = (data.insts.end() as usize, data.weight, RegSet::EMPTY);
+            self.block_end = data.insts.end() as usize;
+            self.weight = data.weight;
+            self.fixed_results = RegSet::EMPTY;
             let entry = self.enter(node, data);
             let gc_on_entry = self.state.reported();
             self.instructions(data);
@@ -186,9 +190,9 @@ impl Scan<'_, '_> {
     fn instructions(&mut self, data: &NodeData) {
         let insts = &self.code.insts[data.insts.range()];
         // A move between a comparison and its branch would keep the processor from fusing them.
-        let last_chance = match (data.ending, insts) {
-            (Ending::Branch, [.., comparison, branch]) if branch.traits.contains(Traits::READS_FLAGS) => comparison,
-            (Ending::Branch | Ending::Jump | Ending::Switch, [.., last]) => last,
+        let last_chance = match (data.terminator, insts) {
+            (Terminator::Branch, [.., comparison, branch]) if branch.traits.contains(Traits::READS_FLAGS) => comparison,
+            (Terminator::Branch | Terminator::Jump | Terminator::Switch, [.., last]) => last,
             _ => std::ptr::null(),
         };
         for inst in insts {
@@ -209,14 +213,14 @@ impl Scan<'_, '_> {
     fn preserve_fixed_results(&mut self) {
         let mut exposed = (self.fixed_results & self.state.occupied & Class::General.all()) - self.file.preserved;
         for reg in exposed {
-            if self.holder(reg).crossing < WORTH_MOVING * self.weight {
+            if self.holder(reg).calls_crossed < WORTH_MOVING * self.weight {
                 exposed.remove(reg);
             }
         }
         while let Some(reg) = self.most_deserving(exposed) {
             exposed.remove(reg);
             let variable = self.holder(reg);
-            if let Some(to) = self.preserved_for(variable, variable.crossing, self.free(Class::General)) {
+            if let Some(to) = self.preserved_for(variable, variable.calls_crossed, self.free(Class::General)) {
                 self.relocate(self.state.holders[reg.index()].vreg(), to);
             }
         }

@@ -47,19 +47,23 @@ pub fn assign(code: &Code, allocation: &mut Allocation) {
                 group.references_with_slots |= member.global.bit();
                 group.stored_at_definition |= if stored_at_definition { member.global.bit() } else { 0 };
             }
-            (member.slot, member.stored_at_definition, next) = (slot, stored_at_definition, member.next_member);
+            member.slot = slot;
+            member.stored_at_definition = stored_at_definition;
+            next = member.next_member;
         }
     }
 }
 
-/// Widens each spilled owner to the lives of all its members. Returns their starts, in order, above their numbers.
+/// Widens each spilled owner's interval to cover its members. Returns sorted keys, each with the start of an interval
+/// in the upper half and the owner in the lower.
 fn lives(allocation: &mut Allocation) -> Vec<u64> {
     let Allocation { variables, spilled, .. } = allocation;
     let widen = |&owner: &VReg| {
         let widened =
             |(start, end): (u32, u32), (_, member): (_, &Variable)| (start.min(member.start), end.max(member.end));
         let (start, end) = members(variables, owner).fold((u32::MAX, 0), widened);
-        (variables[owner].start, variables[owner].end) = (start, end);
+        variables[owner].start = start;
+        variables[owner].end = end;
         u64::from(start) << 32 | u64::from(owner.0)
     };
     let mut lives: Vec<_> = spilled.iter().map(widen).collect();
@@ -77,12 +81,13 @@ impl Allocation {
         })
     }
 
-    /// The same for the other live references, as a number of a group and some of its members for [`Self::slots_of`].
+    /// Gives the other live references that are in their slots on entry to a block, as groups and member sets for
+    /// [`Self::slots_of`].
     #[inline]
     pub fn stored_references(&self, node: Node) -> impl Iterator<Item = (u32, u64)> {
         self.liveness.words(node).map(move |word| {
             let group = &self.liveness.groups[word.group as usize];
-            let mut stored = word.entering & group.references_with_slots;
+            let mut stored = word.live_in & group.references_with_slots;
             if stored & !group.stored_at_definition != 0 {
                 for place in self.entry(node).iter().filter(|place| !place.in_slot()) {
                     let global = self.variables[place.vreg()].global;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Method;
 use super::loops::SmallLoop;
-use super::relax::{Binding, Reference};
+use super::relax::{Binding, Fixup};
 use super::tracker::Tracker;
 use crate::backend::code::{Code, Constant, Label, VReg};
 use crate::backend::frame::Frame;
@@ -29,11 +29,13 @@ pub struct Assembler<'a> {
     /// For a target that chooses between two base registers: the offsets in the frame below which it takes the stack
     /// pointer, and the frame pointer's own.
     pub bases: (i32, i32),
-    /// Bound at the start of the method.
+    /// The label of the start of the method.
     pub start: Label,
-    /// The offset at which the condition flags say whether a register of this size is zero. A label ends that.
+    /// For a peephole that drops tests: at this offset, the condition flags say whether this register, of this size, is
+    /// zero. Binding a label resets it.
     pub flags_from: (u32, Reg, u32),
-    /// The end of the last instruction, if the target may still merge the next one into it. A label ends that.
+    /// For a peephole that pairs accesses: the end of the last instruction, if the next one may still be merged into
+    /// it. Binding a label resets it.
     pub joinable: u32,
     /// Where the epilogs start, for a target whose unwind info lists them.
     pub epilogs: Vec<u32>,
@@ -43,7 +45,7 @@ pub struct Assembler<'a> {
     pub(super) alignment: AllocFlags,
     pub(super) relocations: Vec<Relocation>,
     pub(super) labels: Table<Label, Binding>,
-    pub(super) references: Vec<Reference>,
+    pub(super) fixups: Vec<Fixup>,
     pub(super) loops: Vec<SmallLoop>,
     literals: FxHashMap<Vec<u8>, u32>,
     pub(super) table_entries: Vec<(usize, Label)>,
@@ -55,7 +57,7 @@ impl<'a> Assembler<'a> {
         let code = method.code;
         let mut labels = Table::filled(Binding::UNBOUND, code.nodes.len() + code.throws.len() + 1);
         let start = code.throw_label(code.throws.len());
-        labels[start] = Binding { offset: 0, references_before: 0 };
+        labels[start] = Binding { offset: 0, fixups_before: 0 };
         Self {
             bytes: Vec::with_capacity(code.insts.len() * 12 + 64),
             target,
@@ -73,7 +75,7 @@ impl<'a> Assembler<'a> {
             alignment: AllocFlags::empty(),
             relocations: Vec::with_capacity(code.insts.len() / 2),
             labels,
-            references: Vec::with_capacity(code.edges.len() + 8 * code.throws.len()),
+            fixups: Vec::with_capacity(code.edges.len() + 8 * code.throws.len()),
             loops: Vec::new(),
             literals: FxHashMap::default(),
             table_entries: Vec::new(),
@@ -150,14 +152,15 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     pub fn bind(&mut self, label: Label) {
-        (self.flags_from.0, self.joinable) = (UNBOUND, UNBOUND);
-        self.labels[label] = Binding { offset: self.offset(), references_before: self.references.len() as u32 };
+        self.flags_from.0 = UNBOUND;
+        self.joinable = UNBOUND;
+        self.labels[label] = Binding { offset: self.offset(), fixups_before: self.fixups.len() as u32 };
     }
 
-    /// Leaves room for an instruction that refers to a label, which [`Isa::write_reference`] fills in later.
+    /// Leaves room for an instruction that refers to a label, which [`Isa::write_fixup`] fills in later.
     #[inline(always)]
-    pub fn reference(&mut self, kind: u32, label: Label, smallest: u8) {
-        self.references.push(Reference {
+    pub fn fixup(&mut self, kind: u32, label: Label, smallest: u8) {
+        self.fixups.push(Fixup {
             at: self.offset(),
             label,
             kind,

@@ -6,23 +6,23 @@ use super::tracker::Snapshot;
 use super::{Emitter, Method};
 use crate::backend::allocate::Move;
 use crate::backend::checker::Event;
-use crate::backend::code::{EdgeData, Ending, Label, Node, NodeData, Traits};
-use crate::backend::isa::Isa;
+use crate::backend::code::{EdgeData, Label, Node, NodeData, Terminator, Traits};
+use crate::backend::isa::{CpuFlags, Isa, Sense};
 use crate::ir::{Region, RegionKind, Table};
 
 /// The moves of a branch that is taken less often than this go out of line.
 const RARELY_TAKEN: f32 = 0.2;
 
-/// The moves of an edge, written away from its branch.
-struct Detour {
+/// A split critical edge: its moves, written away from its branch.
+struct EdgeStub {
     label: Label,
     edge: usize,
     state: Snapshot,
 }
 
-/// Code that waits for a place where nothing falls into it.
+/// Out-of-line code, which is written once a place comes that nothing falls into.
 pub struct Pending {
-    detours: Vec<Detour>,
+    edge_stubs: Vec<EdgeStub>,
     /// For each try with blocks that throw, the block that they follow.
     throws_after: Table<Region, Node>,
 }
@@ -39,7 +39,8 @@ impl Pending {
                 let data = &code.nodes[node];
                 let falls = code.edges[data.edges.range()].iter().any(|edge| order.get(position + 1) == Some(&edge.to));
                 if !falls || needs_jump[data.region] {
-                    (throws_after[data.region], needs_jump[data.region]) = (node, falls);
+                    throws_after[data.region] = node;
+                    needs_jump[data.region] = falls;
                 }
             }
             for (region, data) in function.regions.entries() {
@@ -48,7 +49,7 @@ impl Pending {
                 }
             }
         }
-        Self { detours: Vec::new(), throws_after }
+        Self { edge_stubs: Vec::new(), throws_after }
     }
 }
 
@@ -56,17 +57,20 @@ impl<'a, T: Isa> Emitter<'a, T> {
     /// Writes a block's last instruction, but for the moves before it. `next` is the block that is written after it.
     #[inline(always)]
     pub(super) fn exit(&mut self, node: Node, data: &NodeData, next: Node) {
-        let (index, first_edge) = (data.insts.end() as usize - 1, data.edges.start as usize);
+        let index = data.insts.end() as usize - 1;
+        let first_edge = data.edges.start as usize;
         let throws_follow = self.pending.throws_after.get(data.region) == Some(&node);
         let next = if throws_follow { Node::NONE } else { next };
         let start = self.assembler.offset();
-        self.trace(|| Event::Inst { index, start, end: start + u32::from(data.ending != Ending::Jump) });
-        match data.ending {
-            Ending::Unreachable => T::trap(&mut self.assembler),
-            Ending::Jump => self.follow(first_edge, next),
-            Ending::Branch => self.branch(index, first_edge, next),
-            Ending::Switch => self.switch(index, data.edges.range()),
-            Ending::Return | Ending::CatchReturn(_) | Ending::TailCall => self.leave(index, data.ending),
+        self.trace(|| Event::Inst { index, start, end: start + u32::from(data.terminator != Terminator::Jump) });
+        match data.terminator {
+            Terminator::Unreachable => T::trap(&mut self.assembler),
+            Terminator::Jump => self.follow(first_edge, next),
+            Terminator::Branch => self.branch(index, first_edge, next),
+            Terminator::Switch => self.switch(index, data.edges.range()),
+            Terminator::Return | Terminator::CatchReturn(_) | Terminator::TailCall => {
+                self.leave(index, data.terminator)
+            }
         }
         if throws_follow {
             self.throws(data.region);
@@ -74,13 +78,13 @@ impl<'a, T: Isa> Emitter<'a, T> {
     }
 
     #[inline(never)]
-    fn leave(&mut self, index: usize, ending: Ending) {
+    fn leave(&mut self, index: usize, terminator: Terminator) {
         let start = self.assembler.offset();
         self.assembler.gc.suspend_after(start);
-        match ending {
-            Ending::CatchReturn(resume) => T::funclet_epilog(&mut self.assembler, Some(resume.label())),
+        match terminator {
+            Terminator::CatchReturn(resume) => T::funclet_epilog(&mut self.assembler, Some(resume.label())),
             _ if self.assembler.in_funclet => T::funclet_epilog(&mut self.assembler, None),
-            _ => T::epilog(&mut self.assembler, ending == Ending::TailCall),
+            _ => T::epilog(&mut self.assembler, terminator),
         }
         let inst = &self.method.code.insts[index];
         if let Some(op) = self.ops.get(inst.op as usize) {
@@ -107,7 +111,7 @@ impl<'a, T: Isa> Emitter<'a, T> {
 
     #[inline(never)]
     fn edge_moves(&mut self, edge: usize) {
-        self.moves_on(edge).iter().for_each(|step| self.any_transfer(step, false));
+        self.moves_on(edge).iter().for_each(|step| self.any_transfer(step, CpuFlags::Dead));
     }
 
     /// The label of the target of an edge that has no moves.
@@ -122,11 +126,14 @@ impl<'a, T: Isa> Emitter<'a, T> {
         let [on_true, on_false] = code.edges[if_true..].first_chunk().expect("a branch has two edges");
         // The branch takes one edge, and the code after it the other.
         let rank = |edge: &EdgeData| (edge.to != next, edge.moves.is_empty(), edge.weight.to_bits());
-        let when = rank(on_true) >= rank(on_false);
-        let (taken, edge) = if when { (if_true, on_true) } else { (if_true + 1, on_false) };
+        let (sense, taken, edge) = if rank(on_true) >= rank(on_false) {
+            (Sense::IfTrue, if_true, on_true)
+        } else {
+            (Sense::IfFalse, if_true + 1, on_false)
+        };
         let other = 2 * if_true + 1 - taken;
         if !edge.moves.is_empty() {
-            return self.branch_with_moves(index, when, taken, other, next);
+            return self.branch_with_moves(index, sense, taken, other, next);
         }
         self.trace(|| Event::Edge(taken));
         let inst = &code.insts[index];
@@ -134,27 +141,29 @@ impl<'a, T: Isa> Emitter<'a, T> {
             &mut self.assembler,
             &self.ops[inst.op as usize],
             &code.operands[inst.operands()],
-            when,
+            sense,
             edge.to.label(),
         );
         self.follow(other, next);
     }
 
     #[inline(never)]
-    fn branch_with_moves(&mut self, index: usize, when: bool, taken: usize, other: usize, next: Node) {
-        let (code, state) = (self.method.code, self.assembler.gc.save());
+    fn branch_with_moves(&mut self, index: usize, sense: Sense, taken: usize, other: usize, next: Node) {
+        let code = self.method.code;
+        let state = self.assembler.gc.save();
         let inst = &code.insts[index];
-        let (op, operands) = (&self.ops[inst.op as usize], &code.operands[inst.operands()]);
+        let op = &self.ops[inst.op as usize];
+        let operands = &code.operands[inst.operands()];
         if code.edges[taken].weight < RARELY_TAKEN * code.edges[other].weight {
             let label = self.assembler.new_label();
-            self.pending.detours.push(Detour { label, edge: taken, state });
-            T::branch(&mut self.assembler, op, operands, when, label);
+            self.pending.edge_stubs.push(EdgeStub { label, edge: taken, state });
+            T::branch(&mut self.assembler, op, operands, sense, label);
             return self.follow(other, next);
         }
         let skip = self.assembler.new_label();
-        T::branch(&mut self.assembler, op, operands, !when, skip);
+        T::branch(&mut self.assembler, op, operands, sense.opposite(), skip);
         self.follow(taken, Node::NONE);
-        self.detour(&Detour { label: skip, edge: other, state }, next);
+        self.edge_stub(&EdgeStub { label: skip, edge: other, state }, next);
     }
 
     #[inline(never)]
@@ -165,38 +174,43 @@ impl<'a, T: Isa> Emitter<'a, T> {
         if inst.traits.contains(Traits::COMPOUND) && self.assembler.gc.interruptible {
             self.guard(inst, operands);
         }
-        let (mut labels, mut detours) = (SmallVec::<[Label; 16]>::new(), Vec::<Detour>::new());
+        let mut labels = SmallVec::<[Label; 16]>::new();
+        let mut edge_stubs = Vec::<EdgeStub>::new();
         let mut shared = rustc_hash::FxHashMap::<Node, usize>::default();
         for edge in edges {
-            let same = |detour: &&Detour| self.moves_on(detour.edge) == self.moves_on(edge);
-            let earlier = shared.get(&code.edges[edge].to).map(|&index| &detours[index]).filter(same);
+            let same = |edge_stub: &&EdgeStub| self.moves_on(edge_stub.edge) == self.moves_on(edge);
+            let earlier = shared.get(&code.edges[edge].to).map(|&index| &edge_stubs[index]).filter(same);
             labels.push(match earlier {
                 _ if self.moves_on(edge).is_empty() => self.direct(edge),
-                Some(detour) => detour.label,
+                Some(edge_stub) => edge_stub.label,
                 None => {
-                    shared.insert(code.edges[edge].to, detours.len());
-                    detours.push(Detour { label: self.assembler.new_label(), edge, state: self.assembler.gc.save() });
-                    detours[detours.len() - 1].label
+                    shared.insert(code.edges[edge].to, edge_stubs.len());
+                    edge_stubs.push(EdgeStub {
+                        label: self.assembler.new_label(),
+                        edge,
+                        state: self.assembler.gc.save(),
+                    });
+                    edge_stubs[edge_stubs.len() - 1].label
                 }
             });
         }
         T::switch(&mut self.assembler, &self.ops[inst.op as usize], operands, &labels);
-        detours.iter().for_each(|detour| self.detour(detour, Node::NONE));
+        edge_stubs.iter().for_each(|edge_stub| self.edge_stub(edge_stub, Node::NONE));
     }
 
     #[inline(never)]
-    fn detour(&mut self, detour: &Detour, next: Node) {
+    fn edge_stub(&mut self, edge_stub: &EdgeStub, next: Node) {
         let offset = self.assembler.offset();
-        self.assembler.bind(detour.label);
-        self.assembler.gc.restore(&detour.state);
+        self.assembler.bind(edge_stub.label);
+        self.assembler.gc.restore(&edge_stub.state);
         self.assembler.gc.note_label(offset);
-        self.follow(detour.edge, next);
+        self.follow(edge_stub.edge, next);
     }
 
-    /// Writes the detours so far. They cannot fault, so it does not matter which try they lie in.
+    /// Writes the pending edge stubs. They cannot fault, so it does not matter which try they lie in.
     #[inline]
-    pub(super) fn detours(&mut self) {
-        std::mem::take(&mut self.pending.detours).iter().for_each(|detour| self.detour(detour, Node::NONE));
+    pub(super) fn edge_stubs(&mut self) {
+        std::mem::take(&mut self.pending.edge_stubs).iter().for_each(|edge_stub| self.edge_stub(edge_stub, Node::NONE));
     }
 
     #[inline]

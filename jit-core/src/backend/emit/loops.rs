@@ -1,7 +1,7 @@
 //! Pads small loops so that they span as few of the processor's fetch lines as they can.
 //!
-//! A block that may head one is preceded by an empty reference. If a jump back to it then closes a small loop, that
-//! reference counts at its largest while the jumps are sized, and is then cut to what the loop needs.
+//! A block that may be a loop header is preceded by an empty fixup. If a back edge then closes a small loop, that fixup
+//! counts at its largest during branch relaxation, and is afterwards cut to what the loop needs.
 
 use jit_ee::AllocFlags;
 
@@ -13,11 +13,11 @@ use crate::backend::isa::Isa;
 
 const LINE_BYTES: u32 = 32;
 const LARGEST_LOOP: u32 = 2 * LINE_BYTES;
-/// Of a block, and of the edge back to it.
+/// The least weight of a loop header, and of its back edge, that is worth aligning.
 pub const LEAST_WEIGHT: f32 = 4.0;
 
 pub struct SmallLoop {
-    /// The index of the reference before it.
+    /// The index of the padding fixup before it.
     padding: usize,
     end: Binding,
 }
@@ -29,25 +29,26 @@ fn padding(start: u32, size: u32) -> u32 {
 }
 
 impl<T: Isa> Emitter<'_, T> {
-    /// For a block of at least [`LEAST_WEIGHT`] that makes no call, before its label is bound.
+    /// Leaves room for padding if the block may be a loop header. The block has at least [`LEAST_WEIGHT`], makes no
+    /// call, and its label is not bound yet.
     #[inline(never)]
     pub(super) fn open_loop(&mut self, node: Node, data: &NodeData, kind: u32) {
         let is_ahead = |from: Node| self.assembler.labels[from.label()].offset == UNBOUND;
         if self.method.code.edges_into(data).any(|edge| edge.weight >= LEAST_WEIGHT && is_ahead(edge.from)) {
-            self.assembler.reference(kind, node.label(), 0);
+            self.assembler.fixup(kind, node.label(), 0);
         }
     }
 
-    /// For such a block, once it is written. Only a loop with no call and no other loop within it counts.
+    /// Notes a small loop if the block just written ends one. Only an innermost loop with no call counts.
     #[inline(never)]
     pub(super) fn close_loop(&mut self, data: &NodeData, kind: u32) {
         let assembler = &mut self.assembler;
-        let end = Binding { offset: assembler.offset(), references_before: assembler.references.len() as u32 };
+        let end = Binding { offset: assembler.offset(), fixups_before: assembler.fixups.len() as u32 };
         for edge in self.method.code.edges[data.edges.range()].iter().filter(|edge| edge.weight >= LEAST_WEIGHT) {
             let head = assembler.labels[edge.to.label()];
-            let padding = (head.references_before as usize).wrapping_sub(1);
+            let padding = (head.fixups_before as usize).wrapping_sub(1);
             if assembler
-                .references
+                .fixups
                 .get(padding)
                 .is_some_and(|before| before.kind == kind && before.label == edge.to.label())
                 && head.offset >= self.first_in_small_loop
@@ -63,17 +64,18 @@ impl<T: Isa> Emitter<'_, T> {
 
 impl Assembler<'_> {
     pub(super) fn pad_loops_fully(&mut self) {
-        self.loops.iter().for_each(|small| self.references[small.padding].size = (LINE_BYTES - 1) as u8);
+        self.loops.iter().for_each(|small| self.fixups[small.padding].size = (LINE_BYTES - 1) as u8);
     }
 
-    /// `shifts` is the growth before each reference, with full padding. No jump gets longer by this.
+    /// Cuts each padding to what its loop needs, which makes no jump longer. `shifts` is the growth before each fixup,
+    /// with full padding.
     pub(super) fn trim_padding(&mut self, shifts: &[u32]) {
         let mut trimmed = 0;
         for &SmallLoop { padding: index, end } in &self.loops {
-            let reference = &mut self.references[index];
-            let size = end.offset + shifts[end.references_before as usize] - (reference.at + shifts[index + 1]);
-            let needed = padding(reference.at + shifts[index] - trimmed, size) as u8;
-            trimmed += u32::from(std::mem::replace(&mut reference.size, needed) - needed);
+            let fixup = &mut self.fixups[index];
+            let size = end.offset + shifts[end.fixups_before as usize] - (fixup.at + shifts[index + 1]);
+            let needed = padding(fixup.at + shifts[index] - trimmed, size) as u8;
+            trimmed += u32::from(std::mem::replace(&mut fixup.size, needed) - needed);
         }
     }
 }

@@ -3,11 +3,11 @@
 mod assembler;
 mod exits;
 mod gc_info;
+mod interruptibility;
 mod loops;
 mod moves;
 mod regions;
 mod relax;
-mod stoppable;
 mod tracker;
 
 use jit_ee::{AllocFlags, FuncKind};
@@ -19,9 +19,9 @@ pub use tracker::Tracker;
 
 use super::allocate::{Allocation, Slot};
 use super::checker::{self, Event};
-use super::code::{Code, Demands, MachineInst, Node, NodeData, Operand, Traits};
+use super::code::{Code, Constraints, MachineInst, Node, NodeData, Operand, Traits};
 use super::frame::Frame;
-use super::isa::{Isa, UnwindInfo};
+use super::isa::{CpuFlags, Isa, UnwindInfo};
 use super::output::{FunctionPart, Output};
 use super::registers::{Class, Clobbers, GcRegs, RegisterFile};
 use super::runtime::Runtime;
@@ -57,13 +57,14 @@ struct Emitter<'a, T: Isa> {
     parts: SmallVec<[FunctionPart; 1]>,
     /// The body or funclet being written.
     part: Region,
-    /// Whether anything needs following between calls: slots, the registers of interruptible code, or the trace.
-    follows: bool,
+    /// Whether GC liveness must be tracked at each instruction: for spill slots, fully interruptible code or the
+    /// checker.
+    tracks_liveness: bool,
     pending: exits::Pending,
-    /// The kind of reference that pads loops, if any does, and the first offset at which one may start.
+    /// The kind of fixup that pads loops, if any does, and the first offset at which a padded loop may start.
     padding: Option<u32>,
     first_in_small_loop: u32,
-    /// What was written, if the checker is to see it.
+    /// Whether the checker runs, and the trace of what was written that it reads.
     verifies: bool,
     trace: Vec<Event>,
     /// For each group of values, those whose slots hold a reference on entry to the latest block, and those slots.
@@ -73,16 +74,15 @@ struct Emitter<'a, T: Isa> {
 #[inline]
 pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &dyn Runtime) -> Result<Output> {
     let Method { function, code, frame, allocation, .. } = method;
-    let tracker =
-        Tracker::new(stoppable::needs_interruptible_code(function, code), frame.tracked.len(), code.insts.len());
-    let follows = tracker.interruptible || !allocation.slots.is_empty() || session.options.verify;
+    let tracker = Tracker::new(interruptibility::required(function, code), frame.tracked.len(), code.insts.len());
+    let tracks_liveness = tracker.interruptible || !allocation.slots.is_empty() || session.options.verify;
     let mut emitter = Emitter::<T> {
         method,
         ops,
         regions: Regions::new(function),
         parts: SmallVec::new(),
         part: Region::BODY,
-        follows,
+        tracks_liveness,
         pending: exits::Pending::new(method),
         padding: T::PADDING.filter(|_| session.optimize),
         first_in_small_loop: 0,
@@ -98,21 +98,24 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
     if emitter.verifies {
         checker::check(method, &emitter.trace, &emitter.assembler.gc).map_err(Error::Internal)?;
     }
-    Ok(emitter.finish(prolog_size, session.optimize))
+    Ok(emitter.finish(prolog_size, session))
 }
 
 impl<T: Isa> Emitter<'_, T> {
     /// Settles the offsets, and writes the tables.
     #[inline(always)]
-    fn finish(&mut self, prolog_size: u32, optimize: bool) -> Output {
-        let (Method { function, frame, .. }, assembler) = (self.method, &mut self.assembler);
+    fn finish(&mut self, prolog_size: u32, session: &Session) -> Output {
+        let Method { function, frame, .. } = self.method;
+        let assembler = &mut self.assembler;
         let map = assembler.relax::<T>();
         map.apply_to_all(assembler.gc.snapshots.iter_mut().map(|snapshot| &mut snapshot.offset));
         map.apply_to_all(assembler.gc.ranges.iter_mut().flat_map(|(start, end)| [start, end]));
         map.apply_to_all(assembler.relocations.iter_mut().map(|relocation| &mut relocation.offset));
         map.apply_to_all(assembler.epilogs.iter_mut());
         map.apply_to_all(self.parts.iter_mut().flat_map(|part| [&mut part.start, &mut part.end]));
-        let (format, tracker, code_size) = (&T::GC_FORMAT, &assembler.gc, assembler.offset());
+        let format = &T::GC_FORMAT;
+        let tracker = &assembler.gc;
+        let code_size = assembler.offset();
         let prolog_size = if function.generic_context.is_some() { map.apply(prolog_size) } else { 0 };
         let mut output = Output {
             gc_info: gc_info::Encoder { format, function, frame, tracker, code_size, prolog_size }.encode(),
@@ -123,7 +126,7 @@ impl<T: Isa> Emitter<'_, T> {
             parts: std::mem::take(&mut self.parts),
             alignment: assembler.alignment,
         };
-        output.alignment.set(AllocFlags::CODE_ALIGN_16, optimize && assembler.loops.is_empty());
+        output.alignment.set(AllocFlags::CODE_ALIGN_16, session.optimize && assembler.loops.is_empty());
         T::finish_unwind_info(&mut output, frame, &assembler.epilogs);
         output
     }
@@ -131,7 +134,8 @@ impl<T: Isa> Emitter<'_, T> {
     #[inline(never)]
     fn blocks(&mut self) -> Result<()> {
         let Method { function, code, .. } = self.method;
-        let (mut layout, has_handlers) = (self.method.layout(), function.has_handlers());
+        let mut layout = self.method.layout();
+        let has_handlers = function.has_handlers();
         let mut node = layout.next().unwrap_or(Node::NONE);
         while let Some(data) = code.nodes.get(node) {
             if has_handlers {
@@ -142,7 +146,7 @@ impl<T: Isa> Emitter<'_, T> {
                 self.open_loop(node, data, kind);
             }
             self.enter(node, data);
-            if self.follows {
+            if self.tracks_liveness {
                 self.instructions::<true>(data)
             } else {
                 self.instructions::<false>(data)
@@ -181,9 +185,10 @@ impl<T: Isa> Emitter<'_, T> {
         if self.method.function.has_handlers() {
             self.regions.enter::<T>(&mut self.assembler, self.part)?;
         }
-        self.detours();
+        self.edge_stubs();
         self.throws(self.part);
-        let (end, part) = (self.assembler.offset(), self.parts.last_mut().expect("a part is open"));
+        let end = self.assembler.offset();
+        let part = self.parts.last_mut().expect("a part is open");
         part.end = end;
         self.assembler.gc.close(end);
         self.regions.set_funclet_extent(self.part, part.start, end);
@@ -210,22 +215,24 @@ impl<T: Isa> Emitter<'_, T> {
         if !self.method.frame.tracked.is_empty() {
             self.enter_slots(node, data);
         }
-        let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
+        let offset = self.assembler.offset();
+        let gc = &mut self.assembler.gc;
         gc.live.regs = self.method.allocation.boundaries[node].gc_on_entry;
         gc.note_label(offset);
-        if node == Node(0) && self.method.code.insts[0].traits.contains(Traits::HIDES) {
+        if node == Node(0) && self.method.code.insts[0].traits.contains(Traits::NO_GC) {
             gc.close(offset);
         }
     }
 
     #[inline(never)]
     fn enter_slots(&mut self, node: Node, data: &NodeData) {
-        let (Method { allocation, frame, .. }, gc) = (self.method, &mut self.assembler.gc);
+        let Method { allocation, frame, .. } = self.method;
+        let gc = &mut self.assembler.gc;
         gc.clear();
         for (group, members) in allocation.stored_references(node).filter(|&(_, members)| members != 0) {
             let tracked = |members| allocation.slots_of((group, members)).map(|slot| frame.tracked_index[slot]);
             if gc.has_further_slots() {
-                tracked(members).for_each(|index| gc.set_slot(index, true));
+                tracked(members).for_each(|index| gc.set_live(index));
                 continue;
             }
             // Values that are live together have different slots, so only those that come or go need looking at.
@@ -234,28 +241,28 @@ impl<T: Isa> Emitter<'_, T> {
             gc.live.slots |= *slots;
         }
         if !data.params.is_empty() {
-            allocation
-                .stored_params(node, data.params.len())
-                .for_each(|slot| gc.set_slot(frame.tracked_index[slot], true));
+            allocation.stored_params(node, data.params.len()).for_each(|slot| gc.set_live(frame.tracked_index[slot]));
         }
     }
 
-    /// Writes a block up to its last instruction. `FOLLOWS` is [`Self::follows`].
+    /// Writes a block up to its last instruction. `TRACKS` is [`Self::tracks_liveness`].
     #[inline(always)]
-    fn instructions<const FOLLOWS: bool>(&mut self, data: &NodeData) {
-        let (Method { code, allocation, .. }, range) = (self.method, data.insts.range());
+    fn instructions<const TRACKS: bool>(&mut self, data: &NodeData) {
+        let Method { code, allocation, .. } = self.method;
+        let range = data.insts.range();
         let mut next_move = allocation.moves_start(range.start);
         let mut rest = code.insts[range.clone()].iter();
         for step in &allocation.steps[range] {
             let Some(inst) = rest.next() else { break };
             while next_move < step.moves_end as usize {
-                let (step, keep_flags) = (&allocation.moves[next_move], inst.traits.contains(Traits::READS_FLAGS));
-                if !FOLLOWS {
-                    self.write_move(step, keep_flags);
+                let step = &allocation.moves[next_move];
+                let flags = if inst.traits.contains(Traits::READS_FLAGS) { CpuFlags::Live } else { CpuFlags::Dead };
+                if !TRACKS {
+                    self.write_move(step, flags);
                 } else if step.to.as_reg().is_some() {
-                    self.transfer(step, keep_flags);
+                    self.transfer(step, flags);
                 } else if !allocation.variables[step.to.owner()].stored_at_definition {
-                    self.any_transfer(step, keep_flags);
+                    self.any_transfer(step, flags);
                 }
                 next_move += 1;
             }
@@ -263,9 +270,9 @@ impl<T: Isa> Emitter<'_, T> {
                 break;
             }
             let operands = &code.operands[inst.operands()];
-            if FOLLOWS {
+            if TRACKS {
                 let start = self.assembler.offset();
-                let must_store = self.followed_instruction(inst, step.gc_after, operands);
+                let must_store = self.tracked_instruction(inst, step.gc_after, operands);
                 if self.verifies {
                     let index = data.insts.end() as usize - rest.len() - 1;
                     self.add_to_trace(Event::Inst { index, start, end: self.assembler.offset() });
@@ -289,10 +296,10 @@ impl<T: Isa> Emitter<'_, T> {
         }
     }
 
-    /// Returns whether a result may have to be stored.
+    /// Writes an instruction and tracks GC liveness across it. Returns whether a result may have to be spilled.
     #[inline(always)]
-    fn followed_instruction(&mut self, inst: &MachineInst, gc_after: GcRegs, operands: &[Operand]) -> bool {
-        if inst.traits.intersects(Traits::COMPOUND | Traits::HIDES) && self.assembler.gc.interruptible {
+    fn tracked_instruction(&mut self, inst: &MachineInst, gc_after: GcRegs, operands: &[Operand]) -> bool {
+        if inst.traits.intersects(Traits::COMPOUND | Traits::NO_GC) && self.assembler.gc.interruptible {
             self.guard(inst, operands);
         }
         self.assembler.gc.live.regs = gc_after;
@@ -301,7 +308,7 @@ impl<T: Isa> Emitter<'_, T> {
         if self.assembler.gc.interruptible {
             let end = self.assembler.offset();
             self.assembler.gc.note(end);
-            if !inst.traits.contains(Traits::HIDES) {
+            if !inst.traits.contains(Traits::NO_GC) {
                 self.assembler.gc.resume(end);
             }
         }
@@ -311,16 +318,19 @@ impl<T: Isa> Emitter<'_, T> {
     /// Sets the collector's view of the slots to what it is after an instruction. Returns whether a result has one.
     #[inline(always)]
     fn advance_slots(&mut self, operands: &[Operand]) -> bool {
-        let (Method { frame, allocation, .. }, mut must_store) = (self.method, false);
+        let Method { frame, allocation, .. } = self.method;
+        let mut must_store = false;
         for operand in operands {
             let slot = allocation.variables[operand.vreg].slot;
             if slot == Slot::NONE {
                 continue;
             }
-            if operand.has(Demands::LAST) || !operand.reg.is_some() {
-                self.assembler.gc.set_slot(frame.tracked_index[slot], !operand.has(Demands::LAST));
+            if operand.has(Constraints::LAST_USE) {
+                self.assembler.gc.set_dead(frame.tracked_index[slot]);
+            } else if !operand.reg.is_some() {
+                self.assembler.gc.set_live(frame.tracked_index[slot]);
             } else {
-                must_store |= operand.has(Demands::DEF);
+                must_store |= operand.has(Constraints::DEF);
             }
         }
         must_store
@@ -329,16 +339,18 @@ impl<T: Isa> Emitter<'_, T> {
     /// Keeps the collector from seeing the inside of an instruction where its view would be wrong.
     #[inline(never)]
     fn guard(&mut self, inst: &MachineInst, operands: &[Operand]) {
-        let (mut read, mut written) = (0, 0);
+        let mut read = 0;
+        let mut written = 0;
         for operand in operands.iter().filter(|operand| operand.reg.is(Class::General)) {
-            *(if operand.has(Demands::DEF) { &mut written } else { &mut read }) |= operand.reg.bit();
+            *(if operand.has(Constraints::DEF) { &mut written } else { &mut read }) |= operand.reg.bit();
         }
         let clobbered = self.method.registers.clobbers[inst.clobbers as usize].of(Class::General);
-        let (offset, gc) = (self.assembler.offset(), &mut self.assembler.gc);
+        let offset = self.assembler.offset();
+        let gc = &mut self.assembler.gc;
         gc.live.regs = gc.live.regs.among(read | !(written | clobbered));
         gc.note(offset);
         let overwrites_reference = inst.clobbers == Clobbers::None && written & gc.live.regs.all() != 0;
-        if (overwrites_reference || inst.traits.contains(Traits::HIDES)) && gc.suspend_after(offset) {
+        if (overwrites_reference || inst.traits.contains(Traits::NO_GC)) && gc.suspend_after(offset) {
             self.assembler.joinable = assembler::UNBOUND;
         }
     }

@@ -93,7 +93,8 @@ impl Regions {
                 };
                 flags.set(EhFlags::SAME_TRY, index > 0);
                 // On the way out, the two lengths are end offsets.
-                let ((try_offset, try_length), (handler_offset, handler_length)) = (protected, funclet);
+                let (try_offset, try_length) = protected;
+                let (handler_offset, handler_length) = funclet;
                 clauses.push(EhClause {
                     flags,
                     try_offset,

@@ -2,9 +2,10 @@
 //!
 //! What is noted for an offset is the state before the instruction there, and the last note for an offset wins.
 
+use super::interruptibility::Interruptibility;
 use crate::backend::registers::GcRegs;
 
-/// What holds references.
+/// The registers and spill slots that hold live references.
 #[derive(Clone, Copy)]
 pub struct Live {
     pub regs: GcRegs,
@@ -26,12 +27,12 @@ pub struct Tracker {
     pub live: Live,
     /// The return address of the latest call.
     pub last_return: u32,
-    /// In interruptible code one for each change, and otherwise one for each call.
+    /// The live sets: one for each change in fully interruptible code, and otherwise one for each safepoint.
     pub snapshots: Vec<Snapshot>,
-    /// Where the thread can be stopped, ends excluded.
+    /// The interruptible ranges, with exclusive ends.
     pub ranges: Vec<(u32, u32)>,
     open_since: Option<u32>,
-    /// That of the latest snapshot, or [`Self::UNNOTED`] if the further slots have changed since.
+    /// The live set of the latest snapshot, or [`Self::UNNOTED`] if the slots beyond the first 64 have changed since.
     noted: Live,
     /// The words of the further slots: those of each snapshot, and in the end those of the present.
     pool: Vec<u64>,
@@ -44,7 +45,8 @@ impl Tracker {
     const UNNOTED: Live = Live { regs: GcRegs(u64::MAX), slots: 0 };
 
     #[inline(always)]
-    pub fn new(interruptible: bool, tracked_slots: usize, instructions: usize) -> Self {
+    pub fn new(interruptibility: Interruptibility, tracked_slots: usize, instructions: usize) -> Self {
+        let interruptible = interruptibility == Interruptibility::Full;
         let further_words = tracked_slots.saturating_sub(1) / 64;
         Self {
             interruptible,
@@ -60,7 +62,7 @@ impl Tracker {
         }
     }
 
-    /// The words after [`Live::slots`].
+    /// The liveness of the slots beyond the first 64.
     #[inline]
     pub fn further_slots(&self, snapshot: &Snapshot) -> &[u64] {
         &self.pool[snapshot.further as usize..][..self.further_words]
@@ -85,19 +87,21 @@ impl Tracker {
     }
 
     #[inline(always)]
-    pub fn set_slot(&mut self, index: Option<u32>, live: bool) {
-        match index {
-            Some(index @ ..64) if live => self.live.slots |= 1 << index,
-            Some(index @ ..64) => self.live.slots &= !(1 << index),
-            Some(index) => self.set_further_slot(index, live),
+    pub fn set_live(&mut self, slot: Option<u32>) {
+        match slot {
+            Some(index @ ..64) => self.live.slots |= 1 << index,
+            Some(index) => self.change_further()[index as usize / 64 - 1] |= 1 << (index % 64),
             None => {}
         }
     }
 
-    #[cold]
-    fn set_further_slot(&mut self, index: u32, live: bool) {
-        let (word, bit) = (&mut self.change_further()[index as usize / 64 - 1], 1 << (index % 64));
-        *word = if live { *word | bit } else { *word & !bit };
+    #[inline(always)]
+    pub fn set_dead(&mut self, slot: Option<u32>) {
+        match slot {
+            Some(index @ ..64) => self.live.slots &= !(1 << index),
+            Some(index) => self.change_further()[index as usize / 64 - 1] &= !(1 << (index % 64)),
+            None => {}
+        }
     }
 
     #[cold]
@@ -129,7 +133,8 @@ impl Tracker {
         self.live = saved.live;
         if self.has_further_slots() {
             self.pool.extend_from_within(saved.further as usize..saved.further as usize + self.further_words);
-            (self.noted, self.is_shared) = (Self::UNNOTED, false);
+            self.noted = Self::UNNOTED;
+            self.is_shared = false;
         }
     }
 
@@ -165,7 +170,7 @@ impl Tracker {
         if let Some(last) = self.snapshots.last_mut().filter(|last| last.offset == offset) {
             *last = snapshot;
         } else if self.snapshots.len() == self.snapshots.capacity() {
-            // As a last call, growing makes this save no registers.
+            // Growing is a tail call, so that the common path saves no registers.
             self.grow_and_take_snapshot(offset);
         } else {
             self.snapshots.push(snapshot);
@@ -194,7 +199,7 @@ impl Tracker {
         }
     }
 
-    /// Of interruptible code.
+    /// Opens an interruptible range, or extends the last one. Only fully interruptible code may call this.
     #[inline(always)]
     pub fn resume(&mut self, offset: u32) {
         if self.open_since.is_none() {

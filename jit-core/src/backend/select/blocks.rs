@@ -30,7 +30,8 @@ fn cover(chunks: &mut Chunks, start: u32, end: u32, widest: Type) {
     const TYPES: [Type; 7] = [Type::U8, Type::U16, Type::I32, Type::I64, Type::V128, Type::V256, Type::V512];
     let mut offset = start;
     while offset < end {
-        let (left, limit) = (end - offset, widest.size().min(end - start));
+        let left = end - offset;
+        let limit = widest.size().min(end - start);
         let size = left.next_power_of_two().min(1 << limit.ilog2());
         offset = offset.min(end - size);
         chunks.push((offset, TYPES[size.ilog2() as usize]));
@@ -42,7 +43,8 @@ fn cover(chunks: &mut Chunks, start: u32, end: u32, widest: Type) {
 /// bytes around them. Otherwise it gives everything.
 fn split_edges(layout: &Layout) -> (Range<u32>, Chunks) {
     let Some(&(reference, _)) = layout.gc_slots.first() else { return (0..layout.size, Chunks::new()) };
-    let (start, mut edges) = (reference % WORD, Chunks::new());
+    let start = reference % WORD;
+    let mut edges = Chunks::new();
     let end = start + (layout.size - start) / WORD * WORD;
     cover(&mut edges, 0, start, Type::I64);
     cover(&mut edges, end, layout.size, Type::I64);
@@ -62,7 +64,8 @@ impl<T: Isa> Selector<'_, T> {
 
     /// Covers all of a struct but its references.
     fn cover_gaps(&self, layout: &Layout) -> Chunks {
-        let (mut chunks, mut start) = (Chunks::new(), 0);
+        let mut chunks = Chunks::new();
+        let mut start = 0;
         for end in layout.gc_slots.iter().map(|slot| slot.0).chain([layout.size]) {
             cover(&mut chunks, start, end, T::widest_move(self.target));
             start = end + WORD;
@@ -102,12 +105,12 @@ impl<T: Isa> Selector<'_, T> {
         let hides = has_references && chunks.iter().any(|(_, ty)| ty.is_vector());
         if hides {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
-            self.ambient = Traits::HIDES;
+            self.ambient = Traits::NO_GC;
         }
         self.move_chunks(&chunks, to, from);
         self.ambient = Traits::empty();
         if let Some(last) = self.code.insts.last_mut().filter(|_| hides) {
-            last.traits -= Traits::HIDES;
+            last.traits -= Traits::NO_GC;
         }
         Ok(())
     }
@@ -147,7 +150,8 @@ impl<T: Isa> Selector<'_, T> {
             T::load(self, ty, reference, from.at(offset));
             return self.store_with_barrier(reference, to.at(offset), flags);
         }
-        let (entry, mut done) = (self.runtime.helper(Helper::ASSIGN_BYREF)?, 0);
+        let entry = self.runtime.helper(Helper::ASSIGN_BYREF)?;
+        let mut done = 0;
         for &(offset, _) in &layout.gc_slots {
             let (destination, source) = (self.pointer(to.at(offset - done)), self.pointer(from.at(offset - done)));
             let (next_destination, next_source) = (self.temp(Type::ByRef), self.temp(Type::ByRef));
@@ -166,7 +170,8 @@ impl<T: Isa> Selector<'_, T> {
 
     /// Copies a struct to the stack arguments. It makes no call, which would destroy the others.
     pub(super) fn copy_argument(&mut self, to: Address, from: Address, size: u32) {
-        let (mut chunks, words) = (Chunks::new(), size / WORD);
+        let mut chunks = Chunks::new();
+        let words = size / WORD;
         if self.is_unrolled(size, 2 * MOST_COPY_MOVES) {
             cover(&mut chunks, 0, words * WORD, T::widest_move(self.target));
         } else {
@@ -180,7 +185,8 @@ impl<T: Isa> Selector<'_, T> {
     #[inline(never)]
     pub(super) fn select_zero(&mut self, inst: &Inst, layout: &Layout, offset: i32) -> Result<()> {
         let to = T::address(self, inst.arg(0), offset);
-        let (has_references, (body, mut chunks)) = (!layout.gc_slots.is_empty(), split_edges(layout));
+        let has_references = !layout.gc_slots.is_empty();
+        let (body, mut chunks) = split_edges(layout);
         if !self.is_unrolled(layout.size, MOST_ZERO_MOVES) {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
             let destination = self.pointer(to.at(body.start));

@@ -4,11 +4,19 @@ use jit_ee::Helper;
 
 use super::{Pending, Selector};
 use crate::backend::code::{Address, Base, Operand, Traits, VReg};
-use crate::backend::isa::{CallSite, CallTarget, Isa};
+use crate::backend::isa::{CallSite, CallTarget, Folding, Isa};
 use crate::backend::registers::Clobbers;
 use crate::backend::runtime::EntryPoint;
 use crate::error::Result;
 use crate::ir::{Argument, BlockData, Call, CallFlags, Callee, Flags, Inst, Location, Op, Role, Type, Value};
+
+/// Where a call stands in its block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    Inner,
+    /// It ends the block, as a jump after the epilog.
+    Tail,
+}
 
 impl<T: Isa> Selector<'_, T> {
     /// Ends the block with its last instruction, if that is a tail call.
@@ -20,14 +28,15 @@ impl<T: Isa> Selector<'_, T> {
         {
             self.position -= 1;
             self.absorb(value);
-            self.select_call(value, &self.function.calls[call], true)?;
+            self.select_call(value, &self.function.calls[call], Position::Tail)?;
             return Ok(true);
         }
         Ok(false)
     }
 
     #[inline(never)]
-    pub(super) fn select_call(&mut self, value: Value, call: &Call, tail: bool) -> Result<()> {
+    pub(super) fn select_call(&mut self, value: Value, call: &Call, position: Position) -> Result<()> {
+        let tail = position == Position::Tail;
         let args = self.function.args(value);
         let hides = call.stack_bytes > 0 && self.pass_on_stack(call, args);
         let target = match call.callee {
@@ -37,7 +46,8 @@ impl<T: Isa> Selector<'_, T> {
             Callee::Indirect => {
                 let address = args[call.arguments.len()];
                 let may_fault = self.function[address].flags.contains(Flags::MAY_FAULT);
-                CallTarget::Computed { address, may_fold: !(may_fault && (tail || hides)) }
+                let folding = if may_fault && (tail || hides) { Folding::Forbidden } else { Folding::Allowed };
+                CallTarget::Computed { address, folding }
             }
         };
         let transition = call.transition.as_deref();
@@ -62,7 +72,7 @@ impl<T: Isa> Selector<'_, T> {
                 self.operand(Operand::write(vreg).fixed(T::result_register(location)));
             }
         }
-        // Runtime routines and pure functions are often native code, where a thread cannot be stopped.
+        // Runtime helpers and pure functions are often native code, where a thread cannot be stopped.
         self.polls |= !matches!(call.callee, Callee::Helper(_)) && !call.flags.contains(CallFlags::NO_WRITES);
         self.finish_call();
         Ok(())
@@ -96,7 +106,7 @@ impl<T: Isa> Selector<'_, T> {
         }
         for (slot, role, arg) in on_stack {
             if holds_reference(role, arg) {
-                self.ambient = Traits::HIDES;
+                self.ambient = Traits::NO_GC;
             }
             if let Role::StackStruct(layout) = role {
                 let source = T::address(self, arg, 0);
@@ -120,7 +130,8 @@ impl<T: Isa> Selector<'_, T> {
         Ok(())
     }
 
-    /// Null and objects that never move need none, and neither does the stack.
+    /// Whether a store needs a write barrier. Storing null or a frozen object needs none, and nor does storing to the
+    /// stack.
     pub(super) fn needs_barrier(&self, store: &Inst) -> bool {
         !self.function[store.arg(1)].is_floating() && self.may_be_in_heap(store)
     }
@@ -152,7 +163,7 @@ impl<T: Isa> Selector<'_, T> {
         self.write_whole(T::barrier_call(entry), Pending { traits, clobbers, ..Pending::BLANK }, operands);
     }
 
-    /// An address, in a register.
+    /// Computes an address into a register.
     pub fn pointer(&mut self, address: Address) -> VReg {
         address.plain().unwrap_or_else(|| {
             let is_gc = |vreg| self.code.vregs.get(vreg).is_some_and(|data| data.ty.is_gc());

@@ -1,6 +1,6 @@
-//! The graph of machine blocks, and the choice of tail calls, which changes it.
+//! The CFG of machine blocks, and the choice of tail calls, which changes it.
 
-use crate::backend::code::{Code, EdgeData, Ending, Node, NodeData, Span};
+use crate::backend::code::{Code, EdgeData, Node, NodeData, Span, Terminator};
 use crate::ir::{Block, BlockData, CallFlags, Exit, Function, Index, LocalFlags, Op, Region, Table, Value};
 
 /// What a block that never runs weighs, so that choices in it still favour less code.
@@ -53,27 +53,29 @@ struct Graph<'a> {
 }
 
 impl Graph<'_> {
-    /// Its edges name their targets' blocks for now.
+    /// Adds a node. Until [`Self::link_edges`], its edges hold the numbers of IR blocks in place of nodes.
     #[inline(always)]
     fn add_node(&mut self, block: Block, data: &BlockData, listed: &mut Vec<Value>, due: &mut Vec<Block>) {
-        let (from, weight) =
-            (self.nodes.next_key(), if data.weight > LEAST_WEIGHT { data.weight } else { LEAST_WEIGHT });
+        let from = self.nodes.next_key();
+        let weight = if data.weight > LEAST_WEIGHT { data.weight } else { LEAST_WEIGHT };
         let params = Span { start: listed.len() as u32, len: data.params.len() as u32 };
         data.params.iter().for_each(|&param| listed.push(param));
         self.node_of[block.index()] = from;
-        let (edges, mut passed) = (Span { start: self.edges.len() as u32, len: data.edges.len() as u32 }, 0);
+        let edges = Span { start: self.edges.len() as u32, len: data.edges.len() as u32 };
+        let mut passed = 0;
         for edge in &data.edges {
             let state = &mut self.node_of[edge.target.index()];
             if *state > READY && std::mem::replace(state, READY) == PASSED {
                 due.push(edge.target);
             }
-            let (to, mut args) = (Node(edge.target.0), Span::default());
+            let to = Node(edge.target.0);
+            let mut args = Span::default();
             if !edge.args.is_empty() {
                 args = Span { start: listed.len() as u32, len: edge.args.len() as u32 };
                 edge.args.iter().for_each(|&arg| listed.push(arg));
                 passed += args.len;
             }
-            self.edges.push(EdgeData { from, to, next_in: EdgeData::NONE, weight, args, moves: Span::default() });
+            self.edges.push(EdgeData { from, to, next_incoming: EdgeData::NONE, weight, args, moves: Span::default() });
         }
         self.nodes.push(NodeData {
             block,
@@ -82,11 +84,11 @@ impl Graph<'_> {
             params,
             edges,
             passed,
-            first_in: EdgeData::NONE,
-            ways_in: 0,
+            first_incoming: EdgeData::NONE,
+            predecessors: 0,
             insts: Span::default(),
             calls: 0,
-            ending: Ending::Unreachable,
+            terminator: Terminator::Unreachable,
             polls: false,
         });
     }
@@ -96,9 +98,9 @@ impl Graph<'_> {
         for (index, edge) in self.edges.iter_mut().enumerate().rev() {
             edge.to = self.node_of[edge.to.index()];
             let target = &mut self.nodes[edge.to];
-            edge.next_in = std::mem::replace(&mut target.first_in, index as u32);
+            edge.next_incoming = std::mem::replace(&mut target.first_incoming, index as u32);
             edge.weight = if target.weight < edge.weight { target.weight } else { edge.weight };
-            target.ways_in += 1;
+            target.predecessors += 1;
         }
     }
 }

@@ -11,7 +11,7 @@ mod writing;
 
 pub use graph::choose_tail_calls;
 
-use super::code::{Code, Demands, Ending, Label, Node, NodeData, Operand, Origin, Span, Traits, VReg};
+use super::code::{Code, Constraints, Label, Node, NodeData, Operand, Origin, Span, Terminator, Traits, VReg};
 use super::isa::Isa;
 use super::runtime::{EntryPoint, Runtime};
 use crate::analysis::BitSet;
@@ -19,22 +19,24 @@ use crate::error::Result;
 use crate::ir::{BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Table, Type, Value};
 use crate::isa::Target;
 use crate::session::Session;
+use calls::Position;
 use values::THROW_HELPERS;
 use writing::Pending;
 
 #[derive(Clone, Copy)]
 struct ValueInfo {
     vreg: VReg,
-    /// The block that defines it, and its index there. For a constant, none and its latest virtual register.
+    /// The block that defines it, and its index there. A constant has no block, and `position` holds the virtual
+    /// register that it was last given.
     home: Node,
     position: u32,
-    /// Their number, or [`Self::ABSORBED`].
+    /// The number of uses, or [`Self::ABSORBED`].
     uses: u32,
 }
 
 impl ValueInfo {
     const UNKNOWN: Self = Self { vreg: VReg::NONE, home: Node::NONE, position: VReg::NONE.0, uses: 0 };
-    /// A user does its work, effects and all.
+    /// Marks an instruction that was folded into its user, with its effects.
     const ABSORBED: u32 = u32::MAX;
 }
 
@@ -57,9 +59,9 @@ pub struct Selector<'a, T: Isa> {
     node: Node,
     insts: &'a [Value],
     position: usize,
-    /// The first that was made for this block.
+    /// The first virtual register that was made for this block.
     first_vreg: VReg,
-    /// What [`NodeData`] is to say of it.
+    /// The block's [`NodeData::calls`] and [`NodeData::polls`] so far.
     calls: u32,
     polls: bool,
     pending: Pending,
@@ -73,17 +75,20 @@ pub struct Selector<'a, T: Isa> {
     zero: (Node, VReg),
 }
 
-/// Also notes where each value is defined. Returns the number of instructions.
+/// Counts the uses of each value and notes where it is defined. Returns the number of instructions.
 #[inline(never)]
 fn count_uses(function: &Function, code: &Code, listed: &[Value], values: &mut [ValueInfo]) -> usize {
     let insts = &*function.insts;
-    let (values, mut size) = (&mut values[..insts.len()], 0);
+    let values = &mut values[..insts.len()];
+    let mut size = 0;
     for (home, node) in code.nodes.entries() {
         let data = &function.blocks[node.block];
         size += data.insts.len();
         for (position, value) in data.insts.iter().enumerate() {
-            let (inst, info) = (&insts[value.index()], &mut values[value.index()]);
-            (info.home, info.position) = (home, position as u32);
+            let inst = &insts[value.index()];
+            let info = &mut values[value.index()];
+            info.home = home;
+            info.position = position as u32;
             match inst.few_args() {
                 Some(args) => {
                     _ = args.iter().try_for_each(|arg| values.get_mut(arg.index()).map(|info| info.uses += 1))
@@ -163,30 +168,35 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// Writes a block's instructions, last first.
     #[inline(always)]
     fn select_block(&mut self, node: Node) -> Result<()> {
-        let (function, start) = (self.function, self.code.insts.len());
+        let function = self.function;
+        let start = self.code.insts.len();
         let (NodeData { block, params, .. }, args) = (self.code.nodes[node], self.code.nodes[node].args());
         let data = &function.blocks[block];
-        (self.node, self.insts, self.position) = (node, &data.insts, data.insts.len());
+        self.node = node;
+        self.insts = &data.insts;
+        self.position = data.insts.len();
         self.first_vreg = self.code.vregs.next_key();
         self.fill_list(args);
-        let ending = self.select_exit(data)?;
-        self.turn_round(start);
+        let terminator = self.select_exit(data)?;
+        self.reverse_from(start);
         let homing = if node == Node(0) { self.homing_stores(data).saturating_sub(1) } else { 0 };
         for position in (0..data.insts.len()).rev() {
             let value = data.insts[position];
-            let (inst, info) = (&function[value], &self.values[value]);
+            let inst = &function[value];
+            let info = &self.values[value];
             if info.uses == ValueInfo::ABSORBED
                 || (info.vreg == VReg::NONE && !inst.has_effect() && !self.is_wanted_in_part(value, inst))
             {
                 continue;
             }
-            let (first, vreg) = (self.code.insts.len(), info.vreg);
+            let first = self.code.insts.len();
+            let vreg = info.vreg;
             self.position = position;
             if position < homing {
-                self.ambient = Traits::HIDES;
+                self.ambient = Traits::NO_GC;
             }
             self.select_inst(value, inst, vreg)?;
-            self.turn_round(first);
+            self.reverse_from(first);
         }
         // Parameters come first, and are the results of one marker.
         if self.pending.results > 0 {
@@ -195,14 +205,16 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.ambient = Traits::empty();
         self.fill_list(params);
         let node = &mut self.code.nodes[node];
-        (node.insts, node.ending) = (Span::new(start, self.code.insts.len()), ending);
+        node.insts = Span::new(start, self.code.insts.len());
+        node.terminator = terminator;
         (node.calls, node.polls) = (std::mem::take(&mut self.calls), std::mem::take(&mut self.polls));
         Ok(())
     }
 
-    /// Puts the instructions from `first` on, which were written in order, last first.
+    /// Reverses the instructions from `first` on. A sequence is written forwards, while the whole list is built
+    /// backwards.
     #[inline(always)]
-    fn turn_round(&mut self, first: usize) {
+    fn reverse_from(&mut self, first: usize) {
         if self.code.insts.len() > first + 1 {
             match &mut self.code.insts[first..] {
                 [a, b] => std::mem::swap(a, b),
@@ -215,7 +227,8 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// a reference. They count as part of the prolog.
     #[inline(never)]
     fn homing_stores(&mut self, entry: &BlockData) -> usize {
-        let (function, mut count) = (self.function, 0);
+        let function = self.function;
+        let mut count = 0;
         let is_param = |value: Value| matches!(function[value].op, Op::Param(_));
         for (index, &value) in entry.insts.iter().enumerate() {
             match function[value].op {
@@ -247,7 +260,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             return self.operand(Operand::write(vreg).fixed(T::argument_register(location)));
         };
         self.code.vregs[vreg].origin = Origin::Incoming(offset);
-        self.operand(Operand::write(vreg).with(Demands::SLOT_OK));
+        self.operand(Operand::write(vreg).with(Constraints::SLOT_OK));
     }
 
     /// `vreg` is that of the first result, if it is wanted.
@@ -260,7 +273,7 @@ impl<'a, T: Isa> Selector<'a, T> {
         match inst.op {
             Op::Param(location) => self.parameter(vreg, location),
             Op::Exception => self.parameter(vreg, Location::Integer(0)),
-            Op::Call(call) => return self.select_call(value, &self.function.calls[call], false),
+            Op::Call(call) => return self.select_call(value, &self.function.calls[call], Position::Inner),
             Op::Load { .. } if T::WEAKLY_ORDERED && inst.flags.contains(Flags::VOLATILE) => {
                 return T::select(self, value, inst);
             }
@@ -270,12 +283,13 @@ impl<'a, T: Isa> Selector<'a, T> {
                 T::load(self, ty, vreg, address);
             }
             Op::LoadLocal { local, offset, ty } => {
-                let (address, to) =
-                    (self.local(local, offset), if vreg == VReg::NONE { self.reg(value) } else { vreg });
+                let address = self.local(local, offset);
+                let to = if vreg == VReg::NONE { self.reg(value) } else { vreg };
                 T::load(self, ty, to, address);
             }
             Op::Store { ty: Type::Ref, offset } if self.needs_barrier(inst) => {
-                let (address, stored) = (T::address(self, inst.arg(0), offset), self.reg(inst.arg(1)));
+                let address = T::address(self, inst.arg(0), offset);
+                let stored = self.reg(inst.arg(1));
                 return self.store_with_barrier(stored, address, inst.flags);
             }
             Op::Copy { layout, destination_offset, source_offset } => {
@@ -285,7 +299,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             Op::NullCheck => self.probe_at(inst.arg(0), 0),
             Op::KeepAlive => {
                 let kept = self.reg(inst.arg(0));
-                self.marker(&[Operand::read(kept).with(Demands::SLOT_OK)]);
+                self.marker(&[Operand::read(kept).with(Constraints::SLOT_OK)]);
             }
             Op::Convert(Conversion::Retype | Conversion::Truncate) => self.copy_value(value, inst.arg(0)),
             Op::Convert(Conversion::ZeroExtend) if self.is_zero_extended(inst.arg(0)) => {
@@ -303,33 +317,33 @@ impl<'a, T: Isa> Selector<'a, T> {
     }
 
     #[inline(always)]
-    fn select_exit(&mut self, data: &BlockData) -> Result<Ending> {
-        let (ending, results) = match data.exit {
+    fn select_exit(&mut self, data: &BlockData) -> Result<Terminator> {
+        let (terminator, results) = match data.exit {
             Exit::Branch => {
                 T::select_branch(self, data.operands[0]);
-                return Ok(Ending::Branch);
+                return Ok(Terminator::Branch);
             }
             Exit::Switch if data.edges.len() > 1 => {
                 T::select_switch(self, data.operands[0], data.edges.len() as u32 - 1);
-                return Ok(Ending::Switch);
+                return Ok(Terminator::Switch);
             }
-            Exit::Return if self.select_tail_call(data)? => return Ok(Ending::TailCall),
-            Exit::Return => (Ending::Return, &self.function.results[..]),
-            Exit::FilterReturn => (Ending::Return, &[Location::Integer(0)][..]),
-            Exit::FaultReturn => (Ending::Return, &[][..]),
-            Exit::CatchReturn(resume) => (Ending::CatchReturn(self.code.node_of[resume]), &[][..]),
+            Exit::Return if self.select_tail_call(data)? => return Ok(Terminator::TailCall),
+            Exit::Return => (Terminator::Return, &self.function.results[..]),
+            Exit::FilterReturn => (Terminator::Return, &[Location::Integer(0)][..]),
+            Exit::FaultReturn => (Terminator::Return, &[][..]),
+            Exit::CatchReturn(resume) => (Terminator::CatchReturn(self.code.node_of[resume]), &[][..]),
             Exit::Jump | Exit::Switch => {
                 self.write(Pending::BLANK);
-                return Ok(Ending::Jump);
+                return Ok(Terminator::Jump);
             }
-            Exit::Unreachable => (Ending::Unreachable, &[][..]),
+            Exit::Unreachable => (Terminator::Unreachable, &[][..]),
         };
         for (&value, &location) in data.operands.iter().zip(results) {
             let result = self.reg(value);
             self.operand(Operand::read(result).fixed(T::result_register(location)));
         }
         self.marker(&[]);
-        Ok(ending)
+        Ok(terminator)
     }
 
     #[inline(always)]
@@ -341,7 +355,7 @@ impl<'a, T: Isa> Selector<'a, T> {
 
     #[inline(always)]
     fn finish(&mut self) {
-        let local_accesses = self.local_accesses;
+        let wants_frame_pointer = T::wants_frame_pointer(self, self.local_accesses);
         if let Some(record) = self.function.reverse_pinvoke_frame {
             self.mention(record);
         }
@@ -351,9 +365,7 @@ impl<'a, T: Isa> Selector<'a, T> {
         for node in code.nodes.iter_mut() {
             node.insts.start = total - node.insts.end();
         }
-        code.needs.frame_pointer = code.needs.dynamic
-            || code.needs.unmanaged_calls
-            || self.function.has_handlers()
-            || T::wants_frame_pointer(self.optimize, local_accesses);
+        code.needs.frame_pointer =
+            code.needs.dynamic || code.needs.unmanaged_calls || self.function.has_handlers() || wants_frame_pointer;
     }
 }

@@ -26,10 +26,11 @@ impl<'a, T: Isa> Selector<'a, T> {
 
     #[inline(never)]
     fn first_request(&mut self, value: Value) -> VReg {
-        let (inst, info) = (&self.function[value], &mut self.values[value]);
-        // Anything else is a last call, so that this saves no registers.
+        let inst = &self.function[value];
+        let info = &mut self.values[value];
+        // The other cases are tail calls, so that the common path saves no registers.
         if info.home == Node::NONE || matches!(inst.op, Op::Convert(_)) || self.code.vregs.is_full() {
-            return if inst.is_floating() { self.floating(value, inst) } else { self.any_request(value, inst) };
+            return if inst.is_floating() { self.rematerialized(value, inst) } else { self.any_request(value, inst) };
         }
         info.vreg = self.code.vregs.push(VRegData { ty: inst.ty, home: info.home, origin: Origin::Defined });
         info.vreg
@@ -46,7 +47,7 @@ impl<'a, T: Isa> Selector<'a, T> {
     }
 
     #[inline(never)]
-    fn floating(&mut self, value: Value, inst: &Inst) -> VReg {
+    fn rematerialized(&mut self, value: Value, inst: &Inst) -> VReg {
         let earlier = VReg(self.values[value].position);
         if earlier != VReg::NONE && earlier >= self.first_vreg {
             return earlier;
@@ -69,13 +70,13 @@ impl<'a, T: Isa> Selector<'a, T> {
         vreg
     }
 
-    /// Good for the current block only.
+    /// A new virtual register, for use in the current block only.
     #[inline]
     pub fn temp(&mut self, ty: Type) -> VReg {
         self.code.vregs.push(VRegData { ty, home: self.node, origin: Origin::Defined })
     }
 
-    /// The same.
+    /// A virtual register that stands for a constant, for use in the current block only.
     #[inline]
     pub fn constant(&mut self, ty: Type, constant: Constant) -> VReg {
         self.code.vregs.push(VRegData { ty, home: self.node, origin: Origin::Constant(constant) })
@@ -136,7 +137,7 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// The definition of a value, if only its user needs it and it is in the same block. If that instruction has no
     /// effect and reads no memory, the user may do its work.
     #[inline]
-    pub fn sole(&self, value: Value) -> Option<&'a Inst> {
+    pub fn single_use(&self, value: Value) -> Option<&'a Inst> {
         // A comparison can be selected twice, for a branch and for its result, and the first may have asked for the value.
         (self.has_one_use(value) && self.is_here(value) && !self.is_wanted(value)).then(|| &self.function[value])
     }
@@ -148,9 +149,9 @@ impl<'a, T: Isa> Selector<'a, T> {
         let inst = &self.function[value];
         let (Op::Load { ty, .. } | Op::LoadLocal { ty, .. }) = inst.op else { return None };
         let info = &self.values[value];
-        let is_sole = info.uses == 1 && info.vreg == VReg::NONE && info.home == self.node;
+        let is_single_use = info.uses == 1 && info.vreg == VReg::NONE && info.home == self.node;
         let next = info.position as usize + 1;
-        (is_sole && !inst.flags.contains(Flags::VOLATILE) && (next == self.position || self.loads_may_pass(next)))
+        (is_single_use && !inst.flags.contains(Flags::VOLATILE) && (next == self.position || self.loads_may_pass(next)))
             .then_some(ty)
     }
 
@@ -169,7 +170,7 @@ impl<'a, T: Isa> Selector<'a, T> {
         between.len() <= FURTHEST_FOLD && !between.iter().any(|&value| stops_loads(&self.function[value]))
     }
 
-    /// Takes over a [`Self::foldable_load`].
+    /// Folds a [`Self::foldable_load`] into the current instruction, and returns its address.
     #[inline]
     pub fn fold_load(&mut self, value: Value) -> Address {
         self.absorb(value);
@@ -221,7 +222,8 @@ impl<'a, T: Isa> Selector<'a, T> {
 
     #[inline(never)]
     fn dirty_params(&self) -> BitSet<Value> {
-        let (mut dirty, mut repeat) = (BitSet::new(self.values.len()), true);
+        let mut dirty = BitSet::new(self.values.len());
+        let mut repeat = true;
         while std::mem::take(&mut repeat) {
             for edge in self.code.edges.iter().filter(|edge| !edge.args.is_empty()) {
                 let params = &self.listed[self.code.nodes[edge.to].params.range()];

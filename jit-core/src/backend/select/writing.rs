@@ -1,7 +1,7 @@
 //! Writing machine instructions and their operands.
 
 use super::Selector;
-use crate::backend::code::{Demands, MachineInst, Operand, Traits, VReg};
+use crate::backend::code::{Constraints, MachineInst, Operand, Traits, VReg};
 use crate::backend::isa::Isa;
 use crate::backend::registers::Clobbers;
 use crate::ir::Value;
@@ -23,7 +23,7 @@ impl Pending {
 
     #[inline(always)]
     fn count(&mut self, operand: Operand) {
-        match (operand.has(Demands::DEF), operand.has(Demands::FIXED)) {
+        match (operand.has(Constraints::DEF), operand.has(Constraints::FIXED)) {
             (true, false) => self.results += 1,
             (true, true) => (self.results, self.traits) = (self.results + 1, self.traits | Traits::CONSTRAINED),
             (false, true) => (self.uses, self.traits) = (self.uses + 1, self.traits | Traits::CONSTRAINED),
@@ -36,12 +36,13 @@ impl<T: Isa> Selector<'_, T> {
     /// Adds an operand to the next instruction. Uses come before results.
     #[inline(always)]
     pub fn operand(&mut self, operand: Operand) {
-        self.limited_operand(operand, Demands::empty());
+        self.limited_operand(operand, Constraints::empty());
     }
 
-    /// The same, with further demands that are not known when jit-core is compiled.
+    /// Adds an operand with further constraints. They are apart so that the operand itself can be a compile-time
+    /// constant.
     #[inline(always)]
-    pub fn limited_operand(&mut self, operand: Operand, limits: Demands) {
+    pub fn limited_operand(&mut self, operand: Operand, limits: Constraints) {
         self.code.operands.push(operand.with(limits));
         self.pending.count(operand);
     }
@@ -53,7 +54,7 @@ impl<T: Isa> Selector<'_, T> {
         self.marker(operands);
     }
 
-    /// The same but quicker, where nothing has been added and no trait given.
+    /// A quicker [`Self::emit`] for when no operand or trait is pending.
     #[inline(always)]
     pub fn emit_whole(&mut self, op: T::Op, traits: Traits, operands: &[Operand]) {
         self.write_whole(op, Pending { traits, ..Pending::BLANK }, operands);
@@ -101,14 +102,15 @@ impl<T: Isa> Selector<'_, T> {
 
     #[inline(always)]
     pub(super) fn write(&mut self, Pending { op, uses, results, traits, clobbers }: Pending) {
-        let (count, traits) = (uses + results, traits | self.ambient);
+        let count = uses + results;
+        let traits = traits | self.ambient;
         let first = self.code.operands.len() as u32 - u32::from(count);
         self.code.insts.push(MachineInst { op, first, uses, count, traits, clobbers });
     }
 
     /// A move within one class, which is free if the source is not needed afterwards.
     pub fn copy(&mut self, to: VReg, from: VReg) {
-        self.marker(&[Operand::read(from).with(Demands::TIED), Operand::write(to)]);
+        self.marker(&[Operand::read(from).with(Constraints::TIED), Operand::write(to)]);
     }
 
     pub fn copy_value(&mut self, to: Value, from: Value) {

@@ -23,7 +23,8 @@ enum Support {
 
 impl Importer<'_, '_, '_> {
     fn support(&self, name: &MethodName) -> Support {
-        let (target, [enclosing, _]) = (self.session.target, name.enclosing);
+        let target = self.session.target;
+        let [enclosing, _] = name.enclosing;
         let table = simd::table(target.architecture);
         let outer = if enclosing.is_empty() { name.class } else { enclosing };
         let nested = table
@@ -111,15 +112,17 @@ impl Importer<'_, '_, '_> {
     ) -> Expanded {
         let row = intrinsic.row();
         if row.flags.contains(RowFlags::PLAIN_ACCESS) {
-            let (ty, loads) =
-                (operands.last().filter(|last| !last.is_pointer).unwrap_or(&result).ty, result.ty != Type::Void);
+            let ty = operands.last().filter(|last| !last.is_pointer).unwrap_or(&result).ty;
+            let loads = result.ty != Type::Void;
             return if loads { self.load_indirect(ty.into()) } else { self.store_indirect(ty.into()) }.map(|()| true);
         }
         let first = self.top(operands.len())?;
-        let (mut args, mut immediates) = (SmallVec::<[Value; 4]>::new(), SmallVec::<[Value; 2]>::new());
+        let mut args = SmallVec::<[Value; 4]>::new();
+        let mut immediates = SmallVec::<[Value; 2]>::new();
         for ((position, operand), kind) in (first..).zip(operands).zip(row.operands.bytes()) {
             if let Some((tuple, count)) = operand.tuple {
-                let (place, size) = (self.struct_place(self.stack[position], tuple)?, operand.ty.size() as i32);
+                let place = self.struct_place(self.stack[position], tuple)?;
+                let size = operand.ty.size() as i32;
                 args.extend((0..count.into()).map(|index: i32| self.emit().load(place.at(index * size), operand.ty)));
                 continue;
             }
@@ -169,7 +172,8 @@ impl Importer<'_, '_, '_> {
 
     /// The second result goes into a tuple, or through the last operand if that is a pointer, or nowhere.
     fn apply_with_two_results(&mut self, intrinsic: Intrinsic, args: &[Value], site: &CallSite) -> Expanded {
-        let (ty, result) = (intrinsic.lane.ty(), self.result_of(&site.info.sig)?.0);
+        let ty = intrinsic.lane.ty();
+        let result = self.result_of(&site.info.sig)?.0;
         let (inputs, output) = args.split_at(args.len() - usize::from(intrinsic.row().operands.ends_with('p')));
         let value = self.apply(intrinsic, inputs, ty)?;
         if let [address] = *output {
@@ -182,7 +186,8 @@ impl Importer<'_, '_, '_> {
 
     /// Gathers an instruction's results, which all have one type.
     fn produce_tuple(&mut self, tuple: StructId, first: Value, count: usize) -> Expanded {
-        let (local, ty) = (self.temporary(tuple), self.function[first].ty);
+        let local = self.temporary(tuple);
+        let ty = self.function[first].ty;
         for index in 0..count {
             self.emit().store(Place::local(local).at(index as i32 * ty.size() as i32), ty, first.result(index));
         }
@@ -199,7 +204,9 @@ impl Importer<'_, '_, '_> {
         ty: Type,
     ) -> Result<Value> {
         let (mask, count) = distinct_immediates(intrinsic);
-        let (region, from, mask) = (self.region(), self.block, self.function.int(Type::I32, mask.into()));
+        let region = self.region();
+        let from = self.block;
+        let mask = self.function.int(Type::I32, mask.into());
         let index = self.emit().binary(BinaryOp::And, Type::I32, immediate, mask);
         let join = self.function.new_block(region, 1.0);
         let result = self.function.new_block_param(join, ty.widened());
@@ -210,7 +217,8 @@ impl Importer<'_, '_, '_> {
             if is_refused(intrinsic.row(), immediate) {
                 let stack = std::mem::take(&mut self.stack);
                 self.call_void_helper(Helper::THROW_ARGUMENTOUTOFRANGEEXCEPTION, &[], CallFlags::NO_RETURN);
-                (self.stack, self.frame.ended) = (stack, false);
+                self.stack = stack;
+                self.frame.ended = false;
                 continue;
             }
             let value = self.apply(Intrinsic { immediate, ..intrinsic }, args, ty.widened())?;
@@ -229,7 +237,9 @@ fn is_refused(row: &Row, immediate: u16) -> bool {
 /// The bits of an immediate that the instruction looks at, and how many values of them differ; any higher acts as the last.
 fn distinct_immediates(intrinsic: Intrinsic) -> (u16, u16) {
     const BYTE: u16 = u8::MAX as u16;
-    let (flags, lane, vector) = (intrinsic.row().flags, intrinsic.lane.size() as u16, Type::V128.size() as u16);
+    let flags = intrinsic.row().flags;
+    let lane = intrinsic.lane.size() as u16;
+    let vector = Type::V128.size() as u16;
     let picks = |count: u16| (count - 1, count);
     match flags {
         _ if flags.contains(RowFlags::COUNTS_BITS) => (BYTE, 8 * lane + 1),

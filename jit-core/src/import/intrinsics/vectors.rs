@@ -61,13 +61,13 @@ const LANEWISE: &[(&[&str], Meaning)] = &[
     (&["WithUpper"], Meaning::WithUpperHalf),
 ];
 
-/// The name, the comparison, and whether the operands change places.
-const COMPARISONS: &[(&str, Meaning, bool)] = &[
-    ("Equals", Meaning::Equal, false),
-    ("GreaterThan", Meaning::Greater, false),
-    ("GreaterThanOrEqual", Meaning::GreaterOrEqual, false),
-    ("LessThan", Meaning::Greater, true),
-    ("LessThanOrEqual", Meaning::GreaterOrEqual, true),
+/// The name, the comparison, and the order in which that takes the method's operands.
+const COMPARISONS: &[(&str, Meaning, [usize; 2])] = &[
+    ("Equals", Meaning::Equal, [0, 1]),
+    ("GreaterThan", Meaning::Greater, [0, 1]),
+    ("GreaterThanOrEqual", Meaning::GreaterOrEqual, [0, 1]),
+    ("LessThan", Meaning::Greater, [1, 0]),
+    ("LessThanOrEqual", Meaning::GreaterOrEqual, [1, 0]),
 ];
 
 pub fn lane_of(ty: CorInfoType) -> Option<Lane> {
@@ -128,7 +128,8 @@ impl Importer<'_, '_, '_> {
         site: &CallSite,
         describe: fn(&Self, Ty, CorInfoType, ArgList) -> Operand,
     ) -> Result<Option<(Operands, Operand)>> {
-        let (sig, mut operands) = (&site.info.sig, Operands::new());
+        let sig = &site.info.sig;
+        let mut operands = Operands::new();
         self.for_each_declared(sig, |this, declared| {
             operands.push(describe(this, declared.ty, declared.declared, declared.position));
             Ok(())
@@ -222,9 +223,12 @@ impl Importer<'_, '_, '_> {
         if !matches!(method, "AsVector128" | "AsVector128Unsafe" | "AsVector2" | "AsVector3") {
             return Ok(false);
         }
-        let (signature, target) = (self.signature(&site.info.sig)?, self.session.target);
+        let signature = self.signature(&site.info.sig)?;
+        let target = self.session.target;
         let (&[Ty::Struct(from)], Ty::Struct(to)) = (&signature.params[..], signature.result) else { return Ok(false) };
-        let (from_size, to_size, full) = (self.size_of(from), self.size_of(to), Type::V128.size());
+        let from_size = self.size_of(from);
+        let to_size = self.size_of(to);
+        let full = Type::V128.size();
         if from_size < full && self.vector_type(to) == Some(Type::V128) && self.vector_type(from).is_none() {
             let place = self.struct_place(self.peek(0)?, from)?;
             let pair = self.emit().load(place, Type::F64);
@@ -302,8 +306,8 @@ fn comparison(v: &mut Vectors, method: &str, a: Value, b: Value) -> Option<Value
         _ if let Some(name) = method.strip_suffix("Any") => (name, Some(Meaning::AnySet)),
         _ => (method, None),
     };
-    let &(_, meaning, swapped) = COMPARISONS.iter().find(|row| row.0 == name)?;
-    let lanes = v.op(meaning, &if swapped { [b, a] } else { [a, b] })?;
+    let &(_, meaning, order) = COMPARISONS.iter().find(|row| row.0 == name)?;
+    let lanes = v.op(meaning, &order.map(|index| [a, b][index]))?;
     let answer = reduction.map_or(Some(lanes), |reduction| v.op(reduction, &[lanes]))?;
     let no = v.function().int(Type::I32, 0);
     Some(if method == "op_Inequality" { v.builder.compare(Cond::Eq, answer, no) } else { answer })
@@ -311,7 +315,9 @@ fn comparison(v: &mut Vectors, method: &str, a: Value, b: Value) -> Option<Value
 
 /// Wider lanes become bytes if their indices are constant.
 fn shuffle(v: &mut Vectors, meaning: Meaning, vector: Value, indices: Value) -> Option<Value> {
-    let (size, width, count) = (v.size, v.lane.size() as usize, v.count());
+    let size = v.size;
+    let width = v.lane.size() as usize;
+    let count = v.count();
     if width == 1 {
         return v.op(meaning, &[vector, indices]);
     }
@@ -327,7 +333,9 @@ fn shuffle(v: &mut Vectors, meaning: Meaning, vector: Value, indices: Value) -> 
 
 /// The methods that make, convert and take apart vectors.
 fn construction(v: &mut Vectors, method: &str, args: &[Value], result: Operand) -> Option<Value> {
-    let (size, lane, count) = (v.size, v.lane, v.count());
+    let size = v.size;
+    let lane = v.lane;
+    let count = v.count();
     let number = |value: usize| match lane {
         Lane::F32 => (value as f32).to_bits().into(),
         Lane::F64 => (value as f64).to_bits(),
@@ -367,7 +375,8 @@ fn construction(v: &mut Vectors, method: &str, args: &[Value], result: Operand) 
 }
 
 fn create(v: &mut Vectors, method: &str, args: &[Value]) -> Option<Value> {
-    let (half, scalar) = (Type::vector_of_size(v.size.size() / 2), v.lane.ty().widened());
+    let half = Type::vector_of_size(v.size.size() / 2);
+    let scalar = v.lane.ty().widened();
     let ty = v.function()[*args.first()?].ty;
     match (method, args) {
         ("Create", &[lower, upper]) if Some(ty) == half => v.join_halves(lower, upper),

@@ -49,7 +49,8 @@ mod tests {
     fn layout_of(fields: &[Type]) -> Layout {
         let mut layout = Layout::default();
         for &ty in fields {
-            let (offset, size) = (layout.size, ty.size());
+            let offset = layout.size;
+            let size = ty.size();
             layout.nodes.push(LayoutNode { parent: Some(0), offset, size, ty, significant_padding: false });
             layout.size += size;
         }

@@ -11,7 +11,8 @@ use super::op::{Access, Condition};
 use super::registers::{LR, SCRATCH, SECOND_SCRATCH, SP, ZERO};
 use super::unwind::{Step, Unwind};
 use super::writer::{LARGEST_ADDEND, LOW_ADDEND, WORD, Writer};
-use crate::backend::frame::{Frame, FrameRequest, FrameShape, STACK_ALIGNMENT};
+use crate::backend::code::Terminator;
+use crate::backend::frame::{Frame, FrameLayout, FrameRequest, STACK_ALIGNMENT};
 use crate::backend::output::{FunctionPart, Output};
 use crate::backend::registers::{Class, Reg, RegSet};
 use crate::ir::Type;
@@ -38,16 +39,22 @@ pub fn outgoing_bytes(frame: &Frame) -> u32 {
     frame.needs.outgoing_bytes.next_multiple_of(STACK_ALIGNMENT)
 }
 
-pub fn shape(request: &FrameRequest) -> FrameShape {
+pub fn lay_out(request: &FrameRequest) -> FrameLayout {
     let size = request.bytes.next_multiple_of(STACK_ALIGNMENT);
     let link = request.needs.outgoing_bytes.next_multiple_of(STACK_ALIGNMENT) as i32;
-    FrameShape {
+    FrameLayout {
         saved: request.saved,
         size,
         frame_pointer: Some(link),
         incoming: (size + saved_bytes(request.saved)) as i32,
         return_address: link + SLOT as i32,
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Body,
+    Funclet,
 }
 
 /// The prolog of the body or of a funclet.
@@ -58,9 +65,12 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(frame: &Frame, funclet: bool) -> Self {
-        let (saved, outgoing, mut steps) = (frame.shape.saved, outgoing_bytes(frame), Steps::new());
-        let locals = if funclet { LINK_BYTES } else { frame.shape.size - outgoing };
+    fn new(frame: &Frame, part: Part) -> Self {
+        let funclet = part == Part::Funclet;
+        let saved = frame.layout.saved;
+        let outgoing = outgoing_bytes(frame);
+        let mut steps = Steps::new();
+        let locals = if funclet { LINK_BYTES } else { frame.layout.size - outgoing };
         let fixed = locals + saved_bytes(saved);
         if i64::from(fixed + outgoing) >= PAGE_BYTES {
             probe(&mut steps, fixed + outgoing);
@@ -123,7 +133,7 @@ fn save(steps: &mut Steps, saved: RegSet, mut offset: u32) {
 /// Gives each part its unwind info, which holds the final offsets of its epilogs.
 pub fn describe(output: &mut Output, frame: &Frame, epilogs: &[u32]) {
     for FunctionPart { kind, start, end, .. } in std::mem::take(&mut output.parts) {
-        let plan = Plan::new(frame, kind != FuncKind::ROOT);
+        let plan = Plan::new(frame, if kind == FuncKind::ROOT { Part::Body } else { Part::Funclet });
         let [first, last] = [start, end].map(|bound| epilogs.partition_point(|&epilog| epilog < bound));
         let unwind = Unwind { prolog: &plan.steps, epilog: plan.epilog(), epilog_starts: &epilogs[first..last] };
         for (code, record) in unwind.records(start..end) {
@@ -133,9 +143,13 @@ pub fn describe(output: &mut Output, frame: &Frame, epilogs: &[u32]) {
 }
 
 impl Writer<'_, '_> {
+    fn plan(&self) -> Plan {
+        Plan::new(self.0.frame, if self.0.in_funclet { Part::Funclet } else { Part::Body })
+    }
+
     pub fn prolog(&mut self) {
         let frame = self.0.frame;
-        Plan::new(frame, self.0.in_funclet).steps.iter().for_each(|step| self.word(step.words()[0]));
+        self.plan().steps.iter().for_each(|step| self.word(step.words()[0]));
         if self.0.in_funclet {
             return;
         }
@@ -145,16 +159,17 @@ impl Writer<'_, '_> {
         }
     }
 
-    pub fn epilog(&mut self, tail: bool) {
+    pub fn epilog(&mut self, terminator: Terminator) {
         self.0.epilogs.push(self.0.offset());
-        Plan::new(self.0.frame, self.0.in_funclet).epilog().iter().rev().for_each(|step| self.word(step.words()[1]));
-        if !tail {
+        self.plan().epilog().iter().rev().for_each(|step| self.word(step.words()[1]));
+        if terminator != Terminator::TailCall {
             self.put(RET, Shape::X, &[LR]);
         }
     }
 
     fn zero_frame(&mut self, mut start: i32, end: i32) {
-        let (vector, pair) = (Type::V128.size() as i32, 2 * Type::V128.size() as i32);
+        let vector = Type::V128.size() as i32;
+        let pair = 2 * Type::V128.size() as i32;
         if end - start > MOST_ZEROED_BY_WORDS {
             if start % vector != 0 {
                 self.access(Access::store(Type::I64), ZERO, self.in_frame(start));

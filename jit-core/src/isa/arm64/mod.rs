@@ -12,10 +12,10 @@ mod sequences;
 mod unwind;
 mod writer;
 
-use crate::backend::code::{Address, Label, Operand, Traits, VReg};
+use crate::backend::code::{Address, Label, Operand, Terminator, Traits, VReg};
 use crate::backend::emit::{Assembler, GcFormat};
-use crate::backend::frame::{Frame, FrameRequest, FrameShape};
-use crate::backend::isa::{BarrierRegisters, CallSite, Isa, Spot, UnwindInfo};
+use crate::backend::frame::{Frame, FrameLayout, FrameRequest};
+use crate::backend::isa::{BarrierRegisters, CallSite, CpuFlags, Isa, RegisterRequest, Sense, Storage, UnwindInfo};
 use crate::backend::output::Output;
 use crate::backend::registers::{Reg, RegisterFile};
 use crate::backend::runtime::EntryPoint;
@@ -51,8 +51,8 @@ impl Isa for Arm64 {
     const LINK_BYTES: u32 = frame::LINK_BYTES;
     const WEAKLY_ORDERED: bool = true;
 
-    fn registers(target: Target, _frame_pointer: bool, few: bool) -> RegisterFile {
-        registers::file(target, few)
+    fn registers(request: RegisterRequest) -> RegisterFile {
+        registers::file(request)
     }
 
     fn argument_register(location: Location) -> Reg {
@@ -64,7 +64,7 @@ impl Isa for Arm64 {
     }
 
     /// Even a leaf saves its return address, since the runtime stops a thread by redirecting the saved one.
-    fn wants_frame_pointer(_optimize: bool, _local_accesses: u32) -> bool {
+    fn wants_frame_pointer(_selector: &Selector<Self>, _local_accesses: u32) -> bool {
         true
     }
 
@@ -118,8 +118,8 @@ impl Isa for Arm64 {
         Op::Barrier(entry)
     }
 
-    fn shape_frame(request: &FrameRequest) -> FrameShape {
-        frame::shape(request)
+    fn lay_out_frame(request: &FrameRequest) -> FrameLayout {
+        frame::lay_out(request)
     }
 
     fn prolog(assembler: &mut Assembler) -> Result<UnwindInfo> {
@@ -132,14 +132,14 @@ impl Isa for Arm64 {
         UnwindInfo::new()
     }
 
-    fn epilog(assembler: &mut Assembler, tail: bool) {
-        Writer(assembler).epilog(tail);
+    fn epilog(assembler: &mut Assembler, terminator: Terminator) {
+        Writer(assembler).epilog(terminator);
     }
 
     fn funclet_epilog(assembler: &mut Assembler, resume: Option<Label>) {
         let mut writer = Writer(assembler);
         resume.into_iter().for_each(|label| writer.label_address(0, label));
-        writer.epilog(false);
+        writer.epilog(Terminator::Return);
     }
 
     fn finish_unwind_info(output: &mut Output, frame: &Frame, epilogs: &[u32]) {
@@ -150,7 +150,7 @@ impl Isa for Arm64 {
         Writer(assembler).encode(op, operands);
     }
 
-    fn copy(assembler: &mut Assembler, ty: Type, to: Spot, from: Spot, _keep_flags: bool) {
+    fn copy(assembler: &mut Assembler, ty: Type, to: Storage, from: Storage, _flags: CpuFlags) {
         Writer(assembler).copy(ty, to, from);
     }
 
@@ -162,10 +162,10 @@ impl Isa for Arm64 {
         Writer(assembler).jump(label);
     }
 
-    fn branch(assembler: &mut Assembler, op: &Op, operands: &[Operand], when: bool, label: Label) {
+    fn branch(assembler: &mut Assembler, op: &Op, operands: &[Operand], sense: Sense, label: Label) {
         let Op::Branch(word) = *op else { unreachable!("{op:?} is no branch") };
         let word = op::with_registers(word, operands);
-        Writer(assembler).refer(if when { word } else { writer::inverted(word) }, label);
+        Writer(assembler).refer(if sense == Sense::IfTrue { word } else { writer::inverted(word) }, label);
     }
 
     fn switch(assembler: &mut Assembler, _op: &Op, operands: &[Operand], labels: &[Label]) {
@@ -185,11 +185,11 @@ impl Isa for Arm64 {
         Writer(assembler).put(NOP, Shape::X, &[]);
     }
 
-    fn reference_size(kind: u32, distance: i32) -> u8 {
-        writer::reference_size(kind, distance)
+    fn fixup_size(kind: u32, distance: i32) -> u8 {
+        writer::fixup_size(kind, distance)
     }
 
-    fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
-        writer::write_reference(kind, distance, bytes);
+    fn write_fixup(kind: u32, distance: i32, bytes: &mut [u8]) {
+        writer::write_fixup(kind, distance, bytes);
     }
 }

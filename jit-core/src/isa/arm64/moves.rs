@@ -5,7 +5,7 @@ use super::registers::{SCRATCH, SECOND_SCRATCH, SP, ZERO};
 use super::writer::Writer;
 use crate::backend::code::Constant;
 use crate::backend::frame::STACK_ALIGNMENT;
-use crate::backend::isa::Spot;
+use crate::backend::isa::Storage;
 use crate::backend::output::RelocationTarget;
 use crate::ir::Type;
 use crate::isa::arm64::opcodes::scalar::*;
@@ -17,36 +17,36 @@ const ALL_LANES: i64 = 31;
 const MOST_INTEGER_MOVES: usize = 2;
 
 impl Writer<'_, '_> {
-    pub fn copy(&mut self, ty: Type, to: Spot, from: Spot) {
+    pub fn copy(&mut self, ty: Type, to: Storage, from: Storage) {
         match (to, from) {
-            (Spot::Reg(to), Spot::Reg(from)) => self.move_register(ty, to.number().into(), from.number().into()),
-            (Spot::Reg(to), Spot::Frame(from)) => {
+            (Storage::Reg(to), Storage::Reg(from)) => self.move_register(ty, to.number().into(), from.number().into()),
+            (Storage::Reg(to), Storage::Frame(from)) => {
                 self.access(Access::load(ty), to.number().into(), self.in_frame(from))
             }
-            (Spot::Frame(to), Spot::Reg(from)) => {
+            (Storage::Frame(to), Storage::Reg(from)) => {
                 self.access(Access::store(ty), from.number().into(), self.in_frame(to))
             }
-            (Spot::Reg(to), Spot::Constant(constant)) => self.constant(ty, to.number().into(), constant),
-            (Spot::Frame(to), _) => self.copy_to_frame(ty, to, from),
-            (Spot::Constant(_), _) => unreachable!("a constant is no destination"),
+            (Storage::Reg(to), Storage::Constant(constant)) => self.constant(ty, to.number().into(), constant),
+            (Storage::Frame(to), _) => self.copy_to_frame(ty, to, from),
+            (Storage::Constant(_), _) => unreachable!("a constant is no destination"),
         }
     }
 
-    /// Through a general register, in pieces.
-    fn copy_to_frame(&mut self, ty: Type, to: i32, from: Spot) {
+    /// Copies a constant or a slot to the frame through a general register, in pieces.
+    fn copy_to_frame(&mut self, ty: Type, to: i32, from: Storage) {
         let piece = if ty.size() == Type::I32.size() { Type::I32 } else { Type::I64 };
         for offset in (0..ty.size() as i32).step_by(piece.size() as usize) {
             let mut register = SECOND_SCRATCH;
             match from {
-                Spot::Frame(from) => self.access(Access::load(piece), register, self.in_frame(from + offset)),
-                Spot::Constant(Constant::Bits(0)) => register = ZERO,
-                Spot::Constant(vector @ Constant::Vector(_)) => {
+                Storage::Frame(from) => self.access(Access::load(piece), register, self.in_frame(from + offset)),
+                Storage::Constant(Constant::Bits(0)) => register = ZERO,
+                Storage::Constant(vector @ Constant::Vector(_)) => {
                     let literal = self.0.literal(ty, vector);
                     self.relative_address(register, literal);
                     self.put(LDR, Shape::X, &[register, register, offset.into()]);
                 }
-                Spot::Constant(constant) => self.constant(piece, register, constant),
-                Spot::Reg(_) => unreachable!("a register is stored whole"),
+                Storage::Constant(constant) => self.constant(piece, register, constant),
+                Storage::Reg(_) => unreachable!("a register is stored whole"),
             }
             self.access(Access::store(piece), register, self.in_frame(to + offset));
         }
@@ -105,7 +105,8 @@ impl Writer<'_, '_> {
         }
         let bits = if ty == Type::F32 { (bits << 32) | (bits & u64::from(u32::MAX)) } else { bits };
         let lane_bytes = [1, 2, 4].into_iter().find(|bytes| bits.rotate_left(8 * bytes) == bits).unwrap_or(8);
-        let (shape, lane) = (Shape::vector(lane_bytes, Type::V128.size()), (bits >> (64 - 8 * lane_bytes)) as i64);
+        let shape = Shape::vector(lane_bytes, Type::V128.size());
+        let lane = (bits >> (64 - 8 * lane_bytes)) as i64;
         if lane_bytes == 1 {
             self.put(advsimd::MOVI, shape, &[to, lane]);
             return true;

@@ -2,7 +2,7 @@
 //!
 //! Most are a finished word but for its registers: each operand's `field` is the bit at which its number goes.
 
-use crate::backend::code::{Label, Operand};
+use crate::backend::code::{Label, Operand, StackAlloc};
 use crate::backend::runtime::EntryPoint;
 use crate::ir::{Cond, Local, Transition, Type};
 use crate::isa::arm64::opcodes::scalar::*;
@@ -31,9 +31,7 @@ pub enum Op {
     Call(Call),
     Barrier(EntryPoint),
     /// `[size, result]`
-    StackAlloc {
-        zeroed: bool,
-    },
+    StackAlloc(StackAlloc),
     /// `[destination, source]`, or `[destination]` to clear.
     CopyWords(u32),
 }
@@ -55,7 +53,7 @@ pub fn with_registers(word: u32, operands: &[Operand]) -> u32 {
 #[derive(Debug)]
 pub struct Call {
     pub callee: Callee,
-    /// With the routine that stops for a collection.
+    /// For an unmanaged call, the transition and the helper that stops for a collection.
     pub transition: Option<Box<(Transition, EntryPoint)>>,
     pub tail: bool,
 }
@@ -80,7 +78,7 @@ pub struct Modes {
     pub scaled: Form,
     pub unscaled: Form,
     pub indexed: Form,
-    /// With a 32-bit index.
+    /// The form with a 32-bit index.
     pub extended: Form,
 }
 
@@ -97,7 +95,7 @@ impl Access {
         Shape::scalar(self.ty.size())
     }
 
-    /// Of any type but a mask.
+    /// The forms of this access, which must not be of a mask.
     pub fn modes(self) -> &'static Modes {
         match (self.store, self.ty.is_integer()) {
             (false, _) if matches!(self.ty, Type::I8 | Type::I16) => {

@@ -1,8 +1,9 @@
 //! The registers, and the roles that the managed calling convention gives them.
 
+use crate::backend::isa::RegisterRequest;
 use crate::backend::registers::{Class, Reg, RegSet, RegisterFile};
 use crate::ir::Location;
-use crate::isa::{Features, Target};
+use crate::isa::Features;
 
 // Numbers as the encoder takes them.
 
@@ -46,7 +47,7 @@ const PRESERVED_ORDER: &[Reg] = &[
     v(8), v(9), v(10), v(11), v(12), v(13), v(14), v(15),
 ];
 
-pub fn file(target: Target, few: bool) -> RegisterFile {
+pub fn file(RegisterRequest { target, few, .. }: RegisterRequest) -> RegisterFile {
     let predicates = if target.has(Features::SVE) { numbers(0, if few { 3 } else { 15 }) } else { 0 };
     let allocatable = match few {
         true => RegSet::new(numbers(0, 15) | numbers(19, 19), numbers(0, 8), predicates),

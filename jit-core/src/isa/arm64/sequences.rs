@@ -4,7 +4,7 @@ use super::frame::{PAGE_BYTES, outgoing_bytes};
 use super::op::{Access, Anchor, Call, Callee, Condition, Op, with_registers};
 use super::registers::{CALL_TARGET, DISPATCH_CELL, FP, SCRATCH, SECOND_SCRATCH, SP, ZERO};
 use super::writer::Writer;
-use crate::backend::code::{Label, Operand};
+use crate::backend::code::{Label, Operand, StackAlloc};
 use crate::backend::frame::STACK_ALIGNMENT;
 use crate::backend::runtime::EntryPoint;
 use crate::ir::{Transition, Type};
@@ -42,7 +42,7 @@ impl Writer<'_, '_> {
                 self.0.returned();
             }
             Op::Barrier(entry) => self.call(entry),
-            Op::StackAlloc { zeroed } => self.stack_alloc(reg(1), reg(0), zeroed),
+            Op::StackAlloc(allocation) => self.stack_alloc(reg(1), reg(0), allocation),
             Op::CopyWords(count) => self.copy_words(reg(0), (operands.len() > 1).then(|| reg(1)), count),
             Op::Branch(_) | Op::Switch => unreachable!("{op:?} ends a block"),
         }
@@ -89,7 +89,7 @@ impl Writer<'_, '_> {
     }
 
     /// The outgoing arguments stay at the bottom of the frame. Every page is touched, in order.
-    fn stack_alloc(&mut self, result: i64, size: i64, zeroed: bool) {
+    fn stack_alloc(&mut self, result: i64, size: i64, StackAlloc { zeroed }: StackAlloc) {
         let (outgoing, alignment) = (i64::from(outgoing_bytes(self.0.frame)), i64::from(STACK_ALIGNMENT));
         let done = self.0.new_label();
         self.move_register(Type::I64, result, size);

@@ -90,23 +90,26 @@ impl Unwind<'_> {
     /// The records for this range of code: one, unless it is very long.
     pub fn records(&self, code: Range<u32>) -> Vec<(Range<u32>, Vec<u8>)> {
         let epilog_bytes = 4 * (self.epilog.len() as u32 + 1);
-        let (mut records, mut start) = (Vec::new(), code.start);
+        let mut records = Vec::new();
+        let mut start = code.start;
         while start < code.end {
             let limit = code.end.min(start + LONGEST_FRAGMENT);
             let straddling = self.epilog_starts.iter().find(|&&epilog| epilog < limit && limit < epilog + epilog_bytes);
             let end = straddling.copied().unwrap_or(limit);
-            records.push((start..end, self.record(start..end, start == code.start)));
+            records.push((start..end, self.record(start..end, code.start)));
             start = end;
         }
         records
     }
 
-    fn record(&self, code: Range<u32>, has_prolog: bool) -> Vec<u8> {
+    fn record(&self, code: Range<u32>, prolog_start: u32) -> Vec<u8> {
+        let has_prolog = code.start == prolog_start;
         let sequence = |steps: &[Step], codes: &mut Vec<u8>| {
             steps.iter().rev().for_each(|step| step.write_code(codes));
             codes.push(END);
         };
-        let (mut codes, mut epilog_codes) = (if has_prolog { vec![] } else { vec![END_CHAINED] }, vec![]);
+        let mut codes = if has_prolog { vec![] } else { vec![END_CHAINED] };
+        let mut epilog_codes = vec![];
         sequence(self.prolog, &mut codes);
         sequence(self.epilog, &mut epilog_codes);
         if !self.prolog.starts_with(self.epilog) {
@@ -116,7 +119,9 @@ impl Unwind<'_> {
         codes.resize(codes.len().next_multiple_of(4), END);
 
         let epilogs = self.epilog_starts.iter().filter(|start| code.contains(start));
-        let (length, count, words) = (code.len() as u32 / 4, epilogs.clone().count() as u32, codes.len() as u32 / 4);
+        let length = code.len() as u32 / 4;
+        let count = epilogs.clone().count() as u32;
+        let words = codes.len() as u32 / 4;
         let header = if count < 32 && words < 32 {
             vec![length | count << 22 | words << 27]
         } else {

@@ -37,9 +37,10 @@ impl Writer<'_, '_> {
         integer_moves(register, value, shape).into_iter().for_each(|word| self.word(word));
     }
 
-    /// Either register may be the stack pointer.
+    /// Writes `to = base + offset`. Either register may be the stack pointer.
     pub fn add_offset(&mut self, to: i64, base: i64, offset: i64) {
-        let (form, amount) = (if offset < 0 { SUB_IMM } else { ADD_IMM }, offset.abs());
+        let form = if offset < 0 { SUB_IMM } else { ADD_IMM };
+        let amount = offset.abs();
         if form.accepts_at(2, Shape::X, amount) {
             return self.put(form, Shape::X, &[to, base, amount]);
         }
@@ -49,7 +50,7 @@ impl Writer<'_, '_> {
 
     /// The base and offset that reach an offset in the frame.
     pub fn in_frame(&self, offset: i32) -> (i64, i64) {
-        (FP, i64::from(offset - self.0.frame.shape.frame_pointer.unwrap_or(0)))
+        (FP, i64::from(offset - self.0.frame.layout.frame_pointer.unwrap_or(0)))
     }
 
     /// A load or store at any offset, which may take [`SCRATCH`].
@@ -80,7 +81,8 @@ impl Writer<'_, '_> {
 
     /// Makes the last instruction a pair, if it is the same access to the bytes just before or after.
     fn pair_with_last(&mut self, access: Access, register: i64, base: i64, offset: i64) -> bool {
-        let (shape, size) = (access.shape(), i64::from(access.ty.size()));
+        let shape = access.shape();
+        let size = i64::from(access.ty.size());
         let is_joinable = self.0.joinable == self.0.offset() && !access.ty.is_small();
         let Some(last) = self.0.bytes.last_chunk_mut().filter(|_| is_joinable) else { return false };
         let word = u32::from_le_bytes(*last);
@@ -100,7 +102,7 @@ impl Writer<'_, '_> {
         pairs
     }
 
-    /// An address within 4 GiB of the code.
+    /// Puts an address that is within 4 GiB of the code in a register.
     pub fn relative_address(&mut self, register: i64, target: RelocationTarget) {
         self.relocated(RelocKind::ARM64_PAGEBASE_REL21, target, ADRP.encode(Shape::X, &[register]));
         self.relocated(RelocKind::ARM64_PAGEOFFSET_12A, target, ADD_IMM.encode(Shape::X, &[register, register, 0]));
@@ -111,7 +113,7 @@ impl Writer<'_, '_> {
         self.word(word);
     }
 
-    /// `form` is a call or a jump.
+    /// Writes a relative call or jump, as `form` says.
     pub fn go_directly(&mut self, form: Form, code: u64) {
         self.relocated(RelocKind::ARM64_BRANCH26, RelocationTarget::Absolute(code), form.encode(Shape::X, &[0]));
     }
@@ -130,9 +132,9 @@ impl Writer<'_, '_> {
         self.put(BLR, Shape::X, &[SCRATCH]);
     }
 
-    /// Writes a branch or an `adr` whose distance is still zero. That word is the reference's kind.
+    /// Writes a branch or an `adr` whose distance is still zero. That word is the fixup's kind.
     pub fn refer(&mut self, word: u32, label: Label) {
-        self.0.reference(word, label, WORD as u8);
+        self.0.fixup(word, label, WORD as u8);
     }
 
     pub fn jump(&mut self, label: Label) {
@@ -180,7 +182,7 @@ fn reaching(word: u32, distance: i64) -> Option<u32> {
 }
 
 /// A branch that does not reach goes round a jump, and an `adr` is followed by additions.
-pub fn reference_size(word: u32, distance: i32) -> u8 {
+pub fn fixup_size(word: u32, distance: i32) -> u8 {
     let extra = match reaching(word, distance.into()) {
         Some(_) => 0,
         None if is_label_address(word) => distance.unsigned_abs().div_ceil(LARGEST_ADDEND as u32) as u8,
@@ -189,13 +191,15 @@ pub fn reference_size(word: u32, distance: i32) -> u8 {
     (1 + extra) * WORD as u8
 }
 
-pub fn write_reference(word: u32, distance: i32, bytes: &mut [u8]) {
-    let (distance, (words, _)) = (i64::from(distance), bytes.as_chunks_mut());
+pub fn write_fixup(word: u32, distance: i32, bytes: &mut [u8]) {
+    let distance = i64::from(distance);
+    let (words, _) = bytes.as_chunks_mut();
     let near = |word, distance| reaching(word, distance).expect("a method is shorter than a jump").to_le_bytes();
     match words {
         [only] => *only = near(word, distance),
         [first, additions @ ..] if is_label_address(word) => {
-            let (register, mut left) = (i64::from(word & REGISTER_MASK), distance & !LOW_ADDEND);
+            let register = i64::from(word & REGISTER_MASK);
+            let mut left = distance & !LOW_ADDEND;
             *first = near(word, distance & LOW_ADDEND);
             for addition in additions {
                 let step = left.clamp(-LARGEST_ADDEND, LARGEST_ADDEND);
@@ -215,9 +219,11 @@ mod tests {
 
     #[test]
     #[ignore = "needs llvm-mc-19"]
-    fn references_grow_when_they_do_not_reach() {
-        let (bit_clear, zero) = (TBZ.encode(Shape::X, &[3, 40, 0]), CBZ.encode(Shape::W, &[7, 0]));
-        let (less, address) = (Condition::LT.branch(0), ADR.encode(Shape::X, &[5, 0]));
+    fn fixups_grow_when_they_do_not_reach() {
+        let bit_clear = TBZ.encode(Shape::X, &[3, 40, 0]);
+        let zero = CBZ.encode(Shape::W, &[7, 0]);
+        let less = Condition::LT.branch(0);
+        let address = ADR.encode(Shape::X, &[5, 0]);
         let cases = [
             (bit_clear, 0x7ffc, "tbz x3, #40, #0x7ffc"),
             (bit_clear, 0x8000, "tbnz x3, #40, #8; b #0x7ffc"),
@@ -230,8 +236,8 @@ mod tests {
         ];
         let mut written = Vec::new();
         for (word, distance, _) in cases {
-            let mut bytes = vec![0; reference_size(word, distance).into()];
-            write_reference(word, distance, &mut bytes);
+            let mut bytes = vec![0; fixup_size(word, distance).into()];
+            write_fixup(word, distance, &mut bytes);
             written.extend(bytes.as_chunks().0.iter().map(|&word| Some(u32::from_le_bytes(word))));
         }
         let lines: Vec<_> = cases.iter().flat_map(|case| case.2.split("; ")).map(String::from).collect();

@@ -121,7 +121,8 @@ impl Generator<'_> {
         let mut args: Vec<_> = (0..self.below(12)).map(|_| self.any()).collect();
         args.retain(|&arg| self.type_of(arg) <= Type::F64);
         let callee = if self.below(2) == 0 { Callee::Indirect } else { Callee::Method(jit_ee::MethodHandle(1)) };
-        let (mut call, mut assigner) = (Call::new(callee, CallFlags::empty()), Assigner::new(self.architecture));
+        let mut call = Call::new(callee, CallFlags::empty());
+        let mut assigner = Assigner::new(self.architecture);
         call.arguments.extend(
             args.iter().map(|&arg| Argument { location: assigner.scalar(self.type_of(arg)), role: Role::Value }),
         );
@@ -138,7 +139,9 @@ impl Generator<'_> {
 
     fn exit(&mut self, exit: Exit, operands: &[Value], edges: Vec<Edge>) {
         let data = &mut self.builder.function.blocks[self.builder.block];
-        (data.exit, data.operands, data.edges) = (exit, operands.into(), edges);
+        data.exit = exit;
+        data.operands = operands.into();
+        data.edges = edges;
     }
 
     /// An edge that passes the first `count` variables.
@@ -160,7 +163,9 @@ impl Generator<'_> {
     /// Some of the ways go straight to the join, over critical edges.
     fn fork(&mut self, exit: Exit, ways: usize, depth: u32) {
         let selector = if exit == Exit::Branch { self.condition() } else { self.of_type(Type::I32) };
-        let (start, before, count) = (self.builder.block, self.variables.clone(), self.below(self.variables.len() + 1));
+        let start = self.builder.block;
+        let before = self.variables.clone();
+        let count = self.below(self.variables.len() + 1);
         let join = self.new_block(1.0);
         let mut edges = Vec::new();
         for _ in 0..ways {
@@ -173,7 +178,8 @@ impl Generator<'_> {
             edges.push(self.builder.block.into());
             self.statements(depth);
             self.exit(Exit::Jump, &[], vec![self.edge(join, count)]);
-            (self.builder.block, self.variables) = (start, before.clone());
+            self.builder.block = start;
+            self.variables = before.clone();
         }
         self.exit(exit, &[selector], edges);
         // Otherwise the join stays before its predecessors in the layout.
@@ -185,11 +191,13 @@ impl Generator<'_> {
     }
 
     fn repeat(&mut self, depth: u32) {
-        let (head, count) = (self.new_block(8.0), self.below(self.variables.len() + 1));
+        let head = self.new_block(8.0);
+        let count = self.below(self.variables.len() + 1);
         self.exit(Exit::Jump, &[], vec![self.edge(head, count)]);
         self.enter_with_params(head, count);
         self.statements(depth);
-        let (condition, after) = (self.condition(), self.new_block(1.0 / 8.0));
+        let condition = self.condition();
+        let after = self.new_block(1.0 / 8.0);
         self.exit(Exit::Branch, &[condition], vec![self.edge(head, count), after.into()]);
         self.builder.block = after;
     }

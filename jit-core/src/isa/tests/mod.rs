@@ -6,8 +6,8 @@ use jit_ee::{Helper, MethodHandle};
 
 use super::x64::X64;
 use crate::backend::allocate::Allocation;
-use crate::backend::code::{Code, Demands};
-use crate::backend::isa::Isa;
+use crate::backend::code::{Code, Constraints};
+use crate::backend::isa::{Isa, RegisterRequest};
 use crate::backend::registers::{Class, Reg};
 use crate::backend::{EntryPoint, Output, Runtime, allocate, emit, frame, generate, select};
 use crate::error::{Error, Result};
@@ -49,7 +49,8 @@ fn compile_with<T: Isa>(
     let mut selector = select::Selector::<T>::new(function, &session, &NoRuntime);
     selector.run()?;
     let select::Selector { mut code, ops, .. } = selector;
-    let registers = T::registers(session.target, code.needs.frame_pointer, false);
+    let registers =
+        T::registers(RegisterRequest { target: session.target, frame_pointer: code.needs.frame_pointer, few: false });
     let mut allocation = allocate::run(&mut code, &registers, &mut session);
     tamper(&mut code, &mut allocation);
     let frame = frame::Frame::new::<T>(function, &code, &allocation, &registers)?;
@@ -107,7 +108,7 @@ fn complaint(tamper: impl FnOnce(&mut Code, &mut Allocation)) -> String {
 fn the_checker_finds_a_wrong_register() {
     let message = complaint(|code, _| {
         let plain = |operand: &&mut crate::backend::code::Operand| {
-            (operand.demands - Demands::LAST).is_empty() && operand.reg.is(Class::General)
+            (operand.constraints - Constraints::LAST_USE).is_empty() && operand.reg.is(Class::General)
         };
         let operand = code.operands.iter_mut().find(plain).unwrap();
         operand.reg = Reg::new(Class::General, operand.reg.number() ^ 1);

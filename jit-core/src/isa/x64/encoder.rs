@@ -1,15 +1,22 @@
 //! One instruction as bytes, with a legacy, REX, REX2, VEX or EVEX prefix.
 
-use super::opcodes::{Form, Map, Opcode, Prefix, Short};
+use super::opcodes::{Encoding, Map, Opcode, Prefix, Short};
 use crate::backend::output::RelocationTarget;
 
-/// No index.
+/// Stands for an absent index register.
 pub const ABSENT: u8 = 0x80;
 pub const REX: u8 = 0x40;
 /// Register numbers that mean something else in ModRM and SIB.
 const WITH_SIB: u8 = 4;
 const NO_INDEX: u8 = 4;
 pub const OFFSET_ONLY: u8 = 5;
+
+/// How an instruction that exists in both SSE and AVX is encoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum VectorStyle {
+    Sse,
+    Avx,
+}
 
 /// What the ModRM byte names. Registers are hardware numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +81,7 @@ impl Bytes {
         }
     }
 
-    /// Growing is a last call, so that a caller that ends here saves no registers.
+    /// Growing is a tail call, so that a caller that ends here saves no registers.
     #[inline(always)]
     fn append_to(self, out: &mut Vec<u8>) {
         if out.capacity() - out.len() < size_of::<u64>() {
@@ -112,9 +119,11 @@ impl Extensions {
 /// as the other register, and as a base.
 const SHARES: [[u32; 16]; 3] = {
     const SIB_OF_STACK: u32 = 0x24;
-    let (mut shares, mut number) = ([[0; _]; _], 0);
+    let mut shares = [[0; _]; _];
+    let mut number = 0;
     while number < 16 {
-        let (high, low) = (number as u32 >> 3, number as u32 & 7);
+        let high = number as u32 >> 3;
+        let low = number as u32 & 7;
         shares[0][number] = high << 2 | low << 19;
         shares[1][number] = high | (0xC0 | low) << 16;
         shares[2][number] = high | low << 16 | if low == WITH_SIB as u32 { SIB_OF_STACK << 24 } else { 0 };
@@ -129,7 +138,7 @@ pub fn encode_between(out: &mut Vec<u8>, opcode: Short, reg: u32, rm: u32) {
     append_short(out, (opcode.0 | SHARES[0][reg as usize] | SHARES[1][rm as usize]).into(), 3);
 }
 
-/// The same with the memory at an offset from the second.
+/// Appends an instruction on a register and the memory at an offset from a base register, each below 16.
 #[inline(always)]
 pub fn encode_based(out: &mut Vec<u8>, opcode: Short, reg: u32, base: u32, offset: i32) {
     const BYTE_OFFSET: u64 = 0x40 << 16;
@@ -149,7 +158,7 @@ fn append_long(out: &mut Vec<u8>, word: u64, len: u32) {
     append_short(out, word, len);
 }
 
-/// The same with an offset from the next instruction, which is left zero.
+/// Appends an instruction on a register and RIP-relative memory. The offset is left zero.
 #[inline(always)]
 pub fn encode_relative(out: &mut Vec<u8>, opcode: Short, reg: u32) {
     append_short(out, (opcode.0 | SHARES[0][reg as usize] | u32::from(OFFSET_ONLY) << 16).into(), 7);
@@ -175,24 +184,28 @@ pub fn encode_immediate(out: &mut Vec<u8>, value: i32, size: u8) {
 
 /// Appends any instruction. The offset of a `Relative` operand is left zero, just before the immediate.
 #[inline(always)]
-pub fn encode(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: &Fields) {
-    let (mut head, reg) = (Bytes::default(), opcode.digit.unwrap_or(fields.reg));
+pub fn encode(out: &mut Vec<u8>, style: VectorStyle, opcode: Opcode, fields: &Fields) {
+    let mut head = Bytes::default();
+    let reg = opcode.digit.unwrap_or(fields.reg);
     let extensions = match fields.rm {
         Rm::Reg(base) => Extensions { reg, index: 0, base },
         Rm::Memory { base, index, .. } => Extensions { reg, index, base },
         Rm::Relative(_) => Extensions { reg, index: 0, base: 0 },
     };
-    let modern =
-        if avx { Form::VECTOR | Form::NEEDS_VEX | Form::NEEDS_EVEX } else { Form::NEEDS_VEX | Form::NEEDS_EVEX };
+    let modern = if style == VectorStyle::Avx {
+        Encoding::VECTOR | Encoding::NEEDS_VEX | Encoding::NEEDS_EVEX
+    } else {
+        Encoding::NEEDS_VEX | Encoding::NEEDS_EVEX
+    };
     let mut offset_shift = 0;
-    if opcode.form.intersects(modern) {
+    if opcode.encoding.intersects(modern) {
         offset_shift = vector_prefix(&mut head, opcode, fields, extensions);
     } else {
         legacy_prefix(&mut head, opcode, fields.rm, extensions);
     }
     head.push(opcode.byte);
     head.append_to(out);
-    if !opcode.form.contains(Form::BARE) {
+    if !opcode.encoding.contains(Encoding::BARE) {
         operand(reg, fields.rm, offset_shift).append_to(out);
     }
     encode_immediate(out, fields.immediate, opcode.immediate_bytes);
@@ -200,13 +213,13 @@ pub fn encode(out: &mut Vec<u8>, avx: bool, opcode: Opcode, fields: &Fields) {
 
 #[inline(always)]
 fn legacy_prefix(bytes: &mut Bytes, opcode: Opcode, rm: Rm, extensions: Extensions) {
-    let form = opcode.form;
-    if form.intersects(Form::WORD | Form::LOCK) || opcode.prefix != Prefix::None {
-        bytes.push_if(form.contains(Form::WORD), 0x66);
-        bytes.push_if(form.contains(Form::LOCK), 0xF0);
+    let encoding = opcode.encoding;
+    if encoding.intersects(Encoding::WORD | Encoding::LOCK) || opcode.prefix != Prefix::None {
+        bytes.push_if(encoding.contains(Encoding::WORD), 0x66);
+        bytes.push_if(encoding.contains(Encoding::LOCK), 0xF0);
         bytes.push_if(opcode.prefix != Prefix::None, [0, 0x66, 0xF3, 0xF2][opcode.prefix as usize]);
     }
-    let low = u8::from(form.contains(Form::W)) << 3 | extensions.bits(3);
+    let low = u8::from(encoding.contains(Encoding::W)) << 3 | extensions.bits(3);
     if (extensions.reg | extensions.index | extensions.base) & 16 != 0 {
         debug_assert!(matches!(opcode.map, Map::One | Map::M0F), "REX2 reaches two opcode maps only");
         bytes.push(0xD5);
@@ -222,22 +235,29 @@ fn legacy_prefix(bytes: &mut Bytes, opcode: Opcode, rm: Rm, extensions: Extensio
 
 /// Writes VEX or EVEX, and returns the shift by which a short offset is scaled.
 fn vector_prefix(bytes: &mut Bytes, opcode: Opcode, fields: &Fields, extensions: Extensions) -> u32 {
-    let (form, prefix, map) = (opcode.form, opcode.prefix as u8, opcode.map as u8);
-    let (inverted, vvvv) = (!extensions.bits(3) & 7, (!fields.vvvv & 15) << 3);
+    let encoding = opcode.encoding;
+    let prefix = opcode.prefix as u8;
+    let map = opcode.map as u8;
+    let inverted = !extensions.bits(3) & 7;
+    let vvvv = (!fields.vvvv & 15) << 3;
     let high = (extensions.reg | extensions.index | extensions.base | fields.vvvv) & 16 != 0;
-    if !(high || opcode.length == 2 || fields.mask != 0 || form.intersects(Form::NEEDS_EVEX | Form::BROADCAST)) {
+    if !(high
+        || opcode.length == 2
+        || fields.mask != 0
+        || encoding.intersects(Encoding::NEEDS_EVEX | Encoding::BROADCAST))
+    {
         let last = vvvv | opcode.length << 2 | prefix;
-        if inverted & 3 == 3 && opcode.map == Map::M0F && !form.contains(Form::W) {
+        if inverted & 3 == 3 && opcode.map == Map::M0F && !encoding.contains(Encoding::W) {
             bytes.push(0xC5);
             bytes.push((inverted & 4) << 5 | last);
         } else {
             bytes.push(0xC4);
             bytes.push(inverted << 5 | map);
-            bytes.push(u8::from(form.contains(Form::W)) << 7 | last);
+            bytes.push(u8::from(encoding.contains(Encoding::W)) << 7 | last);
         }
         return 0;
     }
-    debug_assert!(!form.contains(Form::NO_EVEX), "{opcode:?} has no EVEX form");
+    debug_assert!(!encoding.contains(Encoding::NO_EVEX), "{opcode:?} has no EVEX form");
     let fifth = extensions.bits(4);
     // The fifth bit of a vector register in `rm` goes in X, and that of a base or an index in the bits that APX adds.
     let (inverted, base_bit) = match fields.rm {
@@ -246,13 +266,14 @@ fn vector_prefix(bytes: &mut Bytes, opcode: Opcode, fields: &Fields, extensions:
     };
     bytes.push(0x62);
     bytes.push(inverted << 5 | (!fifth & 4) << 2 | base_bit << 3 | map);
-    bytes.push(u8::from(form.intersects(Form::W | Form::EVEX_W)) << 7 | vvvv | (!fifth & 2) << 1 | prefix);
-    let (zeroing, broadcast) = (u8::from(form.contains(Form::ZEROING)), u8::from(form.contains(Form::BROADCAST)));
+    bytes.push(u8::from(encoding.intersects(Encoding::W | Encoding::EVEX_W)) << 7 | vvvv | (!fifth & 2) << 1 | prefix);
+    let (zeroing, broadcast) =
+        (u8::from(encoding.contains(Encoding::ZEROING)), u8::from(encoding.contains(Encoding::BROADCAST)));
     bytes.push(zeroing << 7 | opcode.length << 5 | broadcast << 4 | (!fields.vvvv & 16) >> 1 | fields.mask);
     if opcode.memory_bytes == 0 { 4 + u32::from(opcode.length) } else { opcode.memory_bytes.ilog2() }
 }
 
-/// ModRM, SIB and the offset.
+/// The ModRM byte, the SIB byte and the displacement.
 #[inline(always)]
 fn operand(reg: u8, rm: Rm, offset_shift: u32) -> Bytes {
     let reg = (reg & 7) << 3;
@@ -260,7 +281,8 @@ fn operand(reg: u8, rm: Rm, offset_shift: u32) -> Bytes {
         Rm::Reg(number) => Bytes::of(0xC0 | reg | number & 7),
         Rm::Relative(_) => Bytes::of(reg | OFFSET_ONLY).with(0, 4),
         Rm::Memory { base, index, scale, offset } => {
-            let (low, short) = (base & 7, offset >> offset_shift);
+            let low = base & 7;
+            let short = offset >> offset_shift;
             let (mode, offset, size) = match offset {
                 0 if low != OFFSET_ONLY => (0, 0, 0),
                 _ if i32::from(short as i8) << offset_shift == offset => (0x40, short, 1),
@@ -281,7 +303,7 @@ pub fn encode_with_register(out: &mut Vec<u8>, opcode: Opcode, number: u8) {
     if number >= 16 || opcode.map != Map::One {
         return encode_any_with_register(out, opcode, number);
     }
-    let rex = if opcode.form.contains(Form::W) { Short::REX_W } else { 0 } | u32::from(number >> 3);
+    let rex = if opcode.encoding.contains(Encoding::W) { Short::REX_W } else { 0 } | u32::from(number >> 3);
     append_short(out, u64::from(opcode.byte + (number & 7)) << 8 | u64::from(rex), 2);
 }
 

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::encoder::{ABSENT, Fields, Rm, encode, encode_based, encode_between, encode_relative, encode_with_register};
+use super::encoder::{
+    ABSENT, Fields, Rm, VectorStyle, encode, encode_based, encode_between, encode_relative, encode_with_register,
+};
 use super::opcodes::*;
-use super::select::intrinsics::opcode_of;
+use super::select::intrinsics::{entry_of, opcode_of};
 use crate::backend::output::RelocationTarget;
 use crate::ir::Type::{self, *};
 use crate::isa::Architecture;
-use crate::isa::x64::intrinsics::opcodes::MNEMONICS;
 use crate::simd::{self, Intrinsic, Lane, RowFlags};
 
 /// An opcode, and its instruction with `r`, `v` and `m` for the three fields, each followed by its size in bytes.
@@ -83,8 +84,8 @@ fn forms() -> Vec<(Opcode, String)> {
         (SET.plus(12), "setl m1"),
         (CALL, "call m8"),
         (JMP, "jmp m8"),
-        (MOVD_TO_VECTOR.memory(4), "movd R4 m4"),
-        (MOVD_FROM_VECTOR.wide(I64).memory(8), "movq m8 R8"),
+        (MOVD.memory(4), "movd R4 m4"),
+        (MOVD_TO.wide(I64).memory(8), "movq m8 R8"),
         (PCMPEQD, "pcmpeqd R16 V16 M16"),
     ];
     single.into_iter().for_each(|(opcode, text)| add(opcode, text));
@@ -92,20 +93,22 @@ fn forms() -> Vec<(Opcode, String)> {
         let mut sized =
             |opcode, text: &str| add(opcode, &text.replace('#', &ty.size().to_string()).replace('%', suffix));
         let binary = [
-            (scalar::ADD, "add"),
-            (scalar::SUB, "sub"),
-            (scalar::MUL, "mul"),
-            (scalar::DIV, "div"),
-            (scalar::MIN, "min"),
-            (scalar::MAX, "max"),
-            (scalar::SQRT, "sqrt"),
+            (ADDSS, ADDSD, "add"),
+            (SUBSS, SUBSD, "sub"),
+            (MULSS, MULSD, "mul"),
+            (DIVSS, DIVSD, "div"),
+            (MINSS, MINSD, "min"),
+            (MAXSS, MAXSD, "max"),
+            (SQRTSS, SQRTSD, "sqrt"),
         ];
-        binary.into_iter().for_each(|(byte, name)| sized(Opcode::scalar(byte, ty), &format!("{name}% R# V# M#")));
+        for (single, double, name) in binary {
+            sized(scalar(ty, single, double), &format!("{name}% R# V# M#"));
+        }
         sized(ucomis(ty), "ucomi% R# M#");
-        sized(round(ty).with(Form::NO_EVEX), "round% R# V# M# i");
-        sized(convert(scalar::FROM_INTEGER, ty, I32), "cvtsi2% R# V# m4");
-        sized(convert(scalar::FROM_INTEGER, ty, I64), "cvtsi2% R# V# m8");
-        sized(convert(scalar::TRUNCATE_TO_INTEGER, ty, I64), "cvtt%2si r8 M#");
+        sized(round(ty).with(Encoding::NO_EVEX), "round% R# V# M# i");
+        sized(from_integer(ty, I32), "cvtsi2% R# V# m4");
+        sized(from_integer(ty, I64), "cvtsi2% R# V# m8");
+        sized(truncate_to_integer(ty, I64), "cvtt%2si r8 M#");
     }
     for ty in [V128, V256, V512] {
         let packed = [
@@ -139,10 +142,11 @@ fn address(base: u8, index: u8, scale: u8, offset: i32) -> String {
 }
 
 /// The instruction as LLVM prints it, unless the fields do not suit the form.
-fn expected(opcode: Opcode, template: &str, fields: &Fields, avx: bool) -> Option<String> {
-    let (is_vector, legacy) =
-        (opcode.form.contains(Form::VECTOR), !opcode.form.intersects(Form::VECTOR | Form::NEEDS_VEX));
-    let evex = avx && is_vector && !opcode.form.contains(Form::NO_EVEX);
+fn expected(opcode: Opcode, template: &str, fields: &Fields, style: VectorStyle) -> Option<String> {
+    let avx = style == VectorStyle::Avx;
+    let is_vector = opcode.encoding.contains(Encoding::VECTOR);
+    let legacy = !opcode.encoding.intersects(Encoding::VECTOR | Encoding::NEEDS_VEX);
+    let evex = avx && is_vector && !opcode.encoding.contains(Encoding::NO_EVEX);
     let (locked, template) = template.strip_prefix("lock ").map_or((false, template), |rest| (true, rest));
     let (name, operands) = template.split_once(' ')?;
     let register = |kind: char, number: u8, size: u32| match kind.is_uppercase() {
@@ -151,7 +155,8 @@ fn expected(opcode: Opcode, template: &str, fields: &Fields, avx: bool) -> Optio
     };
     let mut texts = Vec::new();
     for operand in operands.split(' ').filter(|operand| avx || !operand.starts_with('V')) {
-        let (kind, size) = (operand.chars().next()?, operand[1..].parse().unwrap_or(0));
+        let kind = operand.chars().next()?;
+        let size = operand[1..].parse().unwrap_or(0);
         texts.push(match (kind.to_ascii_lowercase(), fields.rm) {
             ('r', _) => register(kind, fields.reg, size)?,
             ('v', _) => register(kind, fields.vvvv, size)?,
@@ -180,15 +185,17 @@ fn cases() -> Vec<(Vec<u8>, String)> {
         places.extend([(1, 1), (12, 4), (28, 8)].map(|(index, scale)| Rm::Memory { base, index, scale, offset }));
     }
     let mut cases = Vec::new();
-    for ((opcode, template), avx) in forms().into_iter().flat_map(|form| [(form.clone(), true), (form, false)]) {
+    for ((opcode, template), style) in
+        forms().into_iter().flat_map(|form| [(form.clone(), VectorStyle::Avx), (form, VectorStyle::Sse)])
+    {
         let has_third = template.contains(" v") || template.contains(" V");
         for (&rm, (reg, vvvv)) in
             places.iter().flat_map(|rm| [(1, 2), (7, 11), (14, 27), (25, 3)].map(|pair| (rm, pair)))
         {
             let fields = Fields { vvvv: if has_third { vvvv } else { 0 }, immediate: 5, ..Fields::new(reg, rm) };
-            if let Some(text) = expected(opcode, &template, &fields, avx) {
+            if let Some(text) = expected(opcode, &template, &fields, style) {
                 let mut bytes = Vec::new();
-                encode(&mut bytes, avx, opcode, &fields);
+                encode(&mut bytes, style, opcode, &fields);
                 cases.push((bytes, text));
             }
         }
@@ -213,7 +220,12 @@ fn the_quick_encoders_agree_with_the_general_one() {
     {
         let (mut quick, mut general) = (Vec::new(), Vec::new());
         encode_relative(&mut quick, opcode, reg);
-        encode(&mut general, false, opcode.opcode(), &Fields::new(reg as u8, Rm::Relative(RelocationTarget::Data(0))));
+        encode(
+            &mut general,
+            VectorStyle::Sse,
+            opcode.opcode(),
+            &Fields::new(reg as u8, Rm::Relative(RelocationTarget::Data(0))),
+        );
         assert_eq!(quick, general, "{opcode:?} {reg}");
         for offset in [None].into_iter().chain([0, 1, 127, 128, -128, -129, i32::MIN].map(Some)) {
             let (mut quick, mut general) = (Vec::new(), Vec::new());
@@ -222,7 +234,7 @@ fn the_quick_encoders_agree_with_the_general_one() {
                 None => encode_between(&mut quick, opcode, reg, rm),
             }
             let place = offset.map_or(Rm::Reg(rm as u8), |offset| Rm::at(rm as u8, offset));
-            encode(&mut general, false, opcode.opcode(), &Fields::new(reg as u8, place));
+            encode(&mut general, VectorStyle::Sse, opcode.opcode(), &Fields::new(reg as u8, place));
             assert_eq!(quick, general, "{opcode:?} {reg} {place:?}");
         }
     }
@@ -275,22 +287,23 @@ const EVEX_NAMES: &[(&str, &str)] = &[
 fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
     // No instruction has an alias for this immediate.
     const IMMEDIATE: i32 = 0x2A;
-    let (mut cases, rows) = (Vec::new(), simd::table(Architecture::X64).rows);
+    let mut cases = Vec::new();
+    let rows = simd::table(Architecture::X64).rows;
     for (id, lane) in (0..rows.len() as u16).flat_map(|id| Lane::ALL.map(|lane| (id, lane))) {
         for size in [V256, V512] {
             let intrinsic = Intrinsic { architecture: Architecture::X64, id, size, lane, immediate: 0 };
-            let opcode = opcode_of(intrinsic, false);
-            let lacks_evex = opcode.form.contains(Form::NO_EVEX) || !opcode.form.contains(Form::NEEDS_VEX);
+            let opcode = opcode_of(intrinsic, I32);
+            let lacks_evex = opcode.encoding.contains(Encoding::NO_EVEX) || !opcode.encoding.contains(Encoding::VECTOR);
             let needs_512_bits = matches!(intrinsic.row().name, "ExtractVector256" | "InsertVector256");
-            if intrinsic.code() == 0 || if size == V512 { lacks_evex } else { needs_512_bits } {
+            if !intrinsic.row().has_lane(lane) || if size == V512 { lacks_evex } else { needs_512_bits } {
                 continue;
             }
             let reads_memory =
                 intrinsic.row().operands.contains('p') && !intrinsic.row().flags.contains(RowFlags::TWO_RESULTS);
             let rm = if reads_memory { Rm::at(0, 0) } else { Rm::Reg(0) };
             let mut bytes = Vec::new();
-            let opcode = if size == V512 { opcode.with(Form::NEEDS_EVEX) } else { opcode };
-            encode(&mut bytes, true, opcode, &Fields { immediate: IMMEDIATE, ..Fields::new(1, rm) });
+            let opcode = if size == V512 { opcode.with(Encoding::NEEDS_EVEX) } else { opcode };
+            encode(&mut bytes, VectorStyle::Avx, opcode, &Fields { immediate: IMMEDIATE, ..Fields::new(1, rm) });
             cases.push((bytes, intrinsic));
         }
     }
@@ -305,8 +318,10 @@ fn llvm_reads_every_row_as_the_instruction_that_it_names() {
     for ((bytes, intrinsic), line) in cases.iter().zip(&listing) {
         let read = line.trim_start_matches("{evex} ").split(' ').next().unwrap_or_default().trim_start_matches('v');
         let read = EVEX_NAMES.iter().find(|names| names.0 == read).map_or(read, |names| names.1);
-        let mut names =
-            MNEMONICS.iter().filter(|(_, code)| *code == intrinsic.code()).flat_map(|(name, _)| name.split('_').next());
+        let mut names = MNEMONICS
+            .iter()
+            .filter(|(_, entry)| *entry == entry_of(*intrinsic))
+            .flat_map(|(name, _)| name.split('_').next());
         assert!(names.any(|name| name.eq_ignore_ascii_case(read)), "{intrinsic:?} is {bytes:02x?}: {line}");
     }
     assert_eq!(listing.len(), cases.len());

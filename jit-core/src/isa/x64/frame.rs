@@ -9,9 +9,9 @@ use super::op::Cc;
 use super::opcodes::{self, Alu};
 use super::registers::{R11, RAX, RBP, RCX, RSP, SCRATCH_VECTOR};
 use super::writer::{Writer, register};
-use crate::backend::code::Label;
-use crate::backend::frame::{FrameRequest, FrameShape, STACK_ALIGNMENT};
-use crate::backend::isa::UnwindInfo;
+use crate::backend::code::{Label, Terminator};
+use crate::backend::frame::{FrameLayout, FrameRequest, STACK_ALIGNMENT};
+use crate::backend::isa::{CpuFlags, UnwindInfo};
 use crate::backend::registers::{Class, Reg};
 use crate::error::Result;
 use crate::ir::Type;
@@ -31,8 +31,9 @@ mod unwind_op {
     pub const SET_FRAME_POINTER: u8 = 3;
 }
 
-pub fn shape(request: &FrameRequest) -> FrameShape {
-    let (needs, saved_bytes) = (request.needs, request.saved.of(Class::General).count_ones() * WORD);
+pub fn lay_out(request: &FrameRequest) -> FrameLayout {
+    let needs = request.needs;
+    let saved_bytes = request.saved.of(Class::General).count_ones() * WORD;
     let above = saved_bytes + WORD + if needs.frame_pointer { WORD } else { 0 };
     let size =
         if request.aligned { (request.bytes + above).next_multiple_of(STACK_ALIGNMENT) - above } else { request.bytes };
@@ -43,7 +44,7 @@ pub fn shape(request: &FrameRequest) -> FrameShape {
     };
     let frame_pointer = needs.frame_pointer.then_some(frame_pointer as i32);
     let incoming = (size + above) as i32;
-    FrameShape { saved: request.saved, size, frame_pointer, incoming, return_address: incoming - WORD as i32 }
+    FrameLayout { saved: request.saved, size, frame_pointer, incoming, return_address: incoming - WORD as i32 }
 }
 
 /// Unwind codes, which are listed last instruction first, and so are collected from the end of a buffer.
@@ -87,8 +88,8 @@ impl Unwind {
     #[inline]
     fn finish(mut self) -> UnwindInfo {
         const VERSION: u8 = 1;
-        let (prolog_size, count) =
-            (self.bytes.get(self.first).map_or(0, |&last| last), (Self::CAPACITY - self.first) / 2);
+        let prolog_size = self.bytes.get(self.first).map_or(0, |&last| last);
+        let count = (Self::CAPACITY - self.first) / 2;
         self.prepend([count as u8, self.frame_register]);
         self.prepend([VERSION, prolog_size]);
         UnwindInfo::from_slice(&self.bytes[self.first..])
@@ -97,8 +98,9 @@ impl Unwind {
 
 impl Writer<'_, '_> {
     pub fn prolog(&mut self) -> Result<UnwindInfo> {
-        let (frame, mut unwind) = (self.0.frame, Unwind::new(self));
-        let FrameShape { saved, size, frame_pointer, .. } = frame.shape;
+        let frame = self.0.frame;
+        let mut unwind = Unwind::new(self);
+        let FrameLayout { saved, size, frame_pointer, .. } = frame.layout;
         if let Some(pointer) = frame_pointer {
             // The stack pointer serves where only its offset fits a byte.
             let limit = if frame.needs.dynamic { i32::MIN } else { (pointer - SHORT_REACH).min(SHORT_REACH) };
@@ -148,7 +150,7 @@ impl Writer<'_, '_> {
 
     fn zero_frame(&mut self, mut start: i32, end: i32) {
         if end - start == WORD as i32 {
-            self.integer(RAX, 0, false);
+            self.integer(RAX, 0, CpuFlags::Dead);
             return self.based(opcodes::MOV_STORE.short(Type::I64), RAX, self.in_frame(start));
         }
         let ty = if end - start >= Type::V256.size() as i32 && self.has_avx() { Type::V256 } else { Type::V128 };
@@ -158,7 +160,7 @@ impl Writer<'_, '_> {
             let looped = (end - start) / (2 * step) * (2 * step);
             start += looped;
             let (base, offset) = self.in_frame(start);
-            self.integer(RAX, i64::from(-looped) as u64, false);
+            self.integer(RAX, i64::from(-looped) as u64, CpuFlags::Dead);
             self.repeat_while(Cc::NOT_EQUAL, |writer| {
                 for offset in [offset, offset + step] {
                     writer.op(
@@ -176,15 +178,15 @@ impl Writer<'_, '_> {
     }
 
     /// The unwinder recognises an epilog by its form: one adjustment of the stack pointer, pops, and a return or jump.
-    pub fn epilog(&mut self, tail: bool) {
+    pub fn epilog(&mut self, terminator: Terminator) {
         let frame = self.0.frame;
-        let FrameShape { saved, size, frame_pointer, .. } = frame.shape;
+        let FrameLayout { saved, size, frame_pointer, .. } = frame.layout;
         if frame.needs.wide_vectors {
             self.bare(opcodes::VZEROUPPER);
         }
         match frame_pointer.filter(|_| frame.needs.dynamic) {
             Some(offset) => self.op(opcodes::LEA.wide(Type::I64), RSP, Rm::at(RBP.number(), size as i32 - offset)),
-            None => self.release(size, tail),
+            None => self.release(size, terminator),
         }
         let mut pushed = saved.of(Class::General);
         while let Some(number) = pushed.checked_ilog2() {
@@ -194,15 +196,16 @@ impl Writer<'_, '_> {
         if frame_pointer.is_some() {
             self.with_register(opcodes::POP, RBP);
         }
-        if !tail {
+        if terminator != Terminator::TailCall {
             self.0.bytes.push(RET);
         }
     }
 
-    fn release(&mut self, size: u32, has_arguments: bool) {
+    fn release(&mut self, size: u32, terminator: Terminator) {
         match size {
             0 => {}
-            WORD if !has_arguments => self.with_register(opcodes::POP, RCX),
+            // Before a tail call, `rcx` may hold an argument.
+            WORD if terminator != Terminator::TailCall => self.with_register(opcodes::POP, RCX),
             _ => self.alu_register(Alu::Add, Type::I64, RSP, size as i32),
         }
     }
@@ -223,7 +226,7 @@ impl Writer<'_, '_> {
         if let Some(label) = resume {
             self.label_address(RAX, label);
         }
-        self.release(self.funclet_size(), false);
+        self.release(self.funclet_size(), Terminator::Return);
         self.0.bytes.push(RET);
     }
 }

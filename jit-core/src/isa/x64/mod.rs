@@ -15,10 +15,10 @@ mod writer;
 
 use jit_ee::InstructionSets;
 
-use crate::backend::code::{Address, Label, Operand, VReg};
+use crate::backend::code::{Address, Label, Operand, Terminator, VReg};
 use crate::backend::emit::{Assembler, GcFormat};
-use crate::backend::frame::{FrameRequest, FrameShape};
-use crate::backend::isa::{BarrierRegisters, CallSite, Isa, Spot, UnwindInfo};
+use crate::backend::frame::{FrameLayout, FrameRequest};
+use crate::backend::isa::{BarrierRegisters, CallSite, CpuFlags, Isa, RegisterRequest, Sense, Storage, UnwindInfo};
 use crate::backend::registers::{Reg, RegisterFile};
 use crate::backend::runtime::EntryPoint;
 use crate::backend::select::Selector;
@@ -75,8 +75,8 @@ impl Isa for X64 {
         GcFormat { code_shift: 0, safepoint_count_base: 2, frame_register_base: 3, register_base: 3 };
     const PADDING: Option<u32> = Some(writer::PADDING);
 
-    fn registers(target: Target, frame_pointer: bool, few: bool) -> RegisterFile {
-        registers::file(target, frame_pointer, few)
+    fn registers(request: RegisterRequest) -> RegisterFile {
+        registers::file(request)
     }
 
     #[inline(always)]
@@ -89,8 +89,8 @@ impl Isa for X64 {
         registers::result(location)
     }
 
-    fn wants_frame_pointer(optimize: bool, local_accesses: u32) -> bool {
-        !optimize || local_accesses >= ACCESSES_WORTH_A_FRAME_POINTER
+    fn wants_frame_pointer(selector: &Selector<Self>, local_accesses: u32) -> bool {
+        !selector.optimize || local_accesses >= ACCESSES_WORTH_A_FRAME_POINTER
     }
 
     fn widest_move(target: Target) -> Type {
@@ -146,8 +146,8 @@ impl Isa for X64 {
         Op::Barrier(entry)
     }
 
-    fn shape_frame(request: &FrameRequest) -> FrameShape {
-        frame::shape(request)
+    fn lay_out_frame(request: &FrameRequest) -> FrameLayout {
+        frame::lay_out(request)
     }
 
     fn prolog(assembler: &mut Assembler) -> Result<UnwindInfo> {
@@ -158,8 +158,8 @@ impl Isa for X64 {
         Writer(assembler).funclet_prolog()
     }
 
-    fn epilog(assembler: &mut Assembler, tail: bool) {
-        Writer(assembler).epilog(tail);
+    fn epilog(assembler: &mut Assembler, terminator: Terminator) {
+        Writer(assembler).epilog(terminator);
     }
 
     fn funclet_epilog(assembler: &mut Assembler, resume: Option<Label>) {
@@ -172,8 +172,8 @@ impl Isa for X64 {
     }
 
     #[inline(always)]
-    fn copy(assembler: &mut Assembler, ty: Type, to: Spot, from: Spot, keep_flags: bool) {
-        Writer(assembler).copy(ty, to, from, keep_flags);
+    fn copy(assembler: &mut Assembler, ty: Type, to: Storage, from: Storage, flags: CpuFlags) {
+        Writer(assembler).copy(ty, to, from, flags);
     }
 
     fn swap(assembler: &mut Assembler, ty: Type, a: Reg, b: Reg) {
@@ -186,9 +186,9 @@ impl Isa for X64 {
     }
 
     #[inline(always)]
-    fn branch(assembler: &mut Assembler, op: &Op, _operands: &[Operand], when: bool, label: Label) {
+    fn branch(assembler: &mut Assembler, op: &Op, _operands: &[Operand], sense: Sense, label: Label) {
         let Op::Branch(cc) = *op else { unreachable!("{op:?} is no branch") };
-        Writer(assembler).jump_if(if when { cc } else { cc.negated() }, label);
+        Writer(assembler).jump_if(if sense == Sense::IfTrue { cc } else { cc.negated() }, label);
     }
 
     fn switch(assembler: &mut Assembler, _op: &Op, operands: &[Operand], labels: &[Label]) {
@@ -209,12 +209,12 @@ impl Isa for X64 {
     }
 
     #[inline(always)]
-    fn reference_size(kind: u32, distance: i32) -> u8 {
-        writer::reference_size(kind, distance)
+    fn fixup_size(kind: u32, distance: i32) -> u8 {
+        writer::fixup_size(kind, distance)
     }
 
     #[inline(always)]
-    fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
-        writer::write_reference(kind, distance, bytes);
+    fn write_fixup(kind: u32, distance: i32, bytes: &mut [u8]) {
+        writer::write_fixup(kind, distance, bytes);
     }
 }

@@ -1,13 +1,13 @@
-//! What the machine instructions of x64 do.
+//! The machine instructions of x64 between selection and encoding. Comments show `[uses] -> results`.
 
 use super::opcodes::{Opcode, Short};
-use crate::backend::code::{Address, Label, VReg};
+use crate::backend::code::{Address, Label, StackAlloc, VReg};
 use crate::backend::runtime::EntryPoint;
 use crate::ir::{Cond, Local, Type};
 
 /// The values of [`crate::backend::code::Operand::field`].
 pub mod field {
-    /// The instruction knows where it is.
+    /// The opcode implies the register.
     pub const IMPLICIT: u8 = 0;
     pub const REG: u8 = 1;
     pub const RM: u8 = 2;
@@ -33,7 +33,7 @@ impl Cc {
     pub const PARITY: Self = Self(10);
     pub const ORDERED_EQUAL: Self = Self(16);
 
-    /// For integers.
+    /// The code for a comparison of integers.
     pub fn of(cond: Cond) -> Self {
         Self([4, 5, 12, 14, 15, 13, 2, 6, 7, 3][cond as usize])
     }
@@ -52,7 +52,7 @@ impl Cc {
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
     pub opcode: Opcode,
-    /// Without it, `rm` is an operand's register or spill slot.
+    /// The memory operand. If there is none, `rm` is an operand's register or spill slot.
     pub memory: Option<Address>,
     pub immediate: i32,
 }
@@ -69,10 +69,10 @@ pub enum Op {
     Partial(Instruction),
     /// `[a, b] -> sum`, or `[a] -> sum` with an immediate: whichever of `add`, `inc` and `lea` suits the registers.
     Add(Type, Option<i32>),
-    /// `[a]` Sets the flags for a comparison with zero. Only if `equality` may those of the previous instruction do.
+    /// `[a]` Sets the flags for a comparison with zero. A test for equality may reuse those of the previous instruction.
     TestZero {
         ty: Type,
-        equality: bool,
+        cond: Cond,
     },
     /// `[a] -> swapped`, tied.
     ByteSwap(Type),
@@ -86,9 +86,7 @@ pub enum Op {
         integer: Type,
     },
     /// `[size] -> address`, tied.
-    StackAlloc {
-        zeroed: bool,
-    },
+    StackAlloc(StackAlloc),
     Branch(Cc),
     ThrowIf(Cc, Label),
     /// `[index] -> temporary, temporary`

@@ -1,8 +1,9 @@
 //! The registers of x64 under the System V convention.
 
+use crate::backend::isa::RegisterRequest;
 use crate::backend::registers::{Class, Reg, RegSet, RegisterFile};
 use crate::ir::Location;
-use crate::isa::{Features, Target};
+use crate::isa::Features;
 
 const fn general(number: u8) -> Reg {
     Reg::new(Class::General, number)
@@ -23,7 +24,7 @@ pub const SCRATCH_VECTOR: Reg = Reg::new(Class::Vector, 15);
 
 const ARGUMENTS: [Reg; 6] = [RDI, RSI, RDX, RCX, general(8), general(9)];
 const RESULTS: [Reg; 2] = [RAX, RDX];
-/// Those with the shortest encodings first.
+/// The callee-saved registers, with those that have the shortest encodings first.
 const PRESERVED: [Reg; 6] = [RBX, RBP, general(15), general(14), general(13), general(12)];
 const PRESERVED_BITS: u32 = RBX.bit() | RBP.bit() | 0xF000;
 const FIRST_SIXTEEN: u32 = 0xFFFF;
@@ -31,7 +32,7 @@ const FIRST_SIXTEEN: u32 = 0xFFFF;
 const MASKS: u32 = 0xFE;
 
 #[inline]
-pub fn file(target: Target, frame_pointer: bool, few: bool) -> RegisterFile {
+pub fn file(RegisterRequest { target, frame_pointer, few }: RegisterRequest) -> RegisterFile {
     let reserved = RSP.bit() | if frame_pointer { RBP.bit() } else { 0 };
     let count = |feature| if target.has(feature) { u32::MAX } else { FIRST_SIXTEEN };
     let masks = if target.has(Features::AVX512) { MASKS } else { 0 };

@@ -3,17 +3,21 @@
 use super::encoder::{self, Fields, REX, Rm};
 use super::frame::PAGE_BYTES;
 use super::op::{Cc, Instruction, Op, field};
-use super::opcodes::{self, Alu, Form, Map, Opcode, Prefix, Short, scalar};
+use super::opcodes::{self, Alu, Encoding, Map, Opcode, Prefix, Short};
 use super::registers::{R11, RAX, RBP, RCX, RSP, SCRATCH_VECTOR};
 use super::writer::{REX_REGISTERS, Writer, register};
-use crate::backend::code::{Address, Base, Label, Operand, Unmanaged, VReg};
+use crate::backend::code::{Address, Base, Label, Operand, StackAlloc, Unmanaged, VReg};
 use crate::backend::frame::STACK_ALIGNMENT;
+use crate::backend::isa::CpuFlags;
 use crate::backend::registers::{Class, Reg};
 use crate::backend::runtime::EntryPoint;
 use crate::ir::{Cond, Type};
 
 /// A switch with no more cases than this that differ from the default is a chain of comparisons.
 const LONGEST_CHAIN: usize = 3;
+/// A thread's GC modes. The collector waits only for threads that are in cooperative mode.
+const PREEMPTIVE: i32 = 0;
+const COOPERATIVE: i32 = 1;
 const TWO_BYTE_NOP: [u8; 2] = [0x66, 0x90];
 
 #[inline(always)]
@@ -33,17 +37,17 @@ impl Writer<'_, '_> {
                 self.0.returned();
             }
             (&Op::Barrier(entry), _) => self.call(entry),
-            (&Op::TestZero { ty, equality }, [operand]) => self.test_zero(ty, equality, operand),
+            (&Op::TestZero { ty, cond }, [operand]) => self.test_zero(ty, cond, operand),
             (&Op::Add(ty, Some(immediate)), [a, sum]) => self.add_immediate(ty, sum.reg, a.reg, immediate),
             _ => self.sequence(op, operands),
         }
     }
 
     #[inline(always)]
-    fn test_zero(&mut self, ty: Type, equality: bool, &Operand { vreg, reg, .. }: &Operand) {
+    fn test_zero(&mut self, ty: Type, cond: Cond, &Operand { vreg, reg, .. }: &Operand) {
         match reg {
             Reg::NONE => self.alu(Alu::Compare, ty, self.frame(self.0.slot(vreg)), 0),
-            _ if equality && self.0.flags_from == (self.0.offset(), reg, ty.size()) => {}
+            _ if matches!(cond, Cond::Eq | Cond::Ne) && self.0.flags_from == (self.0.offset(), reg, ty.size()) => {}
             _ if Short::suits(ty) => self.between(opcodes::TEST.short(ty), reg, reg),
             _ => self.op(opcodes::TEST.sized(ty), reg, register(reg)),
         }
@@ -59,7 +63,7 @@ impl Writer<'_, '_> {
             Op::Set(cc) => self.set(cc, reg(0)),
             Op::MoveIf(cc, ty) => self.unless(cc.negated(), |writer| writer.move_register(ty, reg(0), reg(1))),
             Op::SaturatingConvert { float, integer } => self.saturating_convert(float, integer, reg(1), reg(0)),
-            Op::StackAlloc { zeroed } => self.stack_alloc(reg(0), zeroed),
+            Op::StackAlloc(allocation) => self.stack_alloc(reg(0), allocation),
             Op::ThrowIf(cc, label) => self.jump_if(cc, label),
             Op::CallIndirect(ref instruction) => {
                 self.plain(instruction, operands);
@@ -68,7 +72,7 @@ impl Writer<'_, '_> {
             Op::CallCell(cell) => {
                 // The runtime blames a stub's null check on the byte five before the return address.
                 match cell.map(|cell| self.0.constant(cell)) {
-                    Some((ty, address)) => self.constant(ty, R11, address, true),
+                    Some((ty, address)) => self.constant(ty, R11, address, CpuFlags::Live),
                     None => self.0.bytes.extend_from_slice(&TWO_BYTE_NOP),
                 }
                 self.unary(opcodes::CALL, Rm::at(R11.number(), 0), 0);
@@ -80,11 +84,12 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// Most have one opcode byte, no prefix but REX, and no index.
+    /// Writes one instruction. This is the fast path, for one opcode byte with no prefix but REX, and no index.
     #[inline(never)]
     fn plain(&mut self, instruction: &Instruction, operands: &[Operand]) {
-        const SHORT_FORMS: Form = Form::W.union(Form::BYTE_REG).union(Form::BYTE_RM);
-        let (opcode, mut codes) = (&instruction.opcode, [0; field::COUNT]);
+        const SHORT_ENCODINGS: Encoding = Encoding::W.union(Encoding::BYTE_REG).union(Encoding::BYTE_RM);
+        let opcode = &instruction.opcode;
+        let mut codes = [0; field::COUNT];
         // Further operands of such an instruction are implicit.
         for operand in operands.iter().take(3) {
             codes[usize::from(operand.field) % field::COUNT] = operand.reg.code() as u8;
@@ -102,14 +107,14 @@ impl Writer<'_, '_> {
             Some(_) => (Reg::NONE, None),
         };
         if reg.code() | rm.code() >= REX_REGISTERS
-            || !SHORT_FORMS.contains(opcode.form)
+            || !SHORT_ENCODINGS.contains(opcode.encoding)
             || (opcode.map, opcode.prefix) != (Map::One, Prefix::None)
             || (offset.is_none() && has_accumulator_form(opcode, rm.number()))
         {
             return self.any_plain(instruction, operands);
         }
         debug_assert!(operands.iter().skip(3).all(|operand| operand.field == field::IMPLICIT));
-        let mut short = opcode.short(if opcode.form.contains(Form::W) { Type::I64 } else { Type::I32 });
+        let mut short = opcode.short(if opcode.encoding.contains(Encoding::W) { Type::I64 } else { Type::I32 });
         if opcode.names_low_byte(reg.number(), offset.is_none().then_some(rm.number())) {
             short.0 |= u32::from(REX);
         }
@@ -130,13 +135,13 @@ impl Writer<'_, '_> {
     /// Takes the short forms that the accumulator has, and notes which register the flags describe.
     #[inline(always)]
     fn arithmetic(&mut self, opcode: Opcode, fields: Fields) {
-        if opcode.map != Map::One || opcode.form.intersects(Form::WORD | Form::LOCK) {
+        if opcode.map != Map::One || opcode.encoding.intersects(Encoding::WORD | Encoding::LOCK) {
             return self.fields(opcode, fields);
         }
         let rm = if let Rm::Reg(number) = fields.rm { Some(number) } else { None };
         if rm.is_some_and(|rm| has_accumulator_form(&opcode, rm)) {
             let byte = opcode.digit.unwrap_or(0) * 8 + 4 + (opcode.byte & 1);
-            self.fields(Opcode { byte, ..opcode.with(Form::BARE) }, fields);
+            self.fields(Opcode { byte, ..opcode.with(Encoding::BARE) }, fields);
         } else {
             self.fields(opcode, fields);
         }
@@ -152,7 +157,10 @@ impl Writer<'_, '_> {
             _ => return,
         };
         if operation != Alu::Compare as u8 {
-            self.note_flags(Reg::new(Class::General, written), if opcode.form.contains(Form::W) { 8 } else { 4 });
+            self.note_flags(
+                Reg::new(Class::General, written),
+                if opcode.encoding.contains(Encoding::W) { 8 } else { 4 },
+            );
         }
     }
 
@@ -163,10 +171,11 @@ impl Writer<'_, '_> {
 
     #[inline(never)]
     fn partial(&mut self, instruction: &Instruction, operands: &[Operand]) {
-        let (mut fields, result) = (self.resolve(instruction, operands), operands[operands.len() - 1].reg);
+        let mut fields = self.resolve(instruction, operands);
+        let result = operands[operands.len() - 1].reg;
         fields.vvvv = fields.reg;
         match fields.rm {
-            Rm::Reg(source) if instruction.opcode.byte != scalar::FROM_INTEGER => fields.vvvv = source,
+            Rm::Reg(source) if instruction.opcode.byte != opcodes::CVTSI2SS.byte => fields.vvvv = source,
             _ => self.zero_vector(result),
         }
         self.fields(instruction.opcode, fields);
@@ -226,22 +235,24 @@ impl Writer<'_, '_> {
     /// number one less, which is the greatest.
     #[cold]
     fn saturating_convert(&mut self, float: Type, integer: Type, to: Reg, from: Reg) {
-        self.op(opcodes::convert(scalar::TRUNCATE_TO_INTEGER, float, integer), to, register(from));
+        self.op(opcodes::truncate_to_integer(float, integer), to, register(from));
         self.alu(Alu::Compare, integer, register(to), 1);
         self.unless(Cc::OVERFLOW.negated(), |writer| {
             writer.zero_vector(SCRATCH_VECTOR);
             writer.op(opcodes::ucomis(float), from, register(SCRATCH_VECTOR));
-            writer.unless(Cc::PARITY.negated(), |writer| writer.integer(to, 0, true));
+            writer.unless(Cc::PARITY.negated(), |writer| writer.integer(to, 0, CpuFlags::Live));
             writer.alu(Alu::AddWithCarry, integer, register(to), -1);
         });
     }
 
     /// The outgoing arguments stay at the bottom of the frame. Every page is touched, in order.
     #[cold]
-    fn stack_alloc(&mut self, size: Reg, zeroed: bool) {
+    fn stack_alloc(&mut self, size: Reg, StackAlloc { zeroed }: StackAlloc) {
         const PUSH_ZERO: [u8; 2] = [0x6A, 0];
         let outgoing = self.0.frame.needs.outgoing_bytes.next_multiple_of(STACK_ALIGNMENT) as i32;
-        let (stack, count, alignment) = (register(RSP), register(size), STACK_ALIGNMENT as i32);
+        let stack = register(RSP);
+        let count = register(size);
+        let alignment = STACK_ALIGNMENT as i32;
         self.op(opcodes::TEST.wide(Type::I64), size, count);
         self.unless(Cc::EQUAL, |writer| {
             if outgoing > 0 {
@@ -255,7 +266,7 @@ impl Writer<'_, '_> {
             } else {
                 writer.unary(opcodes::NEG.wide(Type::I64), count, 0);
                 writer.op(Alu::Add.load(Type::I64), size, stack);
-                writer.unless(Cc::BELOW, |writer| writer.integer(size, 0, false));
+                writer.unless(Cc::BELOW, |writer| writer.integer(size, 0, CpuFlags::Dead));
                 writer.alu(Alu::And, Type::I64, count, -alignment);
                 writer.repeat_while(Cc::of(Cond::UGe), |writer| {
                     writer.op(opcodes::TEST, RAX, Rm::at(RSP.number(), 0));
@@ -274,17 +285,18 @@ impl Writer<'_, '_> {
     #[cold]
     fn unmanaged(&mut self, Unmanaged { entry, transition, stop_for_gc }: &Unmanaged) {
         let record = |writer: &Self, offset: u32| writer.frame(writer.0.frame.locals[transition.frame] + offset as i32);
-        let set_mode = |writer: &mut Self, scratch: Reg, cooperative: bool| {
+        let set_mode = |writer: &mut Self, scratch: Reg, gc_mode: i32| {
             writer.op(opcodes::load(Type::I64), scratch, writer.frame(writer.0.frame.locals[transition.thread]));
             let mode = Rm::at(scratch.number(), transition.mode_offset as i32);
-            writer.unary(opcodes::MOV_IMMEDIATE.sized(Type::U8), mode, cooperative.into());
+            writer.unary(opcodes::MOV_IMMEDIATE.sized(Type::U8), mode, gc_mode);
         };
-        let (store, return_address) = (opcodes::store(Type::I64), self.0.new_label());
+        let store = opcodes::store(Type::I64);
+        let return_address = self.0.new_label();
         self.op(store, RSP, record(self, transition.stack_pointer_offset));
         self.op(store, RBP, record(self, transition.frame_pointer_offset));
         self.label_address(R11, return_address);
         self.op(store, R11, record(self, transition.return_address_offset));
-        set_mode(self, R11, false);
+        set_mode(self, R11, PREEMPTIVE);
         if self.has_avx() {
             self.bare(opcodes::VZEROUPPER);
         }
@@ -294,13 +306,13 @@ impl Writer<'_, '_> {
         }
         self.0.bind(return_address);
         self.0.returned();
-        set_mode(self, RCX, true);
-        self.integer(RCX, transition.trap, false);
+        set_mode(self, RCX, COOPERATIVE);
+        self.integer(RCX, transition.trap, CpuFlags::Dead);
         self.alu(Alu::Compare, Type::I32, Rm::at(RCX.number(), 0), 0);
         self.unless(Cc::EQUAL, |writer| {
             // The result may be in `rax`.
             if let EntryPoint::FarCell(cell) = *stop_for_gc {
-                writer.integer(RCX, cell, false);
+                writer.integer(RCX, cell, CpuFlags::Dead);
                 writer.unary(opcodes::CALL, Rm::at(RCX.number(), 0), 0);
             } else {
                 writer.call(*stop_for_gc);

@@ -2,20 +2,20 @@
 
 use jit_ee::RelocKind;
 
-use super::encoder::{self, ABSENT, Fields, OFFSET_ONLY, Rm};
+use super::encoder::{self, ABSENT, Fields, OFFSET_ONLY, Rm, VectorStyle};
 use super::op::{Cc, Instruction, field};
 use super::opcodes::{self, Alu, Opcode, Short};
 use super::registers::{RAX, RBP, RSP, SCRATCH_VECTOR};
 use crate::backend::code::{Address, Base, Constant, Label, Operand};
 use crate::backend::emit::Assembler;
-use crate::backend::isa::Spot;
+use crate::backend::isa::{CpuFlags, Storage};
 use crate::backend::output::RelocationTarget;
 use crate::backend::registers::{Class, Reg};
 use crate::backend::runtime::EntryPoint;
 use crate::ir::{Local, Type};
 use crate::isa::Features;
 
-/// The kinds of reference to a label. Those below `JUMP` are condition codes.
+/// The kinds of fixup. Those below `JUMP` are conditional jumps, by their condition codes.
 const JUMP: u32 = 16;
 /// `lea`, plus the register's number.
 const ADDRESS: u32 = 32;
@@ -28,7 +28,7 @@ const CALL_RELATIVE: u8 = 0xE8;
 const JUMP_RELATIVE: u8 = 0xE9;
 
 #[inline]
-pub fn reference_size(kind: u32, distance: i32) -> u8 {
+pub fn fixup_size(kind: u32, distance: i32) -> u8 {
     match kind {
         PADDING.. => 0,
         ADDRESS.. => 7,
@@ -39,13 +39,15 @@ pub fn reference_size(kind: u32, distance: i32) -> u8 {
 }
 
 #[inline]
-pub fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
+pub fn write_fixup(kind: u32, distance: i32, bytes: &mut [u8]) {
     if kind == PADDING {
         return pad(bytes);
     }
-    let (code, displacement) = (kind as u8 & 15, distance - bytes.len() as i32);
+    let code = kind as u8 & 15;
+    let displacement = distance - bytes.len() as i32;
     if let [opcode, short] = bytes {
-        (*opcode, *short) = (if kind == JUMP { 0xEB } else { 0x70 + code }, displacement as u8);
+        *opcode = if kind == JUMP { 0xEB } else { 0x70 + code };
+        *short = displacement as u8;
         return;
     }
     let (head, field) = bytes.split_at_mut(bytes.len() - 4);
@@ -57,7 +59,7 @@ pub fn write_reference(kind: u32, distance: i32, bytes: &mut [u8]) {
     field.copy_from_slice(&displacement.to_le_bytes());
 }
 
-/// With as few no-ops as the recommended forms allow.
+/// Fills the bytes with as few no-ops as the recommended forms allow.
 fn pad(bytes: &mut [u8]) {
     const NO_OPS: [&[u8]; 9] = [
         &[0x90],
@@ -88,8 +90,8 @@ impl Writer<'_, '_> {
 
     #[inline(never)]
     pub fn fields(&mut self, opcode: Opcode, fields: Fields) {
-        let avx = self.has_avx();
-        encoder::encode(&mut self.0.bytes, avx, opcode, &fields);
+        let style = if self.has_avx() { VectorStyle::Avx } else { VectorStyle::Sse };
+        encoder::encode(&mut self.0.bytes, style, opcode, &fields);
         if let Rm::Relative(target) = fields.rm {
             self.relocate(target, opcode.immediate_bytes);
         }
@@ -113,10 +115,11 @@ impl Writer<'_, '_> {
         encoder::encode_based(&mut self.0.bytes, opcode, reg.code(), base.code(), offset);
     }
 
-    /// The address, which a relocation reaches, into a general register.
+    /// Puts an address that a relocation reaches in a general register.
     #[inline(never)]
     fn near_address(&mut self, to: Reg, address: u64) {
-        let (lea, target) = (opcodes::LEA.short(Type::I64), RelocationTarget::Absolute(address));
+        let lea = opcodes::LEA.short(Type::I64);
+        let target = RelocationTarget::Absolute(address);
         if to.code() >= REX_REGISTERS {
             return self.op(lea.opcode(), to, Rm::Relative(target));
         }
@@ -130,7 +133,7 @@ impl Writer<'_, '_> {
         self.op(opcode.opcode(), reg, offset.map_or(register(rm), |offset| Rm::at(rm.number(), offset)));
     }
 
-    /// For the four bytes that come before the last `trailing` ones.
+    /// Records a relocation for the four bytes that come before the last `trailing` ones.
     #[inline]
     fn relocate(&mut self, target: RelocationTarget, trailing: u8) {
         self.0.relocate(self.0.offset() - 4 - u32::from(trailing), target, RelocKind::REL32, -(trailing as i8));
@@ -222,7 +225,8 @@ impl Writer<'_, '_> {
     /// Puts each operand in its field.
     #[inline(always)]
     pub fn resolve(&mut self, instruction: &Instruction, operands: &[Operand]) -> Fields {
-        let (mut numbers, mut slot) = ([0; field::COUNT], None);
+        let mut numbers = [0; field::COUNT];
+        let mut slot = None;
         numbers[usize::from(field::INDEX)] = ABSENT;
         for operand in operands {
             numbers[usize::from(operand.field) % field::COUNT] = operand.reg.number();
@@ -251,7 +255,7 @@ impl Writer<'_, '_> {
 
     #[inline(never)]
     fn short_jump(&mut self, kind: u32, label: Label) {
-        self.0.reference(kind, label, SHORT_JUMP_BYTES);
+        self.0.fixup(kind, label, SHORT_JUMP_BYTES);
     }
 
     #[cold]
@@ -280,13 +284,13 @@ impl Writer<'_, '_> {
         self.jump_if(cc, top);
     }
 
-    /// `to` is one of the first sixteen.
+    /// Puts a label's address in one of the first sixteen registers.
     pub fn label_address(&mut self, to: Reg, label: Label) {
         let kind = ADDRESS + u32::from(to.number());
-        self.0.reference(kind, label, reference_size(kind, 0));
+        self.0.fixup(kind, label, fixup_size(kind, 0));
     }
 
-    /// May destroy `rax`.
+    /// Writes a call, which may destroy `rax` on the way.
     #[inline(never)]
     pub fn call(&mut self, entry: EntryPoint) {
         self.transfer(entry, CALL_RELATIVE, opcodes::CALL);
@@ -315,15 +319,15 @@ impl Writer<'_, '_> {
                 self.relocate(RelocationTarget::Absolute(cell), 0);
             }
             EntryPoint::FarCell(cell) => {
-                self.integer(RAX, cell, true);
+                self.integer(RAX, cell, CpuFlags::Live);
                 self.unary(indirect, Rm::at(RAX.number(), 0), 0);
             }
         }
     }
 
     #[inline(never)]
-    pub fn integer(&mut self, to: Reg, bits: u64, keep_flags: bool) {
-        if bits == 0 && !keep_flags {
+    pub fn integer(&mut self, to: Reg, bits: u64, flags: CpuFlags) {
+        if bits == 0 && flags == CpuFlags::Dead {
             self.between(Alu::Xor.load(Type::I32).short(Type::I32), to, to);
         } else if let Ok(bits) = u32::try_from(bits) {
             self.with_register(opcodes::MOV_CONSTANT, to);
@@ -337,10 +341,10 @@ impl Writer<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn constant(&mut self, ty: Type, to: Reg, constant: Constant, keep_flags: bool) {
+    pub fn constant(&mut self, ty: Type, to: Reg, constant: Constant, flags: CpuFlags) {
         match constant {
             Constant::Bits(bits) if to.is(Class::General) => {
-                self.integer(to, if ty == Type::I32 { (bits as u32).into() } else { bits }, keep_flags)
+                self.integer(to, if ty == Type::I32 { (bits as u32).into() } else { bits }, flags)
             }
             Constant::Local(local, offset) => {
                 self.based(opcodes::LEA.short(Type::I64), to, self.in_local(local, offset))
@@ -389,33 +393,33 @@ impl Writer<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn copy(&mut self, ty: Type, to: Spot, from: Spot, keep_flags: bool) {
+    pub fn copy(&mut self, ty: Type, to: Storage, from: Storage, flags: CpuFlags) {
         match (to, from) {
-            (Spot::Reg(to), Spot::Reg(from)) => self.move_register(ty, to, from),
-            (Spot::Reg(to), Spot::Frame(from)) if Short::suits(ty) => {
+            (Storage::Reg(to), Storage::Reg(from)) => self.move_register(ty, to, from),
+            (Storage::Reg(to), Storage::Frame(from)) if Short::suits(ty) => {
                 self.based(opcodes::MOV_LOAD.short(ty), to, self.in_frame(from))
             }
-            (Spot::Frame(to), Spot::Reg(from)) if Short::suits(ty) => {
+            (Storage::Frame(to), Storage::Reg(from)) if Short::suits(ty) => {
                 self.based(opcodes::MOV_STORE.short(ty), from, self.in_frame(to))
             }
-            (Spot::Reg(to), Spot::Frame(from)) => self.op(opcodes::load(ty), to, self.frame(from)),
-            (Spot::Reg(to), Spot::Constant(constant)) => self.constant(ty, to, constant, keep_flags),
-            (Spot::Frame(to), Spot::Reg(from)) => self.op(opcodes::store(ty), from, self.frame(to)),
-            (Spot::Frame(to), _) => self.copy_to_frame(ty, to, from),
-            (Spot::Constant(_), _) => unreachable!("a constant is no destination"),
+            (Storage::Reg(to), Storage::Frame(from)) => self.op(opcodes::load(ty), to, self.frame(from)),
+            (Storage::Reg(to), Storage::Constant(constant)) => self.constant(ty, to, constant, flags),
+            (Storage::Frame(to), Storage::Reg(from)) => self.op(opcodes::store(ty), from, self.frame(to)),
+            (Storage::Frame(to), _) => self.copy_to_frame(ty, to, from),
+            (Storage::Constant(_), _) => unreachable!("a constant is no destination"),
         }
     }
 
     /// Only edges have such moves, and no flags are live on them.
-    fn copy_to_frame(&mut self, ty: Type, to: i32, from: Spot) {
+    fn copy_to_frame(&mut self, ty: Type, to: i32, from: Storage) {
         let slot = self.frame(to);
         match from {
-            Spot::Constant(Constant::Local(local, offset)) => {
+            Storage::Constant(Constant::Local(local, offset)) => {
                 let (base, offset) = self.in_local(local, offset);
                 self.op(opcodes::store(Type::I64), base, slot);
                 self.alu(Alu::Add, Type::I64, slot, offset);
             }
-            Spot::Constant(Constant::Bits(bits) | Constant::Near(bits)) if ty.size() <= 8 => {
+            Storage::Constant(Constant::Bits(bits) | Constant::Near(bits)) if ty.size() <= 8 => {
                 if ty.size() == 4 || i32::try_from(bits as i64).is_ok() {
                     return self.unary(opcodes::MOV_IMMEDIATE.wide(ty), slot, bits as i32);
                 }
@@ -428,7 +432,7 @@ impl Writer<'_, '_> {
                     8 => Type::F64,
                     _ => ty,
                 };
-                self.copy(carrier, Spot::Reg(SCRATCH_VECTOR), from, false);
+                self.copy(carrier, Storage::Reg(SCRATCH_VECTOR), from, CpuFlags::Dead);
                 self.op(opcodes::store(carrier), SCRATCH_VECTOR, slot);
             }
         }

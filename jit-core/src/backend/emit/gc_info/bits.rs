@@ -20,11 +20,12 @@ impl Bits {
         self.filled += count;
         if self.filled >= 32 {
             self.bytes.extend_from_slice(&(self.word as u32).to_le_bytes());
-            (self.word, self.filled) = (self.word >> 32, self.filled - 32);
+            self.word >>= 32;
+            self.filled -= 32;
         }
     }
 
-    /// The same for up to 64 bits.
+    /// Like [`Self::put`], for up to 64 bits.
     #[inline(always)]
     pub fn put_wide(&mut self, value: u64, count: u32) {
         if count <= 32 { self.put(value, count) } else { self.put_halves(value, count) }
@@ -73,7 +74,7 @@ impl Bits {
         self.bytes
     }
 
-    /// Nothing may be put afterwards.
+    /// Flushes the last bits. Nothing may be written afterwards.
     #[inline]
     pub fn finish(&mut self) -> &[u8] {
         let length = self.len().div_ceil(8) as usize;

@@ -8,15 +8,15 @@ use crate::backend::registers::each_bit;
 const CHUNK_OFFSET_BITS: u32 = 6;
 
 /// The liveness of the registers, or of up to 64 stack slots.
-struct Lanes {
+struct SlotLiveness {
     live: u64,
-    /// Those that are live anywhere in the current chunk.
+    /// The slots that are live anywhere in the current chunk.
     listed: u64,
-    /// For each, the offsets in the current chunk at which it changes.
+    /// For each slot, the offsets in the current chunk at which its liveness changes.
     changes: [u64; 64],
 }
 
-impl Lanes {
+impl SlotLiveness {
     const DEAD: Self = Self { live: 0, listed: 0, changes: [0; _] };
 
     #[inline(always)]
@@ -26,17 +26,19 @@ impl Lanes {
         self.listed |= live;
     }
 
-    /// Whether each of those listed is live at the end of the chunk.
+    /// Writes whether each listed slot is live at the end of the chunk.
     #[inline(always)]
     fn write_final_states(&self, bits: &mut Bits) {
-        let (mut states, mut count) = (0, 0);
+        let mut states = 0;
+        let mut count = 0;
         for lane in each_bit(self.listed) {
-            (states, count) = (states | (self.live >> lane & 1) << count, count + 1);
+            states |= (self.live >> lane & 1) << count;
+            count += 1;
         }
         bits.put_wide(states, count);
     }
 
-    /// Also starts the next chunk. A change at its very start follows from the rest.
+    /// Writes the transitions and starts the next chunk. The decoder infers a transition at offset zero.
     #[inline(always)]
     fn write_changes(&mut self, bits: &mut Bits) {
         for lane in each_bit(std::mem::replace(&mut self.listed, self.live)) {
@@ -52,9 +54,9 @@ impl Lanes {
 pub struct Chunks<'a> {
     table: &'a RegisterSlots,
     slot_count: usize,
-    registers: Lanes,
-    slots: Vec<Lanes>,
-    /// The one that is being collected, if it is any.
+    registers: SlotLiveness,
+    slots: Vec<SlotLiveness>,
+    /// The number of the open chunk, or `u32::MAX`.
     current: u32,
     bodies: Bits,
     /// For each chunk, one more than where its body starts, or zero.
@@ -68,8 +70,8 @@ impl<'a> Chunks<'a> {
         Self {
             table,
             slot_count,
-            registers: Lanes::DEAD,
-            slots: (0..slot_count.div_ceil(64)).map(|_| Lanes::DEAD).collect(),
+            registers: SlotLiveness::DEAD,
+            slots: (0..slot_count.div_ceil(64)).map(|_| SlotLiveness::DEAD).collect(),
             current: u32::MAX,
             bodies: Bits::with_capacity(positions as usize + 16),
             pointers: vec![0; positions.div_ceil(1 << CHUNK_OFFSET_BITS) as usize],
@@ -94,7 +96,7 @@ impl<'a> Chunks<'a> {
         self.slots[1..].iter_mut().zip(words).for_each(|(lanes, &live)| lanes.change(position, live));
     }
 
-    /// Appends all to the table.
+    /// Appends the chunk pointers and bodies to the GC info.
     #[inline(always)]
     pub fn finish(&mut self, mut bits: Bits) -> Vec<u8> {
         self.close();

@@ -49,7 +49,7 @@ mod flag {
 const STACK_POINTER_BASE: u64 = 1;
 const FRAME_REGISTER_BASE: u64 = 2;
 
-/// All offsets are final.
+/// Encodes the GC info of a method whose code offsets are final.
 pub struct Encoder<'a> {
     pub format: &'a GcFormat,
     pub function: &'a Function,
@@ -128,15 +128,16 @@ impl Encoder<'_> {
         (offset + (1 << self.format.code_shift) - 1) >> self.format.code_shift
     }
 
-    /// In words from the frame's base register.
+    /// A frame offset as the format has it: in words from the frame's base register.
     fn stack_offset(&self, offset: i32) -> i32 {
-        (offset - self.frame.shape.frame_pointer.unwrap_or(0)) >> 3
+        (offset - self.frame.layout.frame_pointer.unwrap_or(0)) >> 3
     }
 
-    /// Returns whether it is the fat kind.
+    /// Writes the header, and returns whether it is the fat kind and not the slim one.
     #[inline(always)]
     fn header(&self, bits: &mut Bits) -> bool {
-        let (function, has_frame_register) = (self.function, self.frame.shape.frame_pointer.is_some());
+        let function = self.function;
+        let has_frame_register = self.frame.layout.frame_pointer.is_some();
         let mut flags = function.generic_context.map_or(0, |context| match context.kind {
             ContextKind::Class => flag::CONTEXT_IS_CLASS,
             ContextKind::Method => flag::CONTEXT_IS_METHOD,
@@ -181,7 +182,8 @@ impl Encoder<'_> {
         }
         let mut previous_plain = None;
         for bit in each_bit(registers.all.0) {
-            let (number, interior) = (bit % 32, bit < 32);
+            let number = bit % 32;
+            let interior = bit < 32;
             if let Some(previous) = previous_plain {
                 bits.unsigned(number - previous - 1, base::REGISTER_DELTA);
             } else {
@@ -199,10 +201,10 @@ impl Encoder<'_> {
     fn stack_slots(&self, bits: &mut Bits, slots: &[GcSlot]) {
         let mut previous_plain = None;
         for slot in slots {
-            let (offset, flags) =
-                (self.stack_offset(slot.offset), u64::from(slot.interior) | u64::from(slot.pinned) << 1);
+            let offset = self.stack_offset(slot.offset);
+            let flags = u64::from(slot.interior) | u64::from(slot.pinned) << 1;
             bits.put(
-                if self.frame.shape.frame_pointer.is_some() { FRAME_REGISTER_BASE } else { STACK_POINTER_BASE },
+                if self.frame.layout.frame_pointer.is_some() { FRAME_REGISTER_BASE } else { STACK_POINTER_BASE },
                 2,
             );
             if let Some(previous) = previous_plain {
@@ -236,7 +238,8 @@ impl Encoder<'_> {
         let Tracker { snapshots, ranges, .. } = self.tracker;
         let total: u32 = ranges.iter().map(|&(start, end)| self.offset(end) - self.offset(start)).sum();
         let mut chunks = Chunks::new(registers, self.frame.tracked.len(), total);
-        let (mut rest, mut length) = (&snapshots[..], 0);
+        let mut rest = &snapshots[..];
+        let mut length = 0;
         for &(start, end) in ranges {
             while let [_, later, ..] = rest
                 && later.offset <= start
@@ -263,16 +266,16 @@ impl Encoder<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::frame::FrameShape;
+    use crate::backend::emit::interruptibility::Interruptibility;
+    use crate::backend::frame::FrameLayout;
     use crate::backend::registers::{Class, Reg, RegSet};
     use crate::ir::Type;
 
     /// The expected bytes are those of a method whose four references .NET 10.0.12 was seen to update.
     #[test]
     fn a_safepoint_is_encoded_as_the_runtime_reads_it() {
-        let slot = |offset, interior| GcSlot { offset, interior, pinned: false };
         let frame = Frame {
-            shape: FrameShape {
+            layout: FrameLayout {
                 saved: RegSet::EMPTY,
                 size: 32,
                 frame_pointer: Some(48),
@@ -284,14 +287,14 @@ mod tests {
             slots: Default::default(),
             zeroed: 0..0,
             context: None,
-            tracked: vec![slot(16, true), slot(24, false)],
+            tracked: vec![GcSlot::new(16, Type::ByRef), GcSlot::new(24, Type::Ref)],
             tracked_index: Default::default(),
             untracked: Vec::new(),
         };
-        let mut tracker = Tracker::new(false, frame.tracked.len(), 1);
+        let mut tracker = Tracker::new(Interruptibility::Partial, frame.tracked.len(), 1);
         tracker.live.regs.set(Reg::new(Class::General, 3), Type::Ref);
         tracker.live.regs.set(Reg::new(Class::General, 12), Type::ByRef);
-        (0..2).for_each(|index| tracker.set_slot(Some(index), true));
+        (0..2).for_each(|index| tracker.set_live(Some(index)));
         tracker.returned(107);
         let function = &Function::new(0);
         let encoder = Encoder {

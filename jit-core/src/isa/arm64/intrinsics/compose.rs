@@ -6,7 +6,9 @@ use crate::simd::{Lane, Meaning, Vectors};
 /// `None` leaves the operation to a row of its own.
 pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
     use Meaning::*;
-    let (a, size, lane) = (*args.first()?, v.size, v.lane);
+    let a = *args.first()?;
+    let size = v.size;
+    let lane = v.lane;
     match meaning {
         _ if size > Type::V128 => None,
         GetLane if lane.is_float() && immediate == 0 => v.reinterpret(a, lane.ty()),
@@ -41,14 +43,17 @@ fn shift_by(v: &mut Vectors, name: &str, vector: Value, count: Value) -> Option<
 
 /// Gives each lane whose sign is set a bit of its own, and adds the lanes up.
 fn sign_bits(v: &mut Vectors, vector: Value) -> Option<Value> {
-    let (size, count, bits) = (v.size, v.count(), v.lane.size() * u8::BITS);
-    let mut v = v.with_lane(Lane::integer(v.lane.size(), true));
+    let size = v.size;
+    let count = v.count();
+    let bits = v.lane.size() * u8::BITS;
+    let mut v = v.with_lane(Lane::signed(v.lane.size()));
     let is_comparison = |meaning| matches!(meaning, Meaning::Equal | Meaning::Greater | Meaning::GreaterOrEqual);
     let filled = match v.function()[vector].intrinsic().filter(|source| source.lane.size() * u8::BITS >= bits) {
         Some(source) if source.meaning().is_some_and(is_comparison) => vector,
         _ => v.op_at(Meaning::ShiftRight, &[vector], bits as u8 - 1)?,
     };
-    let (lane, group) = (v.lane, count.min(u8::BITS as usize));
+    let lane = v.lane;
+    let group = count.min(u8::BITS as usize);
     let weights = v.function().vector_of_lanes(size, lane, |index| 1 << (index % group));
     let mut sums = v.op(Meaning::And, &[filled, weights])?;
     for _ in 0..group.ilog2() {
@@ -67,15 +72,17 @@ fn test_lanes(v: &mut Vectors, meaning: Meaning, mut lanes: Value) -> Option<Val
         let name = if all { "MinPairwise" } else { "MaxPairwise" };
         lanes = v.with_lane(Lane::U32).named(name, "vv", &[lanes, lanes], 0, Type::V128)?;
     }
-    let (bits, expected) = (v.with_lane(Lane::U64).lane_of(lanes, 0)?, v.function().int(Type::I64, -i64::from(all)));
+    let bits = v.with_lane(Lane::U64).lane_of(lanes, 0)?;
+    let expected = v.function().int(Type::I64, -i64::from(all));
     Some(v.builder.compare(if all { Cond::Eq } else { Cond::Ne }, bits, expected))
 }
 
 fn narrow(v: &mut Vectors, lower: Value, upper: Value) -> Option<Value> {
-    let (size, wide) = (v.size, v.lane);
+    let size = v.size;
+    let wide = v.lane;
     let (lane, first, second) = match wide {
         Lane::F64 => (Lane::F32, "ConvertToSingleLower", "ConvertToSingleUpper"),
-        _ => (Lane::integer(wide.size() / 2, false), "ExtractNarrowingLower", "ExtractNarrowingUpper"),
+        _ => (Lane::unsigned(wide.size() / 2), "ExtractNarrowingLower", "ExtractNarrowingUpper"),
     };
     let mut v = v.shaped(Type::V128, lane);
     if size == Type::V64 {

@@ -8,7 +8,7 @@ mod sve;
 pub use self::recipe::{FlagTest, Recipe, Span};
 use crate::ir::Type;
 use crate::isa::Features;
-use crate::simd::{Code, InstructionSet, Row, Table};
+use crate::simd::{InstructionSet, Row, Table};
 
 const BASE: u32 = 1;
 const ADVSIMD: u32 = 1 << 1;
@@ -37,13 +37,18 @@ const PARTS: [(u32, &[Row]); 5] = [
 const ROW_COUNT: usize = PARTS[0].1.len() + PARTS[1].1.len() + PARTS[2].1.len() + PARTS[3].1.len() + PARTS[4].1.len();
 
 static ROWS: [Row; ROW_COUNT] = {
-    let (mut rows, mut index, mut part, mut within) = ([sve::PORTABLE[0]; ROW_COUNT], 0, 0, 0);
+    let mut rows = [sve::PORTABLE[0]; ROW_COUNT];
+    let mut index = 0;
+    let mut part = 0;
+    let mut within = 0;
     while index < ROW_COUNT {
         let (families, source) = PARTS[part];
         rows[index] = Row { families, ..source[within] };
-        (index, within) = (index + 1, within + 1);
+        index = index + 1;
+        within = within + 1;
         if within == source.len() {
-            (part, within) = (part + 1, 0);
+            part = part + 1;
+            within = 0;
         }
     }
     rows
@@ -53,22 +58,21 @@ pub static TABLE: Table = Table {
     namespace: "System.Runtime.Intrinsics.Arm",
     sets: SETS,
     rows: &ROWS,
-    can_encode: |target, code, size| match is_sve(code) {
+    can_encode: |target, row, lane, size| match is_sve(Recipe::of(row).form(lane).bits()) {
         true => target.has(Features::SVE) && matches!(size, Type::V128 | Type::Void),
         false => size <= Type::V128,
     },
     compose: compose::compose,
 };
 
-/// A row's code is its instruction's word, in which four bits tell SVE from the rest.
-fn is_sve(code: Code) -> bool {
-    (code >> 25) & 0b1111 == 0b0010
+/// Four bits of an instruction word tell SVE from the rest.
+fn is_sve(word: u32) -> bool {
+    (word >> 25) & 0b1111 == 0b0010
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::isa::Category;
     use crate::isa::arm64::opcodes::oracle;
     use crate::simd::Lane;
 
@@ -77,8 +81,8 @@ mod tests {
     fn every_row_names_an_instruction_that_llvm_encodes_alike() {
         let (mut names, mut cases) = (Vec::new(), Vec::new());
         for row in &ROWS {
-            let Category::Arm64(recipe) = row.category else { panic!("{row:?} is not arm64's") };
-            for lane in Lane::ALL.into_iter().filter(|&lane| row.codes[lane as usize] != 0) {
+            let recipe = Recipe::of(row);
+            for lane in Lane::ALL.into_iter().filter(|&lane| row.has_lane(lane)) {
                 names.push((row.name, row.meaning, lane));
                 cases.push((recipe.form(lane), recipe.shape(lane, Type::V128)));
             }

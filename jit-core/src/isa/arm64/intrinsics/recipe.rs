@@ -49,6 +49,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn of(row: &Row) -> &Self {
+        let Category::Arm64(recipe) = &row.category else { unreachable!("{row:?} is not arm64's") };
+        recipe
+    }
+
     pub const fn form(&self, lane: Lane) -> Form {
         self.forms[if lane.is_float() { 2 } else { !lane.is_signed() as usize }]
     }
@@ -94,16 +99,25 @@ pub const BINARY_INTO: Layout = ("vvv", "Abc");
 pub const fn row(name: &'static str, (operands, pattern): Layout, forms: Forms, lanes: &str) -> Row {
     const LETTERS: &[u8] = b"11224488fd";
     let recipe = Recipe { forms, pattern, span: Span::Result, lane_bytes: None, tuple: 0, test: None };
-    let (mut codes, mut index) = ([0; Lane::ALL.len()], 0);
-    while index < codes.len() * lanes.len() {
-        let (lane, letter) = (index % codes.len(), lanes.as_bytes()[index / codes.len()]);
-        if LETTERS[lane] == letter {
-            codes[lane] = recipe.form(Lane::ALL[lane]).bits();
+    let mut lane_bits = 0;
+    let mut index = 0;
+    while index < Lane::ALL.len() * lanes.len() {
+        let lane = Lane::ALL[index % Lane::ALL.len()];
+        if LETTERS[lane as usize] == lanes.as_bytes()[index / Lane::ALL.len()] && recipe.form(lane).bits() != 0 {
+            lane_bits |= lane.bit();
         }
         index += 1;
     }
-    let (category, flags) = (Category::Arm64(recipe), RowFlags::empty());
-    Row { families: 0, name, operands, codes, category, flags, immediate: None, meaning: None }
+    Row {
+        families: 0,
+        name,
+        operands,
+        lanes: lane_bits,
+        category: Category::Arm64(recipe),
+        flags: RowFlags::empty(),
+        immediate: None,
+        meaning: None,
+    }
 }
 
 /// Declares the methods that change a row's recipe.

@@ -19,7 +19,7 @@ pub enum Sizing {
     AccessSize,
     /// This bit is set for the full width, which here means 64-bit general registers.
     Full(u8),
-    /// The width of an AdvSimd instruction. Its scalar twin differs in two bits.
+    /// The width of an AdvSimd instruction. Its scalar form differs in two bits.
     Vector,
 }
 
@@ -143,7 +143,8 @@ impl Field {
 
     #[inline]
     pub fn bits(self, shape: Shape, value: i64) -> u32 {
-        let (lane, low) = (u32::from(shape.lane), value as u32);
+        let lane = u32::from(shape.lane);
+        let low = value as u32;
         let signed = |at: u8, bits: u8, unit: u8| ((value >> unit) as u32 & ((1 << bits) - 1)) << at;
         match self {
             Self::Unsigned(at, _) | Self::BitNumber(at) => low << at,

@@ -1,4 +1,6 @@
-//! The A64 encoder. A [`Form`] is one instruction: its fixed bits, and a class that says where its operands and its
+//! The opcode table, in three parts, and its encoder.
+//!
+//! A [`Form`] is one instruction: its fixed bits, and a class that says where its operands and its
 //! [`Shape`] go. Forms are plain data, so that selection and the intrinsic table can name them.
 
 mod field;
@@ -19,6 +21,7 @@ pub enum Width {
     Full,
 }
 
+/// An instruction's operand size, or for a vector its arrangement specifier, such as `4S`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     /// The base-2 logarithm of the bytes in a lane, a scalar or an access. The narrow one, if there are two.

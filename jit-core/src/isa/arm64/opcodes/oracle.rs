@@ -74,7 +74,8 @@ fn mnemonic(form: Form) -> &'static str {
 
 fn text(form: Form, shape: Shape, operands: &[i64]) -> String {
     let mut text = mnemonic(form).to_lowercase();
-    let (mut operands, mut list) = (operands.iter(), None);
+    let mut operands = operands.iter();
+    let mut list = None;
     let lane = usize::from(shape.lane);
     for letter in form.class.syntax.chars() {
         match letter {
@@ -132,7 +133,8 @@ pub fn check(cases: &[(Form, Shape)]) -> Vec<bool> {
         }
     }
     let lines: Vec<_> = trials.iter().map(|(case, operands)| text(cases[*case].0, cases[*case].1, operands)).collect();
-    let (mut known, mut wrong) = (vec![false; cases.len()], Vec::new());
+    let mut known = vec![false; cases.len()];
+    let mut wrong = Vec::new();
     for (((case, operands), line), word) in trials.iter().zip(&lines).zip(assemble(&lines)) {
         let Some(word) = word else { continue };
         let (form, shape) = cases[*case];

@@ -44,7 +44,10 @@ pub fn with_immediate(form: Form, opposite: Option<Form>, shape: Shape, constant
 
 impl Selector<'_, Arm64> {
     pub(super) fn binary(&mut self, value: Value, op: BinaryOp, inst: &Inst) -> Result<()> {
-        let (result, shape, a, b) = (self.reg(value), shape_of(inst.ty), inst.arg(0), inst.arg(1));
+        let result = self.reg(value);
+        let shape = shape_of(inst.ty);
+        let a = inst.arg(0);
+        let b = inst.arg(1);
         let form = match op {
             BinaryOp::Add if inst.ty.is_float() => FADD,
             BinaryOp::Sub if inst.ty.is_float() => FSUB,
@@ -74,7 +77,8 @@ impl Selector<'_, Arm64> {
         match op {
             BinaryOp::Mul => self.multiply(result, shape, a, b),
             BinaryOp::MulHigh | BinaryOp::UMulHigh => {
-                let (signed, sources) = (op == BinaryOp::MulHigh, [self.read(a), self.read(b)]);
+                let signed = op == BinaryOp::MulHigh;
+                let sources = [self.read(a), self.read(b)];
                 if shape == Shape::X {
                     return self.define(result, if signed { SMULH } else { UMULH }, shape, &sources);
                 }
@@ -95,7 +99,7 @@ impl Selector<'_, Arm64> {
             }
             return true;
         }
-        let Some(inner) = self.sole(b).filter(|inner| shape_of(inner.ty) == shape) else { return false };
+        let Some(inner) = self.single_use(b).filter(|inner| shape_of(inner.ty) == shape) else { return false };
         let (form, sources) = match (inner.op, op) {
             (Op::Unary(UnaryOp::Not), _) if let Some(form) = family.inverted => {
                 (form, &[self.read(a), self.read(inner.arg(0))][..])
@@ -126,7 +130,7 @@ impl Selector<'_, Arm64> {
     /// Writes `shifted & mask` as one instruction, if it takes the low bits of a shift to the right.
     fn extract_field(&mut self, result: VReg, shape: Shape, shifted: Value, mask: i64) -> bool {
         let width = i64::from(mask.trailing_ones());
-        if let Some(inner) = self.sole(shifted)
+        if let Some(inner) = self.single_use(shifted)
             && let Some((1.., count)) = self.constant_shift(inner)
             && mask & mask.wrapping_add(1) == 0
             && count + width <= shape.lane_bits()
@@ -155,7 +159,8 @@ impl Selector<'_, Arm64> {
     }
 
     fn shift(&mut self, result: VReg, op: BinaryOp, shape: Shape, a: Value, count: Value) {
-        let (source, top) = (self.read(a), shape.lane_bits() - 1);
+        let source = self.read(a);
+        let top = shape.lane_bits() - 1;
         if let Some(count) = self.function.as_int(count) {
             let (count, complement) = (count & top, count.wrapping_neg() & top);
             let (form, sources) = match op {
@@ -180,8 +185,11 @@ impl Selector<'_, Arm64> {
 
     /// Division never faults, so both of its exceptions take a check.
     fn divide(&mut self, result: VReg, op: BinaryOp, inst: &Inst) -> Result<()> {
-        let (shape, dividend, divisor) = (shape_of(inst.ty), self.reg(inst.arg(0)), self.reg(inst.arg(1)));
-        let (known, signed) = (self.function.as_int(inst.arg(1)), matches!(op, BinaryOp::Div | BinaryOp::Rem));
+        let shape = shape_of(inst.ty);
+        let dividend = self.reg(inst.arg(0));
+        let divisor = self.reg(inst.arg(1));
+        let known = self.function.as_int(inst.arg(1));
+        let signed = matches!(op, BinaryOp::Div | BinaryOp::Rem);
         if matches!(known, None | Some(0)) {
             self.guard(Test::Zero { vreg: divisor, shape, holds: true }, Throw::DivideByZero)?;
         }
@@ -193,7 +201,8 @@ impl Selector<'_, Arm64> {
             self.with(Traits::READS_FLAGS).put(CCMP_IMM, shape, &compare);
             self.guard(Test::Flags(Condition::VS), Throw::Overflow)?;
         }
-        let (form, sources) = (if signed { SDIV } else { UDIV }, [Read(dividend), Read(divisor)]);
+        let form = if signed { SDIV } else { UDIV };
+        let sources = [Read(dividend), Read(divisor)];
         if matches!(op, BinaryOp::Div | BinaryOp::UDiv) {
             self.define(result, form, shape, &sources);
         } else {
@@ -203,14 +212,17 @@ impl Selector<'_, Arm64> {
         Ok(())
     }
 
-    pub(super) fn checked(&mut self, value: Value, op: BinaryOp, signed: bool, inst: &Inst) -> Result<()> {
-        let (result, shape, a) = (self.reg(value), shape_of(inst.ty), self.read(inst.arg(0)));
+    pub(super) fn checked(&mut self, value: Value, inst: &Inst) -> Result<()> {
+        let Op::Checked { op, signed } = inst.op else { unreachable!("{inst:?} is not checked") };
+        let result = self.reg(value);
+        let shape = shape_of(inst.ty);
+        let a = self.read(inst.arg(0));
         let (plain, immediate, carried) = match op {
             BinaryOp::Add => (ADDS, ADDS_IMM, Condition::HS),
             BinaryOp::Sub => (SUBS, SUBS_IMM, Condition::LO),
             _ => {
                 let factors = [a, self.read(inst.arg(1))];
-                let overflow = self.product_overflows(result, signed, shape, &factors);
+                let overflow = self.product_overflows(result, inst, &factors);
                 return self.guard(overflow, Throw::Overflow);
             }
         };
@@ -222,7 +234,9 @@ impl Selector<'_, Arm64> {
         self.guard(Test::Flags(if signed { Condition::VS } else { carried }), Throw::Overflow)
     }
 
-    fn product_overflows(&mut self, result: VReg, signed: bool, shape: Shape, factors: &[super::Arg]) -> Test {
+    fn product_overflows(&mut self, result: VReg, product: &Inst, factors: &[super::Arg]) -> Test {
+        let signed = matches!(product.op, Op::Checked { signed: true, .. });
+        let shape = shape_of(product.ty);
         let wide = [[UMULL, SMULL], [UMULH, SMULH]][usize::from(shape == Shape::X)][usize::from(signed)];
         let wide = self.compute(Type::I64, wide, Shape::X, factors);
         self.define(result, MUL, shape, factors);

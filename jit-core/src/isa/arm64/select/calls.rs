@@ -20,13 +20,13 @@ impl Selector<'_, Arm64> {
             self.mention(record.thread);
             transition = Some(Box::new((record, self.runtime.helper(Helper::STOP_FOR_GC)?)));
         }
-        let callee = self.callee(call.target, call.tail);
+        let callee = self.callee(call);
         self.operation(Op::Call(Call { callee, transition, tail: call.tail }));
         Ok(())
     }
 
     /// Adds the operands that name the target. A tail call is one instruction after the epilog, so it cannot read a cell.
-    fn callee(&mut self, target: CallTarget, tail: bool) -> Callee {
+    fn callee(&mut self, &CallSite { target, tail, .. }: &CallSite) -> Callee {
         let code = match target {
             CallTarget::Entry(EntryPoint::NearCell(cell)) if tail => self.contents(Constant::Near(cell)),
             CallTarget::Entry(EntryPoint::FarCell(cell)) if tail => self.contents(Constant::Bits(cell)),

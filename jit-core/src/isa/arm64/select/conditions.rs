@@ -36,7 +36,8 @@ impl Selector<'_, Arm64> {
         if self.function[a].is_floating() && !self.function[b].is_floating() {
             return self.compare(cond.swapped(), b, a);
         }
-        let (shape, constant) = (shape_of(ty), self.function.as_int(b));
+        let shape = shape_of(ty);
+        let constant = self.function.as_int(b);
         let (form, args) = match self.masked(a).filter(|_| constant == Some(0) && matches!(cond, Cond::Eq | Cond::Ne)) {
             _ if self.function[b].op == ir::Op::Float(0) => (FCMP_ZERO, &[self.read(a)][..]),
             _ if ty.is_float() => (FCMP, &[self.read(a), self.read(b)][..]),
@@ -56,17 +57,19 @@ impl Selector<'_, Arm64> {
 
     /// The operands of an `And` whose only user can do its work.
     fn masked(&self, value: Value) -> Option<(Value, Value)> {
-        self.sole(value).filter(|inst| inst.op == ir::Op::Binary(BinaryOp::And)).map(|inst| (inst.arg(0), inst.arg(1)))
+        self.single_use(value)
+            .filter(|inst| inst.op == ir::Op::Binary(BinaryOp::And))
+            .map(|inst| (inst.arg(0), inst.arg(1)))
     }
 
     /// Sets the flags, and says how they show that an `I32` is not zero.
     fn flags(&mut self, condition: Value) -> Condition {
-        if let Some(inst) = self.sole(condition)
+        if let Some(inst) = self.single_use(condition)
             && let ir::Op::Compare(cond) = inst.op
         {
             return self.compare(cond, inst.arg(0), inst.arg(1));
         }
-        if let Some(flags) = self.sole(condition).and_then(|_| self.test_by_intrinsic(condition)) {
+        if let Some(flags) = self.single_use(condition).and_then(|_| self.test_by_intrinsic(condition)) {
             return flags;
         }
         let source = self.read(condition);
@@ -80,16 +83,18 @@ impl Selector<'_, Arm64> {
         }
         let sign = shape_of(self.function[a].ty).lane_bits() - 1;
         match (cond, self.function.as_int(b)) {
-            (Cond::Eq | Cond::ULe, Some(0)) => self.test_zero(a, true),
-            (Cond::Ne | Cond::UGt, Some(0)) => self.test_zero(a, false),
+            (Cond::Eq | Cond::ULe, Some(0)) => self.test_zero(a, Cond::Eq),
+            (Cond::Ne | Cond::UGt, Some(0)) => self.test_zero(a, Cond::Ne),
             (Cond::Lt, Some(0)) | (Cond::Le, Some(-1)) => Test::Bit { vreg: self.reg(a), bit: sign, set: true },
             (Cond::Ge, Some(0)) | (Cond::Gt, Some(-1)) => Test::Bit { vreg: self.reg(a), bit: sign, set: false },
             _ => Test::Flags(self.compare(cond, a, b)),
         }
     }
 
-    fn test_zero(&mut self, value: Value, holds: bool) -> Test {
-        if let Some(nonzero) = self.sole(value).and_then(|_| self.test_by_intrinsic(value)) {
+    /// Compares a value with zero by `cond`, which is `Eq` or `Ne`.
+    fn test_zero(&mut self, value: Value, cond: Cond) -> Test {
+        let holds = cond == Cond::Eq;
+        if let Some(nonzero) = self.single_use(value).and_then(|_| self.test_by_intrinsic(value)) {
             return Test::Flags(if holds { nonzero.negated() } else { nonzero });
         }
         let shape = shape_of(self.function[value].ty);
@@ -119,9 +124,9 @@ impl Selector<'_, Arm64> {
     }
 
     pub(in super::super) fn branch_on(&mut self, condition: Value) {
-        let test = match self.sole(condition) {
+        let test = match self.single_use(condition) {
             Some(inst) if let ir::Op::Compare(cond) = inst.op => self.test(cond, inst.arg(0), inst.arg(1)),
-            _ => self.test_zero(condition, false),
+            _ => self.test_zero(condition, Cond::Ne),
         };
         let word = self.branch_word(test);
         self.emit(Op::Branch(word), &[]);
@@ -129,7 +134,8 @@ impl Selector<'_, Arm64> {
 
     /// Throws if the test holds.
     pub(super) fn guard(&mut self, test: Test, throw: Throw) -> Result<()> {
-        let (label, word) = (self.throw_label(throw)?, self.branch_word(test));
+        let label = self.throw_label(throw)?;
+        let word = self.branch_word(test);
         self.emit(Op::Guard(word, label), &[]);
         Ok(())
     }
@@ -140,7 +146,8 @@ impl Selector<'_, Arm64> {
     }
 
     pub(super) fn choose(&mut self, value: Value, inst: &Inst) {
-        let (result, condition) = (self.reg(value), self.flags(inst.arg(0)));
+        let result = self.reg(value);
+        let condition = self.flags(inst.arg(0));
         let (yes, no) = (inst.arg(1), inst.arg(2));
         self.with(Traits::READS_FLAGS);
         if inst.ty == Type::V128 {

@@ -10,7 +10,6 @@ use crate::backend::code::{Operand, VReg};
 use crate::backend::select::Selector;
 use crate::error::{Error, Result};
 use crate::ir::Value;
-use crate::isa::Category;
 use crate::isa::arm64::intrinsics::{FlagTest, Recipe, Span};
 use crate::isa::arm64::opcodes::{Form, Shape};
 use crate::simd::{Intrinsic, Meaning};
@@ -19,10 +18,7 @@ use crate::simd::{Intrinsic, Meaning};
 const FIRST_OF_LIST: u8 = 4;
 
 fn recipe(intrinsic: Intrinsic) -> &'static Recipe {
-    match &intrinsic.row().category {
-        Category::Arm64(recipe) => recipe,
-        Category::X64(_) => unreachable!("{intrinsic:?} is not arm64's"),
-    }
+    Recipe::of(intrinsic.row())
 }
 
 impl Selector<'_, Arm64> {
@@ -50,7 +46,8 @@ impl Selector<'_, Arm64> {
     }
 
     fn shape_of_intrinsic(&self, value: Value, intrinsic: Intrinsic) -> Shape {
-        let (recipe, result) = (recipe(intrinsic), self.function[value].ty);
+        let recipe = recipe(intrinsic);
+        let result = self.function[value].ty;
         let ty = match recipe.span {
             Span::First => self.function[self.function.args(value)[0]].ty,
             _ if result.is_vector() => result,
@@ -61,8 +58,10 @@ impl Selector<'_, Arm64> {
 
     /// Fails if the instruction cannot hold the immediates.
     fn write_intrinsic(&mut self, value: Value, intrinsic: Intrinsic) -> bool {
-        let (recipe, shape) = (recipe(intrinsic), self.shape_of_intrinsic(value, intrinsic));
-        let (form, mut args) = (recipe.form(intrinsic.lane), SmallVec::<[Arg; Form::MOST_OPERANDS]>::new());
+        let recipe = recipe(intrinsic);
+        let shape = self.shape_of_intrinsic(value, intrinsic);
+        let form = recipe.form(intrinsic.lane);
+        let mut args = SmallVec::<[Arg; Form::MOST_OPERANDS]>::new();
         for (index, letter) in recipe.pattern.bytes().enumerate() {
             let arg = self.intrinsic_operand(value, intrinsic, letter);
             if matches!(arg, Number(number) if !form.accepts_at(index, shape, number)) {
@@ -89,7 +88,8 @@ impl Selector<'_, Arm64> {
 
     /// What a letter of [`Recipe::pattern`] stands for.
     fn intrinsic_operand(&mut self, value: Value, intrinsic: Intrinsic, letter: u8) -> Arg {
-        let (args, [first, second]) = (self.function.args(value), intrinsic.immediate.to_le_bytes().map(i64::from));
+        let args = self.function.args(value);
+        let [first, second] = intrinsic.immediate.to_le_bytes().map(i64::from);
         match letter {
             b'a'..=b'c' => self.read(args[usize::from(letter - b'a')]),
             b'z' => self.read(args[args.len() - 1]),

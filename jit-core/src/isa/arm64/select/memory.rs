@@ -8,7 +8,7 @@ use super::super::op::{Access, Anchor, Op};
 use super::super::registers::ZERO;
 use super::arithmetic::with_immediate;
 use super::{Number, Read, Update, Write};
-use crate::backend::code::{Address, Base, Constant, Demands, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Constant, Constraints, Operand, StackAlloc, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::ir::{self, AtomicOp, BinaryOp, Conversion, Inst, Type, Value};
 use crate::isa::arm64::opcodes::Shape;
@@ -31,13 +31,13 @@ impl Selector<'_, Arm64> {
             ir::Op::LocalAddress { local, offset: start } if let Some(offset) = start.checked_add(offset) => {
                 return self.local(local, offset);
             }
-            ir::Op::Binary(BinaryOp::Add) if offset == 0 && self.sole(pointer).is_some() => {
+            ir::Op::Binary(BinaryOp::Add) if offset == 0 && self.single_use(pointer).is_some() => {
                 let (base, index) = (inst.arg(0), inst.arg(1));
                 if !self.function[index].is_floating() && !self.function[index].ty.is_gc() {
                     return self.indexed(base, index, 1);
                 }
             }
-            ir::Op::Index { scale, offset: start } if self.sole(pointer).is_some() && scale.is_power_of_two() => {
+            ir::Op::Index { scale, offset: start } if self.single_use(pointer).is_some() && scale.is_power_of_two() => {
                 if scale <= 16 && (start, offset) == (0, 0) {
                     return self.indexed(inst.arg(0), inst.arg(1), scale as u8);
                 }
@@ -73,7 +73,8 @@ impl Selector<'_, Arm64> {
 
     pub(super) fn element_address(&mut self, result: VReg, inst: &Inst, scale: u32, offset: i32) {
         if offset == 0 {
-            let (base, index) = (self.reg(inst.arg(0)), self.index(inst.arg(1)));
+            let base = self.reg(inst.arg(0));
+            let index = self.index(inst.arg(1));
             return self.add_scaled(result, base, index, scale);
         }
         if self.stays_inside(inst, offset) {
@@ -81,15 +82,17 @@ impl Selector<'_, Arm64> {
             self.element_address(sum, inst, scale, 0);
             return self.add_offset(result, sum, offset);
         }
-        let (distance, start, index) =
-            (self.temp(Type::I64), self.int(Type::I64, offset.into()), self.index(inst.arg(1)));
+        let distance = self.temp(Type::I64);
+        let start = self.int(Type::I64, offset.into());
+        let index = self.index(inst.arg(1));
         self.add_scaled(distance, start, index, scale);
         let base = self.read(inst.arg(0));
         self.define(result, ADD, Shape::X, &[base, Read(distance)]);
     }
 
     fn add_scaled(&mut self, result: VReg, base: VReg, mut index: VReg, scale: u32) {
-        let (shift, is_shift) = (scale.trailing_zeros(), scale.is_power_of_two());
+        let shift = scale.trailing_zeros();
+        let is_shift = scale.is_power_of_two();
         if self.code.vregs[index].ty == Type::I32 {
             if is_shift && shift <= MOST_EXTENDED_SHIFT {
                 return self.define(result, ADD_UXTW, Shape::X, &[Read(base), Read(index), Number(shift.into())]);
@@ -137,7 +140,7 @@ impl Selector<'_, Arm64> {
 
 /// Accesses.
 impl Selector<'_, Arm64> {
-    /// With no `value`, it uses the zero register.
+    /// Writes a load or store. With no `value`, it uses the zero register.
     fn access(&mut self, access: Access, value: Option<VReg>, address: Address) {
         let anchor = match address.base {
             Base::Local(local) => Anchor::Local(local),
@@ -183,7 +186,8 @@ impl Selector<'_, Arm64> {
 
     /// Only general registers have ordered accesses: the others take a barrier.
     pub(super) fn load_acquire(&mut self, value: Value, ty: Type, inst: &Inst) {
-        let (result, address) = (self.reg(value), self.address_of_access(inst));
+        let result = self.reg(value);
+        let address = self.address_of_access(inst);
         if !ty.is_integer() {
             self.load_from(ty, result, address);
             return self.put(DMB_ISHLD, Shape::X, &[]);
@@ -206,7 +210,9 @@ impl Selector<'_, Arm64> {
     }
 
     pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, ty: Type, inst: &Inst) {
-        let (result, pointer, new) = (self.reg(value), self.read(inst.arg(0)), self.read_or_zero(inst.arg(1)));
+        let result = self.reg(value);
+        let pointer = self.read(inst.arg(0));
+        let new = self.read_or_zero(inst.arg(1));
         self.extending(result, ty, |selector, old| {
             let (form, args) = match op {
                 AtomicOp::Exchange => (SWPAL, [new, Write(old), pointer]),
@@ -227,14 +233,14 @@ impl Selector<'_, Arm64> {
         self.normalize(result, loaded, ty);
     }
 
-    pub(super) fn stack_alloc(&mut self, value: Value, size: Value, zeroed: bool) {
+    pub(super) fn stack_alloc(&mut self, value: Value, size: Value, allocation: StackAlloc) {
         self.code.needs.dynamic = true;
         let mut bytes = self.reg(size);
         if self.function[size].ty == Type::I32 {
             bytes = self.compute(Type::I64, ORR, Shape::W, &[Number(ZERO), Read(bytes)]);
         }
-        let operands = [Operand::read(bytes), Operand::write(self.reg(value)).with(Demands::EARLY)];
-        self.with(Traits::COMPOUND).emit(Op::StackAlloc { zeroed }, &operands);
+        let operands = [Operand::read(bytes), Operand::write(self.reg(value)).with(Constraints::EARLY_CLOBBER)];
+        self.with(Traits::COMPOUND).emit(Op::StackAlloc(allocation), &operands);
     }
 
     pub(in super::super) fn move_words(&mut self, destination: VReg, source: Option<VReg>, count: u32) {

@@ -9,7 +9,7 @@ mod memory;
 use super::Arm64;
 use super::op::{Access, Condition, Op};
 use super::registers::ZERO;
-use crate::backend::code::{Constant, Demands, Operand, Traits, VReg};
+use crate::backend::code::{Constant, Constraints, Operand, StackAlloc, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::error::{Error, Result};
 use crate::ir::{self, Conversion, Flags, Inst, Type, UnaryOp, Value};
@@ -35,8 +35,8 @@ fn shape_of(ty: Type) -> Shape {
 /// Makes an operand that of a form at `index`.
 #[inline]
 fn placed(operand: Operand, form: Form, shape: Shape, index: usize) -> Operand {
-    let demands = if form.needs_low_register(index, shape) { Demands::LOW } else { Demands::empty() };
-    operand.with(demands).field(form.register_position(index))
+    let constraints = if form.needs_low_register(index, shape) { Constraints::LOW } else { Constraints::empty() };
+    operand.with(constraints).field(form.register_position(index))
 }
 
 /// Writing instructions.
@@ -53,7 +53,7 @@ impl Selector<'_, Arm64> {
     fn uses(&mut self, form: Form, shape: Shape, args: &[Arg]) {
         for (index, arg) in args.iter().enumerate() {
             if let Update(before, _) = *arg {
-                self.operand(placed(Operand::read(before).with(Demands::TIED), form, shape, index));
+                self.operand(placed(Operand::read(before).with(Constraints::TIED), form, shape, index));
             }
         }
         for (index, arg) in args.iter().enumerate() {
@@ -98,7 +98,7 @@ impl Selector<'_, Arm64> {
         Read(self.reg(value))
     }
 
-    /// For an integer operand in which register 31 is zero.
+    /// Reads an integer in an operand position where register 31 is the zero register.
     fn read_or_zero(&mut self, value: Value) -> Arg {
         if self.function.as_int(value) == Some(0) { Number(ZERO) } else { self.read(value) }
     }
@@ -118,13 +118,14 @@ impl Selector<'_, Arm64> {
     pub(super) fn select(&mut self, value: Value, inst: &Inst) -> Result<()> {
         match inst.op {
             ir::Op::Binary(op) => return self.binary(value, op, inst),
-            ir::Op::Checked { op, signed } => return self.checked(value, op, signed, inst),
+            ir::Op::Checked { .. } => return self.checked(value, inst),
             ir::Op::Check { cond, throw } => return self.check(cond, inst.arg(0), inst.arg(1), throw),
             ir::Op::Intrinsic(intrinsic) => return self.intrinsic(value, intrinsic),
             ir::Op::Unary(op) => self.unary(value, op, inst.arg(0)),
             ir::Op::Convert(conversion) => self.convert(value, conversion, inst.arg(0)),
             ir::Op::Compare(cond) => {
-                let (condition, result) = (self.compare(cond, inst.arg(0), inst.arg(1)), self.reg(value));
+                let condition = self.compare(cond, inst.arg(0), inst.arg(1));
+                let result = self.reg(value);
                 self.set(result, condition);
             }
             ir::Op::Select => self.choose(value, inst),
@@ -136,12 +137,13 @@ impl Selector<'_, Arm64> {
             ir::Op::Store { ty, .. } if inst.flags.contains(Flags::VOLATILE) => self.store_release(ty, inst),
             ir::Op::Store { ty, .. } | ir::Op::StoreLocal { ty, .. } => {
                 let stored = inst.arg(usize::from(matches!(inst.op, ir::Op::Store { .. })));
-                let (address, stored) = (self.address_of_access(inst), self.stored(stored, ty));
+                let address = self.address_of_access(inst);
+                let stored = self.stored(stored, ty);
                 self.store_at(ty, stored, address);
             }
             ir::Op::Atomic { op, ty } => self.atomic(value, op, ty, inst),
             ir::Op::Fence { .. } => self.put(DMB_ISH, Shape::X, &[]),
-            ir::Op::StackAlloc { zeroed } => self.stack_alloc(value, inst.arg(0), zeroed),
+            ir::Op::StackAlloc { zeroed } => self.stack_alloc(value, inst.arg(0), StackAlloc { zeroed }),
             _ => return Err(Error::Internal(format!("arm64 has no selection for {:?}", inst.op))),
         }
         Ok(())
@@ -149,7 +151,9 @@ impl Selector<'_, Arm64> {
 
     fn unary(&mut self, value: Value, op: UnaryOp, operand: Value) {
         let ty = self.function[operand].ty;
-        let (result, source, shape) = (self.reg(value), self.read(operand), shape_of(ty));
+        let result = self.reg(value);
+        let source = self.read(operand);
+        let shape = shape_of(ty);
         let (form, source) = match op {
             UnaryOp::Neg if ty.is_float() => (FNEG, source),
             UnaryOp::Neg => return self.define(result, SUB, shape, &[Number(ZERO), source]),

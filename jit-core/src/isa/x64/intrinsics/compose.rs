@@ -16,7 +16,9 @@ const SWAP_BLOCKS: u8 = 1;
 /// `None` leaves the operation to a row of its own.
 pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
     use Meaning::*;
-    let (a, size, lane) = (*args.first()?, v.size, v.lane);
+    let a = *args.first()?;
+    let size = v.size;
+    let lane = v.lane;
     let (extract, insert) = if size == Type::V512 {
         ("ExtractVector256", "InsertVector256")
     } else {
@@ -70,7 +72,8 @@ pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8)
         Narrow if size != Type::V512 => narrow(v, a, args[1]),
         ToInteger if lane == Lane::F32 => {
             // The instruction gives the lowest integer for NaN and for all that is out of range.
-            let (native, limit) = (v.row(ToIntegerNative, args, 0)?, v.splat((-(i32::MIN as f32)).to_bits().into()));
+            let native = v.row(ToIntegerNative, args, 0)?;
+            let limit = v.splat((-(i32::MIN as f32)).to_bits().into());
             let (too_high, ordered) = (v.op(GreaterOrEqual, &[a, limit])?, v.op(Equal, &[a, a])?);
             v.op(Xor, &[native, too_high]).and_then(|saturated| v.op(And, &[saturated, ordered]))
         }
@@ -109,7 +112,7 @@ fn get_lane(v: &mut Vectors, vector: Value, index: u8) -> Option<Value> {
         }
         Lane::F32 | Lane::F64 if index == 0 => v.reinterpret(vector, ty),
         Lane::I8 | Lane::I16 => {
-            let bits = v.with_lane(Lane::integer(ty.size(), false)).row(Meaning::GetLane, &[vector], index)?;
+            let bits = v.with_lane(Lane::unsigned(ty.size())).row(Meaning::GetLane, &[vector], index)?;
             Some(v.builder.normalize(ty, bits))
         }
         _ if index == 0 && v.builder.function.as_vector(vector).is_none() => {
@@ -167,14 +170,16 @@ fn multiply_quadwords(v: &mut Vectors, a: Value, b: Value) -> Option<Value> {
     let (a_high, b_high) =
         (v.op_at(Meaning::UnsignedShiftRight, &[a], 32)?, v.op_at(Meaning::UnsignedShiftRight, &[b], 32)?);
     let mut product = |x, y| v.with_lane(Lane::U32).named("Multiply", "vv", &[x, y], 0, size);
-    let (low, crossed) = (product(a, b)?, [product(a_high, b)?, product(a, b_high)?]);
+    let low = product(a, b)?;
+    let crossed = [product(a_high, b)?, product(a, b_high)?];
     let middle = v.op(Meaning::Add, &crossed)?;
     let middle = v.op_at(Meaning::ShiftLeft, &[middle], 32)?;
     v.op(Meaning::Add, &[low, middle])
 }
 
 fn narrow(v: &mut Vectors, lower: Value, upper: Value) -> Option<Value> {
-    let (size, lane) = (v.size, v.lane);
+    let size = v.size;
+    let lane = v.lane;
     if lane == Lane::F64 {
         let mut singles = |doubles| v.named("ConvertToVector128Single", "v", &[doubles], 0, Type::V128);
         let halves = [singles(lower)?, singles(upper)?];
@@ -204,7 +209,8 @@ fn shuffle_in_blocks(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Va
 }
 
 fn shuffle_bytes(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Value> {
-    let (size, mut v) = (v.size, v.with_lane(Lane::U8));
+    let size = v.size;
+    let mut v = v.with_lane(Lane::U8);
     let Some(wanted) = v.function().as_vector(indices) else {
         // Saturation sets the top bit of exactly the indices that are out of range.
         let bias = (size == Type::V128).then(|| v.splat(NO_BYTE - BLOCK as u64))?;
@@ -215,21 +221,17 @@ fn shuffle_bytes(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Value>
     let count = (size != Type::V512).then_some(size.size() as usize)?;
     let crosses = |index: usize| usize::from(wanted[index]) / BLOCK != index / BLOCK;
     let in_range = |index: usize| usize::from(wanted[index]) < count;
-    let pick = |v: &mut Vectors, source: Value, crossing: bool| {
+    let pick = |v: &mut Vectors, source: Value, is_wanted: &dyn Fn(usize) -> bool| {
         let control = |index| {
-            if in_range(index) && crosses(index) == crossing {
-                u64::from(wanted[index]) % BLOCK as u64
-            } else {
-                NO_BYTE
-            }
+            if in_range(index) && is_wanted(index) { u64::from(wanted[index]) % BLOCK as u64 } else { NO_BYTE }
         };
         let control = v.function().vector_of_lanes(size, Lane::U8, control);
         shuffle_in_blocks(v, source, control)
     };
-    let near = pick(&mut v, bytes, false)?;
+    let near = pick(&mut v, bytes, &|index| !crosses(index))?;
     if !(0..count).any(|index| in_range(index) && crosses(index)) {
         return Some(near);
     }
     let swapped = v.named("Permute2x128", "vvi", &[bytes, bytes], SWAP_BLOCKS, size)?;
-    pick(&mut v, swapped, true).and_then(|far| v.op(Meaning::Or, &[near, far]))
+    pick(&mut v, swapped, &crosses).and_then(|far| v.op(Meaning::Or, &[near, far]))
 }

@@ -1,15 +1,28 @@
 //! x64's intrinsics. All are encoded with VEX or EVEX, so they need AVX2; without it they stay calls.
 
 mod compose;
-pub mod opcodes;
 mod rows;
 
 use jit_ee::Isa;
 
-use self::opcodes::Opcode;
+use super::opcodes::{Encoding, Opcode};
 use crate::ir::{Cond, Type};
-use crate::isa::{Features, Target};
-use crate::simd::{Code, InstructionSet, Table};
+use crate::isa::{Category, Features, Target};
+use crate::simd::{InstructionSet, Lane, Row, Table};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    pub form: Form,
+    /// One for each lane type. Only those of [`Row::lanes`] are instructions.
+    pub opcodes: [Opcode; Lane::ALL.len()],
+}
+
+impl Recipe {
+    pub fn of(row: &Row) -> &Self {
+        let Category::X64(recipe) = &row.category else { unreachable!("{row:?} is not x64's") };
+        recipe
+    }
+}
 
 /// Where the result and the operands `a`, `b` and `c` go: in ModRM.reg, VEX.vvvv and ModRM.rm, in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,8 +133,11 @@ pub static TABLE: Table = Table {
     compose: compose::compose,
 };
 
-fn can_encode(target: Target, code: Code, size: Type) -> bool {
-    let (opcode, wide) = (Opcode(code), size == Type::V512);
-    let needs = if wide || opcode.is_evex_only() { Features::AVX512 } else { Features::AVX2 };
-    target.has(needs) && !(wide && opcode.is_vex_only())
+fn can_encode(target: Target, row: &Row, lane: Lane, size: Type) -> bool {
+    let encoding = Recipe::of(row).opcodes[lane as usize].encoding;
+    if size == Type::V512 || encoding.contains(Encoding::NEEDS_EVEX) {
+        target.has(Features::AVX512) && !encoding.contains(Encoding::NO_EVEX)
+    } else {
+        target.has(Features::AVX2)
+    }
 }

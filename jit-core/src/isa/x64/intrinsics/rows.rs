@@ -2,16 +2,16 @@
 
 use super::FlagTest::{Carry, Float, NeitherZeroNorCarry, Zero};
 use super::Form::{self, *};
-use super::opcodes::*;
-use super::{AVX, AVX512, CRYPTO, FMA, GENERAL, SSE};
+use super::{AVX, AVX512, CRYPTO, FMA, GENERAL, Recipe, SSE};
 use crate::ir::Cond;
 use crate::isa::Category;
-use crate::simd::{Code, Meaning as M, Row, RowFlags};
+use crate::isa::x64::opcodes::*;
+use crate::simd::{Meaning as M, Row, RowFlags};
 
-type Codes = [Code; 10];
+type Opcodes = [Opcode; 10];
 
 /// No instruction for this lane type.
-const __: Code = 0;
+const __: Opcode = Opcode::NONE;
 const VEX: u32 = SSE | AVX;
 const ALL: u32 = VEX | AVX512;
 /// The row serves only the portable operations.
@@ -24,49 +24,56 @@ const PLAIN: RowFlags = RowFlags::PLAIN_ACCESS;
 const EFFECT: RowFlags = RowFlags::HAS_EFFECT;
 
 /// By lane size, then the two floats.
-const fn sized([byte, word, dword, qword]: [Code; 4], [single, double]: [Code; 2]) -> Codes {
+const fn sized([byte, word, dword, qword]: [Opcode; 4], [single, double]: [Opcode; 2]) -> Opcodes {
     [byte, byte, word, word, dword, dword, qword, qword, single, double]
 }
 
 /// Signed and unsigned in turn.
-const fn signs([i8, u8, i16, u16, i32, u32, i64, u64]: [Code; 8], [single, double]: [Code; 2]) -> Codes {
+const fn signs([i8, u8, i16, u16, i32, u32, i64, u64]: [Opcode; 8], [single, double]: [Opcode; 2]) -> Opcodes {
     [i8, u8, i16, u16, i32, u32, i64, u64, single, double]
 }
 
-const fn ints(codes: [Code; 4]) -> Codes {
-    sized(codes, [__; 2])
+const fn ints(opcodes: [Opcode; 4]) -> Opcodes {
+    sized(opcodes, [__; 2])
 }
 
-const fn floats(single: Code, double: Code) -> Codes {
+const fn floats(single: Opcode, double: Opcode) -> Opcodes {
     sized([__; 4], [single, double])
 }
 
-const fn every(code: Code) -> Codes {
-    [code; 10]
+const fn every(opcode: Opcode) -> Opcodes {
+    [opcode; 10]
 }
 
-const fn row(families: u32, name: &'static str, operands: &'static str, form: Form, codes: Codes) -> Row {
+const fn row(families: u32, name: &'static str, operands: &'static str, form: Form, opcodes: Opcodes) -> Row {
     let flags = match form {
         Load | LoadMerging | MaskedLoad => RowFlags::READS_MEMORY,
         Store | MaskedStore | Bare => EFFECT,
         _ => RowFlags::empty(),
     };
-    Row { families, name, operands, codes, category: Category::X64(form), flags, immediate: None, meaning: None }
+    let mut lanes = 0;
+    let mut lane = 0;
+    while lane < opcodes.len() {
+        lanes |= (!opcodes[lane].is_none() as u16) << lane;
+        lane += 1;
+    }
+    let category = Category::X64(Recipe { form, opcodes });
+    Row { families, name, operands, lanes, category, flags, immediate: None, meaning: None }
 }
 
-const fn unary(families: u32, name: &'static str, codes: Codes) -> Row {
-    row(families, name, "v", Unary, codes)
+const fn unary(families: u32, name: &'static str, opcodes: Opcodes) -> Row {
+    row(families, name, "v", Unary, opcodes)
 }
 
-const fn binary(families: u32, name: &'static str, codes: Codes) -> Row {
-    row(families, name, "vv", Binary, codes)
+const fn binary(families: u32, name: &'static str, opcodes: Opcodes) -> Row {
+    row(families, name, "vv", Binary, opcodes)
 }
 
-const fn load(families: u32, name: &'static str, codes: Codes) -> Row {
-    row(families, name, "p", Load, codes)
+const fn from_memory(families: u32, name: &'static str, opcodes: Opcodes) -> Row {
+    row(families, name, "p", Load, opcodes)
 }
 
-const fn fused(families: u32, name: &'static str, single: Code, double: Code) -> Row {
+const fn fused(families: u32, name: &'static str, single: Opcode, double: Opcode) -> Row {
     row(families, name, "vvv", Accumulate, floats(single, double))
 }
 
@@ -85,8 +92,8 @@ const fn compare_to_mask(name: &'static str, predicate: u8) -> Row {
 
 /// `predicate` is numbered as for `vpcmpd`.
 const fn compare_integers_to_mask(name: &'static str, predicate: u8) -> Row {
-    let codes = signs([PCMPB, PCMPUB, PCMPW, PCMPUW, PCMPD, PCMPUD, PCMPQ, PCMPUQ], [__; 2]);
-    binary(AVX512, name, codes).immediate(predicate).with(RowFlags::RETURNS_MASK)
+    let opcodes = signs([PCMPB, PCMPUB, PCMPW, PCMPUW, PCMPD, PCMPUD, PCMPQ, PCMPUQ], [__; 2]);
+    binary(AVX512, name, opcodes).immediate(predicate).with(RowFlags::RETURNS_MASK)
 }
 
 const fn ordered(name: &'static str, cond: Cond) -> Row {
@@ -104,7 +111,7 @@ const UP: u8 = 10;
 const TO_ZERO: u8 = 11;
 const CURRENT: u8 = 4;
 
-const fn round(name: &'static str, mode: u8) -> Row {
+const fn rounding(name: &'static str, mode: u8) -> Row {
     unary(VEX, name, floats(ROUNDPS, ROUNDPD)).immediate(mode)
 }
 
@@ -116,21 +123,21 @@ const fn round_scalar_into(name: &'static str, mode: u8) -> Row {
     binary(SSE, name, floats(ROUNDSS, ROUNDSD)).immediate(mode)
 }
 
-const TO_WORDS: Codes = signs([PMOVSXBW, PMOVZXBW, __, __, __, __, __, __], [__; 2]);
-const TO_DWORDS: Codes = signs([PMOVSXBD, PMOVZXBD, PMOVSXWD, PMOVZXWD, __, __, __, __], [CVTPS2DQ, CVTPD2DQ]);
-const TO_QWORDS: Codes = signs([PMOVSXBQ, PMOVZXBQ, PMOVSXWQ, PMOVZXWQ, PMOVSXDQ, PMOVZXDQ, __, __], [__, CVTPD2QQ]);
-const TO_SINGLES: Codes = signs([__, __, __, __, CVTDQ2PS, CVTUDQ2PS, __, __], [__, CVTPD2PS]);
-const TO_DOUBLES: Codes = signs([__, __, __, __, CVTDQ2PD, CVTUDQ2PD, CVTQQ2PD, CVTUQQ2PD], [CVTPS2PD, __]);
-const TRUNCATED: Codes = floats(CVTTPS2DQ, CVTTPD2DQ);
-const TO_BYTES: Codes = ints([__, PMOVWB, PMOVDB, PMOVQB]);
-const CUT_TO_WORDS: Codes = ints([__, __, PMOVDW, PMOVQW]);
-const BROADCASTS: Codes = sized([PBROADCASTB, PBROADCASTW, PBROADCASTD, PBROADCASTQ], [BROADCASTSS, PBROADCASTQ]);
-const TESTS: Codes = sized([PTEST; 4], [TESTPS, TESTPD]);
-const PERMUTES: Codes = sized([PERMB, PERMW, PERMD, PERMQ], [PERMPS, PERMPD]);
-const TWO_TABLES: Codes = sized([PERMT2B, PERMT2W, PERMT2D, PERMT2Q], [PERMT2PS, PERMT2PD]);
-const BLENDS: Codes = sized([PBLENDMB, PBLENDMW, PBLENDMD, PBLENDMQ], [BLENDMPS, BLENDMPD]);
-const TO_GENERAL: Codes = ints([__, __, MOVD_TO, MOVQ_TO]);
-const FROM_GENERAL: Codes = ints([MOVD, MOVD, MOVD, MOVQ_FROM]);
+const TO_WORDS: Opcodes = signs([PMOVSXBW, PMOVZXBW, __, __, __, __, __, __], [__; 2]);
+const TO_DWORDS: Opcodes = signs([PMOVSXBD, PMOVZXBD, PMOVSXWD, PMOVZXWD, __, __, __, __], [CVTPS2DQ, CVTPD2DQ]);
+const TO_QWORDS: Opcodes = signs([PMOVSXBQ, PMOVZXBQ, PMOVSXWQ, PMOVZXWQ, PMOVSXDQ, PMOVZXDQ, __, __], [__, CVTPD2QQ]);
+const TO_SINGLES: Opcodes = signs([__, __, __, __, CVTDQ2PS, CVTUDQ2PS, __, __], [__, CVTPD2PS]);
+const TO_DOUBLES: Opcodes = signs([__, __, __, __, CVTDQ2PD, CVTUDQ2PD, CVTQQ2PD, CVTUQQ2PD], [CVTPS2PD, __]);
+const TRUNCATED: Opcodes = floats(CVTTPS2DQ, CVTTPD2DQ);
+const TO_BYTES: Opcodes = ints([__, PMOVWB, PMOVDB, PMOVQB]);
+const CUT_TO_WORDS: Opcodes = ints([__, __, PMOVDW, PMOVQW]);
+const BROADCASTS: Opcodes = sized([PBROADCASTB, PBROADCASTW, PBROADCASTD, PBROADCASTQ], [BROADCASTSS, PBROADCASTQ]);
+const TESTS: Opcodes = sized([PTEST; 4], [TESTPS, TESTPD]);
+const PERMUTES: Opcodes = sized([PERMB, PERMW, PERMD, PERMQ], [PERMPS, PERMPD]);
+const TWO_TABLES: Opcodes = sized([PERMT2B, PERMT2W, PERMT2D, PERMT2Q], [PERMT2PS, PERMT2PD]);
+const BLENDS: Opcodes = sized([PBLENDMB, PBLENDMW, PBLENDMD, PBLENDMQ], [BLENDMPS, BLENDMPD]);
+const TO_GENERAL: Opcodes = ints([__, __, MOVD_TO, MOVQ_TO]);
+const FROM_GENERAL: Opcodes = ints([MOVD, MOVD, MOVD, MOVQ_FROM]);
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
@@ -157,7 +164,7 @@ pub const ROWS: &[Row] = &[
     compare("CompareGreaterThanOrEqual", 13).means(M::GreaterOrEqual),
     row(INNER, "", "m", Unary, sized([PMOVM2B, PMOVM2W, PMOVM2D, PMOVM2Q], [PMOVM2D, PMOVM2Q])).means(M::MaskToVector),
     unary(INNER, "", sized([PMOVB2M, PMOVW2M, PMOVD2M, PMOVQ2M], [PMOVD2M, PMOVQ2M])).means(M::VectorToMask),
-    row(INNER, "", "m", Unary, every(KMOVQ)).means(M::MaskBits),
+    row(INNER, "", "m", Unary, every(KMOVQ_TO_GENERAL)).means(M::MaskBits),
     row(INNER, "", "mvv", BlendByMask, BLENDS).means(M::Blend),
     row(INNER, "", "vvv", Accumulate, every(PTERNLOGD)).immediate(0xCA).means(M::Select),
     unary(VEX, "MoveMask", sized([PMOVMSKB, __, MOVMSKPS, MOVMSKPD], [MOVMSKPS, MOVMSKPD])).means(M::SignBits),
@@ -175,10 +182,10 @@ pub const ROWS: &[Row] = &[
     unary(ALL, "Abs", signs([PABSB, __, PABSW, __, PABSD, __, PABSQ, __], [__; 2])).means(M::Abs),
     unary(ALL, "Sqrt", floats(SQRTPS, SQRTPD)).means(M::Sqrt),
     fused(FMA, "MultiplyAdd", FMADD213PS, FMADD213PD).means(M::MultiplyAdd),
-    round("Floor", DOWN).means(M::Floor),
-    round("Ceiling", UP).means(M::Ceiling),
-    round("RoundToNearestInteger", NEAREST).means(M::Round),
-    round("RoundToZero", TO_ZERO).means(M::Truncate),
+    rounding("Floor", DOWN).means(M::Floor),
+    rounding("Ceiling", UP).means(M::Ceiling),
+    rounding("RoundToNearestInteger", NEAREST).means(M::Round),
+    rounding("RoundToZero", TO_ZERO).means(M::Truncate),
     unary(INNER, "", signs([PMOVSXBW, PMOVZXBW, PMOVSXWD, PMOVZXWD, PMOVSXDQ, PMOVZXDQ, __, __], [CVTPS2PD, __])).means(M::WidenLower),
     unary(INNER, "", signs([__, __, __, __, CVTDQ2PS, CVTUDQ2PS, CVTQQ2PD, CVTUQQ2PD], [__; 2])).means(M::ToFloat),
     unary(INNER, "", floats(CVTTPS2DQ, CVTTPD2QQ)).means(M::ToIntegerNative),
@@ -202,9 +209,9 @@ pub const ROWS: &[Row] = &[
     row(VEX, "DotProduct", "vvi", Binary, floats(DPPS, DPPD)),
     unary(VEX, "Reciprocal", floats(RCPPS, __)),
     unary(VEX, "ReciprocalSqrt", floats(RSQRTPS, __)),
-    round("RoundToNegativeInfinity", DOWN),
-    round("RoundToPositiveInfinity", UP),
-    round("RoundCurrentDirection", CURRENT),
+    rounding("RoundToNegativeInfinity", DOWN),
+    rounding("RoundToPositiveInfinity", UP),
+    rounding("RoundCurrentDirection", CURRENT),
     fused(FMA, "MultiplySubtract", FMSUB213PS, FMSUB213PD),
     fused(FMA, "MultiplyAddNegated", FNMADD213PS, FNMADD213PD),
     fused(FMA, "MultiplySubtractNegated", FNMSUB213PS, FNMSUB213PD),
@@ -359,22 +366,22 @@ pub const ROWS: &[Row] = &[
     binary(SSE, "ConvertScalarToVector128Double", floats(__, CVTSS2SD)),
 
     // Memory.
-    load(ALL, "LoadVector128", every(MOVUPS)).with(PLAIN),
-    load(ALL, "LoadVector256", every(MOVUPS)).with(PLAIN),
-    load(ALL, "LoadVector512", every(MOVUPS)).with(PLAIN),
-    load(ALL, "LoadAlignedVector128", every(MOVUPS)).with(PLAIN),
-    load(ALL, "LoadAlignedVector256", every(MOVUPS)).with(PLAIN),
-    load(ALL, "LoadAlignedVector512", every(MOVUPS)).with(PLAIN),
+    from_memory(ALL, "LoadVector128", every(MOVUPS)).with(PLAIN),
+    from_memory(ALL, "LoadVector256", every(MOVUPS)).with(PLAIN),
+    from_memory(ALL, "LoadVector512", every(MOVUPS)).with(PLAIN),
+    from_memory(ALL, "LoadAlignedVector128", every(MOVUPS)).with(PLAIN),
+    from_memory(ALL, "LoadAlignedVector256", every(MOVUPS)).with(PLAIN),
+    from_memory(ALL, "LoadAlignedVector512", every(MOVUPS)).with(PLAIN),
     row(ALL, "Store", "pv", Store, every(MOVUPS_STORE)).with(PLAIN),
     row(ALL, "StoreAligned", "pv", Store, every(MOVUPS_STORE)).with(PLAIN),
     row(ALL, "StoreAlignedNonTemporal", "pv", Store, every(MOVNTPS)),
-    load(ALL, "LoadAlignedVector128NonTemporal", every(MOVNTDQA)),
-    load(ALL, "LoadAlignedVector256NonTemporal", every(MOVNTDQA)),
-    load(ALL, "LoadAlignedVector512NonTemporal", every(MOVNTDQA)),
-    load(SSE, "LoadDquVector128", every(LDDQU)),
-    load(AVX, "LoadDquVector256", every(LDDQU)),
-    load(SSE, "LoadScalarVector128", sized([__, __, MOVD, MOVQ], [MOVSS, MOVSD])),
-    load(SSE, "LoadAndDuplicateToVector128", floats(__, MOVDDUP)),
+    from_memory(ALL, "LoadAlignedVector128NonTemporal", every(MOVNTDQA)),
+    from_memory(ALL, "LoadAlignedVector256NonTemporal", every(MOVNTDQA)),
+    from_memory(ALL, "LoadAlignedVector512NonTemporal", every(MOVNTDQA)),
+    from_memory(SSE, "LoadDquVector128", every(LDDQU)),
+    from_memory(AVX, "LoadDquVector256", every(LDDQU)),
+    from_memory(SSE, "LoadScalarVector128", sized([__, __, MOVD, MOVQ], [MOVSS, MOVSD])),
+    from_memory(SSE, "LoadAndDuplicateToVector128", floats(__, MOVDDUP)),
     row(SSE, "LoadLow", "vp", LoadMerging, floats(MOVLPS, MOVLPD)),
     row(SSE, "LoadHigh", "vp", LoadMerging, floats(MOVHPS, MOVHPD)),
     row(SSE, "StoreScalar", "pv", Store, sized([__, __, MOVSS_STORE, MOVSD_STORE], [MOVSS_STORE, MOVSD_STORE])),
@@ -382,15 +389,15 @@ pub const ROWS: &[Row] = &[
     row(SSE, "StoreHigh", "pv", Store, every(MOVHPS_STORE)),
     row(AVX, "MaskLoad", "pv", MaskedLoad, sized([__, __, PMASKMOVD, PMASKMOVQ], [MASKMOVPS, MASKMOVPD])),
     row(AVX, "MaskStore", "pvv", MaskedStore, sized([__, __, PMASKMOVD_STORE, PMASKMOVQ_STORE], [MASKMOVPS_STORE, MASKMOVPD_STORE])),
-    load(AVX, "BroadcastScalarToVector128", BROADCASTS),
-    load(AVX, "BroadcastScalarToVector256", BROADCASTS),
-    load(AVX, "BroadcastVector128ToVector256", every(BROADCASTF128)),
-    load(SSE, "ConvertToVector128Int16", TO_WORDS),
-    load(SSE, "ConvertToVector128Int32", TO_DWORDS),
-    load(SSE, "ConvertToVector128Int64", TO_QWORDS),
-    load(AVX, "ConvertToVector256Int16", TO_WORDS),
-    load(AVX, "ConvertToVector256Int32", TO_DWORDS),
-    load(AVX, "ConvertToVector256Int64", TO_QWORDS),
+    from_memory(AVX, "BroadcastScalarToVector128", BROADCASTS),
+    from_memory(AVX, "BroadcastScalarToVector256", BROADCASTS),
+    from_memory(AVX, "BroadcastVector128ToVector256", every(BROADCASTF128)),
+    from_memory(SSE, "ConvertToVector128Int16", TO_WORDS),
+    from_memory(SSE, "ConvertToVector128Int32", TO_DWORDS),
+    from_memory(SSE, "ConvertToVector128Int64", TO_QWORDS),
+    from_memory(AVX, "ConvertToVector256Int16", TO_WORDS),
+    from_memory(AVX, "ConvertToVector256Int32", TO_DWORDS),
+    from_memory(AVX, "ConvertToVector256Int64", TO_QWORDS),
     row(SSE, "Prefetch0", "p", Bare, every(PREFETCHT0)),
     row(SSE, "Prefetch1", "p", Bare, every(PREFETCHT1)),
     row(SSE, "Prefetch2", "p", Bare, every(PREFETCHT2)),

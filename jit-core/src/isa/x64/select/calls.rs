@@ -2,9 +2,9 @@
 
 use jit_ee::Helper;
 
-use super::{Source, X64};
+use super::X64;
 use crate::backend::code::{Address, Base, Constant, Operand, Unmanaged, VReg};
-use crate::backend::isa::{CallSite, CallTarget};
+use crate::backend::isa::{CallSite, CallTarget, Folding};
 use crate::backend::registers::Reg;
 use crate::backend::runtime::EntryPoint;
 use crate::backend::select::Selector;
@@ -20,13 +20,13 @@ impl Selector<'_, X64> {
     pub fn call(&mut self, call: &CallSite) -> Result<()> {
         match call.target {
             CallTarget::Entry(entry) if call.transition.is_none() && !call.tail => self.operation(Op::Call(entry)),
-            target => return self.any_call(target, call.transition, call.tail),
+            _ => return self.any_call(call),
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn any_call(&mut self, target: CallTarget, transition: Option<&Transition>, tail: bool) -> Result<()> {
+    fn any_call(&mut self, &CallSite { target, transition, tail }: &CallSite) -> Result<()> {
         let op = match (target, transition) {
             (target, Some(transition)) => self.unmanaged(target, transition)?,
             (target, None) if tail => self.tail_jump(target),
@@ -39,8 +39,8 @@ impl Selector<'_, X64> {
                 }
                 Op::CallCell(constant)
             }
-            (CallTarget::Computed { address, may_fold }, None) => {
-                let source = if may_fold { self.source(address) } else { Source::Value(self.reg(address)) };
+            (CallTarget::Computed { address, folding }, None) => {
+                let source = self.source_if(folding, address);
                 let first = self.code.operands.len();
                 let instruction = self.draft(opcodes::CALL).rm(source).instruction;
                 // No argument goes there.
@@ -76,7 +76,7 @@ impl Selector<'_, X64> {
             }
             CallTarget::Entry(entry) => return Op::TailJump(entry),
             CallTarget::Cell(cell) => (self.reg(cell), R11, Some(0)),
-            CallTarget::Computed { address, may_fold } => self.tail_target(address, may_fold),
+            CallTarget::Computed { address, folding } => self.tail_target(address, folding),
         };
         self.operand(Operand::read(vreg).fixed(reg).field(if offset.is_some() { field::BASE } else { field::RM }));
         let memory = offset.map(|offset| Address::new(Base::Reg(vreg), offset));
@@ -84,10 +84,10 @@ impl Selector<'_, X64> {
     }
 
     /// A value for a register, and the offset from it at which the code address is, unless it is that address.
-    fn tail_target(&mut self, address: Value, may_fold: bool) -> (VReg, Reg, Option<i32>) {
+    fn tail_target(&mut self, address: Value, folding: Folding) -> (VReg, Reg, Option<i32>) {
         let inst = &self.function[address];
         match inst.op {
-            ir::Op::Load { offset, .. } if may_fold && self.foldable_load(address).is_some() => {
+            ir::Op::Load { offset, .. } if folding == Folding::Allowed && self.foldable_load(address).is_some() => {
                 self.absorb(address);
                 (self.reg(inst.arg(0)), RAX, Some(offset))
             }

@@ -1,7 +1,8 @@
 //! Comparisons, and what reads their flags: branches, checks and conditional moves.
 
-use super::{Source, X64};
-use crate::backend::code::{Demands, Operand, Traits, VReg};
+use super::{Order, Source, X64};
+use crate::backend::code::{Constraints, Operand, Traits, VReg};
+use crate::backend::isa::Folding;
 use crate::backend::select::Selector;
 use crate::error::Result;
 use crate::ir::{self, BinaryOp, Cond, Conversion, Inst, Throw, Type, Value};
@@ -26,63 +27,75 @@ impl Selector<'_, X64> {
     fn condition(&mut self, condition: Value) -> Cc {
         let inst = &self.function[condition];
         match inst.op {
-            ir::Op::Compare(cond) if self.is_here(condition) => self.compare(cond, inst, self.has_one_use(condition)),
-            _ => self.compare_immediate(Cond::Ne, condition, 0, true),
+            ir::Op::Compare(cond) if self.is_here(condition) => {
+                // A comparison that is done elsewhere too cannot take over its operands' work.
+                self.compare(
+                    cond,
+                    inst,
+                    if self.has_one_use(condition) { Folding::Allowed } else { Folding::Forbidden },
+                )
+            }
+            _ => self.compare_immediate(Cond::Ne, condition, 0, Folding::Allowed),
         }
     }
 
-    /// Unless `only`, the comparison may be done elsewhere too, and so cannot take over its operands' work.
     #[inline(always)]
-    fn compare(&mut self, cond: Cond, inst: &Inst, only: bool) -> Cc {
+    fn compare(&mut self, cond: Cond, inst: &Inst, folding: Folding) -> Cc {
         match self.immediate(inst.arg(1)) {
-            Some(immediate) => self.compare_immediate(cond, inst.arg(0), immediate, only),
-            None => self.compare_values(cond, inst.arg(0), inst.arg(1), only),
+            Some(immediate) => self.compare_immediate(cond, inst.arg(0), immediate, folding),
+            None => self.compare_values(cond, inst.arg(0), inst.arg(1), folding),
         }
     }
 
     #[inline(never)]
-    fn compare_values(&mut self, cond: Cond, a: Value, b: Value, only: bool) -> Cc {
+    fn compare_values(&mut self, cond: Cond, a: Value, b: Value, folding: Folding) -> Cc {
         let ty = self.function[a].ty;
         if ty.is_float() {
-            return self.compare_floats(cond, ty, a, b, only);
+            return self.compare_floats(cond, ty, a, b, folding);
         }
         if let Some(immediate) = self.immediate(a) {
-            return self.compare_immediate(cond.swapped(), b, immediate, only);
+            return self.compare_immediate(cond.swapped(), b, immediate, folding);
         }
-        let (cond, a, b) =
-            if only && self.is_in_memory(a) && !self.is_in_memory(b) { (cond.swapped(), b, a) } else { (cond, a, b) };
-        let (a, b) = (self.reg(a), self.source_if(only, b));
+        let (cond, a, b) = if folding == Folding::Allowed && self.is_in_memory(a) && !self.is_in_memory(b) {
+            (cond.swapped(), b, a)
+        } else {
+            (cond, a, b)
+        };
+        let a = self.reg(a);
+        let b = self.source_if(folding, b);
         self.draft(Alu::Compare.load(ty)).read(field::REG, a).rm(b).done();
         Cc::of(cond)
     }
 
-    fn source_if(&mut self, may_fold: bool, value: Value) -> Source {
-        if may_fold { self.source(value) } else { Source::Value(self.reg(value)) }
+    pub(super) fn source_if(&mut self, folding: Folding, value: Value) -> Source {
+        if folding == Folding::Allowed { self.source(value) } else { Source::Value(self.reg(value)) }
     }
 
     #[inline(never)]
-    fn compare_immediate(&mut self, cond: Cond, a: Value, immediate: i32, only: bool) -> Cc {
-        let (equality, inst) = (matches!(cond, Cond::Eq | Cond::Ne), &self.function[a]);
+    fn compare_immediate(&mut self, cond: Cond, a: Value, immediate: i32, folding: Folding) -> Cc {
+        let inst = &self.function[a];
         if immediate == 0 && (!self.has_one_use(a) || matches!(inst.op, ir::Op::Call(_) | ir::Op::Param(_))) {
             let vreg = self.reg(a);
-            self.test_zero(inst.ty, vreg, equality);
+            self.test_zero(inst.ty, vreg, cond);
             return Cc::of(cond);
         }
-        self.compare_folding(cond, a, immediate, only)
+        self.compare_folding(cond, a, immediate, folding)
     }
 
-    /// May take over the work of the operand.
+    /// Compares with an immediate, folding a load, a narrowing or a bit test that gives the operand.
     #[inline(never)]
-    fn compare_folding(&mut self, cond: Cond, a: Value, immediate: i32, only: bool) -> Cc {
+    fn compare_folding(&mut self, cond: Cond, a: Value, immediate: i32, folding: Folding) -> Cc {
         let equality = matches!(cond, Cond::Eq | Cond::Ne);
+        let may_fold = folding == Folding::Allowed;
         let is_intrinsic = matches!(self.function[a].op, ir::Op::Intrinsic(_));
         if let Some(cc) =
-            (is_intrinsic && only && equality && immediate == 0).then(|| self.fused_vector_test(a)).flatten()
+            (is_intrinsic && may_fold && equality && immediate == 0).then(|| self.fused_vector_test(a)).flatten()
         {
             return if cond == Cond::Ne { cc } else { cc.negated() };
         }
-        let (mut ty, mut operand) = (self.function[a].ty, a);
-        if let Some(inst) = self.sole(a).filter(|_| only) {
+        let mut ty = self.function[a].ty;
+        let mut operand = a;
+        if let Some(inst) = self.single_use(a).filter(|_| may_fold) {
             match inst.op {
                 ir::Op::Binary(BinaryOp::And) if equality && immediate == 0 => return self.test_bits(cond, inst),
                 ir::Op::Convert(Conversion::Normalize(narrow)) if holds(narrow, immediate) => {
@@ -91,8 +104,9 @@ impl Selector<'_, X64> {
                 _ => {}
             }
         }
-        let fits =
-            |loaded: &Type| only && if ty.is_small() { loaded.size() >= ty.size() } else { holds(*loaded, immediate) };
+        let fits = |loaded: &Type| {
+            may_fold && if ty.is_small() { loaded.size() >= ty.size() } else { holds(*loaded, immediate) }
+        };
         let source = match self.foldable_load(operand).filter(fits) {
             Some(loaded) => {
                 ty = if ty.is_small() { ty } else { loaded };
@@ -101,21 +115,21 @@ impl Selector<'_, X64> {
             None => Source::Value(self.reg(operand)),
         };
         match source {
-            Source::Value(vreg) if immediate == 0 => self.test_zero(ty, vreg, equality),
+            Source::Value(vreg) if immediate == 0 => self.test_zero(ty, vreg, cond),
             _ => self.draft(Alu::Compare.immediate(ty, immediate)).rm(source).immediate(immediate).done(),
         }
         Cc::of(if matches!(ty, Type::U8 | Type::U16) { cond.unsigned() } else { cond })
     }
 
     #[inline(always)]
-    pub(super) fn test_zero(&mut self, ty: Type, vreg: VReg, equality: bool) {
-        self.emit_whole(Op::TestZero { ty, equality }, Traits::empty(), &[Operand::read(vreg).with(Demands::SLOT_OK)]);
+    pub(super) fn test_zero(&mut self, ty: Type, vreg: VReg, cond: Cond) {
+        self.emit_whole(Op::TestZero { ty, cond }, Traits::empty(), &[Operand::read(vreg).with(Constraints::SLOT_OK)]);
     }
 
     /// Compares the result of an `And` with zero.
     #[inline(never)]
     fn test_bits(&mut self, cond: Cond, and: &Inst) -> Cc {
-        let (a, b) = self.ordered(and, true);
+        let (a, b) = self.ordered(and, Order::Any);
         if let Some(mask) = self.immediate(b) {
             let ty = match mask {
                 0..=0xFF => Type::U8,
@@ -132,7 +146,8 @@ impl Selector<'_, X64> {
             self.draft(opcodes::BT.wide(and.ty)).read(field::RM, bits).read(field::REG, position).done();
             return if cond == Cond::Ne { Cc::BELOW } else { Cc::BELOW.negated() };
         } else {
-            let (a, b) = (self.reg(a), self.source(b));
+            let a = self.reg(a);
+            let b = self.source(b);
             self.draft(opcodes::TEST.wide(and.ty)).read(field::REG, a).rm(b).done();
         }
         Cc::of(cond)
@@ -140,18 +155,19 @@ impl Selector<'_, X64> {
 
     /// The `n` of `1 << n`.
     fn single_bit(&self, value: Value) -> Option<Value> {
-        let inst = self.sole(value).filter(|inst| inst.op == ir::Op::Binary(BinaryOp::Shl))?;
+        let inst = self.single_use(value).filter(|inst| inst.op == ir::Op::Binary(BinaryOp::Shl))?;
         (self.function.as_int(inst.arg(0)) == Some(1)).then(|| inst.arg(1))
     }
 
     /// Unordered operands set the flags as "below" and "equal" do.
     #[inline(never)]
-    fn compare_floats(&mut self, cond: Cond, ty: Type, a: Value, b: Value, only: bool) -> Cc {
+    fn compare_floats(&mut self, cond: Cond, ty: Type, a: Value, b: Value, folding: Folding) -> Cc {
         let (cond, a, b) = match cond {
             Cond::Lt | Cond::Le | Cond::UGt | Cond::UGe => (cond.swapped(), b, a),
             _ => (cond, a, b),
         };
-        let (first, second) = (self.reg(a), self.source_if(only, b));
+        let first = self.reg(a);
+        let second = self.source_if(folding, b);
         self.draft(opcodes::ucomis(ty)).read(field::REG, first).rm(second).done();
         let equal = if a == b { Cc::PARITY.negated() } else { Cc::ORDERED_EQUAL };
         match cond {
@@ -164,7 +180,8 @@ impl Selector<'_, X64> {
     #[inline(never)]
     pub(super) fn materialize_comparison(&mut self, value: Value, inst: &Inst) {
         let ir::Op::Compare(cond) = inst.op else { unreachable!("{inst:?} is no comparison") };
-        let (cc, result) = (self.compare(cond, inst, true), self.reg(value));
+        let cc = self.compare(cond, inst, Folding::Allowed);
+        let result = self.reg(value);
         self.with(Traits::READS_FLAGS | Traits::COMPOUND).emit(Op::Set(cc), &[Operand::write(result)]);
     }
 
@@ -174,14 +191,15 @@ impl Selector<'_, X64> {
     }
 
     pub fn select_switch(&mut self, index: Value) {
-        let [target, base] = [(); 2].map(|()| Operand::write(self.temp(Type::I64)).with(Demands::EARLY | Demands::LOW));
+        let [target, base] =
+            [(); 2].map(|()| Operand::write(self.temp(Type::I64)).with(Constraints::EARLY_CLOBBER | Constraints::LOW));
         let index = Operand::read(self.reg(index));
         self.with(Traits::COMPOUND).emit(Op::Switch, &[index, target, base]);
     }
 
     #[inline(never)]
     pub(super) fn check(&mut self, inst: &Inst, cond: Cond, throw: Throw) -> Result<()> {
-        let cc = self.compare(cond, inst, true);
+        let cc = self.compare(cond, inst, Folding::Allowed);
         self.throw_if(cc.negated(), throw)
     }
 
@@ -200,7 +218,13 @@ impl Selector<'_, X64> {
     pub(super) fn move_if(&mut self, cc: Cc, ty: Type, result: VReg, otherwise: VReg, chosen: VReg) {
         self.with(Traits::READS_FLAGS);
         if ty.is_integer() && cc.is_hardware() {
-            return self.combine(opcodes::CMOV.plus(cc.0).wide(ty), result, otherwise, Source::Value(chosen), false);
+            return self.combine(
+                opcodes::CMOV.plus(cc.0).wide(ty),
+                result,
+                otherwise,
+                Source::Value(chosen),
+                Order::Fixed,
+            );
         }
         // Either way the result is written by a move of its own width, which keeps the upper half of an `I32` clear.
         let otherwise = if ty == Type::I32 {
@@ -210,7 +234,8 @@ impl Selector<'_, X64> {
         } else {
             otherwise
         };
-        let operands = [Operand::read(otherwise).with(Demands::TIED), Operand::read(chosen), Operand::write(result)];
+        let operands =
+            [Operand::read(otherwise).with(Constraints::TIED), Operand::read(chosen), Operand::write(result)];
         self.with(Traits::READS_FLAGS).emit(Op::MoveIf(cc, ty), &operands);
     }
 }

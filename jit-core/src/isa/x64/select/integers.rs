@@ -1,13 +1,13 @@
 //! Integer arithmetic and conversions.
 
-use super::{Source, X64};
-use crate::backend::code::{Address, Base, Demands, Operand, Traits, VReg};
+use super::{Order, Source, X64};
+use crate::backend::code::{Address, Base, Constraints, Operand, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::error::{Error, Result};
 use crate::ir::{self, BinaryOp, Conversion, Inst, Throw, Type, UnaryOp, Value};
 use crate::isa::Features;
 use crate::isa::x64::op::{Cc, Op, field};
-use crate::isa::x64::opcodes::{self, Alu, Form, Opcode};
+use crate::isa::x64::opcodes::{self, Alu, Encoding, Opcode};
 use crate::isa::x64::registers::{RAX, RCX, RDX};
 
 pub fn alu_of(op: BinaryOp) -> Option<Alu> {
@@ -35,16 +35,18 @@ fn shift_of(op: BinaryOp) -> (u8, Option<Opcode>) {
 impl Selector<'_, X64> {
     /// The operands, with the one that can be an immediate or memory second if they commute.
     #[inline]
-    pub(super) fn ordered(&self, inst: &Inst, commutes: bool) -> (Value, Value) {
+    pub(super) fn ordered(&self, inst: &Inst, order: Order) -> (Value, Value) {
         let (a, b) = (inst.arg(0), inst.arg(1));
         let merit = |value| if self.immediate(value).is_some() { 2 } else { u8::from(self.is_in_memory(value)) };
-        if commutes && merit(a) > merit(b) { (b, a) } else { (a, b) }
+        if order == Order::Any && merit(a) > merit(b) { (b, a) } else { (a, b) }
     }
 
     #[inline(never)]
     pub(super) fn integer_binary(&mut self, value: Value, inst: &Inst, op: BinaryOp) {
-        let ((a, b), ty) = (self.ordered(inst, op.is_commutative()), inst.ty);
-        let (result, immediate) = (self.reg(value), self.immediate(b));
+        let (a, b) = self.ordered(inst, Order::of(op));
+        let ty = inst.ty;
+        let result = self.reg(value);
+        let immediate = self.immediate(b);
         match (op, immediate) {
             (BinaryOp::Add, Some(amount)) => self.add_immediate(ty, result, a, amount),
             (BinaryOp::Sub, Some(amount)) if amount != i32::MIN => self.add_immediate(ty, result, a, -amount),
@@ -59,7 +61,7 @@ impl Selector<'_, X64> {
                 };
                 self.multiply(ty, result, a, factor);
             }
-            (BinaryOp::Mul, None) => self.in_place(opcodes::IMUL.wide(ty), result, a, b, true),
+            (BinaryOp::Mul, None) => self.in_place(opcodes::IMUL.wide(ty), result, a, b, Order::Any),
             (BinaryOp::MulHigh | BinaryOp::UMulHigh, _) => {
                 let low = self.temp(ty);
                 self.multiply_wide(
@@ -80,7 +82,7 @@ impl Selector<'_, X64> {
 
     fn add_immediate(&mut self, ty: Type, result: VReg, a: Value, amount: i32) {
         let inner = self
-            .sole(a)
+            .single_use(a)
             .filter(|inner| matches!(inner.op, ir::Op::Binary(BinaryOp::Add)) && inner.ty.size() == ty.size());
         let address = match inner {
             Some(inner) if !self.is_in_memory(inner.arg(0)) && !self.is_in_memory(inner.arg(1)) => {
@@ -111,12 +113,14 @@ impl Selector<'_, X64> {
         if let Some(narrow) = narrow {
             return self.extend(opcodes::load(narrow), narrow, result, a);
         }
-        let complemented =
-            |value| self.sole(value).filter(|inst| inst.op == ir::Op::Unary(UnaryOp::Not)).map(|inst| inst.arg(0));
+        let complemented = |value| {
+            self.single_use(value).filter(|inst| inst.op == ir::Op::Unary(UnaryOp::Not)).map(|inst| inst.arg(0))
+        };
         let pair = complemented(a).map(|inner| (inner, b)).or_else(|| Some((complemented(b)?, a)));
         if let Some((inverted, other)) = pair.filter(|_| self.target.has(Features::AVX2) && self.immediate(b).is_none())
         {
-            let (inverted, other) = (self.reg(inverted), self.source(other));
+            let inverted = self.reg(inverted);
+            let other = self.source(other);
             return self
                 .draft(opcodes::ANDN.wide(ty))
                 .read(field::VVVV, inverted)
@@ -133,19 +137,21 @@ impl Selector<'_, X64> {
     fn arithmetic(&mut self, op: BinaryOp, ty: Type, result: VReg, a: Value, b: Value) {
         let alu = alu_of(op).expect("the operation is one of the five");
         let Some(immediate) = self.immediate(b) else {
-            return self.in_place(alu.load(ty), result, a, b, op.is_commutative());
+            return self.in_place(alu.load(ty), result, a, b, Order::of(op));
         };
         let a = self.reg(a);
-        self.draft(alu.immediate(ty, immediate)).tied(a, false).write(field::RM, result).immediate(immediate).done();
+        self.draft(alu.immediate(ty, immediate)).tied(a).write(field::RM, result).immediate(immediate).done();
     }
 
-    fn in_place(&mut self, opcode: Opcode, result: VReg, a: Value, b: Value, commutes: bool) {
-        let (a, b) = (self.reg(a), self.source(b));
-        self.combine(opcode, result, a, b, commutes);
+    fn in_place(&mut self, opcode: Opcode, result: VReg, a: Value, b: Value, order: Order) {
+        let a = self.reg(a);
+        let b = self.source(b);
+        self.combine(opcode, result, a, b, order);
     }
 
-    pub(super) fn combine(&mut self, opcode: Opcode, result: VReg, a: VReg, b: Source, commutes: bool) {
-        self.draft(opcode).tied(a, commutes && !b.is_memory()).rm(b).write(field::REG, result).done();
+    pub(super) fn combine(&mut self, opcode: Opcode, result: VReg, a: VReg, b: Source, order: Order) {
+        let order = if b.is_memory() { Order::Fixed } else { order };
+        self.draft(opcode).tied_in_order(a, order).rm(b).write(field::REG, result).done();
     }
 
     pub(super) fn multiply(&mut self, ty: Type, result: VReg, a: Source, factor: i32) {
@@ -170,14 +176,17 @@ impl Selector<'_, X64> {
 
     fn multiply_wide(&mut self, opcode: Opcode, [low, high]: [VReg; 2], a: Value, b: Value) {
         let (a, b) = if self.function[b].is_floating() { (b, a) } else { (a, b) };
-        let (a, b) = (self.reg(a), self.source(b));
+        let a = self.reg(a);
+        let b = self.source(b);
         self.draft(opcode).rm(b).reads_fixed(a, RAX).writes_fixed(low, RAX).writes_fixed(high, RDX).done();
     }
 
     fn divide(&mut self, op: BinaryOp, ty: Type, result: VReg, a: Value, b: Value) {
         let signed = matches!(op, BinaryOp::Div | BinaryOp::Rem);
         // The runtime decodes a faulting division to tell overflow from a zero divisor, and knows no REX2.
-        let (dividend, divisor, unused) = (self.reg(a), self.reg(b), self.temp(ty));
+        let dividend = self.reg(a);
+        let divisor = self.reg(b);
+        let unused = self.temp(ty);
         let upper = if signed { self.temp(ty) } else { self.int(Type::I32, 0) };
         if signed {
             self.draft(opcodes::CDQ.wide(ty)).reads_fixed(dividend, RAX).writes_fixed(upper, RDX).done();
@@ -185,7 +194,7 @@ impl Selector<'_, X64> {
         let (quotient, remainder) =
             if matches!(op, BinaryOp::Div | BinaryOp::UDiv) { (result, unused) } else { (unused, result) };
         let draft = self.draft(if signed { opcodes::IDIV } else { opcodes::DIV }.wide(ty));
-        let draft = draft.operand(Operand::read(divisor).with(Demands::LOW), field::RM);
+        let draft = draft.operand(Operand::read(divisor).with(Constraints::LOW), field::RM);
         draft
             .reads_fixed(dividend, RAX)
             .reads_fixed(upper, RDX)
@@ -200,30 +209,30 @@ impl Selector<'_, X64> {
             return self.multiply(ty, result, Source::Register(a), 2);
         }
         let opcode = if count == 1 { opcodes::SHIFT_ONCE } else { opcodes::SHIFT_IMMEDIATE };
-        self.draft(opcode.digit(shift_of(op).0).wide(ty))
-            .tied(a, false)
-            .write(field::RM, result)
-            .immediate(count)
-            .done();
+        self.draft(opcode.digit(shift_of(op).0).wide(ty)).tied(a).write(field::RM, result).immediate(count).done();
     }
 
     fn variable_shift(&mut self, op: BinaryOp, ty: Type, result: VReg, a: Value, count: Value) {
-        let ((digit, flagless), count) = (shift_of(op), self.reg(count));
+        let (digit, flagless) = shift_of(op);
+        let count = self.reg(count);
         if let Some(opcode) = flagless.filter(|_| self.target.has(Features::AVX2)) {
             let a = self.source(a);
             return self.draft(opcode.wide(ty)).rm(a).read(field::VVVV, count).write(field::REG, result).done();
         }
         let a = self.reg(a);
         self.draft(opcodes::SHIFT_BY_CL.digit(digit).wide(ty))
-            .tied(a, false)
+            .tied(a)
             .reads_fixed(count, RCX)
             .write(field::RM, result)
             .done();
     }
 
     #[inline(never)]
-    pub(super) fn checked(&mut self, value: Value, inst: &Inst, op: BinaryOp, signed: bool) -> Result<()> {
-        let ((a, b), ty, result) = (self.ordered(inst, op.is_commutative()), inst.ty, self.reg(value));
+    pub(super) fn checked(&mut self, value: Value, inst: &Inst) -> Result<()> {
+        let ir::Op::Checked { op, signed } = inst.op else { unreachable!("{inst:?} is not checked") };
+        let (a, b) = self.ordered(inst, Order::of(op));
+        let ty = inst.ty;
+        let result = self.reg(value);
         match (op, self.immediate(b)) {
             (BinaryOp::Mul, _) if !signed => {
                 let high = self.temp(ty);
@@ -233,7 +242,7 @@ impl Selector<'_, X64> {
                 let a = self.source(a);
                 self.multiply_immediate(ty, result, a, factor);
             }
-            (BinaryOp::Mul, None) => self.in_place(opcodes::IMUL.wide(ty), result, a, b, true),
+            (BinaryOp::Mul, None) => self.in_place(opcodes::IMUL.wide(ty), result, a, b, Order::Any),
             _ => self.arithmetic(op, ty, result, a, b),
         }
         self.throw_if(if signed { Cc::OVERFLOW } else { Cc::BELOW }, Throw::Overflow)
@@ -241,7 +250,8 @@ impl Selector<'_, X64> {
 
     #[inline(never)]
     pub(super) fn integer_unary(&mut self, value: Value, inst: &Inst, op: UnaryOp) -> Result<()> {
-        let (a, result) = (inst.arg(0), self.reg(value));
+        let a = inst.arg(0);
+        let result = self.reg(value);
         let ty = self.function[a].ty;
         let (counter, feature) = match op {
             UnaryOp::PopCount => (opcodes::POPCNT, Features::SSE42),
@@ -259,7 +269,7 @@ impl Selector<'_, X64> {
         } else if op == UnaryOp::PopCount {
             return Err(Error::Declined("population count without POPCNT"));
         } else {
-            self.count_by_scanning(op == UnaryOp::LeadingZeros, ty, result, a);
+            self.count_by_scanning(op, ty, result, a);
         }
         Ok(())
     }
@@ -267,7 +277,7 @@ impl Selector<'_, X64> {
     fn unary_in_place(&mut self, op: UnaryOp, ty: Type, result: VReg, a: VReg) {
         match op {
             UnaryOp::ByteSwap => {
-                self.emit(Op::ByteSwap(ty), &[Operand::read(a).with(Demands::TIED), Operand::write(result)])
+                self.emit(Op::ByteSwap(ty), &[Operand::read(a).with(Constraints::TIED), Operand::write(result)])
             }
             UnaryOp::Abs => {
                 let negated =
@@ -276,14 +286,17 @@ impl Selector<'_, X64> {
             }
             _ => {
                 let opcode = if op == UnaryOp::Neg { opcodes::NEG } else { opcodes::NOT };
-                self.draft(opcode.wide(ty)).tied(a, false).write(field::RM, result).done();
+                self.draft(opcode.wide(ty)).tied(a).write(field::RM, result).done();
             }
         }
     }
 
     /// A scan gives a bit's position, or sets the zero flag if there is none.
-    fn count_by_scanning(&mut self, leading: bool, ty: Type, result: VReg, a: Value) {
-        let (a, bits, position) = (self.reg(a), 8 * ty.size() as i32, self.temp(ty));
+    fn count_by_scanning(&mut self, op: UnaryOp, ty: Type, result: VReg, a: Value) {
+        let leading = op == UnaryOp::LeadingZeros;
+        let a = self.reg(a);
+        let bits = 8 * ty.size() as i32;
+        let position = self.temp(ty);
         self.draft(if leading { opcodes::BSR } else { opcodes::BSF }.wide(ty))
             .read(field::RM, a)
             .write(field::REG, position)
@@ -293,7 +306,7 @@ impl Selector<'_, X64> {
         self.move_if(Cc::EQUAL, ty, found, position, if_zero);
         if leading {
             self.draft(Alu::Xor.immediate(ty, bits - 1))
-                .tied(found, false)
+                .tied(found)
                 .write(field::RM, result)
                 .immediate(bits - 1)
                 .done();
@@ -311,12 +324,13 @@ impl Selector<'_, X64> {
 
     #[inline(never)]
     pub(super) fn convert(&mut self, value: Value, inst: &Inst, conversion: Conversion) {
-        let (a, result) = (inst.arg(0), self.reg(value));
+        let a = inst.arg(0);
+        let result = self.reg(value);
         match conversion {
             Conversion::Normalize(ty) => self.extend(opcodes::load(ty), ty, result, a),
             Conversion::ZeroExtend => self.extend(opcodes::MOV_LOAD, Type::I32, result, a),
             Conversion::SignExtend => match self.foldable_load(a) {
-                Some(ty @ (Type::I8 | Type::I16)) => self.extend(opcodes::load(ty).with(Form::W), ty, result, a),
+                Some(ty @ (Type::I8 | Type::I16)) => self.extend(opcodes::load(ty).with(Encoding::W), ty, result, a),
                 _ => self.extend(opcodes::MOVSXD, Type::I32, result, a),
             },
             _ => self.convert_float(result, inst, conversion),

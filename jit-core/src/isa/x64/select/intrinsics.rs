@@ -3,65 +3,67 @@
 use smallvec::SmallVec;
 
 use super::{Source, X64};
-use crate::backend::code::{Address, Base, Demands, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Constraints, Operand, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::ir::{self, Cond, Type, Value};
-use crate::isa::Category;
-use crate::isa::x64::intrinsics::{FlagTest, Form};
+use crate::isa::x64::intrinsics::{FlagTest, Form, Recipe};
 use crate::isa::x64::op::{Cc, Op, field};
-use crate::isa::x64::opcodes::{self, Map, Opcode, Prefix};
+use crate::isa::x64::opcodes::{Encoding, Opcode};
 use crate::isa::x64::registers::{RAX, RDX};
 use crate::simd::{Intrinsic, RowFlags};
 
 fn form_of(intrinsic: Intrinsic) -> Form {
-    match intrinsic.row().category {
-        Category::X64(form) => form,
-        Category::Arm64(_) => unreachable!("an arm64 row is selected for x64"),
-    }
+    Recipe::of(intrinsic.row()).form
 }
 
-/// The instruction for an intrinsic, of which some general register is 64 bits wide or none.
-pub fn opcode_of(intrinsic: Intrinsic, wide: bool) -> Opcode {
-    use opcodes::Form as F;
-    let (code, form) = (crate::isa::x64::intrinsics::opcodes::Opcode(intrinsic.code()), form_of(intrinsic));
-    let prefix = [Prefix::None, Prefix::P66, Prefix::F3, Prefix::F2][usize::from(code.prefix())];
-    let map = [Map::One, Map::M0F, Map::M0F38, Map::M0F3A][usize::from(code.map())];
-    let mut opcode = Opcode::new(prefix, map, code.byte());
+/// The entry of the opcode table that an intrinsic's row names for its lane type.
+pub fn entry_of(intrinsic: Intrinsic) -> Opcode {
+    Recipe::of(intrinsic.row()).opcodes[intrinsic.lane as usize]
+}
+
+/// That entry, completed for the intrinsic's vector size and immediate. `general` is the type of its general registers.
+pub fn opcode_of(intrinsic: Intrinsic, general: Type) -> Opcode {
+    let form = form_of(intrinsic);
+    let has_immediate = intrinsic.row().has_immediate() || form == Form::BlendByVector;
+    let mut opcode = entry_of(intrinsic).immediate(has_immediate.into());
+    if !opcode.encoding.contains(Encoding::VECTOR) {
+        return match form {
+            Form::Bare => opcode,
+            Form::Checksum if intrinsic.lane.size() == 2 => opcode.with(Encoding::WORD),
+            _ => opcode.wide(general),
+        };
+    }
     // How EVEX scales a short offset depends on how much of the vector is in memory, which the table does not say.
-    let is_partial_access = intrinsic.size != Type::V512 && intrinsic.row().operands.bytes().any(|kind| kind == b'p');
-    let is_legacy = matches!(form, Form::Bare | Form::Checksum | Form::WideDivide);
-    opcode.form.set(F::NEEDS_VEX, !is_legacy);
-    opcode.form.set(F::NEEDS_EVEX, code.is_evex_only());
-    opcode.form.set(F::NO_EVEX, code.is_vex_only() || (is_partial_access && !code.is_evex_only()));
-    opcode.form.set(F::W, code.sets_w(false, wide));
-    opcode.form.set(F::EVEX_W, code.sets_w(true, wide));
-    opcode.form.set(F::BARE, form == Form::Bare && map == Map::One);
-    opcode.form.set(F::BYTE_RM, form == Form::Checksum && intrinsic.lane.size() == 1);
-    opcode.form.set(F::WORD, form == Form::Checksum && intrinsic.lane.size() == 2);
-    opcode.digit = matches!(form, Form::Extended | Form::Bare | Form::WideDivide).then(|| code.extension());
-    opcode.immediate_bytes = (intrinsic.row().has_immediate() || form == Form::BlendByVector).into();
-    if code.is_scalar() { opcode } else { opcode.over(intrinsic.size) }
+    let is_partial_access = intrinsic.size != Type::V512 && intrinsic.row().operands.contains('p');
+    if is_partial_access && !opcode.encoding.contains(Encoding::NEEDS_EVEX) {
+        opcode = opcode.with(Encoding::NO_EVEX);
+    }
+    if opcode.encoding.contains(Encoding::W_BY_REGISTER) {
+        opcode = opcode.wide(general);
+    }
+    if opcode.encoding.contains(Encoding::LENGTH_128) { opcode } else { opcode.over(intrinsic.size) }
 }
 
 impl Selector<'_, X64> {
     /// The operands in the instruction's order, and the instruction.
     fn describe(&self, value: Value, intrinsic: Intrinsic) -> (SmallVec<[Value; 3]>, Opcode) {
-        let (mut args, flags) = (SmallVec::from_slice(self.function.args(value)), intrinsic.row().flags);
+        let mut args = SmallVec::from_slice(self.function.args(value));
+        let flags = intrinsic.row().flags;
         let saves_load =
             || self.is_vector_in_memory(args[0], intrinsic) && !self.is_vector_in_memory(args[1], intrinsic);
         if flags.contains(RowFlags::SWAPPED) || (flags.contains(RowFlags::COMMUTATIVE) && saves_load()) {
             args.reverse();
         }
-        let wide = match form_of(intrinsic) {
+        let is_wide = match form_of(intrinsic) {
             Form::Checksum => intrinsic.lane.size() == 8,
             _ => args.iter().chain([&value]).any(|&operand| self.function[operand].ty == Type::I64),
         };
-        (args, opcode_of(intrinsic, wide))
+        (args, opcode_of(intrinsic, if is_wide { Type::I64 } else { Type::I32 }))
     }
 
     fn is_vector_in_memory(&self, value: Value, intrinsic: Intrinsic) -> bool {
-        let is_whole = !crate::isa::x64::intrinsics::opcodes::Opcode(intrinsic.code()).is_scalar()
-            && self.function[value].ty == intrinsic.size;
+        let is_whole =
+            !entry_of(intrinsic).encoding.contains(Encoding::LENGTH_128) && self.function[value].ty == intrinsic.size;
         let is_literal = self.function.as_vector(value).is_some_and(|bytes| bytes != [0; 64]);
         is_whole && (is_literal || self.foldable_load(value).is_some())
     }
@@ -101,7 +103,7 @@ impl Selector<'_, X64> {
         let destination = self.reg(value);
         let mut draft = self.draft(opcode).immediate(intrinsic.immediate.into());
         for (&place, &register) in leading.iter().zip(&registers) {
-            draft = if place == field::IMPLICIT { draft.tied(register, false) } else { draft.read(place, register) };
+            draft = if place == field::IMPLICIT { draft.tied(register) } else { draft.read(place, register) };
         }
         draft = match source {
             Source::Register(only) if form_of(intrinsic) == Form::UnaryMerging => draft.read(VVVV, only).read(RM, only),
@@ -116,7 +118,8 @@ impl Selector<'_, X64> {
         match form {
             Form::Move => self.copy_value(value, args[0]),
             Form::Flags(test) => {
-                let (cc, result) = (self.test_vectors(value, intrinsic, test), self.reg(value));
+                let cc = self.test_vectors(value, intrinsic, test);
+                let result = self.reg(value);
                 self.with(Traits::READS_FLAGS | Traits::COMPOUND).emit(Op::Set(cc), &[Operand::write(result)]);
             }
             Form::Bare if args.is_empty() => self.draft(opcode).done(),
@@ -133,7 +136,7 @@ impl Selector<'_, X64> {
                 let [low, high, divisor, quotient, remainder] =
                     [args[0], args[1], args[2], value, value.result(1)].map(|value| self.reg(value));
                 // The runtime decodes a faulting division, and knows no REX2.
-                let draft = self.draft(opcode).operand(Operand::read(divisor).with(Demands::LOW), field::RM);
+                let draft = self.draft(opcode).operand(Operand::read(divisor).with(Constraints::LOW), field::RM);
                 draft
                     .reads_fixed(low, RAX)
                     .reads_fixed(high, RDX)
@@ -159,7 +162,7 @@ impl Selector<'_, X64> {
 
     /// If a value is a test that only its user needs, sets the flags for it and returns the code that holds if it is true.
     pub(super) fn fused_vector_test(&mut self, value: Value) -> Option<Cc> {
-        let intrinsic = self.sole(value)?.intrinsic()?;
+        let intrinsic = self.single_use(value)?.intrinsic()?;
         let Form::Flags(test) = form_of(intrinsic) else { return None };
         Some(self.test_vectors(value, intrinsic, test))
     }
@@ -167,7 +170,8 @@ impl Selector<'_, X64> {
     fn test_vectors(&mut self, value: Value, intrinsic: Intrinsic, test: FlagTest) -> Cc {
         self.code.needs.wide_vectors |= intrinsic.size > Type::V128;
         let (args, opcode) = self.describe(value, intrinsic);
-        let (a, b) = (self.reg(args[0]), self.vector_source(args[1], intrinsic));
+        let a = self.reg(args[0]);
+        let b = self.vector_source(args[1], intrinsic);
         self.draft(opcode).read(field::REG, a).rm(b).done();
         match test {
             FlagTest::Zero => Cc::EQUAL,

@@ -2,11 +2,11 @@
 
 use super::integers::alu_of;
 use super::{Source, X64};
-use crate::backend::code::{Address, Base, Constant, Demands, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Constant, Constraints, Operand, StackAlloc, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::ir::{self, AtomicOp, BinaryOp, Conversion, Flags, Inst, Type, Value};
 use crate::isa::x64::op::{Op, field};
-use crate::isa::x64::opcodes::{self, Alu, Form, Opcode, Short};
+use crate::isa::x64::opcodes::{self, Alu, Encoding, Opcode, Short};
 use crate::isa::x64::registers::{RAX, RCX, RDI, RSI};
 
 /// Folded offsets stay below this, which leaves room to add a frame offset or a field's.
@@ -56,25 +56,31 @@ impl<'a> Selector<'a, X64> {
         {
             return self.indexed(inst.arg(0), inst.arg(1), scale, offset);
         }
-        self.based(pointer, offset, false)
+        self.based(pointer, offset)
     }
 
     #[inline]
-    fn based(&mut self, pointer: Value, offset: i32, with_index: bool) -> Address {
+    fn based(&mut self, pointer: Value, offset: i32) -> Address {
+        if !matches!(self.function[pointer].op, ir::Op::Address(_)) {
+            return self.indexable(pointer, offset);
+        }
+        let vreg = self.reg(pointer);
+        let near = matches!(self.code.constant(vreg), Some(Constant::Near(_)));
+        Address::new(if near { Base::Near(vreg) } else { Base::Reg(vreg) }, offset)
+    }
+
+    /// An address to which an index can be added, which rules out one that is relative to the code.
+    #[inline]
+    fn indexable(&mut self, pointer: Value, offset: i32) -> Address {
         match self.function[pointer].op {
             ir::Op::LocalAddress { local, offset: start } => self.local(local, start.wrapping_add(offset)),
-            ir::Op::Address(_) if !with_index => {
-                let vreg = self.reg(pointer);
-                let near = matches!(self.code.constant(vreg), Some(Constant::Near(_)));
-                Address::new(if near { Base::Near(vreg) } else { Base::Reg(vreg) }, offset)
-            }
             _ => Address::new(Base::Reg(self.reg(pointer)), offset),
         }
     }
 
     /// The operand and factor of a multiplication that an address can do.
     pub(super) fn scaled(&self, value: Value) -> Option<(Value, u32)> {
-        let inst = self.sole(value)?;
+        let inst = self.single_use(value)?;
         let ir::Op::Binary(op @ (BinaryOp::Shl | BinaryOp::Mul)) = inst.op else { return None };
         match (op, self.function.as_int(inst.arg(1))?) {
             (BinaryOp::Shl, shift @ 1..=3) => Some((inst.arg(0), 1 << shift)),
@@ -94,12 +100,13 @@ impl<'a> Selector<'a, X64> {
 
     fn indexed(&mut self, base: Value, mut index: Value, scale: u32, mut offset: i32) -> Address {
         if let Some(offset) = self.function.as_int(index).and_then(|amount| add_offset(offset, amount, scale)) {
-            return self.based(base, offset, false);
+            return self.based(base, offset);
         }
         if let Some((a, b)) = self.addends(index)
             && let Some(sum) = self.function.as_int(b).and_then(|amount| add_offset(offset, amount, scale))
         {
-            (index, offset) = (a, sum);
+            index = a;
+            offset = sum;
         }
         let inst = &self.function[index];
         if matches!(inst.op, ir::Op::Convert(Conversion::ZeroExtend))
@@ -117,12 +124,13 @@ impl<'a> Selector<'a, X64> {
                 selector.multiply(Type::I64, product, Source::Register(index), (scale / natural) as i32);
             });
         }
-        Address { index, scale: natural as u8, ..self.based(base, offset, true) }
+        Address { index, scale: natural as u8, ..self.indexable(base, offset) }
     }
 
     #[inline(never)]
     pub(super) fn select_index(&mut self, value: Value, inst: &Inst, scale: u32, offset: i32) {
-        let (address, result) = (self.indexed(inst.arg(0), inst.arg(1), scale, offset), self.reg(value));
+        let address = self.indexed(inst.arg(0), inst.arg(1), scale, offset);
+        let result = self.reg(value);
         self.lea(Type::I64, result, address);
     }
 
@@ -185,7 +193,8 @@ impl<'a> Selector<'a, X64> {
                 return self.store_immediate(ty, bits as i32, address);
             };
             // Clearing a register and storing that is shorter.
-            (ty, from) = (integer, self.zero());
+            ty = integer;
+            from = self.zero();
         }
         if !self.short_move(opcodes::MOV_STORE, ty, Operand::read(from), address) {
             self.any_store(ty, from, address);
@@ -212,13 +221,14 @@ impl<'a> Selector<'a, X64> {
         if !Short::suits(ty) || inst.is_floating() || matches!(inst.op, ir::Op::Binary(_) | ir::Op::Convert(_)) {
             return self.select_folding_store(store, ty, stored);
         }
-        let (address, from) = (self.address_of_access(store), self.reg(stored));
+        let address = self.address_of_access(store);
+        let from = self.reg(stored);
         if !self.short_move(opcodes::MOV_STORE, ty, Operand::read(from), address) {
             self.any_store(ty, from, address);
         }
     }
 
-    /// May take over the work of the stored value.
+    /// Selects a store, folding a constant, a narrowing or a read-modify-write operation that gives the value.
     #[inline(never)]
     fn select_folding_store(&mut self, store: &Inst, ty: Type, mut stored: Value) {
         while let ir::Op::Convert(Conversion::Normalize(narrow)) = self.function[stored].op
@@ -238,7 +248,7 @@ impl<'a> Selector<'a, X64> {
     /// Writes `place op= x`, if that is what the store does.
     #[inline(never)]
     fn update_in_place(&mut self, store: &Inst, ty: Type, stored: Value, address: Address) -> bool {
-        let Some(inst) = self.sole(stored) else { return false };
+        let Some(inst) = self.single_use(stored) else { return false };
         let ir::Op::Binary(op) = inst.op else { return false };
         let Some(alu) = alu_of(op).filter(|_| !store.flags.contains(Flags::VOLATILE)) else { return false };
         let reloads = |value: Value| {
@@ -280,9 +290,14 @@ impl<'a> Selector<'a, X64> {
 
     #[inline(never)]
     pub(super) fn atomic(&mut self, value: Value, inst: &Inst, op: AtomicOp, ty: Type) {
-        let (address, operand) = (self.address(inst.arg(0), 0), self.reg(inst.arg(1)));
+        let address = self.address(inst.arg(0), 0);
+        let operand = self.reg(inst.arg(1));
         if op == AtomicOp::Add && !self.is_wanted(value) {
-            return self.draft(Alu::Add.store(ty).with(Form::LOCK)).read(field::REG, operand).memory(address).done();
+            return self
+                .draft(Alu::Add.store(ty).with(Encoding::LOCK))
+                .read(field::REG, operand)
+                .memory(address)
+                .done();
         }
         let result = self.reg(value);
         let old = if ty.is_small() { self.temp(Type::I32) } else { result };
@@ -292,26 +307,24 @@ impl<'a> Selector<'a, X64> {
             draft.reads_fixed(comparand, RAX).writes_fixed(old, RAX).done();
         } else {
             let opcode = if op == AtomicOp::Add { opcodes::LOCK_XADD } else { opcodes::XCHG };
-            self.draft(opcode.sized(ty)).tied(operand, false).memory(address).write(field::REG, old).done();
+            self.draft(opcode.sized(ty)).tied(operand).memory(address).write(field::REG, old).done();
         }
         if ty.is_small() {
             self.draft(opcodes::load(ty)).read(field::RM, old).write(field::REG, result).done();
         }
     }
 
-    /// Plain accesses are already ordered, but for a store before a load.
+    /// A locked instruction orders everything, and is quicker than `mfence`.
     #[inline(never)]
-    pub(super) fn fence(&mut self, full: bool) {
-        if full {
-            self.draft(Alu::Or.immediate(Type::I32, 0).with(Form::LOCK)).memory(Address::new(Base::Outgoing, 0)).done();
-        }
+    pub(super) fn full_fence(&mut self) {
+        self.draft(Alu::Or.immediate(Type::I32, 0).with(Encoding::LOCK)).memory(Address::new(Base::Outgoing, 0)).done();
     }
 
     #[inline(never)]
-    pub(super) fn stack_alloc(&mut self, value: Value, inst: &Inst, zeroed: bool) {
-        let operands = [Operand::read(self.reg(inst.arg(0))).with(Demands::TIED), Operand::write(self.reg(value))];
+    pub(super) fn stack_alloc(&mut self, value: Value, inst: &Inst, allocation: StackAlloc) {
+        let operands = [Operand::read(self.reg(inst.arg(0))).with(Constraints::TIED), Operand::write(self.reg(value))];
         self.code.needs.dynamic = true;
-        self.with(Traits::COMPOUND).emit(Op::StackAlloc { zeroed }, &operands);
+        self.with(Traits::COMPOUND).emit(Op::StackAlloc(allocation), &operands);
     }
 
     pub fn copy_words(&mut self, destination: VReg, source: Option<VReg>, count: u32) {

@@ -9,8 +9,8 @@ mod memory;
 
 use super::X64;
 use super::op::{Instruction, Op, field};
-use super::opcodes::{Form, Map, Opcode};
-use crate::backend::code::{Address, Base, Demands, Operand, VReg};
+use super::opcodes::{Encoding, Map, Opcode};
+use crate::backend::code::{Address, Base, Constraints, Operand, StackAlloc, VReg};
 use crate::backend::registers::{Class, Reg};
 use crate::backend::select::Selector;
 use crate::error::{Error, Result};
@@ -26,13 +26,26 @@ pub enum Source {
     Memory(Address),
 }
 
+/// Whether the two operands of an instruction may change places.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Fixed,
+    Any,
+}
+
+impl Order {
+    fn of(op: ir::BinaryOp) -> Self {
+        if op.is_commutative() { Self::Any } else { Self::Fixed }
+    }
+}
+
 /// An instruction whose operands are being added: uses first, and a tied use before any other.
 #[must_use]
 pub struct Draft<'d, 'a> {
     selector: &'d mut Selector<'a, X64>,
     instruction: Instruction,
-    /// For each class, what the opcode demands of its registers.
-    limits: [Demands; 3],
+    /// For each class, what the opcode constraints of its registers.
+    limits: [Constraints; 3],
 }
 
 impl Draft<'_, '_> {
@@ -56,11 +69,18 @@ impl Draft<'_, '_> {
         self.operand(Operand::write(vreg), field)
     }
 
-    /// The use that the result overwrites. With `commutes`, the next operand may take its place.
+    /// The use that the result overwrites, as in any two-address instruction.
     #[inline(always)]
-    pub fn tied(self, vreg: VReg, commutes: bool) -> Self {
-        let demands = if commutes { Demands::TIED | Demands::COMMUTES } else { Demands::TIED };
-        self.operand(Operand::read(vreg).with(demands), field::IMPLICIT)
+    pub fn tied(self, vreg: VReg) -> Self {
+        self.tied_in_order(vreg, Order::Fixed)
+    }
+
+    /// The use that the result overwrites, unless `order` lets the allocator exchange it with the next operand.
+    #[inline(always)]
+    pub fn tied_in_order(self, vreg: VReg, order: Order) -> Self {
+        let constraints =
+            if order == Order::Any { Constraints::TIED | Constraints::COMMUTES } else { Constraints::TIED };
+        self.operand(Operand::read(vreg).with(constraints), field::IMPLICIT)
     }
 
     #[inline(always)]
@@ -76,7 +96,7 @@ impl Draft<'_, '_> {
     #[inline(always)]
     pub fn rm(self, source: Source) -> Self {
         match source {
-            Source::Value(vreg) => self.operand(Operand::read(vreg).with(Demands::SLOT_OK), field::RM),
+            Source::Value(vreg) => self.operand(Operand::read(vreg).with(Constraints::SLOT_OK), field::RM),
             Source::Register(vreg) => self.read(field::RM, vreg),
             Source::Memory(address) => self.memory(address),
         }
@@ -118,10 +138,10 @@ impl<'a> Selector<'a, X64> {
     /// Starts an instruction. Its inputs must be ready: nothing else may be written until it is done.
     #[inline(always)]
     pub fn draft(&mut self, opcode: Opcode) -> Draft<'_, 'a> {
-        let limit = |restricted: bool| if restricted { Demands::LOW } else { Demands::empty() };
-        let modern = opcode.form.intersects(Form::VECTOR | Form::NEEDS_VEX | Form::NEEDS_EVEX);
+        let limit = |restricted: bool| if restricted { Constraints::LOW } else { Constraints::empty() };
+        let modern = opcode.encoding.intersects(Encoding::VECTOR | Encoding::NEEDS_VEX | Encoding::NEEDS_EVEX);
         let general = limit(modern || !matches!(opcode.map, Map::One | Map::M0F));
-        let limits = [general, limit(opcode.form.contains(Form::NO_EVEX)), Demands::empty()];
+        let limits = [general, limit(opcode.encoding.contains(Encoding::NO_EVEX)), Constraints::empty()];
         Draft { selector: self, instruction: Instruction { opcode, memory: None, immediate: 0 }, limits }
     }
 
@@ -134,15 +154,17 @@ impl<'a> Selector<'a, X64> {
             ir::Op::Binary(op) => self.integer_binary(value, inst, op),
             ir::Op::Unary(op) if inst.ty.is_float() => return self.float_unary(value, inst, op),
             ir::Op::Unary(op) => return self.integer_unary(value, inst, op),
-            ir::Op::Checked { op, signed } => return self.checked(value, inst, op, signed),
+            ir::Op::Checked { .. } => return self.checked(value, inst),
             ir::Op::Convert(conversion) => self.convert(value, inst, conversion),
             ir::Op::Compare(_) => self.materialize_comparison(value, inst),
             ir::Op::Select => self.select_choice(value, inst),
             ir::Op::Check { cond, throw } => return self.check(inst, cond, throw),
             ir::Op::Index { scale, offset } => self.select_index(value, inst, scale, offset),
             ir::Op::Atomic { op, ty } => self.atomic(value, inst, op, ty),
-            ir::Op::Fence { full } => self.fence(full),
-            ir::Op::StackAlloc { zeroed } => self.stack_alloc(value, inst, zeroed),
+            ir::Op::Fence { full: true } => self.full_fence(),
+            // Plain accesses are already ordered, but for a store before a load.
+            ir::Op::Fence { full: false } => {}
+            ir::Op::StackAlloc { zeroed } => self.stack_alloc(value, inst, StackAlloc { zeroed }),
             ir::Op::Intrinsic(intrinsic) => self.select_intrinsic(value, intrinsic),
             op => return Err(Error::Internal(format!("{op:?} reached instruction selection"))),
         }
@@ -181,7 +203,7 @@ impl<'a> Selector<'a, X64> {
     pub fn vector_binary(&mut self, opcode: Opcode, result: VReg, a: VReg, b: Source) {
         let avx = self.target.has(Features::AVX);
         let draft = self.draft(opcode);
-        let draft = if avx { draft.read(field::VVVV, a) } else { draft.tied(a, false) };
+        let draft = if avx { draft.read(field::VVVV, a) } else { draft.tied(a) };
         draft.rm(b).write(field::REG, result).done();
     }
 
