@@ -67,7 +67,7 @@ pub struct Collect {
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
 
-    /// The .NET installation to record on [default: DOTNET_ROOT, then PATH]
+    /// The .NET installation to record on [default: where .NET looks]
     #[arg(long, value_name = "PATH")]
     dotnet: Option<PathBuf>,
 

@@ -17,7 +17,7 @@ use crate::os::process;
 #[derive(Args)]
 #[command(after_help = "Example:\n  jit-replay doctor --dotnet /usr/share/dotnet")]
 pub struct Doctor {
-    /// The .NET installation to look at [default: DOTNET_ROOT, then PATH]
+    /// The .NET installation to look at [default: where .NET looks]
     #[arg(long, value_name = "PATH")]
     dotnet: Option<PathBuf>,
 }
@@ -27,14 +27,14 @@ impl Doctor {
         let counters = probe_counters().map(|()| "the processor counts instructions".to_owned());
         let valgrind = ValgrindTool::get().and_then(|_| version_of("valgrind"));
         let without_counters = match valgrind {
-            Ok(_) => "tpdiff counts instructions with Valgrind, which is several times slower",
+            Ok(_) => "no --meter counters, which is several times faster than Valgrind but does not repeat exactly",
             Err(_) => "tpdiff and gate can only measure time, which is noisy",
         };
         let checks = [
             ("jit-core", core(), "nothing can use the JIT `core`"),
             (".NET", self.runtime(), "no collect, run or JIT `ryujit`; recordings still replay with jit-core"),
             ("counters", counters, without_counters),
-            ("Valgrind", valgrind, "no tpdiff --explain, and no instruction counts where counters are absent"),
+            ("Valgrind", valgrind, "no tpdiff --explain, and no instruction counts that repeat exactly"),
             ("qemu", version_of("qemu-aarch64"), "verify cannot execute arm64 code; install qemu-user"),
             ("git", version_of("git"), "no history, and no JIT `git:REV` or `worktree`"),
             ("cargo", version_of("cargo"), "no history, and no JIT `git:REV` or `worktree`"),

@@ -12,6 +12,7 @@ mod extracts;
 mod gate;
 mod history;
 mod mcs;
+mod outputs;
 mod replay;
 mod report_args;
 mod run;
@@ -24,7 +25,7 @@ mod verify;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::host::output;
 
@@ -41,13 +42,21 @@ struct Cli {
 
 /// Runs the command that the command line names.
 pub fn main() -> ExitCode {
-    match Cli::parse_from(superpmi::translate(std::env::args_os())).command.run() {
+    match run() {
         Ok(status) => status,
         Err(error) => {
             output::note(&format!("error: {}", output::one_line(&error)));
             ExitCode::from(USAGE_ERROR)
         }
     }
+}
+
+fn run() -> Result<ExitCode> {
+    let grammar = Cli::command();
+    let arguments = superpmi::translate(&grammar, std::env::args_os().collect())?;
+    let matches = grammar.clone().get_matches_from(arguments);
+    outputs::check(&grammar, &matches)?;
+    Cli::from_arg_matches(&matches)?.command.run()
 }
 
 #[derive(Subcommand)]

@@ -42,7 +42,7 @@ pub struct Run {
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
 
-    /// The .NET installation to run on [default: DOTNET_ROOT, then PATH]
+    /// The .NET installation to run on [default: where .NET looks]
     #[arg(long, value_name = "PATH")]
     dotnet: Option<PathBuf>,
 

@@ -1,11 +1,12 @@
 //! Finds and reads the files that users bring: saved results, gate rules and listings.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jit_reports::Saved;
+use walkdir::{DirEntry, WalkDir};
 
 pub const MIB: u64 = 1 << 20;
 
@@ -30,15 +31,12 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 /// The files in `folder` and below it, by name. Follows no link to a folder, and skips hidden files, such as those
 /// that macOS adds to an archive.
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
-    entries.sort_by_key(fs::DirEntry::file_name);
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut files = Vec::new();
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        if entry.file_type()?.is_dir() {
-            files.extend(files_under(&entry.path())?);
-        } else {
-            files.push(entry.path());
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        if entry.depth() > 0 && !entry.file_type().is_dir() {
+            files.push(entry.into_path());
         }
     }
     Ok(files)

@@ -4,4 +4,5 @@ pub mod cache;
 pub mod dotnet;
 pub mod embedded;
 pub mod input;
+pub mod kind;
 pub mod output;

@@ -7,57 +7,48 @@ use std::cell::Cell;
 
 use jit_ee::server::Hooks;
 
-/// A reading this recent, about 20 microseconds, also serves as the start of the next compile: the thread cannot have
+use crate::os::clock::{thread_nanoseconds, ticks};
+
+/// A reading this recent, some tens of microseconds, also serves as the start of the next compile: the thread cannot have
 /// waited for long in between.
-const RECENT_CYCLES: u64 = 60_000;
+const RECENT_TICKS: u64 = 60_000;
 
 /// Both clocks at one moment.
 #[derive(Clone, Copy)]
 struct Reading {
     nanoseconds: u64,
-    cycles: u64,
+    ticks: u64,
 }
 
 impl Reading {
     fn now() -> Self {
-        Self { nanoseconds: thread_nanoseconds(), cycles: cycles() }
+        Self { nanoseconds: thread_nanoseconds(), ticks: ticks() }
     }
 }
 
 thread_local! {
-    /// The cycles spent in the JIT, less the time of the last `resume` while the JIT is running.
-    static JIT_CYCLES: Cell<u64> = const { Cell::new(0) };
-    static LATEST: Cell<Reading> = const { Cell::new(Reading { nanoseconds: 0, cycles: 0 }) };
+    /// The ticks spent in the JIT, less the time of the last `resume` while the JIT is running.
+    static JIT_TICKS: Cell<u64> = const { Cell::new(0) };
+    static LATEST: Cell<Reading> = const { Cell::new(Reading { nanoseconds: 0, ticks: 0 }) };
 }
 
 /// Runs `compile`, and gives the nanoseconds of CPU time between its `resume`s and `pause`s.
 pub fn measure<T>(compile: impl FnOnce(Hooks) -> T) -> (T, u64) {
-    JIT_CYCLES.set(0);
-    let start = Some(LATEST.get()).filter(|latest| cycles().wrapping_sub(latest.cycles) < RECENT_CYCLES);
+    JIT_TICKS.set(0);
+    let start = Some(LATEST.get()).filter(|latest| ticks().wrapping_sub(latest.ticks) < RECENT_TICKS);
     let start = start.unwrap_or_else(Reading::now);
     let result = compile(Hooks {
-        resume: || JIT_CYCLES.set(JIT_CYCLES.get().wrapping_sub(cycles())),
-        pause: || JIT_CYCLES.set(JIT_CYCLES.get().wrapping_add(cycles())),
+        resume: || JIT_TICKS.set(JIT_TICKS.get().wrapping_sub(ticks())),
+        pause: || JIT_TICKS.set(JIT_TICKS.get().wrapping_add(ticks())),
     });
-    let (last_cycle, end) = (cycles(), Reading::now());
+    let last_tick = ticks();
+    let end = Reading::now();
     LATEST.set(end);
     // The system call is our own work. It is also where a thread is often put aside, which takes no CPU time.
-    let reading_cycles = end.cycles.wrapping_sub(last_cycle).min(RECENT_CYCLES);
-    let all_cycles = last_cycle.wrapping_sub(start.cycles).saturating_add(reading_cycles).max(1);
-    let share = JIT_CYCLES.get().min(all_cycles) as f64 / all_cycles as f64;
+    let reading_ticks = end.ticks.wrapping_sub(last_tick).min(RECENT_TICKS);
+    let all_ticks = last_tick.wrapping_sub(start.ticks).saturating_add(reading_ticks).max(1);
+    let share = JIT_TICKS.get().min(all_ticks) as f64 / all_ticks as f64;
     (result, ((end.nanoseconds - start.nanoseconds) as f64 * share) as u64)
-}
-
-fn cycles() -> u64 {
-    // SAFETY: every x64 processor has this instruction.
-    unsafe { std::arch::x86_64::_rdtsc() }
-}
-
-fn thread_nanoseconds() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the output is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
 }
 
 #[cfg(test)]

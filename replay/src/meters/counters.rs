@@ -1,40 +1,18 @@
 //! Instructions retired in user mode, from the processor's counters through `perf_event_open`.
 
 use std::cell::RefCell;
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::FromRawFd;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-
+use anyhow::{Result, anyhow, ensure};
 use jit_ee::server::Hooks;
-
-/// The first version of the kernel's `perf_event_attr`.
-#[repr(C)]
-#[derive(Default)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    event: u64,
-    sampling: [u64; 3],
-    flags: u64,
-    unused: [u64; 2],
-}
-
-const HARDWARE: u32 = 0;
-const INSTRUCTIONS: u64 = 1;
-/// Never share the counter with other events: an estimate from part of the time would not be a count.
-const PINNED: u64 = 1 << 2;
-const EXCLUDE_KERNEL: u64 = 1 << 5;
-const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
-const CLOSE_ON_EXEC: u64 = 1 << 3;
+use perf_event::events::{Event, Hardware};
 
 const CALIBRATION_ROUNDS: usize = 100;
 
 /// What the hooks work on while a compile is measured.
 struct Tally {
-    file: File,
+    counter: perf_event::Counter,
     /// The events inside the JIT, less the reading at the last `resume` while the JIT is running.
     events: u64,
     visits: u64,
@@ -47,9 +25,9 @@ thread_local! {
 
 impl Tally {
     fn read(&mut self) -> u64 {
-        let mut bytes = [0; 8];
-        self.lost |= self.file.read_exact(&mut bytes).is_err();
-        u64::from_ne_bytes(bytes)
+        let events = self.counter.read();
+        self.lost |= events.is_err();
+        events.unwrap_or(0)
     }
 
     fn with<T>(action: impl FnOnce(&mut Self) -> T) -> T {
@@ -79,20 +57,22 @@ pub fn probe() -> Result<()> {
 
 impl Counter {
     pub fn instructions() -> Result<Self> {
-        Self::open(HARDWARE, INSTRUCTIONS).context("the kernel refuses to count instructions")
+        Self::open(Hardware::INSTRUCTIONS).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied => anyhow!(
+                "the kernel refuses to count instructions: set kernel.perf_event_paranoid to 2 or less with sysctl, \
+                 and in a container allow perf_event_open"
+            ),
+            ErrorKind::NotFound | ErrorKind::Unsupported => {
+                anyhow!("the kernel has no counter of instructions, as in most virtual machines")
+            }
+            _ => anyhow!("the kernel refuses to count instructions: {error}"),
+        })
     }
 
-    fn open(kind: u32, event: u64) -> io::Result<Self> {
-        let flags = PINNED | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
-        let attributes = Attributes { kind, event, flags, size: size_of::<Attributes>() as u32, ..Default::default() };
-        // SAFETY: the attributes are readable for the size that they state, and a new descriptor is ours to own.
-        let file = unsafe {
-            match libc::syscall(libc::SYS_perf_event_open, &raw const attributes, 0, -1, -1, CLOSE_ON_EXEC) {
-                -1 => return Err(io::Error::last_os_error()),
-                descriptor => File::from_raw_fd(descriptor as i32),
-            }
-        };
-        TALLY.set(Some(Tally { file, events: 0, visits: 0, lost: false }));
+    fn open(event: impl Event) -> io::Result<Self> {
+        // A pinned counter is never shared with other events: an estimate from part of the time would not be a count.
+        let counter = perf_event::Builder::new(event).pinned(true).enabled(true).build()?;
+        TALLY.set(Some(Tally { counter, events: 0, visits: 0, lost: false }));
         let empty_visit = |hooks: Hooks| [hooks.resume, hooks.pause].iter().for_each(|hook| hook());
         let overheads = (0..CALIBRATION_ROUNDS).filter_map(|_| Self { overhead: 0 }.measure(empty_visit).1);
         Ok(Self { overhead: overheads.min().unwrap_or(0) })
@@ -100,7 +80,10 @@ impl Counter {
 
     /// Runs `compile`, and gives the events between its `resume`s and `pause`s unless the counter was lost.
     pub fn measure<T>(&self, compile: impl FnOnce(Hooks) -> T) -> (T, Option<u64>) {
-        Tally::with(|tally| (tally.events, tally.visits) = (0, 0));
+        Tally::with(|tally| {
+            tally.events = 0;
+            tally.visits = 0;
+        });
         let result = compile(Hooks {
             resume: || Tally::with(|tally| tally.events = tally.events.wrapping_sub(tally.read())),
             pause: || {
@@ -118,15 +101,13 @@ impl Counter {
 mod tests {
     use super::*;
 
-    const SOFTWARE: u32 = 1;
-    const PAGE_FAULTS: u64 = 2;
     const PAGE: usize = 4096;
 
     /// Page faults stand in for instructions, since virtual machines count them too.
     #[test]
     #[ignore = "needs a kernel that allows perf_event_open"]
     fn only_events_inside_the_jit_are_counted() {
-        let counter = Counter::open(SOFTWARE, PAGE_FAULTS).unwrap();
+        let counter = Counter::open(perf_event::events::Software::PAGE_FAULTS).unwrap();
         let mut memory = vec![0u8; 200 * PAGE];
         let (inside, outside) = memory[PAGE..].split_at_mut(40 * PAGE);
         let touch = |pages: &mut [u8]| pages.iter_mut().step_by(PAGE).for_each(|byte| *std::hint::black_box(byte) = 1);

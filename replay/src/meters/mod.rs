@@ -3,6 +3,7 @@
 //! The command chooses a meter with [`MeterArgs`]; each worker process then runs it as a [`Gauge`].
 
 mod clock;
+mod conditions;
 mod counters;
 mod functions;
 mod valgrind;
@@ -16,19 +17,23 @@ use jit_ee::server::Hooks;
 use jit_reports::Meter;
 use serde::{Deserialize, Serialize};
 
+pub use conditions::{repeatably, set_environment};
 pub use counters::probe as probe_counters;
 pub use functions::{Counts, Function, FunctionTable};
 pub use valgrind_tool::ValgrindTool;
+
+const INEXACT_COUNTERS: &str =
+    "Hardware counts do not repeat exactly. For a limit as tight as +0%, install Valgrind and use --meter valgrind.";
 
 /// The value of `--meter`.
 #[derive(Clone, Copy, ValueEnum)]
 enum MeterChoice {
     /// The first of the others that this machine offers
     Auto,
-    /// Instructions, from the processor's counters
-    Counters,
     /// Instructions, exactly repeatable, at several times the run time
     Valgrind,
+    /// Instructions, from the processor's counters, which do not repeat exactly
+    Counters,
     /// CPU time, repeated, with a confidence interval
     Time,
 }
@@ -73,26 +78,29 @@ impl MeterArgs {
         Metering { rounds: self.rounds, ..Metering::PLAIN }
     }
 
-    /// A meter that works on this machine, and a note for the report if it is a last resort.
+    /// A meter that works on this machine, and a note for the report if it is not exact.
     pub fn choose(&self, explain: bool) -> Result<(Metering, Option<String>)> {
         let counters = || probe_counters().map(|()| Meter::Counters).context("no hardware counters");
         let valgrind = || ValgrindTool::get().map(|_| Meter::Valgrind);
-        let (meter, note) = match self.meter {
-            MeterChoice::Auto | MeterChoice::Valgrind if explain => {
-                (valgrind().context("--explain needs Valgrind")?, None)
-            }
+        let mut note = None;
+        let meter = match self.meter {
+            MeterChoice::Auto | MeterChoice::Valgrind if explain => valgrind().context("--explain needs Valgrind")?,
             _ if explain => bail!("--explain needs --meter valgrind, which alone knows where instructions go"),
-            MeterChoice::Time => (Meter::Time, None),
-            MeterChoice::Counters => (counters()?, None),
-            MeterChoice::Valgrind => (valgrind()?, None),
-            MeterChoice::Auto => match counters().or_else(|_| valgrind()) {
-                Ok(meter) => (meter, None),
-                Err(why) => {
-                    (Meter::Time, Some(format!("Time was measured, as there are no hardware counters and {why}.")))
-                }
-            },
+            MeterChoice::Time => Meter::Time,
+            MeterChoice::Counters => counters()?,
+            MeterChoice::Valgrind => valgrind()?,
+            MeterChoice::Auto => valgrind().unwrap_or_else(|no_valgrind| {
+                counters().unwrap_or_else(|no_counters| {
+                    note = Some(format!("Time was measured, as {no_valgrind} and there are {no_counters:#}."));
+                    Meter::Time
+                })
+            }),
         };
-        Ok((Metering { meter, rounds: if meter == Meter::Time { self.rounds } else { 1 }, explain }, note))
+        if meter == Meter::Counters {
+            note = Some(INEXACT_COUNTERS.to_owned());
+        }
+        let rounds = if meter == Meter::Time { self.rounds } else { 1 };
+        Ok((Metering { meter, rounds, explain, machine: conditions::fingerprint(meter) }, note))
     }
 }
 
@@ -104,11 +112,13 @@ pub struct Metering {
     pub rounds: u32,
     /// Whether Valgrind counts each function and pass.
     pub explain: bool,
+    /// Counts can be set against each other only if this is the same.
+    machine: u64,
 }
 
 impl Metering {
     /// One timed compile of each context, which costs next to nothing.
-    pub const PLAIN: Self = Self { meter: Meter::Time, rounds: 1, explain: false };
+    pub const PLAIN: Self = Self { meter: Meter::Time, rounds: 1, explain: false, machine: 0 };
 }
 
 /// What one compile cost.

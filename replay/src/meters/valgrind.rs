@@ -1,13 +1,13 @@
 //! The worker's side of the Valgrind meter: it tells the `jitcount` tool what to count, and reads the counts.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Cost, Function};
+use crate::os::loader::loaded_objects;
+use crate::os::valgrind::client_request;
 
 const REQUEST_START: u64 = u32::from_be_bytes([b'J', b'C', 0, 0]) as u64;
 
@@ -26,7 +26,8 @@ pub struct Counters(&'static [AtomicU64]);
 
 impl Counters {
     pub fn start(library: &Path, functions: &[Function]) -> Result<Self> {
-        let (objects, library) = (loaded_objects(), std::path::absolute(library)?);
+        let objects = loaded_objects();
+        let library = std::path::absolute(library)?;
         let position = objects.iter().position(|object| object.path == library).context("the JIT is not loaded")?;
         let others = objects[..position].iter().map(|object| object.range).collect::<Vec<_>>().leak();
         let base = objects[position].range[0];
@@ -41,7 +42,9 @@ impl Counters {
             function_count: functions.len(),
             counters: counters.as_ptr(),
         };
-        ensure!(request_start(&setup) != 0, "the worker is not running under the counting tool");
+        // SAFETY: the tool copies `setup`, whose pointers are never freed.
+        let answer = unsafe { client_request(REQUEST_START, &raw const setup) };
+        ensure!(answer != 0, "the worker is not running under the counting tool");
         Ok(Self(counters))
     }
 
@@ -53,45 +56,4 @@ impl Counters {
         let breakdown = (0..).zip(counts).filter(|&(_, count)| count > 0).collect();
         (result, Cost { nanoseconds: None, instructions, breakdown })
     }
-}
-
-/// Makes a Valgrind client request, which gives zero outside Valgrind.
-fn request_start(setup: &Setup) -> u64 {
-    let arguments = [REQUEST_START, std::ptr::from_ref(setup) as u64, 0, 0, 0, 0];
-    let mut result = 0;
-    // SAFETY: the rotations add up to nothing, so that only Valgrind sees a meaning in them. The tool copies `setup`,
-    // whose pointers are never freed.
-    unsafe {
-        std::arch::asm!(
-            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
-            in("rax") arguments.as_ptr(), inout("rdx") result, options(nostack),
-        );
-    }
-    result
-}
-
-/// A file of code in this process.
-struct Loaded {
-    path: PathBuf,
-    /// From where address 0 of the file lies to the end of its last segment.
-    range: [u64; 2],
-}
-
-/// The program, then its libraries in the order in which they were loaded.
-fn loaded_objects() -> Vec<Loaded> {
-    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, objects: *mut c_void) -> c_int {
-        // SAFETY: the loader describes one object, and `objects` is the vector below.
-        unsafe {
-            let info = &*info;
-            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            let size = segments.iter().map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
-            let path = OsStr::from_bytes(CStr::from_ptr(info.dlpi_name).to_bytes()).into();
-            (*objects.cast::<Vec<Loaded>>()).push(Loaded { path, range: [info.dlpi_addr, info.dlpi_addr + size] });
-        }
-        0
-    }
-    let mut objects = Vec::new();
-    // SAFETY: the callback is given what it expects.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut objects).cast()) };
-    objects
 }

@@ -2,6 +2,7 @@
 //!
 //! The tool links with Valgrind, which is under the GPL, so only its source is part of this program.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,12 +11,13 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, anyhow};
 
 use crate::host::cache;
-use crate::host::embedded::NamelessFile;
+use crate::os::NamelessFile;
 use crate::os::process;
 
 const SOURCE: &str = include_str!("../../valgrind-tool/jitcount.c");
 const PROGRAM: &str = "jitcount-amd64-linux";
 const PRELOAD: &str = "vgpreload_core-amd64-linux.so";
+const PACKAGES: &str = "install valgrind, pkg-config and a C compiler; on Fedora, valgrind-tools-devel too";
 
 /// A tool runs without a C library, at a fixed address.
 const COMPILER_FLAGS: &str = "-O2 -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
@@ -47,21 +49,30 @@ impl ValgrindTool {
         command
     }
 
+    /// Differs between tools that were built from different sources or for different Valgrinds.
+    pub fn identity(&self) -> Option<&OsStr> {
+        self.folder.file_name()
+    }
+
     fn find_or_build() -> Result<Self> {
         let version = process::output(Command::new("valgrind").arg("--version"))
-            .context("Valgrind is not installed (install valgrind and pkg-config)")?;
-        let folder = cache::folder("tools")?.join(cache::key(&(SOURCE, version)));
+            .with_context(|| format!("Valgrind is not installed ({PACKAGES})"))?;
+        let unbuildable = || format!("Valgrind's counting tool cannot be built ({PACKAGES})");
+        let libraries = ask("--libs").with_context(unbuildable)?;
+        let folder = cache::folder("tools")?.join(cache::key(&(SOURCE, version, libraries)));
         if !folder.join(PROGRAM).exists() {
-            build(&folder)
-                .context("Valgrind's counting tool cannot be built (it needs cc, pkg-config and Valgrind's headers)")?;
+            build(&folder).with_context(unbuildable)?;
         }
         let alias = folder.to_string_lossy().contains([' ', ':']).then(|| fs::File::open(&folder)).transpose()?;
         Ok(Self { folder, alias: alias.map(NamelessFile) })
     }
 }
 
+fn ask(question: &str) -> Result<String> {
+    process::output(Command::new("pkg-config").args([question, "valgrind"]))
+}
+
 fn build(folder: &Path) -> Result<()> {
-    let ask = |question: &str| process::output(Command::new("pkg-config").args([question, "valgrind"]));
     let libraries = Path::new(&ask("--variable=libdir")?).join("valgrind");
     let prefix = PathBuf::from(ask("--variable=prefix")?);
     let places = [prefix.join("libexec/valgrind"), libraries.clone(), prefix.join("lib/valgrind")];

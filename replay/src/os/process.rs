@@ -1,23 +1,38 @@
 //! Running other programs: git, cargo, the C compiler and our own workers.
 
+use std::ffi::CStr;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Resource, Rlimit, Signal, getpid, getppid, set_parent_process_death_signal, setrlimit};
 
 /// Has the kernel kill the child when the thread that starts it ends, however that happens.
 pub fn die_with_parent(command: &mut Command) -> &mut Command {
-    let parent = std::process::id();
+    let parent = getpid();
     let arrange = move || {
-        // SAFETY: neither call takes a pointer.
-        let arranged = unsafe {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 && libc::getppid().cast_unsigned() == parent
-        };
-        if arranged { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // The parent may have ended before that took effect.
+        if getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
     };
     // SAFETY: the closure only makes system calls, which is allowed between fork and exec.
     unsafe { command.pre_exec(arrange) }
+}
+
+/// From now on, what this process prints goes to its standard error.
+pub fn print_to_standard_error() -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stdout(io::stderr())?)
+}
+
+pub fn forbid_core_dumps() -> io::Result<()> {
+    Ok(setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?)
+}
+
+/// The words that a shell prints for a death by `signal`.
+pub fn describe_signal(signal: i32) -> String {
+    // SAFETY: the result is a terminated string, which lasts until this thread's next call.
+    unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy().into_owned()
 }
 
 /// What `command` prints, without the final line end. If it fails, the error is its own first complaint.

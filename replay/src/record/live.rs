@@ -19,7 +19,8 @@ use memmap2::Mmap;
 use crate::engine::jits::{Jit, TARGET_OPTION};
 use crate::engine::{corpus, workers};
 use crate::host::dotnet::Dotnet;
-use crate::host::embedded::{self, NamelessFile};
+use crate::host::embedded;
+use crate::os::NamelessFile;
 
 /// Every method is compiled once, fully optimised, and none is precompiled.
 pub const OPTIMIZED: [(&str, &str); 2] = [("DOTNET_TieredCompilation", "0"), ("DOTNET_ReadyToRun", "0")];

@@ -15,8 +15,8 @@ use jit_collections::live::RecordPlan;
 
 use super::Recorder;
 use crate::host::dotnet::Dotnet;
-use crate::host::embedded::NamelessFile;
 use crate::host::{cache, output};
+use crate::os::NamelessFile;
 use crate::os::process;
 use crate::record::live;
 

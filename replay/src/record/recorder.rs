@@ -10,8 +10,8 @@ use jit_collections::{Assemblies, Conditions, Origin, Process, RehearsedJit, Wri
 
 use super::live::{self, Session};
 use crate::engine::jits::{Jit, JitName};
-use crate::host::embedded::NamelessFile;
 use crate::host::{dotnet, output};
+use crate::os::NamelessFile;
 
 /// A recording in progress.
 pub struct Recorder {

@@ -11,7 +11,7 @@ use jit_collections::{Conditions, Writer};
 use super::{Recorder, pmi};
 use crate::engine::jits::{Jit, JitName};
 use crate::host::dotnet::Dotnet;
-use crate::host::embedded::NamelessFile;
+use crate::os::NamelessFile;
 
 pub struct Recording {
     pub file: NamelessFile,

@@ -26,7 +26,7 @@ fn every_command_has_an_example_and_is_completed() {
 #[test]
 fn doctor_says_what_each_absence_costs() {
     let scratch = Scratch::new();
-    let report = succeed(scratch.command("doctor").env_remove("DOTNET_ROOT").env("PATH", ""));
+    let report = succeed(scratch.command("doctor --dotnet absent").env("PATH", ""));
     let lines: Vec<_> = report.lines().map(|line| Vec::from_iter(line.split_whitespace())).collect();
     assert_eq!(lines[0][..2], ["jit-core", "found"]);
     for tool in [".NET", "Valgrind", "qemu"] {

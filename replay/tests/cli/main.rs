@@ -10,6 +10,7 @@ mod harness;
 mod installation;
 mod masks;
 mod mcs;
+mod outputs;
 mod programs;
 mod promotion;
 mod recording;

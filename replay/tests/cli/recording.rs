@@ -59,7 +59,7 @@ fn an_absent_runtime_is_named_with_what_to_install() {
     for arguments in
         ["collect -o a.jrc -- dotnet App.dll", "collect -o a.jrc --pmi System.Linq", "run -- dotnet App.dll"]
     {
-        let ran = Ran::from(scratch.command(arguments).env_remove("DOTNET_ROOT").env("PATH", "").output().unwrap());
+        let ran = Ran::from(scratch.command(&arguments.replacen(' ', " --dotnet absent ", 1)).output().unwrap());
         assert_eq!((ran.status, ran.stderr.lines().count()), (Some(2), 1), "{}", ran.stderr);
         assert!(ran.stderr.contains("install the .NET 10 runtime"), "{}", ran.stderr);
     }

@@ -1,6 +1,6 @@
 //! `tpdiff` and its meters.
 
-use crate::harness::{Scratch, number, throughput_percent};
+use crate::harness::{Scratch, number, succeed, throughput_percent};
 
 #[test]
 fn time_is_never_presented_as_instructions() {
@@ -34,14 +34,17 @@ fn valgrind_counts_and_attributes_added_instructions_exactly() {
 
 #[test]
 #[ignore = "needs Valgrind and .NET 10"]
-fn a_jit_costs_the_same_as_itself_on_any_number_of_workers() {
+fn a_jit_costs_exactly_the_same_as_itself_whatever_the_cached_side_ran_under() {
     let scratch = Scratch::new();
     for jit in ["core", "ryujit"] {
-        // The cache makes the second run compare a base of one worker with a diff of two.
-        for jobs in [1, 2] {
-            let report =
-                scratch.json(&format!("tpdiff -c 1-100 --meter valgrind --base {jit} --diff {jit} -j {jobs}"), 0);
-            assert!(throughput_percent(&report).abs() <= 0.001, "{jit}: {:#}", report["summary"]);
-        }
+        let arguments = format!("tpdiff -c 1-100 --meter valgrind --base {jit} --diff {jit} --json -");
+        assert_eq!(throughput_percent(&scratch.json(&arguments.replace("--json -", "-j 1"), 0)), 0.0);
+
+        // The base is now in the cache, and only the diff runs under these conditions.
+        let mut other = scratch.command(&format!("{arguments} -j 2"));
+        other.current_dir(scratch.path("cache")).env("PADDING", "x".repeat(1000));
+        other.env("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX2,-AVX_Fast_Unaligned_Load,-ERMS");
+        let report = serde_json::from_str(&succeed(&mut other)).unwrap();
+        assert_eq!(throughput_percent(&report), 0.0, "{jit}: {:#}", report["summary"]);
     }
 }

@@ -31,37 +31,53 @@ const PROFILE: [&str; 9] = [
     "overflow-checks=false",
 ];
 
+/// A profile's settings can be overridden for one package, which these beat, since rustc sees them last.
+const RUSTC_FLAGS: [&str; 6] = [
+    "-Copt-level=3",
+    "-Ccodegen-units=1",
+    "-Cdebuginfo=0",
+    "-Cstrip=debuginfo",
+    "-Cdebug-assertions=off",
+    "-Coverflow-checks=off",
+];
+
 /// The library built from `files`, with the toolchain that `repository` uses today. `label` names it for the user.
 pub fn library(files: &Files, repository: &Path, label: &str) -> Result<PathBuf> {
     let rustc = |argument| process::output(Command::new("rustc").arg(argument).current_dir(repository));
     let libraries = cache::folder("libraries")?;
-    let library = libraries.join(cache::key(&(files, rustc("-vV")?, PROFILE))).with_extension("so");
+    let library = libraries.join(cache::key(&(files, rustc("-vV")?, PROFILE, RUSTC_FLAGS))).with_extension("so");
     if cache::claim(&library) {
         return Ok(library);
     }
-    let workshop = cache::folder("build")?;
+    // The folder's name marks it as ours, since what else is in it gets deleted.
+    let workshop = cache::folder(&format!("build/{}", cache::key(&PROFILE)))?;
     let lock = File::create(workshop.join("lock"))?;
     lock.lock()?;
     if !library.exists() {
         output::note(&format!("Building jit-core from {label}"));
         cache::evict(&libraries, cache::limit()?.max(LIBRARIES_IN_USE))?;
-        let (source, target) = (workshop.join("source"), workshop.join("target"));
+        let source = workshop.join("source");
+        let target = workshop.join("target");
+        let host = rustc("--print=host-tuple")?;
         synchronize(&source, files).with_context(|| format!("cannot write {}", source.display()))?;
-        process::output(&mut cargo(Path::new(&rustc("--print=sysroot")?), &source, &target))
+        process::output(&mut cargo(Path::new(&rustc("--print=sysroot")?), &host, &source, &target))
             .with_context(|| format!("{label} does not build"))?;
-        output::write_file(&library, fs::read(target.join("library").join(LIBRARY))?)?;
+        output::write_file(&library, fs::read(target.join(host).join("library").join(LIBRARY))?)?;
     }
     Ok(library)
 }
 
-fn cargo(toolchain: &Path, source: &Path, target: &Path) -> Command {
+fn cargo(toolchain: &Path, host: &str, source: &Path, target: &Path) -> Command {
     let mut cargo = Command::new("cargo");
     cargo.current_dir(source).args(["build", "--quiet", "--color=never", "--message-format=short"]);
     cargo.args(["--profile=library", "--package=jit-core-entry", "--target-dir"]).arg(target);
     cargo.args(PROFILE.map(|setting| format!("--config=profile.library.{setting}")));
+    // With a target named, the flags leave build scripts and macros alone.
+    cargo.args(["--target", host]);
     // Between them, these beat a commit's `rust-toolchain.toml` and every other source of flags.
-    cargo.env("RUSTUP_TOOLCHAIN", toolchain).env("CARGO_ENCODED_RUSTFLAGS", "").env("CARGO_INCREMENTAL", "0");
-    cargo.env_remove("CARGO_BUILD_TARGET");
+    cargo.env("RUSTUP_TOOLCHAIN", toolchain).env("RUSTC", toolchain.join("bin/rustc"));
+    cargo.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", RUSTC_FLAGS.join("\x1f")).env("CARGO_INCREMENTAL", "0");
     cargo
 }
 
@@ -97,7 +113,30 @@ fn remove_others(root: &Path, subfolder: &Path, files: &Files) -> std::io::Resul
 mod tests {
     use std::time::SystemTime;
 
+    use object::{Object, ObjectSection};
+
     use super::*;
+
+    #[test]
+    fn a_commit_cannot_change_the_flags_of_one_package() {
+        let folder = tempfile::tempdir().unwrap();
+        let sum = "#[unsafe(no_mangle)] pub fn sum(all: &[u8]) -> u8 { all.iter().fold(0, |sum, one| sum + one) }";
+        let rustc = |argument| process::output(Command::new("rustc").arg(argument)).unwrap();
+        let host = rustc("--print=host-tuple");
+        let code = |overrides: &str| {
+            let manifest = format!(
+                "[package]\nname = 'jit-core-entry'\nedition = '2024'\n[workspace]\n\
+                 [lib]\nname = 'jitcore'\npath = 'lib.rs'\ncrate-type = ['cdylib']\n{overrides}"
+            );
+            let source = folder.path().join("source");
+            synchronize(&source, &Files::from([("Cargo.toml".into(), manifest.into()), ("lib.rs".into(), sum.into())]))
+                .unwrap();
+            process::output(&mut cargo(Path::new(&rustc("--print=sysroot")), &host, &source, folder.path())).unwrap();
+            let library = fs::read(folder.path().join(&host).join("library").join(LIBRARY)).unwrap();
+            object::File::parse(&*library).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
+        };
+        assert!(code("") == code("[profile.release.package.jit-core-entry]\nopt-level = 1\noverflow-checks = true"));
+    }
 
     #[test]
     fn only_changed_files_are_written() {

@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use jit_reports::Commit;
 
-use crate::host::embedded::NamelessFile;
+use crate::os::NamelessFile;
 use crate::os::process;
 
 /// The folder whose presence marks a repository as jit-core's.

@@ -79,7 +79,7 @@ pub struct JitArgs {
     #[arg(long, value_name = "DIR")]
     pub repo: Option<PathBuf>,
 
-    /// The .NET installation whose JIT is ryujit [default: DOTNET_ROOT, then PATH]
+    /// The .NET installation whose JIT is ryujit [default: where .NET looks]
     #[arg(long, value_name = "PATH")]
     pub dotnet: Option<PathBuf>,
 }

@@ -15,7 +15,8 @@ use super::results::Outbox;
 use super::{isa, settings, status};
 use crate::engine::corpus;
 use crate::host::output;
-use crate::meters::Gauge;
+use crate::meters::{self, Gauge};
+use crate::os::process;
 
 const NOT_FOR_USERS: &str = "a worker is started by other commands";
 
@@ -23,7 +24,8 @@ const NOT_FOR_USERS: &str = "a worker is started by other commands";
 pub fn serve() -> Result<()> {
     let mut channel = Channel::take_over().context(NOT_FOR_USERS)?;
     let setup: Setup = protocol::receive(&mut channel.socket).context(NOT_FOR_USERS)?;
-    let served = Driver::start(setup).and_then(|mut driver| {
+    let served = meters::repeatably(setup.meter, || {
+        let mut driver = Driver::start(setup)?;
         let mut next = channel.next_job();
         while let Some(job) = next {
             next = driver.serve_collection(job, &mut channel)?;
@@ -43,12 +45,8 @@ impl Channel {
     fn take_over() -> io::Result<Self> {
         let socket = BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into());
         let results = Outbox::new(io::stdout().as_fd().try_clone_to_owned()?.into())?;
-        let no_core_dumps = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: the limit is readable, and standard output stays open.
-        unsafe {
-            libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
-            libc::setrlimit(libc::RLIMIT_CORE, &raw const no_core_dumps);
-        }
+        process::print_to_standard_error()?;
+        process::forbid_core_dumps()?;
         Ok(Self { socket, results })
     }
 

@@ -1,6 +1,5 @@
 //! The command's end of one worker process: starting it, watching it, and saying how it died.
 
-use std::ffi::CStr;
 use std::fs;
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::OwnedFd;
@@ -15,7 +14,7 @@ use jit_reports::Meter;
 use super::Limits;
 use super::protocol::{self, Acknowledgement, Compilation, Job, Setup};
 use super::results::Inbox;
-use crate::meters::ValgrindTool;
+use crate::meters::{self, ValgrindTool};
 use crate::os::process;
 
 /// How often a busy worker is looked at. Time is counted in these, so a suspended command sees no hang.
@@ -54,8 +53,8 @@ impl Worker {
         let (socket, workers_end) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TICK))?;
         let results = Inbox::new()?;
-        // Binding symbols lazily would charge the dynamic linker's work to whichever method came first.
-        command.arg("worker").env("LD_BIND_NOW", "1").stdin(OwnedFd::from(workers_end)).stdout(results.0.try_clone()?);
+        meters::set_environment(setup.meter, &mut command);
+        command.arg("worker").stdin(OwnedFd::from(workers_end)).stdout(results.0.try_clone()?);
         let child = process::die_with_parent(&mut command).spawn().context("cannot start a worker")?;
         drop(command);
         let mut worker = Self { child, socket: BufReader::new(socket), results, limits };
@@ -126,7 +125,7 @@ impl Worker {
         self.child.kill()?;
         let status = self.child.wait()?;
         Ok(match status.signal() {
-            Some(signal) => format!("crashed with signal {signal} ({})", signal_name(signal)),
+            Some(signal) => format!("crashed with signal {signal} ({})", process::describe_signal(signal)),
             None => format!("ended its process with status {}", status.code().unwrap_or_default()),
         })
     }
@@ -139,9 +138,4 @@ impl Drop for Worker {
         let _ = self.socket.fill_buf();
         let _ = self.kill(String::new());
     }
-}
-
-fn signal_name(signal: i32) -> String {
-    // SAFETY: the result is a terminated string, which lasts until this thread's next call.
-    unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy().into_owned()
 }

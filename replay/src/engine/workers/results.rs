@@ -12,7 +12,7 @@ use anyhow::Result;
 use memmap2::MmapMut;
 
 use super::protocol::{self, Compilation};
-use crate::host::embedded::NamelessFile;
+use crate::os::NamelessFile;
 
 const HEADER_SIZE: usize = size_of::<u64>();
 
