@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
+use jit_ee::server::inlinee_body;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Error;
@@ -216,6 +217,9 @@ fn survey_again(context: &Context, optimization: Optimization, memory: &Memory, 
     let answers = context.inspect_pool(|info, method| {
         let mut survey = Survey::new(info, memory, &mut findings);
         symbols.iter().for_each(|(address, symbol)| survey.symbol(address, symbol));
+        for own in context.own_answers() {
+            inlinee_body(own.key, own.answer, |body| survey.literals(body));
+        }
         survey.method(method, optimization);
     });
     answers.into_iter().for_each(|(key, answer)| _ = used.push(key, answer));

@@ -8,7 +8,6 @@ const NAME_CAPACITY: usize = 1024;
 /// Types nest without end in some programs; past this length or depth the rest of a name is left out.
 const MAX_LENGTH: usize = 4096;
 const MAX_DEPTH: u32 = 64;
-const LITERAL_CAPACITY: usize = 48;
 
 /// `Ns.Type[int]:Method[long](int,System.String):bool:this`
 pub fn method(info: JitInfo, method: MethodHandle) -> String {
@@ -42,12 +41,20 @@ pub fn field(info: JitInfo, field: FieldHandle) -> String {
     format!("{}:{}", class(info, info.get_field_class(field)), info.print_field_name(field, &mut [0; NAME_CAPACITY]))
 }
 
-/// The start of a string literal, quoted and escaped.
+/// A whole string literal, quoted and escaped. No two literals get the same text.
 pub fn literal(info: JitInfo, module: ModuleHandle, token: Token) -> String {
-    let mut buffer = [0; LITERAL_CAPACITY];
-    let Some(length) = info.get_string_literal(module, token, &mut buffer, 0) else { return "string".into() };
-    let text = String::from_utf16_lossy(&buffer[..LITERAL_CAPACITY.min(length as usize)]);
-    format!("{text:?}{}", if length as usize > LITERAL_CAPACITY { "..." } else { "" })
+    let Some(length) = info.get_string_literal(module, token, &mut [], 0) else { return "string".into() };
+    let mut units = vec![0; length as usize];
+    info.get_string_literal(module, token, &mut units, 0);
+    let mut text = String::from('"');
+    for character in char::decode_utf16(units) {
+        match character {
+            Ok('\'') => text.push('\''),
+            Ok(character) => text.extend(character.escape_debug()),
+            Err(unpaired) => text += &format!("\\u{{{:x}}}", unpaired.unpaired_surrogate()),
+        }
+    }
+    text + "\""
 }
 
 /// What a listing shows in place of an address.

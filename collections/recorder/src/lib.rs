@@ -3,9 +3,12 @@
 //! It is preloaded into the program and its children, and takes the place of `libclrjit.so` when a .NET 10 runtime
 //! loads that. It then loads the stock JIT itself, and does with each method what the plan says.
 
+mod framework;
+mod loads;
 mod record;
 mod redirect;
 mod run;
+mod statics;
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
@@ -23,7 +26,7 @@ static STOCK: OnceLock<Compiler> = OnceLock::new();
 static ROLE: OnceLock<Role> = OnceLock::new();
 
 enum Role {
-    Record(record::Recorder),
+    Record(Box<record::Recorder>),
     Run(run::Runner),
 }
 
@@ -66,7 +69,7 @@ fn start(runtime_host: Host) -> Result<(), Failure> {
     let log = Log::open(plan)?;
     log.write(|logger| logger.write(&Message::Started(stock_path.to_owned(), host.settings())));
     let role = match &plan.task {
-        Task::Record(plan) => Role::Record(record::Recorder::new(plan, log, &host.settings())?),
+        Task::Record(plan) => Role::Record(Box::new(record::Recorder::new(plan, log, stock_path, &host.settings())?)),
         Task::Run(plan) => Role::Run(run::Runner::new(plan, log, runtime_host)?),
     };
     ROLE.get_or_init(|| role);

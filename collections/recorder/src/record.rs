@@ -1,49 +1,95 @@
 //! `collect`: recording the stock JIT's compile of each method, then the rehearsals and the survey.
 
+use std::path::Path;
+
 use bumpalo::Bump;
 use jit_collections::live::log::Validity;
-use jit_collections::live::{Occasion, RecordPlan};
+use jit_collections::live::{MethodMark, Occasion, RecordPlan};
 use jit_collections::survey::{Findings, Memory, Survey};
 use jit_collections::{Summary, Tier, names};
-use jit_ee::server::{Recorded, Recording, Status, Symbol};
+use jit_ee::server::{Load, Policy, Recorded, Recording, Status, Symbol, inlinee_body};
 use jit_ee::*;
 
-use crate::{Compiled, Failure, Log};
+use crate::framework::Framework;
+use crate::loads::LoadGuard;
+use crate::{Compiled, Failure, Log, statics};
 
 /// Room for the answers of a typical method.
 const ARENA_SIZE: usize = 64 << 10;
 
 pub(crate) struct Recorder {
     plan: &'static RecordPlan,
-    /// In the order of the plan's.
-    rehearsals: Vec<Compiler>,
+    rehearsals: Vec<Rehearsal>,
     surveyed: Memory,
+    framework: Framework,
+    loads: LoadGuard,
     log: Log,
+}
+
+/// A rehearsal of the plan, with its JIT started.
+struct Rehearsal {
+    compiler: Compiler,
+    occasion: Occasion,
+    instruction_sets: Box<dyn Fn(InstructionSets) -> InstructionSets + Send + Sync>,
+}
+
+/// The plan's limits on the recording of one method.
+struct Limits<'a> {
+    recorder: &'a Recorder,
+    info: JitInfo<'a>,
+}
+
+impl Policy for Limits<'_> {
+    fn withholds_il(&self, method: MethodHandle) -> bool {
+        self.recorder.plan.withhold_others && !self.recorder.covers(self.info, method)
+    }
+
+    fn withholds_value(&self, field: FieldHandle, content: &[u8]) -> bool {
+        !self.recorder.plan.static_values
+            && statics::may_be_private(self.info, &self.recorder.framework, field, content)
+    }
+
+    fn forbids(&self, load: Load) -> bool {
+        self.recorder.plan.spares_program && !self.recorder.loads.allows(self.info, &self.recorder.framework, load)
+    }
 }
 
 impl Recorder {
     pub(crate) fn new(
         plan: &'static RecordPlan,
         log: Log,
+        stock_jit: &Path,
         stock_settings: &[(String, String)],
     ) -> Result<Self, Failure> {
         let process = jit_collections::Process { settings: stock_settings.to_vec(), ..Default::default() };
         let rehearsals = plan.rehearsals.iter().map(|rehearsal| {
             let host = SettingsHost::new(process.replayed_settings().chain(rehearsal.settings.clone()));
-            Library::load(&rehearsal.library)?.start(host.host())
+            Ok(Rehearsal {
+                compiler: Library::load(&rehearsal.library)?.start(host.host())?,
+                occasion: rehearsal.occasion,
+                instruction_sets: Box::new(|sets| rehearsal.instruction_sets.apply(sets)),
+            })
         });
-        Ok(Self { plan, rehearsals: rehearsals.collect::<Result<_, _>>()?, surveyed: Memory::default(), log })
+        Ok(Self {
+            plan,
+            rehearsals: rehearsals.collect::<Result<_, LoadError>>()?,
+            surveyed: Memory::default(),
+            framework: Framework::beside(stock_jit)?,
+            loads: LoadGuard::default(),
+            log,
+        })
     }
 
     pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
-        let is_foreign = |method| !self.covers(info, method);
-        if is_foreign(method.method) {
+        self.loads.note_compile(assembly(info, method.method));
+        if !self.covers(info, method.method) {
             return stock.compile(info, method);
         }
         let arena = Bump::with_capacity(ARENA_SIZE);
-        let recording = Recording::new(info, method, &arena, self.plan.withhold_others.then_some(&is_foreign));
+        let limits = Limits { recorder: self, info };
+        let recording = Recording::new(info, method, &arena, &limits);
         let recorded = recording.compile(stock);
-        if self.plan.skips_failures && recorded.outcome.status != Status::Compiled {
+        if !self.wants(info, method) || self.plan.skips_failures && recorded.outcome.status != Status::Compiled {
             return recorded.returned.unwrap_or_else(|exception| exception.rethrow());
         }
         let flags = info.get_jit_flags();
@@ -66,17 +112,28 @@ impl Recorder {
 
     fn covers(&self, info: JitInfo, method: MethodHandle) -> bool {
         self.plan.assemblies.is_empty() || {
-            let assembly = info.get_class_assembly_name(info.get_method_class(method));
+            let assembly = assembly(info, method);
             self.plan.assemblies.iter().any(|name| name.eq_ignore_ascii_case(assembly))
         }
     }
 
+    fn wants(&self, info: JitInfo, method: &MethodInfo) -> bool {
+        let mark = || MethodMark { token: definition(info, method), il_size: method.il().len() as u32 };
+        self.plan.wanted.as_ref().is_none_or(|wanted| wanted.contains(&mark()))
+    }
+
     /// Asks what other JITs, and listings, will need.
-    fn look_further<'a>(&self, recording: &'a Recording<'a>, flags: CompileFlags, tier: Tier, findings: &mut Findings) {
+    fn look_further<'a>(
+        &'a self,
+        recording: &'a Recording<'a>,
+        flags: CompileFlags,
+        tier: Tier,
+        findings: &mut Findings,
+    ) {
         let mut has_structs = None;
-        for (compiler, rehearsal) in self.rehearsals.iter().zip(&self.plan.rehearsals) {
+        for rehearsal in &self.rehearsals {
             if rehearsal.occasion == Occasion::Always || has_structs == Some(true) {
-                recording.rehearse(*compiler);
+                recording.rehearse(rehearsal.compiler, &*rehearsal.instruction_sets);
                 has_structs
                     .get_or_insert_with(|| !flags.is_min_opts() && recording.just_asked(Question::getTypeLayout));
             }
@@ -84,7 +141,9 @@ impl Recorder {
         let entries = recording.entries();
         recording.survey(|info, method| {
             let mut survey = Survey::new(info, &self.surveyed, findings);
+            survey.literals(method);
             for entry in entries {
+                inlinee_body(entry.key, entry.answer, |body| survey.literals(body));
                 Symbol::find_all(entry.key, entry.answer, |address, symbol| {
                     if self.plan.survey { survey.symbol(address, symbol) } else { survey.name(symbol) }
                 });
@@ -107,7 +166,7 @@ fn summarize<'a>(
     // While an exception of the runtime's is in flight, no question may throw another.
     let name = recorded.returned.is_ok().then(|| recording.survey(|info, _| names::method(info, method.method)));
     let name = name.flatten().unwrap_or_else(|| names::short_method(info, method.method));
-    let assembly = info.get_class_assembly_name(info.get_method_class(method.method)).to_owned();
+    let assembly = assembly(info, method.method).to_owned();
     let code_size = (recorded.outcome.status == Status::Compiled).then_some(recorded.outcome.code.bytes.len() as u32);
     let osr_entry = flags.flags.contains(CompileFlags::OSR).then(|| info.get_osr_info().0);
     let mut identity = xxhash_rust::xxh3::Xxh3Default::new();
@@ -123,6 +182,10 @@ fn summarize<'a>(
         code_size,
         identity: identity.digest(),
     }
+}
+
+fn assembly<'a>(info: JitInfo<'a>, method: MethodHandle) -> &'a str {
+    info.get_class_assembly_name(info.get_method_class(method))
 }
 
 /// The method's token, or zero. The runtime gives the table's number with no row for a method that it made itself.

@@ -3,9 +3,11 @@
 
 pub mod log;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
+use jit_ee::{InstructionSets, Token};
 
 use crate::format::frames::ENCODING;
 
@@ -40,6 +42,18 @@ pub struct RecordPlan {
     pub static_values: bool,
     /// Make no context of a method that the stock JIT does not compile.
     pub skips_failures: bool,
+    /// The process runs the user's program, so the survey and the rehearsals must load nothing of it early.
+    pub spares_program: bool,
+    /// Make contexts only of these. The others are compiled as if they were recorded, as that shapes later answers.
+    pub wanted: Option<BTreeSet<MethodMark>>,
+}
+
+/// Tells most methods apart, in any process that runs the same assemblies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
+pub struct MethodMark {
+    /// [`Summary::token`](crate::Summary::token).
+    pub token: Token,
+    pub il_size: u32,
 }
 
 /// A JIT that compiles each method after the stock one, for the sake of its questions.
@@ -49,6 +63,27 @@ pub struct Rehearsal {
     pub library: PathBuf,
     pub settings: Vec<(String, String)>,
     pub occasion: Occasion,
+    /// How a JIT that has no option for its target is given one.
+    pub instruction_sets: IsaChange,
+}
+
+/// A change to the instruction sets that a JIT is told of. The default changes nothing.
+#[derive(Clone, Copy, Debug, Default, Encode, Decode)]
+pub struct IsaChange {
+    removed: [u64; 2],
+    added: [u64; 2],
+}
+
+impl IsaChange {
+    /// What `adjust` does, which must add and remove the same sets whatever it is given.
+    pub fn of(adjust: impl Fn(InstructionSets) -> InstructionSets) -> Self {
+        let all = InstructionSets([u64::MAX; 2]);
+        Self { removed: all.without(adjust(all)).0, added: adjust(InstructionSets::default()).0 }
+    }
+
+    pub fn apply(self, sets: InstructionSets) -> InstructionSets {
+        sets.without(InstructionSets(self.removed)).union(InstructionSets(self.added))
+    }
 }
 
 /// Which methods a rehearsal takes.

@@ -44,6 +44,7 @@ enum Subject {
     Shape(ClassHandle),
     Callee(MethodHandle),
     Field(FieldHandle),
+    Literals(MethodHandle),
     Name(Symbol),
     Address(Address),
 }
@@ -125,6 +126,16 @@ impl<'a, 'm> Survey<'a, 'm> {
         self.once(Subject::Name(symbol), |survey| _ = names::symbol(survey.info, symbol));
     }
 
+    /// Asks for the string literals of a body that may have been inlined. Code that throws builds its literals lazily
+    /// from their tokens, so no JIT asks for those, yet a listing needs them.
+    pub fn literals(&mut self, body: &MethodInfo) {
+        self.once(Subject::Literals(body.method), |survey| {
+            for load in il::instructions(body.il()).map_while(Result::ok).filter(|il| il.opcode == il::Opcode::Ldstr) {
+                survey.info.get_string_literal(body.scope, load.token(), &mut [], 0);
+            }
+        });
+    }
+
     /// Surveys something that a JIT met, perhaps by data flow and not by the IL alone.
     pub fn symbol(&mut self, address: Address, symbol: Symbol) {
         self.once(Subject::Address(address), |survey| {
@@ -138,8 +149,7 @@ impl<'a, 'm> Survey<'a, 'm> {
         });
     }
 
-    /// Surveys the method being compiled. Looking at an inlinee can load its assembly and run a module initialiser,
-    /// so that is done only for optimised code.
+    /// Surveys the method being compiled and, for optimised code, its plausible inlinees.
     pub fn method(&mut self, method: &MethodInfo<'a>, optimization: Optimization) {
         self.is_optimized = optimization == Optimization::Full;
         self.once(Subject::Runtime, Self::runtime);

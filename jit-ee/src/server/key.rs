@@ -173,6 +173,11 @@ impl Input for ContextHandle {
     }
 }
 
+/// The context that a key holds as `word`, with the method being compiled under its own handle.
+pub(crate) fn recorded_context(word: u64) -> ContextHandle {
+    ContextHandle(word & !ROOT_CONTEXT)
+}
+
 impl Input for ObjectHandle {
     #[inline(always)]
     fn add_to(&self, key: &mut KeyWriter) {

@@ -7,6 +7,7 @@ mod codec;
 mod effects;
 mod key;
 mod outcome;
+mod policy;
 mod recording;
 mod replay;
 mod special;
@@ -21,17 +22,18 @@ use std::ptr::NonNull;
 use bumpalo::Bump;
 pub use key::Key;
 pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind, reported};
+pub use policy::{Load, Policy};
 pub use recording::{Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use steady::{Place, SteadyAnswers};
-pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic};
+pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};
 use self::effects::Output;
 use self::key::{Input, KeyBuffer};
 use crate::vtable::{This, Vtable};
-use crate::{InstructionSets, JitInfo, MethodHandle, Question, Role, unwind};
+use crate::{InstructionSets, JitInfo, MethodHandle, Question, unwind};
 
 /// The first byte of an answer.
 const ANSWERED: u8 = 0;
@@ -144,8 +146,7 @@ impl<'a> Server<'a> {
         is_shareable: impl FnOnce(&T) -> bool,
     ) -> T {
         match self.steady.and_then(|steady| steady.get(Key::hash_for(question, self.root, &inputs))) {
-            Some([ANSWERED, answer @ ..]) => Decoder::new(answer, self.arena).read(),
-            Some(_) => unwind::throw(),
+            Some(answer) => self.repeat(answer),
             None => self.answer_from_source(question, inputs, ask, is_shareable),
         }
     }
@@ -167,14 +168,19 @@ impl<'a> Server<'a> {
                 return recording.ask(&key, Purpose::Compile, ask, is_shareable);
             }
             Source::Runtime(recording, purpose) => match recording.find(&key) {
-                None if question.role() != Role::Mutating => return recording.ask(&key, purpose, ask, is_shareable),
+                None if recording.may_ask(question, &key) => return recording.ask(&key, purpose, ask, is_shareable),
                 known => known,
             },
         };
-        match known {
-            Some([ANSWERED, answer @ ..]) => Decoder::new(answer, self.arena).read(),
-            Some(_) => unwind::throw(),
-            None => self.miss(question),
+        self.repeat(known.unwrap_or_else(|| self.miss(question)))
+    }
+
+    /// Gives a recorded answer again, or throws again.
+    #[inline(always)]
+    fn repeat<T: Value<'a>>(&self, recorded: &'a [u8]) -> T {
+        match recorded {
+            [ANSWERED, answer @ ..] => Decoder::new(answer, self.arena).read(),
+            _ => unwind::throw(),
         }
     }
 

@@ -7,9 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::codec::Value;
 use super::key::Key;
-use super::{ANSWERED, Outcome, Purpose, Server, Source, THREW, thunks};
+use super::{ANSWERED, Load, Outcome, Policy, Purpose, Server, Source, THREW, thunks};
 use crate::unwind::{self, Exception};
-use crate::{CompiledCode, Compiler, JitInfo, JitResult, MethodHandle, MethodInfo, MethodRuntimeFlags, Question};
+use crate::{
+    CompiledCode, Compiler, InstructionSets, JitInfo, JitResult, MethodInfo, MethodRuntimeFlags, Question, Role,
+};
 
 /// Room for the questions of a typical method.
 const USUAL_ENTRIES: usize = 400;
@@ -54,7 +56,7 @@ pub struct Recording<'a> {
     pub(super) runtime: JitInfo<'a>,
     method: MethodInfo<'a>,
     arena: &'a Bump,
-    withheld: Option<&'a dyn Fn(MethodHandle) -> bool>,
+    policy: &'a dyn Policy,
     transcript: RefCell<Transcript<'a>>,
     /// Counts the compiles and surveys, each of which gets a question's answers from the first one on.
     run: Cell<u32>,
@@ -70,17 +72,11 @@ pub struct Recorded {
 }
 
 impl<'a> Recording<'a> {
-    /// Methods for which `withheld` is true are reported as not inlinable, and their IL is not handed out.
-    pub fn new(
-        runtime: JitInfo<'a>,
-        method: &MethodInfo<'a>,
-        arena: &'a Bump,
-        withheld: Option<&'a dyn Fn(MethodHandle) -> bool>,
-    ) -> Self {
+    pub fn new(runtime: JitInfo<'a>, method: &MethodInfo<'a>, arena: &'a Bump, policy: &'a dyn Policy) -> Self {
         let mut transcript = Transcript::default();
         transcript.entries.reserve(USUAL_ENTRIES);
         transcript.histories.reserve(USUAL_ENTRIES);
-        Self { runtime, method: *method, arena, withheld, transcript: transcript.into(), run: Cell::new(0) }
+        Self { runtime, method: *method, arena, policy, transcript: transcript.into(), run: Cell::new(0) }
     }
 
     /// The real compile, which must come first.
@@ -91,9 +87,15 @@ impl<'a> Recording<'a> {
         Recorded { returned, outcome, method_flags: server.output.borrow().root_flags }
     }
 
-    /// Lets another JIT ask its questions. Nothing that it hands over reaches the runtime.
-    pub fn rehearse(&'a self, compiler: Compiler) -> Outcome {
-        let server = self.server(Purpose::Rehearsal);
+    /// Lets another JIT ask its questions. Nothing that it hands over reaches the runtime. `instruction_sets` changes
+    /// those that it is told of, as [`Replay::instruction_sets`](super::Replay) does.
+    pub fn rehearse(
+        &'a self,
+        compiler: Compiler,
+        instruction_sets: &'a dyn Fn(InstructionSets) -> InstructionSets,
+    ) -> Outcome {
+        let mut server = self.server(Purpose::Rehearsal);
+        server.instruction_sets = Some(instruction_sets);
         server.outcome(server.trap(|| compiler.compile(server.client(), &self.method)))
     }
 
@@ -126,10 +128,14 @@ impl<'a> Recording<'a> {
     fn server(&'a self, purpose: Purpose) -> Server<'a> {
         self.run.update(|run| run + 1);
         let mut server = Server::new(Source::Runtime(self, purpose), self.method.method, self.arena);
-        if self.withheld.is_some() {
-            server.vtable = &thunks::WITHHOLDING_VTABLE;
-        }
+        server.vtable = &thunks::RECORDING_VTABLE;
         server
+    }
+
+    /// Whether a rehearsal or the survey may put a new question to the runtime.
+    pub(super) fn may_ask(&self, question: Question, key: &Key) -> bool {
+        question.role() != Role::Mutating
+            && Load::of(question, key.bytes()).is_none_or(|load| !self.policy.forbids(load))
     }
 
     /// The answer that a replay would give at this point.
@@ -205,7 +211,8 @@ impl<'a> Recording<'a> {
 }
 
 impl Server<'_> {
-    pub(super) fn withholds(&self, method: MethodHandle) -> bool {
-        matches!(self.source, Source::Runtime(Recording { withheld: Some(withheld), .. }, _) if withheld(method))
+    /// Whether this is a recording, and `rule` holds for its policy.
+    pub(super) fn policy_says(&self, rule: impl FnOnce(&dyn Policy) -> bool) -> bool {
+        matches!(self.source, Source::Runtime(recording, _) if rule(recording.policy))
     }
 }

@@ -228,7 +228,9 @@ slots! {
             (field, length, offset, ignore_movable),
             |runtime| {
                 let content = server.arena.alloc_slice_fill_copy(size(length), 0);
-                runtime.get_static_field_content(field, content, offset, ignore_movable).then_some(Blob(content))
+                let is_known = runtime.get_static_field_content(field, content, offset, ignore_movable)
+                    && !server.policy_says(|policy| policy.withholds_value(field, content));
+                is_known.then_some(Blob(content))
             },
             |content| ignore_movable || !content.is_some_and(may_be_movable),
         );

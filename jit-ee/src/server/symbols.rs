@@ -77,6 +77,16 @@ pub fn called_intrinsic(key: &[u8], answer: &[u8]) -> Option<MethodHandle> {
     call.method_flags.contains(MethodFlags::INTRINSIC).then_some(call.method)
 }
 
+/// Shows `look` the body of a method that a JIT thought of inlining, if the answer is one.
+pub fn inlinee_body(key: &[u8], answer: &[u8], look: impl FnOnce(&MethodInfo)) {
+    if let ([slot, ..], [ANSWERED, outputs @ ..]) = (key, answer)
+        && *slot == Question::getMethodInfo as u8
+        && let (true, body) = Decoder::new(outputs, &Bump::new()).read()
+    {
+        look(&body);
+    }
+}
+
 /// The question whether code can reach an address with a 32-bit displacement.
 pub struct Reach(pub Address);
 

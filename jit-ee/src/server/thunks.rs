@@ -72,8 +72,8 @@ macro_rules! server_vtable {
 
 questions!(server_vtable);
 
-/// The vtable of a recording that keeps some methods' IL to itself.
-pub(super) const WITHHOLDING_VTABLE: Vtable =
+/// The vtable of a recording, which may keep some methods' IL to itself.
+pub(super) const RECORDING_VTABLE: Vtable =
     Vtable { can_inline: can_inline_unless_withheld, get_method_info: get_method_info_unless_withheld, ..VTABLE };
 
 unsafe extern "C-unwind" fn can_inline_unless_withheld(
@@ -84,7 +84,8 @@ unsafe extern "C-unwind" fn can_inline_unless_withheld(
     // SAFETY: this is a server's vtable.
     let server = unsafe { Server::enter(this) };
     server.answer(Question::canInline, (caller, callee), |runtime| {
-        if server.withholds(callee) { InlineResult::FAIL } else { runtime.can_inline(caller, callee) }
+        let is_withheld = server.policy_says(|policy| policy.withholds_il(callee));
+        if is_withheld { InlineResult::FAIL } else { runtime.can_inline(caller, callee) }
     })
 }
 
@@ -97,7 +98,8 @@ unsafe extern "C-unwind" fn get_method_info_unless_withheld<'a>(
     // SAFETY: this is a server's vtable.
     let server = unsafe { Server::enter(this) };
     let (found, body) = server.answer(Question::getMethodInfo, (method, context), |runtime| {
-        let body = if server.withholds(method) { None } else { runtime.get_method_info(method, context) };
+        let is_withheld = server.policy_says(|policy| policy.withholds_il(method));
+        let body = if is_withheld { None } else { runtime.get_method_info(method, context) };
         (body.is_some(), body.unwrap_or_default())
     });
     // SAFETY: the output is writable.

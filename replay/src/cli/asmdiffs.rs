@@ -8,6 +8,7 @@ use clap::Args;
 use crate::cli::report_args::ComparisonOutput;
 use crate::engine::compare::{self, CompareArgs};
 use crate::meters::Metering;
+use crate::record::HealArgs;
 
 /// Compare the code that two JITs, or two settings of one, generate
 #[derive(Args)]
@@ -20,12 +21,16 @@ pub struct Asmdiffs {
     compare: CompareArgs,
 
     #[command(flatten)]
+    heal: HealArgs,
+
+    #[command(flatten)]
     output: ComparisonOutput,
 }
 
 impl Asmdiffs {
     pub fn run(self) -> Result<ExitCode> {
         self.output.check(&self.compare.corpus)?;
+        self.heal.run(&self.compare)?;
         let comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN)?;
         self.output.emit(&comparison)?;
         Ok(compare::exit_status(&comparison))

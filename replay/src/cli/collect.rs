@@ -21,7 +21,7 @@ const PROMOTION_MODES: [&str; 4] = ["physical", "old", "both", "none"];
 
 /// Record the methods of a program as it runs, or all methods of some assemblies
 ///
-/// A recording holds IL, string literals and the values of static readonly fields.
+/// A recording holds IL, names and string literals.
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true).args(["pmi", "command"]))]
 #[command(after_help = "Examples:\n  jit-replay collect -o app.jrc -- dotnet App.dll\n  \
@@ -51,6 +51,11 @@ pub struct Collect {
     #[arg(long, value_name = "BITS", value_parser = PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse::<u32>()))]
     vector_bits: Option<u32>,
 
+    /// Let JITs see what the program has put in static readonly fields, which the recording and its reports then hold.
+    /// With --pmi, this runs static constructors
+    #[arg(long)]
+    static_values: bool,
+
     /// Also record the questions of this JIT with these settings, so that it never misses
     #[arg(long, value_name = "JIT[,K=V]...")]
     also: Vec<Rehearsed>,
@@ -59,7 +64,7 @@ pub struct Collect {
     #[arg(long, value_name = "JIT", default_value_t)]
     core: JitName,
 
-    /// Record only what the stock JIT asks, and names. No module initialiser runs early, but other JITs will miss
+    /// Record only what the stock JIT asks, and names. It is quicker, but other JITs will miss
     #[arg(long, conflicts_with_all = ["also", "core"])]
     no_survey: bool,
 
@@ -106,13 +111,22 @@ impl Collect {
     fn record_command(&self) -> Result<ExitCode> {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
         let recorder = self.recorder()?;
-        let _plan = recorder.attach(&mut command, recorder.plan.clone())?;
         let signals = Signals::catch();
-        let status = signals.run(&mut command)?;
-        // Ctrl-C is how a server is stopped, so the recording is kept, but not at the cost of an earlier one.
-        let spares_output = signals.interrupted() && self.output.is_file();
+        let status = recorder.record_program(&mut command, &signals)?;
+        // Ctrl-C is how a server is stopped, and tests may fail. Such a recording is kept, but not at the cost of an
+        // earlier one, as it may hold no more than an error's path.
+        let ending = if signals.interrupted() { Some("interrupted") } else { (!status.success()).then_some("failed") };
         drop(signals);
-        let path = if spares_output { self.output.with_extension("interrupted.jrc") } else { self.output.clone() };
+        let path = match ending.filter(|_| self.output.is_file()) {
+            Some(ending) => {
+                output::note(&format!(
+                    "The command ended with {status}, so {} stays as it was.",
+                    self.output.display()
+                ));
+                self.output.with_extension(format!("{ending}.jrc"))
+            }
+            None => self.output.clone(),
+        };
         match recorder.save(&path, None, "the command compiled no method on a .NET 10 runtime") {
             Err(error) if !status.success() => output::note(&format!("error: {}", output::one_line(&error))),
             saved => saved?,
@@ -152,6 +166,7 @@ impl Collect {
             optimized: self.optimized,
             only: self.only.iter().map(|name| name.strip_suffix(".dll").unwrap_or(name).to_owned()).collect(),
             vector_bits: self.vector_bits,
+            static_values: self.static_values,
             survey: !self.no_survey,
             ..Default::default()
         };

@@ -14,11 +14,12 @@ use crate::engine::compare::{self, CompareArgs};
 use crate::engine::select::MethodPatterns;
 use crate::host::input::{self, MIB};
 use crate::meters::{ExplainedMeterArgs, Metering};
+use crate::record::HealArgs;
 
 const MAX_RULES_BYTES: u64 = 4 * MIB;
 
 /// The arguments that say what to measure. A saved result has settled that.
-const MEASURING: [&str; 14] = [
+const MEASURING: [&str; 15] = [
     "collections",
     "filter",
     "methods",
@@ -33,6 +34,7 @@ const MEASURING: [&str; 14] = [
     "meter",
     "explain",
     "mcl",
+    "heal",
 ];
 
 /// Pass or fail a comparison by limits on its metrics
@@ -47,6 +49,9 @@ Examples:
 pub struct Gate {
     #[command(flatten)]
     compare: CompareArgs,
+
+    #[command(flatten)]
+    heal: HealArgs,
 
     #[command(flatten)]
     limits: LimitArgs,
@@ -114,6 +119,7 @@ impl Gate {
         let gate = self.limits.read()?;
         let patterns = accepted_patterns(&gate)?;
         self.output.check(&self.compare.corpus)?;
+        self.heal.run(&self.compare)?;
         let mut comparison = if self.results.is_empty() { self.measure(&gate)? } else { self.load()? };
         let verdict = gate.judge(&comparison, &|pattern, name| patterns[pattern].matches(name));
         let status = if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE };

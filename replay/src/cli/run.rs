@@ -91,7 +91,7 @@ impl Run {
             "the runtime cannot execute {} code",
             jit.machine()
         );
-        command.envs(live::checked_settings(&jit)?.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
+        command.envs(live::brief(&jit)?.settings.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
         if self.optimized {
             command.envs(live::OPTIMIZED);
         }

@@ -8,6 +8,7 @@ use clap::Args;
 use crate::cli::report_args::ComparisonOutput;
 use crate::engine::compare::{self, CompareArgs};
 use crate::meters::ExplainedMeterArgs;
+use crate::record::HealArgs;
 
 /// Compare the instructions that two JITs execute while compiling, and find where a change comes from
 #[derive(Args)]
@@ -19,6 +20,9 @@ pub struct Tpdiff {
     compare: CompareArgs,
 
     #[command(flatten)]
+    heal: HealArgs,
+
+    #[command(flatten)]
     measuring: ExplainedMeterArgs,
 
     #[command(flatten)]
@@ -28,6 +32,7 @@ pub struct Tpdiff {
 impl Tpdiff {
     pub fn run(self) -> Result<ExitCode> {
         self.output.check(&self.compare.corpus)?;
+        self.heal.run(&self.compare)?;
         let (metering, note) = self.measuring.choose()?;
         let mut comparison = compare::run(&self.compare, "tpdiff", metering)?;
         comparison.notes.extend(note);

@@ -13,6 +13,7 @@ use crate::engine::jits::{Jit, JitOption, shell_word};
 use crate::engine::workers::Pool;
 use crate::host::output;
 use crate::meters::Metering;
+use crate::record::HealArgs;
 use crate::verify::{self, Effort};
 
 const DEFAULT_EFFORT: Effort = Effort { seed: 0, inputs: 64 };
@@ -26,6 +27,9 @@ const DEFAULT_EFFORT: Effort = Effort { seed: 0, inputs: 64 };
 pub struct Verify {
     #[command(flatten)]
     compare: CompareArgs,
+
+    #[command(flatten)]
+    heal: HealArgs,
 
     /// How many inputs to try on each method
     #[arg(long, value_name = "N", default_value_t = DEFAULT_EFFORT.inputs, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Inputs")]
@@ -44,6 +48,7 @@ impl Verify {
     pub fn run(self) -> Result<ExitCode> {
         let json_file = self.json.as_deref().filter(|path| *path != STANDARD_OUTPUT);
         json_file.map(output::check_writable).transpose()?;
+        self.heal.run(&self.compare)?;
         let CompareArgs { corpus, workers, .. } = &self.compare;
         let corpus = Corpus::open(corpus)?;
         let (jits, note) = self.compare.resolve()?;

@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use jit_collections::live::{PLAN_VARIABLE, Plan, Task};
+use jit_collections::live::{IsaChange, PLAN_VARIABLE, Plan, Task};
 use jit_ee::server::Replay;
 use jit_ee::{Library, metadata};
 use memmap2::Mmap;
@@ -100,8 +100,14 @@ pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command
     Ok(command)
 }
 
-/// The settings of `jit`, once it is known to be a JIT that reads them.
-pub fn checked_settings(jit: &Jit) -> Result<Vec<(String, String)>> {
+/// What a JIT is told in a live runtime, so that it compiles as it does in a worker.
+pub struct Briefing {
+    pub settings: Vec<(String, String)>,
+    pub instruction_sets: IsaChange,
+}
+
+/// Fails unless `jit` is a JIT that reads its settings.
+pub fn brief(jit: &Jit) -> Result<Briefing> {
     let options = jit.options.iter().map(|option| (option.name.clone(), option.value.clone()));
     let library = Library::load(&jit.library)?;
     let started =
@@ -114,7 +120,14 @@ pub fn checked_settings(jit: &Jit) -> Result<Vec<(String, String)>> {
             bail!(complaint);
         }
     }
-    Ok(options.chain(jit.target.map(|target| (TARGET_OPTION.into(), target.to_string()))).collect())
+    let instruction_sets = match jit.target.filter(|_| !started.reads_target_option) {
+        Some(target) => IsaChange::of(
+            workers::isa::adjustment(target).with_context(|| format!("the JIT {} cannot target {target}", jit.name))?,
+        ),
+        None => IsaChange::default(),
+    };
+    let settings = options.chain(jit.target.map(|target| (TARGET_OPTION.into(), target.to_string()))).collect();
+    Ok(Briefing { settings, instruction_sets })
 }
 
 /// A program's exit status as our own.

@@ -1,9 +1,11 @@
 //! Recording programs and assemblies in a stock runtime.
 
+mod heal;
 pub mod live;
 pub mod pmi;
 mod recorder;
 mod transient;
 
+pub use heal::HealArgs;
 pub use recorder::Recorder;
 pub use transient::Recording;

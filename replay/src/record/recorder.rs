@@ -2,24 +2,26 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, bail};
 use jit_collections::live::{Occasion, RecordPlan, Rehearsal, Task, log};
 use jit_collections::{Assemblies, Conditions, Origin, Process, RehearsedJit, Writer};
 
-use super::live::{self, Session};
+use super::live::{self, Briefing, Session};
 use crate::engine::jits::{Jit, JitName};
 use crate::host::{dotnet, output};
-use crate::os::NamelessFile;
+use crate::os::{NamelessFile, Signals};
 
 /// A recording in progress.
 pub struct Recorder {
     session: Session,
     pub plan: RecordPlan,
+    /// Settings for the stock JIT, over those of the environment.
+    pub settings: Vec<(String, String)>,
     conditions: Conditions,
-    /// What the plan's rehearsals load.
-    libraries: Vec<NamelessFile>,
+    /// What the plan's rehearsals load, each with the digest of its JIT.
+    libraries: Vec<(NamelessFile, String)>,
 }
 
 impl Recorder {
@@ -33,12 +35,22 @@ impl Recorder {
             ..Default::default()
         };
         let conditions = Conditions { rehearsals: Vec::new(), ..conditions };
-        Ok(Self { session: Session::new(folder)?, plan, conditions, libraries: Vec::new() })
+        Ok(Self { session: Session::new(folder)?, plan, settings: Vec::new(), conditions, libraries: Vec::new() })
+    }
+
+    pub fn conditions(&self) -> &Conditions {
+        &self.conditions
     }
 
     /// Records the questions of `jit` too.
     pub fn rehearse(&mut self, jit: &Jit, occasion: Occasion) -> Result<()> {
-        let settings = live::checked_settings(jit)?;
+        let Briefing { settings, instruction_sets } = live::brief(jit)?;
+        let mut earlier = self.plan.rehearsals.iter().zip(&self.libraries);
+        if earlier
+            .any(|(known, (_, digest))| (digest, &known.settings, known.occasion) == (&jit.digest, &settings, occasion))
+        {
+            return Ok(());
+        }
         let copy = NamelessFile::in_memory(c"rehearsal", &std::fs::read(&jit.library)?)?;
         let name = match &jit.name {
             JitName::Library(path) => format!("./{}", path.file_name().unwrap_or_default().display()),
@@ -46,18 +58,25 @@ impl Recorder {
         };
         let remembered = Process { settings: settings.clone(), ..Default::default() }.replayed_settings().collect();
         self.conditions.rehearsals.push(RehearsedJit { jit: name, settings: remembered, occasion });
-        self.plan.rehearsals.push(Rehearsal { library: copy.path(), settings, occasion });
-        self.libraries.push(copy);
+        self.plan.rehearsals.push(Rehearsal { library: copy.path(), settings, occasion, instruction_sets });
+        self.libraries.push((copy, jit.digest.clone()));
         Ok(())
     }
 
     /// Has `command` recorded. It needs the returned file for as long as it runs.
     pub fn attach(&self, command: &mut Command, plan: RecordPlan) -> Result<NamelessFile> {
+        command.envs(self.settings.iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
         command.envs(self.conditions.vector_bits.map(|bits| ("DOTNET_MaxVectorTBitWidth", bits.to_string())));
         if self.conditions.optimized {
             command.envs(live::OPTIMIZED);
         }
         self.session.attach(command, Task::Record(plan))
+    }
+
+    /// Records the user's `command` as it runs, to its end.
+    pub fn record_program(&self, command: &mut Command, signals: &Signals) -> Result<ExitStatus> {
+        let _plan = self.attach(command, RecordPlan { spares_program: true, ..self.plan.clone() })?;
+        signals.run(command)
     }
 
     /// Adds what was recorded to `writer`, unless it is incomplete. `assemblies` are the subject of `--pmi`.

@@ -5,7 +5,7 @@
 
 mod child;
 mod handle;
-mod isa;
+pub mod isa;
 mod protocol;
 mod results;
 mod schedule;
