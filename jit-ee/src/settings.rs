@@ -58,6 +58,15 @@ impl SettingsHost {
         std::mem::take(&mut lock(&SLABS).handed_out)
     }
 
+    /// Zeroes what earlier compiles left in their slabs.
+    pub fn wipe_slabs() {
+        let mut slabs = lock(&SLABS);
+        if slabs.outstanding == 0 && slabs.written > 0 {
+            // SAFETY: this much of the region is mapped, and no slab is in use.
+            unsafe { (slabs.base as *mut u8).write_bytes(0, std::mem::take(&mut slabs.written)) };
+        }
+    }
+
     /// # Safety
     /// `host` must be a `SettingsHost`, and `name` terminated.
     unsafe fn read(host: Host, name: Text) -> Option<(&'static Self, &'static (String, CString))> {
@@ -104,11 +113,13 @@ unsafe extern "C-unwind" fn free_memory(_: Host, memory: Memory) {
 struct Slabs {
     base: usize,
     used: usize,
+    /// How much of the region may not be zero.
+    written: usize,
     outstanding: usize,
     handed_out: usize,
 }
 
-static SLABS: Mutex<Slabs> = Mutex::new(Slabs { base: 0, used: 0, outstanding: 0, handed_out: 0 });
+static SLABS: Mutex<Slabs> = Mutex::new(Slabs { base: 0, used: 0, written: 0, outstanding: 0, handed_out: 0 });
 
 const REGION_ADDRESS: usize = 0x8_0000_0000;
 const REGION_SIZE: usize = 256 << 20;
@@ -148,6 +159,7 @@ unsafe extern "C-unwind" fn free_slab(host: Host, slab: Memory, _: usize) {
     slabs.outstanding -= 1;
     if slabs.outstanding == 0 {
         let used = std::mem::take(&mut slabs.used);
+        slabs.written = slabs.written.max(used.min(KEPT_SIZE));
         if used > KEPT_SIZE {
             // SAFETY: no slab is in use.
             unsafe { libc::madvise((slabs.base + KEPT_SIZE) as _, used - KEPT_SIZE, libc::MADV_DONTNEED) };

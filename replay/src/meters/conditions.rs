@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
 use std::{env, fs, panic, thread};
 
+use jit_ee::SettingsHost;
 use jit_reports::Meter;
 
 use super::ValgrindTool;
@@ -15,6 +16,8 @@ use super::ValgrindTool;
 const KEPT_VARIABLES: [&str; 3] = ["PATH", "TMPDIR", "LD_LIBRARY_PATH"];
 /// What a main thread commonly has.
 const STACK_BYTES: usize = 8 << 20;
+/// More than nearly any compile uses.
+const WIPED_STACK_BYTES: usize = 128 << 10;
 
 /// Gives the worker that `command` starts an environment that does not move its counts.
 pub fn set_environment(meter: Meter, command: &mut Command) {
@@ -39,6 +42,13 @@ pub fn repeatably<T: Send>(meter: Meter, work: impl FnOnce() -> T + Send) -> T {
         let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         thread.expect("a worker can start one thread").join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     })
+}
+
+/// RyuJIT branches, harmlessly, on memory that it has not written. So it must not find there what the last compile left.
+#[inline(never)]
+pub fn wipe_memory() {
+    SettingsHost::wipe_slabs();
+    std::hint::black_box(&mut [0u8; WIPED_STACK_BYTES]);
 }
 
 /// Stands for what cannot be held still, so that the cache serves a count only where it would be counted again.

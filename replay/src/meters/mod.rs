@@ -150,6 +150,9 @@ impl Gauge {
 
     /// Measures `compile`, which must call the hooks if it is given any.
     pub fn measure<T>(&self, compile: impl FnOnce(Option<Hooks>) -> T) -> Result<(T, Cost)> {
+        if !matches!(self, Self::Clock) {
+            conditions::wipe_memory();
+        }
         Ok(match self {
             Self::Clock => {
                 let (result, nanoseconds) = clock::measure(|hooks| compile(Some(hooks)));

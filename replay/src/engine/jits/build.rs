@@ -113,7 +113,7 @@ fn remove_others(root: &Path, subfolder: &Path, files: &Files) -> std::io::Resul
 mod tests {
     use std::time::SystemTime;
 
-    use object::{Object, ObjectSection};
+    use object::{Object, ObjectSection, ObjectSymbol};
 
     use super::*;
 
@@ -133,7 +133,10 @@ mod tests {
                 .unwrap();
             process::output(&mut cargo(Path::new(&rustc("--print=sysroot")), &host, &source, folder.path())).unwrap();
             let library = fs::read(folder.path().join(&host).join("library").join(LIBRARY)).unwrap();
-            object::File::parse(&*library).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
+            let library = object::File::parse(&*library).unwrap();
+            let function = library.symbol_by_name("sum").unwrap();
+            let text = library.section_by_name(".text").unwrap();
+            text.data_range(function.address(), function.size()).unwrap().unwrap().to_vec()
         };
         assert!(code("") == code("[profile.release.package.jit-core-entry]\nopt-level = 1\noverflow-checks = true"));
     }
