@@ -3,7 +3,7 @@
 use jit_ee::{CompileFlags, CompiledCode, InlineResult, JitFlags, JitInfo, JitResult, MethodInfo, metadata};
 
 use crate::error::{Error, Result};
-use crate::import::{self, Imported};
+use crate::import::{self, Body, Imported};
 use crate::isa::Target;
 use crate::options::Options;
 use crate::session::{Counter, Session};
@@ -29,8 +29,7 @@ pub fn compile<'a>(
 ) -> std::result::Result<CompiledCode, JitResult> {
     let request = runtime.get_jit_flags();
     let target = options.target.map_or_else(|| Target::host(request.instruction_sets), Target::named);
-    let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
-    let mut session = Session::new(options, target, !(request.flags.is_min_opts() || options.min_opts || is_huge));
+    let mut session = Session::new(options, target, false);
     let outcome = run_stages(runtime, method, &request, &mut session);
     let (key, text, result) = match &outcome {
         Ok(code) => {
@@ -43,6 +42,18 @@ pub fn compile<'a>(
     };
     runtime.report_metadata(key, text.as_bytes());
     Err(result)
+}
+
+/// Whether a method goes through the optimiser, or else takes the fast path.
+///
+/// A loop can run for any time within one call, and jit-core cannot replace a running frame, so a method with a loop is
+/// optimised at tier 0 too. The runtime is not told (`SWITCHED_TO_OPTIMIZED`): it would stop counting the method's calls,
+/// and never ask for tier 1, where classes have been initialised and a profile may exist.
+fn is_optimized(method: &MethodInfo, body: &Body, request: CompileFlags, options: &Options) -> bool {
+    let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
+    let waived =
+        if body.has_loops() && options.enable.tier0_loops { CompileFlags::TIER0 } else { CompileFlags::empty() };
+    !((request - waived).is_min_opts() || options.min_opts || is_huge)
 }
 
 fn run_stages<'a>(
@@ -59,7 +70,9 @@ fn run_stages<'a>(
     }
     let dumps = &|dump: &str| runtime.report_metadata(metadata::DUMP, dump.as_bytes());
     let Imported { mut function, inlined } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
-        let imported = import::import(runtime, method, request, session)?;
+        let body = Body::scan(runtime, method)?;
+        session.optimize = is_optimized(method, &body, request.flags, session.options);
+        let imported = import::import(runtime, body, request, session)?;
         pipeline::review(pipeline::IMPORT, &imported.function, session).map(|()| imported)
     })?;
     pipeline::run_passes(&mut function, session, dumps)?;

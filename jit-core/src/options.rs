@@ -45,6 +45,7 @@ switches! {
     inlining "JitEnableInlining",
     devirtualization "JitEnableDevirtualization",
     tail_calls "JitEnableTailCalls",
+    tier0_loops "JitOptimizeTier0Loops",
     physical_promotion "JitEnablePhysicalPromotion",
     field_lists "JitEnableFieldLists",
     register_fields "JitEnableRegisterFields",

@@ -67,7 +67,9 @@ pub fn stage<T>(name: &str, session: &mut Session, publish: &dyn Fn(&str), run: 
 pub fn review(name: &str, function: &Function, session: &mut Session) -> Result<()> {
     session.explain(|| function.to_string());
     if session.options.verify {
-        verify(function).map_err(|fault| Error::Internal(format!("invalid IR after {name}: {fault}")))?;
+        verify(function)
+            .and_then(|()| session.heap_reads.verify(function))
+            .map_err(|fault| Error::Internal(format!("invalid IR after {name}: {fault}")))?;
         if session.shape.as_ref().is_some_and(|shape| !shape.is_current(function)) {
             return Err(Error::Internal(format!("{name} left an outdated analysis")));
         }

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use crate::analysis::Shape;
-use crate::ir::Function;
+use crate::ir::{Function, HeapReads};
 use crate::isa::Target;
 use crate::options::Options;
 
@@ -36,6 +36,8 @@ pub struct Session<'a> {
     pub dump: Option<String>,
     /// Left by the last pass if it still holds. A pass that changes an edge must take it away.
     pub shape: Option<Box<Shape>>,
+    /// Under `JitVerify`, the reads that the last stage left.
+    pub heap_reads: HeapReads,
     counts: [u64; COUNTER_NAMES.len()],
     random: u64,
 }
@@ -43,7 +45,16 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(options: &'a Options, target: Target, optimize: bool) -> Self {
         let random = options.stress.shuffle.unwrap_or(0);
-        Self { options, target, optimize, dump: None, shape: None, counts: [0; COUNTER_NAMES.len()], random }
+        Self {
+            options,
+            target,
+            optimize,
+            dump: None,
+            shape: None,
+            heap_reads: HeapReads::default(),
+            counts: [0; COUNTER_NAMES.len()],
+            random,
+        }
     }
 
     /// For a pass that changes no edge.

@@ -2,10 +2,15 @@
 // Usage: dotnet Batch.dll [--trace] [NAME]..., where --trace prints each observation and its source line.
 #pragma warning disable
 using System;
+using System.Collections.Generic;
+using System.Diagnostics.CodeAnalysis;
 using System.Numerics;
+using System.Reflection;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Runtime.Intrinsics;
+using System.Threading;
 using static Runtime;
 
 struct Pair<A, B>
@@ -15,6 +20,49 @@ struct Pair<A, B>
 }
 
 sealed class Thrown(int code) : Exception { public readonly int Code = code; }
+
+interface ICell<T>
+{
+    [UnscopedRef] ref T Slot();
+    [UnscopedRef] void Lend(out Span<T> span);
+}
+
+struct Cell<T>(T value) : ICell<T>
+{
+    T value = value;
+
+    [UnscopedRef] public ref T Slot() => ref value;
+    [UnscopedRef] public void Lend(out Span<T> span) => span = new(ref value);
+}
+
+// A value that another thread changes for as long as this lives.
+sealed class Racing<T> : IDisposable
+{
+    public T Value, Copy;
+    public int Two = 2;
+
+    readonly Thread writer;
+    volatile bool started, done;
+
+    public Racing(Action<Racing<T>> change)
+    {
+        writer = new(() => { for (started = true; !done;) change(this); });
+        writer.Start();
+        while (!started) Thread.Yield();
+    }
+
+    public bool Always(Func<Racing<T>, bool> test)
+    {
+        for (int i = 0; i < 300; i++) if (!test(this)) return false;
+        return true;
+    }
+
+    public void Dispose()
+    {
+        done = true;
+        writer.Join();
+    }
+}
 
 static partial class Runtime
 {
@@ -49,6 +97,38 @@ static partial class Runtime
     [MethodImpl(Keep)] public static ref T Escape<T>(ref T location) => ref location;
     [MethodImpl(Inline)] public static ref T Pick<T>(bool first, ref T a, ref T b) => ref first ? ref a : ref b;
     [MethodImpl(Inline)] public static void Swap<T>(ref T a, ref T b) { T kept = a; a = b; b = kept; }
+
+    // Three ways to get a reference into a new box, which must then be on the heap.
+    [MethodImpl(Inline)] public static ref T InBox<T>(T value) => ref ((ICell<T>)new Cell<T>(value)).Slot();
+    [MethodImpl(Keep)] public static ref T InCalleesBox<T>(T value) => ref ((ICell<T>)new Cell<T>(value)).Slot();
+
+    [MethodImpl(Keep)]
+    public static ref T InLentBox<T>(T value)
+    {
+        ((ICell<T>)new Cell<T>(value)).Lend(out Span<T> span);
+        return ref span[0];
+    }
+
+    static readonly Dictionary<Type, Delegate> tailCallers = [];
+
+    // A method that hands its arguments on with `tail.`, as F# does. For an interface's method, it boxes the first.
+    public static D Tail<D>(Type owner, string name) where D : Delegate
+    {
+        if (tailCallers.TryGetValue(typeof(D), out Delegate known)) return (D)known;
+        MethodInfo shape = typeof(D).GetMethod("Invoke");
+        Type[] parameters = Array.ConvertAll(shape.GetParameters(), parameter => parameter.ParameterType);
+        DynamicMethod method = new(typeof(D).FullName, shape.ReturnType, parameters, owner.Module, skipVisibility: true);
+        ILGenerator il = method.GetILGenerator();
+        for (short i = 0; i < parameters.Length; i++)
+        {
+            il.Emit(OpCodes.Ldarg, i);
+            if (i == 0 && owner.IsInterface) il.Emit(OpCodes.Box, parameters[0]);
+        }
+        il.Emit(OpCodes.Tailcall);
+        il.Emit(owner.IsInterface ? OpCodes.Callvirt : OpCodes.Call, owner.GetMethod(name, 0, parameters[(owner.IsInterface ? 1 : 0)..]));
+        il.Emit(OpCodes.Ret);
+        return (D)(tailCallers[typeof(D)] = method.CreateDelegate<D>());
+    }
 
     // Moves the young objects and overwrites where they were, so that an unreported reference goes stale.
     [MethodImpl(Keep)]

@@ -124,7 +124,7 @@ impl<'a> Batch<'a> {
             for (line, position) in printed.lines().zip(next..count) {
                 let prefix = format!("{}.", self.names[position]);
                 let declined =
-                    report.iter().flat_map(|report| &report.methods).find(|method| method.name.starts_with(&prefix));
+                    report.iter().flat_map(|report| &report.methods).find(|method| method.name.contains(&prefix));
                 if line != self.reference[position] {
                     findings.push((position, Finding::WrongResult));
                 } else if let Some(DeclinedMethod { name, reason }) = declined {

@@ -297,6 +297,15 @@ pub struct Unmanaged {
     pub stop_for_gc: EntryPoint,
 }
 
+/// What an instruction does with the label of [`crate::ir::Op::ReturnLabel`].
+#[derive(Clone, Copy, Debug)]
+pub enum ReturnLabel {
+    /// `-> address`
+    Load,
+    /// It has no code.
+    BindAfterNextCall,
+}
+
 /// A `localloc`.
 #[derive(Clone, Copy, Debug)]
 pub struct StackAlloc {

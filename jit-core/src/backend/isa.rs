@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::code::{Address, Constant, Label, Operand, Terminator, VReg};
+use super::code::{Address, Constant, Label, Operand, ReturnLabel, Terminator, VReg};
 use super::emit::{Assembler, GcFormat};
 use super::frame::{Frame, FrameLayout, FrameRequest};
 use super::output::Output;
@@ -135,6 +135,7 @@ pub trait Isa: Sized {
     fn copy_words(selector: &mut Selector<Self>, destination: VReg, source: Option<VReg>, count: u32);
     /// The call to a write barrier, which is no safepoint.
     fn barrier_call(entry: EntryPoint) -> Self::Op;
+    fn return_label(step: ReturnLabel) -> Self::Op;
 
     // The frame.
 

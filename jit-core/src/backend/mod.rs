@@ -21,7 +21,7 @@ use jit_ee::{CompiledCode, JitInfo};
 pub use output::{FunctionPart, Output, Relocation, RelocationTarget};
 pub use runtime::{EntryPoint, Runtime};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::Function;
 use crate::session::Session;
 use isa::{Isa, RegisterRequest};
@@ -47,6 +47,9 @@ pub(crate) fn generate_for<T: Isa>(
     }
     let mut selector = select::Selector::<T>::new(function, session, runtime);
     selector.run()?;
+    if session.options.verify {
+        selector.verify().map_err(|fault| Error::Internal(format!("in the back end: {fault}")))?;
+    }
     let code = &mut selector.code;
     let ops = &selector.ops;
     let registers = T::registers(RegisterRequest {

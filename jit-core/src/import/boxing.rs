@@ -5,7 +5,7 @@ use jit_ee::{ClassFlags, ClassHandle, Helper, ResolvedToken, Token, TokenKind, T
 
 use super::Importer;
 use super::scan::Access;
-use super::stack::{Item, Known};
+use super::stack::{Item, Known, WRONG_TYPE};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::{Error, Result};
@@ -49,12 +49,28 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn box_item(&mut self, token: &ResolvedToken, item: Item, may_vanish: bool) -> Result<Item> {
         let (class, ty) = (token.class, self.class_type(token.class)?);
-        let (handle, contents) = (self.handle(token)?, self.conform(item, ty)?);
+        let handle = self.handle(token)?;
+        let item = self.wrap_scalar(item, ty);
+        let contents = self.conform(item, ty)?;
         let nullable = matches!(ty, Ty::Struct(_)) && self.runtime.is_nullable_type(class) == TypeCompare::MUST;
         let may_vanish = may_vanish || matches!(contents, Item::Value(..));
         let contents = if may_vanish { self.own(contents).shared() } else { contents };
         let boxed = self.boxes.push(Boxed { class, handle, ty, contents, nullable });
         if may_vanish { Ok(Item::Boxed(boxed)) } else { self.allocate_box(boxed) }
+    }
+
+    /// The stock JIT boxes a scalar as a struct of the same size, which some compilers use for wrapper types.
+    fn wrap_scalar(&mut self, item: Item, ty: Ty) -> Item {
+        let (Item::Value(value, _), Ty::Struct(wrapper)) = (item, ty) else { return item };
+        let scalar = self.type_of(value);
+        let layout = self.layout(wrapper);
+        let has_same_references = layout.gc_slot_at(0) == scalar.is_gc().then_some(scalar);
+        if scalar.is_vector() || layout.size != scalar.size() || !has_same_references {
+            return item;
+        }
+        let local = self.temporary(wrapper);
+        self.emit().store(Place::local(local), scalar, value);
+        self.take_temporary(wrapper, local)
     }
 
     pub(super) fn allocate_box(&mut self, boxed: BoxId) -> Result<Item> {
@@ -68,13 +84,19 @@ impl Importer<'_, '_, '_> {
                 .call_helper(Helper::BOX_NULLABLE, &[handle, address], Type::Ref, CallFlags::empty())
                 .into());
         }
+        let object = self.copy_to_heap(class, handle, contents, ty)?;
+        Ok(Item::Value(object, Known::Class { class, exact: true }))
+    }
+
+    /// A new object of a value type's class, which holds `contents`.
+    fn copy_to_heap(&mut self, class: ClassHandle, handle: Value, contents: Item, ty: Ty) -> Result<Value> {
         let object = self.allocate(class, handle);
         let place = self.function.place(object, OBJECT_HEADER_BYTES, Flags::HEAP);
         // Nothing can have been read from the new object, so the stack needs no protection.
         let stack = std::mem::take(&mut self.stack);
         let written = self.write(place, ty, contents);
         self.stack = stack;
-        written.map(|()| Item::Value(object, Known::Class { class, exact: true }))
+        written.map(|()| object)
     }
 
     pub(super) fn allocate(&mut self, class: ClassHandle, handle: Value) -> Value {
@@ -92,8 +114,16 @@ impl Importer<'_, '_, '_> {
         (Place::local(local), self.function.local_address(local, 0))
     }
 
+    /// A new local that takes the place of a box's contents. Unlike those, it does not outlive the frame.
+    fn box_in_frame(&mut self, ty: Ty) -> (Place, Value) {
+        let local = self.new_home(&Variable::new(ty, Known::Nothing, LocalFlags::TEMPORARY | LocalFlags::REMOVED_BOX));
+        self.mark_addressed(local);
+        (Place::local(local), self.function.local_address(local, 0))
+    }
+
+    /// The address of a copy of a box's contents in the frame. The caller must know that it does not escape.
     pub(super) fn address_of_copy(&mut self, item: Item, ty: Ty) -> Result<Value> {
-        let (place, address) = self.addressable_temporary(ty);
+        let (place, address) = self.box_in_frame(ty);
         let stack = std::mem::take(&mut self.stack);
         let written = self.write(place, ty, item);
         self.stack = stack;
@@ -112,11 +142,7 @@ impl Importer<'_, '_, '_> {
     pub(super) fn unbox(&mut self, token: Token, access: Access) -> Result<()> {
         let resolved = self.resolve_accessible(token, TokenKind::CLASS);
         if !self.runtime.get_class_attribs(resolved.class).contains(ClassFlags::VALUE_CLASS) {
-            return if access == Access::Load {
-                self.cast(&resolved, true)
-            } else {
-                Err(Error::BadCode("unbox of a class"))
-            };
+            return if access == Access::Load { self.cast(&resolved, true) } else { Err(WRONG_TYPE) };
         }
         if let Item::Boxed(boxed) = self.peek(0)?
             && access == Access::Load
@@ -132,13 +158,31 @@ impl Importer<'_, '_, '_> {
             self.check_unbox(object, class);
             self.function.place(object, OBJECT_HEADER_BYTES, Flags::HEAP)
         } else {
-            let (place, address) = self.addressable_temporary(ty);
-            self.call_void_helper(Helper::UNBOX_NULLABLE, &[address, class, object], CallFlags::empty());
-            place
+            self.unbox_nullable(object, resolved.class, class, ty, access)?
         };
         let item = if access == Access::Load { self.read(place, ty) } else { self.checked_address(place).into() };
         self.push(item);
         Ok(())
+    }
+
+    /// No box holds a `Nullable<T>`, so one is made: in the frame if it is read at once, and otherwise on the heap,
+    /// since its address may be returned or passed to a tail call.
+    fn unbox_nullable(
+        &mut self,
+        object: Value,
+        class: ClassHandle,
+        handle: Value,
+        ty: Ty,
+        access: Access,
+    ) -> Result<Place> {
+        let (place, address) = self.box_in_frame(ty);
+        self.call_void_helper(Helper::UNBOX_NULLABLE, &[address, handle, object], CallFlags::empty());
+        if access == Access::Load || matches!(self.frame.next_opcode(), Some(Opcode::Ldobj | Opcode::Ldfld)) {
+            return Ok(place);
+        }
+        let contents = self.read(place, ty);
+        let holder = self.copy_to_heap(class, handle, contents, ty)?;
+        Ok(self.function.place(holder, OBJECT_HEADER_BYTES, Flags::HEAP))
     }
 
     /// Whether unboxing one class as the other always succeeds, as between an enum and its underlying type.

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use super::Importer;
 use super::arrivals::{Arrival, Arrivals, SavedStack};
 use super::scan::IlBlock;
-use super::stack::{Item, Known};
+use super::stack::{Item, Known, WRONG_TYPE};
 use crate::error::{Error, Result};
 use crate::ir::{Block, Edge, Exit, Flags, Place, Region, Type, Value};
 
@@ -323,6 +323,6 @@ fn common_type(a: Type, b: Type) -> Result<Type> {
         (low, high) if low == high => Ok(low),
         (Type::I32, high @ (Type::I64 | Type::ByRef)) | (Type::F32, high @ Type::F64) => Ok(high),
         (Type::I64 | Type::Ref, high @ (Type::Ref | Type::ByRef)) => Ok(high),
-        _ => Err(MISMATCH),
+        _ => Err(WRONG_TYPE),
     }
 }

@@ -9,7 +9,7 @@ use jit_ee::{ContextHandle, JitInfo, MethodFlags, MethodHandle, MethodInfo, Meth
 use super::arrivals::Arrivals;
 use super::flow::Slot;
 use super::regions::{Clauses, Regions};
-use super::scan::{IlBlock, Scan};
+use super::scan::{IlBlock, NO_SUCH_VARIABLE, Scan};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::Result;
@@ -120,6 +120,19 @@ impl<'a> Frame<'a> {
                 returned: false,
             },
         )
+    }
+
+    /// The index in [`Self::variables`] of an argument.
+    #[inline]
+    pub fn argument(&self, number: usize) -> Result<usize> {
+        if number < self.scan.arguments { Ok(number) } else { Err(NO_SUCH_VARIABLE) }
+    }
+
+    /// The index in [`Self::variables`] of a local.
+    #[inline]
+    pub fn local(&self, number: usize) -> Result<usize> {
+        let index = self.scan.arguments + number;
+        if index < self.variables.len() { Ok(index) } else { Err(NO_SUCH_VARIABLE) }
     }
 
     pub fn is_root(&self) -> bool {

@@ -62,6 +62,10 @@ impl Importer<'_, '_, '_> {
     pub(super) fn checked_address(&mut self, place: Place) -> Value {
         let place = self.check_place(place);
         match place.base {
+            // Whatever is read through the address is a read of its own, and no part of a deferred one.
+            Base::Address(alias) if self.function[alias].op == Op::Alias => {
+                self.checked_address(Place { base: Base::Address(self.function.resolve(alias)), ..place })
+            }
             Base::Address(base)
                 if !self.function[base].is_floating() && (place.offset != 0 || self.type_of(base) == Type::Ref) =>
             {
@@ -100,9 +104,26 @@ impl Importer<'_, '_, '_> {
         match self.vector_type(ty) {
             Some(vector) => self.emit().load(place, vector).into(),
             None => {
-                let item = Item::Struct { ty, place: self.check_place(place), owned: false };
+                let mut place = self.check_place(place);
+                if self.session.options.verify {
+                    place = self.mark_deferred_read(place);
+                }
+                let item = Item::Struct { ty, place, owned: false };
                 if place.flags.contains(Flags::VOLATILE) { self.own(item) } else { item }
             }
+        }
+    }
+
+    /// Gives a struct that will be read later an address of its own, by which [`crate::ir::verify_deferred_reads`]
+    /// finds every instruction that reads it.
+    #[cold]
+    fn mark_deferred_read(&mut self, place: Place) -> Place {
+        match place.base {
+            Base::Address(address) if self.function[address].op != Op::Alias => {
+                let alias = Inst::new(Op::Alias, self.type_of(address), [address]);
+                Place { base: Base::Address(self.emit().push(alias)), ..place }
+            }
+            _ => place,
         }
     }
 
@@ -234,9 +255,15 @@ impl Importer<'_, '_, '_> {
         if self.in_funclet(self.region()) {
             return Err(Error::BadCode("localloc in a handler"));
         }
-        let (size, zeroed) = (self.pop_block_size()?, self.frame.zero_locals);
+        let size = self.pop_block_size()?;
+        if !self.stack.is_empty() {
+            return Err(Error::BadCode("localloc with more than its size on the stack"));
+        }
+        let zeroed = self.frame.zero_locals;
+        // A handler that lies before its try can close a loop without any backward branch.
+        let may_repeat = self.frame.in_loop || self.frame.regions.as_ref().is_some_and(|it| it.has_early_handler());
         let address = match self.function.as_int(size) {
-            Some(size @ 1..=LARGEST_LOCAL_BUFFER) if !self.frame.in_loop => {
+            Some(size @ 1..=LARGEST_LOCAL_BUFFER) if !may_repeat => {
                 let layout =
                     self.function.layouts.push(Layout::opaque((size as u32).next_multiple_of(Type::POINTER_SIZE)));
                 let local = self.function.new_struct_local(layout, LocalFlags::TEMPORARY);

@@ -8,6 +8,7 @@ use jit_ee::{
 };
 
 use super::Importer;
+use super::calls::ReturnLabel;
 use super::scan::Usage;
 use super::stack::{Item, Known};
 use super::types::{StructId, Ty, declared_class};
@@ -37,6 +38,9 @@ pub struct Root {
     /// The object that a synchronized method locks, and whether it has.
     monitor: Option<(Local, Local)>,
     pub has_pinned_locals: bool,
+    pub return_label: ReturnLabel,
+    /// In a method with a `jmp`: each argument that came as the address of a copy, and the local that keeps that address.
+    pub argument_copies: Vec<(usize, Local)>,
 }
 
 impl Root {
@@ -51,6 +55,8 @@ impl Root {
             generic_context: None,
             monitor: None,
             has_pinned_locals: false,
+            return_label: ReturnLabel::Unused,
+            argument_copies: Vec::new(),
         }
     }
 
@@ -89,6 +95,7 @@ impl Importer<'_, '_, '_> {
             self.enter_monitor()?;
         }
         self.import_body()?;
+        self.check_return_label()?;
         if self.join_returns(Region::BODY, 1.0)? { self.import_epilogue() } else { Ok(()) }
     }
 
@@ -175,7 +182,12 @@ impl Importer<'_, '_, '_> {
 
     fn receive(&mut self, assigner: &mut Assigner, ty: Ty) -> Arrived {
         let ty = match ty {
-            Ty::Scalar(ty) => return Arrived::Value(self.param(assigner.scalar(ty), ty)),
+            Ty::Scalar(ty) => {
+                return match assigner.scalar(ty) {
+                    Location::Stack(offset) if self.frame.scan.has_jmp => Arrived::Stack(offset),
+                    location => Arrived::Value(self.param(location, ty)),
+                };
+            }
             Ty::Struct(ty) => ty,
         };
         let pieces = self.pieces(ty);
@@ -194,6 +206,9 @@ impl Importer<'_, '_, '_> {
             _ if usage.loads == 0 && !usage.addressed => Ok(variable),
             Arrived::Value(value) => self.bind(variable, usage, value.into()),
             Arrived::Reference(address) => {
+                if self.frame.scan.has_jmp {
+                    self.keep_address_for_jmp(address);
+                }
                 let item = self.read(self.function.place(address, 0, Flags::empty()), variable.ty());
                 self.bind(variable, usage, item)
             }
@@ -205,6 +220,10 @@ impl Importer<'_, '_, '_> {
             Arrived::Stack(offset) => {
                 let local = self.new_home(&variable);
                 self.function.locals[local].incoming = Some(offset);
+                if self.frame.scan.has_jmp {
+                    // The target of the `jmp` reads it there.
+                    self.function.locals[local].flags |= LocalFlags::RESIDENT | LocalFlags::EXPOSED;
+                }
                 Ok(self.bind_local(variable, usage, local))
             }
         }

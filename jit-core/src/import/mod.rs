@@ -23,7 +23,7 @@ mod stack;
 mod types;
 mod variables;
 
-use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodHandle, MethodInfo};
+use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodFlags, MethodHandle, MethodInfo};
 use rustc_hash::FxHashMap;
 
 use self::arrivals::ArrivalPool;
@@ -34,8 +34,8 @@ use self::method::Root;
 use self::opcodes::Prefix;
 use self::stack::Item;
 use self::types::{StructId, StructType};
-use crate::error::Result;
-use crate::ir::{Block, Builder, Function, Local, Table};
+use crate::error::{Error, Result};
+use crate::ir::{Block, Builder, Function, Local, Table, verify_deferred_reads};
 use crate::session::Session;
 
 const USUAL_STRUCTS: usize = 14;
@@ -65,22 +65,39 @@ pub struct Imported {
     pub inlined: Vec<(MethodHandle, MethodHandle)>,
 }
 
+/// The method to compile, after a first look at its IL.
+pub struct Body<'m, 'a> {
+    method: &'m MethodInfo<'a>,
+    attributes: MethodFlags,
+    frame: Box<Frame<'a>>,
+}
+
+impl<'m, 'a> Body<'m, 'a> {
+    pub fn scan(runtime: JitInfo<'a>, method: &'m MethodInfo<'a>) -> Result<Self> {
+        let attributes = runtime.get_method_attribs(method.method);
+        Ok(Self { method, attributes, frame: Frame::root(runtime, method, attributes)? })
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.frame.scan.has_loops || self.frame.regions.as_ref().is_some_and(|regions| regions.has_early_handler())
+    }
+}
+
 pub fn import<'a>(
     runtime: JitInfo<'a>,
-    method: &MethodInfo<'a>,
+    Body { method, attributes, frame }: Body<'_, 'a>,
     request: &JitFlags,
     session: &mut Session,
 ) -> Result<Imported> {
     let insts_per_il_byte = if session.optimize { 4 } else { 1 };
     let expected = (method.il().len() + 16) * insts_per_il_byte;
-    let attributes = runtime.get_method_attribs(method.method);
     let mut importer = Importer {
         runtime,
         function: Function::new(expected),
         block: Block::ENTRY,
         stack: Vec::with_capacity(method.max_stack as usize + 2),
         prefix: Prefix::default(),
-        frame: Frame::root(runtime, method, attributes)?,
+        frame,
         arrivals: ArrivalPool::with_capacity(expected / 8),
         root: Root::new(method.method, request, attributes),
         inliner: Inliner::new(method.il().len(), session.optimize),
@@ -91,6 +108,10 @@ pub fn import<'a>(
         session,
     };
     importer.import_root(method)?;
+    if importer.session.options.verify {
+        verify_deferred_reads(&importer.function).map_err(|fault| Error::Internal(format!("in import: {fault}")))?;
+        importer.function.resolve_aliases();
+    }
     Ok(Imported { function: importer.function, inlined: importer.inliner.inlined })
 }
 

@@ -61,14 +61,19 @@ impl Importer<'_, '_, '_> {
         const FIRST_SHORT_LOAD: u8 = Opcode::Ldarg0 as u8;
         const FIRST_SHORT_LOCAL: u8 = Opcode::Ldloc0 as u8;
         const LAST_SHORT_LOAD: u8 = Opcode::Ldloc3 as u8;
-        let (info, il, first_local) = (&self.frame.scan.blocks[block], self.frame.il, self.frame.scan.arguments);
-        let (mut offset, code) = (info.start as usize, &il[..info.end as usize]);
+        let il = self.frame.il;
+        let info = &self.frame.scan.blocks[block];
+        let code = &il[..info.end as usize];
+        let mut offset = info.start as usize;
         self.frame.ended = false;
         while let Some(&byte) = code.get(offset) {
             // A third of all instructions.
             if let FIRST_SHORT_LOAD..=LAST_SHORT_LOAD = byte {
-                let local = byte.checked_sub(FIRST_SHORT_LOCAL).map(|number| first_local + usize::from(number));
-                self.push_variable(local.unwrap_or(usize::from(byte - FIRST_SHORT_LOAD)));
+                let variable = match byte.checked_sub(FIRST_SHORT_LOCAL) {
+                    Some(number) => self.frame.local(number.into())?,
+                    None => self.frame.argument((byte - FIRST_SHORT_LOAD).into())?,
+                };
+                self.push_variable(variable);
                 offset += 1;
                 continue;
             }
@@ -95,19 +100,21 @@ impl Importer<'_, '_, '_> {
     fn import_instruction(&mut self, instruction: &Instruction) -> Result<Option<Flow>> {
         use Opcode::*;
         let (opcode, operand) = (instruction.opcode, instruction.operand as usize);
-        let local = |this: &Self, number: usize| this.frame.scan.arguments + number;
         match opcode {
-            Nop => {}
-            LdargS | Ldarg => self.push_variable(operand),
-            LdlocS | Ldloc => self.push_variable(local(self, operand)),
-            LdargaS | Ldarga => self.push_variable_address(operand),
-            LdlocaS | Ldloca => self.push_variable_address(local(self, operand)),
-            StargS | Starg => self.store_variable(operand, instruction.offset)?,
-            StlocS | Stloc => self.store_variable(local(self, operand), instruction.offset)?,
+            Nop | Unaligned | No => {}
+            LdargS | Ldarg => self.push_variable(self.frame.argument(operand)?),
+            LdlocS | Ldloc => self.push_variable(self.frame.local(operand)?),
+            LdargaS | Ldarga => self.push_variable_address(self.frame.argument(operand)?),
+            LdlocaS | Ldloca => self.push_variable_address(self.frame.local(operand)?),
+            StargS | Starg => self.store_variable(self.frame.argument(operand)?, instruction.offset)?,
+            StlocS | Stloc => self.store_variable(self.frame.local(operand)?, instruction.offset)?,
             Stloc0 | Stloc1 | Stloc2 | Stloc3 => {
-                self.store_variable(local(self, opcode as usize - Stloc0 as usize), instruction.offset)?;
+                self.store_variable(self.frame.local(opcode as usize - Stloc0 as usize)?, instruction.offset)?;
             }
-            Volatile | Constrained | Tail | Readonly | Unaligned | No => self.import_prefix(*instruction)?,
+            Volatile => self.prefix.access = Flags::VOLATILE,
+            Constrained => self.prefix.constrained = Some(instruction.token()),
+            Tail => self.prefix.tail = true,
+            Readonly => self.prefix.readonly = true,
             Ret => return self.import_return().map(|()| Some(Flow::Leaves)),
             Jmp | Throw | Rethrow | Endfinally | Endfilter | Leave | LeaveS => {
                 return self.import_exit(*instruction).map(Some);
@@ -130,33 +137,9 @@ impl Importer<'_, '_, '_> {
     }
 
     #[inline(never)]
-    fn import_prefix(&mut self, prefix: Instruction) -> Result<()> {
-        use Opcode::*;
-        let mut next = il::decode(self.frame.il, prefix.next)?;
-        while matches!(next.opcode, Volatile | Constrained | Tail | Readonly | Unaligned | No) {
-            next = il::decode(self.frame.il, next.next)?;
-        }
-        let accesses_memory = (LdindI1..=StindR8).contains(&next.opcode)
-            || matches!(
-                next.opcode,
-                StindI | Ldfld | Stfld | Ldsfld | Stsfld | Ldobj | Stobj | Initobj | Cpblk | Initblk
-            );
-        match (prefix.opcode, next.opcode) {
-            (Volatile, _) if accesses_memory => self.prefix.access = Flags::VOLATILE,
-            (Unaligned, _) if accesses_memory => {}
-            (Constrained, Call | Callvirt | Ldftn) => self.prefix.constrained = Some(prefix.token()),
-            (Tail, Call | Callvirt | Calli) => self.prefix.tail = true,
-            (Readonly, Ldelema | Call | Callvirt) => self.prefix.readonly = true,
-            (No, _) => {}
-            _ => return Err(Error::BadCode("a prefix before an instruction that does not take it")),
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
     fn import_exit(&mut self, instruction: Instruction) -> Result<Flow> {
         match instruction.opcode {
-            Opcode::Jmp => self.import_jump(instruction.token())?,
+            Opcode::Jmp => self.import_jmp(instruction.token())?,
             Opcode::Throw => {
                 let exception = self.pop_object()?;
                 self.call_void_helper(Helper::THROW, &[exception], CallFlags::NO_RETURN);

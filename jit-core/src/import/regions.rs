@@ -155,6 +155,10 @@ impl Regions {
         Ok(range)
     }
 
+    pub fn has_early_handler(&self) -> bool {
+        self.clauses.iter().any(|clause| clause.handler_offset < clause.try_offset)
+    }
+
     fn outward(&self, range: Option<IlRegion>) -> impl Iterator<Item = IlRegion> + '_ {
         std::iter::successors(range, |&inner| self.ranges[inner].parent)
     }
@@ -322,7 +326,12 @@ impl Importer<'_, '_, '_> {
                 .outward(regions.innermost[self.frame.current])
                 .any(|range| regions.ranges[range].kind == Kind::Catch)
         });
-        if in_catch { Ok(()) } else { Err(Error::BadCode("rethrow outside a catch")) }
+        match &self.frame.regions {
+            _ if in_catch => Ok(()),
+            // The stock JIT refuses it only in a method with no handler at all.
+            Some(_) => Err(Error::Declined("rethrow outside a catch")),
+            None => Err(Error::BadCode("rethrow outside a catch")),
+        }
     }
 
     /// A plain branch leaves no region, and enters tries only at their start and with an empty stack.

@@ -45,6 +45,7 @@ pub enum Item {
     Value(Value, Known),
     /// A struct that has not been read from `place` yet. The place is never null. If `owned`, it lies in a
     /// temporary that nothing else refers to, so it stays as it is and whoever takes the item may take the temporary.
+    /// An item whose place is behind an address may be used only once, or one read of the heap would become two.
     Struct { ty: StructId, place: Place, owned: bool },
     /// A box that has not been allocated yet.
     Boxed(BoxId),
@@ -76,7 +77,8 @@ impl Item {
 }
 
 const UNDERFLOW: Error = Error::BadCode("the stack underflows");
-pub const WRONG_TYPE: Error = Error::BadCode("an operand has the wrong type");
+/// The stock JIT runs much IL whose types do not fit, and programs rely on that, so it decides what such IL means.
+pub const WRONG_TYPE: Error = Error::Declined("IL whose types do not fit");
 
 impl Importer<'_, '_, '_> {
     #[inline]
@@ -173,8 +175,12 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn duplicate(&mut self) -> Result<()> {
         let item = self.pop()?;
-        let item = self.force(item)?.shared();
-        self.stack.extend([item, item]);
+        let item = match self.force(item)? {
+            // Both copies must be the same even if another thread writes meanwhile, so the heap is read now, once.
+            item @ Item::Struct { place: Place { base: Base::Address(_), .. }, .. } => self.own(item),
+            item => item,
+        };
+        self.stack.extend([item.shared(); 2]);
         Ok(())
     }
 

@@ -262,7 +262,7 @@ impl Importer<'_, '_, '_> {
             let (declared, class) = self.runtime.get_arg_type(sig, position);
             let ty = self.ty(declared.ty(), class)?;
             if ty == Ty::VOID {
-                return Err(Error::BadCode("a variable of type void"));
+                return Err(super::stack::WRONG_TYPE);
             }
             visit(self, Declared { ty, declared: declared.ty(), pinned: declared.is_pinned(), position })?;
         }

@@ -46,8 +46,13 @@ impl Variable {
     }
 
     pub fn pinned_local(&self) -> Option<Local> {
+        self.local().filter(|_| self.is_pinned())
+    }
+
+    /// The local that holds it, if it has one.
+    pub fn local(&self) -> Option<Local> {
         match self.home {
-            Home::Local(local) if self.is_pinned() => Some(local),
+            Home::Local(local) => Some(local),
             _ => None,
         }
     }
@@ -229,7 +234,8 @@ impl Importer<'_, '_, '_> {
     pub(super) fn store_variable(&mut self, index: usize, offset: u32) -> Result<()> {
         let (item, variable, usage) = (self.pop()?, self.frame.variables[index], self.frame.scan.variables[index]);
         let is_final = self.frame.dominates_rest && usage.last_store == Some(offset) && !usage.addressed;
-        if is_final && self.can_fix_arguments() && !variable.is_pinned() {
+        // The target of a `jmp` may read the variable from its place.
+        if is_final && self.can_fix_arguments() && !variable.is_pinned() && !self.frame.scan.has_jmp {
             let item = self.conform(item, variable.ty)?;
             if matches!(item, Item::Value(..) | Item::Struct { owned: true, .. }) {
                 self.frame.variables[index].home = Home::Fixed(variable.described(item).shared());

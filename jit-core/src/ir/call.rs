@@ -68,6 +68,8 @@ bitflags::bitflags! {
         const MUST_TAIL = 1 << 5;
         /// It gives a new object, all zero past its header. A second operand is the length of an array.
         const ALLOCATES = 1 << 6;
+        /// It returns to the address that [`super::Op::ReturnLabel`] gives. A method has at most one such call.
+        const RETURN_LABEL = 1 << 7;
         const PURE = Self::NO_WRITES.bits() | Self::IDEMPOTENT.bits() | Self::REMOVABLE.bits();
     }
 }

@@ -110,6 +110,8 @@ pub enum Op {
     StackAlloc {
         zeroed: bool,
     },
+    /// The address that the call with [`super::CallFlags::RETURN_LABEL`] returns to.
+    ReturnLabel,
     /// Operands as [`super::Call`] describes them.
     Call(CallId),
     /// Operands as its row describes them. One that touches memory or has another effect is `VOLATILE`.

@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const TEMPORARY = 1 << 5;
         /// Accessed in part, as another type or as a block, so no variable for SSA. Optimised code only; set by a pass.
         const SLICED = 1 << 6;
+        /// Stands in for the contents of a box, so its address must not outlive the frame. Only the verifier reads this.
+        const REMOVED_BOX = 1 << 7;
     }
 }
 

@@ -36,4 +36,4 @@ pub use inst::{AtomicOp, BinaryOp, Cond, Conversion, Flags, Inst, Op, Throw, Una
 pub use local::{Layout, LayoutNode, LocalData, LocalFlags};
 pub use region::{Handler, HandlerKind, RegionData, RegionKind};
 pub use types::Type;
-pub use verify::verify;
+pub use verify::{HeapReads, verify, verify_barriers, verify_deferred_reads, verify_frame_addresses};

@@ -25,6 +25,7 @@ static class InvalidIl
         Rejected("20 01"); // The operand is cut off.
         Rejected("02 45 FF FF FF 7F"); // So is the switch table.
         Rejected("02 26"); // Control runs off the end.
+        Rejected("02 2A 00"); // So it would if the last instruction were reached.
     }
 
     public static void Branches()
@@ -38,6 +39,7 @@ static class InvalidIl
     {
         Rejected("58 2A"); // add with nothing to add.
         Rejected("2A"); // No result.
+        Rejected("02 02 FE 0F 26 2A"); // localloc with more than its size on the stack.
         Rejected("02 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 25 2A"); // Deeper than declared.
     }
 
@@ -45,6 +47,7 @@ static class InvalidIl
     {
         Rejected("06 2A"); // No such local.
         Rejected("0E 09 2A"); // No such argument.
+        Rejected("2B 03 12 02 26 02 2A"); // The address of no local, though nothing reaches it.
     }
 
     public static void Handlers()
@@ -59,6 +62,8 @@ static class InvalidIl
     {
         Rejected("FE 14 02 2A"); // tail. without a call.
         Rejected("FE 13 02 2A"); // volatile. without a memory access.
+        Rejected("2B 03 FE 13 00 02 2A"); // The same, though nothing reaches it.
+        Rejected("0F 00 FE 12 03 4A 2A"); // unaligned. 3
     }
 }
 

@@ -1,4 +1,4 @@
-// Valid IL that the C# compiler never writes.
+// IL that the C# compiler never writes. It is valid, or at least the stock JIT runs it.
 using static Conformance.Assembler;
 
 namespace Conformance;
@@ -7,6 +7,7 @@ namespace Conformance;
 public static class Visible
 {
     public struct Triple { public long A, B, C; }
+    public struct Wrapper<T> { public T Value; }
 
     public class Base
     {
@@ -198,6 +199,27 @@ static class RawIl
             """);
         Equal((22, 12), (irreducible(4), irreducible(3)));
         Equal(3, Compile<Func<int, int>>("ldarg.0; brtrue next; next:; ldarg.0; switch same,same; same:; leave out; out:; ldc.i4.3; ret")(1));
+    }
+
+    public static void MistakesThatNothingReaches()
+    {
+        foreach (string mistake in new[] { "ldloc.2; pop", "ldc.i4.0; stloc.s 9", "ldarg.3; pop", "ldc.i4.0; starg.s 3", "add", "rethrow", "endfinally" })
+            Equal(7, Compile<Func<int>>($"br live; {mistake}; live:; ldc.i4.7; ret")(), mistake);
+    }
+
+    public static void ScalarsBoxedAsStructs()
+    {
+        static T Rewrapped<T>(T value) => ((Visible.Wrapper<T>)Compile<Func<T, object>>("ldarg.0; box $0; ret", typeof(Visible.Wrapper<T>))(value)).Value;
+        Equal((9, 1L << 40, 2.5, "text"), (Rewrapped(9), Rewrapped(1L << 40), Rewrapped(2.5), Rewrapped("text")));
+    }
+
+    // jit-core leaves these to the stock JIT.
+    public static void MistakesThatTheStockJitRuns()
+    {
+        Type wrapper = typeof(Visible.Wrapper<int>);
+        Equal(9, Dynamic<Func<int, int>>(".local $0; ldarg.0; stloc.0; ldloca.s 0; ldind.i4; ret", wrapper)(9));
+        Equal(9, Dynamic<Func<int, int>>("ldarg.0; box $0; unbox $0; ldind.u1; ret", typeof(Visible.Wrapper<byte>))(9));
+        Equal(9, Dynamic<Func<int, int>>(".try; nop; .finally; ldarg.0; brtrue on; rethrow; on:; .end; ldarg.0; ret")(9));
     }
 
     public static void ManyLocals()

@@ -77,6 +77,72 @@ static class Threads
         Throws<NullReferenceException>(() => Interlocked.Increment(ref Unsafe.NullRef<int>()));
     }
 
+#pragma warning disable CS0649 // The other fields only give the structs their size.
+    internal struct Wide { public object Object; public int Sign, Other; public long A, B, C; }
+    internal struct Plain { public long A, B; public int Sign, Other; public long C; }
+#pragma warning restore CS0649
+
+    internal sealed class Contested
+    {
+        public Wide Wide;
+        public Plain Plain;
+        public int Two = 2;
+    }
+
+    // Repeats a test for a moment, while another thread repeats a step.
+    internal static void HoldsWhile(Action<Contested> step, Func<Contested, bool> test, [CallerLineNumber] int line = 0)
+    {
+        Contested shared = new();
+        bool done = false, held = true;
+        using ManualResetEventSlim started = new();
+        Thread other = new(() => { for (started.Set(); !Volatile.Read(ref done);) step(shared); });
+        other.Start();
+        started.Wait();
+        for (long end = Environment.TickCount64 + 60; held && Environment.TickCount64 < end;) held = test(shared);
+        Volatile.Write(ref done, true);
+        other.Join();
+        True(held, "the test held throughout", line);
+    }
+
+    static void Flip(Contested shared) => Volatile.Write(ref shared.Wide.Sign, ~shared.Wide.Sign);
+
+    [MethodImpl(Keep)]
+    static Wide Checked(Contested shared)
+    {
+        Wide copy = shared.Wide;
+        if (copy.Sign < 0) return default;
+        return copy;
+    }
+
+    [MethodImpl(Keep)]
+    static Wide CheckedOnTheStack(Contested shared, out int sign)
+    {
+        Wide copy = shared.Wide;
+        sign = copy.Sign;
+        return copy;
+    }
+
+    // A handler is taken to run rarely, and so is a loop in it.
+    [MethodImpl(Keep)]
+    static bool SameInARareLoop(Contested shared)
+    {
+        try { throw new InvalidOperationException(); }
+        catch (InvalidOperationException)
+        {
+            int rounds = 5_000 * shared.Two, even = 0;
+            Wide copy = shared.Wide;
+            for (int i = 0; i < rounds; i++) even ^= copy.Sign;
+            return even == 0;
+        }
+    }
+
+    public static void ACopyIsReadOnce()
+    {
+        HoldsWhile(Flip, shared => Checked(shared).Sign >= 0);
+        HoldsWhile(Flip, shared => CheckedOnTheStack(shared, out int sign).Sign == sign);
+        HoldsWhile(Flip, SameInARareLoop);
+    }
+
     static void Await(Action<Node> spin)
     {
         Node flag = new();

@@ -12,8 +12,6 @@ use crate::harness::{Ran, Scratch, number, succeed};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const PROMOTIONS: [&str; 4] = ["none", "old", "physical", "both"];
-/// The one conformance case that jit-core leaves to the stock JIT.
-const KNOWN_DECLINE: &str = "jmp with a hidden argument or arguments on the stack";
 const TINY_NURSERY: (&str, &str) = ("DOTNET_GCgen0size", "10000");
 const HEAP_VERIFY: (&str, &str) = ("DOTNET_HeapVerify", "1");
 /// Optimises every method at once, but keeps the framework precompiled, which is quicker than `--optimized`.
@@ -37,11 +35,11 @@ impl OnCore {
         Self { printed: ran.stdout, report }
     }
 
-    /// At least `least` methods have names that start with `prefix`, and jit-core declined none unexpectedly.
+    /// At least `least` methods have names that start with `prefix`, and jit-core declined none of them.
     #[track_caller]
     fn assert_compiled(&self, prefix: &str, least: usize) {
         let is_own = |name: &Value| name.as_str().unwrap().starts_with(prefix);
-        let is_unexpected = |method: &&Value| is_own(&method["name"]) && method["reason"] != KNOWN_DECLINE;
+        let is_unexpected = |method: &&Value| is_own(&method["name"]);
         let declined: Vec<_> = self.report["methods"].as_array().unwrap().iter().filter(is_unexpected).collect();
         assert!(declined.is_empty(), "{declined:#?}");
         let compiled = self.report["compiled_methods"].as_array().unwrap().iter().filter(|name| is_own(name)).count();
@@ -101,12 +99,20 @@ fn every_conformance_case_passes_optimised() {
     let on_core = conform("--optimized", &[], &[]);
     on_core.assert_compiled("Conformance.", 600);
     on_core.assert_compiled("Emitted.", 400);
+    // The runtime's own stubs, for reflection and for slow tail calls.
+    for stub in ["InvokeStub_", "IL_STUB_CallTailCallTarget", "DispatchTailCalls"] {
+        let compiled = on_core.report["compiled_methods"].as_array().unwrap();
+        assert!(compiled.iter().any(|name| name.as_str().unwrap().contains(stub)), "{stub} was not compiled");
+    }
 }
 
 #[test]
 #[ignore = "needs the .NET SDK"]
 fn every_conformance_case_passes_tiered() {
     conform("", &[], &[]).assert_compiled("Conformance.", 600);
+    // Loops take the fast path only where they must.
+    let selection = ["Arrays", "Collector", "Exceptions", "RawIl", "TailCalls", "Threads"];
+    conform("--option JITMinOpts=1", &[], &selection).assert_compiled("Conformance.", 100);
 }
 
 #[test]
@@ -121,6 +127,18 @@ fn conformance_cases_pass_in_the_other_promotion_modes_and_under_stress() {
     ] {
         conform(options, &[UNTIERED, TINY_NURSERY], &selection).assert_compiled("Conformance.", 400);
     }
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn cases_that_the_stock_jit_gets_wrong_pass() {
+    conform("", &[UNTIERED], &["WrongOnRyuJit"]).assert_compiled("Conformance.WrongOnRyuJit", 10);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn a_loop_is_optimised_at_tier_0_and_still_reaches_tier_1() {
+    conform("", &[("DOTNET_TieredPGO", "0")], &["Tiers"]).assert_compiled("Conformance.Tiers", 8);
 }
 
 #[test]

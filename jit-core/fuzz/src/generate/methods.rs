@@ -68,9 +68,10 @@ impl Method {
                     "static {result} {name}<T>({}) where T : I{name} => it.{name}({arguments});",
                     after("ref T it")
                 );
+                let delegate = format!("delegate {result} {name}Delegate({});", after(&format!("{} it", record.name)));
                 let modifier = if record.kind == RecordKind::Class { "virtual " } else { "" };
                 (
-                    format!("interface I{name} {{ {signature}; {generic} }}"),
+                    format!("interface I{name} {{ {signature}; {generic} }} {delegate}"),
                     format!("{} : I{name}", record.header()),
                     format!("{modifier}{signature}"),
                 )
@@ -228,10 +229,14 @@ impl Generator {
                 types.push(method.result_name());
                 format!("((delegate*<{}>)&Program.{name})({list})", types.join(", "))
             }
+            (Kind::Static, 2) => format!("Tail<{name}Delegate>(typeof(Program), \"{name}\")({list})"),
             (Kind::Static, _) => format!("Program.{name}({list})"),
             (Kind::Instance(_), 0) => format!("((I{name}){receiver}).{name}({list})"),
             (Kind::Instance(_), 1) => format!("Opaque<I{name}>({receiver}).{name}({list})"),
             (Kind::Instance(_), 2) => format!("I{name}.{name}({})", after(format!("ref {receiver}"))),
+            (Kind::Instance(_), 3 | 4) => {
+                format!("Tail<{name}Delegate>(typeof(I{name}), \"{name}\")({})", after(receiver.to_owned()))
+            }
             (Kind::Instance(_), _) => format!("{receiver}.{name}({list})"),
             (Kind::Constructor(record), _) => format!("new {}({})", record.name, after(format!("default({name})"))),
         }

@@ -7,6 +7,7 @@ mod dice;
 mod expressions;
 mod methods;
 mod places;
+mod races;
 mod statements;
 mod types;
 
@@ -119,6 +120,9 @@ impl Generator {
         }
         let statics = self.variables.clone();
         body.extend(statics.iter().map(|variable| guarded(self.observe(&variable.name, &variable.ty, 100))));
+        if self.dice.percent(30) {
+            body.extend(self.race());
+        }
         let run = Node::block("[MethodImpl(MethodImplOptions.NoOptimization)] public static void Run()", body);
         Node::block("static unsafe partial class Program", vec![run.required()]).required()
     }
@@ -147,8 +151,8 @@ mod tests {
         let programs: Vec<_> = (0..40).map(|seed| (format!("P{seed}"), super::program(seed))).collect();
         let file = source::file(&programs);
         let (_, generated) = file.split_once("namespace P0").unwrap();
-        let features =
-            "FieldOffset Pair< stackalloc finally when switch checked(( Unsafe.As< delegate* virtual goto fixed throw;";
+        let features = "FieldOffset Pair< stackalloc finally when switch checked(( Unsafe.As< delegate* virtual goto \
+                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box( Racing<";
         for feature in features.split(' ') {
             assert!(generated.contains(feature), "no program has `{feature}`");
         }

@@ -250,7 +250,8 @@ impl Generator {
         let mut variable = Variable::local(self.fresh_name("t"), ty.clone());
         let declaration = if self.dice.percent(50) {
             variable.role = Role::Alias;
-            format!("ref {ty} {} = ref {};", variable.name, self.reference(&ty)?)
+            let target = if self.dice.percent(25) { self.place_in_new_box(&ty) } else { self.reference(&ty)? };
+            format!("ref {ty} {} = ref {target};", variable.name)
         } else {
             format!("{ty} {} = {};", variable.name, self.stored(&ty, 2))
         };
@@ -259,6 +260,10 @@ impl Generator {
         body.extend(self.nested(Some(variable), |_| ()));
         body.extend(observed);
         Some(Node::block("", body))
+    }
+
+    fn place_in_new_box(&mut self, ty: &Type) -> String {
+        format!("{}<{ty}>({})", self.dice.pick(&["InBox", "InCalleesBox", "InLentBox"]), self.stored(ty, 1))
     }
 
     /// The pinned place is used through its pointer only as a whole, since a `ref` into it could outlive the pin.

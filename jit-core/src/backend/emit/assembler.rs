@@ -39,6 +39,9 @@ pub struct Assembler<'a> {
     pub joinable: u32,
     /// Where the epilogs start, for a target whose unwind info lists them.
     pub epilogs: Vec<u32>,
+    /// The label of [`crate::ir::Op::ReturnLabel`], and whether the next call returns to it.
+    return_label: Option<Label>,
+    pub awaits_return: bool,
     pub(super) method: Method<'a>,
     pub(super) gc: Tracker,
     pub(super) data: Vec<u8>,
@@ -69,6 +72,8 @@ impl<'a> Assembler<'a> {
             flags_from: (UNBOUND, Reg::NONE, 0),
             joinable: UNBOUND,
             epilogs: Vec::new(),
+            return_label: None,
+            awaits_return: false,
             method,
             gc,
             data: Vec::new(),
@@ -96,6 +101,21 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub fn returned(&mut self) {
         self.gc.returned(self.offset());
+        if self.awaits_return {
+            self.bind_return_label();
+        }
+    }
+
+    /// Until its call is written, and if that has turned out to be dead, it stands for the start of the method.
+    pub fn return_label(&mut self) -> Label {
+        *self.return_label.get_or_insert_with(|| self.labels.push(self.labels[self.start]))
+    }
+
+    #[cold]
+    fn bind_return_label(&mut self) {
+        self.awaits_return = false;
+        let label = self.return_label();
+        self.bind(label);
     }
 
     /// The frame offset of an operand that has no register.

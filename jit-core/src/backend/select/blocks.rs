@@ -92,7 +92,12 @@ impl<T: Isa> Selector<'_, T> {
                 self.pointer(from.at(body.start)),
                 self.int(Type::I64, body.len() as i64),
             ];
-            self.call_helper(if has_references { Helper::BULK_WRITEBARRIER } else { Helper::MEMCPY }, &args)?;
+            if has_references {
+                self.call_helper(Helper::BULK_WRITEBARRIER, &args)?;
+                self.note_barrier(layout.gc_slots.len());
+            } else {
+                self.call_helper(Helper::MEMCPY, &args)?;
+            }
             self.store_chunks(&edges, to, &loaded);
             return Ok(());
         }

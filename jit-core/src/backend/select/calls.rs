@@ -3,7 +3,7 @@
 use jit_ee::Helper;
 
 use super::{Pending, Selector};
-use crate::backend::code::{Address, Base, Operand, Traits, VReg};
+use crate::backend::code::{Address, Base, Operand, ReturnLabel, Traits, VReg};
 use crate::backend::isa::{CallSite, CallTarget, Folding, Isa};
 use crate::backend::registers::Clobbers;
 use crate::backend::runtime::EntryPoint;
@@ -38,6 +38,9 @@ impl<T: Isa> Selector<'_, T> {
     pub(super) fn select_call(&mut self, value: Value, call: &Call, position: Position) -> Result<()> {
         let tail = position == Position::Tail;
         let args = self.function.args(value);
+        if call.flags.contains(CallFlags::RETURN_LABEL) {
+            self.emit(T::return_label(ReturnLabel::BindAfterNextCall), &[]);
+        }
         let hides = call.stack_bytes > 0 && self.pass_on_stack(call, args);
         let target = match call.callee {
             Callee::Method(method) => CallTarget::Entry(self.runtime.method(method)?),
@@ -161,6 +164,15 @@ impl<T: Isa> Selector<'_, T> {
         let traits = if clobbers.is_call() { Traits::COMPOUND | Traits::CALLS } else { Traits::COMPOUND };
         self.calls += u32::from(clobbers.is_call());
         self.write_whole(T::barrier_call(entry), Pending { traits, clobbers, ..Pending::BLANK }, operands);
+        self.note_barrier(1);
+    }
+
+    /// Tells the verifier of a barrier that stores this many references for the current instruction.
+    #[inline]
+    pub(super) fn note_barrier(&mut self, references: usize) {
+        if let Some(barriers) = &mut self.written_barriers {
+            barriers.push((self.insts[self.position], references));
+        }
     }
 
     /// Computes an address into a register.

@@ -11,7 +11,9 @@ mod writing;
 
 pub use graph::choose_tail_calls;
 
-use super::code::{Code, Constraints, Label, Node, NodeData, Operand, Origin, Span, Terminator, Traits, VReg};
+use super::code::{
+    Code, Constraints, Label, Node, NodeData, Operand, Origin, ReturnLabel, Span, Terminator, Traits, VReg,
+};
 use super::isa::Isa;
 use super::runtime::{EntryPoint, Runtime};
 use crate::analysis::BitSet;
@@ -68,6 +70,8 @@ pub struct Selector<'a, T: Isa> {
     throw_labels: Table<Region, [Option<Label>; THROW_HELPERS.len()]>,
     /// The barriers that do and do not check for the heap, once the runtime has been asked.
     barriers: [Option<EntryPoint>; 2],
+    /// Under `JitVerify`, each barrier so far: the instruction that it serves, and how many references it stores.
+    written_barriers: Option<Vec<(Value, usize)>>,
     local_accesses: u32,
     /// The block that last needed a mask with every lane set, and that constant.
     all_lanes: (Node, VReg),
@@ -129,6 +133,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             pending: Pending::BLANK,
             throw_labels: Table::default(),
             barriers: [None; _],
+            written_barriers: session.options.verify.then(Vec::new),
             local_accesses: 0,
             all_lanes: (Node::NONE, VReg::NONE),
             zero: (Node::NONE, VReg::NONE),
@@ -142,6 +147,14 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.select_blocks()?;
         self.finish();
         Ok(())
+    }
+
+    /// Checks what the back end has decided so far: which calls became jumps, and which stores got a write barrier.
+    #[cold]
+    pub fn verify(&self) -> std::result::Result<(), String> {
+        crate::ir::verify_frame_addresses(self.function)?;
+        let blocks = self.code.nodes.iter().map(|node| node.block);
+        crate::ir::verify_barriers(self.function, blocks, self.written_barriers.as_deref().unwrap_or_default())
     }
 
     /// Builds the graph, and makes room for the code.
@@ -297,6 +310,9 @@ impl<'a, T: Isa> Selector<'a, T> {
             }
             Op::Zero { layout, offset } => return self.select_zero(inst, &self.function.layouts[layout], offset),
             Op::NullCheck => self.probe_at(inst.arg(0), 0),
+            Op::ReturnLabel => {
+                self.emit(T::return_label(ReturnLabel::Load), &[Operand::write(vreg).with(Constraints::LOW)])
+            }
             Op::KeepAlive => {
                 let kept = self.reg(inst.arg(0));
                 self.marker(&[Operand::read(kept).with(Constraints::SLOT_OK)]);

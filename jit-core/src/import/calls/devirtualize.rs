@@ -1,18 +1,22 @@
 //! Turns a virtual call into a direct one when the object's class decides it.
 
-use jit_ee::{CallKind, ClassFlags, MethodFlags};
+use jit_ee::{ArgList, CallKind, ClassFlags, CorInfoType, MethodFlags, SigInfo};
 
 use super::CallSite;
 use crate::error::Result;
 use crate::import::Importer;
 use crate::import::boxing::{Boxed, OBJECT_HEADER_BYTES};
 use crate::import::stack::Item;
+use crate::import::types::Ty;
+use crate::ir::{Op, Type};
 use crate::session::Counter;
 
 impl<'a> Importer<'_, 'a, '_> {
     pub(super) fn devirtualize(&mut self, site: &mut CallSite<'a>) -> Result<bool> {
         let is_virtual = matches!(site.info.kind, CallKind::VIRTUAL_STUB | CallKind::VIRTUAL_VTABLE);
-        if !(is_virtual && self.session.optimize && self.session.options.enable.devirtualization) {
+        // An explicit tail call stays as it is. A box must outlive the frame then, and the runtime's helpers for slow tail
+        // calls go by the token.
+        if !(is_virtual && self.session.optimize && self.session.options.enable.devirtualization) || site.must_tail {
             return Ok(false);
         }
         let position = self.top(site.argument_count())?;
@@ -38,7 +42,7 @@ impl<'a> Importer<'_, 'a, '_> {
         if self.runtime.is_value_class(self.runtime.get_method_class(method)) {
             match self.runtime.get_unboxed_entry(method) {
                 (unboxed, needs_context) if !unboxed.is_null() && !needs_context.get() => {
-                    self.unbox_this(position)?;
+                    self.unbox_this(site, position)?;
                     (method, flags) = (unboxed, self.runtime.get_method_attribs(unboxed));
                 }
                 // The unboxing stub has no IL to inline.
@@ -53,10 +57,12 @@ impl<'a> Importer<'_, 'a, '_> {
         Ok(true)
     }
 
-    /// Replaces a box by the address of its contents. One that nothing else has seen is never allocated.
-    fn unbox_this(&mut self, position: usize) -> Result<()> {
-        let address = match self.stack[position] {
-            Item::Boxed(boxed) => {
+    /// Replaces a box by the address of its contents. One that nothing else has seen is not allocated, unless that
+    /// address may be needed for longer than the call.
+    fn unbox_this(&mut self, site: &CallSite, position: usize) -> Result<()> {
+        let this = self.stack[position];
+        let address = match this {
+            Item::Boxed(boxed) if !self.may_outlive_frame(site)? => {
                 let Boxed { contents, ty, .. } = self.boxes[boxed];
                 self.address_of_copy(contents, ty)?
             }
@@ -68,5 +74,37 @@ impl<'a> Importer<'_, 'a, '_> {
         };
         self.stack[position] = address.into();
         Ok(())
+    }
+
+    /// Whether the `this` of a call may be used after this frame, or this turn of a loop, has ended. A byref can leave
+    /// a callee only as its result, within a ref struct that is its result, or within one that it was given to fill.
+    fn may_outlive_frame(&mut self, site: &CallSite) -> Result<bool> {
+        let sig = &site.info.sig;
+        let returns_byref = match self.result_of(sig)?.0 {
+            Ty::Scalar(ty) => ty == Type::ByRef,
+            Ty::Struct(ty) => self.layout(ty).byref_like,
+        };
+        let mut escapes = returns_byref;
+        let mut position = self.top(sig.arg_count.into())?;
+        self.for_each_declared(sig, |this, parameter| {
+            let is_pointer = matches!(parameter.declared, CorInfoType::BYREF | CorInfoType::PTR);
+            escapes = escapes || is_pointer && this.points_to_ref_struct(this.stack[position], sig, parameter.position);
+            position += 1;
+            Ok(())
+        })?;
+        Ok(escapes)
+    }
+
+    /// Whether an argument, of a parameter that is a byref or a pointer, may point to a ref struct.
+    fn points_to_ref_struct(&self, argument: Item, sig: &SigInfo, parameter: ArgList) -> bool {
+        if let Item::Value(address, _) = argument
+            && let Op::LocalAddress { local, .. } = self.function[address].op
+        {
+            return self.function.locals[local].layout.is_some_and(|layout| self.function.layouts[layout].byref_like);
+        }
+        match self.runtime.get_child_type(self.runtime.get_arg_class(sig, parameter)) {
+            (CorInfoType::VALUECLASS, class) => self.runtime.get_class_attribs(class).contains(ClassFlags::BYREF_LIKE),
+            (kind, _) => kind == CorInfoType::REFANY,
+        }
     }
 }

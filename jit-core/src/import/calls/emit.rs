@@ -219,6 +219,7 @@ impl Importer<'_, '_, '_> {
         let pieces = self.pieces(ty);
         if let (Item::Value(vector, _), [piece]) = (item, &pieces[..])
             && piece.ty == self.type_of(vector)
+            && piece.ty.is_vector()
         {
             return Ok(ArrayVec::from_iter([vector]));
         }

@@ -3,8 +3,10 @@
 mod devirtualize;
 mod emit;
 mod inline;
+mod jmp;
 mod new;
 mod policy;
+mod return_label;
 mod tail;
 mod unmanaged;
 
@@ -14,6 +16,7 @@ use jit_ee::{
 };
 
 pub use self::inline::Inliner;
+pub use self::return_label::ReturnLabel;
 use super::Importer;
 use super::stack::{Item, Known};
 use super::types::{Signature, Ty};
@@ -35,12 +38,21 @@ pub struct CallSite<'a> {
     /// It has the `tail.` prefix.
     pub must_tail: bool,
     pub readonly: bool,
+    /// A `constrained.` prefix has chosen the method, which need not be the token's.
+    pub is_constrained: bool,
 }
 
 impl CallSite<'_> {
     #[inline(always)]
     fn new(opcode: CallOpcode) -> Self {
-        Self { token: ResolvedToken::default(), info: CallInfo::default(), opcode, must_tail: false, readonly: false }
+        Self {
+            token: ResolvedToken::default(),
+            info: CallInfo::default(),
+            opcode,
+            must_tail: false,
+            readonly: false,
+            is_constrained: false,
+        }
     }
 
     /// The items that it takes from the stack.
@@ -82,8 +94,9 @@ impl<'a> Importer<'_, 'a, '_> {
     }
 
     /// Turns the address that a constrained call takes into the object that its method needs.
-    fn transform_this(&mut self, site: &CallSite, constrained: &ResolvedToken) -> Result<()> {
+    fn transform_this(&mut self, site: &mut CallSite, constrained: &ResolvedToken) -> Result<()> {
         if site.info.this_transform == ThisTransform::NONE {
+            site.is_constrained = true;
             return Ok(());
         }
         let position = self.top(site.argument_count())?;
@@ -111,6 +124,9 @@ impl<'a> Importer<'_, 'a, '_> {
     /// Replaces the arguments on the stack by the result.
     fn call(&mut self, site: &mut CallSite<'a>) -> Result<()> {
         self.top(site.argument_count())?;
+        if self.root.return_label == ReturnLabel::Awaited {
+            return self.call_with_return_label(site);
+        }
         if self.may_be_intrinsic(site) && self.try_intrinsic(site)? {
             return Ok(());
         }
@@ -288,7 +304,10 @@ impl<'a> Importer<'_, 'a, '_> {
         if sig.has_type_arg() {
             return Err(Error::Declined("calli with a hidden instantiation argument"));
         }
-        let flags = self.tail_call_flags(None, must_tail, &signature)?;
+        let flags = match self.root.return_label {
+            ReturnLabel::Awaited => self.place_return_label(must_tail)?,
+            _ => self.tail_call_flags(None, must_tail, &signature)?,
+        };
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, false) {
             return self.tail_call_slowly(None, &sig, signature, None, |_| Ok(target));
         }

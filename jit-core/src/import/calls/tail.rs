@@ -1,7 +1,7 @@
 //! Tail calls: those that the IL demands, and those that the optimiser may make.
 
 use jit_ee::il::Opcode;
-use jit_ee::{CallKind, MethodHandle, SigInfo, Token, TokenKind};
+use jit_ee::{CallKind, MethodHandle, SigInfo};
 
 use super::{CallOpcode, CallSite};
 use crate::error::{Error, Result};
@@ -33,15 +33,24 @@ impl Importer<'_, '_, '_> {
         let possible = (demanded || wanted)
             && self.is_in_tail_position()
             && site.is_none_or(|site| site.opcode != CallOpcode::New)
-            && signature.result == self.frame.result
+            && (demanded || signature.result == self.frame.result)
             && self.stack.len() == signature.params.len();
         if !possible {
             let declined = demanded && self.frame.site.is_tail;
             return if declined {
-                Err(Error::Declined("an explicit tail call of another shape"))
+                Err(Error::Declined("a tail. prefix on a call that is not in tail position"))
             } else {
                 Ok(CallFlags::empty())
             };
+        }
+        // The stock JIT too makes this a plain call, even where the result would only widen: a chain of slow tail calls
+        // shares one buffer for its result, which has the size that the first caller expects.
+        if demanded && !self.is_returned_alike(signature.result) {
+            return Ok(CallFlags::empty());
+        }
+        // Nor does the stock JIT end a frame that holds a buffer from `localloc`, since the callee may be using that.
+        if demanded && self.frame.scan.has_localloc {
+            return Ok(CallFlags::empty());
         }
         let declared = site.map_or(MethodHandle::NULL, |site| site.token.method);
         let exact =
@@ -55,6 +64,21 @@ impl Importer<'_, '_, '_> {
             }
             (true, false) => CallFlags::empty(),
         })
+    }
+
+    /// Whether a result of this type is, bit for bit and register for register, one of the method's own result type.
+    pub(super) fn is_returned_alike(&mut self, result: Ty) -> bool {
+        let own = self.frame.result;
+        let have_same_references = match (result, own) {
+            _ if result == own => return true,
+            // A struct is not extended to 32 bits.
+            (Ty::Struct(_), Ty::Scalar(own)) if own.is_small() => return false,
+            (Ty::Struct(a), Ty::Struct(b)) => self.layout(a).gc_slots == self.layout(b).gc_slots,
+            _ => true,
+        };
+        have_same_references
+            && self.size_of_type(result) == self.size_of_type(own)
+            && self.result_registers(result) == self.result_registers(own)
     }
 
     /// Ends the block after a call that must become a jump.
@@ -73,6 +97,9 @@ impl Importer<'_, '_, '_> {
         signature: Signature,
         context: Option<Value>,
     ) -> Result<()> {
+        if site.is_constrained {
+            return Err(Error::Declined("a constrained tail call with arguments on the stack"));
+        }
         self.check_this(site)?;
         let position = self.top(signature.params.len())?;
         self.tail_call_slowly(Some(site), &site.info.sig, signature, context, |this| match site.info.kind {
@@ -105,7 +132,8 @@ impl Importer<'_, '_, '_> {
             self.push(target);
             signature.params.push(Type::I64.into());
         }
-        let result = std::mem::replace(&mut signature.result, Ty::VOID);
+        let result = self.frame.result;
+        signature.result = Ty::VOID;
         self.emit_call(Call::new(Callee::Method(helpers.store_args), CallFlags::empty()), &signature, context, &[])?;
 
         let slot = self.function.new_local(Type::I64, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
@@ -121,22 +149,5 @@ impl Importer<'_, '_, '_> {
         let result = buffer.map(|(place, _)| self.read(place, result));
         self.stack.extend(result);
         Ok(())
-    }
-
-    /// Imports `jmp`, a tail call with the method's own arguments.
-    pub(in crate::import) fn import_jump(&mut self, token: Token) -> Result<()> {
-        self.check_return()?;
-        let method = self.resolve(token, TokenKind::METHOD).method;
-        let sig = self.runtime.get_method_sig(method, jit_ee::ClassHandle::NULL);
-        let (signature, arguments) = (self.signature(&sig)?, self.frame.scan.arguments);
-        let matches = signature.params.len() == arguments && signature.result == self.frame.result;
-        if !self.stack.is_empty() || !matches || self.root.has_epilogue() {
-            return Err(Error::BadCode("jmp to a method of another signature"));
-        }
-        if sig.has_type_arg() || !self.fits_in_registers(&signature, false) {
-            return Err(Error::Declined("jmp with a hidden argument or arguments on the stack"));
-        }
-        (0..arguments).for_each(|index| self.push_variable(index));
-        self.emit_call(Call::new(Callee::Method(method), CallFlags::MUST_TAIL), &signature, None, &[])
     }
 }

@@ -205,7 +205,7 @@ impl Importer<'_, '_, '_> {
         match (method, self.root.stub_context) {
             ("GetStubContext", Some(context)) => self.hidden_value(context).and_then(|context| self.produce(context)),
             ("GetStubContext", None) => Err(Error::Declined("a stub context outside a stub")),
-            ("NextCallReturnAddress", _) => Err(Error::Declined("the runtime's dispatcher of slow tail calls")),
+            ("NextCallReturnAddress", _) => self.next_call_return_address().and_then(|address| self.produce(address)),
             ("AsyncCallContinuation", _) => Err(Error::Declined("a runtime-async method")),
             _ => Ok(false),
         }

@@ -7,7 +7,7 @@ use crate::ir::{Index, Table, define_index};
 define_index!(Offset, "IL_");
 
 /// How the instruction before a border leaves its block.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
     MayContinue,
     Stops,

@@ -60,6 +60,9 @@ pub struct Scan {
     pub has_loops: bool,
     /// Whether it does something that only works in a frame of its own.
     pub needs_own_frame: bool,
+    /// Whether it has a `jmp`, which hands its arguments on where they arrived.
+    pub has_jmp: bool,
+    pub has_localloc: bool,
     /// A guess at the bytes of machine code.
     pub code_size: u32,
     pub calls: u32,
@@ -67,7 +70,9 @@ pub struct Scan {
     pub type_tokens: u32,
 }
 
-const NO_SUCH_VARIABLE: Error = Error::BadCode("an argument or local that does not exist");
+pub const NO_SUCH_VARIABLE: Error = Error::BadCode("an argument or local that does not exist");
+const PREFIXES: [Opcode; 6] =
+    [Opcode::Volatile, Opcode::Constrained, Opcode::Tail, Opcode::Readonly, Opcode::Unaligned, Opcode::No];
 
 /// The variables that the last two instructions loaded, a half of the word each; all ones for none.
 #[derive(Clone, Copy)]
@@ -93,8 +98,8 @@ struct Walk<'a> {
     borders: Option<Borders>,
     /// Where the first branch or exception region may let control skip a store.
     straight_until: u32,
-    /// Whether the last instruction throws.
-    throws: bool,
+    /// How the last instruction leaves its block.
+    last: End,
 }
 
 impl From<IlError> for Error {
@@ -118,7 +123,7 @@ impl Scan {
         let mut shared = Rc::new(Self { variables, arguments, ..Self::default() });
         let scan = Rc::get_mut(&mut shared).expect("it is new");
         let straight_until = boundaries.iter().copied().min().unwrap_or(u32::MAX);
-        let mut walk = Walk { scan, il, borders: None, straight_until, throws: false };
+        let mut walk = Walk { scan, il, borders: None, straight_until, last: End::MayContinue };
         boundaries.iter().for_each(|&offset| walk.borders().add_boundary(offset));
         handlers.iter().for_each(|&offset| walk.borders().add_entry(offset));
         walk.run()?;
@@ -142,8 +147,8 @@ impl Walk<'_> {
             match traits.kind {
                 Kind::Plain => {}
                 Kind::Call => calls += 1,
-                Kind::LoadArgument => variable = self.load(self.argument(traits.variable.into()))?,
-                Kind::LoadLocal => variable = self.load(arguments + usize::from(traits.variable))?,
+                Kind::LoadArgument => variable = self.load(self.argument(traits.variable.into())),
+                Kind::LoadLocal => variable = self.load(arguments + usize::from(traits.variable)),
                 Kind::Return => {
                     self.scan.returns = true;
                     self.end(offset as u32 + 1, End::Stops);
@@ -163,6 +168,9 @@ impl Walk<'_> {
         if offset > il.len() {
             return Err(IlError::CutOff(il.len() as u32).into());
         }
+        if self.last == End::MayContinue {
+            return Err(Error::BadCode("control runs off the end of the method"));
+        }
         self.scan.code_size += code_size;
         self.scan.calls = calls;
         self.divide();
@@ -174,7 +182,8 @@ impl Walk<'_> {
         match self.borders.take() {
             Some(borders) => borders.divide(self.scan),
             None => {
-                let only = BlockInfo { start: 0, end, predecessors: 1, loop_depth: 0, throws: self.throws };
+                let only =
+                    BlockInfo { start: 0, end, predecessors: 1, loop_depth: 0, throws: self.last == End::Throws };
                 self.scan.blocks = vec![only].into();
             }
         }
@@ -187,20 +196,31 @@ impl Walk<'_> {
         let (Instruction { opcode, offset, next, .. }, operand) = (*instruction, instruction.operand as usize);
         let first_local = self.scan.arguments;
         match opcode {
-            LdargS | Ldarg => return self.load(self.argument(operand)),
-            LdlocS | Ldloc => return self.load(first_local + operand),
+            LdargS | Ldarg => return Ok(self.load(self.argument(operand))),
+            LdlocS | Ldloc => return Ok(self.load(first_local + operand)),
             Stloc0 | Stloc1 | Stloc2 | Stloc3 => {
-                self.store(first_local + opcode as usize - Stloc0 as usize, instruction)?
+                self.store(first_local + opcode as usize - Stloc0 as usize, instruction)
             }
-            StlocS | Stloc => self.store(first_local + operand, instruction)?,
-            StargS | Starg => self.store(self.argument(operand), instruction)?,
-            LdargaS | Ldarga => self.usage(self.argument(operand))?.addressed = true,
-            LdlocaS | Ldloca => self.usage(first_local + operand)?.addressed = true,
+            StlocS | Stloc => self.store(first_local + operand, instruction),
+            StargS | Starg => self.store(self.argument(operand), instruction),
+            LdargaS | Ldarga => self.take_address(self.argument(operand))?,
+            LdlocaS | Ldloca => self.take_address(first_local + operand)?,
             Ldtoken | Sizeof => self.scan.type_tokens += 1,
-            Localloc | Tail | Arglist => self.scan.needs_own_frame = true,
+            Volatile | Constrained | Readonly | Unaligned => check_prefix(self.il, instruction)?,
+            Tail => {
+                check_prefix(self.il, instruction)?;
+                self.scan.needs_own_frame = true;
+            }
+            Arglist => self.scan.needs_own_frame = true,
+            Localloc => {
+                self.scan.needs_own_frame = true;
+                self.scan.has_localloc = true;
+            }
             Ceq | Cgt | CgtUn | Clt | CltUn => self.test(loaded),
             Jmp => {
-                (self.scan.returns, self.scan.needs_own_frame) = (true, true);
+                self.scan.returns = true;
+                self.scan.needs_own_frame = true;
+                self.scan.has_jmp = true;
                 self.scan.variables[..first_local].iter_mut().for_each(|argument| argument.loads += 1);
                 self.end(next, End::Stops);
             }
@@ -233,9 +253,11 @@ impl Walk<'_> {
 
     #[inline]
     fn end(&mut self, next: u32, end: End) {
-        if self.borders.is_none() && next as usize == self.il.len() {
-            self.throws = matches!(end, End::Throws);
-        } else {
+        let is_last = next as usize == self.il.len();
+        if is_last {
+            self.last = end;
+        }
+        if self.borders.is_some() || !is_last {
             self.straight_until = 0;
             self.borders().add_end(next, end);
         }
@@ -247,24 +269,33 @@ impl Walk<'_> {
         if number < self.scan.arguments { number } else { usize::MAX }
     }
 
+    /// `None` if there is no such variable. The stock JIT minds a load or store of one only in code that is reached.
     #[inline]
-    fn usage(&mut self, variable: usize) -> Result<&mut Usage> {
-        self.scan.variables.get_mut(variable).ok_or(NO_SUCH_VARIABLE)
+    fn usage(&mut self, variable: usize) -> Option<&mut Usage> {
+        self.scan.variables.get_mut(variable)
     }
 
     #[inline]
-    fn load(&mut self, variable: usize) -> Result<u32> {
-        self.usage(variable)?.loads += 1;
-        Ok(variable as u32)
+    fn load(&mut self, variable: usize) -> u32 {
+        if let Some(usage) = self.usage(variable) {
+            usage.loads += 1;
+        }
+        variable as u32
     }
 
-    #[inline]
-    fn store(&mut self, variable: usize, instruction: &Instruction) -> Result<()> {
-        let straight = instruction.next <= self.straight_until;
-        let usage = self.usage(variable)?;
-        usage.stored_first |= straight && usage.loads == 0 && !usage.addressed;
-        (usage.stores, usage.last_store) = (usage.stores + 1, Some(instruction.offset));
+    fn take_address(&mut self, variable: usize) -> Result<()> {
+        self.usage(variable).ok_or(NO_SUCH_VARIABLE)?.addressed = true;
         Ok(())
+    }
+
+    #[inline]
+    fn store(&mut self, variable: usize, instruction: &Instruction) {
+        let straight = instruction.next <= self.straight_until;
+        if let Some(usage) = self.usage(variable) {
+            usage.stored_first |= straight && usage.loads == 0 && !usage.addressed;
+            usage.stores += 1;
+            usage.last_store = Some(instruction.offset);
+        }
     }
 
     #[inline]
@@ -275,6 +306,29 @@ impl Walk<'_> {
             }
         }
     }
+}
+
+#[inline(never)]
+fn check_prefix(il: &[u8], prefix: &Instruction) -> Result<()> {
+    use Opcode::*;
+    let mut next = il::decode(il, prefix.next)?;
+    // No instruction takes more prefixes than there are kinds, and stopping there keeps the scan linear.
+    for _ in 0..PREFIXES.len() {
+        if PREFIXES.contains(&next.opcode) {
+            next = il::decode(il, next.next)?;
+        }
+    }
+    let accesses_memory = (LdindI1..=StindR8).contains(&next.opcode)
+        || matches!(next.opcode, StindI | Ldfld | Stfld | Ldsfld | Stsfld | Ldobj | Stobj | Initobj | Cpblk | Initblk);
+    let fits = match prefix.opcode {
+        _ if PREFIXES.contains(&next.opcode) => return Err(Error::Declined("a long run of prefixes")),
+        Volatile => accesses_memory,
+        Unaligned => accesses_memory && matches!(prefix.operand, 1 | 2 | 4),
+        Constrained => matches!(next.opcode, Call | Callvirt | Ldftn),
+        Tail => matches!(next.opcode, Call | Callvirt | Calli),
+        _ => matches!(next.opcode, Ldelema | Call | Callvirt),
+    };
+    if fits { Ok(()) } else { Err(Error::BadCode("a prefix before an instruction that does not take it")) }
 }
 
 #[cfg(test)]
@@ -299,6 +353,7 @@ mod tests {
 
     #[test]
     fn an_argument_number_never_reaches_a_local() {
-        assert!(matches!(Scan::new(&[0x03, 0x2A], 1, 1, &[], &[]), Err(Error::BadCode(_))));
+        // ldarg.1; ret
+        assert_eq!(Scan::new(&[0x03, 0x2A], 1, 1, &[], &[]).unwrap().variables[1].loads, 0);
     }
 }

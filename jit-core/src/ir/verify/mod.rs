@@ -4,8 +4,10 @@
 //! - Operands, edge arguments and exits have the right number and types. `I64`, `Ref` and `ByRef` count as one.
 //! - No alias, removed instruction or floating value is in a block.
 //! - No edge leads to the entry or a root, or crosses the border of a funclet, and each exit suits its funclet.
+//! - No address into the frame outlives it by the compiler's doing ([`frame`]).
+//! - No store hides a reference from the write barrier ([`barriers`]), and no read of the heap becomes two ([`reads`]).
 //!
-//! It does not check that flags tell the truth, nor that a `ByRef` stays within its object.
+//! It does not check that other flags tell the truth, nor that a `ByRef` stays within its object.
 
 use super::{BinaryOp, Block, Callee, Conversion, Exit, Function, Op, Region, RegionKind, Table, Type, Value};
 use crate::analysis::{BitSet, Dominators, FlowGraph};
@@ -19,6 +21,16 @@ macro_rules! require {
         }
     };
 }
+
+mod barriers;
+mod frame;
+mod reads;
+#[cfg(test)]
+mod safety_tests;
+
+pub use barriers::verify_barriers;
+pub use frame::verify_frame_addresses;
+pub use reads::{HeapReads, verify_deferred_reads};
 
 /// The error names the first fault and where it is.
 pub fn verify(function: &Function) -> Verdict {
@@ -45,7 +57,8 @@ pub fn verify(function: &Function) -> Verdict {
         }
         verifier.check_exit(block).map_err(|fault| format!("the exit of {block:?}: {fault}"))?;
     }
-    Ok(())
+    verify_frame_addresses(function)?;
+    barriers::verify_heap_writes(function)
 }
 
 struct Verifier<'f> {

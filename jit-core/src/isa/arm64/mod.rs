@@ -118,6 +118,10 @@ impl Isa for Arm64 {
         Op::Barrier(entry)
     }
 
+    fn return_label(step: crate::backend::code::ReturnLabel) -> Op {
+        Op::ReturnLabel(step)
+    }
+
     fn lay_out_frame(request: &FrameRequest) -> FrameLayout {
         frame::lay_out(request)
     }

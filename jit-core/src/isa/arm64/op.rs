@@ -30,6 +30,7 @@ pub enum Op {
     Switch,
     Call(Call),
     Barrier(EntryPoint),
+    ReturnLabel(crate::backend::code::ReturnLabel),
     /// `[size, result]`
     StackAlloc(StackAlloc),
     /// `[destination, source]`, or `[destination]` to clear.

@@ -4,7 +4,7 @@ use super::frame::{PAGE_BYTES, outgoing_bytes};
 use super::op::{Access, Anchor, Call, Callee, Condition, Op, with_registers};
 use super::registers::{CALL_TARGET, DISPATCH_CELL, FP, SCRATCH, SECOND_SCRATCH, SP, ZERO};
 use super::writer::Writer;
-use crate::backend::code::{Label, Operand, StackAlloc};
+use crate::backend::code::{Label, Operand, ReturnLabel, StackAlloc};
 use crate::backend::frame::STACK_ALIGNMENT;
 use crate::backend::runtime::EntryPoint;
 use crate::ir::{Transition, Type};
@@ -42,6 +42,11 @@ impl Writer<'_, '_> {
                 self.0.returned();
             }
             Op::Barrier(entry) => self.call(entry),
+            Op::ReturnLabel(ReturnLabel::Load) => {
+                let label = self.0.return_label();
+                self.label_address(reg(0), label);
+            }
+            Op::ReturnLabel(ReturnLabel::BindAfterNextCall) => self.0.awaits_return = true,
             Op::StackAlloc(allocation) => self.stack_alloc(reg(1), reg(0), allocation),
             Op::CopyWords(count) => self.copy_words(reg(0), (operands.len() > 1).then(|| reg(1)), count),
             Op::Branch(_) | Op::Switch => unreachable!("{op:?} ends a block"),

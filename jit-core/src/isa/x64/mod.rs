@@ -146,6 +146,10 @@ impl Isa for X64 {
         Op::Barrier(entry)
     }
 
+    fn return_label(step: crate::backend::code::ReturnLabel) -> Op {
+        Op::ReturnLabel(step)
+    }
+
     fn lay_out_frame(request: &FrameRequest) -> FrameLayout {
         frame::lay_out(request)
     }

@@ -98,5 +98,6 @@ pub enum Op {
     /// An index into [`crate::backend::code::Code::unmanaged`]. A computed address is in `rax`.
     Unmanaged(u32),
     Barrier(EntryPoint),
+    ReturnLabel(crate::backend::code::ReturnLabel),
     TailJump(EntryPoint),
 }

@@ -6,7 +6,7 @@ use super::op::{Cc, Instruction, Op, field};
 use super::opcodes::{self, Alu, Encoding, Map, Opcode, Prefix, Short};
 use super::registers::{R11, RAX, RBP, RCX, RSP, SCRATCH_VECTOR};
 use super::writer::{REX_REGISTERS, Writer, register};
-use crate::backend::code::{Address, Base, Label, Operand, StackAlloc, Unmanaged, VReg};
+use crate::backend::code::{Address, Base, Label, Operand, ReturnLabel, StackAlloc, Unmanaged, VReg};
 use crate::backend::frame::STACK_ALIGNMENT;
 use crate::backend::isa::CpuFlags;
 use crate::backend::registers::{Class, Reg};
@@ -80,6 +80,11 @@ impl Writer<'_, '_> {
             }
             Op::Unmanaged(index) => self.unmanaged(&self.0.code().unmanaged[index as usize]),
             Op::TailJump(entry) => self.tail_jump(entry),
+            Op::ReturnLabel(ReturnLabel::Load) => {
+                let label = self.0.return_label();
+                self.label_address(reg(0), label);
+            }
+            Op::ReturnLabel(ReturnLabel::BindAfterNextCall) => self.0.awaits_return = true,
             _ => unreachable!("{op:?} is no sequence"),
         }
     }

@@ -69,6 +69,8 @@ impl Merger<'_> {
                 });
                 budget = budget.checked_sub(1).filter(|_| !clobbers)?;
                 if is_read {
+                    // Memory behind an address has just one read, so that is in a loop, and another thread may write.
+                    source?;
                     continue 'paths;
                 }
             }

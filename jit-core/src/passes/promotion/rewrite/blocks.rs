@@ -77,9 +77,12 @@ impl Rewriter<'_> {
             }
             _ => Spare::All,
         };
-        let rest = consolidate(rest, it.access.size, spare);
+        let mut rest = consolidate(rest, it.access.size, spare);
         if let (Some(read), Base::Address(_)) = (read, to.base) {
             self.include_references(read, &rest, &mut moves);
+            if !to.flags.contains(Flags::NOT_HEAP) {
+                exclude_stale_bytes(&mut rest, &moves);
+            }
         }
         for run in rest {
             let part = self.builder.function.part_of_layout(layout, run.clone());
@@ -253,6 +256,16 @@ impl Rewriter<'_> {
         let mut operands = function.args(call).to_vec();
         operands.splice(operand..=operand, values);
         function.insts[call] = function.make(op, result, &operands).with(flags);
+    }
+}
+
+/// Keeps a block copy from writing what the frame holds under a promoted field. The field's own store would put that
+/// right, but another thread could see it first.
+fn exclude_stale_bytes(runs: &mut Runs, moves: &[Move]) {
+    for it in moves {
+        if let Move::ToMemory(offset, ty, _) = *it {
+            subtract(runs, offset, ty);
+        }
     }
 }
 
