@@ -20,24 +20,24 @@ internal static class Identity
         {
             using var image = new PEReader(File.OpenRead(path));
             if (!image.HasMetadata)
-                return "\tis not a .NET assembly";
+                return "no-code\tis not a .NET assembly";
             MetadataReader metadata = image.GetMetadataReader();
             AssemblyDefinition assembly = metadata.GetAssemblyDefinition();
             string name = metadata.GetString(assembly.Name);
             Guid mvid = metadata.GetGuid(metadata.GetModuleDefinition().Mvid);
             if (IsReference(metadata, assembly))
-                return "\tis a reference assembly, which has no code";
+                return "no-code\tis a reference assembly, which has no code";
             if (name == Loader.CoreLibrary && mvid != typeof(object).Module.ModuleVersionId)
-                return "\tbelongs to another runtime; choose that one with --dotnet";
+                return "unusable\tbelongs to another runtime; choose that one with --dotnet";
             return $"{mvid}\t{name}";
         }
         catch (Exception problem) when (problem is IOException or UnauthorizedAccessException)
         {
-            return $"\tcannot be read: {problem.Message}";
+            return $"unusable\tcannot be read: {problem.Message}";
         }
         catch (Exception)
         {
-            return "\tis not a .NET assembly";
+            return "unusable\tis not a .NET assembly";
         }
     }
 

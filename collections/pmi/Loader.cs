@@ -4,84 +4,108 @@ using System;
 using System.Collections.Generic;
 using System.IO;
 using System.Reflection;
+using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 
-internal sealed class Loader
+internal sealed class Loader(Action<string> reportMissing)
 {
     public const string CoreLibrary = "System.Private.CoreLib";
 
-    private static readonly string Framework = Path.GetDirectoryName(typeof(object).Assembly.Location);
+    public static readonly string Framework = Path.GetDirectoryName(typeof(object).Assembly.Location);
 
     private readonly Dictionary<string, FolderContext> contexts = new();
-    private readonly List<string> places = new();
-    private readonly Reports reports;
+    private readonly Dictionary<string, Assembly> assemblies = new();
+    private readonly Dictionary<Assembly, string> paths = new();
 
-    public Loader(string[] filesAndMvids, string[] references, Reports reports)
+    /// <summary>The subjects, and then the references.</summary>
+    public List<string> Places { get; } = new();
+
+    /// <summary>For each file with a module initialiser, the offset of that method's flags.</summary>
+    public Dictionary<string, int> Initializers { get; } = new();
+
+    /// <summary>Whether module initialisers run, and native libraries beside the assemblies may be loaded.</summary>
+    public bool RunsCode { get; set; }
+
+    public static string FolderOf(string place) => Directory.Exists(place) ? place : Path.GetDirectoryName(place);
+
+    public string PathOf(Assembly assembly) => paths.GetValueOrDefault(assembly) ?? assembly.Location;
+
+    public Assembly Load(string path)
     {
-        this.reports = reports;
-        for (int index = 0; index < filesAndMvids.Length; index += 2)
-            places.Add(filesAndMvids[index]);
-        places.AddRange(references);
+        if (!assemblies.TryGetValue(path, out Assembly assembly))
+        {
+            assemblies[path] = assembly = LoadAnew(path);
+            paths.TryAdd(assembly, path);
+        }
+        return assembly;
     }
 
-    /// <summary>Returns null, with a report, unless the assembly that loads has this MVID.</summary>
-    public Assembly LoadExactly(string path, Guid mvid)
-    {
-        try
-        {
-            Assembly assembly = mvid == typeof(object).Module.ModuleVersionId ? typeof(object).Assembly : Load(path);
-            if (assembly.ManifestModule.ModuleVersionId == mvid)
-                return assembly;
-            reports.Note("error", $"the runtime loaded {assembly.Location} in place of {path}: their MVIDs differ");
-        }
-        catch (Exception problem)
-        {
-            reports.Note("error", $"cannot load {path}: {problem.Message}");
-        }
-        return null;
-    }
-
-    private Assembly Load(string path)
+    private Assembly LoadAnew(string path)
     {
         string folder = Path.GetDirectoryName(path);
+        if (Path.GetFileNameWithoutExtension(path) == CoreLibrary)
+            return typeof(object).Assembly;
         if (folder == Framework)
             return AssemblyLoadContext.Default.LoadFromAssemblyPath(path);
         if (!contexts.TryGetValue(folder, out FolderContext context))
             contexts[folder] = context = new FolderContext(this, folder);
-        return context.LoadFromAssemblyPath(path);
+        return !RunsCode && Initializers.TryGetValue(path, out int offset)
+            ? context.LoadFromStream(WithoutInitializer(path, offset))
+            : context.LoadFromAssemblyPath(path);
     }
 
-    /// <summary>A dependency among the named files and the references, or beside one of those.</summary>
-    private Assembly FindElsewhere(string file, bool looksBeside)
+    /// <summary>
+    /// The runtime runs a module's initialiser before it compiles any of its methods. Without the flags that mark it,
+    /// the initialiser is a static method like any other: it is compiled, and nothing calls it.
+    /// </summary>
+    private static MemoryStream WithoutInitializer(string path, int offset)
     {
-        foreach (string place in places)
-        {
-            string folder = Directory.Exists(place) ? place : Path.GetDirectoryName(place);
-            string path = Path.Combine(folder, file);
-            if ((looksBeside || path == place) && File.Exists(path))
-                return Load(path);
-        }
-        return null;
+        const MethodAttributes Marks = MethodAttributes.SpecialName | MethodAttributes.RTSpecialName;
+        byte[] image = File.ReadAllBytes(path);
+        MemoryMarshal.AsRef<ushort>(image.AsSpan(offset)) &= unchecked((ushort)~Marks);
+        return new MemoryStream(image);
+    }
+
+    /// <summary>A dependency among the named files and the references or, failing that, beside one of those.</summary>
+    private Assembly FindElsewhere(string file)
+    {
+        string place = Places.Find(place => Path.GetFileName(place) == file && File.Exists(place))
+            ?? Places.Find(place => File.Exists(Path.Combine(FolderOf(place), file)));
+        return place is null ? null : Load(Path.Combine(FolderOf(place), file));
+    }
+
+    private Assembly Resolve(string name, string folder)
+    {
+        if (name == CoreLibrary || name.EndsWith(".resources", StringComparison.Ordinal))
+            return null;
+        string file = name + ".dll";
+        string sibling = Path.Combine(folder, file);
+        bool isFramework = File.Exists(Path.Combine(Framework, file));
+        // The assemblies of another runtime need their own CoreLib, so ours stand in for them.
+        bool isOtherRuntime = isFramework && File.Exists(Path.Combine(folder, CoreLibrary + ".dll"));
+        if (File.Exists(sibling) && (!isOtherRuntime || Places.Contains(sibling)))
+            return Load(sibling);
+        if (isFramework)
+            return null;
+        Assembly found = FindElsewhere(file);
+        if (found is null)
+            reportMissing(name);
+        return found;
     }
 
     private sealed class FolderContext(Loader loader, string folder) : AssemblyLoadContext
     {
-        protected override Assembly Load(AssemblyName name)
+        protected override Assembly Load(AssemblyName name) => loader.Resolve(name.Name, folder);
+
+        /// <summary>Preparing a P/Invoke loads its library, whose constructors would run.</summary>
+        protected override nint LoadUnmanagedDll(string name)
         {
-            string file = name.Name + ".dll", sibling = Path.Combine(folder, file);
-            bool isFramework = File.Exists(Path.Combine(Framework, file));
-            // The assemblies of another runtime need their own CoreLib, so ours stand in for them.
-            bool isOtherRuntime = isFramework && File.Exists(Path.Combine(folder, CoreLibrary + ".dll"));
-            if (name.Name == CoreLibrary || name.Name.EndsWith(".resources", StringComparison.Ordinal))
-                return null;
-            if (File.Exists(sibling) && (!isOtherRuntime || loader.places.Contains(sibling)))
-                return LoadFromAssemblyPath(sibling);
-            if (isFramework)
-                return null;
-            Assembly found = loader.FindElsewhere(file, looksBeside: false) ?? loader.FindElsewhere(file, looksBeside: true);
-            if (found is null)
-                loader.reports.Note("missing", name.Name);
-            return found;
+            foreach (string file in new[] { name, $"{name}.so", $"lib{name}", $"lib{name}.so" })
+            {
+                if (!loader.RunsCode && File.Exists(Path.Combine(folder, file)))
+                    throw new DllNotFoundException($"it needs {file} loaded, which would run that library's code");
+            }
+            return 0;
         }
     }
 }

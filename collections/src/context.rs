@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use jit_ee::server::{Answers, Key, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol};
+use jit_ee::server::{Answers, Key, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol, static_number};
 use jit_ee::{Address, Compiler, JitInfo, MethodInfo};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
@@ -61,15 +61,25 @@ impl<'r> Context<'r> {
 
     /// Makes the code the same wherever the system happened to map the recorded process's memory.
     ///
-    /// The runtime keeps code, cells, types and statics close together. Handle tables and frozen objects mostly lie
-    /// far from these, but in some processes they are near, and a JIT then reaches them with shorter instructions.
+    /// The runtime keeps code, cells, types and static numbers close together. Handle tables, objects and the constant
+    /// data in assemblies mostly lie far from these, but in some processes they are near, and a JIT then reaches them
+    /// with shorter instructions.
     pub fn regardless_of_addresses(mut self) -> Self {
-        let is_kept_close =
-            |symbol| !matches!(symbol, Symbol::StaticValue(_) | Symbol::TypeObject(_) | Symbol::String(..));
+        let answers = self.own_answers().map(|own| (own.key, own.answer));
+        let numbers: FxHashSet<_> = answers.filter_map(|(key, answer)| static_number(key, answer)).collect();
+        let is_kept_close = |symbol| match symbol {
+            Symbol::StaticField(field) => numbers.contains(&field),
+            _ => !matches!(symbol, Symbol::StaticValue(_) | Symbol::TypeObject(_) | Symbol::String(..)),
+        };
         let close =
             self.symbols().iter().filter_map(|(address, symbol)| is_kept_close(symbol).then_some(address)).collect();
         self.reachable = Some(close);
         self
+    }
+
+    /// Whether the recorded process has the last word on whether code can reach `address` with a short displacement.
+    pub fn may_reach(&self, address: Address) -> bool {
+        self.reachable.as_ref().is_none_or(|reachable| reachable.contains(&address))
     }
 
     fn request(&self) -> &'r [u8] {
@@ -211,9 +221,7 @@ impl Answers for Run<'_, '_> {
     }
 
     fn find(&self, key: &Key) -> Option<&[u8]> {
-        if let Some(reachable) = &self.context.reachable
-            && Reach::find(key.bytes()).is_some_and(|Reach(address)| !reachable.contains(&address))
-        {
+        if Reach::find(key.bytes()).is_some_and(|Reach(address)| !self.context.may_reach(address)) {
             return Some(Reach::TOO_FAR);
         }
         let own = self.context.steady.get(key.hash()).or_else(|| self.find_changing(key));

@@ -38,6 +38,10 @@ pub struct NotCompiled {
     pub assembly: String,
     pub name: String,
     pub reason: String,
+    /// The assembly that it needs and that was not found.
+    pub missing_dependency: Option<String>,
+    /// Of its IL with names in place of tokens, which tells whether another build has the same method.
+    pub il_digest: u64,
 }
 
 /// The options of `collect` that shape a context.

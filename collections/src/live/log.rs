@@ -174,6 +174,14 @@ pub fn offers(log: &[u8]) -> impl Iterator<Item = Offer> {
     })
 }
 
+/// The contexts that the log of a recording holds.
+pub fn summaries(log: &[u8]) -> impl Iterator<Item = Summary> {
+    split(log).into_iter().flatten().filter_map(|body| match decode(body)? {
+        Message::Context(context) => Some(context.summary),
+        _ => None,
+    })
+}
+
 /// Turns the log of a recording into a collection. `describe` gives a process its versions, from its JIT's path.
 pub fn copy_contexts(
     log: &[u8],

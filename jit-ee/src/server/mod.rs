@@ -26,7 +26,7 @@ pub use policy::{Load, Policy};
 pub use recording::{Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use steady::{Place, SteadyAnswers};
-pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body};
+pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, static_number};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};

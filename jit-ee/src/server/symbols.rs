@@ -68,6 +68,17 @@ impl InstanceField {
     }
 }
 
+/// A static field that a JIT asked how to reach, if it is stored with its class: not in an object or an assembly's file.
+pub fn static_number(key: &[u8], answer: &[u8]) -> Option<FieldHandle> {
+    let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
+    Question::from_slot(*slot).filter(|question| *question == Question::getFieldInfo)?;
+    let arena = Bump::new();
+    let (_token, _class, field): ((u64, u64, u64), u64, _) = Decoder::new(inputs, &arena).read();
+    let info: FieldInfo = Decoder::new(outputs, &arena).read();
+    let is_number = !matches!(info.ty, CorInfoType::CLASS | CorInfoType::STRING | CorInfoType::VALUECLASS);
+    (is_number && info.accessor != FieldAccessor::STATIC_RVA_ADDRESS).then_some(field)
+}
+
 /// The method of a call that a JIT asked about, if the JIT may expand it as it likes.
 pub fn called_intrinsic(key: &[u8], answer: &[u8]) -> Option<MethodHandle> {
     let ([slot, ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };

@@ -137,8 +137,12 @@ impl Collect {
     fn record_assemblies(&self) -> Result<ExitCode> {
         let driver = pmi::Driver::new(dotnet::Dotnet::find(self.dotnet.as_deref())?, &self.pmi, &self.references)?;
         let recorder = self.recorder()?;
-        driver.record(&recorder)?.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
-        recorder.save(&self.output, Some(driver.subject()), "the assemblies have no method that can be compiled")?;
+        let recorded = driver.record(&recorder)?;
+        let passed_over = driver.passed_over.iter().map(|file| format!("{} {}", file.path.display(), file.reason));
+        for warning in passed_over.chain(recorded.warnings.clone()).chain(recorded.shortfall()) {
+            output::note(&format!("warning: {warning}"));
+        }
+        recorder.save(&self.output, Some(recorded.subject), "the assemblies have no method that can be compiled")?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use jit_reports::{Outcome, Subject, listing};
 
 use super::class_init::{self, ClassStates};
+use super::gaps::Unread;
 use super::inputs::Code;
 use super::{Build, CodediffArgs, Version};
 use crate::disasm::{Addresses, Detail, Listing};
@@ -16,7 +17,8 @@ use crate::engine::workers::{Batch, Counterpart};
 use crate::host::cache;
 use crate::host::dotnet::Dotnet;
 use crate::meters::Metering;
-use crate::record::Recording;
+use crate::record::pmi::PassedOver;
+use crate::record::{Recording, Request};
 
 /// The file that a repro has the user record to, since the recording that failed is gone by then.
 const REPRO_COLLECTION: &str = "repro.jrc";
@@ -35,7 +37,10 @@ impl<'a> Compiler<'a> {
     pub(super) fn compile(&self, path: &Path, kind: Code) -> Result<Build> {
         let mut build = match kind {
             Code::Assemblies => self.compile_assemblies(path)?,
-            Code::Collections => self.compile_collections(path, kind)?,
+            Code::Collections => {
+                self.refuse_recording_options(path)?;
+                self.compile_collections(path, kind)?
+            }
         };
         let jit = self.side.jit().subject(self.args.jits.target);
         build.subject.name = path.display().to_string();
@@ -44,10 +49,29 @@ impl<'a> Compiler<'a> {
         Ok(build)
     }
 
+    /// These would be accepted, and have no effect.
+    fn refuse_recording_options(&self, collection: &Path) -> Result<()> {
+        let collection = collection.display();
+        if let Some(option) = self.args.jits.options.iter().find(|option| option.is_for_the_runtime()) {
+            bail!(
+                "{collection} is recorded already, and {option} acts while recording: set DOTNET_{option} for collect"
+            );
+        }
+        ensure!(!self.args.static_values, "{collection} is recorded already: give --static-values to collect");
+        Ok(())
+    }
+
     fn compile_assemblies(&self, path: &Path) -> Result<Build> {
-        let dotnet = Dotnet::find(self.args.jits.dotnet.as_deref())?;
-        let Recording { file, mvids, warnings } = Recording::of(path, &self.args.references, dotnet, self.side.jit())?;
-        let mut methods = self.compile_collections(&file.path(), Code::Assemblies)?.methods;
+        let request = Request {
+            references: &self.args.references,
+            dotnet: Dotnet::find(self.args.jits.dotnet.as_deref())?,
+            jit: self.side.jit(),
+            static_values: self.args.static_values,
+        };
+        let Recording { file, mvids, passed_over, warnings } = Recording::of(path, request)?;
+        let unread = |PassedOver { path: file, reason }| Unread::new(path, &file, format!("it {reason}"));
+        let unread: Vec<_> = passed_over.into_iter().map(unread).collect();
+        let Build { mut methods, not_compiled, .. } = self.compile_collections(&file.path(), Code::Assemblies)?;
         class_init::trust_own_classes(&mut methods);
         for Version { id, outcome, .. } in &mut methods {
             if let Outcome::Failed { repro, .. } = outcome {
@@ -56,17 +80,24 @@ impl<'a> Compiler<'a> {
             }
         }
         let build = match Vec::from_iter(mvids.values())[..] {
-            [only] => format!("MVID {only}"),
-            _ => format!("{} assemblies, {}", mvids.len(), short_digest(&mvids)),
+            [only] if unread.is_empty() => format!("MVID {only}"),
+            _ => format!("{} assemblies, {}", mvids.len(), short_digest(&(&mvids, &unread))),
         };
-        Ok(Build { subject: Subject { build, ..Subject::default() }, methods, mvids, notes: warnings })
+        let subject = Subject { build, ..Subject::default() };
+        Ok(Build { subject, methods, not_compiled, unread, mvids, notes: warnings, ..Build::default() })
     }
 
     fn compile_collections(&self, path: &Path, origin: Code) -> Result<Build> {
         let corpus = Corpus::open(&CorpusArgs { collections: vec![path.into()], ..CorpusArgs::default() })?;
         let batches = self.args.workers.map_batches(&corpus, |batch| self.compile_batch(batch, origin))?;
         let digests: Vec<_> = corpus.members.iter().map(|member| member.digest()).collect();
+        let mut not_compiled = Vec::new();
+        for member in &corpus.members {
+            not_compiled.extend(member.collection.not_compiled().with_context(|| member.unreadable())?);
+        }
         Ok(Build {
+            not_compiled,
+            cut_off: corpus.sources().into_iter().filter(|source| source.cut_off).map(|source| source.name).collect(),
             subject: Subject { build: short_digest(&digests), ..Subject::default() },
             methods: batches.into_iter().flatten().collect(),
             notes: corpus.notes(),
@@ -88,11 +119,14 @@ impl<'a> Compiler<'a> {
             let text = compilation.result.as_ref().map(|code| {
                 Listing::new(code, self.side.jit().machine(), &names, Addresses::Hidden).text(&id, Detail::Instructions)
             });
+            let summary = context.summary()?;
             if origin == Code::Assemblies {
-                id.collection.clone_from(&context.summary()?.assembly);
+                id.collection.clone_from(&summary.assembly);
             }
             let classes = ClassStates::of(&context);
             versions.push(Version {
+                place: id.collection.clone(),
+                token: summary.token,
                 classes,
                 ..Version::new(id, outcome, &listing::without_tokens(&text.unwrap_or_default()))
             });

@@ -11,7 +11,7 @@ use crate::host::input;
 pub enum Input {
     Code(Code),
     /// Text files, or as far as is known yet.
-    Listings(Vec<PathBuf>),
+    Listings,
 }
 
 /// What still has to be compiled.
@@ -34,7 +34,7 @@ impl Input {
     fn inspect(path: &Path) -> Result<Self> {
         if !fs::metadata(path)?.is_dir() {
             let code = by_extension(path).map_or_else(|| by_content(path), |code| Ok(Some(code)))?;
-            return Ok(code.map_or_else(|| Self::Listings(vec![path.into()]), Self::Code));
+            return Ok(code.map_or(Self::Listings, Self::Code));
         }
         let mut files = input::files_under(path)?;
         files.retain(|file| file.is_file());
@@ -44,7 +44,7 @@ impl Input {
             () if files.iter().any(|file| by_extension(file) == Some(Code::Collections)) => {
                 Self::Code(Code::Collections)
             }
-            () => Self::Listings(files),
+            () => Self::Listings,
         })
     }
 }

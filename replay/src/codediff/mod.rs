@@ -5,6 +5,7 @@
 
 mod class_init;
 mod compiled;
+mod gaps;
 mod inputs;
 mod matching;
 mod names;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
+use jit_ee::Token;
 use jit_reports::{
     Comparison, ComparisonBuilder, ContextId, ContextPair, Meter, Outcome, Setup, Sides, Source, Subject, Unmatched,
     listing,
@@ -22,6 +24,7 @@ use jit_reports::{
 
 use self::class_init::ClassStates;
 use self::compiled::Compiler;
+use self::gaps::Unread;
 use self::inputs::Input;
 use self::matching::{Matches, match_methods};
 use crate::engine::jits::{JitArgs, JitName};
@@ -45,6 +48,10 @@ pub struct CodediffArgs {
     #[arg(short, long, value_name = "PATTERN")]
     methods: Option<MethodPatterns>,
 
+    /// Run the assemblies' static constructors, and let the JIT see the values of their static readonly fields
+    #[arg(long)]
+    static_values: bool,
+
     /// core, ryujit, a library's path, git:REV or worktree [default: ryujit]
     #[arg(long, help_heading = "JITs")]
     jit: Option<JitName>,
@@ -61,6 +68,10 @@ pub struct CodediffArgs {
 struct Build {
     subject: Subject,
     methods: Vec<Version>,
+    not_compiled: Vec<jit_collections::NotCompiled>,
+    unread: Vec<Unread>,
+    /// The collections that end early.
+    cut_off: BTreeSet<String>,
     /// The MVID of each assembly, by name.
     mvids: BTreeMap<String, String>,
     notes: Vec<String>,
@@ -69,6 +80,10 @@ struct Build {
 /// One build's version of a method.
 struct Version {
     id: ContextId,
+    /// The assembly, or the file within a folder, that it comes from.
+    place: String,
+    /// Tells apart overloads that are spelled alike. It is zero if not known.
+    token: Token,
     outcome: Outcome,
     /// The lines of its listing that say what the code is.
     code: String,
@@ -79,17 +94,25 @@ impl Version {
     fn new(id: ContextId, outcome: Outcome, listing: &str) -> Self {
         let lines = listing.lines().filter(|line| !line.starts_with(';'));
         let code = lines.map(|line| names::without_ordinals(line) + "\n").collect();
-        Self { id, outcome, code, classes: ClassStates::default() }
+        Self { id, place: String::new(), token: 0, outcome, code, classes: ClassStates::default() }
+    }
+
+    /// Equal for two compiles of one method to the same code, within one build.
+    fn fingerprint(&self) -> String {
+        cache::key(&(&self.id.collection, self.token, &self.id.name, &self.id.tier, &self.code))
     }
 }
 
 pub fn run(args: &CodediffArgs) -> Result<Comparison> {
     let Sides { base, diff } = args.read_builds()?;
     let notes = notes(&base, &diff);
-    let mut matches = match_methods(Sides::new(base.methods, diff.methods));
+    let mut not_compiled = gaps::not_compiled(Sides::new(base.not_compiled, diff.not_compiled));
+    let mut matches = match_methods(Sides::new(base.methods, diff.methods), &not_compiled);
     if let Some(patterns) = &args.methods {
         matches.retain(|version| patterns.matches(&version.id.name));
-        ensure!(matches.ids().next().is_some(), "no method of either build matches -m {patterns}");
+        not_compiled.retain(|method| patterns.matches(&method.name));
+        let is_empty = matches.ids().next().is_none() && not_compiled.is_empty();
+        ensure!(!is_empty, "no method of either build matches -m {patterns}");
     }
     let setup = Setup {
         command: "codediff".into(),
@@ -97,27 +120,30 @@ pub fn run(args: &CodediffArgs) -> Result<Comparison> {
         target: args.jits.target.map(|target| target.to_string()),
         selection: args.methods.as_ref().map(|patterns| format!("-m {patterns}")),
     };
-    Ok(Comparison { notes, ..compare(setup, matches) })
+    let compared = matches.ids().map(|id| &id.collection).chain(not_compiled.iter().map(|method| &method.collection));
+    let sources = sources(&setup, compared, &(&base.cut_off | &diff.cut_off));
+    let mut builder = ComparisonBuilder::new(setup, Meter::None, sources);
+    not_compiled.into_iter().for_each(|method| builder.add_not_compiled(method));
+    gaps::unread_files(Sides::new(base.unread, diff.unread)).into_iter().for_each(|file| builder.add_unread_file(file));
+    Ok(Comparison { notes, ..compare(builder, matches) })
 }
 
 impl CodediffArgs {
     fn read_builds(&self) -> Result<Sides<Build>> {
         match (Input::identify(&self.base)?, Input::identify(&self.diff)?) {
-            (Input::Listings(base), Input::Listings(diff)) => {
+            (Input::Listings, Input::Listings) => {
                 let names_a_jit = self.jit.is_some() || !self.jits.options.is_empty() || self.jits.target.is_some();
                 ensure!(!names_a_jit, "listings are compiled already, so --jit, --option and --target do not apply");
-                Ok(Sides::new(printed::read(&self.base, &base)?, printed::read(&self.diff, &diff)?))
+                ensure!(!self.static_values, "listings are compiled already, so --static-values does not apply");
+                Ok(Sides::new(printed::read(&self.base)?, printed::read(&self.diff)?))
             }
             (Input::Code(base), Input::Code(diff)) => {
                 let compiler = Compiler::new(self)?;
                 Ok(Sides::new(compiler.compile(&self.base, base)?, compiler.compile(&self.diff, diff)?))
             }
             (base, _) => {
-                let (text, code) = if matches!(base, Input::Listings(_)) {
-                    (&self.base, &self.diff)
-                } else {
-                    (&self.diff, &self.base)
-                };
+                let (text, code) =
+                    if matches!(base, Input::Listings) { (&self.base, &self.diff) } else { (&self.diff, &self.base) };
                 bail!(
                     "{} is no assembly or collection, so it cannot be compared with {}",
                     text.display(),
@@ -147,11 +173,22 @@ fn notes(base: &Build, diff: &Build) -> Vec<String> {
     notes
 }
 
-fn compare(setup: Setup, matches: Matches) -> Comparison {
+fn sources<'a>(
+    setup: &Setup,
+    compared: impl Iterator<Item = &'a String>,
+    cut_off: &'a BTreeSet<String>,
+) -> Vec<Source> {
     let digest = cache::key(&setup.sides.map(|subject| &subject.build).named());
-    let collections: BTreeSet<_> = matches.ids().map(|id| id.collection.clone()).collect();
-    let sources = collections.into_iter().map(|name| Source { name, digest: digest.clone(), ..Source::default() });
-    let mut builder = ComparisonBuilder::new(setup, Meter::None, sources);
+    let source = |name: &String| Source {
+        name: name.clone(),
+        digest: digest.clone(),
+        cut_off: cut_off.contains(name),
+        ..Source::default()
+    };
+    BTreeSet::from_iter(compared.chain(cut_off)).into_iter().map(source).collect()
+}
+
+fn compare(mut builder: ComparisonBuilder, matches: Matches) -> Comparison {
     matches.pairs.into_iter().for_each(|pair| builder.add(compare_pair(pair)));
     let unmatched = |Version { id, outcome, .. }| Unmatched { id, outcome };
     matches.alone.base.into_iter().for_each(|version| builder.add_removed(unmatched(version)));
@@ -174,5 +211,7 @@ fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
         None => Sides::new(base.outcome, diff.outcome),
     };
     let listings = differs.then(|| Sides::new(base.code, diff.code));
-    ContextPair { listings, ..ContextPair::new(diff.id, outcomes) }
+    let is_renamed = names::without_ordinals(&base.id.name) != names::without_ordinals(&diff.id.name);
+    let base_name = is_renamed.then_some(base.id.name);
+    ContextPair { base_name, listings, ..ContextPair::new(diff.id, outcomes) }
 }

@@ -1,4 +1,4 @@
-//! Removes the numbers that compilers put in generated names.
+//! Takes methods' names apart, and removes the numbers that compilers put in generated ones.
 //!
 //! A lambda is `<Outer>b__6_0`: the first lambda in the type's member number 6. Adding any member above it renames it,
 //! along with closures, local functions, state machines and their fields. Those are not changes to the code.
@@ -14,6 +14,40 @@ const CHECKSUM_DIGITS: usize = 64;
 
 /// What comes before the ordinals or line numbers in the names from the Visual Basic and F# compilers.
 const OTHER_MARKERS: [&str; 3] = ["$__", "$StateMachine_", "@"];
+
+/// The parts of `Ns.Class[int]:Method[long](int):long`, without ordinals.
+pub struct MethodName {
+    pub class: String,
+    pub method: String,
+    /// The class's and the method's.
+    pub type_arguments: [String; 2],
+    /// What follows the opening parenthesis.
+    pub signature: String,
+}
+
+impl MethodName {
+    pub fn of(name: &str) -> Self {
+        fn split(text: &str, at: char) -> (&str, &str) {
+            text.split_once(at).unwrap_or((text, ""))
+        }
+        let name = without_ordinals(name);
+        let (class, rest) = name.split_once(':').unwrap_or(("", &name));
+        let (method, signature) = split(rest, '(');
+        let (class, of_class) = split(class, '[');
+        let (method, of_method) = split(method, '[');
+        let type_arguments = [of_class.into(), of_method.into()];
+        Self { class: class.into(), method: method.into(), type_arguments, signature: signature.into() }
+    }
+
+    /// What all instantiations and overloads have in common.
+    pub fn definition(self) -> (String, String) {
+        (self.class, self.method)
+    }
+
+    pub fn has_parameters(&self) -> bool {
+        !self.signature.is_empty() && !self.signature.starts_with(')')
+    }
+}
 
 /// `text` with the numbers of each generated name in it replaced by `#`.
 pub fn without_ordinals(text: &str) -> String {

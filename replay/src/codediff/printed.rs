@@ -1,11 +1,13 @@
-//! A side of `codediff` that a runtime has printed: JitDisasm listings.
+//! A side of `codediff` that a runtime has printed: a file or a folder of JitDisasm listings.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jit_reports::{ContextId, Metrics, Outcome, Subject, listing};
+use walkdir::WalkDir;
 
 use super::compiled::short_digest;
+use super::gaps::Unread;
 use super::{Build, Version};
 use crate::disasm;
 use crate::host::input::{self, MIB};
@@ -16,29 +18,53 @@ const MAX_FILE_BYTES: u64 = 2048 * MIB;
 const COLLECTION: &str = "listings";
 const SPOILED: &str = "its listing is cut off, or mixed with another thread's";
 
-/// Reads the listings in `files`, which are `path` itself or what that folder holds.
-pub(super) fn read(path: &Path, files: &[PathBuf]) -> Result<Build> {
-    let mut methods = Vec::new();
-    for file in files {
-        let listings = listing::parse(&input::read_text(file, MAX_FILE_BYTES)?);
-        for listing in listings.with_context(|| format!("cannot read {}", file.display()))? {
-            let outcome = match listing.code_bytes {
-                Some(code_bytes) => Outcome::Compiled(Metrics { code_bytes, ..disasm::measure_printed(&listing) }),
-                None => Outcome::Missing { reason: SPOILED.into() },
-            };
-            let text = listing.to_string();
-            let listing::Listing { name, tier, min_opts, .. } = listing;
-            let (collection, context) = (COLLECTION.into(), u32::try_from(methods.len() + 1)?);
-            let id = ContextId { collection, context, name, tier, min_opts, context_bytes: 0 };
-            methods.push(Version::new(id, outcome, &text));
-        }
-    }
+pub(super) fn read(path: &Path) -> Result<Build> {
+    let mut build =
+        if path.is_dir() { read_folder(path) } else { Build { methods: read_file(path)?, ..Build::default() } };
     ensure!(
-        !methods.is_empty(),
+        !build.methods.is_empty(),
         "{} holds no assembly, collection or JitDisasm listing (no line reads \"; Assembly listing for method\")",
         path.display()
     );
-    let build = short_digest(&Vec::from_iter(methods.iter().map(|method| (&method.id.name, &method.code))));
-    let subject = Subject { name: path.display().to_string(), build, options: Vec::new() };
-    Ok(Build { subject, methods, ..Build::default() })
+    build.methods.iter_mut().zip(1..).for_each(|(method, number)| method.id.context = number);
+    let methods = Vec::from_iter(build.methods.iter().map(|method| (&method.id.name, &method.code)));
+    let digest = short_digest(&(methods, &build.unread));
+    Ok(Build { subject: Subject { name: path.display().to_string(), build: digest, options: Vec::new() }, ..build })
+}
+
+/// Every file in the folder and below it ends up among the methods, or among the unread.
+fn read_folder(folder: &Path) -> Build {
+    let mut build = Build::default();
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+        let (file, methods) = match entry {
+            Ok(entry) if entry.file_type().is_dir() => continue,
+            Ok(entry) if entry.file_type().is_file() => (entry.path().to_owned(), read_file(entry.path())),
+            Ok(entry) => (entry.into_path(), Ok(Vec::new())),
+            Err(error) => (error.path().unwrap_or(folder).to_owned(), Err(error.into())),
+        };
+        let place = file.strip_prefix(folder).unwrap_or(&file);
+        let placed = |method| Version { place: place.display().to_string(), ..method };
+        match methods {
+            Ok(methods) if !methods.is_empty() => build.methods.extend(methods.into_iter().map(placed)),
+            Ok(_) => build.unread.push(Unread::new(folder, place, "it holds no JitDisasm listing".into())),
+            Err(error) => build.unread.push(Unread::new(folder, place, error.root_cause().to_string())),
+        }
+    }
+    build
+}
+
+fn read_file(file: &Path) -> Result<Vec<Version>> {
+    let mut methods = Vec::new();
+    let listings = listing::parse(&input::read_text(file, MAX_FILE_BYTES)?);
+    for listing in listings.with_context(|| format!("cannot read {}", file.display()))? {
+        let outcome = match listing.code_bytes {
+            Some(code_bytes) => Outcome::Compiled(Metrics { code_bytes, ..disasm::measure_printed(&listing) }),
+            None => Outcome::Missing { reason: SPOILED.into() },
+        };
+        let text = listing.to_string();
+        let listing::Listing { name, tier, min_opts, .. } = listing;
+        let id = ContextId { collection: COLLECTION.into(), name, tier, min_opts, ..ContextId::default() };
+        methods.push(Version::new(id, outcome, &text));
+    }
+    Ok(methods)
 }

@@ -8,4 +8,4 @@ mod transient;
 
 pub use heal::HealArgs;
 pub use recorder::Recorder;
-pub use transient::Recording;
+pub use transient::{Recording, Request};

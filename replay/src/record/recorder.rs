@@ -79,6 +79,11 @@ impl Recorder {
         signals.run(command)
     }
 
+    /// The assembly and token of each method that has a context so far.
+    pub fn definitions(&self) -> Result<std::collections::BTreeSet<(String, jit_ee::Token)>> {
+        Ok(log::summaries(&self.session.log()?).map(|summary| (summary.assembly, summary.token)).collect())
+    }
+
     /// Adds what was recorded to `writer`, unless it is incomplete. `assemblies` are the subject of `--pmi`.
     pub fn write(&self, writer: &mut Writer<impl Write>, assemblies: Option<Assemblies>) -> Result<()> {
         let (warnings, errors): (Vec<_>, Vec<_>) =

@@ -7,10 +7,16 @@ use serde_json::Value;
 use crate::harness::{Scratch, number};
 
 /// The names in one of a report's lists, sorted.
-fn names<'a>(report: &'a Value, list: &str) -> Vec<&'a str> {
+pub fn names<'a>(report: &'a Value, list: &str) -> Vec<&'a str> {
     let mut names: Vec<_> = report[list].as_array().unwrap().iter().map(|m| m["name"].as_str().unwrap()).collect();
     names.sort_unstable();
     names
+}
+
+/// The files that a report names as unread, and whether each could hide a change.
+pub fn unread(report: &Value) -> Vec<(&str, bool)> {
+    let files = report["unread_files"].as_array().unwrap().iter();
+    files.map(|file| (file["path"].as_str().unwrap(), file["changed"].as_bool().unwrap())).collect()
 }
 
 /// `code` has its lines separated by semicolons.
@@ -53,17 +59,62 @@ fn listings_are_matched_compared_and_gated() {
     scratch.run("gate --report report.json --max-per-method code_bytes=+1", 1);
 }
 
+/// Writes each file into the folders `old` and `new`, with the contents for each.
+fn write_folders(scratch: &Scratch, files: &[(&str, &str, &str)]) {
+    for (name, old, new) in files {
+        for (side, text) in [("old", old), ("new", new)] {
+            fs::create_dir_all(scratch.path(side)).unwrap();
+            fs::write(scratch.path(side).join(name), text).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_method_in_two_files_is_compared_in_each() {
+    let scratch = Scratch::new();
+    let short = listing("A:M()", "ret", 1);
+    let long = listing("A:M()", "imul edi, edi;ret", 4);
+    write_folders(&scratch, &[("first.asm", &short, &short), ("second.asm", &short, &long)]);
+    let report = scratch.json("codediff old new", 0);
+    assert_eq!((names(&report, "methods"), names(&report, "added")), (vec!["A:M()"], vec![]));
+
+    write_folders(&scratch, &[("first.asm", &long, &short)]);
+    assert_eq!(names(&scratch.json("codediff old new", 0), "methods"), ["A:M()"; 2]);
+}
+
+#[test]
+fn no_file_in_a_folder_of_listings_is_ignored_without_being_named() {
+    let scratch = Scratch::new();
+    let ours = listing("A:M()", "ret", 1);
+    let foreign = |code| format!("```assembly\n; A.Twice(Int32)\n       {code}\n; Total bytes of code 4\n```\n");
+    write_folders(&scratch, &[("a.asm", &ours, &ours), ("notes.txt", "same", "same"), (".hidden", "1", "2")]);
+    let gate = |status| {
+        let report = scratch.json("codediff old new", 0);
+        fs::write(scratch.path("report.json"), report.to_string()).unwrap();
+        scratch.run("gate --report report.json --max code_bytes=+0%", status);
+        report
+    };
+    assert_eq!(unread(&gate(0)), [(".hidden", false), ("notes.txt", false)]);
+
+    write_folders(&scratch, &[("twice.asm", &foreign("add edi, edi"), &foreign("imul edi, edi"))]);
+    assert_eq!(unread(&gate(1))[2], ("twice.asm", true));
+    let shown = scratch.run("codediff old new", 0).stdout;
+    assert!(shown.contains("twice.asm") && !shown.contains("same build") && !shown.contains("No diffs"), "{shown}");
+}
+
 #[test]
 fn unusable_sides_are_named() {
     let scratch = Scratch::new();
     fs::write(scratch.path("good.asm"), listing("A:M()", "ret", 1)).unwrap();
     fs::write(scratch.path("notes.txt"), "no code here").unwrap();
     fs::write(scratch.path("a.dll"), "MZ").unwrap();
+    fs::copy(crate::harness::BUNDLED, scratch.path("a.jrc")).unwrap();
     for (arguments, expected) in [
         ("good.asm absent.asm", "cannot read absent.asm"),
         ("good.asm notes.txt", "notes.txt holds no"),
         ("a.dll good.asm", "cannot be compared with a.dll"),
         ("good.asm good.asm --jit core", "do not apply"),
+        ("a.jrc a.jrc --jit core --option EnableAVX2=0", "set DOTNET_EnableAVX2=0 for collect"),
         ("good.asm good.asm -m Other", "no method of either build matches"),
     ] {
         let message = scratch.run(&format!("codediff {arguments}"), 2).stderr;

@@ -4,6 +4,7 @@ mod arm64;
 mod bad_input;
 mod codediff;
 mod commits;
+mod coverage;
 mod diffs;
 mod gate;
 mod harness;

@@ -202,9 +202,10 @@ fn pmi_carries_on_past_what_kills_the_process() {
     let source = "static class Fatal { [System.Runtime.CompilerServices.ModuleInitializer]
         internal static void Start() => System.Environment.Exit(3); static int Other() => 1; }";
     library(&scratch, "Fatal.dll", source, &[]);
-    let ran = scratch.run("collect -o a.jrc --also ./test-jit.so,CrashOn=Add --pmi Fatal.dll Subject.dll", 0);
-    assert!(ran.stderr.contains("Fatal:Other was left out"), "{}", ran.stderr);
-    assert!(ran.stderr.contains("Subject:Add was recorded without survey"), "{}", ran.stderr);
+    let ran =
+        scratch.run("collect -o a.jrc --also ./test-jit.so,CrashOn=Add --static-values --pmi Fatal.dll Subject.dll", 0);
+    assert!(ran.stderr.contains("Fatal:Other():int was left out"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("Subject:Add(int,int):int was recorded without survey"), "{}", ran.stderr);
     let listing = listing(&scratch, "a.jrc");
     assert!(
         ["Subject:Main(", "Subject:Add(", "Subject:Kinds("].iter().all(|name| listing.matches(name).count() == 1),

@@ -12,6 +12,16 @@ pub struct JitOption {
     pub value: String,
 }
 
+impl JitOption {
+    /// Whether it switches an instruction set. RyuJIT reads such a setting, but goes by what the runtime made of it.
+    pub fn is_for_the_runtime(&self) -> bool {
+        const FAMILIES: [&str; 10] =
+            ["HWIntrinsic", "SSE", "AVX", "AES", "VAES", "GFNI", "SHA", "WAITPKG", "X86Serialize", "Arm64"];
+        let switched = self.name.strip_prefix("Enable").unwrap_or_default();
+        switched == "APX" || FAMILIES.iter().any(|family| switched.starts_with(family))
+    }
+}
+
 impl FromStr for JitOption {
     type Err = String;
 

@@ -138,7 +138,7 @@ fn reopen(assemblies: &Assemblies, collection: &Path, dotnet: Dotnet) -> Result<
     let files = Vec::from_iter(assemblies.files.iter().map(place));
     let references = Vec::from_iter(assemblies.references.iter().map(PathBuf::from));
     let driver = pmi::Driver::new(dotnet, &files, &references)?;
-    let found = BTreeSet::from_iter(driver.mvids().map(|(_, mvid)| mvid));
+    let found = BTreeSet::from_iter(driver.subject().files.into_iter().map(|file| file.mvid));
     for (assembly, file) in assemblies.files.iter().zip(&files) {
         ensure!(
             found.contains(&assembly.mvid),

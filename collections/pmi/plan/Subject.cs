@@ -1,0 +1,75 @@
+// An assembly whose methods are to be compiled. They are listed from its metadata, since reflection passes over those
+// of types that do not load.
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using System.Reflection;
+using System.Reflection.Metadata;
+using System.Reflection.Metadata.Ecma335;
+using System.Reflection.PortableExecutable;
+
+internal sealed class Subject
+{
+    private readonly Dictionary<int, Definition> byToken;
+    private readonly ILookup<int, Definition> byType;
+
+    public Subject(int number, Module module, string path)
+    {
+        Number = number;
+        Module = module;
+        using var image = new PEReader(File.OpenRead(path));
+        MetadataReader metadata = image.GetMetadataReader();
+        var names = new Names(metadata);
+        foreach (MethodDefinitionHandle handle in metadata.MethodDefinitions)
+        {
+            MethodDefinition method = metadata.GetMethodDefinition(handle);
+            if (HasIl(method) || HasStub(metadata, method))
+                Definitions.Add(new Definition(this, handle, metadata, names, HasIl(method) ? new Body(image, metadata, method, names) : null));
+        }
+        byToken = Definitions.ToDictionary(definition => definition.Token);
+        byType = Definitions.ToLookup(definition => definition.TypeToken);
+        // The first row stands for the module's global members.
+        Types = [.. metadata.TypeDefinitions.Skip(1).Select(LoadType).OfType<Type>().OrderBy(type => type.FullName, StringComparer.Ordinal)];
+    }
+
+    public int Number { get; }
+
+    public Module Module { get; }
+
+    /// <summary>The methods for which the runtime compiles something, in the order of their tokens.</summary>
+    public List<Definition> Definitions { get; } = new();
+
+    /// <summary>The types that load, by name, so that moving one in the source changes no choice.</summary>
+    public Type[] Types { get; }
+
+    public Definition Find(MethodBase method) => byToken.GetValueOrDefault(method.MetadataToken);
+
+    public IEnumerable<Definition> MethodsOf(Type type) => byType[type.MetadataToken];
+
+    private static bool HasIl(MethodDefinition method) =>
+        method.RelativeVirtualAddress != 0 && (method.ImplAttributes & MethodImplAttributes.CodeTypeMask) == MethodImplAttributes.IL;
+
+    /// <summary>Whether the runtime writes the IL, as for a P/Invoke. For a custom marshaler it would run the user's code.</summary>
+    private static bool HasStub(MetadataReader metadata, MethodDefinition method)
+    {
+        const MethodImplAttributes NotIl = MethodImplAttributes.CodeTypeMask | MethodImplAttributes.InternalCall;
+        bool IsCustom(ParameterHandle parameter) =>
+            metadata.GetParameter(parameter).GetMarshallingDescriptor() is { IsNil: false } descriptor
+            && metadata.GetBlobBytes(descriptor) is [(byte)System.Runtime.InteropServices.UnmanagedType.CustomMarshaler, ..];
+        return !method.Attributes.HasFlag(MethodAttributes.Abstract) && (method.ImplAttributes & NotIl) == 0 && !method.GetParameters().Any(IsCustom);
+    }
+
+    private Type LoadType(TypeDefinitionHandle handle)
+    {
+        try
+        {
+            return Module.ResolveType(MetadataTokens.GetToken(handle));
+        }
+        catch (Exception)
+        {
+            // Each of its methods meets the same problem, and reports it.
+            return null;
+        }
+    }
+}
