@@ -1,13 +1,13 @@
 //! One compile, from the runtime's request to its answer.
 
-use jit_ee::{CompileFlags, CompiledCode, InlineResult, JitFlags, JitInfo, JitResult, MethodInfo, metadata};
+use jit_ee::{CompileFlags, CompiledCode, JitFlags, JitInfo, JitResult, MethodInfo, metadata};
 
 use crate::error::{Error, Result};
 use crate::import::{self, Body, Imported};
 use crate::isa::Target;
 use crate::options::Options;
 use crate::session::{Counter, Session};
-use crate::{backend, pipeline};
+use crate::{backend, debug_info, pipeline};
 
 /// Past either of these, a method takes the fast path whatever was asked for.
 const MOST_OPTIMIZED_IL_BYTES: usize = 60_000;
@@ -69,19 +69,27 @@ fn run_stages<'a>(
         return Err(Error::Declined("outside JitRange"));
     }
     let dumps = &|dump: &str| runtime.report_metadata(metadata::DUMP, dump.as_bytes());
-    let Imported { mut function, inlined } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
+    let Imported { mut function, decisions } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
         let body = Body::scan(runtime, method)?;
         session.optimize = is_optimized(method, &body, request.flags, session.options);
         let imported = import::import(runtime, body, request, session)?;
         pipeline::review(pipeline::IMPORT, &imported.function, session).map(|()| imported)
     })?;
     pipeline::run_passes(&mut function, session, dumps)?;
-    let code = pipeline::stage(pipeline::BACKEND, session, dumps, |session| {
-        backend::compile(&mut function, session, runtime)
+    let output = pipeline::stage(pipeline::BACKEND, session, dumps, |session| {
+        backend::generate(&mut function, session, &runtime)
     })?;
-    session.count(Counter::Inlinees, inlined.len());
-    for (caller, callee) in inlined {
-        runtime.report_inlining_decision(caller, callee, InlineResult::PASS, c"inlined");
+    // Nothing can fail from here on, so a method that is declined has handed the runtime nothing.
+    let code = output.publish(runtime);
+    if request.flags.contains(CompileFlags::DEBUG_INFO) {
+        debug_info::report_boundaries(runtime, method.method, &function.source, &output.positions.for_traces);
+        if let Some(exact) = &output.positions.exact {
+            debug_info::report_rich_mappings(runtime, method.method, &function.source, exact);
+        }
+    }
+    for decision in &decisions {
+        session.count(Counter::Inlinees, decision.refusal.is_none().into());
+        decision.report(runtime);
     }
     Ok(code)
 }

@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod backend;
 mod compile;
+mod debug_info;
 pub mod error;
 mod import;
 pub mod ir;

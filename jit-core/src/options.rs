@@ -64,6 +64,8 @@ pub struct Options {
     pub target: Option<TargetName>,
     pub verify: bool,
     pub min_opts: bool,
+    /// Whether to report the inline tree and the IL offsets within inlinees.
+    pub rich_debug_info: bool,
     pub stress: Stress,
     /// The hashes of the names of the methods to compile.
     pub range: Option<RangeInclusive<u32>>,
@@ -85,6 +87,7 @@ const SETTINGS: &[(&str, Setter)] = &[
     ("JitTarget", |options, text| one_of(TargetName::ALL, text).map(|name| options.target = Some(name))),
     ("JitVerify", |options, text| flag(text).map(|on| options.verify = on)),
     ("JITMinOpts", |options, text| flag(text).map(|on| options.min_opts = on)),
+    ("RichDebugInfo", |options, text| flag(text).map(|on| options.rich_debug_info = on)),
     ("JitStress", |options, text| stress(text).map(|modes| options.stress = modes)),
     ("JitRange", |options, text| range(text).map(|hashes| options.range = Some(hashes))),
     ("JitDump", |options, text| stages(pipeline::stage_names(), text).map(|names| options.dump = names)),

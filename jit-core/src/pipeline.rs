@@ -37,6 +37,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "division", when: When::Optional, run: passes::division::run },
     Pass { name: "branches", when: When::Optional, run: passes::flow::polish },
     Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run },
+    Pass { name: "cookies", when: When::Always, run: passes::cookies::run },
     Pass { name: "layout", when: When::Always, run: passes::layout::run },
 ];
 

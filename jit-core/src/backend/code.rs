@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::registers::{Clobbers, Reg};
 use super::runtime::EntryPoint;
-use crate::ir::{Block, Index, Local, Region, Table, Transition, Type, define_index};
+use crate::ir::{Block, Index, Local, Position, Region, Table, Transition, Type, define_index};
 
 define_index!(VReg, "%");
 define_index!(
@@ -145,6 +145,8 @@ const CONSTRAINED = 1;
         const CALLS = 1 << 5;
         /// Some use is not fixed. Set by the selector.
         const FLEXIBLE = 1 << 6;
+        /// It belongs to an access that may be the first through a null reference. Set by the selector.
+        const MAY_FAULT = 1 << 7;
     }
 }
 
@@ -159,6 +161,7 @@ pub struct MachineInst {
     pub count: u16,
     pub traits: Traits,
     pub clobbers: Clobbers,
+    pub source: Position,
 }
 
 impl MachineInst {
@@ -281,11 +284,13 @@ impl EdgeData {
     pub const NONE: u32 = u32::MAX;
 }
 
-/// The call that the failed checks of one kind in one region share.
+/// The call that a failed check jumps to. In optimised code, the checks of one kind in one region share it.
 #[derive(Clone, Copy, Debug)]
 pub struct ThrowSite {
     pub region: Region,
     pub entry: EntryPoint,
+    /// Unknown if its checks come from different IL instructions.
+    pub source: Position,
 }
 
 /// A call that leaves managed code.

@@ -23,6 +23,8 @@ pub struct FrameRequest {
     /// The size of the outgoing arguments, locals and spill slots, which start at the stack pointer. It is a multiple
     /// of eight.
     pub bytes: u32,
+    /// Where the room for [`Isa::LINK_BYTES`] starts.
+    pub link: u32,
     /// Whether the stack pointer must be a multiple of [`STACK_ALIGNMENT`].
     pub aligned: bool,
 }
@@ -167,7 +169,12 @@ impl Frame {
         let mut context_offset = 0;
         let mut aligned = needs.calls || needs.dynamic;
         let alignment = if needs.dynamic || T::LINK_BYTES > 0 { STACK_ALIGNMENT } else { WORD };
-        let mut end = u64::from(needs.outgoing_bytes.next_multiple_of(alignment) + T::LINK_BYTES);
+        let mut link = needs.outgoing_bytes.next_multiple_of(alignment);
+        if let Some(cookie) = function.cookies.above_stack_allocs {
+            locals[cookie] = link as i32;
+            link += STACK_ALIGNMENT;
+        }
+        let mut end = u64::from(link + T::LINK_BYTES);
         for item in items {
             // With the frame pointer below them, vectors are reached by offsets in units of their size.
             let is_scaled = T::LINK_BYTES > 0 && item.size.is_multiple_of(STACK_ALIGNMENT);
@@ -191,7 +198,8 @@ impl Frame {
         let written =
             if needs.unmanaged_calls { RegSet::new(u32::MAX, 0, 0) | allocation.used } else { allocation.used };
         let bytes = (end as u32).next_multiple_of(WORD);
-        let layout = T::lay_out_frame(&FrameRequest { needs, saved: written & registers.preserved, bytes, aligned });
+        let saved = written & registers.preserved;
+        let layout = T::lay_out_frame(&FrameRequest { needs, saved, bytes, link, aligned });
         let context = function.generic_context.map(|context| (T::argument_register(context.location), context_offset));
         let (tracked, tracked_index, untracked) = Default::default();
         let mut frame = Self { layout, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
@@ -266,5 +274,37 @@ fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocati
     if code.needs.frame_pointer && !code.needs.dynamic && T::LINK_BYTES == 0 {
         items.reverse();
     }
+    if function.cookies.secret.is_some() {
+        arrange_for_cookies(function, &mut items);
+    }
     items
+}
+
+/// Puts the unsafe buffers above all else and their cookie above them, so that an overrun damages nothing else on its
+/// way there. The items that the prolog zeroes stay together.
+#[cold]
+fn arrange_for_cookies(function: &Function, items: &mut Vec<Item>) {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    enum Layer {
+        Plain,
+        Zeroed,
+        BufferWithReferences,
+        ZeroedBuffer,
+        Buffer,
+        Cookie,
+    }
+    let cookies = function.cookies;
+    items.retain(|item| !matches!(item.owner, Owner::Local(local) if Some(local) == cookies.above_stack_allocs));
+    let Some(cookie) = cookies.above_buffers else { return };
+    let has_references = |data: &LocalData| data.layout.is_some_and(|id| !function.layouts[id].gc_slots.is_empty());
+    items.sort_by_key(|item| match item.owner {
+        Owner::Local(local) if local == cookie => Layer::Cookie,
+        Owner::Local(local) if function.is_unsafe_buffer(&function.locals[local]) => match item.zone {
+            _ if has_references(&function.locals[local]) => Layer::BufferWithReferences,
+            Zone::Zeroed => Layer::ZeroedBuffer,
+            _ => Layer::Buffer,
+        },
+        _ if item.zone == Zone::Zeroed => Layer::Zeroed,
+        _ => Layer::Plain,
+    });
 }

@@ -16,20 +16,13 @@ pub(crate) mod registers;
 pub(crate) mod runtime;
 pub(crate) mod select;
 
-use jit_ee::{CompiledCode, JitInfo};
-
-pub use output::{FunctionPart, Output, Relocation, RelocationTarget};
+pub use output::{CodePosition, FunctionPart, Output, Relocation, RelocationTarget};
 pub use runtime::{EntryPoint, Runtime};
 
 use crate::error::{Error, Result};
 use crate::ir::Function;
 use crate::session::Session;
 use isa::{Isa, RegisterRequest};
-
-/// Produces the method's code and hands it to the runtime. If it fails, the runtime has been handed nothing.
-pub fn compile(function: &mut Function, session: &mut Session, info: JitInfo) -> Result<CompiledCode> {
-    Ok(generate(function, session, &info)?.publish(info))
-}
 
 /// Produces the code of a function whose blocks are laid out.
 pub fn generate(function: &mut Function, session: &mut Session, runtime: &dyn Runtime) -> Result<Output> {

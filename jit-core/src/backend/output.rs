@@ -3,6 +3,8 @@
 use jit_ee::{AllocFlags, CompiledCode, EhClause, FuncKind, JitInfo, RelocKind};
 use smallvec::SmallVec;
 
+use crate::ir::Position;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocationTarget {
     Absolute(u64),
@@ -28,6 +30,22 @@ pub struct FunctionPart {
     pub unwind: SmallVec<[u8; 32]>,
 }
 
+/// The code from `offset` up to the next such entry comes from `position`.
+#[derive(Clone, Copy, Debug)]
+pub struct CodePosition {
+    pub offset: u32,
+    pub position: Position,
+}
+
+/// Maps from the code to the IL. Each is in ascending order of offset, and has no offset twice.
+#[derive(Debug, Default)]
+pub struct CodePositions {
+    /// It allows for how the runtime looks up an instruction that faults.
+    pub for_traces: Vec<CodePosition>,
+    /// Made only under `RichDebugInfo=1`.
+    pub exact: Option<Vec<CodePosition>>,
+}
+
 #[derive(Debug, Default)]
 pub struct Output {
     pub code: Vec<u8>,
@@ -37,10 +55,11 @@ pub struct Output {
     pub parts: SmallVec<[FunctionPart; 1]>,
     pub clauses: Vec<EhClause>,
     pub gc_info: Vec<u8>,
+    pub positions: CodePositions,
 }
 
 impl Output {
-    pub(super) fn publish(&self, info: JitInfo) -> CompiledCode {
+    pub(crate) fn publish(&self, info: JitInfo) -> CompiledCode {
         for part in &self.parts {
             info.reserve_unwind_info(part.kind != FuncKind::ROOT, false, part.unwind.len() as u32);
         }

@@ -13,7 +13,7 @@ use super::scan::{IlBlock, NO_SUCH_VARIABLE, Scan};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::Result;
-use crate::ir::{Region, Table};
+use crate::ir::{Position, Region, Table};
 
 /// Where a method's code ends up.
 #[derive(Clone, Copy)]
@@ -36,6 +36,8 @@ pub struct Frame<'a> {
     /// The instantiation in which its tokens are resolved.
     pub context: ContextHandle,
     pub il: &'a [u8],
+    /// The position of its first instruction. `None` for an inlinee whose code takes the position of its call.
+    pub start: Option<Position>,
     pub scan: Rc<Scan>,
     pub zero_locals: bool,
     pub result: Ty,
@@ -82,6 +84,7 @@ impl<'a> Frame<'a> {
         let site = Site { region: Region::BODY, weight: 1.0, in_loop: false, is_tail: true, growth_share: 1.0 };
         let mut frame = Self::new(method, scan, ContextHandle::METHOD_BEING_COMPILED, site);
         frame.regions = regions;
+        frame.start = Some(Position::START);
         Ok(frame)
     }
 
@@ -101,6 +104,7 @@ impl<'a> Frame<'a> {
                 module: method.scope,
                 context,
                 il: method.il(),
+                start: None,
                 zero_locals: method.options.contains(MethodOptions::INIT_LOCALS),
                 result: Ty::VOID,
                 site,

@@ -264,8 +264,8 @@ impl Importer<'_, '_, '_> {
         let may_repeat = self.frame.in_loop || self.frame.regions.as_ref().is_some_and(|it| it.has_early_handler());
         let address = match self.function.as_int(size) {
             Some(size @ 1..=LARGEST_LOCAL_BUFFER) if !may_repeat => {
-                let layout =
-                    self.function.layouts.push(Layout::opaque((size as u32).next_multiple_of(Type::POINTER_SIZE)));
+                let bytes = Layout::opaque((size as u32).next_multiple_of(Type::POINTER_SIZE));
+                let layout = self.function.layouts.push(Layout { unsafe_buffer: true, ..bytes });
                 let local = self.function.new_struct_local(layout, LocalFlags::TEMPORARY);
                 self.mark_addressed(local);
                 if zeroed {
@@ -273,7 +273,10 @@ impl Importer<'_, '_, '_> {
                 }
                 self.function.local_address(local, 0)
             }
-            _ => self.emit().push(Inst::new(Op::StackAlloc { zeroed }, Type::I64, [size])),
+            _ => {
+                self.ask_for_cookie()?;
+                self.emit().push(Inst::new(Op::StackAlloc { zeroed }, Type::I64, [size]))
+            }
         };
         self.push(address);
         Ok(())

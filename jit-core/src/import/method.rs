@@ -16,7 +16,7 @@ use super::variables::Variable;
 use crate::error::{Error, Result};
 use crate::ir::{
     Base, CallFlags, ContextKind, Exit, Flags, GenericContext, Handler, HandlerKind, Inst, Layout, Local, LocalFlags,
-    Location, Op, Place, Region, RegionKind, Type, Value,
+    Location, Op, Place, Position, Region, RegionKind, Type, Value,
 };
 use crate::isa::abi::{self, Assigner, MOST_PIECES, StructPassing};
 
@@ -94,9 +94,24 @@ impl Importer<'_, '_, '_> {
         if self.root.is_synchronized() {
             self.enter_monitor()?;
         }
+        self.function.locate_new_values(Position::PROLOG);
         self.import_body()?;
         self.check_return_label()?;
-        if self.join_returns(Region::BODY, 1.0)? { self.import_epilogue() } else { Ok(()) }
+        if self.join_returns(Region::BODY, 1.0)? {
+            self.import_epilogue()?;
+        }
+        self.function.locate_new_values(Position::EPILOG);
+        if self.function.layouts.iter().any(|layout| layout.unsafe_buffer) {
+            self.ask_for_cookie()?;
+        }
+        Ok(())
+    }
+
+    /// Learns what a stack cookie must hold.
+    pub(super) fn ask_for_cookie(&mut self) -> Result<()> {
+        let (secret, address) = self.runtime.get_gs_cookie();
+        self.function.cookies.secret = Some(secret);
+        if address == 0 { Ok(()) } else { Err(Error::Declined("a stack cookie whose value is not known yet")) }
     }
 
     fn param(&mut self, location: Location, ty: Type) -> Value {
@@ -219,10 +234,15 @@ impl Importer<'_, '_, '_> {
             }
             Arrived::Stack(offset) => {
                 let local = self.new_home(&variable);
+                let may_overrun = usage.addressed && self.function.is_unsafe_buffer(&self.function.locals[local]);
                 self.function.locals[local].incoming = Some(offset);
                 if self.frame.scan.has_jmp {
                     // The target of the `jmp` reads it there.
                     self.function.locals[local].flags |= LocalFlags::RESIDENT | LocalFlags::EXPOSED;
+                } else if may_overrun {
+                    // No cookie guards the stack arguments, so the method works on a copy.
+                    let argument = self.read(Place::local(local), variable.ty());
+                    return self.bind(variable, usage, argument);
                 }
                 Ok(self.bind_local(variable, usage, local))
             }

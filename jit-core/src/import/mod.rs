@@ -23,12 +23,12 @@ mod stack;
 mod types;
 mod variables;
 
-use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodFlags, MethodHandle, MethodInfo};
+use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodFlags, MethodInfo};
 use rustc_hash::FxHashMap;
 
 use self::arrivals::ArrivalPool;
 use self::boxing::{BoxId, Boxed};
-use self::calls::Inliner;
+use self::calls::{InlineDecision, Inliner};
 use self::frame::Frame;
 use self::method::Root;
 use self::opcodes::Prefix;
@@ -61,8 +61,8 @@ struct Importer<'i, 'a, 's> {
 
 pub struct Imported {
     pub function: Function,
-    /// Each method that was inlined, after the one that it was inlined into.
-    pub inlined: Vec<(MethodHandle, MethodHandle)>,
+    /// What became of each call that the inliner considered.
+    pub decisions: Vec<InlineDecision>,
 }
 
 /// The method to compile, after a first look at its IL.
@@ -112,7 +112,7 @@ pub fn import<'a>(
         verify_deferred_reads(&importer.function).map_err(|fault| Error::Internal(format!("in import: {fault}")))?;
         importer.function.resolve_aliases();
     }
-    Ok(Imported { function: importer.function, inlined: importer.inliner.inlined })
+    Ok(Imported { function: importer.function, decisions: importer.inliner.decisions })
 }
 
 impl Importer<'_, '_, '_> {

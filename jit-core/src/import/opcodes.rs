@@ -82,7 +82,11 @@ impl Importer<'_, '_, '_> {
             if offset > code.len() {
                 return Err(Error::BadCode("a branch into the middle of an instruction"));
             }
-            if let Some(flow) = self.import_instruction(&instruction)? {
+            let flow = self.import_instruction(&instruction)?;
+            if let Some(start) = self.frame.start {
+                self.function.locate_new_values(start.at(instruction.offset));
+            }
+            if let Some(flow) = flow {
                 return Ok(flow);
             }
         }

@@ -153,6 +153,7 @@ impl Importer<'_, '_, '_> {
             overlapping_fields: flags.contains(ClassFlags::OVERLAPPING_FIELDS),
             indexable_fields: flags.contains(ClassFlags::INDEXABLE_FIELDS),
             byref_like: flags.contains(ClassFlags::BYREF_LIKE),
+            unsafe_buffer: flags.contains(ClassFlags::UNSAFE_VALUE_CLASS),
         })
     }
 

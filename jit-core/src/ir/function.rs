@@ -2,7 +2,7 @@
 
 use super::{
     Block, BlockData, Call, CallId, Cond, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location,
-    Op, Region, RegionData, RegionKind, Sift, Table, Type, Value, VectorId,
+    Op, Region, RegionData, RegionKind, Sift, SourceMap, Table, Type, Value, VectorId,
 };
 
 /// Guesses that save most vectors from growing. Room that is never used costs nothing.
@@ -24,6 +24,23 @@ pub struct GenericContext {
     pub location: Location,
 }
 
+/// The words of the frame that show whether a buffer was overrun. See [`crate::passes::cookies`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cookies {
+    /// What the prolog stores in each cookie. The importer sets it if the method may need one.
+    pub secret: Option<u64>,
+    /// Lies above the locals that are unsafe buffers, which lie above all the others.
+    pub above_buffers: Option<Local>,
+    /// Lies at the bottom of the fixed part of the frame, and so above what [`Op::StackAlloc`] adds.
+    pub above_stack_allocs: Option<Local>,
+}
+
+impl Cookies {
+    pub fn locals(self) -> impl Iterator<Item = Local> {
+        self.above_buffers.into_iter().chain(self.above_stack_allocs)
+    }
+}
+
 #[derive(Default)]
 pub struct Function {
     pub insts: Table<Value, Inst>,
@@ -41,6 +58,8 @@ pub struct Function {
     pub generic_context: Option<GenericContext>,
     /// The frame record of a method that unmanaged code calls.
     pub reverse_pinvoke_frame: Option<Local>,
+    pub cookies: Cookies,
+    pub source: SourceMap,
     /// Whether any value may be a mask.
     pub has_masks: bool,
     /// Whether any instruction may be an integer division.
@@ -72,6 +91,7 @@ impl Function {
             operand_pool: Vec::with_capacity(entries),
             ..Self::default()
         };
+        function.source.positions = Table::with_capacity(expected_insts);
         function.regions.push(RegionData { kind: RegionKind::Body, parent: None });
         function.new_block(Region::BODY, 1.0);
         function
@@ -108,6 +128,11 @@ impl Function {
             flags,
             incoming: None,
         })
+    }
+
+    /// Whether a local is a buffer in the method's own frame that unsafe code may overrun.
+    pub fn is_unsafe_buffer(&self, local: &LocalData) -> bool {
+        local.incoming.is_none() && local.layout.is_some_and(|layout| self.layouts[layout].unsafe_buffer)
     }
 
     /// The layout of some bytes of a struct, which cut no reference.

@@ -248,6 +248,8 @@ pub enum Throw {
     IndexOutOfRange,
     Overflow,
     DivideByZero,
+    /// No exception: the process ends at once.
+    FailFast,
 }
 
 bitflags::bitflags! {

@@ -64,6 +64,8 @@ pub struct Layout {
     pub indexable_fields: bool,
     /// A ref struct: never in the heap.
     pub byref_like: bool,
+    /// It is or has a buffer that code indexes with no range check: a `fixed` field, or a `stackalloc`.
+    pub unsafe_buffer: bool,
 }
 
 impl Layout {

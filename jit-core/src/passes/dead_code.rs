@@ -275,6 +275,7 @@ fn fold_null_checks(function: &mut Function, insts: &mut Vec<Value>) {
             {
                 function.insts[check].op = Op::Nop;
                 function.insts[value].flags |= Flags::MAY_FAULT;
+                function.move_position(check, value);
                 waiting = None;
             }
             (Op::Copy { source_offset, layout, .. }, Some(check))
@@ -285,6 +286,7 @@ fn fold_null_checks(function: &mut Function, insts: &mut Vec<Value>) {
             {
                 function.insts[check].op = Op::Nop;
                 function.insts[value].flags |= Flags::SOURCE_MAY_FAULT;
+                function.move_position(check, value);
                 waiting = None;
             }
             _ if inst.is_pure() && !inst.may_throw() => {}

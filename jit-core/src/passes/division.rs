@@ -35,6 +35,7 @@ pub fn run(function: &mut Function, _: &mut Session) {
                 continue;
             };
             let inst = function[value];
+            let first_new = function.insts.next_key();
             let mut expander = Expander { builder: Builder { function, block }, ty: inst.ty };
             let quotient = match last {
                 Some((earlier, quotient)) if earlier == division => quotient,
@@ -43,6 +44,7 @@ pub fn run(function: &mut Function, _: &mut Session) {
             last = Some((division, quotient));
             let is_remainder = matches!(inst.op, Op::Binary(Rem | URem));
             let result = if is_remainder { expander.remainder(division, quotient) } else { quotient };
+            function.inherit_position(first_new, value);
             function.alias(value, result);
         }
     }

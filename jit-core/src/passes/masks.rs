@@ -158,6 +158,7 @@ impl Webs {
 fn use_masks_directly(function: &mut Function, session: &Session, block: Block) {
     for value in std::mem::take(&mut function.blocks[block].insts) {
         let inst = function[value];
+        let first_new = function.insts.next_key();
         let mut builder = Builder { function, block };
         let replacement = inst.intrinsic().and_then(|intrinsic| {
             let mut vectors =
@@ -169,7 +170,10 @@ fn use_masks_directly(function: &mut Function, session: &Session, block: Block) 
             }
         });
         match replacement {
-            Some(replacement) => function.alias(value, replacement),
+            Some(replacement) => {
+                function.inherit_position(first_new, value);
+                function.alias(value, replacement);
+            }
             None => function.blocks[block].insts.push(value),
         }
     }

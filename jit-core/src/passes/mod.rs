@@ -1,6 +1,7 @@
 //! The passes between import and the back end. `pipeline` lists their order.
 
 pub mod addresses;
+pub mod cookies;
 pub mod copies;
 pub mod dead_code;
 pub mod division;

@@ -72,6 +72,7 @@ impl<'b, 'f> Expansion<'b, 'f> {
             Shortcut::Initialized { flag } => expansion.initialized(flag),
             Shortcut::SameClass => expansion.same_class(inst.arg(0), inst.arg(1)),
         }
+        expansion.builder.function.inherit_position(moved, call);
         expansion.builder.block = join;
     }
 

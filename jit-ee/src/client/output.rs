@@ -81,13 +81,33 @@ impl<'a> JitInfo<'a> {
     }
 
     /// Maps code to IL, for line numbers in stack traces.
-    pub fn set_boundaries(self, method: MethodHandle, map: &[OffsetMapping]) {
-        // SAFETY: the array is as large as the map, and the runtime takes it over.
-        unsafe {
-            let array = call!(self.allocate_array(size_of_val(map).max(1))).cast::<OffsetMapping>();
-            array.copy_from_nonoverlapping(map.as_ptr(), map.len());
-            call!(self.set_boundaries(method, map.len() as u32, array));
-        }
+    #[inline]
+    pub fn set_boundaries(self, method: MethodHandle, map: impl ExactSizeIterator<Item = OffsetMapping>) {
+        let (array, count) = self.new_array(map);
+        // SAFETY: the array has that many items, and the runtime takes it over.
+        unsafe { call!(self.set_boundaries(method, count, array)) }
+    }
+
+    /// Reports the inline tree, and maps code to the IL of its nodes.
+    pub fn report_rich_mappings(self, tree: &[InlineTreeNode], map: &[RichOffsetMapping]) {
+        let (tree, nodes) = self.new_array(tree.iter().copied());
+        let (map, mappings) = self.new_array(map.iter().copied());
+        // SAFETY: the arrays have that many items, and the runtime takes them over.
+        unsafe { call!(self.report_rich_mappings(tree.cast(), nodes, map.cast(), mappings)) }
+    }
+
+    /// Puts items into memory that the runtime can free. Returns the array and its length.
+    #[inline]
+    fn new_array<T>(self, items: impl ExactSizeIterator<Item = T>) -> (*mut T, u32) {
+        let capacity = items.len();
+        let size = std::alloc::Layout::array::<T>(capacity).expect("the items fit in memory").size();
+        // SAFETY: the runtime returns that many writable bytes, aligned for any of its own types, or throws.
+        let room = unsafe {
+            let array = call!(self.allocate_array(size.max(1)));
+            std::slice::from_raw_parts_mut(array.cast::<std::mem::MaybeUninit<T>>(), capacity)
+        };
+        let count = room.iter_mut().zip(items).map(|(slot, item)| slot.write(item)).count();
+        (room.as_mut_ptr().cast(), count as u32)
     }
 
     pub fn set_method_attribs(self, method: MethodHandle, flags: MethodRuntimeFlags) {

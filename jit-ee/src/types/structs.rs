@@ -166,6 +166,35 @@ pub struct OffsetMapping {
     pub source: u32,
 }
 
+impl OffsetMapping {
+    // The IL offsets of code that belongs to no IL instruction.
+    pub const NO_MAPPING: u32 = u32::MAX;
+    pub const PROLOG: u32 = u32::MAX - 1;
+    pub const EPILOG: u32 = u32::MAX - 2;
+}
+
+/// The method being compiled, which is node 0, or one of its inlinees.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct InlineTreeNode {
+    pub method: MethodHandle,
+    /// The offset of the call in its parent's IL.
+    pub il_offset: u32,
+    /// The numbers of its first child and of its next sibling, or 0 if there is none.
+    pub child: u32,
+    pub sibling: u32,
+}
+
+/// Maps a native offset to an IL offset in one node of the inline tree.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RichOffsetMapping {
+    pub native_offset: u32,
+    pub inlinee: u32,
+    pub il_offset: u32,
+    pub source: u32,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct AllocMemArgs {

@@ -6,6 +6,7 @@ mod codediff;
 mod commits;
 mod coverage;
 mod diffs;
+mod frames;
 mod gate;
 mod harness;
 mod installation;

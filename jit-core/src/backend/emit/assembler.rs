@@ -97,6 +97,14 @@ impl<'a> Assembler<'a> {
         self.method.code
     }
 
+    /// The frame offset of each stack cookie, and what the prolog must store there.
+    #[inline]
+    pub fn cookies(&self) -> impl Iterator<Item = (i32, u64)> + use<'a> {
+        let frame = self.frame;
+        let cookies = self.method.function.cookies;
+        cookies.secret.into_iter().flat_map(move |secret| cookies.locals().map(move |it| (frame.locals[it], secret)))
+    }
+
     /// Notes that the instruction just written is a call at which the collector may look at the frame.
     #[inline]
     pub fn returned(&mut self) {

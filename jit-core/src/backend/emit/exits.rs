@@ -8,7 +8,7 @@ use crate::backend::allocate::Move;
 use crate::backend::checker::Event;
 use crate::backend::code::{EdgeData, Label, Node, NodeData, Terminator, Traits};
 use crate::backend::isa::{CpuFlags, Isa, Sense};
-use crate::ir::{Region, RegionKind, Table};
+use crate::ir::{Position, Region, RegionKind, Table};
 
 /// The moves of a branch that is taken less often than this go out of line.
 const RARELY_TAKEN: f32 = 0.2;
@@ -210,7 +210,10 @@ impl<'a, T: Isa> Emitter<'a, T> {
     /// Writes the pending edge stubs. They cannot fault, so it does not matter which try they lie in.
     #[inline]
     pub(super) fn edge_stubs(&mut self) {
-        std::mem::take(&mut self.pending.edge_stubs).iter().for_each(|edge_stub| self.edge_stub(edge_stub, Node::NONE));
+        for edge_stub in std::mem::take(&mut self.pending.edge_stubs) {
+            self.positions.note(self.assembler.offset(), Position::UNKNOWN);
+            self.edge_stub(&edge_stub, Node::NONE);
+        }
     }
 
     #[inline]
@@ -218,10 +221,12 @@ impl<'a, T: Isa> Emitter<'a, T> {
         let code = self.method.code;
         for (index, site) in code.throws.iter().enumerate().filter(|(_, site)| site.region == region) {
             let offset = self.assembler.offset();
+            self.positions.note(offset, site.source);
             self.assembler.bind(code.throw_label(index));
             self.assembler.gc.clear();
             self.assembler.gc.note_label(offset);
             T::throw(&mut self.assembler, site.entry);
+            self.positions.settle(self.assembler.offset());
             T::trap(&mut self.assembler);
         }
     }

@@ -6,6 +6,7 @@ mod gc_info;
 mod interruptibility;
 mod loops;
 mod moves;
+mod positions;
 mod regions;
 mod relax;
 mod tracker;
@@ -26,8 +27,9 @@ use super::output::{FunctionPart, Output};
 use super::registers::{Class, Clobbers, GcRegs, RegisterFile};
 use super::runtime::Runtime;
 use crate::error::{Error, Result};
-use crate::ir::{Function, Region};
+use crate::ir::{Function, Position, Region};
 use crate::session::Session;
+use positions::Positions;
 use regions::Regions;
 
 /// What the earlier stages made.
@@ -54,6 +56,7 @@ struct Emitter<'a, T: Isa> {
     ops: &'a [T::Op],
     assembler: Assembler<'a>,
     regions: Regions,
+    positions: Positions,
     parts: SmallVec<[FunctionPart; 1]>,
     /// The body or funclet being written.
     part: Region,
@@ -80,6 +83,7 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
         method,
         ops,
         regions: Regions::new(function),
+        positions: Positions::new(code.insts.len() + 2, session.options),
         parts: SmallVec::new(),
         part: Region::BODY,
         tracks_liveness,
@@ -93,6 +97,7 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
     };
     let unwind = T::prolog(&mut emitter.assembler)?;
     let prolog_size = emitter.assembler.offset();
+    emitter.positions.settle(prolog_size);
     emitter.start_part(Region::BODY, FuncKind::ROOT, 0, unwind);
     emitter.blocks()?;
     if emitter.verifies {
@@ -107,7 +112,12 @@ impl<T: Isa> Emitter<'_, T> {
     fn finish(&mut self, prolog_size: u32, session: &Session) -> Output {
         let Method { function, frame, .. } = self.method;
         let assembler = &mut self.assembler;
+        let mut positions = self.positions.finish(assembler.offset());
         let map = assembler.relax::<T>();
+        map.apply_to_all(positions.for_traces.iter_mut().map(|entry| &mut entry.offset));
+        if let Some(exact) = &mut positions.exact {
+            map.apply_to_all(exact.iter_mut().map(|entry| &mut entry.offset));
+        }
         map.apply_to_all(assembler.gc.snapshots.iter_mut().map(|snapshot| &mut snapshot.offset));
         map.apply_to_all(assembler.gc.ranges.iter_mut().flat_map(|(start, end)| [start, end]));
         map.apply_to_all(assembler.relocations.iter_mut().map(|relocation| &mut relocation.offset));
@@ -116,7 +126,8 @@ impl<T: Isa> Emitter<'_, T> {
         let format = &T::GC_FORMAT;
         let tracker = &assembler.gc;
         let code_size = assembler.offset();
-        let prolog_size = if function.generic_context.is_some() { map.apply(prolog_size) } else { 0 };
+        let needs_prolog_size = function.generic_context.is_some() || function.cookies.secret.is_some();
+        let prolog_size = if needs_prolog_size { map.apply(prolog_size) } else { 0 };
         let mut output = Output {
             gc_info: gc_info::Encoder { format, function, frame, tracker, code_size, prolog_size }.encode(),
             clauses: if function.has_handlers() { self.regions.clauses(function, &map) } else { Vec::new() },
@@ -125,6 +136,7 @@ impl<T: Isa> Emitter<'_, T> {
             relocations: std::mem::take(&mut assembler.relocations),
             parts: std::mem::take(&mut self.parts),
             alignment: assembler.alignment,
+            positions,
         };
         output.alignment.set(AllocFlags::CODE_ALIGN_16, session.optimize && assembler.loops.is_empty());
         T::finish_unwind_info(&mut output, frame, &assembler.epilogs);
@@ -169,7 +181,9 @@ impl<T: Isa> Emitter<'_, T> {
             self.end_part()?;
             let start = self.assembler.offset();
             self.assembler.in_funclet = true;
+            self.positions.note(start, Position::PROLOG);
             let unwind = T::funclet_prolog(&mut self.assembler);
+            self.positions.settle(self.assembler.offset());
             self.start_part(region, kind, start, unwind);
         }
         self.regions.enter::<T>(&mut self.assembler, data.region)
@@ -254,6 +268,7 @@ impl<T: Isa> Emitter<'_, T> {
         let mut rest = code.insts[range.clone()].iter();
         for step in &allocation.steps[range] {
             let Some(inst) = rest.next() else { break };
+            self.positions.note(self.assembler.offset(), inst.source);
             while next_move < step.moves_end as usize {
                 let step = &allocation.moves[next_move];
                 let flags = if inst.traits.contains(Traits::READS_FLAGS) { CpuFlags::Live } else { CpuFlags::Dead };
@@ -290,7 +305,15 @@ impl<T: Isa> Emitter<'_, T> {
     #[inline(always)]
     fn encode(&mut self, inst: &MachineInst, operands: &[Operand]) {
         match self.ops.get(inst.op as usize) {
-            Some(op) => T::encode(&mut self.assembler, op, operands),
+            Some(op) => {
+                if inst.traits.contains(Traits::MAY_FAULT) {
+                    self.positions.note_fault(self.assembler.offset());
+                }
+                T::encode(&mut self.assembler, op, operands);
+                if inst.traits.contains(Traits::COMPOUND) {
+                    self.positions.settle(self.assembler.offset());
+                }
+            }
             None if inst.uses > 0 => self.marker(operands),
             None => {}
         }

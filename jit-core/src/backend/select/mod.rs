@@ -11,14 +11,14 @@ mod writing;
 
 pub use graph::choose_tail_calls;
 
-use super::code::{
-    Code, Constraints, Label, Node, NodeData, Operand, Origin, ReturnLabel, Span, Terminator, Traits, VReg,
-};
+use super::code::{Code, Constraints, Node, NodeData, Operand, Origin, ReturnLabel, Span, Terminator, Traits, VReg};
 use super::isa::Isa;
 use super::runtime::{EntryPoint, Runtime};
 use crate::analysis::BitSet;
 use crate::error::Result;
-use crate::ir::{BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Table, Type, Value};
+use crate::ir::{
+    self, BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Table, Type, Value,
+};
 use crate::isa::Target;
 use crate::session::Session;
 use calls::Position;
@@ -67,7 +67,12 @@ pub struct Selector<'a, T: Isa> {
     calls: u32,
     polls: bool,
     pending: Pending,
-    throw_labels: Table<Region, [Option<Label>; THROW_HELPERS.len()]>,
+    /// The IL position of the instructions being written.
+    source: ir::Position,
+    /// [`Traits::MAY_FAULT`] if they have it, and otherwise empty.
+    faults: Traits,
+    /// For each kind of check, the index of the region's latest entry in [`Code::throws`].
+    throw_sites: Table<Region, [Option<u32>; THROW_HELPERS.len()]>,
     /// The barriers that do and do not check for the heap, once the runtime has been asked.
     barriers: [Option<EntryPoint>; 2],
     /// Under `JitVerify`, each barrier so far: the instruction that it serves, and how many references it stores.
@@ -131,7 +136,9 @@ impl<'a, T: Isa> Selector<'a, T> {
             calls: 0,
             polls: false,
             pending: Pending::BLANK,
-            throw_labels: Table::default(),
+            source: ir::Position::UNKNOWN,
+            faults: Traits::empty(),
+            throw_sites: Table::default(),
             barriers: [None; _],
             written_barriers: session.options.verify.then(Vec::new),
             local_accesses: 0,
@@ -190,6 +197,11 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.position = data.insts.len();
         self.first_vreg = self.code.vregs.next_key();
         self.fill_list(args);
+        self.faults = Traits::empty();
+        self.source = match data.exit {
+            Exit::Return => ir::Position::EPILOG,
+            _ => data.insts.last().map_or(ir::Position::UNKNOWN, |&last| function.source.of(last)),
+        };
         let terminator = self.select_exit(data)?;
         self.reverse_from(start);
         let homing = if node == Node(0) { self.homing_stores(data).saturating_sub(1) } else { 0 };
@@ -205,6 +217,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             let first = self.code.insts.len();
             let vreg = info.vreg;
             self.position = position;
+            self.take_source(value);
             if position < homing {
                 self.ambient = Traits::NO_GC;
             }
@@ -222,6 +235,18 @@ impl<'a, T: Isa> Selector<'a, T> {
         node.terminator = terminator;
         (node.calls, node.polls) = (std::mem::take(&mut self.calls), std::mem::take(&mut self.polls));
         Ok(())
+    }
+
+    /// Gives the instructions that are written from now on the IL position of `value`. If it has none, they keep that
+    /// of the instruction that follows them.
+    #[inline(always)]
+    fn take_source(&mut self, value: Value) {
+        let source = self.function.source.of(value);
+        if source != ir::Position::UNKNOWN {
+            self.source = source;
+        }
+        let may_fault = self.function[value].flags.intersects(Flags::MAY_FAULT | Flags::SOURCE_MAY_FAULT);
+        self.faults = if may_fault { Traits::MAY_FAULT } else { Traits::empty() };
     }
 
     /// Reverses the instructions from `first` on. A sequence is written forwards, while the whole list is built
@@ -309,7 +334,10 @@ impl<'a, T: Isa> Selector<'a, T> {
                 return self.select_copy(inst, &self.function.layouts[layout], destination_offset, source_offset);
             }
             Op::Zero { layout, offset } => return self.select_zero(inst, &self.function.layouts[layout], offset),
-            Op::NullCheck => self.probe_at(inst.arg(0), 0),
+            Op::NullCheck => {
+                self.faults = Traits::MAY_FAULT;
+                self.probe_at(inst.arg(0), 0);
+            }
             Op::ReturnLabel => {
                 self.emit(T::return_label(ReturnLabel::Load), &[Operand::write(vreg).with(Constraints::LOW)])
             }
@@ -374,6 +402,9 @@ impl<'a, T: Isa> Selector<'a, T> {
         let wants_frame_pointer = T::wants_frame_pointer(self, self.local_accesses);
         if let Some(record) = self.function.reverse_pinvoke_frame {
             self.mention(record);
+        }
+        if self.function.cookies.secret.is_some() {
+            self.function.cookies.locals().for_each(|cookie| self.mention(cookie));
         }
         let code = &mut self.code;
         code.insts.reverse();

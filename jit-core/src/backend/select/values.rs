@@ -8,9 +8,9 @@ use crate::backend::code::{Address, Base, Constant, Label, Node, Origin, ThrowSi
 use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::ir::fold::NULL_PAGE_BYTES;
-use crate::ir::{BinaryOp, Conversion, Flags, Inst, Local, Op, Table, Throw, Type, Value};
+use crate::ir::{BinaryOp, Conversion, Flags, Inst, Local, Op, Position, Table, Throw, Type, Value};
 
-pub const THROW_HELPERS: [Helper; 3] = [Helper::RNGCHKFAIL, Helper::OVERFLOW, Helper::THROWDIVZERO];
+pub const THROW_HELPERS: [Helper; 4] = [Helper::RNGCHKFAIL, Helper::OVERFLOW, Helper::THROWDIVZERO, Helper::FAIL_FAST];
 /// A load is not folded into a user that has more instructions than this between them.
 const FURTHEST_FOLD: usize = 32;
 
@@ -177,8 +177,12 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.address_of_access(&self.function[value])
     }
 
+    /// Says that the current instruction does the work of `value` too. If that can throw, a stack trace shows its line.
     #[inline]
     pub fn absorb(&mut self, value: Value) {
+        if self.function[value].may_throw() {
+            self.take_source(value);
+        }
         self.values[value].uses = ValueInfo::ABSORBED;
     }
 
@@ -251,17 +255,25 @@ impl<'a, T: Isa> Selector<'a, T> {
         }
     }
 
-    /// The label of the block that throws for the current region.
+    /// The label of the block that throws for the current instruction. Optimised code shares it throughout a region,
+    /// which saves space but loses the line.
     pub fn throw_label(&mut self, throw: Throw) -> Result<Label> {
         let region = self.code.nodes[self.node].region;
-        self.throw_labels.resize(self.function.regions.len(), [None; THROW_HELPERS.len()]);
-        if let Some(label) = self.throw_labels[region][throw as usize] {
-            return Ok(label);
-        }
-        let label = self.code.throw_label(self.code.throws.len());
-        self.code.throws.push(ThrowSite { region, entry: self.runtime.helper(THROW_HELPERS[throw as usize])? });
+        let source = self.function.source.outermost(self.function.source.of(self.insts[self.position]));
+        self.throw_sites.resize(self.function.regions.len(), [None; THROW_HELPERS.len()]);
+        let latest = &mut self.throw_sites[region][throw as usize];
+        let entry = match latest.map(|index| (index, &mut self.code.throws[index as usize])) {
+            Some((index, site)) if self.optimize || site.source == source => {
+                site.source = if site.source == source { source } else { Position::UNKNOWN };
+                return Ok(self.code.throw_label(index as usize));
+            }
+            Some((_, site)) => site.entry,
+            None => self.runtime.helper(THROW_HELPERS[throw as usize])?,
+        };
+        let index = self.code.throws.len();
+        *latest = Some(index as u32);
+        self.code.throws.push(ThrowSite { region, entry, source });
         self.code.needs.calls = true;
-        self.throw_labels[region][throw as usize] = Some(label);
-        Ok(label)
+        Ok(self.code.throw_label(index))
     }
 }

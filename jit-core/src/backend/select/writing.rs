@@ -103,9 +103,9 @@ impl<T: Isa> Selector<'_, T> {
     #[inline(always)]
     pub(super) fn write(&mut self, Pending { op, uses, results, traits, clobbers }: Pending) {
         let count = uses + results;
-        let traits = traits | self.ambient;
+        let traits = traits | self.ambient | self.faults;
         let first = self.code.operands.len() as u32 - u32::from(count);
-        self.code.insts.push(MachineInst { op, first, uses, count, traits, clobbers });
+        self.code.insts.push(MachineInst { op, first, uses, count, traits, clobbers, source: self.source });
     }
 
     /// A move within one class, which is free if the source is not needed afterwards.

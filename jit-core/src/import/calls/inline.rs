@@ -7,6 +7,7 @@ use jit_ee::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::decision::{InlineDecision, Refusal};
 use super::{CallOpcode, CallSite, policy};
 use crate::error::{Error, Result};
 use crate::import::Importer;
@@ -15,23 +16,27 @@ use crate::import::opcodes::Prefix;
 use crate::import::scan::Scan;
 use crate::import::stack::{Item, Known};
 use crate::import::variables::Variable;
-use crate::ir::{Base, Block, Exit, Index, LocalFlags, Place, Value};
+use crate::ir::{Base, Block, Exit, Index, LocalFlags, Place, Position, Value};
 
 const MOST_EXPECTED_CALLEES: usize = 200;
+/// The size of `call`, `callvirt` and `newobj`.
+const CALL_BYTES: u32 = 5;
+
+type Verdict<T> = std::result::Result<T, Refusal>;
 
 pub struct Inliner {
-    /// Each inlinee, after its caller.
-    pub inlined: Vec<(MethodHandle, MethodHandle)>,
+    /// Those about an inlinee's own calls follow the one that inlined it.
+    pub decisions: Vec<InlineDecision>,
     /// The bytes of IL that may still be inlined. Attempts that fail count too, which keeps the import linear.
     pub(super) budget: isize,
-    scans: FxHashMap<MethodHandle, Option<Rc<Scan>>>,
+    scans: FxHashMap<MethodHandle, Verdict<Rc<Scan>>>,
 }
 
 impl Inliner {
     pub fn new(root_il_bytes: usize, optimize: bool) -> Self {
         let expected = if optimize { root_il_bytes / 4 } else { 0 };
         let scans = FxHashMap::with_capacity_and_hasher(expected.min(MOST_EXPECTED_CALLEES), FxBuildHasher);
-        Self { inlined: Vec::with_capacity(expected), budget: policy::budget(root_il_bytes), scans }
+        Self { decisions: Vec::with_capacity(expected), budget: policy::budget(root_il_bytes), scans }
     }
 }
 
@@ -42,7 +47,7 @@ pub enum Outcome {
     NeverReturns,
 }
 
-/// A callee that is worth inlining, or that never returns.
+/// A callee that is worth inlining.
 struct Candidate {
     scan: Rc<Scan>,
     /// See [`Site::growth_share`].
@@ -58,7 +63,8 @@ struct Checkpoint {
     blocks: usize,
     locals: usize,
     calls: usize,
-    inlined: usize,
+    decisions: usize,
+    inlinees: usize,
     depth: usize,
     /// The caller's stack, while the inlinee has one of its own.
     stack: Vec<Item>,
@@ -67,38 +73,57 @@ struct Checkpoint {
 impl<'a> Importer<'_, 'a, '_> {
     #[inline]
     pub(super) fn try_inline(&mut self, site: &CallSite<'a>, context: Option<Value>) -> Result<Outcome> {
-        let info = &site.info;
-        let forbidden =
-            MethodFlags::DONT_INLINE | MethodFlags::SYNCHRONIZED | MethodFlags::PINVOKE | MethodFlags::DELEGATE_INVOKE;
-        let enabled = self.session.optimize && self.session.options.enable.inlining;
-        if !enabled
-            || info.kind != CallKind::DIRECT
-            || info.method_flags.intersects(forbidden)
-            || site.must_tail
-            || self.root.flags.contains(CompileFlags::NO_INLINING)
-            || self.frame.is_within(info.method)
-        {
+        if !self.session.optimize {
             return Ok(Outcome::Call);
         }
-        match self.inliner.scans.get(&info.method) {
-            Some(None) => Ok(Outcome::Call),
-            known => self.attempt(site, known.cloned().flatten(), context),
-        }
+        let refusal = match self.screen(site) {
+            Ok(scan) => match self.attempt(site, scan, context)? {
+                Ok(()) => return Ok(Outcome::Inlined),
+                Err(refusal) => refusal,
+            },
+            Err(refusal) => refusal,
+        };
+        let decision = InlineDecision { caller: self.frame.method, callee: site.info.method, refusal: Some(refusal) };
+        self.inliner.decisions.push(decision);
+        Ok(if refusal == Refusal::NeverReturns { Outcome::NeverReturns } else { Outcome::Call })
+    }
+
+    /// The tests that need no question to the runtime. Returns the callee's scan, if an earlier call made one.
+    #[inline]
+    fn screen(&self, site: &CallSite) -> Verdict<Option<Rc<Scan>>> {
+        let info = &site.info;
+        let flags = info.method_flags;
+        let is_enabled = self.session.options.enable.inlining && !self.root.flags.contains(CompileFlags::NO_INLINING);
+        Err(match () {
+            _ if !is_enabled => Refusal::InliningDisabled,
+            _ if info.kind != CallKind::DIRECT || flags.contains(MethodFlags::DELEGATE_INVOKE) => Refusal::NotDirect,
+            _ if flags.contains(MethodFlags::DONT_INLINE) => Refusal::MarkedNoInlining,
+            _ if flags.contains(MethodFlags::SYNCHRONIZED) => Refusal::Synchronized,
+            _ if flags.contains(MethodFlags::PINVOKE) => Refusal::NoIl,
+            _ if site.must_tail => Refusal::ExplicitTailCall,
+            _ if self.frame.is_within(info.method) => Refusal::Recursive,
+            _ => return self.inliner.scans.get(&info.method).cloned().transpose(),
+        })
     }
 
     /// Looking at the callee loads types, which may fail; the call will then fail in its own time.
     #[inline(never)]
-    fn attempt(&mut self, site: &CallSite<'a>, scan: Option<Rc<Scan>>, context: Option<Value>) -> Result<Outcome> {
-        let (runtime, mut checkpoint, mut result) = (self.runtime, None, Ok(Outcome::Call));
+    fn attempt(&mut self, site: &CallSite<'a>, scan: Option<Rc<Scan>>, context: Option<Value>) -> Result<Verdict<()>> {
+        let runtime = self.runtime;
+        let mut checkpoint = None;
+        // It stays so if the runtime throws.
+        let mut result = Ok(Err(Refusal::FailsToLoad));
         let mut work = || result = self.inline(site, scan.as_ref(), context, &mut checkpoint);
         runtime.run_with_error_trap(&mut work);
-        match (result, checkpoint) {
-            (Ok(Outcome::Call) | Err(Error::Declined(_) | Error::BadCode(_)), Some(checkpoint)) => {
-                self.roll_back(checkpoint);
-                Ok(Outcome::Call)
+        let (refusal, checkpoint) = match (result, checkpoint) {
+            (Ok(Err(refusal)), Some(checkpoint)) => (refusal, checkpoint),
+            (Err(Error::Declined(reason) | Error::BadCode(reason)), Some(checkpoint)) => {
+                (Refusal::Unimportable(reason), checkpoint)
             }
-            (result, _) => result,
-        }
+            (result, _) => return result,
+        };
+        self.roll_back(checkpoint);
+        Ok(Err(refusal))
     }
 
     fn candidate(
@@ -106,31 +131,40 @@ impl<'a> Importer<'_, 'a, '_> {
         site: &CallSite,
         known: Option<&Rc<Scan>>,
         callee: &mut MethodInfo<'a>,
-    ) -> Option<Candidate> {
+    ) -> Verdict<Candidate> {
         let method = site.info.method;
         let forced =
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
-        self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(())?;
+        self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(()).ok_or(Refusal::NoIl)?;
         let scan = match known {
             Some(scan) => scan.clone(),
             None => self.scan(callee, forced)?,
         };
         let growth_share = match scan.returns {
-            _ if scan.arguments != site.argument_count() => return None,
+            _ if scan.arguments != site.argument_count() => return Err(Refusal::ArgumentMismatch),
             true => self.is_worth_inlining(site, &scan, callee.il().len(), forced)?,
             // An intrinsic's IL may be a placeholder that throws.
-            false if site.info.method_flags.contains(MethodFlags::INTRINSIC) => return None,
+            false if site.info.method_flags.contains(MethodFlags::INTRINSIC) => return Err(Refusal::NoIl),
             false => 0.0,
         };
-        (self.runtime.can_inline(self.frame.method, method).0 >= 0).then_some(Candidate { scan, growth_share })
+        match () {
+            _ if self.runtime.can_inline(self.frame.method, method).0 < 0 => Err(Refusal::RuntimeRefuses),
+            _ if !scan.returns => Err(Refusal::NeverReturns),
+            _ => Ok(Candidate { scan, growth_share }),
+        }
     }
 
-    /// `None` if no call of it can be inlined.
-    fn scan(&mut self, callee: &MethodInfo, forced: bool) -> Option<Rc<Scan>> {
-        let fits =
-            callee.eh_count == 0 && !callee.args.is_vararg() && policy::is_worth_scanning(callee.il().len(), forced);
-        let scan = || Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), &[], &[]).ok();
-        let scan = fits.then(scan).flatten().filter(|scan| !scan.needs_own_frame);
+    /// A refusal holds for every call of it.
+    fn scan(&mut self, callee: &MethodInfo, forced: bool) -> Verdict<Rc<Scan>> {
+        let scan = match () {
+            _ if callee.eh_count > 0 => Err(Refusal::HasHandlers),
+            _ if callee.args.is_vararg() => Err(Refusal::Varargs),
+            _ if !policy::is_worth_scanning(callee.il().len(), forced) => Err(Refusal::TooMuchIl),
+            _ => match Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), &[], &[]) {
+                Ok(scan) if scan.needs_own_frame => Err(Refusal::NeedsOwnFrame),
+                scan => scan.map_err(|_| Refusal::InvalidIl),
+            },
+        };
         self.inliner.scans.insert(callee.method, scan.clone());
         scan
     }
@@ -142,12 +176,12 @@ impl<'a> Importer<'_, 'a, '_> {
         known: Option<&Rc<Scan>>,
         context: Option<Value>,
         checkpoint: &mut Option<Checkpoint>,
-    ) -> Result<Outcome> {
+    ) -> Result<Verdict<()>> {
         let mut callee = MethodInfo::default();
-        let Some(candidate) = self.candidate(site, known, &mut callee) else { return Ok(Outcome::Call) };
-        if !candidate.scan.returns {
-            return Ok(Outcome::NeverReturns);
-        }
+        let candidate = match self.candidate(site, known, &mut callee) {
+            Ok(candidate) => candidate,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
         self.inliner.budget -= callee.il().len() as isize;
         let first = self.top(candidate.scan.arguments)?;
         self.protect_lowest(first, None);
@@ -159,7 +193,7 @@ impl<'a> Importer<'_, 'a, '_> {
             stack.push(result);
         }
         std::mem::swap(&mut self.stack, stack);
-        Ok(Outcome::Inlined)
+        Ok(Ok(()))
     }
 
     /// Leaves the result alone on the stack.
@@ -185,8 +219,10 @@ impl<'a> Importer<'_, 'a, '_> {
             is_tail,
             growth_share,
         };
-        self.inliner.inlined.push((self.frame.method, callee.method));
+        self.inliner.decisions.push(InlineDecision { caller: self.frame.method, callee: callee.method, refusal: None });
+        let start = if self.session.options.rich_debug_info { self.add_to_inline_tree(callee) } else { None };
         let caller = std::mem::replace(&mut self.frame, Frame::new(callee, scan, site.info.context, place));
+        self.frame.start = start;
         (self.frame.result, self.frame.depth, self.frame.caller) = (result, caller.depth + 1, Some(caller));
         let first_local = self.function.locals.len();
 
@@ -212,6 +248,14 @@ impl<'a> Importer<'_, 'a, '_> {
         self.leave_frame();
         self.frame.ended |= !returns;
         Ok(())
+    }
+
+    /// Returns the position of the start of the callee's IL.
+    #[cold]
+    fn add_to_inline_tree(&mut self, callee: &MethodInfo) -> Option<Position> {
+        let call = self.frame.start?.at(self.frame.next - CALL_BYTES);
+        self.function.locate_new_values(call);
+        Some(self.function.source.add_inlinee(callee.method, call, callee.il().len() as u32))
     }
 
     #[inline]
@@ -274,7 +318,8 @@ impl<'a> Importer<'_, 'a, '_> {
             blocks: function.blocks.len(),
             locals: function.locals.len(),
             calls: function.calls.len(),
-            inlined: self.inliner.inlined.len(),
+            decisions: self.inliner.decisions.len(),
+            inlinees: function.source.inlinees.len(),
             depth: self.frame.depth,
         }
     }
@@ -286,6 +331,7 @@ impl<'a> Importer<'_, 'a, '_> {
         }
         let function = &mut self.function;
         function.insts.truncate(checkpoint.insts);
+        function.source.truncate(checkpoint.insts, checkpoint.inlinees);
         function.blocks.truncate(checkpoint.blocks);
         function.order.truncate(checkpoint.blocks);
         function.locals.truncate(checkpoint.locals);
@@ -295,7 +341,7 @@ impl<'a> Importer<'_, 'a, '_> {
         block.set_exit(Exit::Unreachable, &[], &[]);
         block.weight = checkpoint.weight;
         self.addressed.truncate(checkpoint.locals);
-        self.inliner.inlined.truncate(checkpoint.inlined);
+        self.inliner.decisions.truncate(checkpoint.decisions);
         (self.block, self.stack, self.prefix) = (checkpoint.block, checkpoint.stack, Prefix::default());
     }
 }

@@ -1,5 +1,6 @@
 //! Calls: from the token to a dispatch, an intrinsic or an inline.
 
+mod decision;
 mod devirtualize;
 mod emit;
 mod inline;
@@ -15,6 +16,7 @@ use jit_ee::{
     Token, TokenKind,
 };
 
+pub use self::decision::InlineDecision;
 pub use self::inline::Inliner;
 pub use self::return_label::ReturnLabel;
 use super::Importer;

@@ -5,6 +5,7 @@
 //! within a callee that has itself grown the code, so that a chain of them does not multiply it.
 
 use super::CallSite;
+use super::decision::Refusal;
 use crate::import::Importer;
 use crate::import::scan::Scan;
 use crate::import::stack::{Item, Known};
@@ -53,25 +54,25 @@ impl Importer<'_, '_, '_> {
         callee: &Scan,
         il_bytes: usize,
         forced: bool,
-    ) -> Option<f32> {
+    ) -> Result<f32, Refusal> {
         // Past the budget, accessors still go in, since each costs no more than its call.
         let affordable = self.inliner.budget >= il_bytes as isize || (il_bytes <= ALWAYS_INLINED && callee.calls == 0);
         if self.frame.depth >= DEEPEST || !affordable {
-            return None;
+            return Err(if affordable { Refusal::TooDeep } else { Refusal::OverBudget });
         }
         let (share, rare) = (self.frame.site.growth_share, self.frame.weight == 0.0);
         if let Some(random) = self.session.shuffled() {
-            return (random % 2 == 0).then_some(share);
+            return (random % 2 == 0).then_some(share).ok_or(Refusal::Stress);
         }
         if forced || (il_bytes <= ALWAYS_INLINED && (!rare || callee.calls <= 1)) {
-            return Some(share);
+            return Ok(share);
         }
         let (call_size, growth) = self.weigh(site, callee);
         // Nothing is live across a call in tail position, so inlining there crowds no register.
         let growth = if self.is_in_tail_position() { growth } else { growth * share };
         let allowed = call_size * if rare { 1.0 } else { growth.max(1.0) };
         let size = callee.code_size as f32;
-        (size <= allowed).then(|| share * (1.0 - GROWTH_USED_UP * size / allowed))
+        (size <= allowed).then(|| share * (1.0 - GROWTH_USED_UP * size / allowed)).ok_or(Refusal::Unprofitable)
     }
 
     /// The size of the call, and by how many times the inlined code may exceed it.

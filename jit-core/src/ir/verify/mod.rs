@@ -6,10 +6,13 @@
 //! - No edge leads to the entry or a root, or crosses the border of a funclet, and each exit suits its funclet.
 //! - No address into the frame outlives it by the compiler's doing ([`frame`]).
 //! - No store hides a reference from the write barrier ([`barriers`]), and no read of the heap becomes two ([`reads`]).
+//! - Every instruction that can throw has an IL position, if any instruction has one.
 //!
 //! It does not check that other flags tell the truth, nor that a `ByRef` stays within its object.
 
-use super::{BinaryOp, Block, Callee, Conversion, Exit, Function, Op, Region, RegionKind, Table, Type, Value};
+use super::{
+    BinaryOp, Block, Callee, Conversion, Exit, Function, Op, Position, Region, RegionKind, Table, Type, Value,
+};
 use crate::analysis::{BitSet, Dominators, FlowGraph};
 
 type Verdict = Result<(), String>;
@@ -119,6 +122,8 @@ impl Verifier<'_> {
         let (function, inst) = (self.function, &self.function[value]);
         let args = function.args(value);
         args.iter().try_for_each(|&arg| self.check_use(arg, block, position))?;
+        let is_lost = function.source.is_present() && function.source.of(value) == Position::UNKNOWN;
+        require!(!(is_lost && inst.may_throw()), "can throw but has no IL position");
         let (ty, first) = (inst.ty, args.first().map_or(Void, |&arg| function[arg].ty));
         let signature = |operands: &[Type], result: Type| {
             require!(class(ty) == class(result), "gives {ty:?} where {result:?} is expected");

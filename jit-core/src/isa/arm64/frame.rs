@@ -41,7 +41,7 @@ pub fn outgoing_bytes(frame: &Frame) -> u32 {
 
 pub fn lay_out(request: &FrameRequest) -> FrameLayout {
     let size = request.bytes.next_multiple_of(STACK_ALIGNMENT);
-    let link = request.needs.outgoing_bytes.next_multiple_of(STACK_ALIGNMENT) as i32;
+    let link = request.link as i32;
     FrameLayout {
         saved: request.saved,
         size,
@@ -68,7 +68,9 @@ impl Plan {
     fn new(frame: &Frame, part: Part) -> Self {
         let funclet = part == Part::Funclet;
         let saved = frame.layout.saved;
-        let outgoing = outgoing_bytes(frame);
+        // In the body, a stack cookie may lie between the outgoing arguments and the frame pointer.
+        let outgoing =
+            frame.layout.frame_pointer.filter(|_| !funclet).map_or(outgoing_bytes(frame), |link| link as u32);
         let mut steps = Steps::new();
         let locals = if funclet { LINK_BYTES } else { frame.layout.size - outgoing };
         let fixed = locals + saved_bytes(saved);
@@ -157,6 +159,10 @@ impl Writer<'_, '_> {
         if let Some((register, offset)) = frame.context {
             self.access(Access::store(Type::I64), register.number().into(), self.in_frame(offset));
         }
+        self.0.cookies().for_each(|(offset, secret)| {
+            self.integer(SECOND_SCRATCH, secret as i64, Shape::X);
+            self.access(Access::store(Type::I64), SECOND_SCRATCH, self.in_frame(offset));
+        });
     }
 
     pub fn epilog(&mut self, terminator: Terminator) {

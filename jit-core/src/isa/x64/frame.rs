@@ -130,6 +130,10 @@ impl Writer<'_, '_> {
         if let Some((reg, offset)) = frame.context {
             self.based(opcodes::MOV_STORE.short(Type::I64), reg, self.in_frame(offset));
         }
+        self.0.cookies().for_each(|(offset, secret)| {
+            self.integer(RAX, secret, CpuFlags::Dead);
+            self.based(opcodes::MOV_STORE.short(Type::I64), RAX, self.in_frame(offset));
+        });
         Ok(unwind.finish())
     }
 

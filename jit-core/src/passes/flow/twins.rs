@@ -93,10 +93,13 @@ fn are_twins(function: &Function, a: Block, b: Block) -> bool {
             None => function.same_value(x, y),
         }
     };
+    // One instruction can stand for only one line in a stack trace.
+    let shown_at = |value: Value| function.source.outermost(function.source.of(value));
     let same_inst = |(&x, &y): (&Value, &Value)| {
         let (xs, ys) = (function.args(x), function.args(y));
         function.same_operation(x, y)
             && function[x].flags == function[y].flags
+            && (!function[x].may_throw() || shown_at(x) == shown_at(y))
             && xs.len() == ys.len()
             && xs.iter().zip(ys).all(|(&x, &y)| corresponds(x, y))
     };

@@ -45,7 +45,9 @@ impl Duplicator {
             let Inst { op, ty, flags, .. } = function[value];
             let args: Vec<_> = function.args(value).iter().map(|&arg| translate(&self.definitions, arg)).collect();
             let inst = function.make(op, ty, &args).with(flags);
+            let first_new = function.insts.next_key();
             self.definitions.push(define(value, Builder { function, block }.fold(inst)));
+            function.inherit_position(first_new, value);
         }
         original.exit_uses_mut().for_each(|value| *value = translate(&self.definitions, *value));
         let copy = &mut function.blocks[block];

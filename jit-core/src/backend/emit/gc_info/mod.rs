@@ -25,6 +25,7 @@ pub struct GcFormat {
 mod base {
     pub const CODE_LENGTH: u32 = 8;
     pub const PROLOG_SIZE: u32 = 5;
+    pub const EPILOG_SIZE: u32 = 3;
     pub const STACK_OFFSET: u32 = 6;
     pub const STACK_OFFSET_DELTA: u32 = 4;
     pub const OUTGOING_AREA: u32 = 3;
@@ -37,6 +38,7 @@ mod base {
 }
 
 mod flag {
+    pub const COOKIE: u64 = 0x4;
     pub const CONTEXT_IS_CLASS: u64 = 0x10;
     pub const CONTEXT_IS_METHOD: u64 = 0x20;
     pub const CONTEXT_IS_THIS: u64 = 0x30;
@@ -145,6 +147,9 @@ impl Encoder<'_> {
         });
         flags |= if function.has_handlers() { flag::REPORT_ONLY_LEAF } else { 0 };
         flags |= function.reverse_pinvoke_frame.map_or(0, |_| flag::REVERSE_PINVOKE);
+        // The format has room for one cookie. The method's own code checks the other too.
+        let cookie = function.cookies.locals().next();
+        flags |= cookie.map_or(0, |_| flag::COOKIE);
         let fat = bits.flag(flags != 0 || !self.tracker.ranges.is_empty());
         if fat {
             bits.put(flags | if has_frame_register { flag::FRAME_REGISTER } else { 0 }, flag::BITS);
@@ -155,8 +160,16 @@ impl Encoder<'_> {
         if !fat {
             return false;
         }
-        if let Some((_, offset)) = self.frame.context {
+        if cookie.is_some() || self.frame.context.is_some() {
             bits.unsigned(self.offset(self.prolog_size) - 1, base::PROLOG_SIZE);
+        }
+        if let Some(cookie) = cookie {
+            // The runtime takes the cookie to be valid until the stack pointer has passed it, whatever this size is.
+            bits.unsigned(0, base::EPILOG_SIZE);
+            // Unlike the other slots, it is given from the caller's stack pointer.
+            bits.signed((self.frame.locals[cookie] - self.frame.layout.incoming) >> 3, base::STACK_OFFSET);
+        }
+        if let Some((_, offset)) = self.frame.context {
             bits.signed(self.stack_offset(offset), base::STACK_OFFSET);
         }
         if has_frame_register {

@@ -120,6 +120,7 @@ impl Rewriter<'_> {
             };
             let own;
             (own, uses) = uses.split_at(1 + uses[1..].iter().take_while(|it| it.inst == value).count());
+            let first_new = self.builder.function.insts.next_key();
             match first.access.kind {
                 AccessKind::Load(ty) => self.rewrite_load(first, ty),
                 AccessKind::Store(ty) => self.rewrite_store(first, ty),
@@ -128,6 +129,7 @@ impl Rewriter<'_> {
                 AccessKind::CopyTo(_) => self.rewrite_copy(Some(first), None),
                 _ => self.rewrite_call(value, own),
             }
+            self.builder.function.inherit_position(first_new, value);
         }
     }
 
