@@ -1,4 +1,4 @@
-# Gates jit-core against the parent commit: measures in shards, judges them together, and writes the job summary.
+# Gates jit-core on a whole push or pull request: builds once, measures in shards, and judges them together.
 name: JIT gate
 
 on:
@@ -6,11 +6,16 @@ on:
   push:
     branches: [main]
 
+# It needs no secret and writes nothing, so it works for pull requests from forks.
 permissions:
   contents: read
 
 env:
-  JIT_REPLAY: target/release/jit-replay
+  RUSTUP_TOOLCHAIN: 1.95.0
+  JIT_REPLAY: work/jit-replay
+  JIT_REPLAY_CACHE: work/cache
+  # A pull request is checked out as a merge, whose first parent is the target branch as it is now.
+  GATE_BASE: ${{ github.event_name == 'pull_request' && 'HEAD^1' || github.event.before }}
 
 jobs:
   build:
@@ -20,16 +25,38 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2
+          fetch-depth: 0
+      # Status 1 means that there is nothing to gate. Any other failure fails the job.
       - id: check
-        run: if scripts/gate-parent due; then echo due=true >> "$GITHUB_OUTPUT"; fi
+        run: if scripts/gate-parent due; then echo due=true >> "$GITHUB_OUTPUT"; else test $? = 1; fi
       - if: steps.check.outputs.due
-        run: cargo build --release --locked
+        uses: actions/setup-dotnet@v4
+        with:
+          dotnet-version: 10.0.x
+      # The builds of jit-core are kept too, so the base is usually built already.
+      - if: steps.check.outputs.due
+        uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            target
+            work/cache
+          key: gate-${{ env.RUSTUP_TOOLCHAIN }}-${{ github.sha }}
+          restore-keys: gate-${{ env.RUSTUP_TOOLCHAIN }}-
+      - if: steps.check.outputs.due
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          cargo build --release --locked
+          install -D target/release/jit-replay "$JIT_REPLAY"
+          scripts/gate-parent heal work
       - if: steps.check.outputs.due
         uses: actions/upload-artifact@v4
         with:
-          name: jit-replay
-          path: ${{ env.JIT_REPLAY }}
+          name: work
+          path: |
+            work/jit-replay
+            work/bundled.jrc
+            work/cache/libraries
 
   measure:
     needs: build
@@ -45,13 +72,15 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2
+          fetch-depth: 0
       - uses: actions/download-artifact@v4
         with:
-          name: jit-replay
-          path: target/release
+          name: work
+          path: work
+      # The toolchain's version is part of the name of a cached build.
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: sudo apt-get update && sudo apt-get install -y valgrind pkg-config
-      - run: chmod +x "$JIT_REPLAY" && scripts/gate-parent measure "$SHARD/$SHARDS" "shard-$SHARD.json"
+      - run: chmod +x "$JIT_REPLAY" && scripts/gate-parent measure "$SHARD/$SHARDS" "shard-$SHARD.json" work/bundled.jrc
       # A failed compile fails the step above, and belongs in the report all the same.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
@@ -65,14 +94,13 @@ jobs:
     if: ${{ !cancelled() && needs.build.result == 'success' && needs.build.outputs.due }}
     runs-on: ubuntu-24.04
     steps:
-      # The whole history, for the Gate-Accept trailers of a pull request's commits.
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
       - uses: actions/download-artifact@v4
         with:
-          name: jit-replay
-          path: target/release
+          name: work
+          path: work
       - uses: actions/download-artifact@v4
         with:
           pattern: shard-*

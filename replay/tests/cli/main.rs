@@ -14,6 +14,7 @@ mod masks;
 mod mcs;
 mod outputs;
 mod programs;
+mod project_gate;
 mod promotion;
 mod recording;
 mod show;
