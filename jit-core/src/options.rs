@@ -43,6 +43,7 @@ macro_rules! switches {
 
 switches! {
     inlining "JitEnableInlining",
+    loop_alignment "JitAlignLoops",
     devirtualization "JitEnableDevirtualization",
     tail_calls "JitEnableTailCalls",
     tier0_loops "JitOptimizeTier0Loops",

@@ -10,7 +10,7 @@ use crate::cli::report_args::ReportArgs;
 use crate::engine::compare::Side;
 use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::{Jit, JitArgs, JitName};
-use crate::engine::workers::{Batch, WorkerArgs};
+use crate::engine::workers::{Batch, Counterpart, WorkerArgs};
 use crate::host::output;
 use crate::meters::{MeterArgs, Metering};
 
@@ -86,7 +86,8 @@ impl History {
     }
 
     fn measure(&self, jit: Jit, corpus: &Corpus, metering: Metering) -> Result<Measured> {
-        let side = Side::new(jit, metering, &self.workers)?.cached(corpus, &self.workers)?;
+        let side =
+            Side::new(jit, metering, &self.workers)?.against(Counterpart::SameContext).cached(corpus, &self.workers)?;
         let batches = self.workers.map_batches(corpus, |batch| measure_batch(&side, batch, metering.rounds))?;
         side.finish();
         Ok(batches.concat())

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use jit_reports::{Outcome, Subject, listing};
+use jit_reports::{Outcome, Subject};
 
 use super::class_init::{self, ClassStates};
 use super::gaps::Unread;
 use super::inputs::Code;
 use super::{Build, CodediffArgs, Version};
-use crate::disasm::{Addresses, Detail, Listing};
+use crate::disasm::{Addresses, Detail, Disassembler};
 use crate::engine::compare::{Side, namer};
 use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::JitName;
@@ -116,9 +116,12 @@ impl<'a> Compiler<'a> {
                 metrics.jit_allocated_bytes = None;
             }
             let names = namer(&context, &[&compilation]);
-            let text = compilation.result.as_ref().map(|code| {
-                Listing::new(code, self.side.jit().machine(), &names, Addresses::Hidden).text(&id, Detail::Instructions)
-            });
+            let target = self.side.jit().machine();
+            let disassembler = |code| Disassembler { code, target, names: &names, addresses: Addresses::Hidden };
+            let code = compilation.result.as_ref();
+            let mut listing =
+                code.map(|code| disassembler(code).listing(&id, Detail::Instructions)).unwrap_or_default();
+            listing.hide_tokens();
             let summary = context.summary()?;
             if origin == Code::Assemblies {
                 id.collection.clone_from(&summary.assembly);
@@ -128,7 +131,7 @@ impl<'a> Compiler<'a> {
                 place: id.collection.clone(),
                 token: summary.token,
                 classes,
-                ..Version::new(id, outcome, &listing::without_tokens(&text.unwrap_or_default()))
+                ..Version::new(id, outcome, listing)
             });
         }
         Ok(versions)

@@ -8,6 +8,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
+use jit_reports::listing::Listing;
 use jit_reports::{Affected, ContextId, NotCompiled, Outcome, Sides};
 
 use super::Version;
@@ -89,7 +90,7 @@ impl Matches {
             .collect();
         let counterpart = |version: &Version, side| {
             let reason = reasons.get(&(side, MethodName::of(&version.id.name).definition()))?;
-            Some(Version::new(version.id.clone(), Outcome::Declined { reason: (*reason).clone() }, ""))
+            Some(Version::new(version.id.clone(), Outcome::Declined { reason: (*reason).clone() }, Listing::default()))
         };
         for old in std::mem::take(&mut self.alone.base) {
             match counterpart(&old, Affected::Diff) {
@@ -211,7 +212,7 @@ mod tests {
             let [name, tier, code] = text.split(' ').collect::<Vec<_>>()[..] else { panic!("{text}") };
             let (context, min_opts) = (index as u32, tier == "Tier0");
             let id = ContextId { context, name: name.into(), tier: tier.into(), min_opts, ..ContextId::default() };
-            Version::new(id, Outcome::Compiled(Default::default()), &code.replace(';', "\n"))
+            Version::new(id, Outcome::Compiled(Default::default()), Listing::read(&code.replace(';', "\n")))
         };
         let builds = Sides::new(base, diff).map(|side| side.iter().enumerate().map(version).collect());
         let Matches { pairs, alone } = match_methods(builds, &[]);

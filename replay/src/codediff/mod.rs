@@ -17,9 +17,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use jit_ee::Token;
+use jit_reports::listing::{self, Listing};
 use jit_reports::{
     Comparison, ComparisonBuilder, ContextId, ContextPair, Meter, Outcome, Setup, Sides, Source, Subject, Unmatched,
-    listing,
 };
 
 use self::class_init::ClassStates;
@@ -91,15 +91,21 @@ struct Version {
 }
 
 impl Version {
-    fn new(id: ContextId, outcome: Outcome, listing: &str) -> Self {
-        let lines = listing.lines().filter(|line| !line.starts_with(';'));
-        let code = lines.map(|line| names::without_ordinals(line) + "\n").collect();
+    fn new(id: ContextId, outcome: Outcome, mut listing: Listing) -> Self {
+        listing.rename_symbols(names::without_ordinals);
+        let code = listing.code().to_string();
         Self { id, place: String::new(), token: 0, outcome, code, classes: ClassStates::default() }
     }
 
     /// Equal for two compiles of one method to the same code, within one build.
     fn fingerprint(&self) -> String {
         cache::key(&(&self.id.collection, self.token, &self.id.name, &self.id.tier, &self.code))
+    }
+
+    fn listing(&self) -> Listing {
+        let mut listing = Listing::read(&self.code);
+        listing.header.tier.clone_from(&self.id.tier);
+        listing
     }
 }
 
@@ -197,12 +203,18 @@ fn compare(mut builder: ComparisonBuilder, matches: Matches) -> Comparison {
 }
 
 fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
-    // A thread static's slot is handed out in load order, and a later one takes a longer encoding.
-    if pair.base.code == pair.diff.code && pair.base.code.contains(listing::THREAD_STATIC_HELPER) {
-        pair.diff.outcome = pair.base.outcome.clone();
-    }
     let sizes = pair.map(|version| version.outcome.metrics().map(|metrics| metrics.code_bytes));
-    let differs = pair.base.code != pair.diff.code || sizes.base != sizes.diff;
+    let mut differs = pair.base.code != pair.diff.code || sizes.base != sizes.diff;
+    let mut cost_unjudged = None;
+    if differs && sizes.base.and(sizes.diff).is_some() {
+        let listings = pair.map(Version::listing);
+        if listing::differ_by_chance(&listings) {
+            pair.diff.outcome = pair.base.outcome.clone();
+            differs = false;
+        } else {
+            cost_unjudged = listing::unjudged_cost(&listings);
+        }
+    }
     let are_compiled = sizes.base.and(sizes.diff).is_some();
     let obstacle = (differs && are_compiled).then(|| class_init::obstacle(&pair)).flatten();
     let Sides { base, diff } = pair;
@@ -213,5 +225,5 @@ fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
     let listings = differs.then(|| Sides::new(base.code, diff.code));
     let is_renamed = names::without_ordinals(&base.id.name) != names::without_ordinals(&diff.id.name);
     let base_name = is_renamed.then_some(base.id.name);
-    ContextPair { base_name, listings, ..ContextPair::new(diff.id, outcomes) }
+    ContextPair { base_name, listings, cost_unjudged, ..ContextPair::new(diff.id, outcomes) }
 }

@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use jit_reports::{ContextId, Metrics, Outcome, Subject, listing};
+use jit_reports::{ContextId, Outcome, Subject, listing};
 use walkdir::WalkDir;
 
 use super::compiled::short_digest;
 use super::gaps::Unread;
 use super::{Build, Version};
-use crate::disasm;
 use crate::host::input::{self, MIB};
 
 /// The listings of the whole framework take about a tenth of this.
@@ -57,14 +56,18 @@ fn read_file(file: &Path) -> Result<Vec<Version>> {
     let mut methods = Vec::new();
     let listings = listing::parse(&input::read_text(file, MAX_FILE_BYTES)?);
     for listing in listings.with_context(|| format!("cannot read {}", file.display()))? {
-        let outcome = match listing.code_bytes {
-            Some(code_bytes) => Outcome::Compiled(Metrics { code_bytes, ..disasm::measure_printed(&listing) }),
+        let outcome = match listing.header.code_bytes {
+            Some(_) => Outcome::Compiled(listing.metrics()),
             None => Outcome::Missing { reason: SPOILED.into() },
         };
-        let text = listing.to_string();
-        let listing::Listing { name, tier, min_opts, .. } = listing;
-        let id = ContextId { collection: COLLECTION.into(), name, tier, min_opts, ..ContextId::default() };
-        methods.push(Version::new(id, outcome, &text));
+        let id = ContextId {
+            collection: COLLECTION.into(),
+            name: listing.header.name.clone(),
+            tier: listing.header.tier.clone(),
+            min_opts: listing.header.is_min_opts(),
+            ..ContextId::default()
+        };
+        methods.push(Version::new(id, outcome, listing));
     }
     Ok(methods)
 }

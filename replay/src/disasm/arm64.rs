@@ -1,12 +1,12 @@
 //! arm64 with SVE. Control flow and frame accesses are read from the instruction words; capstone, which is far
-//! slower, only prints.
+//! slower, gives the mnemonics and the operands.
 
 use capstone::Capstone;
 use capstone::arch::BuildsCapstone;
 use capstone::arch::arm64::ArchMode;
+use jit_reports::listing::{Class, Effect, Flow, Instruction, Memory, Operand, OperandKind, Value};
 
-use super::listing::Symbols;
-use super::{Class, Decoder, Flow, Instruction, Text};
+use super::{Decoder, Scanned, Symbols, unreadable};
 
 const WORD: usize = 4;
 const FRAME_POINTER: u32 = 29;
@@ -44,7 +44,7 @@ const SLOW: [Encoding; 5] = [
 struct Word(u32);
 
 impl Word {
-    fn at(bytes: &[u8], instruction: &Instruction) -> Option<Self> {
+    fn at(bytes: &[u8], instruction: &Scanned) -> Option<Self> {
         Some(Self(u32::from_le_bytes(bytes[instruction.range()].try_into().ok()?)))
     }
 
@@ -78,8 +78,9 @@ impl Word {
             Some(target) if self.is(B) => Flow::Jump(target),
             Some(target) if self.is(BL) || self.is(ADR) => Flow::Address(target),
             Some(target) if !self.is(LOAD_LITERAL) => Flow::Branch(target),
-            _ if self.is(BR) => Flow::Indirect,
-            _ if self.is(RET) || self.is(BRK) => Flow::Stop,
+            _ if self.is(BR) => Flow::TailCall,
+            _ if self.is(RET) => Flow::Return,
+            _ if self.is(BRK) => Flow::Trap,
             _ => Flow::Next,
         }
     }
@@ -108,73 +109,70 @@ impl Word {
 pub struct Arm64;
 
 impl Decoder for Arm64 {
-    fn scan(&self, bytes: &[u8]) -> Vec<Instruction> {
+    fn scan(&self, bytes: &[u8]) -> Vec<Scanned> {
         let instruction = |(index, chunk): (usize, &[u8])| {
             let offset = (index * WORD) as u32;
-            let word = chunk.try_into().ok().map(|chunk| Word(u32::from_le_bytes(chunk)));
-            Instruction {
-                offset,
-                length: chunk.len() as u32,
-                flow: word.map_or(Flow::Next, |word| word.flow(offset)),
-                class: word.map_or(Class::Unreadable, Word::class),
-                accesses_frame: word.is_some_and(Word::accesses_frame),
-            }
+            let effect = match chunk.try_into().map(|chunk| Word(u32::from_le_bytes(chunk))) {
+                Ok(word) => {
+                    Effect { flow: word.flow(offset), class: word.class(), accesses_frame: word.accesses_frame() }
+                }
+                Err(_) => Effect { class: Class::Unreadable { bytes: chunk.len() as u8 }, ..Effect::default() },
+            };
+            Scanned { offset, length: chunk.len() as u32, effect }
         };
         bytes.chunks(WORD).enumerate().map(instruction).collect()
     }
 
-    fn print(&self, bytes: &[u8], instructions: &[Instruction], symbols: &Symbols) -> Vec<Text> {
+    fn decode(&self, bytes: &[u8], scanned: &[Scanned], symbols: &Symbols) -> Vec<Instruction> {
         let capstone = Capstone::new().arm64().mode(ArchMode::Arm).build().expect("capstone is built with arm64");
-        let text = |instruction: &Instruction| {
-            print_one(&capstone, bytes, instruction, symbols)
-                .unwrap_or_else(|| Text::unreadable(&bytes[instruction.range()]))
+        let decode = |one: &Scanned| {
+            decode_one(&capstone, bytes, one, symbols).unwrap_or_else(|| unreadable(&bytes[one.range()]))
         };
-        let mut texts: Vec<Text> = instructions.iter().map(text).collect();
-        name_constants(bytes, instructions, symbols, &mut texts);
-        texts
+        let mut instructions: Vec<Instruction> = scanned.iter().map(decode).collect();
+        name_constants(bytes, scanned, symbols, &mut instructions);
+        instructions
     }
 }
 
-fn print_one(capstone: &Capstone, bytes: &[u8], instruction: &Instruction, symbols: &Symbols) -> Option<Text> {
-    let decoded = capstone.disasm_count(&bytes[instruction.range()], instruction.offset.into(), 1).ok()?;
+fn decode_one(capstone: &Capstone, bytes: &[u8], scanned: &Scanned, symbols: &Symbols) -> Option<Instruction> {
+    let decoded = capstone.disasm_count(&bytes[scanned.range()], scanned.offset.into(), 1).ok()?;
     let decoded = decoded.first()?;
-    let mut text = Text { mnemonic: decoded.mnemonic()?.into(), operands: decoded.op_str()?.into(), symbolic: false };
-    let name = match Word::at(bytes, instruction)?.displacement() {
+    let mut operands = Operand::read_all(decoded.op_str()?);
+    let target = match Word::at(bytes, scanned)?.displacement() {
         Some(distance) => {
-            let target = u64::from(instruction.offset).wrapping_add_signed(distance.into());
-            Some(symbols.relative(instruction, target))
+            Some(symbols.relative(scanned, u64::from(scanned.offset).wrapping_add_signed(distance.into())))
         }
-        None => symbols.relocated(instruction).map(|name| (name, true)),
+        None => symbols.relocated(scanned),
     };
-    if let Some((name, symbolic)) = name {
-        text.operands = with_last_number_replaced(&text.operands, &name);
-        text.symbolic = symbolic;
+    if let Some((target, last)) = target.zip(operands.last_mut()) {
+        *last = referring_to(last, target);
     }
-    Some(text)
+    Some(Instruction::new(decoded.mnemonic()?, operands))
 }
 
-/// Capstone leaves out a zero offset in brackets, which is what a field holds before it is relocated.
-fn with_last_number_replaced(operands: &str, name: &str) -> String {
-    let (inner, bracket) = operands.strip_suffix(']').map_or((operands, ""), |inner| (inner, "]"));
-    match inner.rfind('#') {
-        Some(number) => format!("{}{name}{bracket}", &inner[..number]),
-        None => format!("{inner}, {name}{bracket}"),
-    }
+/// `operand` with `target` in place of its number. Capstone leaves out a zero offset in brackets, which is what a field
+/// holds before it is relocated.
+fn referring_to(operand: &Operand, target: Value) -> Operand {
+    let Some(memory) = operand.memory() else { return target.into() };
+    let base = operand.text.split([',', ']']).next().unwrap_or_default();
+    let text = format!("{base}, {target}]").into();
+    Operand { text, kind: OperandKind::Memory(Memory { displacement: target, ..*memory }) }
 }
 
 /// An address is built by a `movz` and the `movk`s after it. Each is printed as its part of the name.
-fn name_constants(bytes: &[u8], instructions: &[Instruction], symbols: &Symbols, texts: &mut [Text]) {
-    let words: Vec<Word> = instructions.iter().map_while(|instruction| Word::at(bytes, instruction)).collect();
+fn name_constants(bytes: &[u8], scanned: &[Scanned], symbols: &Symbols, instructions: &mut [Instruction]) {
+    let words: Vec<Word> = scanned.iter().map_while(|instruction| Word::at(bytes, instruction)).collect();
     for (first, start) in words.iter().enumerate().filter(|(_, word)| word.is(MOVZ_64)) {
         let register = start.field(0, 5);
         let rest = words[first + 1..].iter().take_while(|word| word.is(MOVK_64) && word.field(0, 5) == register);
         let parts = &words[first..=first + rest.count()];
         let value = parts.iter().fold(0, |value, word| value | u64::from(word.field(5, 16)) << (16 * word.quarter()));
-        let Some(name) = symbols.absolute(&instructions[first], value) else { continue };
-        for (word, text) in parts.iter().zip(&mut texts[first..]) {
-            let mnemonic = if word.is(MOVZ_64) { "movz" } else { "movk" };
-            let operands = format!("x{register}, #:abs_g{}:{name}", word.quarter());
-            *text = Text { mnemonic: mnemonic.into(), operands, symbolic: true };
+        let Some(name) = symbols.absolute(&scanned[first], value) else { continue };
+        for (word, instruction) in parts.iter().zip(&mut instructions[first..]) {
+            let text = format!("#:abs_g{}:{name}", word.quarter()).into();
+            instruction.mnemonic = if word.is(MOVZ_64) { "movz" } else { "movk" }.into();
+            instruction.operands.truncate(1);
+            instruction.operands.push(Operand { text, kind: OperandKind::Value(name.clone()) });
         }
     }
 }

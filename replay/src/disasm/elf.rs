@@ -33,7 +33,7 @@ impl ObjectFile {
         Self { object, target, sections: 0, imports: BTreeMap::new(), methods: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, name: &str, code: &Code, names: Names) -> Result<()> {
+    pub fn add(&mut self, name: &str, code: &Code, names: &dyn Names) -> Result<()> {
         // Two tiers of one method have the same name.
         let namesakes = *self.methods.entry(name.to_owned()).and_modify(|count| *count += 1).or_insert(1);
         let name = &if namesakes == 1 { name.to_owned() } else { format!("{name}#{namesakes}") };
@@ -46,7 +46,7 @@ impl ObjectFile {
         for relocation in &code.relocations {
             let (symbol, offset) = match relocation.target {
                 Destination::Own(section, offset) => (own(section).0, offset),
-                Destination::External(at) => (self.import(names(at).unwrap_or_else(|| format!("0x{at:X}"))), 0),
+                Destination::External(at) => (self.import(names.address(at).unwrap_or_else(|| format!("0x{at:X}"))), 0),
             };
             let (r_type, bias) = self.elf_kind(relocation, code)?;
             let (_, section, start) = own(relocation.section);

@@ -29,7 +29,7 @@ fn operand<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>, instruction: Instruct
 }
 
 /// The token's number if the recording cannot name it.
-fn token_name<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>, opcode: Opcode, token: Token) -> String {
+pub(super) fn token_name<'a>(info: JitInfo<'a>, method: &MethodInfo<'a>, opcode: Opcode, token: Token) -> String {
     let name = || {
         if opcode == Opcode::Ldstr {
             return names::literal(info, method.scope, token);

@@ -1,6 +1,8 @@
 //! Metrics and listings of small pieces of code. The bytes are llvm-mc's for the assembly beside them.
 
-use jit_ee::RelocKind;
+use jit_ee::server::{Relocation, Section, Target as Destination};
+use jit_ee::{EhClause, ModuleHandle, RelocKind, Token};
+use jit_reports::listing::{Bank, Listing, Memory, OperandKind, Register, Value};
 use jit_reports::{ContextId, Sides};
 
 use super::*;
@@ -20,21 +22,41 @@ fn relocated(hex: &str, offset: u32, kind: RelocKind, address: u64) -> Code {
     Code { relocations: vec![relocation], ..code(hex) }
 }
 
-fn listing(code: &Code, target: Target, addresses: Addresses) -> Listing<'_> {
-    Listing::new(code, target, &|at| [CALLEE, OTHER_CELL_OF_CALLEE].contains(&at).then(|| "C:F(int)".into()), addresses)
+struct TestNames;
+
+impl Names for TestNames {
+    fn address(&self, address: u64) -> Option<String> {
+        [CALLEE, OTHER_CELL_OF_CALLEE].contains(&address).then(|| "C:F(int)".into())
+    }
+
+    fn literal(&self, _: ModuleHandle, _: Token) -> Option<String> {
+        None
+    }
+
+    fn caught_class(&self, _: Token) -> Option<String> {
+        None
+    }
+}
+
+fn disassembler(code: &Code, target: Target, addresses: Addresses) -> Disassembler<'_> {
+    Disassembler { code, target, names: &TestNames, addresses }
+}
+
+fn listing(code: &Code, target: Target, addresses: Addresses) -> Listing {
+    disassembler(code, target, addresses).listing(&ContextId::default(), Detail::Instructions)
 }
 
 /// The lines that are neither blank nor commentary, with single spaces.
 fn lines(code: &Code, target: Target, addresses: Addresses) -> Vec<String> {
-    let text = listing(code, target, addresses).text(&ContextId::default(), Detail::Instructions);
+    let text = listing(code, target, addresses).to_string();
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with(';'));
     lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }
 
 fn difference(base: &Code, diff: &Code) -> Option<String> {
     let listings = Sides::new(base, diff);
-    let listings = listings.map(|code| listing(code, Target::X64, Addresses::Exact));
-    differing_texts(&listings, &ContextId::default()).map(|texts| texts.diff)
+    let listings = listings.map(|code| disassembler(code, Target::X64, Addresses::Exact));
+    Disassembler::differing(&listings, &ContextId::default()).map(|listings| listings.diff.to_string())
 }
 
 #[test]
@@ -85,6 +107,84 @@ fn a_loop_is_found_through_a_switch() {
 fn a_loop_with_two_entries_is_one_loop() {
     // je b; a: inc eax; b: jne a; jne b; ret
     assert_eq!(measure(&code("7402 FFC0 75FC 75FC C3"), Target::X64).weighted_cost, 3 * 8 + 2);
+}
+
+#[test]
+fn a_loop_that_is_left_only_from_its_inner_loop_is_that_loop() {
+    // reload: mov ecx, [rdi]; next: dec edx; je done; cmp ecx, edx; jg next; jmp reload; done: ret
+    assert_eq!(measure(&code("8B0F FFCA 7406 39D1 7FF8 EBF4 C3"), Target::X64).weighted_cost, 7 * 8 + 1);
+}
+
+#[test]
+fn dead_code_costs_nothing_and_is_no_entry_into_a_loop() {
+    // outer: jmp test; [padding, or inc eax;] body: inc eax; test: jl body; dec edx; jne outer; ret
+    for dead in ["6690", "FFC0"] {
+        let metrics = measure(&code(&format!("EB04 {dead} FFC0 7CFC FFCA 75F4 C3")), Target::X64);
+        assert_eq!(metrics.weighted_cost, 3 * 8 + 2 * 64 + 1);
+    }
+}
+
+#[test]
+fn a_handler_counts_and_leaves_the_loop_that_it_resumes_alone() {
+    // outer: inc eax; inner: dec ecx; resume: jne inner; jl outer; ret; handler: lea rax, [resume]; ret
+    let plain = code("FFC0 FFC9 75FC 7CF8 C3 488D05F4FFFFFF C3");
+    let clause = EhClause { try_length: 4, handler_offset: 9, handler_length: 17, ..EhClause::default() };
+    assert_eq!(
+        measure(&Code { eh_clauses: vec![clause], ..plain.clone() }, Target::X64).weighted_cost,
+        2 * 8 + 2 * 64 + 3
+    );
+    assert_eq!(measure(&plain, Target::X64).weighted_cost, 2 * 8 + 2 * 64 + 1);
+}
+
+#[test]
+fn operands_are_typed() {
+    // mov r20w, [r8+r16*2+0x10]; add dword ptr [rbp-4], -2
+    let listing = listing(&code("66D5618B644010 8345FCFE"), Target::X64Apx, Addresses::Exact);
+    let general = |number, bytes| Register { bank: Bank::X64, number, bytes };
+    let memory = |base, index, offset| {
+        OperandKind::Memory(Memory { base: Some(base), index, displacement: Value::Constant(offset) })
+    };
+    let expected = [
+        OperandKind::Register(general(20, 2)),
+        memory(general(8, 8), Some(general(16, 8)), 16),
+        memory(Register::RBP, None, -4),
+        OperandKind::Value(Value::Constant(-2)),
+    ];
+    assert_eq!(kinds(&listing), expected);
+}
+
+fn kinds(listing: &Listing) -> Vec<OperandKind> {
+    listing
+        .instructions
+        .iter()
+        .flat_map(|instruction| &instruction.operands)
+        .map(|operand| operand.kind.clone())
+        .collect()
+}
+
+/// The decoder and the parser share no code that gives operands or effects, so each checks the other.
+#[test]
+fn recorded_code_means_the_same_when_it_is_read_back_from_text() {
+    let collection = crate::engine::corpus::open_collection(None).unwrap();
+    let mut reader = collection.reader();
+    for index in 0..collection.len() {
+        let context = reader.context(index).unwrap();
+        let code = &context.recorded().unwrap().code;
+        let names = ContextNames::new(&context, []);
+        let disassembler = Disassembler { code, target: Target::X64, names: &names, addresses: Addresses::Exact };
+        let listing = disassembler.listing(&ContextId::default(), Detail::Encodings);
+        let text = listing.to_string();
+        let read = Listing::read(&text);
+        assert!(read.reads_like(&listing), "{text}");
+        for (read, decoded) in kinds(&read).iter().zip(kinds(&listing)) {
+            assert_eq!(*read, decoded, "{text}");
+        }
+        assert_eq!(
+            [read.metrics(), listing.metrics()],
+            [measure(code, Target::X64), measure(code, Target::X64)],
+            "{text}"
+        );
+    }
 }
 
 #[test]
@@ -193,9 +293,12 @@ fn any_bytes_can_be_listed() {
     let check = |bytes: Vec<u8>| {
         let code = Code { bytes, ..Code::default() };
         for target in [Target::X64, Target::X64Apx, Target::Arm64] {
-            let scanned: u32 = scan(&code, target).iter().map(|instruction| instruction.length).sum();
+            let scanned: u32 = Scan::new(&code, target).instructions.iter().map(|instruction| instruction.length).sum();
             assert_eq!(scanned as usize, code.bytes.len());
-            listing(&code, target, Addresses::Exact).text(&ContextId::default(), Detail::Encodings);
+            let listing =
+                disassembler(&code, target, Addresses::Exact).listing(&ContextId::default(), Detail::Encodings);
+            assert_eq!(listing.metrics(), measure(&code, target));
+            assert_eq!(Listing::read(&listing.to_string()).instructions.len(), listing.instructions.len());
         }
         Ok(())
     };

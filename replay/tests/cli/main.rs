@@ -10,6 +10,7 @@ mod frames;
 mod gate;
 mod harness;
 mod installation;
+mod listings;
 mod masks;
 mod mcs;
 mod outputs;

@@ -3,28 +3,26 @@
 //! Equal lines are matched first. What lies between them is then matched by opcode, so that an instruction whose
 //! register changed still stands beside its counterpart. Labels are numbered in order, so one new block renames all
 //! that follow; a line that differs only by such a renaming counts as unchanged.
+//!
+//! The matching is Myers's algorithm with the cut-offs that Git uses. They bound its work by the length of the input,
+//! so the result never depends on the machine or its load.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag};
+use imara_diff::{Algorithm, Diff, InternedInput};
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
 
 use crate::Sides;
-
-/// Diffing is quadratic at worst. Past this time the alignment gets coarser, and stays correct.
-const PATIENCE: Duration = Duration::from_secs(1);
-
-/// How a block's label starts, as in `G_M000_IG01`.
-const LABEL_PREFIX: &str = "G_M";
+use crate::listing::{Label, Line, Listing, Piece};
 
 /// One row of a side-by-side diff. At least one side is present.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row<'a> {
-    pub base: Option<&'a str>,
-    pub diff: Option<&'a str>,
+    pub base: Option<Line<'a>>,
+    pub diff: Option<Line<'a>>,
     pub changed: bool,
 }
 
@@ -32,19 +30,21 @@ pub struct Alignment<'a> {
     pub rows: Vec<Row<'a>>,
 }
 
+/// A stretch of both sides that either matches line for line, or not at all.
+struct Run<'l, 'a> {
+    lines: Sides<&'l [Line<'a>]>,
+    matches: bool,
+}
+
 impl<'a> Alignment<'a> {
-    pub fn new(listings: &'a Sides<String>) -> Self {
-        let lines = listings.map(|listing| code_lines(listing).collect::<Vec<_>>());
-        let deadline = Instant::now() + PATIENCE;
+    pub fn new(listings: &'a Sides<Listing>) -> Self {
+        let lines = listings.map(|listing| listing.lines().collect::<Vec<_>>());
         let mut rows = Vec::new();
-        for (equal, base, diff) in runs(&lines.base, &lines.diff, without_label_number, deadline) {
-            let (base, diff) = (&lines.base[base], &lines.diff[diff]);
-            if equal {
-                rows.extend(side_by_side(base, diff));
+        for run in runs(lines.map(Vec::as_slice), line_key) {
+            if run.matches {
+                rows.extend(side_by_side(run.lines));
             } else {
-                for (_, left, right) in runs(base, diff, opcode, deadline) {
-                    rows.extend(side_by_side(&base[left], &diff[right]));
-                }
+                rows.extend(runs(run.lines, opcode_key).into_iter().flat_map(|run| side_by_side(run.lines)));
             }
         }
         forgive_renamed_labels(&mut rows);
@@ -80,64 +80,84 @@ impl<'a> Alignment<'a> {
     }
 }
 
-/// The lines of a listing that say what the code is: no commentary, no offsets, no blank lines.
-pub fn code_lines(listing: &str) -> impl Iterator<Item = &str> {
-    let lines = listing.lines().map(|line| line.split_once(";;").map_or(line, |(code, _)| code).trim_end());
-    lines.filter(|line| !line.is_empty() && !line.trim_start().starts_with(';'))
+/// Feeds `hasher` all of `line` but the numbers of its labels.
+pub fn hash_line(line: Line, hasher: &mut impl Hasher) {
+    line.for_each_piece(|piece| match piece {
+        Piece::Text(text) => text.hash(hasher),
+        Piece::Label(_) => hasher.write_u8(0),
+    });
 }
 
-/// The text before a line's label, the label, and the text after it.
-fn split_label(line: &str) -> Option<(&str, &str, &str)> {
-    let (before, rest) = line.split_at(line.find(LABEL_PREFIX)?);
-    let (label, after) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
-    label.contains("_IG").then_some((before, label, after))
+/// Two lines that share a key by accident are only lined up. They still show as changed.
+pub fn line_key(line: Line) -> u64 {
+    let mut hasher = FxHasher::default();
+    hash_line(line, &mut hasher);
+    hasher.finish()
 }
 
-pub fn without_label_number(line: &str) -> Cow<'_, str> {
-    split_label(line).map_or(line.into(), |(before, _, after)| format!("{before}{LABEL_PREFIX}{after}").into())
-}
-
-fn opcode(line: &str) -> Cow<'_, str> {
-    without_label_number(line.split_whitespace().next().unwrap_or_default())
+fn opcode_key(line: Line<'_>) -> &str {
+    match line {
+        Line::Label(_) => ":",
+        Line::Instruction(instruction) => &instruction.mnemonic,
+        Line::Entry(entry) => entry.text.split(' ').next().unwrap_or_default(),
+    }
 }
 
 /// Splits both sides into runs that are equal, or not, under `key`.
-fn runs<'a, K: Hash + Ord>(
-    base: &[&'a str],
-    diff: &[&'a str],
-    key: impl Fn(&'a str) -> K,
-    deadline: Instant,
-) -> Vec<(bool, Range<usize>, Range<usize>)> {
-    let [base, diff] = [base, diff].map(|lines| lines.iter().map(|line| key(line)).collect::<Vec<_>>());
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &base, &diff, Some(deadline));
-    let mut runs: Vec<(bool, Range<usize>, Range<usize>)> = Vec::new();
-    let (mut base_at, mut diff_at) = (0, 0);
-    for operation in operations {
-        let equal = operation.tag() == DiffTag::Equal;
-        let (base_end, diff_end) = (base_at + operation.old_range().len(), diff_at + operation.new_range().len());
-        runs.push((equal, base_at..base_end, diff_at..diff_end));
-        (base_at, diff_at) = (base_end, diff_end);
+fn runs<'l, 'a, K: Hash + Eq>(lines: Sides<&'l [Line<'a>]>, key: impl Fn(Line<'a>) -> K) -> Vec<Run<'l, 'a>> {
+    let Sides { base, diff } = lines;
+    if base.is_empty() || diff.is_empty() {
+        return vec![Run { lines, matches: false }];
     }
+    let mut input =
+        InternedInput { before: Vec::new(), after: Vec::new(), interner: imara_diff::Interner::new(base.len()) };
+    input.update_before(base.iter().copied().map(&key));
+    input.update_after(diff.iter().copied().map(&key));
+    let mut edits = Diff::compute(Algorithm::Myers, &input);
+    edits.postprocess_no_heuristic(&input);
+
+    let mut runs = Vec::new();
+    let mut done = Sides::new(0, 0);
+    let mut cut_at = |end: Sides<usize>| {
+        let start = std::mem::replace(&mut done, end);
+        Sides::new(&base[start.base..end.base], &diff[start.diff..end.diff])
+    };
+    for hunk in edits.hunks() {
+        let ranges = Sides::new(hunk.before, hunk.after);
+        runs.push(Run { lines: cut_at(ranges.map(|range| range.start as usize)), matches: true });
+        runs.push(Run { lines: cut_at(ranges.map(|range| range.end as usize)), matches: false });
+    }
+    runs.push(Run { lines: cut_at(Sides::new(base.len(), diff.len())), matches: true });
     runs
 }
 
-fn side_by_side<'a>(base: &[&'a str], diff: &[&'a str]) -> impl Iterator<Item = Row<'a>> {
-    (0..base.len().max(diff.len())).map(move |index| {
-        let (base, diff) = (base.get(index).copied(), diff.get(index).copied());
+fn side_by_side<'a>(lines: Sides<&[Line<'a>]>) -> impl Iterator<Item = Row<'a>> {
+    (0..lines.base.len().max(lines.diff.len())).map(move |index| {
+        let Sides { base, diff } = lines.map(|side| side.get(index).copied());
         Row { base, diff, changed: base != diff }
     })
 }
 
 fn forgive_renamed_labels(rows: &mut [Row<'_>]) {
-    fn labels<'a>(row: &Row<'a>) -> Option<(&'a str, &'a str, bool)> {
-        let (base, diff) = (split_label(row.base?)?, split_label(row.diff?)?);
-        ((base.0, base.2) == (diff.0, diff.2)).then_some((base.1, diff.1, base.0.is_empty()))
-    }
-    let definitions = rows.iter().filter_map(labels).filter(|&(_, _, is_definition)| is_definition);
-    let renamed: HashMap<&str, &str> = definitions.map(|(base, diff, _)| (base, diff)).collect();
+    let definition = |row: &Row| match (row.base, row.diff) {
+        (Some(Line::Label(base)), Some(Line::Label(diff))) => Some((base, diff)),
+        _ => None,
+    };
+    let renamed: HashMap<Label, Label> = rows.iter().filter_map(definition).collect();
     for row in rows.iter_mut().filter(|row| row.changed) {
-        row.changed = labels(row).is_none_or(|(base, diff, _)| renamed.get(base) != Some(&diff));
+        let (Some(base), Some(diff)) = (row.base, row.diff) else { continue };
+        let after_renaming = pieces(base).into_iter().map(|piece| match piece {
+            Piece::Label(label) => renamed.get(&label).copied().map(Piece::Label),
+            Piece::Text(_) => Some(piece),
+        });
+        row.changed = !after_renaming.eq(pieces(diff).into_iter().map(Some));
     }
+}
+
+fn pieces(line: Line<'_>) -> SmallVec<[Piece<'_>; 6]> {
+    let mut pieces = SmallVec::new();
+    line.for_each_piece(|piece| pieces.push(piece));
+    pieces
 }
 
 #[cfg(test)]
@@ -147,36 +167,50 @@ mod tests {
 
     use super::*;
 
-    fn listings(base: &[&str], diff: &[&str]) -> Sides<String> {
-        Sides::new(base.join("\n"), diff.join("\n"))
+    fn listings(base: &[&str], diff: &[&str]) -> Sides<Listing> {
+        Sides::new(base.join("\n"), diff.join("\n")).read()
+    }
+
+    /// The changed lines, with single spaces.
+    fn changes(base: &[&str], diff: &[&str]) -> Vec<String> {
+        let lines = Alignment::new(&listings(base, diff)).unified(0);
+        lines.iter().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     }
 
     #[test]
     fn an_instruction_stays_beside_its_counterpart_when_its_register_changes() {
         let listings = listings(&["push rbx", "add ebx, 1", "ret"], &["; comment", "add eax, 1", "ret"]);
-        let rows: Vec<_> = Alignment::new(&listings).rows.iter().map(|row| (row.base, row.diff)).collect();
-        assert_eq!(
-            rows,
-            [(Some("push rbx"), None), (Some("add ebx, 1"), Some("add eax, 1")), (Some("ret"), Some("ret"))]
-        );
+        let rows = Alignment::new(&listings).rows;
+        let opcodes: Vec<_> = rows.iter().map(|row| (row.base.map(opcode_key), row.diff.map(opcode_key))).collect();
+        assert_eq!(opcodes, [(Some("push"), None), (Some("add"), Some("add")), (Some("ret"), Some("ret"))]);
     }
 
     #[test]
     fn renumbered_labels_are_no_change() {
-        let listings = listings(
-            &[" je G_M000_IG02", " nop", "G_M000_IG02:  ;; offset=0x0004", " ret"],
-            &["G_M000_IG02:", " je G_M000_IG03", " nop", "G_M000_IG03:  ;; offset=0x0008", " ret"],
-        );
-        assert_eq!(Alignment::new(&listings).unified(0), ["+G_M000_IG02:"]);
+        let base = ["je G_M000_IG02", "nop", "G_M000_IG02:", "ret", "G_M000_IG03:", "EH try G_M000_IG02..G_M000_IG03"];
+        let mut diff = base.map(|line| line.replace("03", "04").replace("02", "03")).to_vec();
+        diff.insert(0, "G_M000_IG02:".into());
+        assert_eq!(changes(&base, &Vec::from_iter(diff.iter().map(String::as_str))), ["+G_M000_IG02:"]);
     }
 
     #[test]
     fn a_jump_to_another_block_is_a_change() {
-        let listings = listings(
-            &["G_M000_IG01:", " nop", "G_M000_IG02:", " jmp G_M000_IG01"],
-            &["G_M000_IG01:", " nop", "G_M000_IG02:", " jmp G_M000_IG02"],
+        let jump = |line| ["G_M000_IG01:", "nop", "G_M000_IG02:", line];
+        assert_eq!(
+            changes(&jump("jmp G_M000_IG01"), &jump("jmp G_M000_IG02")),
+            ["- jmp G_M000_IG01", "+ jmp G_M000_IG02"]
         );
-        assert_eq!(Alignment::new(&listings).unified(0), ["- jmp G_M000_IG01", "+ jmp G_M000_IG02"]);
+    }
+
+    #[test]
+    fn a_literal_is_compared_whatever_it_holds() {
+        for [old, new] in
+            [["a ;; b", "a ;; c"], ["G_M000_IG02", "G_M000_IG03"], ["a  b", "a b"], ["\\\", 1", "\\\", 2"]]
+        {
+            let base = ["G_M000_IG02:", &format!("mov rdi, \"{old}\"")];
+            let diff = ["G_M000_IG03:", &format!("mov rdi, \"{new}\"")];
+            assert_eq!(changes(&base, &diff).len(), 2, "{old}");
+        }
     }
 
     proptest! {
@@ -184,11 +218,12 @@ mod tests {
 
         #[test]
         fn every_line_appears_once_and_in_order(base in "([a-c] [x-z]\n){0,20}", diff in "([a-c] [x-z]\n){0,20}") {
-            let listings = Sides::new(base, diff);
+            let texts = Sides::new(base, diff);
+            let listings = texts.read();
             let rows = Alignment::new(&listings).rows;
             prop_assert!(rows.iter().filter_map(|row| row.base).eq(listings.base.lines()));
             prop_assert!(rows.iter().filter_map(|row| row.diff).eq(listings.diff.lines()));
-            prop_assert_eq!(rows.iter().any(|row| row.changed), listings.base != listings.diff);
+            prop_assert_eq!(rows.iter().any(|row| row.changed), texts.base != texts.diff);
         }
     }
 }

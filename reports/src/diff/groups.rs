@@ -1,12 +1,11 @@
 //! Groups methods whose diffs are identical, as instantiations of one generic method or callers of one inlinee are.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::Alignment;
-use super::align::{code_lines, without_label_number};
-use crate::{Method, Sides};
+use super::align::{hash_line, line_key};
+use crate::{Listings, Method};
 
 /// Methods that lose the same lines, gain the same lines and change by the same number of bytes. Never empty.
 pub struct Group<'a> {
@@ -26,7 +25,7 @@ pub fn group<'a>(methods: impl IntoIterator<Item = &'a Method>) -> Vec<Group<'a>
     let mut candidates: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for method in methods {
         if let Some(listings) = &method.listings {
-            let key = (method.metrics.code_bytes().delta(), digest(listings));
+            let key = (method.metrics.code_bytes().delta(), rough_key(listings));
             candidates.entry(key).or_default().push((method, listings));
         }
     }
@@ -39,35 +38,38 @@ pub fn group<'a>(methods: impl IntoIterator<Item = &'a Method>) -> Vec<Group<'a>
 }
 
 /// A hash of the lines gained less the lines lost, whatever their order.
-fn digest(listings: &Sides<String>) -> u64 {
-    let hash = |line| {
-        let mut hasher = DefaultHasher::new();
-        without_label_number(line).hash(&mut hasher);
-        hasher.finish()
-    };
-    let sums = listings.map(|listing| code_lines(listing).map(hash).fold(0, u64::wrapping_add));
+pub fn rough_key(listings: &Listings) -> u64 {
+    let sums = listings.read().map(|listing| listing.lines().map(line_key).fold(0, u64::wrapping_add));
     sums.diff.wrapping_sub(sums.base)
 }
 
-fn split<'a>(similar: &[(&'a Method, &'a Sides<String>)]) -> Vec<Group<'a>> {
+fn split<'a>(similar: &[(&'a Method, &'a Listings)]) -> Vec<Group<'a>> {
     if let [(method, _)] = similar {
         return vec![Group { methods: vec![method] }];
     }
     let mut by_edits: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &(method, listings) in similar {
-        by_edits.entry(edits(listings)).or_default().push(method);
+        by_edits.entry(edit_key(listings)).or_default().push(method);
     }
     by_edits.into_values().map(|methods| Group { methods }).collect()
 }
 
-fn edits(listings: &Sides<String>) -> Vec<[Option<Cow<'_, str>>; 2]> {
-    let changed = Alignment::new(listings).rows.into_iter().filter(|row| row.changed);
-    changed.map(|row| [row.base, row.diff].map(|line| line.map(without_label_number))).collect()
+/// A hash of the rows that change, in order.
+pub fn edit_key(listings: &Listings) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for row in Alignment::new(&listings.read()).rows.into_iter().filter(|row| row.changed) {
+        for line in [row.base, row.diff] {
+            line.is_some().hash(&mut hasher);
+            line.into_iter().for_each(|line| hash_line(line, &mut hasher));
+        }
+    }
+    hasher.finish()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Sides;
 
     #[test]
     fn the_same_edit_in_other_surroundings_is_one_group() {

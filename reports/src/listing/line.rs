@@ -1,67 +1,88 @@
-//! Reads one line of a listing, and spells it in one way.
+//! The lines of a listing, which are what a diff compares: labels, instructions, and the entries of tables.
 
-use super::{Instruction, Line};
+use super::{Instruction, Operand};
 
-/// What a line holds, or nothing if it is blank or no part of the code.
-pub fn read(text: &str) -> Option<Line> {
-    let text = text.split_once(";;").map_or(text, |(code, _)| code);
-    let mut words = text.split_whitespace().skip_while(|word| is_code_bytes(word));
-    let first = words.next()?;
-    if let Some(label) = first.strip_suffix(':').filter(|label| label.starts_with("G_M")) {
-        return Some(Line::Label(respell(label)));
-    }
-    let rest = respell(&words.collect::<Vec<_>>().join(" "));
-    match first {
-        "align" => {
-            let bytes: u32 = rest.strip_prefix('[')?.split(' ').next()?.parse().ok()?;
-            (bytes > 0).then(|| Line::Directive(format!("align    [{bytes} bytes]")))
-        }
-        _ if first.starts_with("RWD") || matches!(first, "db" | "dw" | "dd" | "dq") => {
-            let data = rest.split(';').next().unwrap_or_default();
-            Some(Line::Directive(format!("{first:8} {data}").trim_end().into()))
-        }
-        _ => is_mnemonic(first).then(|| Line::Instruction(Instruction { mnemonic: first.into(), operands: rest })),
+/// The name of a block, as in `G_M000_IG07`. Labels are numbered in the order of the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label(pub u32);
+
+impl Label {
+    pub(super) const PREFIX: &str = "G_M000_IG";
+
+    /// The label that `text` starts with, and the text after it.
+    pub(super) fn split_off(text: &str) -> Option<(Self, &str)> {
+        let rest = text.strip_prefix(Self::PREFIX)?;
+        let (digits, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        Some((Self(digits.parse().ok()?), rest))
     }
 }
 
-fn is_upper_hex(word: &str) -> bool {
-    !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'))
+/// One line of the tables that follow the code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub text: String,
 }
 
-/// Mnemonics are in lower case, so `add` is never taken for bytes.
-fn is_code_bytes(word: &str) -> bool {
-    word.len().is_multiple_of(2) && is_upper_hex(word)
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// Constants. The offset in the read-only data is left out of a line that continues another.
+    Data {
+        offset: Option<u32>,
+    },
+    /// One case of a jump table.
+    Case {
+        offset: Option<u32>,
+        target: Label,
+    },
+    /// An exception clause.
+    Clause,
+    Unwind,
+    GcInfo,
 }
 
-fn is_mnemonic(word: &str) -> bool {
-    word.starts_with(|first: char| first.is_ascii_lowercase())
-        && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._{}".contains(&byte))
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line<'a> {
+    Label(Label),
+    Instruction(&'a Instruction),
+    Entry(&'a Entry),
 }
 
-/// Rewrites each run of letters, digits and underscores for which `replacement` has another spelling. It is given the
-/// text before the word, and the word.
-pub fn replace_words(text: &str, mut replacement: impl FnMut(&str, &str) -> Option<String>) -> String {
-    let in_word = |character: char| character.is_alphanumeric() || character == '_';
-    let mut result = String::with_capacity(text.len());
-    for piece in text.split_inclusive(|character| !in_word(character)) {
-        let word = piece.trim_end_matches(|character| !in_word(character));
-        match replacement(&result, word) {
-            Some(other) => result += &other,
-            None => result += word,
+/// A part of a line. Labels stand apart, because a new block renumbers those after it without changing the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Label(Label),
+}
+
+impl<'a> Line<'a> {
+    /// Calls `visit` with each piece, in order.
+    pub fn for_each_piece(self, mut visit: impl FnMut(Piece<'a>)) {
+        match self {
+            Self::Label(label) => visit(Piece::Label(label)),
+            Self::Entry(entry) => split_at_labels(&entry.text, &mut visit),
+            Self::Instruction(Instruction { mnemonic, operands, remark, .. }) => {
+                visit(Piece::Text(mnemonic));
+                for operand @ Operand { text, .. } in operands {
+                    if operand.label().is_some() { split_at_labels(text, &mut visit) } else { visit(Piece::Text(text)) }
+                }
+                visit(Piece::Text(remark));
+            }
         }
-        result += &piece[word.len()..];
     }
-    result
+
+    pub fn instruction(self) -> Option<&'a Instruction> {
+        if let Self::Instruction(instruction) = self { Some(instruction) } else { None }
+    }
 }
 
-/// Drops the method hash from labels, and writes the `20H` of older runtimes as `0x20`.
-fn respell(text: &str) -> String {
-    replace_words(text, |before, word| {
-        if let Some((_, block)) = word.strip_prefix("G_M").and_then(|label| label.split_once("_IG")) {
-            return Some(format!("G_M000_IG{block}"));
-        }
-        let digits = word.strip_suffix('H').filter(|digits| digits.len() > 1 && is_upper_hex(digits))?;
-        let is_number = before.ends_with(['+', '-']) || digits.starts_with(|first: char| first.is_ascii_digit());
-        is_number.then(|| format!("0x{digits}"))
-    })
+fn split_at_labels<'a>(mut text: &'a str, visit: &mut impl FnMut(Piece<'a>)) {
+    while let Some(at) = text.find(Label::PREFIX)
+        && let Some((label, rest)) = Label::split_off(&text[at..])
+    {
+        visit(Piece::Text(&text[..at]));
+        visit(Piece::Label(label));
+        text = rest;
+    }
+    visit(Piece::Text(text));
 }

@@ -1,102 +1,140 @@
-//! Reads the listings that `DOTNET_JitDisasm` prints, from any version of .NET and any system.
+//! The typed listing: a method's code as blocks of instructions with typed operands, and the tables that follow it.
 //!
-//! Each method is brought to one spelling, without what changes from run to run or with a display setting: addresses,
-//! tokens, code bytes, offsets, label hashes and commentary. Two runs of the same code then read the same.
+//! A disassembler and the [parser](parse) of JitDisasm's text both produce it. Metrics, diffs and reports are made from
+//! it, so they mean the same whatever the code came from. Its text is in JitDisasm's layout.
 
+mod calls;
+mod chance;
+mod instruction;
 mod line;
+mod loops;
+mod operand;
+mod outline;
 mod parse;
+mod print;
+mod register;
 mod volatile;
 
-use std::fmt;
+use std::ops::Range;
 
+pub use calls::{Call, Callee, unjudged_cost};
+pub use chance::differ_by_chance;
+pub use instruction::{Instruction, Position};
+pub use line::{Entry, EntryKind, Label, Line, Piece};
+pub use operand::{Memory, Operand, OperandKind, Symbol, SymbolKind, Value};
+pub use outline::{Case, Class, Effect, Flow, Outline};
 pub use parse::{ListingError, parse};
-pub use volatile::THREAD_STATIC_HELPER;
+pub use register::{Bank, Register};
+
+use crate::Metrics;
 
 /// One compilation of one method.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Listing {
+    pub header: Header,
+    pub instructions: Vec<Instruction>,
+    /// In the order of the code. Together they hold every instruction.
+    pub blocks: Vec<Block>,
+    /// What follows the code: its constants, its exception clauses, and on request its unwind info and GC info.
+    pub entries: Vec<Entry>,
+}
+
+/// What a listing says about its method, apart from the code.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
     pub name: String,
     /// As recent runtimes spell it: `FullOpts`, `Tier0`, `Tier1-OSR` and so on.
     pub tier: String,
-    pub min_opts: bool,
-    /// Whether `rbp` points to the frame, and is not just another register.
-    pub has_frame_pointer: bool,
-    /// The size from the footer. Nothing if the listing is cut off or mixed up with another, so that its lines cannot
-    /// be trusted.
+    /// The target, if the code was disassembled.
+    pub machine: String,
+    /// The size of the code. Nothing if the text is cut off or mixed with another listing, and cannot be trusted.
     pub code_bytes: Option<u64>,
-    pub lines: Vec<Line>,
+    pub prolog_bytes: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Line {
-    Label(String),
-    Instruction(Instruction),
-    /// Padding before a loop, or a row of the constants that follow the code.
-    Directive(String),
+impl Header {
+    pub fn is_min_opts(&self) -> bool {
+        ["Tier0", "MinOpts", "Debug"].iter().any(|kind| self.tier.contains(kind)) && !self.tier.contains("FullOpts")
+    }
 }
 
+/// A basic block. One that has a label may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Instruction {
-    pub mnemonic: String,
-    pub operands: String,
+pub struct Block {
+    pub label: Option<Label>,
+    /// Indices into [`Listing::instructions`].
+    pub instructions: Range<usize>,
+    /// How many loops are around it. Nothing if control cannot reach it.
+    pub loop_depth: Option<u8>,
 }
 
 impl Listing {
-    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
-        self.lines.iter().filter_map(|line| match line {
-            Line::Instruction(instruction) => Some(instruction),
-            _ => None,
-        })
-    }
-
-    /// Whether `instruction` reads or writes the frame through a memory operand.
-    pub fn accesses_frame(&self, instruction: &Instruction) -> bool {
-        let is_frame = |register: &str| match register {
-            "rsp" | "esp" | "sp" | "fp" => true,
-            "rbp" | "ebp" => self.has_frame_pointer,
-            _ => false,
-        };
-        let mut bases =
-            instruction.operands.split('[').skip(1).filter_map(|text| text.split(['+', '-', ',', ']']).next());
-        instruction.mnemonic != "lea" && bases.any(is_frame)
-    }
-}
-
-/// Hides the tokens, thread-static slots and stack guard in a listing that has names in place of its addresses already.
-pub fn without_tokens(listing: &str) -> String {
-    let read = |text| line::read(text).filter(|line| matches!(line, Line::Instruction(_)));
-    let before: Vec<_> = listing.lines().filter_map(read).collect();
-    let mut after = before.clone();
-    volatile::hide_by_use(&mut volatile::instructions(&mut after));
-    let mut versions = before.iter().zip(&after);
-    let rewritten = listing.lines().map(|text| match read(text).and_then(|_| versions.next()) {
-        Some((before, after)) if before != after => format!("{after}\n"),
-        _ => format!("{text}\n"),
-    });
-    rewritten.collect()
-}
-
-impl fmt::Display for Line {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Label(label) => write!(f, "\n{label}:"),
-            Self::Instruction(Instruction { mnemonic, operands }) if operands.is_empty() => {
-                write!(f, "       {mnemonic}")
+    /// `outline` describes `instructions`. Each of `labels` comes with the index of the instruction after it, in order.
+    pub fn new(
+        header: Header,
+        mut instructions: Vec<Instruction>,
+        labels: &[(usize, Label)],
+        outline: &Outline,
+        entries: Vec<Entry>,
+    ) -> Self {
+        let depths = loops::depths(outline);
+        let mut labels = labels.iter().peekable();
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut is_open = false;
+        for index in 0..=instructions.len() {
+            let loop_depth = depths.get(index).copied().flatten();
+            let empty = |label| Block { label, instructions: index..index, loop_depth };
+            while let Some(&(_, label)) = labels.next_if(|&&(before, _)| before <= index) {
+                blocks.push(empty(Some(label)));
+                is_open = true;
             }
-            Self::Instruction(Instruction { mnemonic, operands }) => write!(f, "       {mnemonic:8} {operands}"),
-            Self::Directive(text) => write!(f, "       {text}"),
+            let Some(instruction) = instructions.get_mut(index) else { break };
+            instruction.effect = outline.effects[index];
+            match blocks.last_mut().filter(|_| is_open) {
+                Some(block) => block.instructions.end += 1,
+                None => blocks.push(Block { instructions: index..index + 1, ..empty(None) }),
+            }
+            is_open = !instruction.effect.flow.ends_block();
+        }
+        Self { header, instructions, blocks, entries }
+    }
+
+    pub fn instructions_of(&self, block: &Block) -> &[Instruction] {
+        &self.instructions[block.instructions.clone()]
+    }
+
+    /// Everything that says what the code is, in the order in which it is printed.
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let code = self.blocks.iter().flat_map(|block| {
+            let instructions = self.instructions_of(block).iter().map(Line::Instruction);
+            block.label.map(Line::Label).into_iter().chain(instructions)
+        });
+        code.chain(self.entries.iter().map(Line::Entry))
+    }
+
+    /// Whether the two have the same lines, whatever their headers say.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.lines().eq(other.lines())
+    }
+
+    pub fn metrics(&self) -> Metrics {
+        let weighed = self.blocks.iter().flat_map(|block| {
+            self.instructions_of(block).iter().map(|instruction| (instruction.effect, block.loop_depth))
+        });
+        Metrics { code_bytes: self.header.code_bytes.unwrap_or(0), ..outline::tally(weighed) }
+    }
+
+    /// Gives another name to each method, class and field. A string literal is no name, and stays as it is.
+    pub fn rename_symbols(&mut self, rename: impl Fn(&str) -> String) {
+        for operand in self.instructions.iter_mut().flat_map(|instruction| &mut instruction.operands) {
+            let Some(symbol) = operand.symbol().filter(|symbol| symbol.kind() == SymbolKind::Member) else { continue };
+            let renamed = Symbol { name: rename(&symbol.name).into(), address: symbol.address };
+            operand.set_symbol(renamed);
         }
     }
-}
 
-/// The listing in JitDisasm's layout, which reads back as itself.
-impl fmt::Display for Listing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}{} ({})", parse::HEADER, self.name, self.tier)?;
-        if self.has_frame_pointer {
-            writeln!(f, "; rbp based frame")?;
-        }
-        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        self.code_bytes.map_or(Ok(()), |bytes| writeln!(f, "\n{}{bytes}", parse::FOOTER))
+    /// Hides the tokens, thread-static slots and stack guard of disassembled code, so that two builds can be compared.
+    pub fn hide_tokens(&mut self) {
+        volatile::hide_by_use(&mut self.instructions);
     }
 }

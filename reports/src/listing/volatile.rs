@@ -1,17 +1,13 @@
 //! Hides the numbers that differ between two runs or two builds of the same code.
 //!
-//! A listing does not say which numbers are addresses, so they are told by where the system maps memory. A constant
-//! that falls there and is neither a mask nor a round number is hidden too.
+//! JitDisasm's text does not say which numbers are addresses, so they are told by where the system maps memory. A
+//! constant that falls there and is neither a mask nor a round number is hidden too. Tokens, slots and the stack guard
+//! are told by the instructions around them.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::line::replace_words;
-use super::{Instruction, Line};
-
-/// What `JitDisasmDiffable` prints, so that listings made with and without it agree.
-const HIDDEN: &str = "0xD1FFAB1E";
-const DIFFABLE: u64 = 0xD1FF_AB1E;
+use super::{Instruction, Operand, OperandKind, Register, Symbol, Value};
 
 /// Part of the name of the helpers that find a thread static by its slot.
 pub const THREAD_STATIC_HELPER: &str = "THREADSTATIC_BASE_NOCTOR_OPTIMIZED";
@@ -19,6 +15,10 @@ pub const THREAD_STATIC_HELPER: &str = "THREADSTATIC_BASE_NOCTOR_OPTIMIZED";
 /// Helpers that are passed a metadata token or an index handed out in load order.
 const HELPERS_WITH_TOKENS: [&str; 4] =
     ["HELP_STRCNS", "HELP_GETSHARED_", "HELP_CLASSINIT_SHARED", THREAD_STATIC_HELPER];
+
+/// The registers of the first two arguments on Unix, Windows and arm64.
+const ARGUMENT_REGISTERS: [Register; 6] =
+    [Register::RDI, Register::RSI, Register::RCX, Register::RDX, Register::X0, Register::X1];
 
 /// Called when the stack guard, a random number, has been overwritten.
 const GUARD_HELPER: &str = "CORINFO_HELP_FAIL_FAST";
@@ -40,148 +40,132 @@ impl AddressSpace {
     pub fn of(machine: &str) -> Self {
         let machine = machine.to_lowercase();
         let says = |word| machine.contains(word);
-        match () {
-            () if !says("64") && (says("x86") || says("arm") || says("pentium")) => Self(1 << 20..1 << 32),
-            () if says("windows") => Self(1 << 39..1 << 47),
-            () if says("unix") && says("x64") => Self(1 << 44..1 << 47),
-            () => Self::default(),
+        if !says("64") && (says("x86") || says("arm") || says("pentium")) {
+            Self(1 << 20..1 << 32)
+        } else if says("windows") {
+            Self(1 << 39..1 << 47)
+        } else if says("unix") && says("x64") {
+            Self(1 << 44..1 << 47)
+        } else {
+            Self::default()
         }
     }
 
-    fn holds(&self, value: u64) -> bool {
+    fn holds(&self, value: i64) -> bool {
         const ROUND: u64 = 100_000_000;
+        let value = value.cast_unsigned();
         let is_mask = || (value >> value.trailing_zeros()).wrapping_add(1).is_power_of_two();
         self.0.contains(&value) && !is_mask() && !value.is_multiple_of(ROUND)
     }
 }
 
-pub fn instructions(lines: &mut [Line]) -> Vec<&mut Instruction> {
-    let instructions = lines.iter_mut().filter_map(|line| match line {
-        Line::Instruction(instruction) => Some(instruction),
-        _ => None,
+/// Hides all that is volatile in code that was read from JitDisasm's text.
+pub fn hide(code: &mut [Instruction], addresses: &AddressSpace) {
+    hide_by_use(code);
+    hide_built_addresses(code, addresses);
+    // JitDisasm writes addresses in hexadecimal, and marks those that it relocates.
+    hide_numbers(code, |operand, number| {
+        operand.text.contains("(reloc ") || (operand.text.contains("0x") && addresses.holds(number))
     });
-    instructions.collect()
 }
 
-pub fn hide(lines: &mut [Line], addresses: &AddressSpace) {
-    let mut code = instructions(lines);
-    hide_by_use(&mut code);
-    hide_built_addresses(&mut code, addresses);
-    for instruction in code {
-        hide_where(instruction, |word| {
-            hexadecimal(word).is_some_and(|value| value == DIFFABLE || addresses.holds(value))
-        });
-    }
-}
-
-/// Hides the small numbers, which only their use gives away.
-pub fn hide_by_use(code: &mut [&mut Instruction]) {
+/// Hides the numbers that only their use gives away.
+pub fn hide_by_use(code: &mut [Instruction]) {
     let guard = stack_guard(code);
-    for instruction in code.iter_mut().filter(|_| !guard.is_empty()) {
-        hide_where(instruction, |word| hexadecimal(word).is_some_and(|value| guard.contains(&value)));
-    }
+    hide_numbers(code, |operand, number| guard.contains(&number) && operand.constant().is_some());
     hide_tokens(code);
-    if code.iter().any(|instruction| instruction.operands.contains(THREAD_STATIC_HELPER)) {
+    if code.iter().any(|instruction| instruction.uses_helper(THREAD_STATIC_HELPER)) {
         hide_thread_static_slots(code);
     }
-    hide_thread_static_offsets(code);
-}
-
-fn hexadecimal(word: &str) -> Option<u64> {
-    u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()
-}
-
-fn number(word: &str) -> Option<u64> {
-    hexadecimal(word).or_else(|| word.parse().ok())
-}
-
-fn hide_where(instruction: &mut Instruction, is_volatile: impl Fn(&str) -> bool) {
-    instruction.operands = replace_words(&instruction.operands, |_, word| is_volatile(word).then(|| HIDDEN.into()));
-}
-
-impl Instruction {
-    fn is_call(&self) -> bool {
-        matches!(self.mnemonic.as_str(), "call" | "bl" | "blr")
-    }
-
-    /// The first operand, and the second if it is a plain number.
-    fn immediate(&self) -> Option<(&str, &str)> {
-        let (target, source) = self.operands.split_once(", ")?;
-        let source = source.trim_start_matches(['#', '-']).split([' ', ',']).next()?;
-        number(source).map(|_| (target, source))
-    }
-
-    fn hide_immediate(&mut self) {
-        if let Some((target, source)) = self.immediate() {
-            let (target, rest) = self.operands.split_at(target.len());
-            self.operands = target.to_owned() + &rest.replacen(source, HIDDEN, 1);
+    for start in 0..code.len() {
+        if let Some(add) = thread_block_offset_at(code, start) {
+            hide_immediate(&mut code[add]);
         }
     }
 }
 
+fn hide_numbers(code: &mut [Instruction], is_volatile: impl Fn(&Operand, i64) -> bool) {
+    for operand in code.iter_mut().flat_map(|instruction| &mut instruction.operands) {
+        if matches!(operand.value(), Some(&Value::Constant(number)) if is_volatile(operand, number)) {
+            operand.set_symbol(Symbol::new(Symbol::HIDDEN));
+        }
+    }
+}
+
+fn hide_immediate(instruction: &mut Instruction) {
+    if instruction.immediate().is_some() {
+        instruction.operands[1].set_symbol(Symbol::new(Symbol::HIDDEN));
+    }
+}
+
 /// The instructions that lead up to the one at `index`, back to the call before it.
-fn setup(code: &[&mut Instruction], index: usize) -> Range<usize> {
+fn setup(code: &[Instruction], index: usize) -> Range<usize> {
     let window = index.saturating_sub(SETUP_INSTRUCTIONS)..index;
     window.clone().rfind(|&at| code[at].is_call()).map_or(window.start, |call| call + 1)..index
 }
 
-fn hide_tokens(code: &mut [&mut Instruction]) {
+/// The token is the last 32-bit argument to be loaded with a number.
+fn hide_tokens(code: &mut [Instruction]) {
+    let is_argument =
+        |register: Register| register.bytes == 4 && ARGUMENT_REGISTERS.iter().any(|r| r.overlaps(register));
+    let loads_token = |instruction: &Instruction| {
+        let loads_value = instruction.operands.get(1).is_some_and(is_value);
+        instruction.mnemonic.starts_with("mov") && loads_value && instruction.first_register().is_some_and(is_argument)
+    };
     for index in 0..code.len() {
-        if HELPERS_WITH_TOKENS.iter().any(|helper| code[index].operands.contains(helper)) {
-            let is_token = |instruction: &Instruction| {
-                let is_argument = |register| matches!(register, "edi" | "esi" | "ecx" | "edx" | "w0" | "w1");
-                instruction.mnemonic.starts_with("mov") && instruction.immediate().is_some_and(|(r, _)| is_argument(r))
-            };
-            if let Some(at) = setup(code, index).rfind(|&at| is_token(code[at])) {
-                code[at].hide_immediate();
-            }
+        if HELPERS_WITH_TOKENS.iter().any(|helper| code[index].uses_helper(helper))
+            && let Some(load) = setup(code, index).rfind(|&at| loads_token(&code[at]))
+        {
+            hide_immediate(&mut code[load]);
         }
     }
 }
 
 /// The helper's inline fast path checks the slot against the length of a table of pointers, then indexes the table.
-fn hide_thread_static_slots(code: &mut [&mut Instruction]) {
+fn hide_thread_static_slots(code: &mut [Instruction]) {
     const LOOKUP_INSTRUCTIONS: usize = 4;
+    const POINTER_BYTES: i64 = 8;
     for index in 0..code.len() {
         let [check, branch, rest @ ..] = &mut code[index..] else { break };
         let slot = check.immediate().filter(|_| check.mnemonic == "cmp" && branch.mnemonic == "jle");
-        let Some(offset) = slot.and_then(|(_, slot)| number(slot)?.checked_mul(8)) else { continue };
-        let indexes = |load: &&mut &mut Instruction| {
-            load.operands.strip_suffix(']').and_then(|text| number(text.rsplit('+').next()?)) == Some(offset)
-        };
-        if let Some(load) = rest.iter_mut().take(LOOKUP_INSTRUCTIONS).filter(indexes).last() {
-            hide_where(load, |word| number(word) == Some(offset));
-            check.hide_immediate();
+        let Some(offset) = slot.and_then(|slot| slot.checked_mul(POINTER_BYTES)) else { continue };
+        let sources = rest.iter_mut().take(LOOKUP_INSTRUCTIONS).filter_map(|load| load.operands.get_mut(1));
+        let is_at_offset =
+            |source: &&mut Operand| source.memory().is_some() && source.value() == Some(&Value::Constant(offset));
+        if let Some(source) = sources.filter(is_at_offset).last() {
+            source.set_symbol(Symbol::new(Symbol::HIDDEN));
+            hide_immediate(check);
         }
     }
 }
 
-/// A primitive thread static lies directly in the thread's block, which on Linux a call through `rax` finds.
-fn hide_thread_static_offsets(code: &mut [&mut Instruction]) {
-    for index in 0..code.len() {
-        let [module, function, call, add, ..] = &mut code[index..] else { break };
-        let expected =
-            [(&module, "mov", "rdi, "), (&function, "mov", "rax, "), (&call, "call", "rax"), (&add, "add", "rax, ")];
-        if expected
-            .iter()
-            .all(|(found, mnemonic, start)| found.mnemonic == *mnemonic && found.operands.starts_with(start))
-            && !module.operands.contains('[')
-            && !function.operands.contains('[')
-        {
-            add.hide_immediate();
-        }
-    }
+/// A class's primitive thread statics may lie directly in the thread's block, which on Linux a call through `rax` finds.
+/// If that sequence starts at `start`, gives the index of the instruction that adds the class's offset in the block.
+pub fn thread_block_offset_at(code: &[Instruction], start: usize) -> Option<usize> {
+    let [module, function, call, add, ..] = &code[start..] else { return None };
+    let takes_value = |instruction: &Instruction, mnemonic: &str, register| {
+        let has_value = instruction.operands.get(1).is_some_and(is_value);
+        instruction.mnemonic == mnemonic && instruction.first_register() == Some(register) && has_value
+    };
+    let is_found = call.is_call()
+        && call.first_register() == Some(Register::RAX)
+        && takes_value(module, "mov", Register::RDI)
+        && takes_value(function, "mov", Register::RAX)
+        && takes_value(add, "add", Register::RAX);
+    is_found.then_some(start + 3)
 }
 
 /// The guard's value, or on arm64 its 16-bit parts: what the last comparison before the helper is made with.
-fn stack_guard(code: &[&mut Instruction]) -> HashSet<u64> {
+fn stack_guard(code: &[Instruction]) -> HashSet<i64> {
+    /// A smaller number is not random: the guard was loaded from memory, and this constant serves something else.
+    const LEAST: u64 = 0x100;
     let mut values = HashSet::new();
-    for index in (0..code.len()).filter(|&index| code[index].operands.contains(GUARD_HELPER)) {
-        let loads = setup(code, index).rev().skip_while(|&at| code[at].mnemonic != "cmp");
-        for at in loads {
-            let Some((_, source)) = code[at].immediate() else { continue };
-            values.extend(hexadecimal(source));
-            if code[at].mnemonic != "movk" {
+    for index in (0..code.len()).filter(|&index| code[index].uses_helper(GUARD_HELPER)) {
+        let before_comparison = code[setup(code, index)].iter().rev().skip_while(|other| other.mnemonic != "cmp");
+        for load in before_comparison.filter(|load| load.operands.get(1).is_some_and(is_value)) {
+            let is_part = matches!(load.mnemonic.as_str(), "movk" | "movz");
+            values.extend(load.immediate().filter(|value| is_part || value.unsigned_abs() >= LEAST));
+            if load.mnemonic != "movk" {
                 break;
             }
         }
@@ -189,20 +173,16 @@ fn stack_guard(code: &[&mut Instruction]) -> HashSet<u64> {
     values
 }
 
+fn is_value(operand: &Operand) -> bool {
+    matches!(operand.kind, OperandKind::Value(_))
+}
+
 /// arm64 builds an address in a register 16 bits at a time, with a `movz` and then `movk`s.
-fn hide_built_addresses(code: &mut [&mut Instruction], addresses: &AddressSpace) {
+fn hide_built_addresses(code: &mut [Instruction], addresses: &AddressSpace) {
     for chain in code.chunk_by_mut(|_, next| next.mnemonic == "movk").filter(|chain| chain.len() > 1) {
-        let part = |instruction: &Instruction| {
-            let shift = instruction
-                .operands
-                .to_lowercase()
-                .split_once("lsl #")
-                .map_or(Some(0), |(_, shift)| shift.split(' ').next().and_then(|shift| shift.parse().ok()));
-            number(instruction.immediate()?.1)?.checked_shl(shift?)
-        };
-        let value = chain.iter().try_fold(0, |value, instruction| Some(value | part(instruction)?));
+        let value = chain.iter().try_fold(0, |value, part| Some(value | part.immediate()?));
         if value.is_some_and(|value| addresses.holds(value)) {
-            chain.iter_mut().for_each(|instruction| instruction.hide_immediate());
+            chain.iter_mut().for_each(hide_immediate);
         }
     }
 }

@@ -12,7 +12,7 @@ const CONTEXT_LINES: usize = 3;
 pub const SAME_TEXT: &str = "The instructions read the same. The difference is in their encoding or in the metadata.";
 
 pub fn diff(listings: &Listings, room: Room) -> Block {
-    let mut lines = Alignment::new(listings).unified(CONTEXT_LINES);
+    let mut lines = Alignment::new(&listings.read()).unified(CONTEXT_LINES);
     if lines.len() > room.diff_lines {
         let cut = lines.split_off(room.diff_lines).len();
         lines.push(format!(" ... and {}", counted(cut as u64, "more line")));

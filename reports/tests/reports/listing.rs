@@ -1,6 +1,7 @@
-//! The parser of JitDisasm listings.
+//! The parser of listings, and what is concluded from a pair of them.
 
-use jit_reports::listing::{Listing, ListingError, parse};
+use jit_reports::Sides;
+use jit_reports::listing::{Callee, Listing, ListingError, differ_by_chance, parse, unjudged_cost};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -52,8 +53,8 @@ fn one(text: &str) -> Listing {
     listing
 }
 
-fn stack_accesses(listing: &Listing) -> usize {
-    listing.instructions().filter(|instruction| listing.accesses_frame(instruction)).count()
+fn stack_accesses(listing: &Listing) -> u64 {
+    listing.metrics().stack_accesses
 }
 
 fn method(machine: &str, code: &str) -> Listing {
@@ -65,12 +66,12 @@ fn method(machine: &str, code: &str) -> Listing {
 fn a_listing_gives_its_name_tier_and_metrics() {
     let listing = one(NET_10);
     assert_eq!(
-        (listing.name.as_str(), listing.tier.as_str(), listing.min_opts),
+        (listing.header.name.as_str(), listing.header.tier.as_str(), listing.header.is_min_opts()),
         ("App:Sum(int[]):int", "Tier1", false)
     );
-    assert_eq!((listing.code_bytes, listing.instructions().count(), stack_accesses(&listing)), (Some(25), 6, 1));
+    assert_eq!((listing.header.code_bytes, listing.instructions.len(), stack_accesses(&listing)), (Some(25), 6, 1));
     assert_eq!(stack_accesses(&one(&NET_10.replace("; rbp based", "; rsp based"))), 0);
-    assert!(one(&NET_10.replace("(Tier1)", "(Instrumented Tier0)")).min_opts);
+    assert!(one(&NET_10.replace("(Tier1)", "(Instrumented Tier0)")).header.is_min_opts());
 }
 
 #[test]
@@ -131,15 +132,101 @@ fn a_thread_statics_slot_is_hidden_and_its_field_offset_is_not() {
 #[test]
 fn cut_off_and_interleaved_listings_are_not_trusted() {
     let (start, end) = NET_10.split_at(NET_10.find("G_M000_IG02:").unwrap());
-    let sizes = |text: String| parse(&text).unwrap().iter().map(|listing| listing.code_bytes).collect::<Vec<_>>();
+    let sizes =
+        |text: String| parse(&text).unwrap().iter().map(|listing| listing.header.code_bytes).collect::<Vec<_>>();
     assert_eq!(sizes(format!("{start}{NET_10}{start}")), [None, Some(25), None]);
     assert_eq!(sizes(format!("{start}{start}{end}{end}{NET_10}")), [None, None, Some(25)]);
+    // The lines of the thread that was interrupted may lie in any listing that was printed meanwhile.
+    assert_eq!(sizes(format!("{start}{NET_10}{start}{end}{end}{NET_10}")), [None, None, None, Some(25)]);
+    assert_eq!(sizes(NET_10.replace("G_M000_IG02:", "G_M000_IG01:")), [None]);
 }
 
 #[test]
 fn errors_name_the_line() {
     assert_eq!(parse(&NET_10.replace("code 25", "code many")), Err(ListingError::Size(19)));
     assert_eq!(parse(&NET_10.replace("push", &"x".repeat(2 << 20))), Err(ListingError::LongLine(6)));
+    assert_eq!(parse("; Tally.Twice(Int32)\n  ret\n; Total bytes of code 1"), Err(ListingError::NoHeader(3)));
+}
+
+#[test]
+fn padding_is_no_part_of_the_code() {
+    let padded = NET_10.replace("[0 bytes for", "[7 bytes for").replace("code 25", "code 32");
+    assert_eq!(one(&padded), one(NET_10));
+}
+
+#[test]
+fn a_loop_is_found_through_the_jump_table_of_a_release_runtime() {
+    let switch = |distance: &str| {
+        let code = "G_M000_IG01:|lea rax, [reloc @RWD00]|lea rcx, G_M000_IG01|jmp rax|G_M000_IG02:|ret|G_M000_IG03:|\
+                    jmp G_M000_IG01|RWD00 dd 00000010h ; case G_M000_IG02|dd #h ; case G_M000_IG03";
+        let code = code.replace('|', "\n  ").replace('#', distance);
+        one(&format!("; Assembly listing for method M()\n{code}\n; Total bytes of code 9"))
+    };
+    assert_eq!(switch("00000011").metrics().weighted_cost, 4 * 8 + 1);
+    assert_eq!(switch("00000011"), switch("00000015"));
+}
+
+/// Two methods on x64, in which `@` stands for an address.
+fn pair(base: &str, diff: &str) -> Sides<Listing> {
+    Sides::new(base, diff).map(|code| method("X64 on Unix", &code.replace('@', "0x7FE289E6B058")))
+}
+
+#[test]
+fn only_near_against_far_is_forgiven() {
+    let near = "add rdi, qword ptr [(reloc @)];mov rax, rdi;ret";
+    for (base, diff, is_chance) in [
+        (near, "mov rax, @;add rdi, qword ptr [rax];mov rax, rdi;ret", true),
+        ("mov eax, dword ptr [(reloc @)];add eax, 1", "mov rax, @;mov eax, dword ptr [rax];add eax, 1", true),
+        ("lea rdi, [(reloc @)];call F", "mov rdi, @;call F", true),
+        ("call [CORINFO_HELP_NEWFAST]", "call CORINFO_HELP_NEWFAST", true),
+        ("call [CORINFO_HELP_NEWFAST]", "call CORINFO_HELP_BOX", false),
+        (near, "mov rax, @;add rdi, qword ptr [rax+0x08];mov rax, rdi;ret", false),
+        (near, "mov rax, @;add rdi, dword ptr [rax];mov rax, rdi;ret", false),
+        (near, "mov rax, @;sub rdi, qword ptr [rax];mov rax, rdi;ret", false),
+        (near, "mov rdi, @;add rdi, qword ptr [rdi];mov rax, rdi;ret", false),
+        (near, "mov rcx, @;add rdi, qword ptr [(reloc @)];mov rax, rdi;ret", false),
+        ("inc qword ptr [(reloc @)];mov rcx, rax", "mov rax, @;inc qword ptr [rax];mov rcx, rax", false),
+        ("mov rax, @;inc qword ptr [rax]", "mov rcx, @;inc qword ptr [rcx]", false),
+        ("inc qword ptr [A:x]", "mov rax, A:y;inc qword ptr [rax]", false),
+        (near, near, false),
+    ] {
+        let verdicts = [differ_by_chance(&pair(base, diff)), differ_by_chance(&pair(diff, base))];
+        assert_eq!(verdicts, [is_chance; 2], "{base} against {diff}");
+    }
+}
+
+#[test]
+fn a_callee_is_found_through_the_registers_that_hold_it() {
+    for (code, expected) in [
+        ("call qword ptr [A:F(int,long)]", Callee::Method("A:F(int,long)")),
+        ("jmp A:F[int]()", Callee::Method("A:F[int]()")),
+        ("mov rax, A:F();mov edi, 1;call qword ptr [rax]", Callee::Method("A:F()")),
+        ("movz x1, #:abs_g0:A:F();movk x1, #:abs_g1:A:F();ldr x1, [x1];blr x1", Callee::Method("A:F()")),
+        ("bl CORINFO_HELP_BOX", Callee::Helper("CORINFO_HELP_BOX")),
+        ("mov rax, qword ptr [rax+0x40];call [rax+0x28]", Callee::Unknown { slot: 0x28 }),
+    ] {
+        assert_eq!(Vec::from_iter(method("code", code).calls().map(|call| call.callee)), [expected], "{code}");
+    }
+}
+
+#[test]
+fn a_fall_in_cost_is_judged_only_if_no_work_can_have_moved_into_a_callee() {
+    let work = "div ecx;div ecx;div ecx;div ecx";
+    let in_loop = |code: &str| format!("G_M000_IG01:;{code};jne G_M000_IG01");
+    for (base, diff, is_judged) in [
+        (work.into(), "nop".into(), true),
+        (format!("{work};call A:F()"), "call [A:F()]".into(), true),
+        (work.into(), "call CORINFO_HELP_CHECKED_ASSIGN_REF".into(), true),
+        ("nop".into(), "call A:F()".into(), true),
+        (work.into(), "call A:F()".into(), false),
+        (work.into(), "jmp A:F()".into(), false),
+        (work.into(), "call CORINFO_HELP_MEMCPY".into(), false),
+        (format!("{work};call A:F()"), "call A:F();call A:F()".into(), false),
+        (format!("{work};call A:F()"), in_loop("call A:F()"), false),
+        ("call [rax+0x20];call [rax+0x20]".into(), String::from("call [rax+0x20]"), false),
+    ] {
+        assert_eq!(unjudged_cost(&pair(&base, &diff)).is_none(), is_judged, "{base} against {diff}");
+    }
 }
 
 fn instruction() -> impl Strategy<Value = String> {
@@ -162,7 +249,8 @@ proptest! {
     #[test]
     fn a_printed_listing_reads_back_as_itself(code in prop::collection::vec(instruction(), 1..12)) {
         let listing = method("code", &code.join(";"));
-        prop_assert_eq!(listing.instructions().count(), code.len());
-        prop_assert_eq!(one(&listing.to_string()), listing);
+        prop_assert_eq!(listing.instructions.len(), code.len());
+        prop_assert!(one(&listing.to_string()).reads_like(&listing));
+        prop_assert!(Listing::read(&listing.code().to_string()).reads_like(&listing));
     }
 }

@@ -88,7 +88,7 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
         part: Region::BODY,
         tracks_liveness,
         pending: exits::Pending::new(method),
-        padding: T::PADDING.filter(|_| session.optimize),
+        padding: T::PADDING.filter(|_| session.optimize && session.options.enable.loop_alignment),
         first_in_small_loop: 0,
         verifies: session.options.verify,
         trace: Vec::new(),

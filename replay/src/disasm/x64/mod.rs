@@ -1,17 +1,17 @@
 //! x64, read by iced, with APX added on top.
 
 mod apx;
+mod operands;
 #[cfg(feature = "xed")]
 mod xed;
 
-use iced_x86::{
-    DecoderOptions, FlowControl, Formatter, FormatterOutput, FormatterTextKind, IntelFormatter, MemorySizeOptions,
-    Mnemonic, NumberKind, OpKind, Register,
-};
+use iced_x86::{DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
+use jit_reports::listing::{Class, Effect, Flow, Instruction};
 
 use self::apx::Raised;
-use super::listing::Symbols;
-use super::{Class, Decoder, Flow, Instruction, Text};
+use self::operands::Printer;
+use super::scan::index_at;
+use super::{Decoder, Scanned, Symbols, unreadable};
 
 const NOP: u8 = 0x90;
 const LOOP_ALIGNMENT: u32 = 16;
@@ -52,68 +52,63 @@ fn decode_apx(bytes: &[u8], offset: u32) -> Option<(usize, Decoded)> {
 }
 
 impl Decoder for X64 {
-    fn scan(&self, bytes: &[u8]) -> Vec<Instruction> {
+    fn scan(&self, bytes: &[u8]) -> Vec<Scanned> {
         let mut instructions = Vec::with_capacity(bytes.len() / 3);
         // Without a frame pointer, rbp is an ordinary register and may point anywhere.
         let mut has_frame_pointer = false;
         decode_all(bytes, |offset, length, decoded| {
-            let (flow, class, accesses_frame) = match decoded {
+            let effect = match decoded {
                 Decoded::Known(known, _) => {
                     has_frame_pointer |= sets_frame_pointer(&known);
                     let is_frame = |r| r == Register::RSP || (r == Register::RBP && has_frame_pointer);
                     let in_memory = accesses_memory(&known);
-                    let in_frame = in_memory && (is_frame(known.memory_base()) || is_frame(known.memory_index()));
-                    (flow(&known), class(&known, in_memory), in_frame)
+                    let accesses_frame = in_memory && (is_frame(known.memory_base()) || is_frame(known.memory_index()));
+                    let class = class(&known).unwrap_or(if in_memory { Class::Memory } else { Class::Plain });
+                    Effect { flow: flow(&known), class, accesses_frame }
                 }
                 #[cfg(feature = "xed")]
                 Decoded::Printed(text) => {
-                    let in_frame = text.contains("[rsp") || (text.contains("[rbp") && has_frame_pointer);
-                    (Flow::Next, if text.contains('[') { Class::Memory } else { Class::Plain }, in_frame)
+                    let accesses_frame = text.contains("[rsp") || (text.contains("[rbp") && has_frame_pointer);
+                    let class = if text.contains('[') { Class::Memory } else { Class::Plain };
+                    Effect { flow: Flow::Next, class, accesses_frame }
                 }
-                Decoded::Unreadable => (Flow::Next, Class::Unreadable, false),
+                Decoded::Unreadable => Effect { class: Class::Unreadable { bytes: 1 }, ..Effect::default() },
             };
-            instructions.push(Instruction { offset, length: length as u32, flow, class, accesses_frame });
+            instructions.push(Scanned { offset, length: length as u32, effect });
         });
         mark_short_padding(&mut instructions, bytes);
         instructions
     }
 
-    fn print(&self, bytes: &[u8], instructions: &[Instruction], symbols: &Symbols) -> Vec<Text> {
-        let mut formatter = formatter();
-        let mut texts = Vec::with_capacity(instructions.len());
+    fn decode(&self, bytes: &[u8], scanned: &[Scanned], symbols: &Symbols) -> Vec<Instruction> {
+        let mut printer = Printer::new(symbols);
+        let mut instructions = Vec::with_capacity(scanned.len());
         decode_all(bytes, |_, _, decoded| {
-            let instruction = &instructions[texts.len()];
-            texts.push(match decoded {
-                Decoded::Known(known, raised) => {
-                    let mut mnemonic = String::new();
-                    formatter.format_mnemonic(&known, &mut mnemonic);
-                    let mut operands = Operands { instruction, symbols, raised, text: String::new(), symbolic: false };
-                    formatter.format_all_operands(&known, &mut operands);
-                    Text { mnemonic, operands: operands.text, symbolic: operands.symbolic }
-                }
+            let scanned = &scanned[instructions.len()];
+            instructions.push(match decoded {
+                Decoded::Known(known, raised) => printer.instruction(&known, raised, scanned),
                 #[cfg(feature = "xed")]
                 Decoded::Printed(text) => {
                     let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
-                    let name = symbols.relocated(instruction);
-                    let operands = operands.replace("rip", name.as_deref().unwrap_or("rip"));
-                    Text { mnemonic: mnemonic.into(), operands, symbolic: name.is_some() }
+                    let name = symbols.relocated(scanned).map_or("rip".into(), |target| target.to_string());
+                    Instruction::new(mnemonic, jit_reports::listing::Operand::read_all(&operands.replace("rip", &name)))
                 }
-                Decoded::Unreadable => Text::unreadable(&bytes[instruction.range()]),
+                Decoded::Unreadable => unreadable(&bytes[scanned.range()]),
             });
         });
-        texts
+        instructions
     }
 }
 
 /// A one-byte no-op may be needed, as after a call that ends a region. It is padding if it aligns a loop.
-fn mark_short_padding(instructions: &mut [Instruction], bytes: &[u8]) {
+fn mark_short_padding(instructions: &mut [Scanned], bytes: &[u8]) {
     for index in 0..instructions.len() {
-        let Instruction { offset, flow, .. } = instructions[index];
+        let Scanned { offset, effect: Effect { flow, .. }, .. } = instructions[index];
         let head =
             flow.branch_target().filter(|&head| head <= offset && head > 0 && head.is_multiple_of(LOOP_ALIGNMENT));
-        let before = head.and_then(|head| instructions.binary_search_by_key(&(head - 1), |i| i.offset).ok());
+        let before = head.and_then(|head| index_at(instructions, head - 1));
         if let Some(nop) = before.filter(|&before| bytes[instructions[before].range()] == [NOP]) {
-            instructions[nop].class = Class::Padding;
+            instructions[nop].effect.class = Class::Padding;
         }
     }
 }
@@ -139,8 +134,9 @@ fn flow(decoded: &iced_x86::Instruction) -> Flow {
         FlowControl::ConditionalBranch => Flow::Branch(target()),
         FlowControl::UnconditionalBranch => Flow::Jump(target()),
         FlowControl::Call if decoded.is_call_near() => Flow::Address(target()),
-        FlowControl::IndirectBranch if !decoded.is_ip_rel_memory_operand() => Flow::Indirect,
-        FlowControl::IndirectBranch | FlowControl::Return | FlowControl::Interrupt => Flow::Stop,
+        FlowControl::IndirectBranch => Flow::TailCall,
+        FlowControl::Return => Flow::Return,
+        FlowControl::Interrupt => Flow::Trap,
         _ if decoded.mnemonic() == Mnemonic::Lea && decoded.is_ip_rel_memory_operand() => {
             Flow::Address(u32::try_from(decoded.ip_rel_memory_address()).unwrap_or(u32::MAX))
         }
@@ -148,89 +144,14 @@ fn flow(decoded: &iced_x86::Instruction) -> Flow {
     }
 }
 
-fn class(decoded: &iced_x86::Instruction, accesses_memory: bool) -> Class {
+/// Nothing if the class depends on the operands.
+fn class(decoded: &iced_x86::Instruction) -> Option<Class> {
     use Mnemonic::*;
     match decoded.mnemonic() {
-        Nop if decoded.len() > 1 => Class::Padding,
-        Call => Class::Call,
-        Div | Idiv | Divss | Divsd | Divps | Divpd | Vdivss | Vdivsd | Vdivps | Vdivpd => Class::Slow,
-        Sqrtss | Sqrtsd | Sqrtps | Sqrtpd | Vsqrtss | Vsqrtsd | Vsqrtps | Vsqrtpd => Class::Slow,
-        _ if accesses_memory => Class::Memory,
-        _ => Class::Plain,
-    }
-}
-
-/// Intel syntax, as near to JitDisasm's as iced comes.
-fn formatter() -> IntelFormatter {
-    let mut formatter = IntelFormatter::new();
-    let options = formatter.options_mut();
-    options.set_hex_prefix("0x");
-    options.set_hex_suffix("");
-    options.set_space_after_operand_separator(true);
-    options.set_memory_size_options(MemorySizeOptions::Always);
-    options.set_show_branch_size(false);
-    options.set_branch_leading_zeros(false);
-    options.set_signed_immediate_operands(true);
-    formatter
-}
-
-/// Collects the operands' text, with a name in place of each number that has one.
-struct Operands<'a> {
-    instruction: &'a Instruction,
-    symbols: &'a Symbols<'a>,
-    raised: Raised,
-    text: String,
-    symbolic: bool,
-}
-
-impl FormatterOutput for Operands<'_> {
-    fn write(&mut self, text: &str, _: FormatterTextKind) {
-        self.text.push_str(text);
-    }
-
-    fn write_register(
-        &mut self,
-        decoded: &iced_x86::Instruction,
-        _: u32,
-        operand: Option<u32>,
-        text: &str,
-        _: Register,
-    ) {
-        let by = match operand.map(|operand| (operand, decoded.op_kind(operand))) {
-            Some((operand, OpKind::Register)) => std::mem::take(&mut self.raised.operands[operand as usize]),
-            Some(_) if self.text.ends_with('[') && decoded.memory_base() != Register::None => self.raised.base,
-            Some(_) if self.text.ends_with(['[', '+']) => self.raised.index,
-            _ => 0,
-        };
-        if by == 0 { self.text.push_str(text) } else { self.text.push_str(&apx::raised_name(text, by)) }
-    }
-
-    fn write_number(
-        &mut self,
-        decoded: &iced_x86::Instruction,
-        _: u32,
-        operand: Option<u32>,
-        text: &str,
-        value: u64,
-        _: NumberKind,
-        _: FormatterTextKind,
-    ) {
-        let (name, symbolic) = match operand.map(|operand| decoded.op_kind(operand)) {
-            Some(OpKind::NearBranch64) => self.symbols.relative(self.instruction, value),
-            Some(OpKind::Memory) if decoded.is_ip_rel_memory_operand() => {
-                self.symbols.relative(self.instruction, value)
-            }
-            Some(OpKind::Immediate64) => match self.symbols.absolute(self.instruction, decoded.immediate64()) {
-                Some(name) => {
-                    // The formatter has already written the sign of a negative number.
-                    self.text.truncate(self.text.trim_end_matches('-').len());
-                    (name, true)
-                }
-                None => (text.to_owned(), false),
-            },
-            _ => (text.to_owned(), false),
-        };
-        self.text.push_str(&name);
-        self.symbolic |= symbolic;
+        Nop if decoded.len() > 1 => Some(Class::Padding),
+        Call => Some(Class::Call),
+        Div | Idiv | Divss | Divsd | Divps | Divpd | Vdivss | Vdivsd | Vdivps | Vdivpd => Some(Class::Slow),
+        Sqrtss | Sqrtsd | Sqrtps | Sqrtpd | Vsqrtss | Vsqrtsd | Vsqrtps | Vsqrtpd => Some(Class::Slow),
+        _ => None,
     }
 }

@@ -16,7 +16,7 @@ pub use side::{Side, namer};
 
 use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::{Jit, JitArgs, JitName, JitOption};
-use crate::engine::workers::{WorkerArgs, lock};
+use crate::engine::workers::{Counterpart, WorkerArgs, lock};
 use crate::meters::{Counts, Metering};
 
 const PROMOTION_OPTION: &str = "JitPromotion";
@@ -81,8 +81,9 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comp
         selection: corpus.selection_text(),
     };
     let target_note = jits.base.machine().note().or(jits.diff.machine().note());
-    let base = Side::new(jits.base, metering, &args.workers)?.cached(&corpus, &args.workers)?;
-    let sides = Sides::new(base, Side::new(jits.diff, metering, &args.workers)?);
+    let side = |jit| Side::new(jit, metering, &args.workers).map(|side| side.against(Counterpart::SameContext));
+    let base = side(jits.base)?.cached(&corpus, &args.workers)?;
+    let sides = Sides::new(base, side(jits.diff)?);
 
     let totals = Mutex::new((ComparisonBuilder::new(setup, metering.meter, corpus.sources()), Sides::default()));
     args.workers.map_batches(&corpus, |batch| {

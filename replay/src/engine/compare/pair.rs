@@ -2,10 +2,11 @@
 
 use anyhow::{Context as _, Result};
 use jit_collections::Reader;
+use jit_reports::listing::{self, Listing};
 use jit_reports::{ContextId, ContextPair, Outcome, Sides};
 
 use super::side::{Side, namer, with_cost};
-use crate::disasm::{self, Addresses, Listing};
+use crate::disasm::{self, Addresses, Disassembler};
 use crate::engine::corpus::Member;
 use crate::engine::workers::{Batch, Compilation};
 
@@ -18,12 +19,12 @@ pub fn compare_batch(sides: &Sides<Side>, batch: Batch, rounds: u32) -> Result<V
     let mut reader = batch.member.collection.reader();
     let mut pairs = Vec::with_capacity(compiled.len());
     for ((id, compiled), nanoseconds) in batch.member.ids(batch.indices)?.into_iter().zip(compiled).zip(times) {
-        let (outcomes, listings) = compare(sides, &compiled, batch.member, &id, &mut reader)?;
+        let pair = compare(sides, &compiled, batch.member, id, &mut reader)?;
         let breakdown = match are_compiled(&compiled) {
             true => Sides::new(compiled.base.cost.breakdown, compiled.diff.cost.breakdown),
             false => Sides::default(),
         };
-        pairs.push((ContextPair { listings, nanoseconds, ..ContextPair::new(id, outcomes) }, breakdown));
+        pairs.push((ContextPair { nanoseconds, ..pair }, breakdown));
     }
     Ok(pairs)
 }
@@ -69,22 +70,34 @@ fn compare(
     sides: &Sides<Side>,
     compiled: &Sides<Compilation>,
     member: &Member,
-    id: &ContextId,
+    id: ContextId,
     reader: &mut Reader,
-) -> Result<(Sides<Outcome>, Option<Sides<String>>)> {
+) -> Result<ContextPair> {
     let machines = sides.map(|side| side.jit().machine());
-    let outcomes = || {
+    let (Ok(base), Ok(diff)) = (&compiled.base.result, &compiled.diff.result) else {
         let outcome = |side: &Side, compilation| side.outcome(compilation, member, id.context);
-        Sides::new(outcome(&sides.base, &compiled.base), outcome(&sides.diff, &compiled.diff))
+        let outcomes = Sides::new(outcome(&sides.base, &compiled.base), outcome(&sides.diff, &compiled.diff));
+        return Ok(ContextPair::new(id, outcomes));
     };
-    let (Ok(base), Ok(diff)) = (&compiled.base.result, &compiled.diff.result) else { return Ok((outcomes(), None)) };
-    if base == diff {
-        let metrics = disasm::measure(base, machines.base);
-        return Ok((compiled.map(|compilation| Outcome::Compiled(with_cost(metrics.clone(), compilation))), None));
+    let mut listings = None;
+    if base != diff {
+        let context = reader.context(id.context as usize - 1).with_context(|| member.unreadable())?;
+        let names = namer(&context, &[&compiled.base, &compiled.diff]);
+        let disassembler = |code, target| Disassembler { code, target, names: &names, addresses: Addresses::Exact };
+        let disassemblers = Sides::new(disassembler(base, machines.base), disassembler(diff, machines.diff));
+        listings = Disassembler::differing(&disassemblers, &id);
     }
-    let context = reader.context(id.context as usize - 1).with_context(|| member.unreadable())?;
-    let names = namer(&context, &[&compiled.base, &compiled.diff]);
-    let listing = |code, machine| Listing::new(code, machine, &names, Addresses::Exact);
-    let listings = Sides::new(listing(base, machines.base), listing(diff, machines.diff));
-    Ok((outcomes(), disasm::differing_texts(&listings, id)))
+    let metrics = match &listings {
+        Some(listings) => listings.map(Listing::metrics),
+        None => {
+            let metrics = disasm::measure(base, machines.base);
+            Sides::new(metrics.clone(), metrics)
+        }
+    };
+    let outcome = |metrics, compilation| Outcome::Compiled(with_cost(metrics, compilation));
+    Ok(ContextPair {
+        cost_unjudged: listings.as_ref().and_then(listing::unjudged_cost),
+        listings: listings.map(|listings| listings.map(Listing::to_string)),
+        ..ContextPair::new(id, Sides::new(outcome(metrics.base, &compiled.base), outcome(metrics.diff, &compiled.diff)))
+    })
 }

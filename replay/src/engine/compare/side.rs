@@ -1,21 +1,15 @@
 //! One JIT at work on a corpus: its workers, its cached results, and what reports make of its compiles.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use jit_collections::{Context, names};
-use jit_ee::server::Symbol;
+use jit_collections::Context;
 use jit_reports::{ContextId, Metrics, Outcome};
 
 use super::results::ResultCache;
-use crate::disasm::{self, Addresses, Detail, Listing};
+use crate::disasm::{self, Addresses, ContextNames, Detail, Disassembler};
 use crate::engine::corpus::{Corpus, Member};
 use crate::engine::jits::Jit;
 use crate::engine::workers::{Batch, Compilation, Counterpart, NoCode, Pool, WorkerArgs};
 use crate::meters::{FunctionTable, Metering};
-
-/// How far past a static field an address is taken for one of its parts.
-const STATIC_FIELD_REACH: u64 = 64;
 
 pub struct Side {
     pool: Pool,
@@ -69,8 +63,11 @@ impl Side {
         compilation: &Compilation,
         detail: Detail,
     ) -> Option<String> {
-        let (code, names) = (compilation.result.as_ref().ok()?, namer(context, &[compilation]));
-        Some(Listing::new(code, self.jit().machine(), &names, Addresses::Exact).text(id, detail))
+        let code = compilation.result.as_ref().ok()?;
+        let names = namer(context, &[compilation]);
+        let disassembler =
+            Disassembler { code, target: self.jit().machine(), names: &names, addresses: Addresses::Exact };
+        Some(disassembler.listing(id, detail).to_string())
     }
 
     /// What reports say of `compilation`, which is of the context `number` of `member`.
@@ -97,20 +94,6 @@ pub(super) fn with_cost(code: Metrics, compilation: &Compilation) -> Metrics {
 }
 
 /// Names the addresses and handles in the code of `compilations` of `context`, for a listing.
-pub fn namer<'a>(context: &'a Context<'a>, compilations: &[&Compilation]) -> impl Fn(u64) -> Option<String> + use<'a> {
-    let mut symbols: BTreeMap<u64, Symbol> = context.symbols().iter().collect();
-    for (key, answer) in compilations.iter().flat_map(|compilation| &compilation.pooled) {
-        Symbol::find_all(key, answer, |address, symbol| _ = symbols.entry(address).or_insert(symbol));
-    }
-    // A number that a `static readonly` field holds says more than the field's name.
-    symbols.retain(|value, symbol| !matches!(symbol, Symbol::StaticValue(_)) || disasm::ADDRESSES.contains(value));
-    move |address| {
-        let (start, &symbol) = symbols.range(..=address).next_back()?;
-        let name = || context.inspect(|info, _| names::symbol(info, symbol));
-        match (address - start, symbol) {
-            (0, _) => name(),
-            (offset @ ..STATIC_FIELD_REACH, Symbol::StaticField(_)) => Some(format!("{}+{offset}", name()?)),
-            _ => None,
-        }
-    }
+pub fn namer<'a>(context: &'a Context<'a>, compilations: &[&Compilation]) -> ContextNames<'a> {
+    ContextNames::new(context, compilations.iter().flat_map(|compilation| &compilation.pooled))
 }

@@ -76,7 +76,13 @@ impl Driver {
     fn start(setup: Setup) -> Result<Self> {
         let path = Path::new(&setup.library);
         let library = Library::load(path)?;
-        let started = settings::start(&library, &setup.jit_name, std::iter::empty(), &setup.options, setup.target)?;
+        let started = settings::start(
+            &library,
+            &setup.jit_name,
+            settings::defaults(setup.counterpart),
+            &setup.options,
+            setup.target,
+        )?;
         let mut replay = Replay::default();
         if let Some(target) = setup.target.filter(|_| !started.reads_target_option) {
             let adjust = isa::adjustment(target);
@@ -135,9 +141,15 @@ impl Driver {
 
     fn adopt_settings(&mut self, process: &Process) -> Result<()> {
         if process.settings != self.process.settings {
-            let Setup { jit_name, options, target, .. } = &self.setup;
-            self.compiler =
-                settings::start(&self.library, jit_name, process.replayed_settings(), options, *target)?.compiler;
+            let Setup { jit_name, options, target, counterpart, .. } = &self.setup;
+            self.compiler = settings::start(
+                &self.library,
+                jit_name,
+                settings::defaults(*counterpart).chain(process.replayed_settings()),
+                options,
+                *target,
+            )?
+            .compiler;
             (self.process, self.is_warm) = (process.clone(), false);
         }
         Ok(())

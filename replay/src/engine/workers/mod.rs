@@ -55,7 +55,7 @@ impl Pool {
             target: jit.target,
             meter,
             functions: functions.to_vec(),
-            counterpart: Counterpart::SameContext,
+            counterpart: Counterpart::Nothing,
         };
         Self { jit, setup, limits: args.limits(), idle: Mutex::default() }
     }

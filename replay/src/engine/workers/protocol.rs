@@ -33,7 +33,9 @@ pub struct Setup {
 /// What a JIT's code will be compared with.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Counterpart {
-    /// Other code for the same context, or none.
+    /// No other code.
+    Nothing,
+    /// Other code for the same context.
     SameContext,
     /// The recorded code. Otherwise [`Compilation::same_as_recorded`] is false.
     Recorded,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use jit_ee::{Compiler, Library, SettingsHost};
 
+use super::Counterpart;
 use crate::engine::jits::{JitOption, TARGET_OPTION};
 use crate::target::Target;
 
@@ -12,6 +13,15 @@ use crate::target::Target;
 pub struct Started {
     pub compiler: Compiler,
     pub reads_target_option: bool,
+}
+
+/// The settings that hold unless the recording or the user says otherwise.
+///
+/// Whether a loop gets padding depends on where it happens to start. In a comparison that would turn a saving of three
+/// bytes into a growth of twelve, so comparisons turn padding off, as SuperPMI's do.
+pub fn defaults(counterpart: Counterpart) -> impl Iterator<Item = (String, String)> {
+    let is_compared = matches!(counterpart, Counterpart::SameContext | Counterpart::OtherProcess);
+    is_compared.then(|| ("JitAlignLoops".into(), "0".into())).into_iter()
 }
 
 /// `name` is what messages call the JIT.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::budget::{Budget, size};
 use crate::Method;
 use crate::diff::{Alignment, Row};
+use crate::listing::Line;
 
 /// The most that one diff may take, so that a few huge methods do not crowd out all the others.
 pub const DIFF_BYTES: usize = 150_000;
@@ -39,7 +40,8 @@ pub struct LineStore {
 impl LineStore {
     /// Stores a method's diff, or leaves the store as it was if the diff is too large.
     pub fn diff(&mut self, method: &Method, room: &mut Budget) -> Option<Diff> {
-        let alignment = Alignment::new(method.listings.as_ref()?);
+        let listings = method.listings.as_ref()?.read();
+        let alignment = Alignment::new(&listings);
         let known = self.lines.len();
         let mut rows = Vec::new();
         let mut shown = 0;
@@ -69,13 +71,13 @@ impl LineStore {
         }
     }
 
-    fn number(&mut self, line: Option<&str>) -> usize {
-        let Some(line) = line else { return 0 };
-        if let Some(&number) = self.numbers.get(line) {
+    fn number(&mut self, line: Option<Line>) -> usize {
+        let Some(line) = line.map(|line| line.to_string()) else { return 0 };
+        if let Some(&number) = self.numbers.get(&line) {
             return number;
         }
-        self.lines.push(line.to_owned());
-        self.numbers.insert(line.to_owned(), self.lines.len());
+        self.lines.push(line.clone());
+        self.numbers.insert(line, self.lines.len());
         self.lines.len()
     }
 }
