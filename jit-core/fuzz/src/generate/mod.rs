@@ -152,7 +152,7 @@ mod tests {
         let file = source::file(&programs);
         let (_, generated) = file.split_once("namespace P0").unwrap();
         let features = "FieldOffset Pair< stackalloc finally when switch checked(( Unsafe.As< delegate* virtual goto \
-                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box( Racing<";
+                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box< Racing<";
         for feature in features.split(' ') {
             assert!(generated.contains(feature), "no program has `{feature}`");
         }

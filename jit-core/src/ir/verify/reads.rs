@@ -137,15 +137,16 @@ pub fn verify_deferred_reads(function: &Function) -> Verdict {
 #[derive(Default)]
 pub struct HeapReads {
     reads: Vec<Read>,
-    /// How many edges lead to each block.
-    incoming: Vec<u32>,
+    /// For each block, those that lead to it.
+    predecessors: Vec<Vec<Block>>,
 }
 
-fn count_incoming(function: &Function) -> Vec<u32> {
-    let mut incoming = vec![0; function.blocks.len()];
-    let targets = function.order.iter().flat_map(|&block| function.blocks[block].successors());
-    targets.for_each(|target| incoming[target.index()] += 1);
-    incoming
+fn predecessors(function: &Function) -> Vec<Vec<Block>> {
+    let mut predecessors = vec![Vec::new(); function.blocks.len()];
+    for &block in &function.order {
+        function.blocks[block].successors().for_each(|target| predecessors[target.index()].push(block));
+    }
+    predecessors
 }
 
 impl HeapReads {
@@ -156,7 +157,7 @@ impl HeapReads {
     /// jump threading and loop inversion: that shows as a new block, or as other edges into the origin's.
     pub fn verify(&mut self, function: &Function) -> Verdict {
         let before =
-            std::mem::replace(self, Self { reads: shared_reads(function), incoming: count_incoming(function) });
+            std::mem::replace(self, Self { reads: shared_reads(function), predecessors: predecessors(function) });
         let old: FxHashSet<Value> = before.reads.iter().map(|read| read.inst).collect();
         let mut origins = FxHashMap::<Value, Vec<Read>>::default();
         for mut read in before.reads {
@@ -165,10 +166,12 @@ impl HeapReads {
             origins.entry(read.base).or_default().push(read);
         }
         let mut groups = FxHashMap::<Value, (&Read, Vec<&Read>)>::default();
-        for read in self.reads.iter().filter(|read| read.block.index() < before.incoming.len()) {
+        for read in self.reads.iter().filter(|read| read.block.index() < before.predecessors.len()) {
             let mut candidates = origins.get(&read.base).into_iter().flatten().filter(|origin| origin.overlaps(read));
             let (Some(origin), None) = (candidates.next(), candidates.next()) else { continue };
-            if self.incoming.get(origin.block.index()) != before.incoming.get(origin.block.index()) {
+            let is_hoisted = read.inst == origin.inst && read.block != origin.block;
+            let block = origin.block.index();
+            if is_hoisted || self.predecessors.get(block) != before.predecessors.get(block) {
                 continue;
             }
             // Promotion may load a field and also copy its bytes along with the rest of the struct, which is shorter.
