@@ -137,6 +137,15 @@ impl<'r> Context<'r> {
         Replay::inspect(self.request(), &Run::new(self), look)
     }
 
+    /// Whether the runtime gave the stock JIT profile data for the method, from its instrumented code.
+    pub fn has_profile(&self) -> bool {
+        let profile = self.inspect(|info, method| {
+            info.get_pgo_instrumentation_results(method.method)
+                .map(|found| found.is_dynamic && !found.schema.is_empty())
+        });
+        profile.flatten().unwrap_or(false)
+    }
+
     /// Lets `look` ask the pool before the context's own answers, and returns what the pool has served.
     pub(crate) fn inspect_pool(
         &self,

@@ -120,7 +120,8 @@ fn the_pool_finds_each_answer_and_invents_none() {
 
 #[test]
 fn regardless_of_addresses_only_what_the_runtime_keeps_close_is_in_reach() {
-    let (class, handle) = (0x1000u64, 0x2000u64);
+    let class = 0x1000u64;
+    let handle = 0x2000u64;
     let key = |question: Question, address: u64| [&[question as u8][..], &address.to_le_bytes()].concat();
     let near = vec![[&[ANSWERED][..], &RelocKind::REL32.0.to_le_bytes()].concat()];
     let mut questions = Questions::from([class, handle].map(|at| (key(Question::getRelocTypeHint, at), near.clone())));

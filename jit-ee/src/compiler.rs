@@ -84,7 +84,8 @@ impl Compiler {
     }
 
     pub fn compile<'a>(self, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Result<CompiledCode, JitResult> {
-        let (mut method, mut code) = (*method, CompiledCode::default());
+        let mut method = *method;
+        let mut code = CompiledCode::default();
         let compile = self.vtable().compile_method;
         // SAFETY: the pointers are writable.
         match unsafe { compile(self, info, &raw mut method, ASK_FOR_FLAGS, &raw mut code.entry, &raw mut code.size) } {

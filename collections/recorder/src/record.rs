@@ -1,18 +1,19 @@
 //! `collect`: recording the stock JIT's compile of each method, then the rehearsals and the survey.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bumpalo::Bump;
-use jit_collections::live::log::Validity;
+use jit_collections::live::log::{Validity, WARNING};
 use jit_collections::live::{MethodMark, Occasion, RecordPlan};
 use jit_collections::survey::{Findings, Memory, Survey};
 use jit_collections::{Summary, Tier, names};
-use jit_ee::server::{Load, Policy, Recorded, Recording, Status, Symbol, inlinee_body};
+use jit_ee::server::{Load, Policy, Recorded, Recording, Status, Symbol, contain_crashes, inlinee_body};
 use jit_ee::*;
 
 use crate::framework::Framework;
 use crate::loads::LoadGuard;
-use crate::{Compiled, Failure, Log, statics};
+use crate::{Compiled, Failure, Log, complain, statics};
 
 /// Room for the answers of a typical method.
 const ARENA_SIZE: usize = 64 << 10;
@@ -28,9 +29,26 @@ pub(crate) struct Recorder {
 
 /// A rehearsal of the plan, with its JIT started.
 struct Rehearsal {
+    name: &'static str,
     compiler: Compiler,
     occasion: Occasion,
     instruction_sets: Box<dyn Fn(InstructionSets) -> InstructionSets + Send + Sync>,
+    has_crashed: AtomicBool,
+}
+
+impl Rehearsal {
+    fn run<'a>(&'a self, recording: &'a Recording<'a>, method_name: impl FnOnce() -> String) {
+        if !self.has_crashed.load(Ordering::Relaxed)
+            && recording.rehearse(self.compiler, &*self.instruction_sets).is_err()
+        {
+            self.has_crashed.store(true, Ordering::Relaxed);
+            let method = method_name().escape_debug().to_string();
+            complain(&format!(
+                "{WARNING}{} crashed on {method}, so later methods were not rehearsed with it",
+                self.name
+            ));
+        }
+    }
 }
 
 /// The plan's limits on the recording of one method.
@@ -65,11 +83,17 @@ impl Recorder {
         let rehearsals = plan.rehearsals.iter().map(|rehearsal| {
             let host = SettingsHost::new(process.replayed_settings().chain(rehearsal.settings.clone()));
             Ok(Rehearsal {
+                name: &rehearsal.name,
+                has_crashed: AtomicBool::new(false),
                 compiler: Library::load(&rehearsal.library)?.start(host.host())?,
                 occasion: rehearsal.occasion,
                 instruction_sets: Box::new(|sets| rehearsal.instruction_sets.apply(sets)),
             })
         });
+        // The driver of `--pmi` is better off dead, as it is started again with a sound JIT.
+        if plan.spares_program && !plan.rehearsals.is_empty() {
+            contain_crashes();
+        }
         Ok(Self {
             plan,
             rehearsals: rehearsals.collect::<Result<_, LoadError>>()?,
@@ -96,7 +120,8 @@ impl Recorder {
         let tier = Tier::of(flags.flags, recorded.method_flags);
         let mut findings = Findings::default();
         if recorded.outcome.status == Status::Compiled {
-            self.look_further(&recording, flags.flags, tier, &mut findings);
+            self.rehearse(&recording, flags.flags, || names::short_method(info, method.method));
+            self.survey(&recording, tier, &mut findings);
         }
         let summary = summarize(&recording, &recorded, info, method, flags, tier);
         let is_lasting = !method.scope.is_dynamic() && flags.flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
@@ -122,22 +147,19 @@ impl Recorder {
         self.plan.wanted.as_ref().is_none_or(|wanted| wanted.contains(&mark()))
     }
 
-    /// Asks what other JITs, and listings, will need.
-    fn look_further<'a>(
-        &'a self,
-        recording: &'a Recording<'a>,
-        flags: CompileFlags,
-        tier: Tier,
-        findings: &mut Findings,
-    ) {
+    fn rehearse<'a>(&'a self, recording: &'a Recording<'a>, flags: CompileFlags, method_name: impl Fn() -> String) {
         let mut has_structs = None;
         for rehearsal in &self.rehearsals {
             if rehearsal.occasion == Occasion::Always || has_structs == Some(true) {
-                recording.rehearse(rehearsal.compiler, &*rehearsal.instruction_sets);
+                rehearsal.run(recording, &method_name);
                 has_structs
                     .get_or_insert_with(|| !flags.is_min_opts() && recording.just_asked(Question::getTypeLayout));
             }
         }
+    }
+
+    /// Asks what other JITs, and listings, will need.
+    fn survey<'a>(&self, recording: &'a Recording<'a>, tier: Tier, findings: &mut Findings) {
         let entries = recording.entries();
         recording.survey(|info, method| {
             let mut survey = Survey::new(info, &self.surveyed, findings);

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use jit_collections::live::log::LEFT_ALONE;
+use jit_collections::live::log::WARNING;
 
 use crate::{PLAN, complain};
 
@@ -60,7 +60,7 @@ fn replacement(wanted: &Path) -> Option<&'static CStr> {
     }
     let library = CString::new(PLAN.as_ref()?.library.as_os_str().as_bytes()).ok()?;
     if !has_our_interface(wanted) {
-        complain(&format!("{} is not the JIT of .NET 10, {LEFT_ALONE}", wanted.display()));
+        complain(&format!("{WARNING}{} is not the JIT of .NET 10, so its process was left alone", wanted.display()));
         return None;
     }
     Some(&REDIRECTED.get_or_init(|| (wanted.to_owned(), library)).1)

@@ -17,8 +17,8 @@ use crate::{NewContext, Origin, OwnAnswer, Process, Summary, Writer};
 const MARK: [u8; 4] = *b"\xF5JRL";
 const HEADER_SIZE: usize = 24;
 
-/// Ends a complaint about a process that runs normally, unrecorded. Any other complaint spoils the recording.
-pub const LEFT_ALONE: &str = "so its process was left alone";
+/// Starts a complaint that leaves the recording sound. Any other complaint spoils it.
+pub const WARNING: &str = "warning: ";
 
 #[derive(Encode, BorrowDecode)]
 pub enum Message<'a> {

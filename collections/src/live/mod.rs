@@ -42,7 +42,7 @@ pub struct RecordPlan {
     pub static_values: bool,
     /// Make no context of a method that the stock JIT does not compile.
     pub skips_failures: bool,
-    /// The process runs the user's program, so the survey and the rehearsals must load nothing of it early.
+    /// The process runs the user's program, so the survey and the rehearsals must neither load any of it early nor end it.
     pub spares_program: bool,
     /// Make contexts only of these. The others are compiled as if they were recorded, as that shapes later answers.
     pub wanted: Option<BTreeSet<MethodMark>>,
@@ -59,6 +59,8 @@ pub struct MethodMark {
 /// A JIT that compiles each method after the stock one, for the sake of its questions.
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Rehearsal {
+    /// What messages call the JIT.
+    pub name: String,
     /// A copy that nothing else loads, since settings are global to a library.
     pub library: PathBuf,
     pub settings: Vec<(String, String)>,

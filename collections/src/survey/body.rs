@@ -22,6 +22,14 @@ struct Walk<'a> {
     is_last: bool,
 }
 
+/// Whose handle code needs for a token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Embedded {
+    Itself,
+    /// That of the class of a method or field.
+    Owner,
+}
+
 impl Walk<'_> {
     fn resolve(&self, info: JitInfo, token: Token, kind: TokenKind) -> ResolvedToken {
         info.resolve_token(self.context, self.body.scope, token, kind)
@@ -51,7 +59,8 @@ impl<'a> Survey<'a, '_> {
 
     /// What a body needs before its first instruction.
     fn frame(&mut self, walk: &mut Walk<'a>) {
-        let (info, body) = (self.info, walk.body);
+        let info = self.info;
+        let body = walk.body;
         self.signature(&body.args);
         self.signature(&body.locals);
         if walk.context == ContextHandle::METHOD_BEING_COMPILED {
@@ -77,14 +86,15 @@ impl<'a> Survey<'a, '_> {
             let clause = info.get_eh_info(body.method, index);
             if clause.flags.is_empty() {
                 let token = walk.resolve(info, clause.class_token_or_filter_offset, TokenKind::CLASS);
-                self.embed(walk, &token, false);
+                self.embed(walk, &token, Embedded::Itself);
             }
         }
     }
 
     fn instruction(&mut self, walk: &mut Walk<'a>, instruction: Instruction) {
         use Opcode::*;
-        let (info, token) = (self.info, instruction.token());
+        let info = self.info;
+        let token = instruction.token();
         match instruction.opcode {
             Call | Jmp => self.call(walk, token, TokenKind::METHOD, CALL_FLAGS),
             Callvirt => self.call(walk, token, TokenKind::METHOD, CALL_FLAGS | CallInfoFlags::CALLVIRT),
@@ -103,7 +113,7 @@ impl<'a> Survey<'a, '_> {
             Ldtoken => _ = self.type_operand(walk, token, TokenKind::LDTOKEN),
             Unbox | UnboxAny | Ldelema | Mkrefany | Refanyval => {
                 let resolved = self.type_operand(walk, token, TokenKind::CLASS);
-                self.embed(walk, &resolved, false);
+                self.embed(walk, &resolved, Embedded::Itself);
                 info.get_casting_helper(&resolved, true);
             }
             _ => _ = self.type_operand(walk, token, TokenKind::CLASS),
@@ -129,12 +139,12 @@ impl<'a> Survey<'a, '_> {
             }
             _ => {}
         }
-        self.embed(walk, &resolved, false);
+        self.embed(walk, &resolved, Embedded::Itself);
         resolved
     }
 
-    fn embed(&mut self, walk: &Walk<'a>, token: &ResolvedToken, parent: bool) {
-        self.reach_lookup(&self.info.embed_generic_handle(token, parent, walk.body.method).lookup);
+    fn embed(&mut self, walk: &Walk<'a>, token: &ResolvedToken, embedded: Embedded) {
+        self.reach_lookup(&self.info.embed_generic_handle(token, embedded == Embedded::Owner, walk.body.method).lookup);
     }
 
     fn reach_lookup(&self, lookup: &Lookup) {
@@ -160,12 +170,14 @@ impl<'a> Survey<'a, '_> {
                 info.init_class(resolved.field, walk.body.method, walk.context);
                 walk.links.initializations.push((info.get_field_class(resolved.field), resolved.field));
             }
-            self.embed(walk, &resolved, true);
+            self.embed(walk, &resolved, Embedded::Owner);
         }
     }
 
     fn call(&mut self, walk: &mut Walk<'a>, token: Token, kind: TokenKind, flags: CallInfoFlags) {
-        let (info, caller, constrained) = (self.info, walk.body.method, walk.constrained.take());
+        let info = self.info;
+        let caller = walk.body.method;
+        let constrained = walk.constrained.take();
         let resolved = walk.resolve(info, token, kind);
         let call = info.get_call_info(&resolved, constrained.as_ref(), caller, flags);
         self.reach_lookup(&call.lookup);
@@ -174,10 +186,10 @@ impl<'a> Survey<'a, '_> {
         self.class(resolved.class);
         self.signature(&call.sig);
         if call.sig.has_type_arg() || kind == TokenKind::NEWOBJ {
-            self.embed(walk, &resolved, true);
+            self.embed(walk, &resolved, Embedded::Owner);
         }
         if call.sig.has_type_arg() || call.kind == CallKind::VIRTUAL_LDVIRTFTN {
-            self.embed(walk, &resolved, false);
+            self.embed(walk, &resolved, Embedded::Itself);
             self.instantiation(call.context);
         }
         if flags.contains(CallInfoFlags::LDFTN) {

@@ -9,7 +9,8 @@ const NAME_CAPACITY: usize = 256;
 
 impl<'a> Survey<'a, '_> {
     pub(super) fn arguments(&mut self, method: &MethodInfo<'a>) {
-        let (info, sig) = (self.info, &method.args);
+        let info = self.info;
+        let sig = &method.args;
         self.shape(info.get_method_class(method.method));
         self.value(sig.ret_type(), sig.ret_class);
         let mut arg = sig.args;

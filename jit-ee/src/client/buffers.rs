@@ -131,7 +131,8 @@ impl<'a> JitInfo<'a> {
     /// Copies as much of a literal as fits, from character `start`, and returns its length from there.
     pub fn get_string_literal(self, module: ModuleHandle, token: Token, buffer: &mut [u16], start: u32) -> Option<u32> {
         let pointer = if buffer.is_empty() { null_mut() } else { buffer.as_mut_ptr() };
-        let (capacity, start) = (buffer.len().try_into().ok()?, start.try_into().ok()?);
+        let capacity = buffer.len().try_into().ok()?;
+        let start = start.try_into().ok()?;
         // SAFETY: the capacity is that of the buffer.
         unsafe { call!(self.get_string_literal(module, token, pointer, capacity, start)) }.try_into().ok()
     }
@@ -205,7 +206,8 @@ impl<'a> JitInfo<'a> {
 
     /// An `HRESULT`, and the profile as far as the runtime describes it.
     pub(crate) fn profile_with_status(self, method: MethodHandle) -> (i32, Profile<'a>) {
-        let (mut schema, mut data) = (Borrowed::default(), Borrowed::default());
+        let mut schema = Borrowed::default();
+        let mut data = Borrowed::default();
         let (mut count, mut source, mut is_dynamic) = Default::default();
         // SAFETY: the outputs are writable, and are null or describe memory that lasts for the compile.
         unsafe {
@@ -229,7 +231,8 @@ impl<'a> JitInfo<'a> {
         method: MethodHandle,
         schema: &mut [PgoSchema],
     ) -> Option<Address> {
-        let (count, mut data) = (schema.len().try_into().ok()?, 0);
+        let count = schema.len().try_into().ok()?;
+        let mut data = 0;
         // SAFETY: the count is that of the schema.
         let status = unsafe {
             call!(self.alloc_pgo_instrumentation_by_schema(method, schema.as_mut_ptr(), count, &raw mut data))

@@ -68,7 +68,9 @@ impl<'a> JitInfo<'a> {
     }
 
     pub fn get_method_name_from_metadata(self, method: MethodHandle) -> MethodName<'a> {
-        let (mut class, mut namespace, mut enclosing) = (null(), null(), [null(); 2]);
+        let mut class = null();
+        let mut namespace = null();
+        let mut enclosing = [null(); 2];
         // SAFETY: the outputs are writable, and names last for the compile.
         unsafe {
             let name = call!(self.get_method_name_from_metadata(

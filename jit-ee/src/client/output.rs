@@ -49,18 +49,10 @@ impl<'a> JitInfo<'a> {
         kind: RelocKind,
         delta: i32,
     ) {
-        self.relocate(memory.code_address, memory.code, offset, target, kind, delta);
-    }
-
-    /// The same for a field in the read-only data.
-    pub fn record_data_relocation(self, memory: &mut CodeMemory<'a>, offset: u32, target: Address, kind: RelocKind) {
-        self.relocate(memory.data_address, memory.data, offset, target, kind, 0);
-    }
-
-    fn relocate(self, base: Address, block: &mut [u8], offset: u32, target: Address, kind: RelocKind, delta: i32) {
-        let field = &mut block[offset as usize..][..kind.field_size()];
-        // SAFETY: the field lies within the block.
-        unsafe { call!(self.record_relocation(base + u64::from(offset), field.as_mut_ptr(), target, kind, delta)) }
+        let location = memory.code_address + u64::from(offset);
+        let field = &mut memory.code[offset as usize..][..kind.field_size()];
+        // SAFETY: the field lies within the code.
+        unsafe { call!(self.record_relocation(location, field.as_mut_ptr(), target, kind, delta)) }
     }
 
     /// Describes the body or funclet at `start..end` of the code.

@@ -273,7 +273,8 @@ impl<'a> Value<'a> for MethodInfo<'a> {
         let (method, scope, Blob(il)) = from.read();
         let (max_stack, eh_count, options, region_kind) = from.read();
         let (args, locals) = from.read();
-        let (il, il_size) = (Borrowed::new(il), il.len() as u32);
+        let il_size = il.len() as u32;
+        let il = Borrowed::new(il);
         Self { method, scope, il, il_size, max_stack, eh_count, options, region_kind, args, locals }
     }
 }

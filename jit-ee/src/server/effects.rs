@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::ffi::CStr;
 
 use super::special::slots;
-use super::{Code, Outcome, Relocation, Section, Server, Source, Status, Target, Unwind};
+use super::{Code, Outcome, Purpose, Relocation, Section, Server, Source, Status, Target, Unwind, crash};
 use crate::types::*;
 use crate::vtable::{Bytes, Callback, Memory, Text, This};
 use crate::{CompiledCode, unwind};
@@ -105,8 +105,13 @@ impl Server<'_> {
     pub(super) fn trap<T>(&self, body: impl FnOnce() -> T) -> Option<T> {
         match self.source {
             Source::Replay(_) => unwind::catch_foreign(body).ok(),
-            Source::Runtime(recording, _) => {
-                recording.runtime.run_with_error_trap(|| match unwind::catch_foreign(body) {
+            Source::Runtime(recording, purpose) => {
+                let _scope = crash::Scope::uncontained();
+                let caught = || match purpose {
+                    Purpose::Rehearsal => unwind::catch_foreign(|| self.abandon_on_crash(body)),
+                    Purpose::Compile | Purpose::Survey => unwind::catch_foreign(body),
+                };
+                recording.runtime.run_with_error_trap(|| match caught() {
                     Err(exception) if !exception.is_replayed() => exception.rethrow(),
                     result => result.ok(),
                 })?
@@ -236,7 +241,7 @@ slots! {
         if let Some(runtime) = server.live() {
             return call!(runtime.do_assert(file, line, expression));
         }
-        let (file, expression) = (CStr::from_ptr(file).to_string_lossy(), CStr::from_ptr(expression).to_string_lossy());
+        let [file, expression] = [file, expression].map(|text| CStr::from_ptr(text).to_string_lossy());
         let text = format!("assertion failed at {file}:{line}: {expression}");
         server.output.borrow_mut().metadata.push((crate::metadata::FAILURE.to_string_lossy().into_owned(), text.into()));
         unwind::throw()

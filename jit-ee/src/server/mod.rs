@@ -4,6 +4,7 @@
 //! [`Recording`] alike, so that the two cannot drift apart.
 
 mod codec;
+mod crash;
 mod effects;
 mod key;
 mod outcome;
@@ -20,10 +21,11 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
+pub use crash::contain_crashes;
 pub use key::Key;
 pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind, reported};
 pub use policy::{Load, Policy};
-pub use recording::{Entry, Recorded, Recording};
+pub use recording::{Crashed, Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use steady::{Place, SteadyAnswers};
 pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, static_number};

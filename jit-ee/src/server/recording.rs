@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::codec::Value;
 use super::key::Key;
-use super::{ANSWERED, Load, Outcome, Policy, Purpose, Server, Source, THREW, thunks};
+use super::{ANSWERED, Load, Outcome, Policy, Purpose, Server, Source, THREW, crash, thunks};
 use crate::unwind::{self, Exception};
 use crate::{
     CompiledCode, Compiler, InstructionSets, JitInfo, JitResult, MethodInfo, MethodRuntimeFlags, Question, Role,
@@ -60,7 +60,12 @@ pub struct Recording<'a> {
     transcript: RefCell<Transcript<'a>>,
     /// Counts the compiles and surveys, each of which gets a question's answers from the first one on.
     run: Cell<u32>,
+    /// Whether the JIT of the current rehearsal has crashed.
+    has_crashed: Cell<bool>,
 }
+
+/// A rehearsed JIT crashed, and is in no state to compile again.
+pub struct Crashed;
 
 /// How the real compile went.
 pub struct Recorded {
@@ -76,7 +81,15 @@ impl<'a> Recording<'a> {
         let mut transcript = Transcript::default();
         transcript.entries.reserve(USUAL_ENTRIES);
         transcript.histories.reserve(USUAL_ENTRIES);
-        Self { runtime, method: *method, arena, policy, transcript: transcript.into(), run: Cell::new(0) }
+        Self {
+            runtime,
+            method: *method,
+            arena,
+            policy,
+            transcript: transcript.into(),
+            run: Cell::new(0),
+            has_crashed: Cell::new(false),
+        }
     }
 
     /// The real compile, which must come first.
@@ -93,10 +106,11 @@ impl<'a> Recording<'a> {
         &'a self,
         compiler: Compiler,
         instruction_sets: &'a dyn Fn(InstructionSets) -> InstructionSets,
-    ) -> Outcome {
+    ) -> Result<(), Crashed> {
         let mut server = self.server(Purpose::Rehearsal);
         server.instruction_sets = Some(instruction_sets);
-        server.outcome(server.trap(|| compiler.compile(server.client(), &self.method)))
+        server.trap(|| compiler.compile(server.client(), &self.method));
+        if self.has_crashed.take() { Err(Crashed) } else { Ok(()) }
     }
 
     /// Lets `look` ask questions for the pool, which must come last. It ends with `None` if one of them throws.
@@ -134,6 +148,7 @@ impl<'a> Recording<'a> {
 
     /// Whether a rehearsal or the survey may put a new question to the runtime.
     pub(super) fn may_ask(&self, question: Question, key: &Key) -> bool {
+        let _scope = crash::Scope::uncontained();
         question.role() != Role::Mutating
             && Load::of(question, key.bytes()).is_none_or(|load| !self.policy.forbids(load))
     }
@@ -168,6 +183,7 @@ impl<'a> Recording<'a> {
             }
         }
 
+        let _scope = crash::Scope::uncontained();
         let if_thrown = IfThrown(self, key, purpose);
         let value = ask(self.runtime);
         std::mem::forget(if_thrown);
@@ -211,6 +227,17 @@ impl<'a> Recording<'a> {
 }
 
 impl Server<'_> {
+    /// Runs code of a rehearsed JIT. If it crashes, the compile ends as it does upon a miss.
+    pub(super) fn abandon_on_crash<T>(&self, body: impl FnOnce() -> T) -> T {
+        // SAFETY: the JIT is not used again, and each way into the runtime leaves this scope.
+        unsafe { crash::contain(body) }.unwrap_or_else(|| {
+            if let Source::Runtime(recording, _) = self.source {
+                recording.has_crashed.set(true);
+            }
+            self.miss(Question::runWithErrorTrap)
+        })
+    }
+
     /// Whether this is a recording, and `rule` holds for its policy.
     pub(super) fn policy_says(&self, rule: impl FnOnce(&dyn Policy) -> bool) -> bool {
         matches!(self.source, Source::Runtime(recording, _) if rule(recording.policy))

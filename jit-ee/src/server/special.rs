@@ -93,7 +93,8 @@ slots! {
     ) -> Text {
         let ask = |depth: usize| {
             server.answer(Question::getMethodNameFromMetadata, (method, depth as u32), |runtime| {
-                let (mut class, mut namespace) = (Name::default(), Name::default());
+                let mut class = Name::default();
+                let mut namespace = Name::default();
                 let outer = server.arena.alloc_slice_fill_default::<Name>(depth);
                 let name = call!(runtime.get_method_name_from_metadata(
                     method, &raw mut class.0, &raw mut namespace.0, outer.as_mut_ptr().cast(), depth
@@ -270,7 +271,9 @@ slots! {
 
     fn get_boundaries(server, method: MethodHandle, count: *mut u32, output: *mut *mut u32, kinds_output: *mut u32) {
         let (offsets, kinds): (&[u32], u32) = server.answer(Question::getBoundaries, method, |runtime| {
-            let (mut count, mut offsets, mut kinds) = (0, Borrowed::<u32>::default(), 0);
+            let mut count = 0;
+            let mut offsets = Borrowed::<u32>::default();
+            let mut kinds = 0;
             call!(runtime.get_boundaries(method, &raw mut count, (&raw mut offsets).cast(), &raw mut kinds));
             (offsets.slice(count as usize), kinds)
         });
@@ -281,7 +284,9 @@ slots! {
 
     fn get_vars(server, method: MethodHandle, count: *mut u32, output: *mut *mut [u32; 3], extend_output: *mut Bool) {
         let (variables, extend): (&[[u32; 3]], Bool) = server.answer(Question::getVars, method, |runtime| {
-            let (mut count, mut variables, mut extend) = (0, Borrowed::<[u32; 3]>::default(), Bool::default());
+            let mut count = 0;
+            let mut variables = Borrowed::<[u32; 3]>::default();
+            let mut extend = Bool::default();
             call!(runtime.get_vars(method, &raw mut count, (&raw mut variables).cast(), &raw mut extend));
             (variables.slice(count as usize), extend)
         });

@@ -128,7 +128,8 @@ impl ClassInit {
         let question =
             Question::from_slot(*slot).filter(|q| matches!(q, Question::getFieldInfo | Question::initClass))?;
         let arena = Bump::new();
-        let (mut key, mut answer) = (Decoder::new(inputs, &arena), Decoder::new(outputs, &arena));
+        let mut key = Decoder::new(inputs, &arena);
+        let mut answer = Decoder::new(outputs, &arena);
         if question == Question::getFieldInfo {
             let (_token, _class, field): ((u64, u64, u64), u64, _) = key.read();
             let flags = answer.read::<FieldInfo>().flags;

@@ -206,11 +206,6 @@ impl TypeWithModifiers {
     pub const fn is_pinned(self) -> bool {
         self.0 & 0x40 != 0
     }
-
-    #[inline]
-    pub const fn needs_copy_helper(self) -> bool {
-        self.0 & 0x80 != 0
-    }
 }
 
 impl RelocKind {

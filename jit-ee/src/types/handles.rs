@@ -57,11 +57,6 @@ impl ContextHandle {
     }
 
     #[inline]
-    pub const fn of_class(class: ClassHandle) -> Self {
-        Self(class.0 | 1)
-    }
-
-    #[inline]
     pub const fn as_method(self) -> Option<MethodHandle> {
         if self.0 & 1 == 0 { MethodHandle(self.0).non_null() } else { None }
     }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
-use jit_collections::{CopyError, Coverage, Fate, PoolCopy, Process, Summary};
+use jit_collections::{CopyError, Coverage, Fate, PoolCopy, Process, Summary, Tier};
 
 use crate::engine::corpus::{Corpus, CorpusArgs, Member};
 use crate::host::output;
@@ -203,8 +203,13 @@ fn check(member: &Member) -> Result<()> {
     );
     let mut min_opts = 0;
     let mut failed = 0;
-    for summary in collection.summaries() {
+    let mut profiled = 0;
+    let mut reader = collection.reader();
+    for (index, summary) in collection.summaries().enumerate() {
         let summary = summary.with_context(|| member.unreadable())?;
+        if matches!(summary.tier, Tier::Tier1 | Tier::Tier1Osr) {
+            profiled += usize::from(reader.context(index).with_context(|| member.unreadable())?.has_profile());
+        }
         min_opts += usize::from(summary.tier.is_min_opts());
         failed += usize::from(summary.code_size.is_none());
     }
@@ -214,7 +219,8 @@ fn check(member: &Member) -> Result<()> {
         format!("{}: intact, {size} bytes ({} a context)\n", plain(&member.name), size / count.max(1) as u64);
     writeln!(
         text,
-        "  {count} contexts: {min_opts} MinOpts, {} FullOpts; {failed} did not compile when recorded",
+        "  {count} contexts: {min_opts} MinOpts, {} FullOpts, of which {profiled} are at tier 1 with a profile; \
+         {failed} did not compile when recorded",
         count - min_opts
     )?;
     let mut processes = BTreeMap::<_, usize>::new();

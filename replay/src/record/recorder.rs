@@ -57,8 +57,8 @@ impl Recorder {
             other => other.to_string(),
         };
         let remembered = Process { settings: settings.clone(), ..Default::default() }.replayed_settings().collect();
-        self.conditions.rehearsals.push(RehearsedJit { jit: name, settings: remembered, occasion });
-        self.plan.rehearsals.push(Rehearsal { library: copy.path(), settings, occasion, instruction_sets });
+        self.conditions.rehearsals.push(RehearsedJit { jit: name.clone(), settings: remembered, occasion });
+        self.plan.rehearsals.push(Rehearsal { name, library: copy.path(), settings, occasion, instruction_sets });
         self.libraries.push((copy, jit.digest.clone()));
         Ok(())
     }
@@ -87,8 +87,8 @@ impl Recorder {
     /// Adds what was recorded to `writer`, unless it is incomplete. `assemblies` are the subject of `--pmi`.
     pub fn write(&self, writer: &mut Writer<impl Write>, assemblies: Option<Assemblies>) -> Result<()> {
         let (warnings, errors): (Vec<_>, Vec<_>) =
-            self.session.complaints()?.into_iter().partition(|complaint| complaint.ends_with(log::LEFT_ALONE));
-        warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+            self.session.complaints()?.into_iter().partition(|complaint| complaint.starts_with(log::WARNING));
+        warnings.iter().for_each(|warning| output::note(warning));
         if let Some(error) = errors.first() {
             bail!("{error}");
         }

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::harness::{BUNDLED, Scratch};
+use crate::discretion::{holds, utf16, with_host};
+use crate::harness::{BUNDLED, Scratch, number, succeed};
 
 /// The listing without the contexts' numbers.
 fn names(scratch: &Scratch, arguments: &str) -> Vec<String> {
@@ -60,4 +61,50 @@ fn check_finds_damage_and_merge_repairs_a_cut() {
     scratch.run("mcs merge flipped.jrc -o whole.jrc", 2);
     scratch.run("mcs strip whole.jrc -m * -o whole.jrc", 2);
     assert_eq!(fs::read(scratch.path("whole.jrc")).unwrap(), before);
+}
+
+#[test]
+fn the_bundled_collection_has_tier_1_contexts_with_profiles() {
+    let report = Scratch::new().run("mcs check", 0).stdout;
+    let (start, _) = report.split_once(" are at tier 1 with a profile").unwrap();
+    assert!(start.rsplit(' ').next().unwrap().parse::<u32>().unwrap() >= 40, "{report}");
+}
+
+#[test]
+fn a_file_name_is_printed_as_text() {
+    let scratch = Scratch::new();
+    let name = "a\x1b[2J\n::error::forged.jrc";
+    scratch.run("mcs extract -c 1 -o plain.jrc", 0);
+    let written = succeed(scratch.command("mcs extract -c 2 -o").arg(name));
+    let printed = ["mcs list plain.jrc", "mcs check"].map(|verb| succeed(scratch.command(verb).arg(name)));
+    for text in printed.iter().chain([&written]) {
+        assert!(text.contains("forged") && !text.contains('\x1b') && !text.contains("\n::error"), "{text:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn what_belongs_only_to_dropped_contexts_goes_with_them() {
+    let scratch = with_host();
+    scratch.run("collect -o all.jrc --pmi Host.dll", 0);
+    let traces = |file: &str| [utf16("THE END"), b"Refuse".to_vec()].map(|trace| holds(&scratch.path(file), &trace));
+    assert_eq!(traces("all.jrc"), [true; 2]);
+    for edit in ["strip all.jrc -m Faults:*", "extract all.jrc -m Secret:*", "merge all.jrc -m Order:*"] {
+        scratch.run(&format!("mcs {edit} -o rest.jrc"), 0);
+        assert_eq!(traces("rest.jrc"), [false; 2], "{edit}");
+        assert_eq!(scratch.json("replay rest.jrc", 0)["summary"]["missing"], 0, "{edit}");
+    }
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn merge_keeps_the_contexts_of_other_jit_settings() {
+    let scratch = with_host();
+    for (file, value) in [("a", "0"), ("again", "0"), ("other", "1")] {
+        let mut collect = scratch.command(&format!("collect -o {file}.jrc --no-survey --pmi Host.dll"));
+        succeed(collect.env("DOTNET_JitNoInline", value));
+    }
+    scratch.run("mcs merge a.jrc again.jrc other.jrc -o all.jrc", 0);
+    let contexts = |file: &str| number(&scratch.json(&format!("replay {file} --jit ryujit"), 0)["summary"]["contexts"]);
+    assert_eq!(contexts("all.jrc"), 2 * contexts("a.jrc"));
 }
