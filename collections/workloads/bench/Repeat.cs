@@ -5,6 +5,7 @@ using System;
 using System.IO;
 using System.Reflection;
 using System.Runtime;
+using System.Threading;
 
 static class Repeat
 {
@@ -21,8 +22,19 @@ static class Repeat
                 return status;
             TimeSpan taken = Environment.CpuUsage.TotalTime - start;
             fastest = taken < fastest ? taken : fastest;
+            AwaitTiering();
         }
         output.WriteLine(FormattableString.Invariant($"{fastest.TotalSeconds} {JitInfo.GetCompilationTime().TotalSeconds}"));
         return 0;
+    }
+
+    // The runtime counts calls only after a pause, and compiles hot methods on a thread of its own.
+    static void AwaitTiering()
+    {
+        for (long seen = -1; seen != JitInfo.GetCompiledMethodCount();)
+        {
+            seen = JitInfo.GetCompiledMethodCount();
+            Thread.Sleep(500);
+        }
     }
 }
