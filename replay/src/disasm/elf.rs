@@ -51,7 +51,8 @@ impl ObjectFile {
             let (r_type, bias) = self.elf_kind(relocation, code)?;
             let (_, section, start) = own(relocation.section);
             let addend = i64::from(offset) + i64::from(relocation.delta) + bias;
-            let (offset, flags) = (start + u64::from(relocation.offset), RelocationFlags::Elf { r_type });
+            let offset = start + u64::from(relocation.offset);
+            let flags = RelocationFlags::Elf { r_type };
             self.object.add_relocation(section, write::Relocation { offset, symbol, addend, flags })?;
         }
         Ok(())

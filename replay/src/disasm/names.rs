@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use jit_collections::{Context, names};
-use jit_ee::il::Opcode;
+use jit_ee::il::{Instruction, Opcode, instructions};
 use jit_ee::server::Symbol;
 use jit_ee::{ModuleHandle, Token};
 
 use super::il;
 
 /// Where Linux puts a process's libraries and heaps.
-pub const ADDRESSES: Range<u64> = 0x5500_0000_0000..0x7FFF_FFFF_F000;
+const ADDRESSES: Range<u64> = 0x5500_0000_0000..0x7FFF_FFFF_F000;
 
 /// How far past a static field an address is taken for one of its parts.
 const STATIC_FIELD_REACH: u64 = 64;
@@ -27,6 +27,9 @@ pub trait Names {
 
     /// The class that a `catch` clause of the method names by its token.
     fn caught_class(&self, token: Token) -> Option<String>;
+
+    /// Whether `value`, which has no name, is to be taken for an address and not for a number of the program's own.
+    fn is_address(&self, value: u64) -> bool;
 }
 
 pub struct ContextNames<'a> {
@@ -77,5 +80,12 @@ impl Names for ContextNames<'_> {
 
     fn caught_class(&self, token: Token) -> Option<String> {
         self.context.inspect(|info, method| il::token_name(info, method, Opcode::Throw, token))
+    }
+
+    fn is_address(&self, value: u64) -> bool {
+        // A JIT may turn `x < C` into `x <= C - 1`.
+        let loads_it = |load: Instruction| load.opcode == Opcode::LdcI8 && (load.operand as u64).abs_diff(value) <= 1;
+        let is_in_il = || self.context.inspect(|_, method| instructions(method.il()).flatten().any(loads_it));
+        ADDRESSES.contains(&value) && is_in_il() != Some(true)
     }
 }

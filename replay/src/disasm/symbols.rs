@@ -4,7 +4,6 @@ use jit_ee::server::{Code, Section, Target as Destination};
 use jit_reports::listing::{Label, Symbol, Value};
 
 use super::Names;
-use super::names::ADDRESSES;
 use super::scan::Scanned;
 
 /// What to print for an address that has no name.
@@ -37,7 +36,7 @@ impl Symbols<'_> {
     /// What a 64-bit constant stands for, if it is more than a number.
     pub fn absolute(&self, instruction: &Scanned, value: u64) -> Option<Value> {
         let hidden =
-            || (self.addresses == Addresses::Hidden && ADDRESSES.contains(&value)).then(|| Symbol::HIDDEN.into());
+            || (self.addresses == Addresses::Hidden && self.names.is_address(value)).then(|| Symbol::HIDDEN.into());
         let named = || self.names.address(value).or_else(hidden).map(|name| external(&name, value));
         self.relocated(instruction).or_else(named)
     }

@@ -36,6 +36,10 @@ impl Names for TestNames {
     fn caught_class(&self, _: Token) -> Option<String> {
         None
     }
+
+    fn is_address(&self, value: u64) -> bool {
+        value >= CALLEE
+    }
 }
 
 fn disassembler(code: &Code, target: Target, addresses: Addresses) -> Disassembler<'_> {

@@ -51,7 +51,7 @@ fn whole_literals_and_caught_classes_are_compared() {
     scratch.compile_csharp("Literals.cs", "diff/Literals.dll", "-define:NEW");
     let report = scratch.json("codediff base/Literals.dll diff/Literals.dll", 0);
     let changed = names(&report, "methods").into_iter().map(|name| name.split([':', '(']).nth(1).unwrap());
-    assert_eq!(Vec::from_iter(changed), ["Catches", "Characters", "Long", "Numbered", "Throws"]);
+    assert_eq!(Vec::from_iter(changed), ["Catches", "Characters", "Large", "Long", "Numbered", "Throws"]);
 }
 
 fn cost(method: &Value, side: &str) -> u64 {

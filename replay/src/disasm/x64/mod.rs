@@ -150,6 +150,7 @@ fn class(decoded: &iced_x86::Instruction) -> Option<Class> {
     match decoded.mnemonic() {
         Nop if decoded.len() > 1 => Some(Class::Padding),
         Call => Some(Class::Call),
+        _ if decoded.is_string_instruction() => Some(Class::Memory),
         Div | Idiv | Divss | Divsd | Divps | Divpd | Vdivss | Vdivsd | Vdivps | Vdivpd => Some(Class::Slow),
         Sqrtss | Sqrtsd | Sqrtps | Sqrtpd | Vsqrtss | Vsqrtsd | Vsqrtps | Vsqrtpd => Some(Class::Slow),
         _ => None,

@@ -93,7 +93,8 @@ impl FormatterOutput for Output<'_> {
         name: &str,
         _: iced_x86::Register,
     ) {
-        let is_base = self.text.ends_with('[') && decoded.memory_base() != iced_x86::Register::None;
+        let has_base = decoded.memory_base() != iced_x86::Register::None || decoded.is_string_instruction();
+        let is_base = self.text.ends_with('[') && has_base;
         if self.text.ends_with(['[', '+']) {
             let register = self.register(name, if is_base { self.raised.base } else { self.raised.index });
             if let OperandKind::Memory(memory) = &mut self.kind {

@@ -78,6 +78,10 @@ fn class(instruction: &Instruction) -> Option<Class> {
             Some(Class::Unreadable { bytes: u8::try_from(digits / 2).unwrap_or(u8::MAX) })
         }
         mnemonic if CALLS.contains(&mnemonic) => Some(Class::Call),
+        // JitDisasm leaves out the operands of string instructions.
+        mnemonic if instruction.operands.is_empty() && (mnemonic.contains("movs") || mnemonic.contains("stos")) => {
+            Some(Class::Memory)
+        }
         mnemonic if mnemonic.contains("div") || (mnemonic.contains("sqrt") && !mnemonic.contains("rsqrt")) => {
             Some(Class::Slow)
         }

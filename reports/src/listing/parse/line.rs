@@ -1,7 +1,7 @@
 //! Reads one line of a listing.
 
 use super::operand;
-use crate::listing::{Entry, EntryKind, Instruction, Label};
+use crate::listing::{Entry, EntryKind, Instruction, Label, OperandKind};
 
 /// Who wrote a text.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +70,10 @@ fn instruction(text: &str) -> Instruction {
         true => (format!("{first} {second}").into(), after_second),
         false => (first.into(), rest),
     };
-    let (operands, remark) = operand::read_all(rest);
+    let (mut operands, remark) = operand::read_all(rest);
+    if matches!(first, Instruction::PADDING | Instruction::UNREADABLE) {
+        operands.iter_mut().for_each(|note| note.kind = OperandKind::Modifier);
+    }
     Instruction { mnemonic, operands, remark: remark.into(), ..Instruction::default() }
 }
 
