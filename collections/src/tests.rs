@@ -166,6 +166,18 @@ fn a_file_of_format_version_1_is_still_read() {
 }
 
 #[test]
+fn a_file_of_format_version_2_is_still_read() {
+    let file = include_bytes!("../tests/version-2.jrc");
+    assert_eq!(read_everything(file.to_vec()).unwrap(), 2);
+    let collection = Collection::from_bytes(&file[..]).unwrap();
+    let [program, assemblies] = &collection.origins().unwrap()[..] else { panic!("it has two origins") };
+    assert!(program.assemblies.is_none() && program.conditions.optimized && program.conditions.only == ["Structs"]);
+    assert_eq!(assemblies.assemblies.as_ref().unwrap().files[0].name, "Masks");
+    let summary = collection.summary(0).unwrap();
+    assert_eq!((&*summary.name, summary.token >> 24), ("Structs:CallResult(int):int", 6));
+}
+
+#[test]
 fn settings_that_write_files_are_not_replayed() {
     let settings = ["JitStdOutFile", "JitDisasm", "JitTimeLogCsv", "JitNoInline", "JitProfileValues"];
     let process = Process { settings: settings.map(|name| (name.into(), "1".into())).into(), ..Default::default() };
