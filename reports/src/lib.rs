@@ -1,21 +1,26 @@
 //! The results of replaying and comparing JITs as data, the gate that judges them, and one renderer per format.
 //!
-//! Nothing here runs a JIT or touches a file: callers feed outcomes in and get text out.
+//! Nothing here runs a JIT or opens a user's file: callers feed outcomes in, and give a stream to write to.
 //!
 //! ```text
-//! outcomes -> model -> view (what a report says) -> render (how each format writes it)
-//!               ^ join (shards), gate (verdict)       ^ diff (two listings, aligned)
+//! outcomes -> model -> accumulate -> view (what a report says) -> render (how each format writes it)
+//!               ^ saved (JSON, shards), gate (verdict)              ^ diff (two listings, aligned)
 //! ```
+//!
+//! Memory does not follow the number of contexts. The model keeps its totals in memory and its lists of contexts in a
+//! `spool` on disk. Reports and the gate read those lists as streams, and keep only what they will show.
 
+mod accumulate;
 mod diff;
 pub mod gate;
-mod join;
 pub mod listing;
 mod model;
 mod numbers;
 mod render;
+mod saved;
+mod spool;
 mod view;
 
-pub use join::{JoinError, ReadError, Saved};
 pub use model::*;
-pub use render::{Format, Report, TerminalOptions};
+pub use render::{Format, Report, TerminalOptions, printable};
+pub use saved::{JoinError, ReadError, Saved};

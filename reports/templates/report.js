@@ -81,14 +81,17 @@ function nameCell({ name }) {
 class Explorer {
   constructor(data) {
     this.data = data;
-    this.methods = data.methods.map(([name, collection, context, tier, bar, group, values]) => ({
+    const groupSizes = data.diffs.map(() => 0);
+    for (const group of data.groups) if (group !== null) groupSizes[group]++;
+    this.methods = data.methods.map(([name, collection, context, tier, bar, values, costUnjudged], row) => ({
       name,
       context,
       tier,
       bar,
-      group,
+      costUnjudged,
+      group: data.groups[row],
       collection: data.collections[collection],
-      copies: data.groupSizes[group] ?? 1,
+      copies: groupSizes[data.groups[row]] ?? 1,
       values: data.metrics.map((_, index) => ({ base: values[2 * index], diff: values[2 * index + 1] })),
       haystack: `${name} ${tier} ${data.collections[collection]} ${context}`.toLowerCase(),
     }));
@@ -107,7 +110,8 @@ class Explorer {
       title,
       className: "number",
       key: (method) => this.change(method, index),
-      cell: ({ values: { [index]: values } }) => {
+      cell: ({ values: { [index]: values }, costUnjudged }) => {
+        if (index === this.data.costMetric && costUnjudged) return element("td", "number muted", "unknown");
         const delta = values.diff - values.base;
         const percent = element("small", "", delta ? spellPercent(percentOf(values)) : "");
         const cell = element("td", `number ${tone(delta)}`, signed(delta), " ", percent);
@@ -196,8 +200,10 @@ class Explorer {
   }
 
   detailRow(method) {
-    const figures = this.data.metrics.map(
-      (label, index) => `${label} ${count(method.values[index].base)} → ${count(method.values[index].diff)}`,
+    const figures = this.data.metrics.map((label, index) =>
+      index === this.data.costMetric && method.costUnjudged
+        ? `${label} cannot be judged: ${method.costUnjudged}`
+        : `${label} ${count(method.values[index].base)} → ${count(method.values[index].diff)}`,
     );
     const cell = element("td", "", element("p", "muted", figures.join(" · ")));
     cell.colSpan = this.columns.length;

@@ -5,6 +5,7 @@
 
 use bumpalo::Bump;
 
+use super::Argument;
 use crate::types::*;
 use crate::{Question, Role};
 
@@ -140,29 +141,42 @@ fn mix(hash: u64, word: u64) -> u64 {
 /// An input of a question.
 pub(crate) trait Input {
     fn add_to(&self, key: &mut KeyWriter);
+
+    /// Adds what a reader needs in order to recognise the question.
+    fn describe(&self, arguments: &mut Vec<Argument>);
 }
 
-/// Implements `Input` for types that convert to bytes.
+/// Implements `Input` for types that convert to bytes and to one argument.
 macro_rules! inputs {
-    ($($($ty:ty)*: |$value:ident| $bytes:expr;)*) => {$($(
+    ($($($ty:ty)*: |$value:ident| $bytes:expr, $argument:expr;)*) => {$($(
         impl Input for $ty {
             #[inline(always)]
             fn add_to(&self, key: &mut KeyWriter) {
                 let $value = *self;
                 key.push($bytes);
             }
+
+            fn describe(&self, arguments: &mut Vec<Argument>) {
+                let $value = *self;
+                arguments.push($argument);
+            }
         }
     )*)*};
 }
 
 inputs! {
-    u8 u32 u64 i32 usize: |value| value.to_le_bytes();
-    bool: |value| [u8::from(value)];
-    MethodHandle ClassHandle FieldHandle ModuleHandle ArgList TokenKind BuiltinClass Helper Isa PgoKind JitResult:
-        |value| value.0.to_le_bytes();
-    CallInfoFlags: |value| value.bits().to_le_bytes();
+    u8 u32 u64 i32 usize: |value| value.to_le_bytes(), Argument::Number(value as u64);
+    bool: |value| [u8::from(value)], Argument::Flag(value);
+    MethodHandle: |value| value.0.to_le_bytes(), Argument::Method(value);
+    ClassHandle: |value| value.0.to_le_bytes(), Argument::Class(value);
+    FieldHandle: |value| value.0.to_le_bytes(), Argument::Field(value);
+    ModuleHandle ArgList: |value| value.0.to_le_bytes(), Argument::Number(value.0);
+    TokenKind BuiltinClass Helper Isa PgoKind JitResult:
+        |value| value.0.to_le_bytes(), Argument::Number(value.0 as u64);
+    CallInfoFlags: |value| value.bits().to_le_bytes(), Argument::Number(value.bits().into());
     // These two are hints that the runtime does not look at.
-    AccessFlags: |value| value.difference(AccessFlags::THIS | AccessFlags::NON_NULL).bits().to_le_bytes();
+    AccessFlags: |value| value.difference(AccessFlags::THIS | AccessFlags::NON_NULL).bits().to_le_bytes(),
+        Argument::Number(value.bits().into());
 }
 
 impl Input for ContextHandle {
@@ -170,6 +184,10 @@ impl Input for ContextHandle {
     fn add_to(&self, key: &mut KeyWriter) {
         let context = if *self == Self::METHOD_BEING_COMPILED { key.root.0 | ROOT_CONTEXT } else { self.0 };
         context.add_to(key);
+    }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        arguments.push((*self).into());
     }
 }
 
@@ -184,6 +202,10 @@ impl Input for ObjectHandle {
         key.is_shareable &= !self.is_movable();
         self.0.add_to(key);
     }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        self.0.describe(arguments);
+    }
 }
 
 impl Input for ResolvedToken {
@@ -192,6 +214,10 @@ impl Input for ResolvedToken {
         (self.context, self.scope, self.token, self.kind).add_to(key);
         // A token names a method or a field, never both.
         (self.class, self.method.0 | self.field.0).add_to(key);
+    }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        arguments.push(self.into());
     }
 }
 
@@ -203,11 +229,19 @@ impl Input for SigInfo<'_> {
             self.token.add_to(key);
         }
     }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        (self.blob, self.class_instantiation(), self.method_instantiation()).describe(arguments);
+    }
 }
 
 impl Input for PgoSchema {
     fn add_to(&self, key: &mut KeyWriter) {
         (self.kind, self.il_offset, self.count, self.other).add_to(key);
+    }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        self.il_offset.describe(arguments);
     }
 }
 
@@ -216,12 +250,20 @@ impl<T: Input + ?Sized> Input for &T {
     fn add_to(&self, key: &mut KeyWriter) {
         T::add_to(self, key);
     }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        T::describe(self, arguments);
+    }
 }
 
 impl<T: Input> Input for Option<T> {
     #[inline(always)]
     fn add_to(&self, key: &mut KeyWriter) {
         self.as_slice().add_to(key);
+    }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        self.as_slice().describe(arguments);
     }
 }
 
@@ -234,10 +276,16 @@ impl<T: Input> Input for [T] {
         }
         false.add_to(key);
     }
+
+    fn describe(&self, arguments: &mut Vec<Argument>) {
+        self.iter().for_each(|item| item.describe(arguments));
+    }
 }
 
 impl Input for () {
     fn add_to(&self, _: &mut KeyWriter) {}
+
+    fn describe(&self, _: &mut Vec<Argument>) {}
 }
 
 macro_rules! tuples {
@@ -246,6 +294,10 @@ macro_rules! tuples {
             #[inline(always)]
             fn add_to(&self, key: &mut KeyWriter) {
                 $(self.$index.add_to(key);)*
+            }
+
+            fn describe(&self, arguments: &mut Vec<Argument>) {
+                $(self.$index.describe(arguments);)*
             }
         }
     )*};

@@ -3,6 +3,7 @@
 //! Each question becomes a *key* and each answer a few bytes. One set of functions serves [`Replay`] and
 //! [`Recording`] alike, so that the two cannot drift apart.
 
+mod arguments;
 mod codec;
 mod crash;
 mod effects;
@@ -20,6 +21,7 @@ mod thunks;
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
+pub use arguments::Argument;
 use bumpalo::Bump;
 pub use crash::contain_crashes;
 pub use key::Key;
@@ -73,6 +75,7 @@ struct Server<'a> {
     /// Whether an error trap stops a miss, as it does an exception. It must not for a JIT, which would carry on.
     traps_misses: bool,
     missed: Cell<Option<Question>>,
+    missed_arguments: RefCell<Vec<Argument>>,
     output: RefCell<Output>,
 }
 
@@ -90,6 +93,7 @@ impl<'a> Server<'a> {
             instruction_sets,
             traps_misses,
             missed,
+            missed_arguments: RefCell::default(),
             output,
         }
     }
@@ -174,7 +178,7 @@ impl<'a> Server<'a> {
                 known => known,
             },
         };
-        self.repeat(known.unwrap_or_else(|| self.miss(question)))
+        self.repeat(known.unwrap_or_else(|| self.miss(question, &inputs)))
     }
 
     /// Gives a recorded answer again, or throws again.
@@ -187,8 +191,11 @@ impl<'a> Server<'a> {
     }
 
     #[cold]
-    fn miss(&self, question: Question) -> ! {
-        self.missed.update(|first| first.or(Some(question)));
+    fn miss(&self, question: Question, inputs: &dyn Input) -> ! {
+        if self.missed.get().is_none() {
+            self.missed.set(Some(question));
+            inputs.describe(&mut self.missed_arguments.borrow_mut());
+        }
         unwind::throw()
     }
 }

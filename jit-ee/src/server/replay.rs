@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 
 use super::codec::Decoder;
-use super::{Key, Outcome, Server, Source, SteadyAnswers};
+use super::{Argument, Key, Outcome, Server, Source, SteadyAnswers};
 use crate::{Compiler, InstructionSets, JitInfo, MethodInfo, unwind};
 
 /// Recorded answers.
@@ -28,6 +28,8 @@ pub struct Replay {
     pub hooks: Option<Hooks>,
     /// Changes the instruction sets that the JIT is told of.
     pub instruction_sets: Option<Box<dyn Fn(InstructionSets) -> InstructionSets>>,
+    /// The inputs of the question at which the latest compile missed, if it did.
+    pub missed_arguments: Vec<Argument>,
     arena: Bump,
 }
 
@@ -36,7 +38,12 @@ const ARENA_SIZE: usize = 16 << 20;
 
 impl Default for Replay {
     fn default() -> Self {
-        Self { hooks: None, instruction_sets: None, arena: Bump::with_capacity(ARENA_SIZE) }
+        Self {
+            hooks: None,
+            instruction_sets: None,
+            missed_arguments: Vec::new(),
+            arena: Bump::with_capacity(ARENA_SIZE),
+        }
     }
 }
 
@@ -50,6 +57,7 @@ impl Replay {
         self.hooks.inspect(|hooks| (hooks.resume)());
         let returned = unwind::catch_foreign(|| compiler.compile(server.client(), &method)).ok();
         self.hooks.inspect(|hooks| (hooks.pause)());
+        self.missed_arguments = server.missed_arguments.take();
         server.outcome(returned)
     }
 

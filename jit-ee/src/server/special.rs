@@ -301,7 +301,7 @@ slots! {
             (il_offset, Blob(info))
         });
         if !info.is_empty() && info.first_chunk().map(patchpoint_info_size) != Some(info.len()) {
-            server.miss(Question::getOSRInfo);
+            server.miss(Question::getOSRInfo, &());
         }
         put(output, il_offset);
         Borrowed::new(info).0
@@ -317,7 +317,7 @@ slots! {
         });
         // The JIT reads the counts in place, so they need their alignment, and all the room that the schema implies.
         if entries.iter().any(|entry| entry.end() > bytes.len()) {
-            server.miss(Question::getPgoInstrumentationResults);
+            server.miss(Question::getPgoInstrumentationResults, &());
         }
         let aligned = server.allocate(bytes.len());
         fill(aligned, bytes.len(), bytes);

@@ -10,7 +10,9 @@ use jit_reports::gate::{self, Acceptance, Bound, Scope};
 use jit_reports::{Comparison, Saved};
 
 use crate::cli::report_args::ComparisonOutput;
+use crate::cli::saved;
 use crate::engine::compare::{self, CompareArgs};
+use crate::engine::jits::JitName;
 use crate::engine::select::MethodPatterns;
 use crate::host::input::{self, MIB};
 use crate::meters::{ExplainedMeterArgs, Metering};
@@ -40,7 +42,8 @@ const MEASURING: [&str; 15] = [
 /// Pass or fail a comparison by limits on its metrics
 #[derive(Args)]
 #[command(after_help = "METRIC is code_bytes, instructions, stack_accesses, weighted_cost, jit_instructions,
-jit_allocated_bytes, counters.NAME, compile_time, miss_rate, newly_declined or newly_failed.
+jit_allocated_bytes, counters.NAME or compile_time. What was not measured fails the gate unless you
+limit it: miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, not_compiled, unread_files.
 LIMIT is a percentage (+0.5%), an amount (+64), or both (\"+10% or +64\").
 
 Examples:
@@ -86,8 +89,8 @@ struct LimitArgs {
     #[arg(long, value_name = "F.toml")]
     rules: Option<PathBuf>,
 
-    /// Let an intended change pass, for a reason that the report shows
-    #[arg(long, value_name = "[METRIC=]REASON")]
+    /// Let an intended change in one metric pass, for a reason that the report shows
+    #[arg(long, value_name = "METRIC=REASON")]
     accept: Vec<Acceptance>,
 }
 
@@ -98,14 +101,16 @@ impl LimitArgs {
                 .with_context(|| path.display().to_string())?,
             None => gate::Gate::default(),
         };
+        let mut flags = gate::Gate::default();
         for (scope, bounds) in [
             (Scope::Total, &self.max),
             (Scope::EachCollection, &self.max_per_collection),
             (Scope::EachMethod, &self.max_per_method),
         ] {
-            bounds.iter().try_for_each(|bound| gate.limit(scope.clone(), bound.clone()))?;
+            bounds.iter().try_for_each(|bound| flags.limit(scope.clone(), bound.clone()))?;
         }
-        self.accept.iter().for_each(|acceptance| gate.accept(acceptance.clone()));
+        self.accept.iter().for_each(|acceptance| flags.accept(acceptance.clone()));
+        gate.override_with(flags);
         ensure!(
             !gate.is_empty(),
             "there is no limit to hold to: give --max METRIC=+N%, or a --rules file that has one"
@@ -118,14 +123,27 @@ impl Gate {
     pub fn run(self) -> Result<ExitCode> {
         let gate = self.limits.read()?;
         let patterns = accepted_patterns(&gate)?;
+        self.check_sides()?;
         self.output.check(&self.compare.corpus)?;
         self.heal.run(&self.compare)?;
         let mut comparison = if self.results.is_empty() { self.measure(&gate)? } else { self.load()? };
-        let verdict = gate.judge(&comparison, &|pattern, name| patterns[pattern].matches(name));
+        let verdict = gate.judge(&comparison, &|pattern, name| patterns[pattern].matches(name))?;
         let status = if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         comparison.gate = Some(verdict);
         self.output.emit(&comparison)?;
         Ok(status)
+    }
+
+    /// With only a base, the gate would judge the built-in JIT, which is not the one that the user is changing.
+    fn check_sides(&self) -> Result<()> {
+        let CompareArgs { base, diff, base_option, diff_option, .. } = &self.compare;
+        let (Some(base), None) = (base, diff) else { return Ok(()) };
+        let compares_settings = *base == JitName::Core && !(base_option.is_empty() && diff_option.is_empty());
+        ensure!(
+            compares_settings,
+            "--base {base} needs the JIT to judge: add --diff worktree, --diff git:REV, --diff LIBRARY or --diff core"
+        );
+        Ok(())
     }
 
     /// Meters are slow, so one runs only if a rule or the user asks for it.
@@ -141,7 +159,7 @@ impl Gate {
     }
 
     fn load(&self) -> Result<Comparison> {
-        match input::read_results(&self.results)? {
+        match saved::read_and_join(&self.results)? {
             Saved::Comparison(comparison) => Ok(*comparison),
             Saved::Replay(_) => bail!("a result of `replay` has one side only, so there is nothing to judge"),
         }

@@ -16,6 +16,7 @@ mod outputs;
 mod replay;
 mod report_args;
 mod run;
+mod saved;
 mod show;
 mod summarize;
 mod superpmi;

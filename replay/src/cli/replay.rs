@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use jit_reports::Replayed;
+use jit_reports::{ReplayBuilder, Replayed};
 
-use crate::cli::extracts::{self, ExtractArgs};
+use crate::cli::extracts::{ExtractArgs, ListingFolder};
 use crate::cli::report_args::ReportArgs;
 use crate::disasm::Detail;
 use crate::engine::compare::Side;
 use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::{JitName, SoleJitArgs};
-use crate::engine::workers::{Batch, Counterpart, WorkerArgs};
+use crate::engine::workers::{Batch, Counterpart, WorkerArgs, lock};
 use crate::host::dotnet;
 use crate::meters::Metering;
 
@@ -39,65 +40,50 @@ pub struct Replay {
     extracts: ExtractArgs,
 }
 
-/// What became of one context.
-struct Row {
-    replayed: Replayed,
-    nanoseconds: u64,
-    listing: Option<String>,
-}
-
 impl Replay {
     pub fn run(self) -> Result<ExitCode> {
         self.report.check()?;
         self.extracts.check(&self.corpus)?;
         let corpus = Corpus::open(&self.corpus)?;
         let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.against(Counterpart::Recorded);
-        let rows = self.workers.map_batches(&corpus, |batch| self.replay_batch(&side, batch))?;
-        let rows: Vec<Row> = rows.into_iter().flatten().collect();
-        let extracted = self.write_extracts(&corpus, &rows);
+        let names = corpus.members.iter().map(|member| &member.name);
+        let listings = self.extracts.listings.clone().map(|folder| ListingFolder::create(folder, names)).transpose()?;
+        let builder = Mutex::default();
+        self.workers.map_batches(&corpus, |batch| replay_batch(&side, batch, &builder, listings.as_ref()))?;
 
-        let compile_nanoseconds = rows.iter().map(|row| row.nanoseconds).sum();
-        let methods = rows.into_iter().map(|row| row.replayed).collect();
+        let target = self.jit.common.target;
         let replay = jit_reports::Replay {
-            target: self.jit.common.target.map(|target| target.to_string()),
+            target: target.map(|target| target.to_string()),
             selection: corpus.selection_text(),
-            notes: corpus
-                .notes()
-                .into_iter()
-                .chain(side.jit().machine().note())
-                .chain(other_build_note(&side, &corpus))
-                .collect(),
-            compile_nanoseconds,
-            ..jit_reports::Replay::new(side.jit().subject(self.jit.common.target), corpus.sources(), methods)
+            notes: side.jit().machine().note().into_iter().chain(other_build_note(&side, &corpus)).collect(),
+            not_compiled: corpus.not_compiled()?,
+            ..builder.into_inner()?.finish(side.jit().subject(target), corpus.sources())?
         };
+        let extracted = self.extracts.write_replay_mcl(&replay).and(listings.map_or(Ok(()), ListingFolder::finish));
         self.report.emit(&replay).and(extracted)?;
         Ok(if replay.summary.omitted.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+}
 
-    fn replay_batch(&self, side: &Side, batch: Batch) -> Result<Vec<Row>> {
-        let mut reader = batch.member.collection.reader();
-        let mut rows = Vec::new();
-        for (id, compilation) in batch.member.ids(batch.indices)?.into_iter().zip(side.compile(batch)?) {
-            let mut listing = None;
-            if self.extracts.listings.is_some() {
-                let context = reader.context(id.context as usize - 1).with_context(|| batch.member.unreadable())?;
-                listing = side.listing(&context, &id, &compilation, Detail::Instructions);
+fn replay_batch(
+    side: &Side,
+    batch: Batch,
+    builder: &Mutex<ReplayBuilder>,
+    listings: Option<&ListingFolder>,
+) -> Result<()> {
+    let mut reader = batch.member.collection.reader();
+    for (id, compilation) in batch.member.ids(batch.indices)?.into_iter().zip(side.compile(batch)?) {
+        if let Some(folder) = listings {
+            let context = reader.context(id.context as usize - 1).with_context(|| batch.member.unreadable())?;
+            if let Some(listing) = side.listing(&context, &id, &compilation, Detail::Instructions) {
+                folder.write(&id, &listing)?;
             }
-            let outcome = side.outcome(&compilation, batch.member, id.context);
-            let replayed = Replayed { id, outcome, same_as_recorded: compilation.same_as_recorded };
-            rows.push(Row { replayed, nanoseconds: compilation.cost.nanoseconds.unwrap_or(0), listing });
         }
-        Ok(rows)
+        let outcome = side.outcome(&compilation, batch.member, id.context);
+        let replayed = Replayed { id, outcome, same_as_recorded: compilation.same_as_recorded };
+        lock(builder).add(&replayed, compilation.cost.nanoseconds.unwrap_or(0))?;
     }
-
-    fn write_extracts(&self, corpus: &Corpus, rows: &[Row]) -> Result<()> {
-        let troubled = rows.iter().filter(|row| extracts::is_trouble(&row.replayed.outcome));
-        self.extracts.write_mcl(troubled.map(|row| row.replayed.id.context))?;
-        let Some(folder) = &self.extracts.listings else { return Ok(()) };
-        let collections: Vec<_> = corpus.members.iter().map(|member| member.name.as_str()).collect();
-        let listings = rows.iter().filter_map(|row| Some((&row.replayed.id, row.listing.as_deref()?)));
-        extracts::write_listings(folder, &collections, listings)
-    }
+    Ok(())
 }
 
 /// Says why RyuJIT may not reproduce the recorded code, if it is not the build that was recorded.

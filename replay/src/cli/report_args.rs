@@ -1,5 +1,6 @@
 //! The flags that choose where a report goes and how much of it the terminal gets.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -42,16 +43,10 @@ pub struct ReportArgs {
 }
 
 impl ReportArgs {
-    /// Fails now if a report could not be written, so that a long run is not lost.
+    /// Files are checked for every command in [`outputs`](super::outputs), and this checks standard output.
     pub fn check(&self) -> Result<()> {
-        let files = self.files();
-        for (index, &(_, path)) in files.iter().enumerate() {
-            let is_repeated = files[..index].iter().any(|&(_, earlier)| earlier == path);
-            ensure!(!is_repeated, "two reports would both go to {}", path.display());
-            if path != STANDARD_OUTPUT {
-                output::check_writable(path)?;
-            }
-        }
+        let printed = self.files().into_iter().filter(|&(_, path)| is_standard_output(path));
+        ensure!(printed.count() <= 1, "two reports would both go to standard output");
         Ok(())
     }
 
@@ -59,14 +54,18 @@ impl ReportArgs {
     pub fn emit(&self, report: &dyn Report) -> Result<()> {
         let files = self.files();
         let mut results = Vec::new();
-        if files.iter().all(|&(_, path)| path != STANDARD_OUTPUT && path != "/dev/stdout") {
+        if files.iter().all(|&(_, path)| !is_standard_output(path)) {
             let options = TerminalOptions { color: output::use_color(), top: self.top, examples: self.examples };
-            results.push(output::print(&report.terminal(options)));
+            results.push(output::print_with(|out| Ok(out.write_all(report.terminal(options)?.as_bytes())?)));
         }
         // One report that cannot be written must not cost the others.
         for (format, path) in files {
-            let text = report.render(format);
-            results.push(if path == STANDARD_OUTPUT { output::print(&text) } else { output::write_file(path, text) });
+            let fill = |out: &mut dyn Write| Ok(report.write(format, out)?);
+            results.push(if path == STANDARD_OUTPUT {
+                output::print_with(fill)
+            } else {
+                output::write_with(path, fill)
+            });
         }
         results.into_iter().collect()
     }
@@ -80,6 +79,10 @@ impl ReportArgs {
         ];
         chosen.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?))).collect()
     }
+}
+
+fn is_standard_output(path: &Path) -> bool {
+    path == STANDARD_OUTPUT || path == "/dev/stdout"
 }
 
 /// All that a comparison of two JITs can leave behind.

@@ -8,7 +8,8 @@ use clap::Args;
 use jit_reports::{Report, Saved};
 
 use crate::cli::report_args::ReportArgs;
-use crate::host::{input, output};
+use crate::cli::saved;
+use crate::host::output;
 
 /// Join the JSON results of shards, or render one again in another format
 #[derive(Args)]
@@ -25,7 +26,7 @@ pub struct Summarize {
 impl Summarize {
     pub fn run(self) -> Result<ExitCode> {
         self.report.check()?;
-        let joined = input::read_results(&self.results)?;
+        let joined = saved::read_and_join(&self.results)?;
         let report: &dyn Report = match &joined {
             Saved::Comparison(comparison) => comparison.as_ref(),
             Saved::Replay(replay) => replay.as_ref(),

@@ -113,12 +113,18 @@ pub fn run(args: &CodediffArgs) -> Result<Comparison> {
     let Sides { base, diff } = args.read_builds()?;
     let notes = notes(&base, &diff);
     let mut not_compiled = gaps::not_compiled(Sides::new(base.not_compiled, diff.not_compiled));
+    if let Some(patterns) = &args.methods {
+        let versions = base.methods.iter().chain(&diff.methods).map(|version| &version.id.name);
+        let mut unmatched = patterns.unmatched();
+        versions.chain(not_compiled.iter().map(|method| &method.name)).for_each(|name| _ = unmatched.matches(name));
+        if let Some(patterns) = unmatched.rest() {
+            bail!("no method of either build matches -m {patterns}");
+        }
+    }
     let mut matches = match_methods(Sides::new(base.methods, diff.methods), &not_compiled);
     if let Some(patterns) = &args.methods {
         matches.retain(|version| patterns.matches(&version.id.name));
         not_compiled.retain(|method| patterns.matches(&method.name));
-        let is_empty = matches.ids().next().is_none() && not_compiled.is_empty();
-        ensure!(!is_empty, "no method of either build matches -m {patterns}");
     }
     let setup = Setup {
         command: "codediff".into(),
@@ -131,7 +137,7 @@ pub fn run(args: &CodediffArgs) -> Result<Comparison> {
     let mut builder = ComparisonBuilder::new(setup, Meter::None, sources);
     not_compiled.into_iter().for_each(|method| builder.add_not_compiled(method));
     gaps::unread_files(Sides::new(base.unread, diff.unread)).into_iter().for_each(|file| builder.add_unread_file(file));
-    Ok(Comparison { notes, ..compare(builder, matches) })
+    Ok(Comparison { notes, ..compare(builder, matches)? })
 }
 
 impl CodediffArgs {
@@ -194,11 +200,11 @@ fn sources<'a>(
     BTreeSet::from_iter(compared.chain(cut_off)).into_iter().map(source).collect()
 }
 
-fn compare(mut builder: ComparisonBuilder, matches: Matches) -> Comparison {
-    matches.pairs.into_iter().for_each(|pair| builder.add(compare_pair(pair)));
+fn compare(mut builder: ComparisonBuilder, matches: Matches) -> std::io::Result<Comparison> {
+    matches.pairs.into_iter().try_for_each(|pair| builder.add(compare_pair(pair)))?;
     let unmatched = |Version { id, outcome, .. }| Unmatched { id, outcome };
-    matches.alone.base.into_iter().for_each(|version| builder.add_removed(unmatched(version)));
-    matches.alone.diff.into_iter().for_each(|version| builder.add_added(unmatched(version)));
+    matches.alone.base.into_iter().try_for_each(|version| builder.add_removed(unmatched(version)))?;
+    matches.alone.diff.into_iter().try_for_each(|version| builder.add_added(unmatched(version)))?;
     builder.finish()
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jit_collections::{Collection, Summary};
-use jit_reports::{ContextId, Shards, Source};
+use jit_reports::{ContextId, NotCompiled, Shards, Source};
 
-use crate::engine::select::SelectionArgs;
+use crate::engine::select::{SelectionArgs, UnmatchedPatterns};
 use crate::host::input;
 
 const BUNDLED: &[u8] = include_bytes!("../../../collections/bundled.jrc");
@@ -50,18 +50,27 @@ pub fn open_collection(path: Option<&Path>) -> Result<Collection> {
 }
 
 impl Corpus {
-    /// Fails if nothing is chosen, unless that is only because this shard is empty.
+    /// Fails if nothing is chosen, or if a part of the selection chooses nothing. A shard may be empty.
     pub fn open(args: &CorpusArgs) -> Result<Self> {
         let paths = find_collections(args)?;
+        let mut patterns = args.selection.methods.as_ref().map(|patterns| patterns.unmatched());
         let mut members = Vec::new();
         for (name, path) in names(&paths).into_iter().zip(paths) {
             let collection = open_collection(path.as_deref())?;
-            let chosen = choose(&collection, &args.selection).with_context(|| unreadable(path.as_deref()))?;
-            members.push(Member { name, path, collection, chosen });
+            let chosen = choose(&collection, &args.selection, patterns.as_mut());
+            members.push(Member {
+                name,
+                chosen: chosen.with_context(|| unreadable(path.as_deref()))?,
+                path,
+                collection,
+            });
         }
         let mut corpus = Self { members, selection: args.selection.clone() };
         if corpus.chosen_count() == 0 {
-            bail!(corpus.why_nothing_is_chosen());
+            bail!(corpus.no_match(corpus.selection_text()));
+        }
+        if let Some(unmatched) = corpus.unmatched_selection(patterns)? {
+            bail!(corpus.no_match(Some(unmatched)));
         }
         if let Some(shard) = args.selection.shard {
             for member in &mut corpus.members {
@@ -96,7 +105,25 @@ impl Corpus {
         (!parts.is_empty()).then(|| parts.join(" "))
     }
 
-    /// What a report's reader should know about the collections.
+    /// The methods of the recorded assemblies that have IL and got no context, as far as the selection covers them.
+    pub fn not_compiled(&self) -> Result<Vec<NotCompiled>> {
+        let mut methods = Vec::new();
+        // Whoever chooses by number has chosen contexts, and these have none.
+        for member in self.members.iter().filter(|_| self.selection.contexts.is_none()) {
+            let all = member.collection.not_compiled().with_context(|| member.unreadable())?;
+            let is_chosen = |name: &str| self.selection.methods.as_ref().is_none_or(|patterns| patterns.matches(name));
+            methods.extend(all.into_iter().filter(|method| is_chosen(&method.name)).map(|method| NotCompiled {
+                collection: member.name.clone(),
+                name: method.name,
+                reason: method.reason,
+                missing_dependency: method.missing_dependency,
+                ..NotCompiled::default()
+            }));
+        }
+        Ok(methods)
+    }
+
+    /// Warnings for a command whose output has no place for [`sources`](Self::sources).
     pub fn notes(&self) -> Vec<String> {
         let cut_off = self.members.iter().filter(|member| member.collection.is_cut_off());
         cut_off
@@ -104,12 +131,23 @@ impl Corpus {
             .collect()
     }
 
-    fn why_nothing_is_chosen(&self) -> String {
+    /// The patterns or the ranges that match nothing, as arguments. Those may be typing errors, which narrow a gate.
+    fn unmatched_selection(&self, mut patterns: Option<UnmatchedPatterns>) -> Result<Option<String>> {
+        if let Some(patterns) = &mut patterns {
+            self.not_compiled()?.iter().for_each(|method| _ = patterns.matches(&method.name));
+        }
+        let last = self.members.iter().map(|member| member.collection.len() as u32).max().unwrap_or(0);
+        let ranges = self.selection.contexts.as_ref().and_then(|set| set.wholly_after(last));
+        let patterns = patterns.and_then(UnmatchedPatterns::rest);
+        Ok(patterns.map(|patterns| format!("-m {patterns}")).or(ranges.map(|ranges| format!("-c {ranges}"))))
+    }
+
+    fn no_match(&self, selection: Option<String>) -> String {
         let place = match &self.members[..] {
             [only] => format!("{} has {} contexts", only.name, only.collection.len()),
             all => format!("the collections have {} contexts", all.iter().map(|m| m.collection.len()).sum::<usize>()),
         };
-        match self.selection_text() {
+        match selection {
             Some(selection) => format!("no context matches {selection} ({place}; `mcs list` names them)"),
             None => format!("there is nothing to replay: {place}"),
         }
@@ -123,13 +161,26 @@ impl Member {
 
     /// What reports call the contexts with these indices.
     pub fn ids(&self, indices: &[u32]) -> Result<Vec<ContextId>> {
-        let id = |(summary, index): (Result<Summary, _>, &u32)| {
-            let Summary { name, tier, bytes, .. } = summary?;
-            let (collection, context, min_opts) = (self.name.clone(), index + 1, tier.is_min_opts());
-            Ok(ContextId { collection, context, name, tier: tier.name().into(), min_opts, context_bytes: bytes })
+        Ok(self.describe(indices)?.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// The same, each with the size of the code that was recorded, if there was any.
+    pub fn describe(&self, indices: &[u32]) -> Result<Vec<(ContextId, Option<u64>)>> {
+        let describe = |(summary, index): (Result<Summary, _>, &u32)| {
+            let Summary { name, tier, bytes, code_size, .. } = summary?;
+            let id = ContextId {
+                collection: self.name.clone(),
+                context: index + 1,
+                name,
+                tier: tier.name().into(),
+                min_opts: tier.is_min_opts(),
+                context_bytes: bytes,
+            };
+            Ok((id, code_size.map(u64::from)))
         };
         let summaries = self.collection.summaries_of(indices.iter().map(|&index| index as usize));
-        summaries.zip(indices).map(id).collect::<Result<_, jit_collections::Error>>().with_context(|| self.unreadable())
+        let described: Result<_, jit_collections::Error> = summaries.zip(indices).map(describe).collect();
+        described.with_context(|| self.unreadable())
     }
 
     /// The start of a message about damage.
@@ -142,13 +193,17 @@ pub fn unreadable(path: Option<&Path>) -> String {
     format!("cannot read {}", path.unwrap_or(Path::new("the bundled collection")).display())
 }
 
-fn choose(collection: &Collection, selection: &SelectionArgs) -> Result<Vec<u32>> {
+fn choose(
+    collection: &Collection,
+    selection: &SelectionArgs,
+    patterns: Option<&mut UnmatchedPatterns>,
+) -> Result<Vec<u32>> {
     let count = collection.len() as u32;
     let by_number: Vec<u32> = match &selection.contexts {
         Some(set) => set.up_to(count).map(|number| number - 1).collect(),
         None => (0..count).collect(),
     };
-    let Some(patterns) = &selection.methods else { return Ok(by_number) };
+    let Some(patterns) = patterns else { return Ok(by_number) };
     let mut chosen = Vec::new();
     for (summary, &index) in collection.summaries_of(by_number.iter().map(|&index| index as usize)).zip(&by_number) {
         if patterns.matches(&summary?.name) {
@@ -178,7 +233,9 @@ fn find_collections(args: &CorpusArgs) -> Result<Vec<Option<PathBuf>>> {
     found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
     let contains = |path: &Path, text: &String| path.to_string_lossy().to_lowercase().contains(&text.to_lowercase());
     found.retain(|path| args.filter.is_empty() || args.filter.iter().any(|text| contains(path, text)));
-    ensure!(!found.is_empty(), "no collection's path contains {}", args.filter.join(" or "));
+    let is_unmatched = |text: &&String| !found.iter().any(|path| contains(path, text));
+    let unmatched: Vec<_> = args.filter.iter().filter(is_unmatched).map(String::as_str).collect();
+    ensure!(unmatched.is_empty(), "no collection's path contains {}", unmatched.join(" or "));
     Ok(found.into_iter().map(Some).collect())
 }
 

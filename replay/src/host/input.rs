@@ -5,13 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use jit_reports::Saved;
 use walkdir::{DirEntry, WalkDir};
 
 pub const MIB: u64 = 1 << 20;
-
-/// Ten times the result of two unlike JITs on the whole framework.
-const MAX_RESULT_BYTES: u64 = 4096 * MIB;
 
 /// The text of a file of at most `limit` bytes. A byte-order mark decides the encoding, which is otherwise UTF-8.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
@@ -40,15 +36,4 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(files)
-}
-
-/// Reads the JSON results at `paths` and joins them into one.
-pub fn read_results(paths: &[PathBuf]) -> Result<Saved> {
-    let read = |path: &Path| {
-        Saved::from_json(&read_text(path, MAX_RESULT_BYTES)?).with_context(|| format!("cannot read {}", path.display()))
-    };
-    let (first, rest) = paths.split_first().context("no result file was named")?;
-    rest.iter().try_fold(read(first)?, |joined, path| {
-        joined.join(read(path)?).with_context(|| format!("cannot join {} to the results before it", path.display()))
-    })
 }

@@ -50,7 +50,9 @@ fn cached_base_results_equal_fresh_ones_and_follow_the_options() {
     let scratch = Scratch::new();
     let run = |arguments: &str| {
         let report = scratch.json(&format!("asmdiffs -c 1-100 {arguments}"), 0);
-        (report["notes"].to_string().contains("from the cache"), repeatable(report))
+        let is_cached = report["notes"].to_string().contains("from the cache");
+        assert_eq!(is_cached, report["timing"]["full_opts"] == serde_json::json!([]), "no time is from another run");
+        (is_cached, repeatable(report))
     };
     let (_, fresh) = run("--base-option JitPromotion=none --no-cache");
     assert!(!scratch.path("cache").exists());
@@ -61,7 +63,7 @@ fn cached_base_results_equal_fresh_ones_and_follow_the_options() {
     for entry in fs::read_dir(scratch.path("cache/results")).unwrap() {
         let path = entry.unwrap().path();
         let mut bytes = fs::read(&path).unwrap();
-        bytes[100] ^= 1;
+        bytes[1] ^= 1;
         fs::write(path, bytes).unwrap();
     }
     assert_eq!(run("--base-option JitPromotion=none"), (false, fresh));

@@ -14,10 +14,32 @@ fn a_saved_result_gets_the_verdict_of_a_fresh_one() {
     assert_eq!(scratch.json("gate --report saved.json --max code_bytes=-99%", 1)["gate"], fresh["gate"]);
     scratch.run("gate --report saved.json --max code_bytes=+99%", 0);
 
-    let rules = "\u{feff}[max]\r\ncode_bytes = \"-99%\"\r\n\r\n[[accept]]\r\nreason = \"Größe ist gewollt\"\r\n";
+    let rules = "\u{feff}[max]\r\ncode_bytes = \"-99%\"\r\n\r\n[[accept]]\r\nmetric = \"code_bytes\"\r\nreason = \"Größe ist gewollt\"\r\n";
     for bytes in [rules.as_bytes().to_vec(), rules.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         fs::write(scratch.path("gate.toml"), bytes).unwrap();
         assert!(scratch.run("gate --report saved.json --rules gate.toml", 0).stdout.contains("Größe ist gewollt"));
+    }
+}
+
+#[test]
+fn repeated_limits_all_hold_and_replace_those_of_the_file() {
+    let scratch = Scratch::new();
+    scratch.run("asmdiffs -c 1-20 --no-cache --diff-option JITMinOpts=1 --json r.json", 0);
+    let (tight, loose) = ("--max code_bytes=-99%", "--max code_bytes=+100000");
+    scratch.run(&format!("gate --report r.json {tight} {loose}"), 1);
+    scratch.run(&format!("gate --report r.json {loose} {tight}"), 1);
+    fs::write(scratch.path("tight.toml"), "[max]\ncode_bytes = '-99%'").unwrap();
+    scratch.run(&format!("gate --report r.json --rules tight.toml {loose}"), 0);
+}
+
+#[test]
+fn a_result_reads_as_powershell_saves_it() {
+    let scratch = Scratch::new();
+    let saved = scratch.json("asmdiffs -c 1-20 --no-cache", 0);
+    let text = format!("\u{feff}{saved:#}").replace('\n', "\r\n");
+    for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        fs::write(scratch.path("saved.json"), bytes).unwrap();
+        assert_eq!(scratch.json("summarize saved.json", 0), saved);
     }
 }
 
@@ -42,6 +64,7 @@ fn wrong_usage_is_not_a_verdict() {
     fs::write(scratch.path("typo.toml"), "[max]\ncode_byts = '+1%'").unwrap();
     for (arguments, expected) in [
         ("gate", "no limit"),
+        ("gate --base git:HEAD --max code_bytes=0", "add --diff worktree"),
         ("gate --max size=+1%", "unknown metric"),
         ("gate --rules typo.toml", "typo.toml: line 2"),
         ("gate --max code_bytes=0 --report typo.toml", "not a result file"),

@@ -76,14 +76,15 @@ impl Scratch {
 
     /// Builds `test_jit.c` as `test-jit.so`.
     pub fn build_test_jit(&self) {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/test_jit.c");
+        self.build_jit("test_jit.c", "test-jit.so");
+    }
+
+    /// Builds `source`, a file beside this one, as `library` here, with the `core.so` that it loads.
+    pub fn build_jit(&self, source: &str, library: &str) {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli").join(source);
         fs::copy(CORE_LIBRARY, self.path("core.so")).unwrap();
         succeed(
-            Command::new("cc")
-                .args(["-shared", "-fPIC", "-O1", "-o"])
-                .arg(self.path("test-jit.so"))
-                .arg(source)
-                .arg("-ldl"),
+            Command::new("cc").args(["-shared", "-fPIC", "-O1", "-o"]).arg(self.path(library)).arg(source).arg("-ldl"),
         );
     }
 }

@@ -22,5 +22,6 @@ mod promotion;
 mod recording;
 mod show;
 mod throughput;
+mod unknown;
 mod verify;
 mod workers;

@@ -4,4 +4,4 @@ mod align;
 mod groups;
 
 pub use align::{Alignment, Row};
-pub use groups::{Group, group};
+pub use groups::{edit_key, rough_key};

@@ -1,7 +1,9 @@
 //! Pass or fail: limits on a comparison, read from the command line or a TOML file, and their verdict.
 
+mod excuses;
 mod file;
 mod judge;
+mod reading;
 mod rule;
 
 pub use rule::{Acceptance, Bound, RuleError, Scope};
@@ -17,12 +19,19 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Adds a limit, in place of an earlier one on the same quantity and scope.
+    /// Adds a limit. All limits hold, also several on the same quantity.
     pub fn limit(&mut self, scope: Scope, bound: Bound) -> Result<(), RuleError> {
-        let rule = Rule::new(scope, bound)?;
-        self.rules.retain(|old| (&old.scope, &old.quantity) != (&rule.scope, &rule.quantity));
-        self.rules.push(rule);
+        self.rules.push(Rule::new(scope, bound)?);
         Ok(())
+    }
+
+    /// Adds all of `other`, whose limits take the place of those on the same quantity and scope.
+    pub fn override_with(&mut self, other: Self) {
+        let is_replaced =
+            |old: &Rule| other.rules.iter().any(|new| new.scope == old.scope && new.quantity == old.quantity);
+        self.rules.retain(|old| !is_replaced(old));
+        self.rules.extend(other.rules);
+        self.acceptances.extend(other.acceptances);
     }
 
     pub fn accept(&mut self, acceptance: Acceptance) {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Metric, Sides};
+use crate::{Gap, Metric, Sides};
 
 /// A rule that cannot be understood.
 #[derive(Debug, thiserror::Error)]
@@ -27,17 +27,15 @@ pub(super) enum Quantity {
     /// A counter that the JIT reports.
     Counter(String),
     CompileTime,
-    MissRate,
-    NewlyDeclined,
-    NewlyFailed,
+    /// How much went unmeasured in one way.
+    Gap(Gap),
 }
 
 const COUNTER_PREFIX: &str = "counters.";
 
 impl Quantity {
     fn fixed() -> impl Iterator<Item = Self> {
-        let others = [Self::CompileTime, Self::MissRate, Self::NewlyDeclined, Self::NewlyFailed];
-        Metric::ALL.into_iter().map(Self::Metric).chain(others)
+        Metric::ALL.into_iter().map(Self::Metric).chain([Self::CompileTime]).chain(Gap::ALL.map(Self::Gap))
     }
 }
 
@@ -47,9 +45,7 @@ impl fmt::Display for Quantity {
             Self::Metric(metric) => metric.key(),
             Self::Counter(name) => return write!(f, "{COUNTER_PREFIX}{name}"),
             Self::CompileTime => "compile_time",
-            Self::MissRate => "miss_rate",
-            Self::NewlyDeclined => "newly_declined",
-            Self::NewlyFailed => "newly_failed",
+            Self::Gap(gap) => gap.key(),
         })
     }
 }
@@ -86,9 +82,9 @@ impl Limit {
         self.allows(values.percent(), values.delta())
     }
 
-    /// With `signed`, as a limit on a change.
-    fn spell(self, signed: bool) -> String {
-        let sign = |negative: bool| if signed && !negative { "+" } else { "" };
+    /// `plus` is what stands before a number that is not negative.
+    fn spell(self, plus: &str) -> String {
+        let sign = |negative: bool| if negative { "" } else { plus };
         let percent = self.percent.map(|limit| format!("{}{limit}%", sign(limit.is_sign_negative())));
         let amount = self.amount.map(|limit| format!("{}{limit}", sign(limit < 0)));
         percent.into_iter().chain(amount).collect::<Vec<_>>().join(" or ")
@@ -126,8 +122,12 @@ pub struct Bound {
 
 impl Bound {
     pub(super) fn new(quantity: &str, limit: &str) -> Result<Self, RuleError> {
-        let (quantity, limit): (Quantity, Limit) = (quantity.parse()?, limit.parse()?);
-        let needs_percent = matches!(quantity, Quantity::CompileTime | Quantity::MissRate);
+        let quantity: Quantity = quantity.parse()?;
+        let limit: Limit = limit.parse()?;
+        if quantity == Quantity::Gap(Gap::UnreadFile) && limit.percent.is_some() {
+            return Err(RuleError(format!("{quantity} takes a number of files, such as 1")));
+        }
+        let needs_percent = matches!(quantity, Quantity::CompileTime | Quantity::Gap(Gap::Missed));
         if needs_percent && limit.amount.is_some_and(|amount| amount != 0) {
             return Err(RuleError(format!("{quantity} takes a percentage, such as 1%")));
         }
@@ -165,11 +165,11 @@ impl Rule {
     }
 
     pub fn spell_limit(&self) -> String {
-        self.limit.spell(matches!(self.quantity, Quantity::Metric(_) | Quantity::Counter(_) | Quantity::CompileTime))
+        self.limit.spell(if matches!(self.quantity, Quantity::Gap(_)) { "" } else { "+" })
     }
 }
 
-/// A written reason for going over limits. Each part that is given narrows what it excuses.
+/// A written reason for going over limits. It excuses only what it names, and each further part narrows that.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Acceptance {
     pub(super) reason: String,
@@ -189,16 +189,32 @@ impl Acceptance {
         let quantity = quantity.map(str::parse).transpose()?;
         Ok(Self { reason: reason.trim().into(), quantity, collection: None, method: None, up_to: None })
     }
+
+    pub(super) fn names_nothing(&self) -> bool {
+        self.quantity.is_none() && self.collection.is_none() && self.method.is_none()
+    }
+
+    /// Naming only a method or a collection accepts that its code changed, and not that it went unmeasured.
+    pub(super) fn concerns(&self, quantity: &Quantity) -> bool {
+        match &self.quantity {
+            Some(named) => named == quantity,
+            None => !self.names_nothing() && !matches!(quantity, Quantity::Gap(_)),
+        }
+    }
 }
 
-/// `REASON` or `METRIC=REASON`, as `--accept` takes it.
+/// `METRIC=REASON` or `METRIC: REASON`, as `--accept` takes it. Any other text is a reason that names nothing.
 impl FromStr for Acceptance {
     type Err = RuleError;
 
     fn from_str(text: &str) -> Result<Self, RuleError> {
-        match text.split_once('=') {
-            // A single word must be a metric, or a mistyped one would excuse every metric.
-            Some((word, reason)) if !word.trim().contains(' ') => Self::new(Some(word), reason),
+        let is_word = |word: &str| !word.trim().contains(' ');
+        match (text.split_once(':'), text.split_once('=')) {
+            (Some((word, reason)), _) if !word.contains('=') && word.parse::<Quantity>().is_ok() => {
+                Self::new(Some(word), reason)
+            }
+            // A single word before `=` was meant as a metric, so a mistyped one is an error.
+            (_, Some((word, reason))) if is_word(word) => Self::new(Some(word), reason),
             _ => Self::new(None, text),
         }
     }
@@ -230,7 +246,7 @@ mod tests {
         for text in ["code_bytes", "code_bytes=", "code_bytes=0.5", "code_bytes=1,5%", "code_bytes=1% or 2%"] {
             assert!(text.parse::<Bound>().is_err(), "{text}");
         }
-        for text in ["code_bytes=nan%", "code_bytes=inf%", "size=+1%", "miss_rate=1"] {
+        for text in ["code_bytes=nan%", "code_bytes=inf%", "size=+1%", "miss_rate=1", "unread_files=1%"] {
             assert!(text.parse::<Bound>().is_err(), "{text}");
         }
     }
@@ -238,6 +254,9 @@ mod tests {
     #[test]
     fn an_acceptance_needs_a_reason_and_a_real_metric() {
         assert!(["", " ", "code_bytes=", "code_byts=why"].iter().all(|text| text.parse::<Acceptance>().is_err()));
-        assert_eq!("we now set Unroll=1".parse::<Acceptance>().unwrap().quantity, None);
+        let named = |text: &str| text.parse::<Acceptance>().unwrap().quantity.map(|quantity| quantity.to_string());
+        assert_eq!([named("we now set Unroll=1"), named("note: unrolled")], [None, None]);
+        assert_eq!(named("code_bytes: Unroll=1").unwrap(), "code_bytes");
+        assert_eq!(named("counters.Spills=see: the design").unwrap(), "counters.Spills");
     }
 }

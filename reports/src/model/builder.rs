@@ -1,8 +1,10 @@
-//! Builds a comparison from one context at a time, in any order.
+//! Builds a comparison from one context at a time, in any order. A context adds to the totals and then goes to disk.
+
+use std::io;
 
 use super::{
-    CollectionTotals, Comparison, ContextId, LeftOut, Listings, Meter, Method, Metric, NotCompiled, Outcome, SCHEMA,
-    Setup, Sides, Source, Summary, Totals, Unmatched, UnreadFile,
+    CollectionTotals, Comparison, ContextId, LeftOut, Listings, Meter, Method, Metric, NotCompiled, Outcome,
+    RecordWriter, SCHEMA, Setup, Sides, Source, Summary, Totals, Unmatched, UnreadFile,
 };
 
 /// What the two sides made of one context.
@@ -18,56 +20,71 @@ pub struct ContextPair {
     pub cost_unjudged: Option<String>,
     /// The CPU time of each repetition of the compile. Empty if time was not measured.
     pub nanoseconds: Sides<Vec<u64>>,
+    /// The size of the code that was recorded with the context.
+    pub recorded_bytes: Option<u64>,
 }
 
 impl ContextPair {
     /// A pair with the same code on both sides, or none, whose compiles were not timed.
     pub fn new(id: ContextId, outcomes: Sides<Outcome>) -> Self {
-        Self { id, base_name: None, outcomes, listings: None, cost_unjudged: None, nanoseconds: Sides::default() }
+        Self {
+            id,
+            base_name: None,
+            outcomes,
+            listings: None,
+            cost_unjudged: None,
+            nanoseconds: Sides::default(),
+            recorded_bytes: None,
+        }
     }
 }
 
+/// Its methods fail only if the temporary folder has no room for the contexts.
+#[derive(Default)]
 pub struct ComparisonBuilder {
     comparison: Comparison,
+    methods: RecordWriter<Method>,
+    unchanged: RecordWriter<Method>,
+    left_out: RecordWriter<LeftOut>,
+    added: RecordWriter<Unmatched>,
+    removed: RecordWriter<Unmatched>,
+    /// Whether a context was compared and not timed, so that the sum of the times covers only some.
+    lacks_times: bool,
 }
 
 impl ComparisonBuilder {
     pub fn new(setup: Setup, meter: Meter, sources: impl IntoIterator<Item = Source>) -> Self {
         let collections = sources.into_iter().map(|source| CollectionTotals { source, ..Default::default() }).collect();
-        let summary = Summary { meter, totals: Totals::default() };
-        Self { comparison: Comparison { schema: SCHEMA, setup, summary, collections, ..Default::default() } }
+        let summary = Summary { meter, ..Summary::default() };
+        let comparison = Comparison { schema: SCHEMA, setup, summary, collections, ..Default::default() };
+        Self { comparison, ..Self::default() }
     }
 
     /// # Panics
     /// If the context's collection is none of the sources given to [`new`](Self::new).
-    pub fn add(&mut self, pair: ContextPair) {
-        let ContextPair { id, base_name, outcomes, listings, cost_unjudged, nanoseconds } = pair;
+    pub fn add(&mut self, pair: ContextPair) -> io::Result<()> {
+        let ContextPair { id, base_name, outcomes, listings, cost_unjudged, nanoseconds, recorded_bytes } = pair;
         self.totals(&id).contexts += 1;
         match outcomes {
             Sides { base: Outcome::Compiled(base), diff: Outcome::Compiled(diff) } => {
+                self.lacks_times |= nanoseconds.base.is_empty() || nanoseconds.diff.is_empty();
                 self.comparison.timing.record(&id, &nanoseconds);
                 let code_differs = listings.is_some();
-                self.add_compared(Method {
-                    id,
-                    base_name,
-                    code_differs,
-                    metrics: Sides { base, diff },
-                    cost_unjudged,
-                    listings,
-                });
+                let metrics = Sides { base, diff };
+                self.add_compared(Method { id, base_name, code_differs, metrics, cost_unjudged, listings })
             }
-            outcomes => self.add_left_out(LeftOut { id, outcomes }),
+            outcomes => self.add_left_out(&LeftOut { id, outcomes, recorded_bytes }),
         }
     }
 
     /// Takes a method that only the diff build has. Its code counts towards the rules on totals.
-    pub fn add_added(&mut self, method: Unmatched) {
-        self.comparison.added.push(method);
+    pub fn add_added(&mut self, method: Unmatched) -> io::Result<()> {
+        self.added.push(&method)
     }
 
     /// Takes a method that only the base build has. Its code counts towards the rules on totals.
-    pub fn add_removed(&mut self, method: Unmatched) {
-        self.comparison.removed.push(method);
+    pub fn add_removed(&mut self, method: Unmatched) -> io::Result<()> {
+        self.removed.push(&method)
     }
 
     pub fn add_not_compiled(&mut self, method: NotCompiled) {
@@ -79,12 +96,24 @@ impl ComparisonBuilder {
     }
 
     /// The caller may then fill in `notes`, `repair` and `attribution`.
-    pub fn finish(mut self) -> Comparison {
-        self.comparison.settle();
-        self.comparison
+    pub fn finish(self) -> io::Result<Comparison> {
+        let mut comparison = Comparison {
+            methods: self.methods.finish()?,
+            unchanged: self.unchanged.finish()?,
+            left_out: self.left_out.finish()?,
+            added: self.added.finish()?,
+            removed: self.removed.finish()?,
+            ..self.comparison
+        };
+        if self.lacks_times {
+            comparison.timing = Default::default();
+        }
+        comparison.count_unknown()?;
+        comparison.settle();
+        Ok(comparison)
     }
 
-    fn add_compared(&mut self, mut method: Method) {
+    fn add_compared(&mut self, mut method: Method) -> io::Result<()> {
         let metrics = &mut method.metrics;
         // A fall that cannot be judged is no gain, in any total, list or rule.
         if method.cost_unjudged.is_some() {
@@ -101,19 +130,17 @@ impl ComparisonBuilder {
             metrics.diff.counters.clear();
         }
         let work_differs = metrics.get(Metric::JitInstructions).is_some_and(|counts| counts.delta() != 0);
-        let comparison = &mut self.comparison;
-        let list =
-            if method.code_differs || work_differs { &mut comparison.methods } else { &mut comparison.unchanged };
-        list.push(method);
+        let list = if method.code_differs || work_differs { &mut self.methods } else { &mut self.unchanged };
+        list.push(&method)
     }
 
-    fn add_left_out(&mut self, context: LeftOut) {
+    fn add_left_out(&mut self, context: &LeftOut) -> io::Result<()> {
         let status = context.outcomes.map(Outcome::status);
         let totals = self.totals(&context.id);
         totals.omitted.count(status.base.max(status.diff));
         totals.left_out.base.count(status.base);
         totals.left_out.diff.count(status.diff);
-        self.comparison.left_out.push(context);
+        self.left_out.push(context)
     }
 
     fn totals(&mut self, id: &ContextId) -> &mut Totals {

@@ -1,18 +1,21 @@
 //! The one result type behind every format, the gate and the joining of shards.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::records::parse;
 use super::{
-    CollectionTotals, ContextId, Listings, Metrics, NotCompiled, Outcome, Setup, Sides, Summary, Timing, Totals,
-    UnreadFile, Verdict,
+    CollectionTotals, ContextId, Listings, Metrics, NotCompiled, Outcome, Record, Records, Setup, Sides, Source,
+    Summary, Timing, Totals, UnreadFile, Verdict,
 };
+use crate::spool::{Merge, Merged};
 
 /// How two JITs, two configurations or two builds differ. Made by a [`ComparisonBuilder`](super::ComparisonBuilder).
 ///
 /// Every context is in exactly one of `methods`, `left_out` and `unchanged`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Comparison {
     pub schema: u32,
     pub setup: Setup,
@@ -28,18 +31,18 @@ pub struct Comparison {
     pub timing: Timing,
     pub attribution: Attribution,
     /// The contexts whose code, or whose count of JIT instructions, differs.
-    pub methods: Vec<Method>,
+    pub methods: Records<Method>,
     /// The contexts that a side did not compile.
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Records<LeftOut>,
     /// Methods that only the diff build has (`codediff`).
-    pub added: Vec<Unmatched>,
+    pub added: Records<Unmatched>,
     /// Methods that only the base build has (`codediff`).
-    pub removed: Vec<Unmatched>,
+    pub removed: Records<Unmatched>,
     #[serde(default)]
     pub not_compiled: Vec<NotCompiled>,
     #[serde(default)]
     pub unread_files: Vec<UnreadFile>,
-    pub unchanged: Vec<Method>,
+    pub unchanged: Records<Method>,
 }
 
 /// A context that both sides compiled.
@@ -68,6 +71,9 @@ pub struct LeftOut {
     pub id: ContextId,
     #[serde(flatten)]
     pub outcomes: Sides<Outcome>,
+    /// The size of the code that was recorded with the context.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded_bytes: Option<u64>,
 }
 
 /// A method that only one of two builds has.
@@ -87,27 +93,62 @@ pub struct Attribution {
     pub passes: BTreeMap<String, Sides<u64>>,
 }
 
+impl Method {
+    /// The loop-weighted cost on both sides, unless it cannot be judged.
+    pub(crate) fn judged_cost(&self) -> Option<Sides<u64>> {
+        self.cost_unjudged.is_none().then(|| self.metrics.map(|metrics| metrics.weighted_cost))
+    }
+
+    pub(crate) fn cost_percent(&self) -> Option<f64> {
+        self.judged_cost().map(Sides::percent)
+    }
+}
+
+impl Record for Method {
+    fn id(&self) -> &ContextId {
+        &self.id
+    }
+}
+
+impl Record for LeftOut {
+    fn id(&self) -> &ContextId {
+        &self.id
+    }
+}
+
+impl Record for Unmatched {
+    fn id(&self) -> &ContextId {
+        &self.id
+    }
+}
+
+/// What became of a context that both sides have.
+pub enum Paired {
+    Compared(Method),
+    LeftOut(LeftOut),
+}
+
 impl Comparison {
-    /// The contexts whose code differs.
-    pub fn differing(&self) -> impl Iterator<Item = &Method> {
-        self.methods.iter().filter(|method| method.code_differs)
+    pub fn sources(&self) -> impl Iterator<Item = &Source> + Clone {
+        self.collections.iter().map(|totals| &totals.source)
     }
 
-    /// Every context that both sides compiled.
-    pub fn compared(&self) -> impl Iterator<Item = &Method> {
-        self.methods.iter().chain(&self.unchanged)
+    /// The contexts of `methods`, `unchanged` and `left_out`, in one order.
+    pub fn contexts(&self) -> impl Iterator<Item = io::Result<Paired>> {
+        Merge::new(&[&self.left_out.spool, &self.methods.spool, &self.unchanged.spool]).map(|merged| match merged? {
+            Merged { line, spool: 0, .. } => parse(&line).map(Paired::LeftOut),
+            Merged { line, .. } => parse(&line).map(Paired::Compared),
+        })
     }
 
-    /// Sorts the lists and sums the collections, so that the order in which contexts arrived leaves no trace.
+    /// Sorts the lists that are in memory and sums the collections, so that the order of arrival leaves no trace.
     pub(crate) fn settle(&mut self) {
         self.collections.sort_by(|a, b| a.source.name.cmp(&b.source.name));
-        self.methods.sort_by(|a, b| a.id.cmp(&b.id));
-        self.unchanged.sort_by(|a, b| a.id.cmp(&b.id));
-        self.left_out.sort_by(|a, b| a.id.cmp(&b.id));
-        self.added.sort_by(|a, b| a.id.cmp(&b.id));
-        self.removed.sort_by(|a, b| a.id.cmp(&b.id));
         self.not_compiled.sort();
         self.unread_files.sort();
+        self.summary.not_compiled = Some(self.not_compiled.len() as u64);
+        let sources = self.collections.iter().map(|totals| &totals.source);
+        self.summary.unknown.count_inputs(sources, &self.not_compiled, &self.unread_files);
         self.summary.totals = Totals::default();
         for collection in &self.collections {
             self.summary.totals += &collection.overall();

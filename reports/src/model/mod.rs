@@ -7,23 +7,28 @@ mod history;
 mod listings;
 mod metrics;
 mod outcome;
+mod records;
 mod replay;
 mod setup;
 mod timing;
 mod totals;
+mod unknown;
 mod verdict;
 
 pub use builder::{ComparisonBuilder, ContextPair};
-pub use comparison::{Attribution, Comparison, LeftOut, Method, Unmatched};
+pub use comparison::{Attribution, Comparison, LeftOut, Method, Paired, Unmatched};
 pub use gaps::{Affected, NotCompiled, UnreadFile};
-pub use history::{Commit, CommitResult, History, HistoryPoint, HistorySummary};
+pub use history::{BuildId, Commit, History, HistoryPoint, HistorySummary, Sample};
 pub use listings::Listings;
 pub use metrics::{Metric, Metrics, Sides};
 pub use outcome::{ContextId, Outcome, Status};
-pub use replay::{Replay, ReplaySummary, Replayed};
+pub use records::{Record, RecordWriter, Records};
+pub use replay::{Replay, ReplayBuilder, ReplaySummary, Replayed};
 pub use setup::{Meter, Setup, Shards, Source, Subject};
 pub use timing::{Interval, Rounds, TimeChange, Timing};
 pub use totals::{CollectionTotals, Omissions, Summary, Tally, Totals};
+pub use unknown::Unknown;
+pub(crate) use unknown::{Gap, Unmeasured};
 pub use verdict::{Check, Judgement, Offender, Verdict};
 
 /// The version of the JSON layout. Adding a field does not change it.

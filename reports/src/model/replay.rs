@@ -1,10 +1,14 @@
 //! The result of running one JIT over collections.
 
+use std::io;
+
 use serde::{Deserialize, Serialize};
 
-use super::{ContextId, Metrics, NotCompiled, Omissions, Outcome, SCHEMA, Source, Subject};
+use super::{
+    ContextId, Metrics, NotCompiled, Omissions, Outcome, Record, RecordWriter, Records, SCHEMA, Source, Subject,
+};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Replay {
     pub schema: u32,
     pub jit: Subject,
@@ -21,7 +25,7 @@ pub struct Replay {
     #[serde(default)]
     pub not_compiled: Vec<NotCompiled>,
     /// Every context.
-    pub methods: Vec<Replayed>,
+    pub methods: Records<Replayed>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,34 +50,62 @@ pub struct Replayed {
     pub same_as_recorded: bool,
 }
 
-impl Replay {
-    /// Takes the contexts in any order. The caller may then fill in `target`, `selection`, `notes`,
-    /// `not_compiled` and `compile_nanoseconds`.
-    pub fn new(jit: Subject, collections: Vec<Source>, methods: Vec<Replayed>) -> Self {
-        let mut replay = Self { schema: SCHEMA, jit, collections, methods, ..Default::default() };
-        replay.settle();
-        replay
+impl Record for Replayed {
+    fn id(&self) -> &ContextId {
+        &self.id
+    }
+}
+
+/// Takes the contexts in any order.
+#[derive(Default)]
+pub struct ReplayBuilder {
+    summary: ReplaySummary,
+    compile_nanoseconds: u64,
+    methods: RecordWriter<Replayed>,
+}
+
+impl ReplayBuilder {
+    pub fn add(&mut self, method: &Replayed, nanoseconds: u64) -> io::Result<()> {
+        self.summary.count(method);
+        self.compile_nanoseconds += nanoseconds;
+        self.methods.push(method)
     }
 
+    /// The caller may then fill in `target`, `selection`, `notes` and `not_compiled`.
+    pub fn finish(self, jit: Subject, collections: Vec<Source>) -> io::Result<Replay> {
+        let Self { summary, compile_nanoseconds, methods } = self;
+        let methods = methods.finish()?;
+        let mut replay =
+            Replay { schema: SCHEMA, jit, summary, collections, compile_nanoseconds, methods, ..Default::default() };
+        replay.settle();
+        Ok(replay)
+    }
+}
+
+impl Replay {
+    /// Sorts the lists that are in memory, so that the order in which results were joined leaves no trace.
     pub(crate) fn settle(&mut self) {
         self.collections.sort_by(|a, b| a.name.cmp(&b.name));
-        self.methods.sort_by(|a, b| a.id.cmp(&b.id));
-        self.summary = ReplaySummary::of(&self.methods);
+        self.not_compiled.sort();
     }
 }
 
 impl ReplaySummary {
-    pub(crate) fn of<'a>(methods: impl IntoIterator<Item = &'a Replayed>) -> Self {
-        let mut summary = Self::default();
-        for method in methods {
-            summary.contexts += 1;
-            summary.same_as_recorded += u64::from(method.same_as_recorded);
-            summary.omitted.count(method.outcome.status());
-            if let Some(metrics) = method.outcome.metrics() {
-                summary.compiled += 1;
-                summary.metrics += metrics;
-            }
+    pub(crate) fn count(&mut self, method: &Replayed) {
+        self.contexts += 1;
+        self.same_as_recorded += u64::from(method.same_as_recorded);
+        self.omitted.count(method.outcome.status());
+        if let Some(metrics) = method.outcome.metrics() {
+            self.compiled += 1;
+            self.metrics += metrics;
         }
-        summary
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.contexts = self.contexts.saturating_add(other.contexts);
+        self.compiled = self.compiled.saturating_add(other.compiled);
+        self.omitted += other.omitted;
+        self.same_as_recorded = self.same_as_recorded.saturating_add(other.same_as_recorded);
+        self.metrics += &other.metrics;
     }
 }

@@ -20,6 +20,13 @@ pub struct Setup {
     pub selection: Option<String>,
 }
 
+impl Setup {
+    /// Whether the sides are two builds of the user's code under one JIT, and not two JITs.
+    pub(crate) fn compares_builds(&self) -> bool {
+        self.command == "codediff"
+    }
+}
+
 /// One side of a comparison: a JIT with its options or, for `codediff`, a build of the user's code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subject {

@@ -61,6 +61,10 @@ impl Timing {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.min_opts.0.is_empty() && self.full_opts.0.is_empty()
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         self.min_opts.add(&other.min_opts);
         self.full_opts.add(&other.full_opts);

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Meter, Metrics, Sides, Source, Status};
+use super::{Meter, Metrics, Sides, Source, Status, Unknown};
 
 /// The figures for a whole comparison.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,11 @@ pub struct Summary {
     pub meter: Meter,
     #[serde(flatten)]
     pub totals: Totals,
+    /// How many methods have IL and got no context. Version 0.1 did not count them.
+    #[serde(default)]
+    pub not_compiled: Option<u64>,
+    #[serde(default)]
+    pub unknown: Unknown,
 }
 
 /// The figures for one collection.

@@ -1,8 +1,13 @@
 //! The details file: one row per context, under the column names that SuperPMI's tools look for.
 
-use csv::{QuoteStyle, WriterBuilder};
+use std::io::{self, Write};
 
-use crate::{Comparison, ContextId, History, Metric, Metrics, Outcome, Replay, Sides, Status};
+use csv::{ErrorKind, QuoteStyle, WriterBuilder};
+
+use crate::{
+    Comparison, ContextId, History, Metric, Metrics, NotCompiled, Outcome, Paired, Replay, Replayed, Sides, Status,
+    Unmatched,
+};
 
 /// The metrics after the first. To SuperPMI, plain "instructions" are those that the JIT executed.
 const METRICS: [(&str, Metric); 5] = [
@@ -46,59 +51,102 @@ impl<'a> Side<'a> {
     }
 }
 
-pub fn comparison(comparison: &Comparison) -> String {
-    let mut contexts: Vec<(&ContextId, Sides<Side<'_>>, bool)> = Vec::new();
-    contexts.extend(comparison.compared().map(|m| (&m.id, m.metrics.map(Side::compiled), m.code_differs)));
-    contexts.extend(comparison.left_out.iter().map(|m| (&m.id, m.outcomes.map(Side::of), false)));
-    contexts.sort_by_key(|&(id, ..)| id);
-    contexts.extend(comparison.added.iter().map(|m| (&m.id, Sides::new(Side::ABSENT, Side::of(&m.outcome)), false)));
-    contexts.extend(comparison.removed.iter().map(|m| (&m.id, Sides::new(Side::of(&m.outcome), Side::ABSENT), false)));
-
-    let metrics = || [("instructions", Metric::JitInstructions)].into_iter().chain(METRICS);
-    let mut header = names(&ID_COLUMNS);
-    header.extend(names(&["Base result", "Diff result", "MinOpts", "Has diff"]));
-    header.extend(metrics().flat_map(|(name, _)| [format!("Base {name}"), format!("Diff {name}")]));
-    header.extend(names(&["Base reason", "Diff reason", "Collection"]));
-    let rows = contexts.into_iter().map(|(id, Sides { base, diff }, has_diff)| {
-        let mut row = id_fields(id);
-        row.extend([base.result.into(), diff.result.into(), boolean(id.min_opts), boolean(has_diff)]);
-        row.extend(metrics().flat_map(|(_, metric)| [base.value(metric), diff.value(metric)]));
-        row.extend([base.reason, diff.reason, &id.collection].map(text));
-        row
-    });
-    write(header, rows)
+/// A row of a comparison.
+struct Row<'a> {
+    id: &'a ContextId,
+    sides: Sides<Side<'a>>,
+    has_diff: bool,
+    cost_unjudged: &'a str,
 }
 
-pub fn replay(replay: &Replay) -> String {
+impl<'a> Row<'a> {
+    fn metrics() -> impl Iterator<Item = (&'static str, Metric)> {
+        [("instructions", Metric::JitInstructions)].into_iter().chain(METRICS)
+    }
+
+    fn header() -> Vec<String> {
+        let mut header = names(&ID_COLUMNS);
+        header.extend(names(&["Base result", "Diff result", "MinOpts", "Has diff"]));
+        header.extend(Self::metrics().flat_map(|(name, _)| [format!("Base {name}"), format!("Diff {name}")]));
+        header.extend(names(&["Base reason", "Diff reason", "Collection", "Cost unjudged"]));
+        header
+    }
+
+    fn uncompared(id: &'a ContextId, sides: Sides<Side<'a>>) -> Self {
+        Self { id, sides, has_diff: false, cost_unjudged: "" }
+    }
+
+    fn of(context: &'a Paired) -> Self {
+        match context {
+            Paired::LeftOut(context) => Self::uncompared(&context.id, context.outcomes.map(Side::of)),
+            Paired::Compared(method) => Self {
+                id: &method.id,
+                sides: method.metrics.map(Side::compiled),
+                has_diff: method.code_differs,
+                cost_unjudged: method.cost_unjudged.as_deref().unwrap_or_default(),
+            },
+        }
+    }
+
+    fn fields(self) -> Vec<String> {
+        let Self { id, sides: Sides { base, diff }, has_diff, cost_unjudged } = self;
+        let mut row = id_fields(id);
+        row.extend([base.result, diff.result].map(String::from));
+        row.extend([id.min_opts, has_diff].map(boolean));
+        row.extend(Self::metrics().flat_map(|(_, metric)| [base.value(metric), diff.value(metric)]));
+        row.extend([base.reason, diff.reason, &id.collection, cost_unjudged].map(text));
+        row
+    }
+}
+
+pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    let added = |Unmatched { id, outcome }| Row::uncompared(&id, Sides::new(Side::ABSENT, Side::of(&outcome))).fields();
+    let removed =
+        |Unmatched { id, outcome }| Row::uncompared(&id, Sides::new(Side::of(&outcome), Side::ABSENT)).fields();
+    // A method that could hide a change must not be absent from a table in which nothing has a diff.
+    let not_compiled = |NotCompiled { collection, name, reason, .. }: &NotCompiled| {
+        let id = ContextId { collection: collection.clone(), name: name.clone(), ..ContextId::default() };
+        let side = Side { result: "NotCompiled", metrics: None, reason };
+        Ok(Row::uncompared(&id, Sides::new(side, side)).fields())
+    };
+    let rows = (comparison.contexts().map(|context| Ok(Row::of(&context?).fields())))
+        .chain(comparison.added.iter().map(|method| method.map(added)))
+        .chain(comparison.removed.iter().map(|method| method.map(removed)))
+        .chain(comparison.not_compiled.iter().filter(|method| method.is_unknown()).map(not_compiled));
+    write(&Row::header(), rows, out)
+}
+
+pub fn replay(replay: &Replay, out: &mut dyn Write) -> io::Result<()> {
     let metrics = || [("Instructions", Metric::JitInstructions)].into_iter().chain(METRICS);
     let mut header = names(&ID_COLUMNS);
     header.extend(names(&["Result", "MinOpts"]));
     header.extend(metrics().map(|(name, _)| name.into()));
     header.extend(names(&["Same as recorded", "Reason", "Collection"]));
-    let rows = replay.methods.iter().map(|method| {
+    let row = |method: Replayed| {
         let side = Side::of(&method.outcome);
         let mut row = id_fields(&method.id);
         row.extend([side.result.into(), boolean(method.id.min_opts)]);
         row.extend(metrics().map(|(_, metric)| side.value(metric)));
         row.extend([boolean(method.same_as_recorded), text(side.reason), text(&method.id.collection)]);
         row
-    });
-    write(header, rows)
+    };
+    write(&header, replay.methods.iter().map(|method| method.map(row)), out)
 }
 
 /// One row per commit, under the names that the JSON uses.
-pub fn history(history: &History) -> String {
+pub fn history(history: &History, out: &mut dyn Write) -> io::Result<()> {
     let mut header = names(&["hash", "subject", "compiled"]);
     header.extend(Metric::ALL.map(|metric| metric.key().into()));
-    header.extend(names(&["compile_nanoseconds", "moved", "error"]));
+    header.extend(names(&["compile_nanoseconds", "moved", "error", "baseline_nanoseconds", "missing"]));
     let rows = history.commits.iter().map(|point| {
         let mut row = vec![text(&point.commit.hash), text(&point.commit.subject), point.compiled.to_string()];
         row.extend(Metric::ALL.map(|metric| number(point.metrics.as_ref().and_then(|metrics| metric.of(metrics)))));
         let error = text(point.error.as_deref().unwrap_or_default());
         row.extend([number(point.compile_nanoseconds), point.moved.join(" "), error]);
-        row
+        row.extend([number(point.baseline_nanoseconds), point.missing.to_string()]);
+        Ok(row)
     });
-    write(header, rows)
+    write(&header, rows, out)
 }
 
 fn names(names: &[&str]) -> Vec<String> {
@@ -117,18 +165,25 @@ fn boolean(value: bool) -> String {
     if value { "True" } else { "False" }.into()
 }
 
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+/// Keeps text on its line, and puts an apostrophe before text that a spreadsheet would run as a formula.
 fn text(text: &str) -> String {
-    let is_formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
-    if is_formula { format!("'{text}") } else { text.into() }
+    let text = super::printable(text);
+    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-fn write(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
+fn write(
+    header: &[String],
+    rows: impl Iterator<Item = io::Result<Vec<String>>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    writeln!(out, "{}", header.join(","))?;
     // All text is quoted, or a spreadsheet that splits at semicolons could find a formula inside a name.
-    let mut writer = WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(Vec::new());
+    let mut writer = WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(out);
     for row in rows {
-        writer.write_record(row).expect("rows have one length, and a vector takes any write");
+        writer.write_record(row?).map_err(|error| match error.into_kind() {
+            ErrorKind::Io(error) => error,
+            other => unreachable!("rows have one length: {other:?}"),
+        })?;
     }
-    let rows = writer.into_inner().expect("a vector takes any write");
-    format!("{}\n{}", header.join(","), String::from_utf8_lossy(&rows))
+    writer.flush()
 }

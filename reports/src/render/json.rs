@@ -5,15 +5,26 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
+use super::text::is_hazard;
+
 /// Values nested deeper than this stay on one line.
 const INDENTED_DEPTH: usize = 2;
 
-pub fn render(result: &impl Serialize) -> String {
-    let mut bytes = Vec::new();
-    let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, Layout::default());
-    result.serialize(&mut serializer).expect("results have string keys only, and a vector takes any write");
-    bytes.push(b'\n');
-    String::from_utf8(bytes).expect("JSON is UTF-8")
+pub fn write(result: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    result.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, Layout::default()))?;
+    out.write_all(b"\n")
+}
+
+/// Writes part of a string, or of JSON on one line, with escapes for what a log or a terminal would obey.
+pub(super) fn write_text<W: Write + ?Sized>(writer: &mut W, text: &str) -> io::Result<()> {
+    let mut written = 0;
+    if !text.is_ascii() || text.contains("##") {
+        for (offset, hazard) in text.char_indices().filter(|&(offset, found)| is_hazard(&text[..offset], found)) {
+            write!(writer, "{}\\u{:04x}", &text[written..offset], u32::from(hazard))?;
+            written = offset + hazard.len_utf8();
+        }
+    }
+    writer.write_all(&text.as_bytes()[written..])
 }
 
 #[derive(Default)]
@@ -45,6 +56,14 @@ impl Layout {
 }
 
 impl Formatter for Layout {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        write_text(writer, fragment)
+    }
+
+    fn write_raw_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        write_text(writer, fragment)
+    }
+
     fn begin_array<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
         self.open(writer, '[')
     }

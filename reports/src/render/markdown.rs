@@ -11,12 +11,14 @@ const MAX_BYTES: usize = 65_536;
 /// Longer names are cut, so that one of them cannot crowd out the rest of the report.
 const MAX_TEXT_CHARS: usize = 1000;
 
+pub const MOST_ROOM: Room = Room { rows: 10, names: 40, examples: 3, diff_lines: 250 };
+
 /// The amounts of detail that are tried in turn, each with the most rows that any table may have.
 const ATTEMPTS: [(Room, usize); 4] = [
-    (Room { rows: 10, examples: 3, diff_lines: 250 }, usize::MAX),
-    (Room { rows: 5, examples: 3, diff_lines: 60 }, 200),
-    (Room { rows: 3, examples: 1, diff_lines: 30 }, 50),
-    (Room { rows: 1, examples: 0, diff_lines: 0 }, 10),
+    (MOST_ROOM, usize::MAX),
+    (Room { rows: 5, names: 20, examples: 3, diff_lines: 60 }, 200),
+    (Room { rows: 3, names: 12, examples: 1, diff_lines: 30 }, 50),
+    (Room { rows: 1, names: 4, examples: 0, diff_lines: 0 }, 10),
 ];
 
 const CUT_NOTICE: &str = "The rest is cut to fit a comment. The HTML and JSON reports have it.\n";

@@ -7,7 +7,11 @@ mod markdown;
 mod terminal;
 mod text;
 
-use crate::view::{self, Room};
+use std::io::{self, Write};
+
+pub use self::text::printable;
+use crate::accumulate::{Highlights, LeftOutReasons, Reasons, ReplayTotals, feed};
+use crate::view::{self, Block, Room};
 use crate::{Comparison, History, Replay};
 
 /// The formats that go to a file.
@@ -33,61 +37,76 @@ pub struct TerminalOptions {
 
 impl TerminalOptions {
     fn room(self) -> Room {
-        Room {
-            rows: self.top.min(usize::from(u16::MAX)),
-            examples: self.examples.min(usize::from(u16::MAX)),
-            diff_lines: 40,
-        }
+        let rows = self.top.min(usize::from(u16::MAX));
+        Room { rows, names: 4 * rows, examples: self.examples.min(usize::from(u16::MAX)), diff_lines: 40 }
     }
 }
 
 /// A result that can be written in every format.
 pub trait Report {
-    fn terminal(&self, options: TerminalOptions) -> String;
-    fn render(&self, format: Format) -> String;
+    fn terminal(&self, options: TerminalOptions) -> io::Result<String>;
+    fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()>;
 }
 
 impl Report for Comparison {
-    fn terminal(&self, options: TerminalOptions) -> String {
-        terminal::render(&view::comparison(self, options.room()), options.color)
+    fn terminal(&self, options: TerminalOptions) -> io::Result<String> {
+        let highlights = Highlights::of(self, options.room())?;
+        Ok(terminal::render(&view::comparison(self, &highlights, options.room()), options))
     }
 
-    fn render(&self, format: Format) -> String {
+    fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            Format::Json => json::render(self),
-            Format::Markdown => markdown::render(|room| view::superpmi::layout(self, room)),
-            Format::Html => html::comparison(self),
-            Format::Csv => csv::comparison(self),
+            Format::Json => json::write(self, out),
+            Format::Markdown => {
+                let highlights = Highlights::of(self, markdown::MOST_ROOM)?;
+                out.write_all(markdown::render(|room| view::superpmi::layout(self, &highlights, room)).as_bytes())
+            }
+            Format::Html => html::comparison(self, out),
+            Format::Csv => csv::comparison(self, out),
         }
     }
 }
 
 impl Report for Replay {
-    fn terminal(&self, options: TerminalOptions) -> String {
-        terminal::render(&view::replay::layout(self, options.room()), options.color)
+    fn terminal(&self, options: TerminalOptions) -> io::Result<String> {
+        Ok(terminal::render(&replay_layout(self, options.room())?(options.room()), options))
     }
 
-    fn render(&self, format: Format) -> String {
+    fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            Format::Json => json::render(self),
-            Format::Markdown => markdown::render(|room| view::replay::layout(self, room)),
-            Format::Html => html::page("replay", &view::replay::layout(self, html::ROOM)),
-            Format::Csv => csv::replay(self),
+            Format::Json => json::write(self, out),
+            Format::Markdown => out.write_all(markdown::render(replay_layout(self, markdown::MOST_ROOM)?).as_bytes()),
+            Format::Html => html::page("replay", &replay_layout(self, html::ROOM)?(html::ROOM), out),
+            Format::Csv => csv::replay(self, out),
         }
     }
 }
 
 impl Report for History {
-    fn terminal(&self, options: TerminalOptions) -> String {
-        terminal::render(&view::history::layout(self), options.color)
+    fn terminal(&self, options: TerminalOptions) -> io::Result<String> {
+        Ok(terminal::render(&history_layout(self, options.room())?(options.room()), options))
     }
 
-    fn render(&self, format: Format) -> String {
+    fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            Format::Json => json::render(self),
-            Format::Markdown => markdown::render(|_| view::history::layout(self)),
-            Format::Html => html::page("history", &view::history::layout(self)),
-            Format::Csv => csv::history(self),
+            Format::Json => json::write(self, out),
+            Format::Markdown => out.write_all(markdown::render(history_layout(self, markdown::MOST_ROOM)?).as_bytes()),
+            Format::Html => html::page("history", &history_layout(self, html::ROOM)?(html::ROOM), out),
+            Format::Csv => csv::history(self, out),
         }
     }
+}
+
+/// Reads the contexts once. The result lays the report out in any room up to `most`.
+fn replay_layout(replay: &Replay, most: Room) -> io::Result<impl Fn(Room) -> Vec<Block>> {
+    let mut by_tier = ReplayTotals::default();
+    let mut reasons = Reasons::new(most.failures());
+    feed(&replay.methods, &mut [&mut by_tier, &mut reasons])?;
+    Ok(move |room| view::replay::layout(replay, &by_tier, &reasons, room))
+}
+
+fn history_layout(history: &History, most: Room) -> io::Result<impl Fn(Room) -> Vec<Block>> {
+    let mut reasons = LeftOutReasons::new(most.failures());
+    feed(&history.left_out, &mut [&mut reasons])?;
+    Ok(move |room| view::history::layout(history, &reasons, room))
 }

@@ -4,11 +4,12 @@ use tabled::builder::Builder;
 use tabled::settings::object::{Columns, Rows};
 use tabled::settings::{Alignment, Color, Padding, Style};
 
+use super::TerminalOptions;
 use super::text::{self, printable};
 use crate::view::{Block, Cell, Table, Tone};
 
-pub fn render(blocks: &[Block], color: bool) -> String {
-    let mut terminal = Terminal { text: String::new(), color };
+pub fn render(blocks: &[Block], options: TerminalOptions) -> String {
+    let mut terminal = Terminal { text: String::new(), color: options.color };
     terminal.blocks(blocks, 0);
     terminal.text
 }

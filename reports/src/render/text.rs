@@ -8,17 +8,32 @@ const PLOT_HEIGHT: usize = 7;
 /// The columns that a plot tries to stay within.
 const PLOT_WIDTH: usize = 90;
 
-/// Spells out control characters, with which a name could break a line or command a terminal.
+/// Spells out each character with which a name could stop being text in a terminal or a log.
 pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
-    for character in text.chars() {
+    for (offset, character) in text.char_indices() {
+        let (before, rest) = text.split_at(offset);
+        // GitHub Actions obeys a line that starts with `::`.
+        let starts_command = rest.starts_with("::") && before.trim_start_matches(' ').is_empty();
         if character.is_control() {
             printable.extend(character.escape_default());
+        } else if starts_command || is_hazard(before, character) {
+            printable.extend(character.escape_unicode());
         } else {
             printable.push(character);
         }
     }
     printable
+}
+
+/// Whether `character` could break or reorder a line, command a terminal, or complete a CI server's command such as
+/// `##[error]` or `##vso[task.complete]`.
+pub(super) fn is_hazard(before: &str, character: char) -> bool {
+    match character {
+        '[' => before.trim_end_matches(|letter: char| letter.is_ascii_alphabetic()).ends_with("##"),
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    }
 }
 
 /// The lines of a plot. A commit that moved the value is an arrowhead, any other a dot.

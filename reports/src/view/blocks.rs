@@ -1,5 +1,6 @@
 //! The pieces that a report is made of. Text in them is plain: each format escapes it in its own way.
 
+use crate::accumulate::Top;
 use crate::{ContextId, Sides, numbers};
 
 #[derive(Clone, Debug)]
@@ -20,6 +21,10 @@ impl Block {
     /// A remark that the figures can be read without.
     pub fn aside(text: impl Into<String>) -> Self {
         Self::Text(Cell::text(text).toned(Tone::Muted))
+    }
+
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self::Text(Cell::text(text).toned(Tone::Warning))
     }
 
     /// A section, or nothing if it would be empty.
@@ -60,9 +65,26 @@ impl Table {
         row: impl FnMut(T) -> Vec<Cell>,
     ) -> Option<Block> {
         let mut items = items.into_iter();
-        let rows: Vec<_> = items.by_ref().take(limit).map(row).collect();
+        let rows = items.by_ref().take(limit).map(row).collect();
+        Self::part(header, rows, items.count() as u64)
+    }
+
+    /// The same for items of which only the first have been kept.
+    pub fn ranked<K: Ord, T>(
+        header: &[&str],
+        limit: usize,
+        items: &Top<K, T>,
+        row: impl FnMut(&T) -> Vec<Cell>,
+    ) -> Option<Block> {
+        let rows: Vec<_> = items.iter().take(limit).map(row).collect();
+        let omitted = items.offered() - rows.len() as u64;
+        Self::part(header, rows, omitted)
+    }
+
+    /// A table of `rows` that says how many more there are.
+    pub fn part(header: &[&str], rows: Vec<Vec<Cell>>, omitted: u64) -> Option<Block> {
         let header = header.iter().map(|&name| name.into()).collect();
-        (!rows.is_empty()).then(|| Block::Table(Self { header, rows, omitted: items.count() }))
+        (!rows.is_empty()).then_some(Block::Table(Self { header, rows, omitted: omitted as usize }))
     }
 
     pub fn columns(&self) -> usize {
@@ -150,14 +172,31 @@ impl Cell {
         ]
     }
 
-    /// The columns Context and Method. The collection is named only if there are `several`.
-    pub fn context(id: &ContextId, several: bool) -> [Self; 2] {
-        let place = if several { format!("{} {}", id.collection, id.context) } else { id.context.to_string() };
+    /// The columns Context and Method.
+    pub fn context(id: &ContextId, places: Places) -> [Self; 2] {
+        let number = if id.context == 0 { String::new() } else { id.context.to_string() };
+        let place = match places {
+            Places::NumberOnly => number,
+            Places::WithCollection => format!("{} {number}", id.collection),
+        };
         [Self::number(place).toned(Tone::Muted), Self::code(&id.name)]
     }
 
     pub fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
+    }
+}
+
+/// How a table says where a context is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Places {
+    NumberOnly,
+    WithCollection,
+}
+
+impl Places {
+    pub fn among(collections: usize) -> Self {
+        if collections > 1 { Self::WithCollection } else { Self::NumberOnly }
     }
 }
 

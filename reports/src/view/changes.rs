@@ -1,110 +1,71 @@
 //! The methods whose code changed: the largest changes, example diffs, and methods that only one build has.
 
-use std::cmp::Reverse;
-
 use super::blocks::row;
-use super::{Block, Cell, Room, Section, Table, Tone, listings};
-use crate::diff::{Group, group};
+use super::{Block, Cell, Places, Room, Section, Table, Tone, listings, unknown};
+use crate::Metric;
+use crate::accumulate::{Direction, Example, Examples, Highlights, Largest, MethodRow, Top, Unpaired};
 use crate::numbers::{change, count, counted, percent};
-use crate::{Comparison, Method, Metric, Unmatched};
-
-/// As in SuperPMI, a change of fewer bytes than this makes the better example: it shows one thing.
-const READABLE_CHANGE: u64 = 50;
-
-fn size_delta(method: &Method) -> i64 {
-    method.metrics.code_bytes().delta()
-}
-
-fn cost_percent(method: &Method) -> f64 {
-    method.metrics.map(|metrics| metrics.weighted_cost).percent()
-}
-
-/// A size change in millionths of a percent, which can be sorted by.
-fn relative_change(method: &Method) -> u64 {
-    (method.metrics.code_bytes().percent().abs() * 1e6) as u64
-}
 
 /// The improvements and regressions that are largest in bytes and in percent.
-pub fn largest(comparison: &Comparison, room: Room) -> Vec<Block> {
-    let several = comparison.collections.len() > 1;
-    let table = |methods: &[&Method]| {
-        let header = ["Base", "Diff", "Delta", "Change", "Cost", "Context", "Method"];
-        Table::top(&header, room.rows, methods.iter().take(room.rows), |method| {
-            let size = Cell::comparison(method.metrics.code_bytes());
-            row![size, Cell::percent(cost_percent(method)), Cell::context(&method.id, several)]
-        })
+pub fn largest(largest: &Largest, places: Places, room: Room) -> Vec<Block> {
+    let table = |methods: &Top<_, MethodRow>| {
+        let rows = methods.iter().take(room.rows).map(|method| {
+            let cost = method.cost_percent.map_or_else(|| Cell::number("unknown").toned(Tone::Muted), Cell::percent);
+            row![Cell::comparison(method.values), cost, Cell::context(&method.id, places)]
+        });
+        Table::of(&["Base", "Diff", "Delta", "Change", "Cost", "Context", "Method"], rows)
     };
     let mut blocks = Vec::new();
-    for (kind, sign) in [("improvements", -1), ("regressions", 1)] {
-        let mut methods: Vec<_> = comparison.differing().filter(|method| size_delta(method).signum() == sign).collect();
-        methods.sort_by_key(|method| Reverse(size_delta(method).unsigned_abs()));
-        blocks.extend(Block::section(format!("Largest {kind} in bytes"), table(&methods)));
+    for (kind, direction) in [("improvements", Direction::Fell), ("regressions", Direction::Rose)] {
+        let by_amount = largest.by_amount(direction);
+        blocks.extend(Block::section(format!("Largest {kind} in bytes"), table(by_amount)));
         // A list that is shown whole need not be shown again in another order.
-        if methods.len() > room.rows {
-            methods.sort_by_key(|method| Reverse(relative_change(method)));
-            blocks.extend(Block::section(format!("Largest {kind} in percent"), table(&methods)));
+        if by_amount.offered() > room.rows as u64 {
+            blocks.extend(Block::section(format!("Largest {kind} in percent"), table(largest.by_percent(direction))));
         }
     }
-    let mut same_size: Vec<_> = comparison.differing().filter(|method| size_delta(method) == 0).collect();
-    same_size.sort_by(|a, b| cost_percent(b).abs().total_cmp(&cost_percent(a).abs()));
-    blocks.extend(Block::section("Different code of the same size", table(&same_size)));
+    blocks.extend(Block::section("Different code of the same size", table(largest.by_amount(Direction::Stayed))));
     blocks
 }
 
-/// The clearest improvements and regressions, each kind of diff once.
-pub fn examples(comparison: &Comparison, room: Room) -> Option<Block> {
-    if room.examples == 0 {
-        return None;
-    }
-    let mut groups = group(comparison.differing());
-    groups.sort_by_key(|group| {
-        let method = group.example();
-        let sprawling = size_delta(method).unsigned_abs() >= READABLE_CHANGE;
-        (sprawling, Reverse(relative_change(method)), method.metrics.base.code_bytes)
-    });
-    let of_sign = |sign| groups.iter().filter(move |group| size_delta(group.example()).signum() == sign);
-    let chosen = [-1, 1, 0].into_iter().flat_map(|sign| of_sign(sign).take(room.examples));
-    let several = comparison.collections.len() > 1;
-    Block::section("Example diffs", chosen.take(2 * room.examples).filter_map(|group| example(group, several, room)))
+/// The clearest improvements and regressions. Changes of the same size take the room that those leave.
+pub fn examples(examples: &Examples, places: Places, room: Room) -> Option<Block> {
+    let chosen = Direction::ALL.into_iter().flat_map(|direction| examples.best(direction).take(room.examples));
+    Block::section("Example diffs", chosen.take(2 * room.examples).filter_map(|chosen| example(chosen, places, room)))
 }
 
-fn example(group: &Group<'_>, several: bool, room: Room) -> Option<Block> {
-    let method = group.example();
+fn example(example: &Example, places: Places, room: Room) -> Option<Block> {
+    let method = &example.method;
     let id = &method.id;
-    let folder = if several { format!("{}/", id.collection) } else { String::new() };
-    let title =
-        format!("{} : {folder}{}.dasm - {} ({})", change(method.metrics.code_bytes()), id.context, id.name, id.tier);
-    let blocks = vec![Block::aside(describe(group)), listings::diff(method.listings.as_ref()?, room)];
-    let title = Cell::text(title).toned(Tone::of_change(size_delta(method) as f64));
+    let bytes = method.metrics.code_bytes();
+    let folder = if places == Places::WithCollection { format!("{}/", id.collection) } else { String::new() };
+    let title = format!("{} : {folder}{}.dasm - {} ({})", change(bytes), id.context, id.name, id.tier);
+    let blocks = vec![Block::aside(describe(example)), listings::diff(method.listings.as_ref()?, room)];
+    let title = Cell::text(title).toned(Tone::of_change(bytes.delta() as f64));
     Some(Block::Section(Section { title, blocks, open: false }))
 }
 
-fn describe(group: &Group<'_>) -> String {
-    let method = group.example();
+fn describe(Example { method, copies, .. }: &Example) -> String {
     let moved = |metric: Metric| {
         let values = method.metrics.get(metric)?;
-        Some(format!("{} {} to {}", metric.label(), count(values.base), count(values.diff)))
+        Some(format!("{} {} to {}.", metric.label(), count(values.base), count(values.diff)))
     };
-    let parts: Vec<_> = [Metric::Instructions, Metric::StackAccesses].into_iter().filter_map(moved).collect();
-    let text = format!("{}. Loop-weighted cost {}.", parts.join(". "), percent(cost_percent(method)));
-    match group.methods.len() {
-        1 => text,
-        all => format!("{text} The same diff occurs in {}.", counted(all as u64, "method")),
-    }
+    let mut sentences: Vec<_> = [Metric::Instructions, Metric::StackAccesses].into_iter().filter_map(moved).collect();
+    sentences.extend(method.cost_percent().map(|change| format!("Loop-weighted cost {}.", percent(change))));
+    sentences.extend(method.cost_unjudged.as_ref().map(|why| format!("Its cost cannot be judged: {why}.")));
+    sentences.extend(method.base_name.as_ref().map(|name| format!("In the base it is {name}.")));
+    sentences.extend((*copies > 1).then(|| format!("The same diff occurs in {}.", counted(*copies, "method"))));
+    sentences.join(" ")
 }
 
-/// The methods that only one of two builds has, largest first.
-pub fn unmatched(comparison: &Comparison, room: Room) -> Vec<Block> {
-    let section = |title: &str, methods: &[Unmatched]| {
-        let size = |method: &Unmatched| method.outcome.metrics().map(|metrics| metrics.code_bytes);
-        let mut methods: Vec<_> = methods.iter().collect();
-        methods.sort_by_key(|method| Reverse(size(method)));
-        let table = Table::top(&["Bytes", "Method"], 4 * room.rows, methods, |method| {
-            let size = size(method).map_or_else(|| Cell::number(method.outcome.status().to_string()), Cell::count);
-            row![size, Cell::code(&method.id.name)]
+/// The methods that only one of two builds has.
+pub fn unmatched(highlights: &Highlights, room: Room) -> Vec<Block> {
+    let section = |title: &str, methods: &Unpaired| {
+        let table = Table::ranked(&["Bytes", "Method"], room.names, &methods.largest, |method| {
+            row![unknown::size_cell(&method.outcome), Cell::code(&method.id.name)]
         });
         Block::section(title, table)
     };
-    let sections = [section("Added methods", &comparison.added), section("Removed methods", &comparison.removed)];
+    let sections = [section("Added methods", &highlights.added), section("Removed methods", &highlights.removed)];
     sections.into_iter().flatten().collect()
 }

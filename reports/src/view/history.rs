@@ -1,12 +1,16 @@
 //! The report of a run of commits: a plot of each metric, and a table that marks the commits that moved them.
 
 use super::blocks::row;
-use super::{Block, Cell, Plot, PlotPoint, Section, Table, Tone, overview};
-use crate::numbers::{count, counted, duration, percent};
+use super::{Block, Cell, Places, Plot, PlotPoint, Room, Section, Table, Tone, left_out, overview, unknown};
+use crate::accumulate::LeftOutReasons;
+use crate::numbers::{count, counted, percent, share};
 use crate::{History, HistoryPoint, Metric, Sides};
 
 /// How many characters of a commit's hash are shown.
 const SHORT_HASH: usize = 9;
+
+/// A time is plotted as this many parts of the first commit's.
+const TIME_SCALE: f64 = 1e6;
 
 /// One value for each commit.
 struct Series {
@@ -17,19 +21,29 @@ struct Series {
     spell: fn(u64) -> String,
 }
 
-pub fn layout(history: &History) -> Vec<Block> {
+pub fn layout(history: &History, reasons: &LeftOutReasons, room: Room) -> Vec<Block> {
     let summary = &history.summary;
     let mut blocks = Vec::from_iter(Table::of(&[], overview::meter(summary.meter)));
-    blocks.extend(overview::remarks([], &history.notes));
+    blocks.extend(overview::remarks(&history.collections, &history.notes));
     blocks.push(Block::text(format!(
         "{}. Totals cover the {} of {} that every commit compiled.",
         counted(summary.commits as u64, "commit"),
-        count(summary.compared as u64),
-        counted(summary.contexts as u64, "context"),
+        count(summary.compared),
+        counted(summary.contexts, "context"),
     )));
+    let first = history.commits.iter().find_map(|point| point.metrics.as_ref());
+    blocks.extend(unknown::contexts(&summary.unknown, first.map_or(0, |metrics| metrics.code_bytes), "context"));
+    blocks.extend(unknown::not_compiled_count(&history.not_compiled));
+    blocks.extend(unknown::repair(history.repair.as_deref()));
     let series = series(history);
     blocks.extend(series.iter().filter_map(|series| series.plot(&history.commits)));
     blocks.extend(table(history, &series));
+    let places = Places::among(history.collections.len());
+    blocks.extend(left_out::sections(" by the first commit", &reasons.sides.base, places, room));
+    if !reasons.are_alike {
+        blocks.extend(left_out::sections(" by a later commit", &reasons.sides.diff, places, room));
+    }
+    blocks.extend(unknown::not_compiled(&history.not_compiled, room));
     blocks
 }
 
@@ -41,8 +55,15 @@ fn series(history: &History) -> Vec<Series> {
         values: points().map(|point| metric.of(point.metrics.as_ref()?)).collect(),
         spell: count,
     };
-    let values = points().map(|point| point.compile_nanoseconds).collect();
-    let time = Series { label: "Compile time", key: None, values, spell: duration };
+    let relative_time = |point: &HistoryPoint| {
+        Some((point.compile_nanoseconds? as f64 * TIME_SCALE / point.baseline_nanoseconds?.max(1) as f64) as u64)
+    };
+    let time = Series {
+        label: "Compile time, of the first commit's",
+        key: None,
+        values: points().map(relative_time).collect(),
+        spell: |parts| share(parts as f64 * 100.0 / TIME_SCALE),
+    };
     let all = [Metric::CodeBytes, Metric::Instructions, Metric::JitInstructions].map(of_metric).into_iter();
     all.chain([time]).filter(|series| series.values.iter().any(Option::is_some)).collect()
 }
@@ -61,7 +82,8 @@ impl Series {
 
     fn plot(&self, commits: &[HistoryPoint]) -> Option<Block> {
         let known = || self.values.iter().flatten().copied();
-        let (low, high) = (known().min()?, known().max()?);
+        let low = known().min()?;
+        let high = known().max()?;
         let point = |(index, commit): (usize, &HistoryPoint)| PlotPoint {
             height: self.values[index].map(|v| if low == high { 0.5 } else { (v - low) as f64 / (high - low) as f64 }),
             tone: self.step(index, commit).map_or(Tone::Plain, Tone::of_change),
@@ -94,7 +116,7 @@ fn table(history: &History, series: &[Series]) -> Option<Block> {
             None => Cell::text(&point.commit.subject),
         };
         let mark = Cell::text(if point.moved.is_empty() { "" } else { "*" });
-        row![mark, Cell::code(short_hash(point)), Cell::count(point.compiled as u64), values, subject]
+        row![mark, Cell::code(short_hash(point)), Cell::count(point.compiled), values, subject]
     });
     let blocks = vec![Table::of(&header, rows)?, Block::aside("* marks a commit that moved a metric.")];
     Some(Block::Section(Section { title: Cell::text("Commits, oldest first"), blocks, open: true }))

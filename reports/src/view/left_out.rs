@@ -1,47 +1,36 @@
 //! The contexts without code: how many for each reason, and how to see each failure again.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use super::blocks::row;
-use super::{Block, Cell, Room, Table, Tone};
+use super::{Block, Cell, Places, Room, Table, Tone, unknown};
+use crate::accumulate::{LeftOutReasons, Reasons};
 use crate::numbers::{count, counted};
-use crate::{Comparison, ContextId, Outcome, Status};
+use crate::{Comparison, Status};
 
-pub fn of_comparison(comparison: &Comparison, room: Room) -> Vec<Block> {
-    let several = comparison.collections.len() > 1;
-    let contexts = || comparison.left_out.iter();
-    let base = || contexts().map(|context| (&context.id, &context.outcomes.base));
-    let diff = || contexts().map(|context| (&context.id, &context.outcomes.diff));
-    let sections = if base().eq(diff()) {
-        vec![sections(" on both sides", base().collect(), several, room)]
-    } else {
-        vec![
-            sections(" on the base side", base().collect(), several, room),
-            sections(" on the diff side", diff().collect(), several, room),
-        ]
+/// Everything of a comparison that was not compared, with its reason.
+pub fn of_comparison(comparison: &Comparison, reasons: &LeftOutReasons, room: Room) -> Vec<Block> {
+    let mut blocks = match reasons.are_alike {
+        true => sections(" on both sides", &reasons.sides.base, comparison.places(), room),
+        false => {
+            let side = |(name, reasons)| sections(&format!(" on the {name} side"), reasons, comparison.places(), room);
+            reasons.sides.named().map(side).concat()
+        }
     };
-    sections.concat()
+    blocks.extend(unknown::not_compiled(&comparison.not_compiled, room));
+    blocks.extend(unknown::unread_files(&comparison.unread_files, room));
+    blocks
 }
 
 /// The reasons and the failures of one JIT. `side` ends the titles.
-pub(super) fn sections(side: &str, outcomes: Vec<(&ContextId, &Outcome)>, several: bool, room: Room) -> Vec<Block> {
-    let mut reasons: BTreeMap<(Reverse<Status>, &str), (u64, &ContextId)> = BTreeMap::new();
-    for &(id, outcome) in &outcomes {
-        if let Some(reason) = outcome.reason() {
-            reasons.entry((Reverse(outcome.status()), reason)).or_insert((0, id)).0 += 1;
-        }
-    }
-    let all = reasons.values().map(|&(contexts, _)| contexts).sum();
-    let mut reasons: Vec<_> = reasons.into_iter().collect();
-    reasons.sort_by_key(|&((status, _), (contexts, _))| (status, Reverse(contexts)));
+pub(super) fn sections(side: &str, reasons: &Reasons, places: Places, room: Room) -> Vec<Block> {
+    let sorted = reasons.sorted();
+    let all = sorted.iter().map(|reason| reason.contexts).sum();
     let header = ["Count", "Status", "First context", "Reason"];
-    let table = Table::top(&header, 4 * room.rows, reasons, |((Reverse(status), reason), (contexts, first))| {
-        let [place, _] = Cell::context(first, several);
-        row![Cell::count(contexts), status_cell(status), place, Cell::text(reason)]
+    let table = Table::top(&header, 4 * room.rows, sorted, |reason| {
+        let [place, _] = Cell::context(&reason.first, places);
+        row![Cell::count(reason.contexts), status_cell(reason.status), place, Cell::text(&reason.text)]
     });
-    let reasons = Block::section(format!("Left out{side}: {}", count(all)), table);
-    reasons.into_iter().chain(failures(side, &outcomes, several, room)).collect()
+    let section = Block::section(format!("Left out{side}: {}", count(all)), table);
+    section.into_iter().chain(failures(side, reasons, places, room)).collect()
 }
 
 fn status_cell(status: Status) -> Cell {
@@ -52,23 +41,19 @@ fn status_cell(status: Status) -> Cell {
     })
 }
 
-fn failures(side: &str, outcomes: &[(&ContextId, &Outcome)], several: bool, room: Room) -> Option<Block> {
-    let failed = outcomes.iter().filter_map(|&(id, outcome)| match outcome {
-        Outcome::Failed { reason, repro } => Some((id, reason, repro)),
-        _ => None,
-    });
-    let failed: Vec<_> = failed.collect();
-    let describe = |&(id, reason, repro): &(&ContextId, &String, &String)| {
-        let [place, method] = Cell::context(id, several);
+fn failures(side: &str, reasons: &Reasons, places: Places, room: Room) -> Option<Block> {
+    let shown = &reasons.failures[..reasons.failures.len().min(room.failures())];
+    let tables = shown.iter().filter_map(|failure| {
+        let [place, method] = Cell::context(&failure.id, places);
         let rows = [
             (format!("Context {}", place.text), method),
-            ("Cause".into(), Cell::text(reason).toned(Tone::Bad)),
-            ("Repro".into(), Cell::code(repro)),
+            ("Cause".into(), Cell::text(&failure.reason).toned(Tone::Bad)),
+            ("Repro".into(), Cell::code(&failure.repro)),
         ];
         Table::of(&[], rows.map(|(label, value)| row![Cell::text(label).toned(Tone::Muted), value]))
-    };
-    let shown = failed.len().min(2 * room.rows);
-    let more = (failed.len() > shown).then(|| counted((failed.len() - shown) as u64, "more failure"));
-    let more = more.map(|more| Block::aside(format!("The JSON report has {more}.")));
-    Block::section(format!("Failures{side}"), failed[..shown].iter().filter_map(describe).chain(more))
+    });
+    let failed = reasons.sorted().into_iter().filter(|reason| reason.status == Status::Failed);
+    let more = failed.map(|reason| reason.contexts).sum::<u64>() - shown.len() as u64;
+    let more = (more > 0).then(|| Block::aside(format!("The JSON report has {}.", counted(more, "more failure"))));
+    Block::section(format!("Failures{side}"), tables.chain(more))
 }

@@ -9,24 +9,39 @@ pub mod overview;
 pub mod replay;
 pub mod superpmi;
 pub mod throughput;
+pub mod unknown;
 pub mod verdict;
 
-pub use blocks::{Block, Cell, Kind, Plot, PlotPoint, Section, Table, Tone};
+pub use blocks::{Block, Cell, Kind, Places, Plot, PlotPoint, Section, Table, Tone};
 
 use crate::Comparison;
+use crate::accumulate::Highlights;
 
 /// How much of each list a report has room for.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
     /// The length of a list of methods, functions or reasons.
     pub rows: usize,
+    /// The length of a list of added or removed methods, or of files.
+    pub names: usize,
     /// How many improvements, and how many regressions, are shown as diffs.
     pub examples: usize,
     /// The length at which an example is cut.
     pub diff_lines: usize,
 }
 
+impl Room {
+    /// How many failures are shown with their repro.
+    pub fn failures(self) -> usize {
+        2 * self.rows
+    }
+}
+
 impl Comparison {
+    pub(crate) fn places(&self) -> Places {
+        Places::among(self.collections.len())
+    }
+
     /// Whether the reader asked about compile cost more than about code.
     pub(crate) fn is_about_throughput(&self) -> bool {
         self.setup.command == "tpdiff"
@@ -34,28 +49,28 @@ impl Comparison {
 
     /// What is being counted. Those who compare two builds of their own code have methods, not contexts.
     pub(crate) fn noun(&self) -> &'static str {
-        if self.setup.command == "codediff" { "method" } else { "context" }
+        if self.setup.compares_builds() { "method" } else { "context" }
     }
 }
 
 /// The terminal report. A gate's verdict comes last, where a log is read first.
-pub fn comparison(comparison: &Comparison, room: Room) -> Vec<Block> {
+pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
     let mut blocks = overview::preamble(comparison);
-    blocks.extend(overview::counts(comparison));
+    blocks.extend(overview::counts(comparison, highlights));
     blocks.extend(overview::totals(comparison));
     if comparison.is_about_throughput() {
-        blocks.extend(throughput::sections(comparison, room));
+        blocks.extend(throughput::sections(comparison, &highlights.work, room));
     } else {
         blocks.extend(overview::by_collection(comparison));
         blocks.extend(overview::counters(comparison, room));
-        blocks.extend(changes::largest(comparison, room));
-        blocks.extend(changes::examples(comparison, room));
-        blocks.extend(changes::unmatched(comparison, room));
+        blocks.extend(changes::largest(&highlights.largest, comparison.places(), room));
+        blocks.extend(changes::examples(&highlights.examples, comparison.places(), room));
+        blocks.extend(changes::unmatched(highlights, room));
         if comparison.summary.meter.counts_instructions() {
-            blocks.extend(throughput::sections(comparison, room));
+            blocks.extend(throughput::sections(comparison, &highlights.work, room));
         }
     }
-    blocks.extend(left_out::of_comparison(comparison, room));
+    blocks.extend(left_out::of_comparison(comparison, &highlights.left_out, room));
     blocks.extend(verdict::section(comparison, room));
     blocks
 }

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Table, Tone, throughput};
+use super::{Block, Cell, Room, Table, Tone, throughput, unknown};
+use crate::accumulate::{Highlights, Tallies};
 use crate::numbers::{count, counted, rate, share};
 use crate::{Comparison, Meter, Metric, Sides, Source, Subject, Totals};
 
@@ -14,8 +15,7 @@ pub fn preamble(comparison: &Comparison) -> Vec<Block> {
     let mut rows = vec![subject("Base", &setup.sides.base), subject("Diff", &setup.sides.diff)];
     rows.extend(settings(setup.target.as_deref(), setup.selection.as_deref()));
     rows.extend(meter(comparison.summary.meter));
-    let sources = comparison.collections.iter().map(|collection| &collection.source);
-    Table::of(&[], rows).into_iter().chain(remarks(sources, &comparison.notes)).collect()
+    Table::of(&[], rows).into_iter().chain(remarks(comparison.sources(), &comparison.notes)).collect()
 }
 
 fn labelled(label: &str, value: Cell) -> Vec<Cell> {
@@ -44,15 +44,16 @@ pub(super) fn meter(meter: Meter) -> Option<Vec<Cell>> {
 
 /// The notes, after a warning for each collection that the result covers only in part.
 pub(super) fn remarks<'a>(sources: impl IntoIterator<Item = &'a Source>, notes: &[String]) -> Vec<Block> {
-    let partial = |source: &Source| {
-        let text = format!("This covers part of {}: {}.", source.name, source.shards.as_ref()?.absence());
-        Some(Block::Text(Cell::text(text).toned(Tone::Warning)))
+    let warnings = |Source { name, shards, cut_off, .. }: &Source| {
+        let absent = shards.as_ref().map(|shards| format!("This covers part of {name}: {}.", shards.absence()));
+        let lost = cut_off.then(|| format!("{name} is cut off, and the contexts after the cut are unknown."));
+        absent.into_iter().chain(lost).map(Block::warning)
     };
-    sources.into_iter().filter_map(partial).chain(notes.iter().map(Block::aside)).collect()
+    sources.into_iter().flat_map(warnings).chain(notes.iter().map(Block::aside)).collect()
 }
 
 /// How many contexts were compared, left out and found to differ.
-pub fn counts(comparison: &Comparison) -> Vec<Block> {
+pub fn counts(comparison: &Comparison, highlights: &Highlights) -> Vec<Block> {
     let totals = &comparison.summary.totals;
     let noun = comparison.noun();
     let Sides { base, diff } = totals.left_out.map(|omissions| count(omissions.total()));
@@ -62,13 +63,30 @@ pub fn counts(comparison: &Comparison) -> Vec<Block> {
     };
     let contexts = counted(totals.contexts, noun);
     let compared = format!("{contexts}: {} compared {}, {left_out}.", count(totals.compared), tiers(comparison));
-    let mut blocks = vec![Block::text(compared), differing(totals)];
-    blocks.extend(trade_offs(comparison));
-    if !comparison.added.is_empty() || !comparison.removed.is_empty() {
-        let [added, removed] = [&comparison.added, &comparison.removed].map(|methods| methods.len() as u64);
-        blocks.push(Block::text(format!("{} added, {} removed.", counted(added, noun), count(removed))));
+    let mut blocks = vec![Block::text(compared)];
+    blocks.extend(findings(comparison, highlights));
+    blocks.extend(unknown::of_comparison(comparison));
+    blocks
+}
+
+/// The headline, and what else changed in the code.
+pub(super) fn findings(comparison: &Comparison, highlights: &Highlights) -> Vec<Block> {
+    let mut blocks = vec![headline(comparison)];
+    blocks.extend(costs(&highlights.tallies));
+    if has_unmatched(comparison) {
+        blocks.push(Block::text(format!(
+            "{} added, {} removed. That adds {} of code and removes {}.",
+            counted(comparison.added.len(), comparison.noun()),
+            count(comparison.removed.len()),
+            counted(highlights.added.code_bytes, "byte"),
+            count(highlights.removed.code_bytes),
+        )));
     }
     blocks
+}
+
+fn has_unmatched(comparison: &Comparison) -> bool {
+    !comparison.added.is_empty() || !comparison.removed.is_empty()
 }
 
 /// `(12 MinOpts, 34 FullOpts)`
@@ -79,10 +97,14 @@ pub(super) fn tiers(comparison: &Comparison) -> String {
     format!("({} MinOpts, {} FullOpts)", count(min_opts), count(full_opts))
 }
 
-pub(super) fn differing(totals: &Totals) -> Block {
+fn headline(comparison: &Comparison) -> Block {
+    let totals = &comparison.summary.totals;
     let sizes = totals.sizes;
+    let same = format!("The code is the same in the {} compared", counted(totals.compared, comparison.noun()));
     match (totals.compared, sizes.differing) {
-        (0, _) => Block::Text(Cell::text("Nothing was compared.").toned(Tone::Warning)),
+        (0, _) => Block::warning("Nothing was compared."),
+        (_, 0) if !comparison.summary.unknown.is_empty() => Block::warning(format!("{same}, and the rest is unknown.")),
+        (_, 0) if has_unmatched(comparison) => Block::text(format!("{same}.")),
         (_, 0) => Block::text("No diffs found."),
         _ => Block::text(format!(
             "Code differs in {} ({}): {} smaller, {} larger, {} the same size.",
@@ -95,12 +117,16 @@ pub(super) fn differing(totals: &Totals) -> Block {
     }
 }
 
-/// Tells the methods that bought speed with size from plain regressions.
-fn trade_offs(comparison: &Comparison) -> Option<Block> {
-    let larger = comparison.differing().filter(|method| method.metrics.code_bytes().delta() > 0);
-    let cheaper = larger.filter(|method| method.metrics.diff.weighted_cost < method.metrics.base.weighted_cost).count();
-    let text = format!("The loop-weighted cost fell in {} of the larger ones.", count(cheaper as u64));
-    (cheaper > 0).then(|| Block::text(text))
+/// Tells the methods that bought speed with size from plain regressions, and from those whose cost is unknown.
+fn costs(tallies: &Tallies) -> Vec<Block> {
+    let cheaper = tallies.overall.larger_and_cheaper;
+    let cheaper =
+        (cheaper > 0).then(|| format!("The loop-weighted cost fell in {} of the larger ones.", count(cheaper)));
+    let unjudged = tallies.unjudged_reason.as_ref().map(|why| {
+        let methods = counted(tallies.overall.cost_unjudged, "method");
+        format!("The cost of {methods} cannot be judged, and does not count as improved (the first because {why}).")
+    });
+    cheaper.into_iter().chain(unjudged).map(Block::text).collect()
 }
 
 /// Every metric, summed over the compared contexts.

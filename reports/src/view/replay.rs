@@ -1,20 +1,22 @@
 //! The report of one JIT's run over collections.
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Table, Tone, left_out, overview};
+use super::{Block, Cell, Places, Room, Table, Tone, left_out, overview, unknown};
+use crate::accumulate::{Reasons, ReplayTotals};
 use crate::numbers::{count, counted, duration, rate, share};
 use crate::{Metric, Replay, ReplaySummary};
 
-pub fn layout(replay: &Replay, room: Room) -> Vec<Block> {
+pub fn layout(replay: &Replay, by_tier: &ReplayTotals, reasons: &Reasons, room: Room) -> Vec<Block> {
     let mut settings = vec![overview::subject("JIT", &replay.jit)];
     settings.extend(overview::settings(replay.target.as_deref(), replay.selection.as_deref()));
     let mut blocks = Vec::from_iter(Table::of(&[], settings));
     blocks.extend(overview::remarks(&replay.collections, &replay.notes));
     blocks.push(headline(&replay.summary));
-    blocks.extend(by_collection(replay));
+    blocks.extend(unknown::not_compiled_count(&replay.not_compiled));
+    blocks.extend(by_collection(by_tier));
     blocks.extend(totals(replay));
-    let outcomes = replay.methods.iter().map(|method| (&method.id, &method.outcome)).collect();
-    blocks.extend(left_out::sections("", outcomes, replay.collections.len() > 1, room));
+    blocks.extend(left_out::sections("", reasons, Places::among(replay.collections.len()), room));
+    blocks.extend(unknown::not_compiled(&replay.not_compiled, room));
     blocks
 }
 
@@ -32,15 +34,14 @@ fn headline(summary: &ReplaySummary) -> Block {
     Block::Text(Cell::text(text).toned(if summary.omitted.failed > 0 { Tone::Bad } else { Tone::Plain }))
 }
 
-fn by_collection(replay: &Replay) -> Option<Block> {
+fn by_collection(by_tier: &ReplayTotals) -> Option<Block> {
     let mut rows = Vec::new();
-    for methods in replay.methods.chunk_by(|a, b| a.id.collection == b.id.collection) {
-        for (tier, min_opts) in [("MinOpts", true), ("FullOpts", false)] {
-            let ReplaySummary { contexts, compiled, omitted, same_as_recorded, metrics } =
-                ReplaySummary::of(methods.iter().filter(|method| method.id.min_opts == min_opts));
+    for (collection, tiers) in &by_tier.0 {
+        for (tier, summary) in [("MinOpts", &tiers.min_opts), ("FullOpts", &tiers.full_opts)] {
+            let &ReplaySummary { contexts, compiled, omitted, same_as_recorded, ref metrics } = summary;
             if contexts > 0 {
                 let counts = [contexts, compiled, omitted.declined, omitted.missing, omitted.failed, same_as_recorded];
-                let names = [methods[0].id.collection.as_str(), tier].map(Cell::text);
+                let names = [collection.as_str(), tier].map(Cell::text);
                 rows.push(row![names, counts.map(Cell::count), Cell::count(metrics.code_bytes)]);
             }
         }

@@ -1,9 +1,10 @@
 //! A comparison in the layout of SuperPMI's `diff_summary.md` and `tpdiff_summary.md`, which reviewers know.
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Table, Tone, changes, left_out, overview, throughput, verdict};
+use super::{Block, Cell, Room, Table, Tone, changes, left_out, overview, throughput, unknown, verdict};
+use crate::accumulate::{Highlights, Moves, Tallies};
 use crate::numbers::{count, counted, percent, rate, share, signed};
-use crate::{CollectionTotals, Comparison, Method, Metric, Sides, Tally, Totals};
+use crate::{CollectionTotals, Comparison, Metric, Sides, Totals};
 
 /// The three ways in which SuperPMI slices a collection.
 #[derive(Clone, Copy, Debug)]
@@ -23,37 +24,31 @@ impl Tier {
             Self::FullOpts => collection.full_opts.clone(),
         }
     }
-
-    fn holds(self, method: &Method) -> bool {
-        match self {
-            Self::Overall => true,
-            Self::MinOpts => method.id.min_opts,
-            Self::FullOpts => !method.id.min_opts,
-        }
-    }
 }
 
-pub fn layout(comparison: &Comparison, room: Room) -> Vec<Block> {
+pub fn layout(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
     let mut blocks = Vec::from_iter(verdict::section(comparison, room));
     blocks.extend(opening(comparison));
     let mut details = Vec::from_iter(overview::totals(comparison));
     if !comparison.is_about_throughput() {
-        blocks.push(overview::differing(&comparison.summary.totals));
+        blocks.extend(overview::findings(comparison, highlights));
         blocks.extend(size_sections(comparison));
-        blocks.extend(changes::examples(comparison, room));
-        blocks.extend(changes::unmatched(comparison, room));
-        details.extend(size_details(comparison));
-        details.extend(cost_details(comparison));
-        details.extend(changes::largest(comparison, room));
+        blocks.extend(changes::examples(&highlights.examples, comparison.places(), room));
+        blocks.extend(changes::unmatched(highlights, room));
+        if comparison.summary.totals.sizes.differing > 0 {
+            details.extend(size_details(comparison, &highlights.tallies));
+            details.extend(cost_details(comparison, &highlights.tallies));
+        }
+        details.extend(changes::largest(&highlights.largest, comparison.places(), room));
         details.extend(overview::counters(comparison, room));
     }
     if comparison.summary.meter.counts_instructions() {
         blocks.extend(throughput_sections(comparison));
         details.extend(throughput_details(comparison));
     }
-    blocks.extend(throughput::details(comparison, room));
+    blocks.extend(throughput::details(comparison, &highlights.work, room));
     details.extend(context_information(comparison));
-    details.extend(left_out::of_comparison(comparison, room));
+    details.extend(left_out::of_comparison(comparison, &highlights.left_out, room));
     blocks.extend(Block::section("Details", details));
     blocks
 }
@@ -73,6 +68,7 @@ fn opening(comparison: &Comparison) -> Vec<Block> {
             blocks.push(Block::Text(Cell::text(format!("{label} contexts: base: {base}, diff: {diff}")).toned(tone)));
         }
     }
+    blocks.extend(unknown::of_comparison(comparison));
     blocks.extend(overview::preamble(comparison));
     blocks
 }
@@ -81,23 +77,9 @@ fn name(collection: &CollectionTotals) -> Cell {
     Cell::text(&collection.source.name)
 }
 
-/// The methods of one tier of a collection whose code differs.
-fn differing<'a>(comparison: &'a Comparison, collection: &CollectionTotals, tier: Tier) -> Vec<&'a Method> {
-    comparison
-        .differing()
-        .filter(|method| method.id.collection == collection.source.name && tier.holds(method))
-        .collect()
-}
-
-fn cost(method: &Method) -> Sides<u64> {
-    method.metrics.map(|metrics| metrics.weighted_cost)
-}
-
-/// The geometric mean of the change in cost over `population` methods, of which `methods` changed.
-fn mean_cost_change<'a>(methods: impl IntoIterator<Item = &'a &'a Method>, population: u64) -> Cell {
-    let log_ratio = |cost: Sides<u64>| (cost.diff.max(1) as f64 / cost.base.max(1) as f64).ln();
-    let sum = methods.into_iter().fold(0.0, |sum, method| sum + log_ratio(cost(method)));
-    Cell::percent((sum / population.max(1) as f64).exp_m1() * 100.0)
+/// The change in the summed cost, as in every other format.
+fn cost_change(totals: &Totals) -> Cell {
+    Cell::percent(totals.metrics.map(|metrics| metrics.weighted_cost).percent())
 }
 
 fn size_sections(comparison: &Comparison) -> impl Iterator<Item = Block> {
@@ -106,13 +88,17 @@ fn size_sections(comparison: &Comparison) -> impl Iterator<Item = Block> {
         let mut rows = Vec::new();
         for collection in comparison.collections.iter().filter(|collection| tier.totals(collection).sizes.differing > 0)
         {
-            let bytes = tier.totals(collection).metrics.code_bytes();
-            let methods = differing(comparison, collection, tier);
-            let cost = mean_cost_change(&methods, methods.len() as u64);
+            let totals = tier.totals(collection);
+            let bytes = totals.metrics.code_bytes();
             sum += bytes;
-            rows.push(row![name(collection), Cell::count(bytes.base), Cell::delta(bytes.delta()), cost]);
+            rows.push(row![
+                name(collection),
+                Cell::count(bytes.base),
+                Cell::delta(bytes.delta()),
+                cost_change(&totals)
+            ]);
         }
-        let header = ["Collection", "Base size (bytes)", "Diff size (bytes)", "Weighted cost in Diffs"];
+        let header = ["Collection", "Base size (bytes)", "Diff size (bytes)", Metric::WeightedCost.label()];
         Block::section(format!("{tier:?} ({} bytes)", signed(sum.delta())), Table::of(&header, rows))
     })
 }
@@ -126,21 +112,15 @@ fn with_total(comparison: &Comparison, cells: impl Fn(Option<&CollectionTotals>)
     rows
 }
 
-fn tally_cells(tally: Tally) -> [Cell; 4] {
-    [tally.differing, tally.smaller, tally.larger, tally.same_size()].map(Cell::count)
+fn moves_cells(Moves { tally, saved, spent }: Moves) -> Vec<Cell> {
+    let counts = [tally.smaller, tally.larger, tally.same_size()].map(Cell::count);
+    row![counts, Cell::delta(saved), Cell::delta(spent)]
 }
 
-fn size_details(comparison: &Comparison) -> Option<Block> {
-    comparison.differing().next()?;
+fn size_details(comparison: &Comparison, tallies: &Tallies) -> Option<Block> {
     let rows = with_total(comparison, |collection| {
-        let (mut tally, mut saved, mut spent) = (Tally::default(), 0_i64, 0_i64);
-        for method in comparison.differing().filter(|m| collection.is_none_or(|c| c.source.name == m.id.collection)) {
-            let bytes = method.metrics.code_bytes();
-            tally.count(bytes);
-            saved = saved.saturating_add(bytes.delta().min(0));
-            spent = spent.saturating_add(bytes.delta().max(0));
-        }
-        row![tally_cells(tally), Cell::delta(saved), Cell::delta(spent)]
+        let size = tallies.of(collection.map(|totals| totals.source.name.as_str())).size;
+        row![Cell::count(size.tally.differing), moves_cells(size)]
     });
     let header = [
         "Collection",
@@ -154,17 +134,12 @@ fn size_details(comparison: &Comparison) -> Option<Block> {
     Block::section("Size improvements/regressions per collection", Table::of(&header, rows))
 }
 
-fn cost_details(comparison: &Comparison) -> Option<Block> {
-    comparison.differing().next()?;
-    let rows = comparison.collections.iter().map(|collection| {
-        let methods = differing(comparison, collection, Tier::Overall);
-        let mut tally = Tally::default();
-        methods.iter().for_each(|method| tally.count(cost(method)));
-        let better = mean_cost_change(methods.iter().filter(|method| cost(method).delta() < 0), tally.smaller);
-        let worse = mean_cost_change(methods.iter().filter(|method| cost(method).delta() > 0), tally.larger);
-        let overall =
-            mean_cost_change(&differing(comparison, collection, Tier::FullOpts), collection.full_opts.compared);
-        row![name(collection), tally_cells(tally), better, worse, overall]
+fn cost_details(comparison: &Comparison, tallies: &Tallies) -> Option<Block> {
+    let rows = with_total(comparison, |collection| {
+        let changes = tallies.of(collection.map(|totals| totals.source.name.as_str()));
+        let overall = cost_change(&collection.map_or_else(|| comparison.summary.totals.clone(), |c| c.overall()));
+        let differing = Cell::count(changes.size.tally.differing);
+        row![differing, moves_cells(changes.cost), Cell::count(changes.cost_unjudged), overall]
     });
     let header = [
         "Collection",
@@ -174,14 +149,16 @@ fn cost_details(comparison: &Comparison) -> Option<Block> {
         "Same cost",
         "Improvements (cost)",
         "Regressions (cost)",
-        "Cost overall in FullOpts",
+        "Cannot be judged",
+        "Cost overall",
     ];
     Block::section("Loop-weighted cost improvements/regressions per collection", Table::of(&header, rows))
 }
 
 fn context_information(comparison: &Comparison) -> Option<Block> {
     let rows = with_total(comparison, |collection| {
-        let (mut min_opts, mut all) = (Totals::default(), Totals::default());
+        let mut min_opts = Totals::default();
+        let mut all = Totals::default();
         for totals in collection.map_or(&comparison.collections[..], std::slice::from_ref) {
             min_opts += &totals.min_opts;
             all += &totals.overall();
@@ -207,14 +184,21 @@ fn throughput_sections(comparison: &Comparison) -> Vec<Block> {
         let mut counts = instruction_counts(comparison, tier);
         counts.retain(|(_, values)| values.percent().abs() >= SIGNIFICANT_PERCENT);
         let changes = || counts.iter().map(|(_, values)| values.percent());
-        let (low, high) = (changes().reduce(f64::min)?, changes().reduce(f64::max)?);
+        let low = changes().reduce(f64::min)?;
+        let high = changes().reduce(f64::max)?;
         let range = if low == high { percent(low) } else { format!("{} to {}", percent(low), percent(high)) };
         let rows = counts.into_iter().map(|(name, values)| row![name, Cell::percent(values.percent())]);
         Block::section(format!("{tier:?} ({range})"), Table::of(&["Collection", "PDIFF"], rows))
     };
     let sections: Vec<_> = TIERS.into_iter().filter_map(section).collect();
-    let opening = if sections.is_empty() { "No significant throughput differences found" } else { "Throughput:" };
-    std::iter::once(Block::text(opening)).chain(sections).collect()
+    let summary = &comparison.summary;
+    let opening = match sections.is_empty() {
+        false => Block::text("Throughput:"),
+        true if summary.totals.compared == 0 => Block::warning("No throughput was compared."),
+        true if summary.unknown.is_empty() => Block::text("No significant throughput differences found"),
+        true => Block::warning("Throughput is about the same in the contexts compared, and the rest is unknown."),
+    };
+    std::iter::once(opening).chain(sections).collect()
 }
 
 fn throughput_details(comparison: &Comparison) -> impl Iterator<Item = Block> {

@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 
 use super::blocks::row;
 use super::{Block, Cell, Room, Table, Tone, overview};
+use crate::accumulate::{Direction, Work};
 use crate::numbers::{counted, duration, percent, rate, share};
 use crate::{Comparison, Interval, Metric, Rounds, Sides};
 
-pub fn sections(comparison: &Comparison, room: Room) -> Vec<Block> {
+pub fn sections(comparison: &Comparison, work: &Work, room: Room) -> Vec<Block> {
     let mut blocks = Vec::from_iter(by_collection(comparison));
-    blocks.extend(details(comparison, room));
+    blocks.extend(details(comparison, work, room));
     blocks
 }
 
 /// All but the totals by collection, for which Markdown has a layout of its own.
-pub(super) fn details(comparison: &Comparison, room: Room) -> Vec<Block> {
+pub(super) fn details(comparison: &Comparison, work: &Work, room: Room) -> Vec<Block> {
     let mut blocks = if comparison.summary.meter.counts_instructions() {
-        counted_contexts(comparison, room)
+        counted_contexts(comparison, work, room)
     } else {
         time_by_tier(comparison).into_iter().chain(timed_contexts(comparison, room)).collect()
     };
@@ -34,19 +35,15 @@ fn by_collection(comparison: &Comparison) -> Option<Block> {
     Block::section("JIT instructions by collection", Table::of(&header, rows))
 }
 
-fn counted_contexts(comparison: &Comparison, room: Room) -> Vec<Block> {
-    let counts = comparison.methods.iter().filter_map(|m| Some((&m.id, m.metrics.get(Metric::JitInstructions)?)));
-    let mut counts: Vec<_> = counts.collect();
-    counts.sort_by_key(|(_, values)| Reverse(values.delta().unsigned_abs()));
-    let section = |(title, sign): (&str, i64)| {
-        let moved = counts.iter().filter(|(_, values)| values.delta().signum() == sign);
+fn counted_contexts(comparison: &Comparison, work: &Work, room: Room) -> Vec<Block> {
+    let section = |(title, direction): (&str, Direction)| {
         let header = ["Base", "Diff", "Delta", "Change", "Context", "Method"];
-        let table = Table::top(&header, room.rows, moved, |&(id, values)| {
-            row![Cell::comparison(values), Cell::context(id, comparison.collections.len() > 1)]
+        let table = Table::ranked(&header, room.rows, work.largest(direction), |method| {
+            row![Cell::comparison(method.values), Cell::context(&method.id, comparison.places())]
         });
         Block::section(title, table)
     };
-    [("JIT instructions rose most in", 1), ("JIT instructions fell most in", -1)]
+    [("JIT instructions rose most in", Direction::Rose), ("JIT instructions fell most in", Direction::Fell)]
         .into_iter()
         .filter_map(section)
         .collect()
@@ -97,8 +94,8 @@ fn time_by_tier(comparison: &Comparison) -> Option<Block> {
 
 fn timed_contexts(comparison: &Comparison, room: Room) -> Option<Block> {
     let changes = comparison.timing.largest_changes.iter().take(room.rows);
-    let several = comparison.collections.len() > 1;
-    let rows = changes.map(|change| row![time_cells(change.nanoseconds, None), Cell::context(&change.id, several)]);
+    let places = comparison.places();
+    let rows = changes.map(|change| row![time_cells(change.nanoseconds, None), Cell::context(&change.id, places)]);
     let table = Table::of(&["Base", "Diff", "Delta", "Change", "Context", "Method"], rows);
     Block::section("Compile time changed most in (shortest run of each side)", table)
 }

@@ -1,7 +1,7 @@
 //! The gate's rules, each with its measured value and verdict.
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Section, Table, Tone};
+use super::{Block, Cell, Places, Room, Section, Table, Tone};
 use crate::numbers::counted;
 use crate::{Check, Comparison, Judgement, Verdict};
 
@@ -14,21 +14,27 @@ pub fn section(comparison: &Comparison, room: Room) -> Option<Block> {
     let mut blocks = Vec::from_iter(Table::of(&["Verdict", "Rule", "Scope", "Limit", "Measured"], rows));
     for check in &verdict.checks {
         let accepted = |reason| format!("Accepted for {} ({}): {reason}", check.rule, check.scope);
-        blocks
-            .extend(check.reasons.iter().map(|reason| Block::Text(Cell::text(accepted(reason)).toned(Tone::Warning))));
+        blocks.extend(check.reasons.iter().map(accepted).map(Block::warning));
     }
-    let unused = verdict.unused_acceptances.iter();
-    blocks.extend(unused.map(|reason| Block::aside(format!("This acceptance excused nothing: {reason}"))));
-    let several = comparison.collections.len() > 1;
-    blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, several, room)));
+    blocks.extend(verdict.unused_acceptances.iter().map(|reason| match verdict.vague_acceptances.contains(reason) {
+        true => {
+            Block::warning(format!("This acceptance names no metric, so it excuses nothing; write METRIC={reason}"))
+        }
+        false => Block::aside(format!("This acceptance excused nothing: {reason}")),
+    }));
+    if verdict.checks.iter().any(|check| check.verdict == Judgement::Inconclusive) {
+        blocks.push(Block::aside("An interval that straddles its limit does not pass. More --rounds narrow it."));
+    }
+    blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, comparison.places(), room)));
     Some(Block::Section(Section { title: headline(verdict), blocks, open: true }))
 }
 
 fn headline(verdict: &Verdict) -> Cell {
     let with = |judgement| verdict.checks.iter().filter(|check| check.verdict == judgement).count() as u64;
     let all = counted(verdict.checks.len() as u64, "check");
+    let failed = with(Judgement::Fail) + with(Judgement::Inconclusive);
     match (verdict.passed, with(Judgement::Accepted)) {
-        (false, _) => Cell::text(format!("Gate failed: {} of {all}", with(Judgement::Fail))).toned(Tone::Bad),
+        (false, _) => Cell::text(format!("Gate failed: {failed} of {all}")).toned(Tone::Bad),
         (true, 0) => Cell::text(format!("Gate passed: {all}")).toned(Tone::Good),
         (true, accepted) => Cell::text(format!("Gate passed: {all}, {accepted} by acceptance")).toned(Tone::Good),
     }
@@ -38,16 +44,19 @@ fn judgement(judgement: Judgement) -> Cell {
     match judgement {
         Judgement::Pass => Cell::text("pass").toned(Tone::Good),
         Judgement::Accepted => Cell::text("accepted").toned(Tone::Warning),
+        Judgement::Inconclusive => Cell::text("INCONCLUSIVE").toned(Tone::Bad),
         Judgement::Fail => Cell::text("FAIL").toned(Tone::Bad),
     }
 }
 
-fn offenders(check: &Check, several: bool, room: Room) -> Option<Block> {
+fn offenders(check: &Check, places: Places, room: Room) -> Option<Block> {
     let mut offenders: Vec<_> = check.offenders.iter().collect();
     offenders.sort_by_key(|offender| offender.accepted);
-    let table = Table::top(&["Verdict", "Measured", "Context", "Method"], 2 * room.rows, offenders, |offender| {
+    let rows = offenders.iter().take(2 * room.rows).map(|offender| {
         let verdict = if offender.accepted { Judgement::Accepted } else { Judgement::Fail };
-        row![judgement(verdict), Cell::text(&offender.measured), Cell::context(&offender.id, several)]
+        row![judgement(verdict), Cell::text(&offender.measured), Cell::context(&offender.id, places)]
     });
+    let omitted = check.more_offenders.saturating_add(offenders.len().saturating_sub(2 * room.rows) as u64);
+    let table = Table::part(&["Verdict", "Measured", "Context", "Method"], rows.collect(), omitted);
     Block::section(format!("Over the limit on {} ({})", check.rule, check.scope), table)
 }

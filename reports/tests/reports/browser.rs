@@ -3,10 +3,10 @@
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use jit_reports::{Format, Report};
+use jit_reports::Format;
 use serde_json::{Value, json};
 
-use crate::sample::{self, AWKWARD_NAME};
+use crate::sample::{self, AWKWARD_NAME, Text};
 
 /// Opens the page with `browser.js` added, which uses it as a reader would and returns what it saw.
 fn observe(html: &str) -> Value {

@@ -3,7 +3,7 @@
 use jit_reports::*;
 use serde_json::{Value, json};
 
-use crate::sample::{self, AWKWARD_NAME, PLAIN, compiled, pair};
+use crate::sample::{self, AWKWARD_NAME, PLAIN, Text, compiled, pair};
 
 fn assert_contains(text: &str, parts: &[&str]) {
     let squeezed = text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
@@ -30,13 +30,13 @@ fn json_has_the_promised_fields() {
 
 #[test]
 fn a_result_saved_by_the_first_version_still_reads() {
-    let Ok(Saved::Comparison(saved)) = Saved::from_json(include_str!("../data/schema-1.json")) else { panic!() };
-    assert_eq!(*saved, sample::comparison());
+    let saved = sample::read(include_str!("../data/schema-1.json"));
+    assert_eq!(saved.render(Format::Json), sample::comparison().render(Format::Json));
 }
 
 #[test]
 fn the_terminal_report_tells_the_whole_story() {
-    let text = sample::comparison().terminal(PLAIN);
+    let text = sample::comparison().plain();
     assert_contains(
         &text,
         &[
@@ -54,7 +54,7 @@ fn the_terminal_report_tells_the_whole_story() {
         ],
     );
     assert!(!text.contains('\u{1b}'), "a name must not reach the terminal as a command");
-    assert!(sample::comparison().terminal(TerminalOptions { color: true, ..PLAIN }).contains("\u{1b}[32m-72"));
+    assert!(sample::comparison().terminal(TerminalOptions { color: true, ..PLAIN }).unwrap().contains("\u{1b}[32m-72"));
 }
 
 #[test]
@@ -63,10 +63,10 @@ fn the_function_that_changed_most_comes_first() {
     comparison.setup.command = "tpdiff".into();
     let counts = [("a::noise", 500, 501), ("b::steady", 9000, 9000), ("c::cause", 500, 599)];
     comparison.attribution.functions = counts.map(|(name, base, diff)| (name.into(), Sides::new(base, diff))).into();
-    for text in [comparison.terminal(PLAIN), comparison.render(Format::Markdown), comparison.render(Format::Html)] {
+    for text in comparison.pages() {
         assert!(text.find("c::cause").unwrap() < text.find("a::noise").unwrap() && !text.contains("b::steady"));
     }
-    assert_contains(&comparison.terminal(PLAIN), &["+99 +19.80% 99.00% +0.99% c::cause"]);
+    assert_contains(&comparison.plain(), &["+99 +19.80% 99.00% +0.99% c::cause"]);
 }
 
 #[test]
@@ -92,6 +92,46 @@ fn markdown_follows_superpmi() {
             "|app|6|1|5|1|0|",
         ],
     );
+}
+
+#[test]
+fn cost_has_one_definition() {
+    let comparison = sample::comparison();
+    assert_contains(&comparison.plain(), &["Loop-weighted cost 2,000 1,928 -72 -3.60%"]);
+    let green = |text: &str| format!("<span style=\"color:green\">{text}</span>|");
+    assert_contains(
+        &comparison.render(Format::Markdown),
+        &[&format!("|app|2,000|{}{}", green("-72"), green("-3.60%"))],
+    );
+}
+
+#[test]
+fn a_cost_that_cannot_be_judged_is_no_gain() {
+    let mut outlined = pair(1, "App:Outlined()", compiled(400), compiled(100));
+    outlined.cost_unjudged = Some("it calls more".into());
+    let comparison = sample::build([outlined], None);
+    assert_contains(&comparison.plain(), &["Loop-weighted cost 400 400 0 0.00%", "-75.00% unknown 1 App:Outlined()"]);
+    for text in comparison.pages() {
+        assert_contains(&text, &["The cost of 1 method cannot be judged", "it calls more"]);
+    }
+    assert!(comparison.render(Format::Csv).contains("it calls more"));
+}
+
+#[test]
+fn no_format_lets_a_name_command_a_log() {
+    for name in ["x\n::error::forged", "::error::forged", "a##[error]b", "##vso[task.complete]", "a\u{202e}b\u{9b}"] {
+        let mut context = pair(1, name, compiled(400), compiled(100));
+        context.id.tier = name.into();
+        let declined = pair(2, name, compiled(8), Outcome::Declined { reason: name.into() });
+        let mut comparison = sample::build([context, declined], None);
+        comparison.notes.push(name.into());
+        let json = comparison.render(Format::Json);
+        assert_eq!(sample::read(&json).methods.iter().next().unwrap().unwrap().id.name, name);
+        for text in comparison.pages().into_iter().chain([json, comparison.render(Format::Csv)]) {
+            assert!(!text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
+            assert!(!["##[", "##vso[", "\u{202e}", "\u{9b}"].iter().any(|raw| text.contains(raw)), "{text}");
+        }
+    }
 }
 
 #[test]
@@ -131,7 +171,7 @@ fn the_details_file_has_a_row_for_every_context_and_no_formula() {
     assert_eq!(rows.len(), 9);
     assert_eq!(start(0), "1 900 App:Shrinks(int):int FullOpts Success Success False True 400000 300000 400 300");
     assert_eq!(start(7), "8 900 App:Missed() FullOpts Miss Success False False  50000  50");
-    assert_eq!(rows[5][2], format!("'{AWKWARD_NAME}"));
+    assert_eq!(rows[5][2], format!("'{}", printable(AWKWARD_NAME)));
 }
 
 #[test]
@@ -147,10 +187,10 @@ fn history_compares_the_same_contexts_and_marks_what_moved() {
     assert_eq!(sizes, [Some(400), Some(400), None, Some(300)]);
     let moved: Vec<_> = history.commits.iter().map(|point| point.moved.contains(&"code_bytes")).collect();
     assert_eq!(moved, [false, false, false, true]);
-    assert_contains(
-        &history.terminal(PLAIN),
-        &["400 │ · ·", "300 │ ▼", "* ddddddddd 2 300 -25.00%", "not built: cargo"],
-    );
+    assert_contains(&history.plain(), &["400 │ · ·", "300 │ ▼", "* ddddddddd 2 300 -25.00%", "not built: cargo"]);
+    let unknown = ["1 context could not be compared, with 69.23% of the base's code bytes", "getClassSize(App.Point)"];
+    assert_contains(&history.plain(), &unknown);
+    assert_contains(&history.plain(), &["Compile time, of the first commit's (0.00% overall)"]);
     let html = history.render(Format::Html);
     assert!(html.contains("<polyline points=\"110,14 400,14 980,134 \"") && !html.contains("<img"));
     assert_eq!(csv::Reader::from_reader(history.render(Format::Csv).as_bytes()).records().count(), 4);

@@ -6,3 +6,4 @@ mod gate;
 mod join;
 mod listing;
 mod sample;
+mod unknown;

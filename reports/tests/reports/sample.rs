@@ -7,6 +7,31 @@ pub const AWKWARD_NAME: &str = "=cmd|'x'!A1 <>c:<Main>b__0(\"a\",List`1[*_]) </s
 
 pub const PLAIN: TerminalOptions = TerminalOptions { color: false, top: 5, examples: 2 };
 
+/// A report's text, for results small enough to hold in memory.
+pub trait Text: Report {
+    fn plain(&self) -> String {
+        self.terminal(PLAIN).unwrap()
+    }
+
+    fn render(&self, format: Format) -> String {
+        let mut bytes = Vec::new();
+        self.write(format, &mut bytes).unwrap();
+        String::from_utf8(bytes).unwrap()
+    }
+
+    /// The formats that people read.
+    fn pages(&self) -> [String; 3] {
+        [self.plain(), self.render(Format::Markdown), self.render(Format::Html)]
+    }
+}
+
+impl<T: Report> Text for T {}
+
+pub fn read(json: &str) -> Comparison {
+    let Saved::Comparison(comparison) = Saved::read(json.as_bytes()).unwrap() else { panic!("it is a replay") };
+    *comparison
+}
+
 pub fn compiled(code_bytes: u64) -> Outcome {
     Outcome::Compiled(Metrics {
         code_bytes,
@@ -57,13 +82,26 @@ pub fn crash() -> Outcome {
 }
 
 pub fn build(pairs: impl IntoIterator<Item = ContextPair>, shards: Option<Shards>) -> Comparison {
+    builder("asmdiffs", pairs, shards).finish().unwrap()
+}
+
+pub fn builder(
+    command: &str,
+    pairs: impl IntoIterator<Item = ContextPair>,
+    shards: Option<Shards>,
+) -> ComparisonBuilder {
     let subject = |option: &str| Subject { name: "core".into(), build: "b1".into(), options: vec![option.into()] };
     let sides = Sides::new(subject("JitPromotion=old"), subject("JitPromotion=physical"));
-    let setup = Setup { command: "asmdiffs".into(), sides, ..Setup::default() };
+    let setup = Setup { command: command.into(), sides, ..Setup::default() };
     let source = Source { name: "app".into(), digest: "d1".into(), shards, ..Source::default() };
     let mut builder = ComparisonBuilder::new(setup, Meter::Valgrind, [source]);
-    pairs.into_iter().for_each(|pair| builder.add(pair));
-    builder.finish()
+    pairs.into_iter().for_each(|pair| builder.add(pair).unwrap());
+    builder
+}
+
+/// [`comparison`] without the contexts that were left out.
+pub fn complete() -> Comparison {
+    build(pairs().into_iter().take(6), None)
 }
 
 pub fn comparison() -> Comparison {
@@ -87,14 +125,26 @@ pub fn large(methods: u32) -> Comparison {
 }
 
 pub fn history() -> History {
-    let contexts: Vec<_> = pairs().into_iter().take(2).map(|pair| pair.id).collect();
-    let sizes = |sizes: [Option<u64>; 2]| Ok(sizes.map(|size| compiled(size?).metrics().cloned()).to_vec());
+    let missing = Outcome::Missing { reason: "getClassSize(App.Point)".into() };
+    let builds = [[compiled(400), compiled(900)], [compiled(400), missing], [compiled(300), compiled(900)]];
+    let mut samples = RecordWriter::default();
+    for (build, outcomes) in builds.into_iter().enumerate() {
+        for (ContextPair { id, .. }, outcome) in pairs().into_iter().zip(outcomes) {
+            // The machine gets slower with each build, and the builds do not.
+            let nanoseconds = Some(Sides::new(1000 << build, 1000 << build));
+            samples.push(&Sample { id, build: BuildId(build), outcome, nanoseconds, recorded_bytes: None }).unwrap();
+        }
+    }
     let commit = |hash: &str, subject: &str| Commit { hash: hash.repeat(40), subject: subject.into() };
-    let commits = [
-        (commit("a", "Start"), sizes([Some(400), Some(900)])),
-        (commit("b", "Fix a comment"), sizes([Some(400), None])),
+    let commits = vec![
+        (commit("a", "Start"), Ok(BuildId(0))),
+        (commit("b", "Ask for more"), Ok(BuildId(1))),
         (commit("c", "Break the build"), Err("cargo failed".into())),
-        (commit("d", AWKWARD_NAME), sizes([Some(300), Some(900)])),
+        (commit("d", AWKWARD_NAME), Ok(BuildId(2))),
     ];
-    History::new(Meter::Valgrind, &contexts, &commits)
+    History::new(Meter::Valgrind, Vec::new(), Vec::new(), commits, &samples.finish().unwrap()).unwrap()
+}
+
+pub fn id(context: u32) -> ContextId {
+    pair(context, &format!("App:Method{context}()"), crash(), crash()).id
 }

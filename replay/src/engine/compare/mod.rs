@@ -1,7 +1,9 @@
 //! The comparison of two JITs on the same contexts, which `asmdiffs`, `tpdiff`, `gate` and `verify` share.
 
+mod cache;
 mod pair;
-mod results;
+mod repair;
+mod series;
 mod side;
 
 use std::collections::BTreeMap;
@@ -12,6 +14,7 @@ use anyhow::Result;
 use clap::Args;
 use jit_reports::{Attribution, Comparison, ComparisonBuilder, Setup, Sides};
 
+pub use series::Series;
 pub use side::{Side, namer};
 
 use crate::engine::corpus::{Corpus, CorpusArgs};
@@ -85,12 +88,14 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comp
     let base = side(jits.base)?.cached(&corpus, &args.workers)?;
     let sides = Sides::new(base, side(jits.diff)?);
 
-    let totals = Mutex::new((ComparisonBuilder::new(setup, metering.meter, corpus.sources()), Sides::default()));
+    let mut builder = ComparisonBuilder::new(setup, metering.meter, corpus.sources());
+    corpus.not_compiled()?.into_iter().for_each(|method| builder.add_not_compiled(method));
+    let totals = Mutex::new((builder, Sides::default()));
     args.workers.map_batches(&corpus, |batch| {
         let pairs = pair::compare_batch(&sides, batch, metering.rounds)?;
         let (builder, breakdowns) = &mut *lock(&totals);
         for (pair, breakdown) in pairs {
-            builder.add(pair);
+            builder.add(pair)?;
             add_breakdown(breakdowns, breakdown);
         }
         Ok(())
@@ -98,9 +103,13 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comp
     sides.base.finish();
 
     let (builder, breakdowns) = totals.into_inner()?;
-    let mut comparison = builder.finish();
+    let mut comparison = builder.finish()?;
     comparison.notes.extend([note, target_note, cache_note(&sides.base, metering)].into_iter().flatten());
-    comparison.notes.extend(corpus.notes());
+    let left_out = comparison.summary.totals.left_out;
+    if left_out.base.missing + left_out.diff.missing > 0 {
+        comparison.repair = Some(args.repair_command(&corpus)?);
+        comparison.notes.extend(repair::obstacles(&corpus)?);
+    }
     if metering.explain {
         comparison.attribution = attribution(&sides, &comparison, &breakdowns);
     }
@@ -112,10 +121,10 @@ pub fn exit_status(comparison: &Comparison) -> ExitCode {
     if comparison.summary.totals.omitted.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Counts are the same whenever they were taken, but a time is not.
+/// Says why the report has no compile time.
 fn cache_note(base: &Side, metering: Metering) -> Option<String> {
-    let hits = base.cache.as_ref().map_or(0, results::ResultCache::hits);
-    let note = "Base results come from the cache, so their compile time is an earlier run's (--no-cache retakes it).";
+    let hits = base.cache.as_ref().map_or(0, cache::ResultCache::hits);
+    let note = "Base results come from the cache, so compile time is not compared (--no-cache measures it).";
     (hits > 0 && !metering.meter.counts_instructions()).then(|| note.to_owned())
 }
 

@@ -18,19 +18,20 @@ pub fn compare_batch(sides: &Sides<Side>, batch: Batch, rounds: u32) -> Result<V
     let times = times(sides, batch, &compiled, rounds)?;
     let mut reader = batch.member.collection.reader();
     let mut pairs = Vec::with_capacity(compiled.len());
-    for ((id, compiled), nanoseconds) in batch.member.ids(batch.indices)?.into_iter().zip(compiled).zip(times) {
+    let described = batch.member.describe(batch.indices)?;
+    for (((id, recorded_bytes), compiled), nanoseconds) in described.into_iter().zip(compiled).zip(times) {
         let pair = compare(sides, &compiled, batch.member, id, &mut reader)?;
         let breakdown = match are_compiled(&compiled) {
             true => Sides::new(compiled.base.cost.breakdown, compiled.diff.cost.breakdown),
             false => Sides::default(),
         };
-        pairs.push((ContextPair { nanoseconds, ..pair }, breakdown));
+        pairs.push((ContextPair { nanoseconds, recorded_bytes, ..pair }, breakdown));
     }
     Ok(pairs)
 }
 
 /// The sides take turns to go first, so that neither always finds the processor's caches as the other left them.
-fn compile_in_turn(sides: &Sides<Side>, batch: Batch, round: u32) -> Result<Vec<Sides<Compilation>>> {
+pub fn compile_in_turn(sides: &Sides<Side>, batch: Batch, round: u32) -> Result<Vec<Sides<Compilation>>> {
     let (base, diff) = if round.is_multiple_of(2) {
         (sides.base.compile(batch)?, sides.diff.compile(batch)?)
     } else {
@@ -42,7 +43,12 @@ fn compile_in_turn(sides: &Sides<Side>, batch: Batch, round: u32) -> Result<Vec<
 
 /// Each context's time in each round. If there are several, the `first` compile only warms up, and only what both
 /// sides compiled then is compiled again.
-fn times(sides: &Sides<Side>, batch: Batch, first: &[Sides<Compilation>], rounds: u32) -> Result<Vec<Sides<Vec<u64>>>> {
+pub fn times(
+    sides: &Sides<Side>,
+    batch: Batch,
+    first: &[Sides<Compilation>],
+    rounds: u32,
+) -> Result<Vec<Sides<Vec<u64>>>> {
     if rounds == 1 {
         return Ok(first.iter().map(|pair| pair.map(|side| Vec::from_iter(side.cost.nanoseconds))).collect());
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jit_collections::Context;
 use jit_reports::{ContextId, Metrics, Outcome};
 
-use super::results::ResultCache;
+use super::cache::ResultCache;
 use crate::disasm::{self, Addresses, ContextNames, Detail, Disassembler};
 use crate::engine::corpus::{Corpus, Member};
 use crate::engine::jits::Jit;

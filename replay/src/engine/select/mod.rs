@@ -5,7 +5,7 @@ mod ranges;
 mod shard;
 
 use clap::Args;
-pub use patterns::MethodPatterns;
+pub use patterns::{MethodPatterns, UnmatchedPatterns};
 pub use ranges::ContextSet;
 pub use shard::Shard;
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use wildmatch::WildMatch;
+
 /// A list of patterns, of which a method must match one.
 #[derive(Clone, Debug)]
 pub struct MethodPatterns(Vec<String>);
@@ -12,6 +14,33 @@ impl MethodPatterns {
     pub fn matches(&self, name: &str) -> bool {
         let name = MethodName::split(name);
         self.0.iter().any(|pattern| name.matches(pattern))
+    }
+
+    /// The same patterns, for a search after which each must have matched something.
+    pub fn unmatched(&self) -> UnmatchedPatterns<'_> {
+        UnmatchedPatterns { all: self, rest: self.0.clone() }
+    }
+}
+
+/// Patterns that remember which of them have matched no name yet.
+pub struct UnmatchedPatterns<'a> {
+    all: &'a MethodPatterns,
+    rest: Vec<String>,
+}
+
+impl UnmatchedPatterns<'_> {
+    /// As [`MethodPatterns::matches`].
+    pub fn matches(&mut self, name: &str) -> bool {
+        let is_match = self.all.matches(name);
+        if is_match {
+            self.rest.retain(|pattern| !MethodName::split(name).matches(pattern));
+        }
+        is_match
+    }
+
+    /// Those that matched nothing, if there are any.
+    pub fn rest(self) -> Option<MethodPatterns> {
+        (!self.rest.is_empty()).then_some(MethodPatterns(self.rest))
     }
 }
 
@@ -75,28 +104,8 @@ fn without_namespace(class: &str) -> &str {
     without_type_arguments(class).rfind('.').map_or(class, |dot| &class[dot + 1..])
 }
 
-/// Matches in time proportional to the product of the lengths, by returning only to the latest `*`.
 fn glob(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern.chars(), text.chars());
-    let mut retry = None;
-    loop {
-        let wanted = pattern.next();
-        if wanted == Some('*') {
-            retry = Some((pattern.clone(), text.clone()));
-            continue;
-        }
-        match (wanted, text.next()) {
-            (None, None) => return true,
-            (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {}
-            _ => {
-                let Some((after_star, rest)) = &mut retry else { return false };
-                if rest.next().is_none() {
-                    return false;
-                }
-                (pattern, text) = (after_star.clone(), rest.clone());
-            }
-        }
-    }
+    WildMatch::new(pattern).matches(text)
 }
 
 #[cfg(test)]

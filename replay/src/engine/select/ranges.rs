@@ -28,35 +28,33 @@ impl ContextSet {
         self.0.iter().flat_map(move |range| *range.start()..=last.min(*range.end()))
     }
 
-    /// The text of an `.mcl` file that lists `numbers`.
-    pub fn mcl_text(numbers: impl IntoIterator<Item = u32>) -> String {
-        numbers.into_iter().map(|number| format!("{number}\n")).collect()
+    /// The ranges that have no number up to `last`, if there are any.
+    pub fn wholly_after(&self, last: u32) -> Option<Self> {
+        let ranges: Vec<_> = self.0.iter().filter(|range| *range.start() > last).cloned().collect();
+        (!ranges.is_empty()).then_some(Self(ranges))
     }
 
     fn parse_range(text: &str) -> Result<Self> {
-        let part = |part: &str| {
-            let (first, last) = part.split_once('-').unwrap_or((part, part));
-            let (first, last) = (parse_number(first)?, parse_number(last)?);
-            ensure!(first <= last, "the range {part} runs backwards");
-            Ok(first..=last)
-        };
-        Ok(Self::from_ranges(text.split(',').map(part).collect::<Result<_>>()?))
+        Ok(Self::from_ranges(text.split(',').map(parse_span).collect::<Result<_>>()?))
     }
 
     fn read_mcl(path: &Path) -> Result<Self> {
         Self::parse_mcl(&input::read_text(path, MAX_MCL_BYTES)?).with_context(|| path.display().to_string())
     }
 
-    /// Takes the number that starts each line, and skips lines that are comments or have no digits.
+    /// Takes the numbers that start each line, up to the first word that is none, such as a method's name. Skips lines
+    /// that are comments or have no digits.
     fn parse_mcl(text: &str) -> Result<Self> {
         let mut ranges = Vec::new();
         for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim).enumerate() {
             if line.starts_with(['#', ';']) || !line.contains(|c: char| c.is_ascii_digit()) {
                 continue;
             }
-            let first_word = line.split_whitespace().next().unwrap_or(line);
-            let number = parse_number(first_word).with_context(|| format!("line {}", index + 1))?;
-            ranges.push(number..=number);
+            let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+            let words = line.split_whitespace().enumerate();
+            for (_, word) in words.take_while(|&(position, word)| position == 0 || is_number(word)) {
+                ranges.push(parse_span(word).with_context(|| format!("line {}", index + 1))?);
+            }
         }
         Ok(Self::from_ranges(ranges))
     }
@@ -84,6 +82,14 @@ impl fmt::Display for ContextSet {
         };
         f.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join(","))
     }
+}
+
+/// `5` or `10-99`
+fn parse_span(text: &str) -> Result<RangeInclusive<u32>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let span = parse_number(first)?..=parse_number(last)?;
+    ensure!(!span.is_empty(), "the range {text} runs backwards");
+    Ok(span)
 }
 
 fn parse_number(text: &str) -> Result<u32> {
@@ -122,10 +128,16 @@ mod tests {
         let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("list.MCL");
-        for bytes in [ContextSet::mcl_text([3, 7, 11]).into_bytes(), format!("\u{feff}{text}").into_bytes(), utf16] {
+        for bytes in [b"3\n7\n11\n".to_vec(), format!("\u{feff}{text}").into_bytes(), utf16] {
             std::fs::write(&path, bytes).unwrap();
             assert_eq!(numbers(&ContextSet::read_mcl(&path).unwrap()), [3, 7, 11]);
         }
+    }
+
+    #[test]
+    fn every_number_of_a_line_is_read_up_to_its_text() {
+        let set = ContextSet::parse_mcl("3 7\t11\n1-2 # not 4\n   9  Tier0  5 6  Parser:Read\n").unwrap();
+        assert_eq!(numbers(&set), [1, 2, 3, 7, 9, 11]);
     }
 
     #[test]

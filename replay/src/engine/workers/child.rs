@@ -10,9 +10,9 @@ use jit_collections::{Context, Process};
 use jit_ee::server::{Replay, Symbol};
 use jit_ee::{Compiler, Library, SettingsHost};
 
-use super::protocol::{self, Acknowledgement, Compilation, Counterpart, Job, Setup};
+use super::protocol::{self, Acknowledgement, Compilation, Counterpart, Job, NoCode, Setup};
 use super::results::Outbox;
-use super::{isa, settings, status};
+use super::{isa, misses, settings, status};
 use crate::engine::corpus;
 use crate::host::output;
 use crate::meters::{self, Gauge};
@@ -90,8 +90,15 @@ impl Driver {
             replay.instruction_sets = Some(Box::new(adjust));
         }
         let gauge = Gauge::start(setup.meter, path, &setup.functions)?;
-        let (compiler, process) = (started.compiler, Process::default());
-        Ok(Self { setup, library, compiler, process, gauge, replay, is_warm: false })
+        Ok(Self {
+            setup,
+            library,
+            compiler: started.compiler,
+            process: Process::default(),
+            gauge,
+            replay,
+            is_warm: false,
+        })
     }
 
     /// Does `job` and those after it that use the same collection. Gives the first that does not.
@@ -136,6 +143,9 @@ impl Driver {
         if let (Ok(code), Counterpart::Recorded) = (&compilation.result, self.setup.counterpart) {
             compilation.same_as_recorded = *code == context.recorded().with_context(&unreadable)?.code;
         }
+        if let Err(NoCode::Missing(question)) = &mut compilation.result {
+            *question = misses::spell(question, &self.replay.missed_arguments, context);
+        }
         Ok(Compilation { pooled: pooled_addresses(context), ..compilation })
     }
 
@@ -150,7 +160,8 @@ impl Driver {
                 *target,
             )?
             .compiler;
-            (self.process, self.is_warm) = (process.clone(), false);
+            self.process = process.clone();
+            self.is_warm = false;
         }
         Ok(())
     }

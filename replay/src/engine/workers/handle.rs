@@ -87,13 +87,15 @@ impl Worker {
         if protocol::send(self.socket.get_mut(), message).is_err() {
             return self.cause_of_death().map(Waited::Died);
         }
-        let (mut progress, mut stalled) = (0, Duration::ZERO);
+        let mut progress = 0;
+        let mut stalled = Duration::ZERO;
         while let Err(error) = self.socket.fill_buf() {
             if !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) {
                 break;
             }
             let written = self.results.progress()?;
-            (progress, stalled) = (written, if written == progress { stalled + TICK } else { Duration::ZERO });
+            stalled = if written == progress { stalled + TICK } else { Duration::ZERO };
+            progress = written;
             if stalled >= timeout {
                 return self.kill(format!("hung: no result in {} s (--timeout)", timeout.as_secs_f64()));
             }

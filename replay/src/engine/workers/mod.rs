@@ -6,6 +6,7 @@
 mod child;
 mod handle;
 pub mod isa;
+mod misses;
 mod protocol;
 mod results;
 mod schedule;

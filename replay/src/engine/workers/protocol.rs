@@ -81,8 +81,15 @@ pub enum NoCode {
 impl Compilation {
     /// For a compile that never ended.
     pub fn lost(reason: String) -> Self {
-        let (same_as_recorded, cost, allocated_bytes, counters, dump, pooled) = Default::default();
-        Self { result: Err(NoCode::Failed(reason)), same_as_recorded, cost, allocated_bytes, counters, dump, pooled }
+        Self {
+            result: Err(NoCode::Failed(reason)),
+            same_as_recorded: false,
+            cost: Cost::default(),
+            allocated_bytes: None,
+            counters: Vec::new(),
+            dump: String::new(),
+            pooled: Vec::new(),
+        }
     }
 }
 

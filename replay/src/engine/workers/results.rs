@@ -37,7 +37,8 @@ impl Inbox {
         let mut bytes = vec![0; self.progress()?.min(room) as usize];
         self.0.read_exact_at(&mut bytes, HEADER_SIZE as u64)?;
         self.0.write_all_at(&[0; HEADER_SIZE], 0)?;
-        let (mut rest, mut results) = (&bytes[..], Vec::with_capacity(most));
+        let mut rest = &bytes[..];
+        let mut results = Vec::with_capacity(most);
         results.extend(std::iter::from_fn(|| protocol::decode(&mut rest).ok()).take(most));
         Ok(results)
     }

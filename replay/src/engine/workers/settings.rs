@@ -36,7 +36,8 @@ pub fn start(
     let target = target.map(|target| (TARGET_OPTION.to_owned(), target.to_string()));
     let host = SettingsHost::new(recorded.chain(users).chain(target));
     let compiler = library.start(host.host())?;
-    let (known, not_integers) = (host.names_read(), host.not_integers());
+    let known = host.names_read();
+    let not_integers = host.not_integers();
     for option in options {
         if !known.contains(&option.name) {
             bail!(unknown_option(option, name, &known));

@@ -1,6 +1,11 @@
 //! Keeps the page's data within a fixed size.
 
+use std::io::{self, Write};
+
 use serde::Serialize;
+use serde_json::ser::Formatter;
+
+use crate::render::json::write_text;
 
 /// The bytes that are left.
 pub struct Budget(pub usize);
@@ -13,7 +18,26 @@ impl Budget {
 
 /// JSON that cannot end the `<script>` element that holds it.
 pub fn to_json(value: &(impl Serialize + ?Sized)) -> String {
-    serde_json::to_string(value).expect("the data has string keys only").replace('<', "\\u003c")
+    let mut bytes = Vec::new();
+    let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, InScript);
+    value.serialize(&mut serializer).expect("the data has string keys only");
+    String::from_utf8(bytes).expect("JSON is UTF-8")
+}
+
+struct InScript;
+
+impl Formatter for InScript {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        for (index, part) in fragment.split('<').enumerate() {
+            writer.write_all(if index == 0 { b"" } else { b"\\u003c" })?;
+            write_text(writer, part)?;
+        }
+        Ok(())
+    }
+
+    fn write_raw_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        self.write_string_fragment(writer, fragment)
+    }
 }
 
 /// The bytes that a value takes in a list.

@@ -33,7 +33,7 @@ pub enum DiffRow {
 
 #[derive(Default)]
 pub struct LineStore {
-    pub lines: Vec<String>,
+    lines: Vec<String>,
     numbers: HashMap<String, usize>,
 }
 
@@ -61,6 +61,10 @@ impl LineStore {
             self.numbers.remove(&line);
         }
         None
+    }
+
+    pub fn into_lines(self) -> Vec<String> {
+        self.lines
     }
 
     fn row(&mut self, row: &Row<'_>) -> DiffRow {

@@ -3,19 +3,22 @@
 //! Methods go in from the largest change down, and then their diffs, until the room is used up.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::io;
 
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::Histogram;
 use super::budget::{Budget, size, to_json};
-use super::diffs::{DIFF_BYTES, Diff, LineStore};
-use crate::diff::group;
+use super::diffs::{DIFF_BYTES, LineStore};
+use crate::diff::{edit_key, rough_key};
+use crate::spool::Place;
 use crate::view::listings::SAME_TEXT;
-use crate::{Comparison, ContextId, Method, Metric, Sides};
+use crate::{Comparison, Method, Metric, Records, Sides};
 
 /// The most bytes of JSON for the table, and for the table and the diffs together. The file stays under 10 MB.
-const TABLE_BYTES: usize = 5_500_000;
+const TABLE_BYTES: usize = 5_000_000;
 const TOTAL_BYTES: usize = 9_000_000;
 
 #[derive(Serialize)]
@@ -24,79 +27,159 @@ struct Data<'a> {
     metrics: Vec<&'static str>,
     /// The index of the metric that the table is first sorted by.
     lead_metric: usize,
+    cost_metric: Option<usize>,
     collections: Vec<&'a str>,
-    methods: Vec<MethodRow<'a>>,
+    methods: Vec<&'a RawValue>,
     /// How many methods there was no room for.
-    omitted: usize,
-    /// How many methods share each diff.
-    group_sizes: Vec<usize>,
+    omitted: u64,
+    /// Each method's group, if its code differs. The methods of a group have identical diffs.
+    groups: &'a [Option<usize>],
     /// Each group's diff, if there was room for it.
-    diffs: Vec<Option<Diff>>,
+    diffs: Vec<Option<Box<RawValue>>>,
     lines: Vec<String>,
     same_text: &'static str,
 }
 
-/// Name, collection, context, tier, histogram bar, group, and each metric's base and diff value.
-type MethodRow<'a> = (&'a str, usize, u32, &'a str, usize, Option<usize>, Vec<u64>);
+/// A method of the table. Its listings stay on disk.
+struct Row {
+    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, and why its cost is unknown.
+    json: Box<RawValue>,
+    place: Place,
+    code_bytes: Sides<u64>,
+    rough_key: Option<u64>,
+}
 
-pub fn json(comparison: &Comparison, histogram: &Histogram) -> String {
-    let totals = &comparison.summary.totals.metrics;
-    let shown = |&metric: &Metric| metric != Metric::JitAllocatedBytes && totals.get(metric).is_some();
-    let metrics: Vec<_> = Metric::ALL.into_iter().filter(shown).collect();
-    let collections: Vec<_> = comparison.collections.iter().map(|totals| totals.source.name.as_str()).collect();
-    let mut methods: Vec<_> = histogram.methods(comparison).collect();
-    methods.sort_by_key(|method| Reverse(method.metrics.get(histogram.metric).map(|v| v.delta().unsigned_abs())));
+/// The methods that changed most, as many as there is room for.
+struct Table<'a> {
+    metrics: Vec<Metric>,
+    collections: Vec<&'a str>,
+    /// By the size of the change, and then in the order of the contexts.
+    rows: BTreeMap<(Reverse<u64>, u64), Row>,
+    bytes: usize,
+    offered: u64,
+    /// The largest change that has lost its place. No smaller one may come in after it.
+    dropped_change: Option<u64>,
+}
 
-    let groups = group(methods.iter().copied());
-    let members =
-        groups.iter().enumerate().flat_map(|(index, group)| group.methods.iter().map(move |m| (&m.id, index)));
-    let group_of: HashMap<&ContextId, usize> = members.collect();
-    let mut room = Budget(TABLE_BYTES);
-    let rows: Vec<MethodRow<'_>> = methods
-        .iter()
-        .map(|&method @ Method { id, .. }| {
-            let values = metrics.iter().map(|&metric| method.metrics.get(metric).unwrap_or_default());
-            let values = values.flat_map(|Sides { base, diff }| [base, diff]).collect();
-            let collection = collections.iter().position(|&name| name == id.collection).unwrap_or_default();
-            let (bar, group) = (histogram.bar_of(method), group_of.get(id).copied());
-            (id.name.as_str(), collection, id.context, id.tier.as_str(), bar, group, values)
-        })
-        .take_while(|row| room.spend(size(row)))
-        .collect();
-
-    let group_sizes: Vec<_> = groups.iter().map(|group| group.methods.len()).collect();
-    let mut diffs: Vec<Option<Diff>> = groups.iter().map(|_| None).collect();
-    let mut store = LineStore::default();
-    let mut room = Budget((room.0 + TOTAL_BYTES - TABLE_BYTES).saturating_sub(size(&group_sizes) + size(&diffs)));
-    for index in in_order_of_interest(&methods[..rows.len()], &group_of) {
-        if diffs[index].is_none() && room.0 > DIFF_BYTES {
-            diffs[index] = store.diff(groups[index].example(), &mut room);
+impl<'a> Table<'a> {
+    fn new(comparison: &'a Comparison) -> Self {
+        let totals = &comparison.summary.totals.metrics;
+        let is_shown = |&metric: &Metric| metric != Metric::JitAllocatedBytes && totals.get(metric).is_some();
+        Self {
+            metrics: Metric::ALL.into_iter().filter(is_shown).collect(),
+            collections: comparison.sources().map(|source| source.name.as_str()).collect(),
+            rows: BTreeMap::new(),
+            bytes: 0,
+            offered: 0,
+            dropped_change: None,
         }
     }
 
-    to_json(&Data {
-        lead_metric: metrics.iter().position(|&metric| metric == histogram.metric).unwrap_or_default(),
-        metrics: metrics.iter().map(|metric| metric.label()).collect(),
-        collections,
-        omitted: methods.len() - rows.len(),
-        methods: rows,
-        group_sizes,
-        diffs,
-        lines: store.lines,
-        same_text: SAME_TEXT,
-    })
+    fn add(&mut self, place: Place, method: &Method, histogram: &Histogram) -> io::Result<()> {
+        self.offered += 1;
+        let change = method.metrics.get(histogram.metric).map_or(0, |values| values.delta().unsigned_abs());
+        if Some(change) <= self.dropped_change {
+            return Ok(());
+        }
+        let id = &method.id;
+        let values = self.metrics.iter().map(|&metric| method.metrics.get(metric).unwrap_or_default());
+        let values: Vec<_> = values.flat_map(|Sides { base, diff }| [base, diff]).collect();
+        let collection = self.collections.iter().position(|&name| name == id.collection).unwrap_or_default();
+        let bar = histogram.bar_of(method);
+        let json = to_raw_value(&(&id.name, collection, id.context, &id.tier, bar, values, &method.cost_unjudged))?;
+        self.bytes += size(&json);
+        let rough_key = method.listings.as_ref().map(rough_key);
+        let row = Row { json, place, code_bytes: method.metrics.code_bytes(), rough_key };
+        self.rows.insert((Reverse(change), self.offered), row);
+        while self.bytes > TABLE_BYTES
+            && let Some(((Reverse(change), _), dropped)) = self.rows.pop_last()
+        {
+            self.bytes -= size(&dropped.json);
+            self.dropped_change = Some(change);
+        }
+        Ok(())
+    }
+
+    fn index_of(&self, wanted: Metric) -> Option<usize> {
+        self.metrics.iter().position(|&metric| metric == wanted)
+    }
 }
 
-/// The groups of `methods`, taking turns between the largest changes in amount and in percent. The latter are mostly
-/// small methods, so they get the same room as each large one.
-fn in_order_of_interest(methods: &[&Method], group_of: &HashMap<&ContextId, usize>) -> Vec<usize> {
+/// Also counts the methods in `histogram`.
+pub fn json(comparison: &Comparison, histogram: &mut Histogram) -> io::Result<String> {
+    let mut table = Table::new(comparison);
+    for placed in comparison.methods.placed() {
+        let (place, method) = placed?;
+        if histogram.covers(&method) {
+            histogram.add(&method);
+            table.add(place, &method, histogram)?;
+        }
+    }
+    let rows: Vec<&Row> = table.rows.values().collect();
+    let groups = Groups::of(&rows, &comparison.methods)?;
+
+    let mut diffs: Vec<Option<Box<RawValue>>> = groups.examples.iter().map(|_| None).collect();
+    let mut is_tried = vec![false; diffs.len()];
+    let mut store = LineStore::default();
+    let mut room = Budget(TOTAL_BYTES.saturating_sub(table.bytes + size(&groups.of_row) + size(&diffs)));
+    for group in in_order_of_interest(&rows).into_iter().filter_map(|row| groups.of_row[row]) {
+        if room.0 > DIFF_BYTES && !std::mem::replace(&mut is_tried[group], true) {
+            let example = comparison.methods.get(groups.examples[group])?;
+            diffs[group] = store.diff(&example, &mut room).as_ref().map(to_raw_value).transpose()?;
+        }
+    }
+
+    Ok(to_json(&Data {
+        lead_metric: table.index_of(histogram.metric).unwrap_or_default(),
+        cost_metric: table.index_of(Metric::WeightedCost),
+        metrics: table.metrics.iter().map(|metric| metric.label()).collect(),
+        collections: table.collections.clone(),
+        omitted: table.offered - rows.len() as u64,
+        methods: rows.iter().map(|row| &*row.json).collect(),
+        groups: &groups.of_row,
+        diffs,
+        lines: store.into_lines(),
+        same_text: SAME_TEXT,
+    }))
+}
+
+/// The rows that lose the same lines, gain the same lines and change by the same number of bytes.
+struct Groups {
+    of_row: Vec<Option<usize>>,
+    /// The smallest method of each group, whose diff is the quickest to read.
+    examples: Vec<Place>,
+}
+
+impl Groups {
+    fn of(rows: &[&Row], methods: &Records<Method>) -> io::Result<Self> {
+        let likeness = |&index: &usize| (rows[index].code_bytes.delta(), rows[index].rough_key);
+        let mut indices: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].rough_key.is_some()).collect();
+        indices.sort_by_key(|index| (likeness(index), rows[*index].code_bytes.base));
+        let mut groups = Self { of_row: vec![None; rows.len()], examples: Vec::new() };
+        for similar in indices.chunk_by(|a, b| likeness(a) == likeness(b)) {
+            let mut by_edits = BTreeMap::new();
+            for &index in similar {
+                let place = rows[index].place;
+                let edits = if similar.len() > 1 { methods.get(place)?.listings.as_ref().map(edit_key) } else { None };
+                let group = by_edits.entry(edits).or_insert_with(|| {
+                    groups.examples.push(place);
+                    groups.examples.len() - 1
+                });
+                groups.of_row[index] = Some(*group);
+            }
+        }
+        Ok(groups)
+    }
+}
+
+/// The indices of `rows`, taking turns between the largest changes in amount and in percent. The latter are mostly
+/// small methods, so several of them get the same room as each large one.
+fn in_order_of_interest(rows: &[&Row]) -> Vec<usize> {
     const SMALL_PER_LARGE: usize = 4;
-    let mut by_percent = methods.to_vec();
-    by_percent.sort_by(|a, b| {
-        let percent = |method: &Method| method.metrics.code_bytes().percent().abs();
-        percent(b).total_cmp(&percent(a))
-    });
+    let percent = |&index: &usize| rows[index].code_bytes.percent().abs();
+    let mut by_percent: Vec<usize> = (0..rows.len()).collect();
+    by_percent.sort_by(|a, b| percent(b).total_cmp(&percent(a)));
     let mut small = by_percent.chunks(SMALL_PER_LARGE);
-    let turns = methods.iter().flat_map(|large| std::iter::once(large).chain(small.next().unwrap_or_default()));
-    turns.filter_map(|method| group_of.get(&method.id).copied()).collect()
+    let turn = |large| std::iter::once(large).chain(small.next().unwrap_or_default().iter().copied());
+    (0..rows.len()).flat_map(turn).collect()
 }

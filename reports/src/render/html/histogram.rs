@@ -13,7 +13,7 @@ const MIDDLE: usize = SIZE_EDGES.len() + 1;
 pub struct Histogram {
     pub metric: Metric,
     edges: [f64; 6],
-    pub bars: Vec<Bar>,
+    counts: [u64; 2 * MIDDLE + 1],
 }
 
 pub struct Bar {
@@ -25,29 +25,33 @@ pub struct Bar {
 }
 
 impl Histogram {
-    pub fn of(comparison: &Comparison) -> Self {
+    /// A histogram with no method yet, of the metric that matters most in `comparison`.
+    pub fn new(comparison: &Comparison) -> Self {
         let by_work = comparison.summary.meter.counts_instructions()
-            && (comparison.is_about_throughput() || comparison.differing().next().is_none());
+            && (comparison.is_about_throughput() || comparison.summary.totals.sizes.differing == 0);
         let (metric, edges) =
             if by_work { (Metric::JitInstructions, THROUGHPUT_EDGES) } else { (Metric::CodeBytes, SIZE_EDGES) };
-        let mut histogram = Self { metric, edges, bars: Vec::new() };
-        let mut counts = [0_u64; 2 * MIDDLE + 1];
-        histogram.methods(comparison).for_each(|method| counts[histogram.bar_of(method)] += 1);
-        let tallest = counts.into_iter().max().unwrap_or(0).max(1);
+        Self { metric, edges, counts: Default::default() }
+    }
+
+    /// Whether the histogram and the table beneath it are about this method.
+    pub fn covers(&self, method: &Method) -> bool {
+        self.metric == Metric::JitInstructions || method.code_differs
+    }
+
+    pub fn add(&mut self, method: &Method) {
+        self.counts[self.bar_of(method)] += 1;
+    }
+
+    pub fn bars(&self) -> Vec<Bar> {
+        let tallest = self.counts.into_iter().max().unwrap_or(0).max(1);
         let bar = |(index, count): (usize, u64)| Bar {
-            label: histogram.label(index),
+            label: self.label(index),
             count: numbers::count(count),
             height: (count * 100).div_ceil(tallest),
             tone: Tone::of_change(index as f64 - MIDDLE as f64),
         };
-        histogram.bars = counts.into_iter().enumerate().map(bar).collect();
-        histogram
-    }
-
-    /// The methods that the histogram and the table beneath it cover.
-    pub fn methods<'a>(&self, comparison: &'a Comparison) -> impl Iterator<Item = &'a Method> + use<'a> {
-        let by_work = self.metric == Metric::JitInstructions;
-        comparison.methods.iter().filter(move |method| by_work || method.code_differs)
+        self.counts.into_iter().enumerate().map(bar).collect()
     }
 
     pub fn bar_of(&self, method: &Method) -> usize {

@@ -5,13 +5,17 @@ mod diffs;
 mod explorer;
 mod histogram;
 
+use std::io::{self, Write};
+
 use askama::Template;
 
 use self::histogram::Histogram;
+use super::printable;
+use crate::accumulate::Highlights;
 use crate::view::{self, Block, Cell, Kind, Plot, Room, Tone, changes, left_out, overview, throughput, verdict};
 use crate::{Comparison, Metric, numbers};
 
-pub const ROOM: Room = Room { rows: 25, examples: 0, diff_lines: 0 };
+pub const ROOM: Room = Room { rows: 25, names: 1000, examples: 0, diff_lines: 0 };
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -43,27 +47,30 @@ struct BlockHtml<'a> {
 }
 
 /// A page of plain blocks.
-pub fn page(title: &str, blocks: &[Block]) -> String {
-    Page { title, head: blocks, cards: Vec::new(), explorer: None, tail: &[] }.to_string()
+pub fn page(title: &str, blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
+    Page { title, head: blocks, cards: Vec::new(), explorer: None, tail: &[] }.write_into(out)
 }
 
-pub fn comparison(comparison: &Comparison) -> String {
+pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    let highlights = Highlights::of(comparison, ROOM)?;
     let mut head = overview::preamble(comparison);
-    head.extend(overview::counts(comparison));
+    head.extend(overview::counts(comparison, &highlights));
     head.extend(verdict::section(comparison, ROOM));
 
     let mut tail = Vec::from_iter(overview::totals(comparison));
     tail.extend(overview::by_collection(comparison));
-    tail.extend(throughput::sections(comparison, ROOM));
+    tail.extend(throughput::sections(comparison, &highlights.work, ROOM));
     tail.extend(overview::counters(comparison, ROOM));
-    tail.extend(changes::unmatched(comparison, Room { rows: 250, ..ROOM }));
-    tail.extend(left_out::of_comparison(comparison, ROOM));
+    tail.extend(changes::unmatched(&highlights, ROOM));
+    tail.extend(left_out::of_comparison(comparison, &highlights.left_out, ROOM));
 
-    let explorer = (!comparison.methods.is_empty()).then(|| {
-        let histogram = Histogram::of(comparison);
-        Explorer { json: explorer::json(comparison, &histogram), histogram }
-    });
-    Page { title: &comparison.setup.command, head: &head, cards: cards(comparison), explorer, tail: &tail }.to_string()
+    let mut explorer = None;
+    if !comparison.methods.is_empty() {
+        let mut histogram = Histogram::new(comparison);
+        explorer = Some(Explorer { json: explorer::json(comparison, &mut histogram)?, histogram });
+    }
+    let title = &printable(&comparison.setup.command);
+    Page { title, head: &head, cards: cards(comparison), explorer, tail: &tail }.write_into(out)
 }
 
 fn cards(comparison: &Comparison) -> Vec<Card> {
@@ -96,6 +103,10 @@ impl Tone {
 }
 
 impl Cell {
+    fn printable(&self) -> String {
+        printable(&self.text)
+    }
+
     fn classes(&self) -> String {
         let kind = match self.kind {
             Kind::Text => "",

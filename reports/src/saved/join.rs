@@ -1,26 +1,9 @@
-//! Reads saved results, and joins those of shards or of different collections into one.
+//! Joins the results of shards, or of different collections, into one.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use std::io;
 
-use crate::{CollectionTotals, Comparison, Replay, SCHEMA, Shards, Source, Subject};
-
-/// A result read back from its JSON.
-#[derive(Debug)]
-pub enum Saved {
-    Comparison(Box<Comparison>),
-    Replay(Box<Replay>),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ReadError {
-    #[error("not a result file: {0}")]
-    Malformed(String),
-    #[error("it has schema {0}, and this version of jit-replay reads schema {SCHEMA}")]
-    Schema(u64),
-    #[error("not a result of asmdiffs, tpdiff, gate, codediff or replay")]
-    Foreign,
-}
+use super::Saved;
+use crate::{CollectionTotals, Comparison, Replay, Source, Subject, Timing};
 
 #[derive(Debug, thiserror::Error)]
 pub enum JoinError {
@@ -30,28 +13,11 @@ pub enum JoinError {
     Overlap(String),
     #[error("one is a replay and the other a comparison")]
     Kinds,
-}
-
-/// Enough of any result file to tell what it is.
-#[derive(Deserialize)]
-#[serde(expecting = "a JSON object")]
-struct Header {
-    schema: u64,
-    setup: Option<IgnoredAny>,
-    jit: Option<IgnoredAny>,
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }
 
 impl Saved {
-    pub fn from_json(text: &str) -> Result<Self, ReadError> {
-        let malformed = |error: serde_json::Error| ReadError::Malformed(error.to_string());
-        match serde_json::from_str(text).map_err(malformed)? {
-            Header { schema, .. } if schema != u64::from(SCHEMA) => Err(ReadError::Schema(schema)),
-            Header { setup: Some(_), .. } => serde_json::from_str(text).map(Self::Comparison).map_err(malformed),
-            Header { jit: Some(_), .. } => serde_json::from_str(text).map(Self::Replay).map_err(malformed),
-            _ => Err(ReadError::Foreign),
-        }
-    }
-
     /// The result that one run over both parts would have given.
     pub fn join(self, other: Self) -> Result<Self, JoinError> {
         match (self, other) {
@@ -62,15 +28,6 @@ impl Saved {
             _ => Err(JoinError::Kinds),
         }
     }
-
-    /// The first collection of which a shard is absent.
-    pub fn incomplete(&self) -> Option<(&str, &Shards)> {
-        let sources: Vec<_> = match self {
-            Self::Comparison(comparison) => comparison.collections.iter().map(|totals| &totals.source).collect(),
-            Self::Replay(replay) => replay.collections.iter().collect(),
-        };
-        sources.into_iter().find_map(|source| Some((source.name.as_str(), source.shards.as_ref()?)))
-    }
 }
 
 impl Comparison {
@@ -80,6 +37,8 @@ impl Comparison {
         same_setting("target", &self.setup.target, &other.setup.target)?;
         same_setting("the contexts chosen", &self.setup.selection, &other.setup.selection)?;
         same("meter", self.summary.meter, other.summary.meter)?;
+        // Each part's times are a pair from one run, so their sums can be compared, but only if every part has them.
+        let are_timed = self.is_timed() && other.is_timed();
         let is_new = |name: &str| self.collections.iter().all(|known| known.source.name != name);
         // Every shard of a collection lists the same methods.
         self.not_compiled.extend(other.not_compiled.into_iter().filter(|method| is_new(&method.collection)));
@@ -95,23 +54,36 @@ impl Comparison {
         }
         // A verdict on a part says nothing of the whole.
         self.gate = None;
-        self.repair = self.repair.take().or(other.repair);
+        self.repair = match (self.repair.take(), other.repair) {
+            (Some(first), Some(second)) if !first.contains(&second) => Some(format!("{first} && {second}")),
+            (first, second) => first.or(second),
+        };
         add_notes(&mut self.notes, other.notes);
-        self.timing.absorb(other.timing);
+        if are_timed {
+            self.timing.absorb(other.timing);
+        } else {
+            self.timing = Timing::default();
+        }
         for (sums, counts) in [
             (&mut self.attribution.functions, other.attribution.functions),
             (&mut self.attribution.passes, other.attribution.passes),
         ] {
             counts.into_iter().for_each(|(name, count)| *sums.entry(name).or_default() += count);
         }
-        self.methods.extend(other.methods);
-        self.left_out.extend(other.left_out);
-        self.added.extend(other.added);
-        self.removed.extend(other.removed);
+        self.methods.append(other.methods)?;
+        self.left_out.append(other.left_out)?;
+        self.added.append(other.added)?;
+        self.removed.append(other.removed)?;
+        self.unchanged.append(other.unchanged)?;
         self.unread_files.extend(other.unread_files);
-        self.unchanged.extend(other.unchanged);
+        self.summary.unknown += other.summary.unknown;
         self.settle();
         Ok(())
+    }
+
+    /// Whether the times cover all that was compared.
+    fn is_timed(&self) -> bool {
+        self.summary.totals.compared == 0 || !self.timing.is_empty()
     }
 }
 
@@ -130,7 +102,8 @@ impl Replay {
         }
         add_notes(&mut self.notes, other.notes);
         self.compile_nanoseconds = self.compile_nanoseconds.saturating_add(other.compile_nanoseconds);
-        self.methods.extend(other.methods);
+        self.summary.absorb(&other.summary);
+        self.methods.append(other.methods)?;
         self.settle();
         Ok(())
     }

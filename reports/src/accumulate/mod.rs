@@ -1,0 +1,66 @@
+//! What reports show of a result's lists, gathered in memory that does not grow with the lists.
+//!
+//! An [`Accumulator`] sees each record once and keeps counts and a few examples. To add a table to the reports, write
+//! one, give it a field in [`Highlights`] and a place in the list that [`Highlights::of`] feeds, and show it in `view`.
+
+mod examples;
+mod largest;
+mod reasons;
+mod tallies;
+mod top;
+
+use std::io;
+
+pub use self::examples::{Example, Examples};
+pub use self::largest::{Direction, Largest, MethodRow, Unpaired, Work};
+pub use self::reasons::{LeftOutReasons, Reasons};
+pub use self::tallies::{Moves, ReplayTotals, Tallies};
+pub use self::top::Top;
+use crate::view::Room;
+use crate::{Comparison, Record, Records};
+
+pub trait Accumulator<T> {
+    /// Records come in the order of their contexts.
+    fn add(&mut self, record: &T);
+}
+
+/// Reads `records` once, and shows each to all the accumulators.
+pub fn feed<T: Record>(records: &Records<T>, accumulators: &mut [&mut dyn Accumulator<T>]) -> io::Result<()> {
+    for record in records.iter() {
+        let record = record?;
+        accumulators.iter_mut().for_each(|accumulator| accumulator.add(&record));
+    }
+    Ok(())
+}
+
+/// All that a report of a comparison shows beyond its totals.
+pub struct Highlights {
+    pub tallies: Tallies,
+    pub largest: Largest,
+    pub work: Work,
+    pub examples: Examples,
+    pub left_out: LeftOutReasons,
+    pub added: Unpaired,
+    pub removed: Unpaired,
+}
+
+impl Highlights {
+    /// They serve any report that has at most this much `room`.
+    pub fn of(comparison: &Comparison, room: Room) -> io::Result<Self> {
+        let mut all = Self {
+            tallies: Tallies::default(),
+            largest: Largest::new(room.rows),
+            work: Work::new(room.rows),
+            examples: Examples::new(room.examples),
+            left_out: LeftOutReasons::new(room.failures()),
+            added: Unpaired::new(room.names),
+            removed: Unpaired::new(room.names),
+        };
+        feed(&comparison.methods, &mut [&mut all.tallies, &mut all.largest, &mut all.work, &mut all.examples])?;
+        all.examples.count_copies(&comparison.methods)?;
+        feed(&comparison.left_out, &mut [&mut all.left_out])?;
+        feed(&comparison.added, &mut [&mut all.added])?;
+        feed(&comparison.removed, &mut [&mut all.removed])?;
+        Ok(all)
+    }
+}

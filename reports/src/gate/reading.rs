@@ -1,0 +1,148 @@
+//! The measured values that rules on totals are held against.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use super::rule::{Limit, Quantity};
+use crate::numbers::{change, count, percent, rate, share};
+use crate::{Comparison, Gap, Judgement, Metric, Metrics, Sides, Totals};
+
+pub const NOTHING: &str = "nothing to compare";
+
+/// A measured value, in the two forms that a limit may take.
+pub struct Reading {
+    /// For a noisy value, the upper end of its interval.
+    percent: f64,
+    amount: i64,
+    /// The lower end of a noisy value's interval.
+    lowest_percent: Option<f64>,
+    pub text: String,
+}
+
+impl Reading {
+    pub fn of_change(values: Sides<u64>) -> Self {
+        Self { percent: values.percent(), amount: values.delta(), lowest_percent: None, text: change(values) }
+    }
+
+    pub fn judge(&self, limit: Limit) -> Judgement {
+        if limit.allows(self.percent, self.amount) {
+            Judgement::Pass
+        } else if self.lowest_percent.is_some_and(|lowest| limit.allows(lowest, self.amount)) {
+            Judgement::Inconclusive
+        } else {
+            Judgement::Fail
+        }
+    }
+}
+
+/// The sums of a comparison, by collection.
+pub struct Figures<'a> {
+    comparison: &'a Comparison,
+    /// The code of removed methods as the base, and that of added methods as the diff.
+    unmatched: BTreeMap<String, Sides<Metrics>>,
+    gaps: BTreeMap<(Gap, String), u64>,
+}
+
+impl<'a> Figures<'a> {
+    pub fn of(comparison: &'a Comparison) -> io::Result<Self> {
+        let mut unmatched: BTreeMap<String, Sides<Metrics>> = BTreeMap::new();
+        for method in comparison.removed.iter() {
+            let method = method?;
+            if let Some(metrics) = method.outcome.metrics() {
+                unmatched.entry(method.id.collection).or_default().base += metrics;
+            }
+        }
+        for method in comparison.added.iter() {
+            let method = method?;
+            if let Some(metrics) = method.outcome.metrics() {
+                unmatched.entry(method.id.collection).or_default().diff += metrics;
+            }
+        }
+        let mut gaps = BTreeMap::new();
+        comparison.for_each_unmeasured(|found| *gaps.entry((found.gap, found.id.collection)).or_default() += 1)?;
+        Ok(Self { comparison, unmatched, gaps })
+    }
+
+    /// The collections to which a rule on `quantity` applies. Something may be unknown that is in none of the result's.
+    pub fn collections(&self, quantity: &Quantity) -> BTreeSet<String> {
+        let with_gaps = self.gaps.keys().filter(|(gap, _)| *quantity == Quantity::Gap(*gap)).map(|(_, name)| name);
+        self.comparison.sources().map(|source| &source.name).chain(with_gaps).cloned().collect()
+    }
+
+    /// The value in one collection or in all, or why there is none.
+    pub fn read(&self, quantity: &Quantity, collection: Option<&str>) -> Result<Reading, String> {
+        match quantity {
+            Quantity::Gap(gap) => Ok(self.read_gap(*gap, collection)),
+            Quantity::CompileTime => self.read_time(),
+            Quantity::Metric(metric) => self.read_change(collection, |sums| self.metric(sums, *metric)),
+            Quantity::Counter(name) => {
+                self.read_change(collection, |sums| match sums.map(|metrics| metrics.counters.get(name).copied()) {
+                    Sides { base: None, diff: None } => Err("not measured: neither JIT reports this counter".into()),
+                    counts => Ok(counts.map(|count| count.unwrap_or(0))),
+                })
+            }
+        }
+    }
+
+    pub fn read_gap(&self, gap: Gap, collection: Option<&str>) -> Reading {
+        let counts = self.gaps.iter().filter(|((kind, name), _)| *kind == gap && is_in(collection, name));
+        self.gap_reading(gap, counts.map(|(_, count)| count).sum(), collection)
+    }
+
+    /// The reading if `amount` things in `collection` were unknown.
+    pub fn gap_reading(&self, gap: Gap, amount: u64, collection: Option<&str>) -> Reading {
+        let contexts = self.totals(collection).contexts;
+        let percent = rate(amount, contexts);
+        let text = match gap {
+            Gap::NotCompiled | Gap::UnreadFile => count(amount),
+            _ => format!("{} of {} ({})", count(amount), count(contexts), share(percent)),
+        };
+        Reading { percent, amount: amount.cast_signed(), lowest_percent: None, text }
+    }
+
+    fn read_change(
+        &self,
+        collection: Option<&str>,
+        value: impl Fn(&Sides<Metrics>) -> Result<Sides<u64>, String>,
+    ) -> Result<Reading, String> {
+        let Totals { compared, metrics: mut sums, .. } = self.totals(collection);
+        let unmatched: Vec<_> = self.unmatched.iter().filter(|(name, _)| is_in(collection, name)).collect();
+        if compared == 0 && unmatched.is_empty() {
+            return Err(NOTHING.into());
+        }
+        unmatched.iter().for_each(|(_, code)| sums += *code);
+        let mut reading = Reading::of_change(value(&sums)?);
+        if !unmatched.is_empty() {
+            reading.text += ", with added and removed methods";
+        }
+        Ok(reading)
+    }
+
+    fn metric(&self, sums: &Sides<Metrics>, metric: Metric) -> Result<Sides<u64>, String> {
+        let meter = self.comparison.summary.meter;
+        if metric == Metric::JitInstructions && !meter.counts_instructions() {
+            return Err(format!("not measured: the meter is {meter}, and counting takes counters or valgrind"));
+        }
+        sums.get(metric).ok_or_else(|| "not measured".into())
+    }
+
+    fn read_time(&self) -> Result<Reading, String> {
+        let interval = self.comparison.timing.overall().interval();
+        let interval = interval.ok_or("not measured: this takes repeated runs, with --meter time")?;
+        let text = format!("{} to {} (95% interval)", percent(interval.low), percent(interval.high));
+        Ok(Reading { percent: interval.high, amount: i64::MAX, lowest_percent: Some(interval.low), text })
+    }
+
+    fn totals(&self, collection: Option<&str>) -> Totals {
+        let mut sum = Totals::default();
+        for totals in self.comparison.collections.iter().filter(|totals| is_in(collection, &totals.source.name)) {
+            sum += &totals.overall();
+        }
+        sum
+    }
+}
+
+/// Whether the collection `name` is within a scope of one collection, or of all.
+fn is_in(scope: Option<&str>, name: &str) -> bool {
+    scope.is_none_or(|wanted| wanted == name)
+}
