@@ -234,7 +234,7 @@ impl Server<'_> {
             if let Source::Runtime(recording, _) = self.source {
                 recording.has_crashed.set(true);
             }
-            self.miss(Question::runWithErrorTrap)
+            self.miss(Question::runWithErrorTrap, &())
         })
     }
 
