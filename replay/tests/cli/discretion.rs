@@ -12,18 +12,20 @@ use crate::harness::{Ran, Scratch, succeed};
 const PIN: u64 = 73_519_046_281;
 const TOKEN: &str = "madeup-tok-ZQ81xk";
 
-/// A scratch folder that has `Host.dll` and `Plug.dll`.
+/// A scratch folder that has `Host.dll` and its libraries.
 pub fn with_host() -> Scratch {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("host");
-    let plug = format!("-reference:{}", built.join("Plug.dll").display());
-    for (name, option) in [("Plug", "-target:library"), ("Host", &plug)] {
+    let mut references = Vec::new();
+    for (name, kind) in [("Plug", "-target:library"), ("Socket", "-target:library"), ("Host", "-target:exe")] {
+        let output = built.join(name).with_extension("dll");
         let mut compiler = Command::new(package.join("../scripts/compile-csharp"));
-        compiler.arg(built.join(name).with_extension("dll")).args([option, "-nowarn:CS0649"]);
+        compiler.arg(&output).args([kind, "-nowarn:CS0649"]).args(&references);
+        references.push(format!("-reference:{}", output.display()));
         succeed(compiler.arg(package.join(format!("tests/cli/recorded/{name}.cs"))));
     }
     let scratch = Scratch::new();
-    for file in ["Plug.dll", "Host.dll", "Host.runtimeconfig.json"] {
+    for file in ["Plug.dll", "Socket.dll", "Host.dll", "Host.runtimeconfig.json"] {
         fs::copy(built.join(file), scratch.path(file)).unwrap();
     }
     scratch

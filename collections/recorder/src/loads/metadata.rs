@@ -174,6 +174,17 @@ impl Metadata {
         self.members(class, Table::FIELD)
     }
 
+    /// The methods of `class` that override a base's or implement an interface's.
+    pub(super) fn overrides(&self, class: Row) -> impl Iterator<Item = Row> {
+        const FINAL: usize = 0x20;
+        const VIRTUAL: usize = 0x40;
+        const NEW_SLOT: usize = 0x100;
+        self.members(class, Table::METHOD_DEF).filter(|method| {
+            let flags = self.cell(*method, column::METHOD_FLAGS).unwrap_or(0);
+            flags & VIRTUAL != 0 && flags & (NEW_SLOT | FINAL) != NEW_SLOT
+        })
+    }
+
     pub(super) fn interfaces(&self, class: Row) -> impl Iterator<Item = Row> {
         let table = Table::INTERFACE_IMPL;
         let [before, last] =

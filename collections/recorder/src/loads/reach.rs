@@ -7,7 +7,7 @@ use super::schema::{Row, Table, column};
 use super::signature::Signature;
 use crate::framework::Framework;
 
-/// One search. The runtime loads a type with its base, its interfaces and the structs among its fields.
+/// One search.
 pub(super) struct Reach<'a> {
     assemblies: &'a mut Assemblies,
     framework: &'a Framework,
@@ -32,11 +32,7 @@ impl<'a> Reach<'a> {
         let signature = |row, column| Signature::new(metadata.blob(row, column));
         let (owner, mut needed) = match row.table {
             Table::TYPE_REF => return self.is_named_type_ready(assembly, row),
-            Table::TYPE_DEF => {
-                let fields = metadata.fields(row).map(|field| signature(field, column::FIELD_SIGNATURE).past_header());
-                let structs = fields.filter(Signature::is_at_value_type).flat_map(Signature::one_type);
-                (metadata.reference(row, column::TYPE_EXTENDS), structs.chain(metadata.interfaces(row)).collect())
-            }
+            Table::TYPE_DEF => (Row::NIL, self.parts(assembly, row)),
             Table::TYPE_SPEC => (Row::NIL, signature(row, column::ONLY_SIGNATURE).one_type()),
             Table::STAND_ALONE_SIG => (Row::NIL, signature(row, column::ONLY_SIGNATURE).all_types()),
             Table::FIELD => (metadata.owner(row), signature(row, column::FIELD_SIGNATURE).all_types()),
@@ -54,6 +50,30 @@ impl<'a> Reach<'a> {
         };
         needed.push(owner);
         self.are_ready(assembly, needed)
+    }
+
+    /// What the runtime loads along with `class`.
+    fn parts(&self, Assembly { metadata, .. }: &Assembly, class: Row) -> Vec<Row> {
+        let signature = |row, column| Signature::new(metadata.blob(row, column));
+        let mut parts = Vec::from_iter(metadata.interfaces(class));
+        parts.push(metadata.reference(class, column::TYPE_EXTENDS));
+        let definition = |parent: &Row| match parent.table {
+            Table::TYPE_SPEC => signature(*parent, column::ONLY_SIGNATURE).one_type().first().copied(),
+            _ => Some(*parent),
+        };
+        let is_foreign = |parent: Row| {
+            let scope = (parent.table == Table::TYPE_REF).then(|| metadata.referenced_type(parent).0);
+            let scope = scope.filter(|scope| scope.table == Table::ASSEMBLY_REF);
+            scope.is_some_and(|scope| !self.framework.has(metadata.text(scope, column::ASSEMBLY_REF_NAME)))
+        };
+        // To match signatures of two assemblies, the runtime resolves every type in them.
+        if parts.iter().filter_map(definition).any(is_foreign) {
+            let signatures = metadata.overrides(class).map(|method| signature(method, column::METHOD_SIGNATURE));
+            parts.extend(signatures.flat_map(Signature::all_types));
+        }
+        let fields = metadata.fields(class).map(|field| signature(field, column::FIELD_SIGNATURE).past_header());
+        parts.extend(fields.filter(Signature::is_at_value_type).flat_map(Signature::one_type));
+        parts
     }
 
     fn is_named_type_ready(&mut self, assembly: &Assembly, reference: Row) -> bool {

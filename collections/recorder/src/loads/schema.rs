@@ -32,6 +32,7 @@ pub(super) mod column {
     pub(crate) const TYPE_METHODS: usize = 5;
     pub(crate) const FIELD_NAME: usize = 1;
     pub(crate) const FIELD_SIGNATURE: usize = 2;
+    pub(crate) const METHOD_FLAGS: usize = 2;
     pub(crate) const METHOD_NAME: usize = 3;
     pub(crate) const METHOD_SIGNATURE: usize = 4;
     pub(crate) const INTERFACE: usize = 1;

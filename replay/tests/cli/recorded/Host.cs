@@ -52,6 +52,7 @@ static class Order
 {
     class Derived : Plug { }
     class Implementing : IPlug { }
+    class Overriding : Socket { public override int Accept(Plug plug) => 1; }
     struct Holding { public PlugValue Value; }
     class Referring { public Plug Field; }
 
@@ -64,6 +65,8 @@ static class Order
     static int Call() { Pad(); return Plug.Value(); }
     static int Base() { Pad(); GC.KeepAlive(new Derived()); return 1; }
     static int Interface() { Pad(); GC.KeepAlive(new Implementing()); return 1; }
+    static int Override() { Pad(); GC.KeepAlive(new Overriding()); return 1; }
+    static int Onward() { Pad(); GC.KeepAlive(new Adapter()); return 1; }
     static int Struct() { Pad(); Holding holding = default; return holding.GetHashCode() * 0; }
     static int Field() { Pad(); return new Referring().Field is null ? 0 : 1; }
     static int Argument() { Pad(); return Takes(null); }
@@ -74,7 +77,8 @@ static class Order
     static int Rare()
     {
         Console.Write("c"); Console.Write("d"); Console.Write("e"); Console.WriteLine(count++);
-        return Call() + Base() + Interface() + Struct() + Field() + Argument() + Result() + Generic() + Nested();
+        return Call() + Base() + Interface() + Struct() + Field() + Argument() + Result() + Generic() + Nested()
+            + Override() + Onward();
     }
 
     [MethodImpl(NoInlining | AggressiveOptimization)] static int Maybe(bool isRare) => isRare ? Rare() + 1 : 0;
@@ -85,6 +89,7 @@ static class Order
         {
             if (load.LoadedAssembly.GetName().Name == "Plug") Console.WriteLine("loaded");
         };
+        GC.KeepAlive(new Socket());
         Maybe(false);
         Environment.SetEnvironmentVariable("PLUG_MODE", "configured");
         Console.WriteLine("configured");
