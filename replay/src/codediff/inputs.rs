@@ -39,13 +39,11 @@ impl Input {
         let mut files = input::files_under(path)?;
         files.retain(|file| file.is_file());
         let is_assembly = |file: &PathBuf| file.parent() == Some(path) && by_extension(file) == Some(Code::Assemblies);
-        Ok(match () {
-            () if files.iter().any(is_assembly) => Self::Code(Code::Assemblies),
-            () if files.iter().any(|file| by_extension(file) == Some(Code::Collections)) => {
-                Self::Code(Code::Collections)
-            }
-            () => Self::Listings,
-        })
+        if files.iter().any(is_assembly) {
+            return Ok(Self::Code(Code::Assemblies));
+        }
+        let has_collections = files.iter().any(|file| by_extension(file) == Some(Code::Collections));
+        Ok(if has_collections { Self::Code(Code::Collections) } else { Self::Listings })
     }
 }
 

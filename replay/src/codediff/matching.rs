@@ -210,7 +210,8 @@ mod tests {
     fn matched(base: &[&str], diff: &[&str]) -> Vec<String> {
         let version = |(index, text): (usize, &&str)| {
             let [name, tier, code] = text.split(' ').collect::<Vec<_>>()[..] else { panic!("{text}") };
-            let (context, min_opts) = (index as u32, tier == "Tier0");
+            let context = index as u32;
+            let min_opts = tier == "Tier0";
             let id = ContextId { context, name: name.into(), tier: tier.into(), min_opts, ..ContextId::default() };
             Version::new(id, Outcome::Compiled(Default::default()), Listing::read(&code.replace(';', "\n")))
         };
