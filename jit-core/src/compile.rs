@@ -65,6 +65,9 @@ fn run_stages<'a>(
     if let Some((_, reason)) = DECLINED_REQUESTS.iter().find(|(declined, _)| request.flags.intersects(*declined)) {
         return Err(Error::Declined(reason));
     }
+    if session.options.target.is_none() && !Target::host_has_baseline(request.instruction_sets) {
+        return Err(Error::Declined("the processor lacks instructions that jit-core assumes"));
+    }
     if session.options.range.as_ref().is_some_and(|range| !range.contains(&name_hash(runtime, method))) {
         return Err(Error::Declined("outside JitRange"));
     }

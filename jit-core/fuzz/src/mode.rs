@@ -10,7 +10,7 @@ pub struct Mode(String);
 /// Every program runs in each of these.
 const ALWAYS: [&str; 8] = [
     "JitPromotion=physical",
-    "JitPromotion=old",
+    "JitPromotion=old DOTNET_EnableAVX512=0",
     "JitPromotion=both JitStress=inline-all",
     "JitPromotion=none JitStress=few-registers",
     "JitPromotion=physical JitStress=promote-all,inline-all",

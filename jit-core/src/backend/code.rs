@@ -324,6 +324,7 @@ pub struct FrameNeeds {
     /// The stack pointer moves in the body.
     pub dynamic: bool,
     pub calls: bool,
+    pub tail_calls: bool,
     /// The runtime unwinds from a frame record, which holds no callee-saved register.
     pub unmanaged_calls: bool,
     /// It computes with vectors of more than 128 bits.

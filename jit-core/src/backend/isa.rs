@@ -133,6 +133,8 @@ pub trait Isa: Sized {
     fn probe(selector: &mut Selector<Self>, address: Address);
     /// Copies, or with no source clears, `count` aligned words, each at once, with no call.
     fn copy_words(selector: &mut Selector<Self>, destination: VReg, source: Option<VReg>, count: u32);
+    /// Keeps all earlier accesses before all later ones. It is asked for only if the target is [`Self::WEAKLY_ORDERED`].
+    fn fence(_selector: &mut Selector<Self>) {}
     /// The call to a write barrier, which is no safepoint.
     fn barrier_call(entry: EntryPoint) -> Self::Op;
     fn return_label(step: ReturnLabel) -> Self::Op;

@@ -215,10 +215,24 @@ impl Importer<'_, '_, '_> {
         self.widen(size, false)
     }
 
+    /// Takes the prefix of `cpblk` or `initblk`. They may become calls, which order nothing, so `volatile.` is fences.
+    fn fence_before_block(&mut self) -> Flags {
+        let access = std::mem::take(&mut self.prefix.access);
+        self.fence_if_volatile(access);
+        access
+    }
+
+    fn fence_if_volatile(&mut self, access: Flags) {
+        if access.contains(Flags::VOLATILE) {
+            self.emit().push(Inst::new(Op::Fence { full: false }, Type::Void, []));
+        }
+    }
+
     pub(super) fn copy_block(&mut self) -> Result<()> {
         let size = self.pop_block_size()?;
         let (source, destination) = (self.pop_address()?, self.pop_address()?);
         self.protect(None);
+        let access = self.fence_before_block();
         // The bytes may hold references if they lie in a local, which then has to stay in memory.
         let is_local = |address: Value| matches!(self.function[address].op, Op::LocalAddress { .. });
         match self.inline_block_size(size).filter(|_| !is_local(source) && !is_local(destination)) {
@@ -229,7 +243,7 @@ impl Importer<'_, '_, '_> {
             }
             None => self.call_void_helper(Helper::MEMCPY, &[destination, source, size], CallFlags::empty()),
         }
-        self.prefix.access = Flags::empty();
+        self.fence_if_volatile(access);
         Ok(())
     }
 
@@ -237,6 +251,7 @@ impl Importer<'_, '_, '_> {
         let size = self.pop_block_size()?;
         let (byte, destination) = (self.pop_as(Type::I32)?, self.pop_address()?);
         self.protect(None);
+        let access = self.fence_before_block();
         match (self.function.as_int(byte), self.inline_block_size(size)) {
             (Some(0), Some(size)) => {
                 let (place, layout) =
@@ -247,7 +262,7 @@ impl Importer<'_, '_, '_> {
             (Some(0), None) => self.call_void_helper(Helper::MEMZERO, &[destination, size], CallFlags::empty()),
             _ => self.call_void_helper(Helper::MEMSET, &[destination, byte, size], CallFlags::empty()),
         }
-        self.prefix.access = Flags::empty();
+        self.fence_if_volatile(access);
         Ok(())
     }
 

@@ -32,6 +32,8 @@ pub struct Description {
     pub intrinsics: &'static simd::Table,
     /// The back end, instantiated for this architecture.
     pub generate: fn(&mut Function, &mut Session, &dyn Runtime) -> Result<Output>,
+    /// What all of jit-core's code for it assumes, among the instruction sets that the runtime reports.
+    baseline: InstructionSets,
     /// What jit-core uses, unasked, of the instruction sets that the runtime reports.
     host_features: fn(InstructionSets) -> Features,
     /// What an operation needs to be one instruction, or a short sequence.
@@ -43,6 +45,7 @@ pub struct Description {
 }
 
 impl Architecture {
+    pub const ALL: [Self; 2] = [Self::X64, Self::Arm64];
     /// The architecture that this build of jit-core runs on.
     pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::Arm64 } else { Self::X64 };
 

@@ -19,6 +19,16 @@ bitflags::bitflags! {
         const SVE = 1 << 5;
         /// With carry-less multiplication.
         const AES = 1 << 6;
+        /// Carry-less multiplication of wider vectors.
+        const WIDE_AES = 1 << 7;
+        const VBMI = 1 << 8;
+        const VBMI2 = 1 << 9;
+        const GFNI = 1 << 10;
+        const VNNI = 1 << 11;
+        const SERIALIZE = 1 << 12;
+        /// The runtime prefers narrower vectors than there are registers for, as it does where wide ones lower the clock.
+        const PREFERS_128_BITS = 1 << 13;
+        const PREFERS_256_BITS = 1 << 14;
     }
 }
 
@@ -50,10 +60,11 @@ pub struct Target {
 impl Target {
     pub fn named(name: TargetName) -> Self {
         let avx2 = Features::SSE42 | Features::AVX | Features::AVX2 | Features::AES;
+        let avx512 = avx2 | Features::AVX512 | Features::VBMI;
         let (architecture, features) = match name {
             TargetName::X64 => (Architecture::X64, avx2),
-            TargetName::X64Avx512 => (Architecture::X64, avx2 | Features::AVX512),
-            TargetName::X64Apx => (Architecture::X64, avx2 | Features::AVX512 | Features::APX),
+            TargetName::X64Avx512 => (Architecture::X64, avx512),
+            TargetName::X64Apx => (Architecture::X64, avx512 | Features::APX),
             TargetName::Arm64 => (Architecture::Arm64, Features::empty()),
             TargetName::Arm64Sve => (Architecture::Arm64, Features::SVE),
         };
@@ -63,6 +74,12 @@ impl Target {
     /// The machine that the runtime describes.
     pub fn host(reported: InstructionSets) -> Self {
         Self { architecture: Architecture::HOST, features: (Architecture::HOST.describe().host_features)(reported) }
+    }
+
+    /// Whether the machine that the runtime describes has what all of jit-core's code assumes.
+    #[inline]
+    pub fn host_has_baseline(reported: InstructionSets) -> bool {
+        Architecture::HOST.describe().baseline.without(reported) == InstructionSets::default()
     }
 
     /// Whether the code is for another architecture than the one that the runtime and its framework were built for.
@@ -84,6 +101,16 @@ impl Target {
     /// Whether there are registers for vectors of this type.
     pub fn has_vector(self, ty: Type) -> bool {
         (self.architecture.describe().needed_for_vector)(ty).is_some_and(|needed| self.has(needed))
+    }
+
+    /// What `IsHardwareAccelerated` says of vectors of this type.
+    pub fn accelerates(self, ty: Type) -> bool {
+        let narrower = match ty {
+            Type::V256 => Features::PREFERS_128_BITS,
+            Type::V512 => Features::PREFERS_128_BITS | Features::PREFERS_256_BITS,
+            _ => Features::empty(),
+        };
+        self.has_vector(ty) && !self.features.intersects(narrower)
     }
 
     /// Whether the portable vector operations can be expanded.

@@ -167,15 +167,44 @@ bitflags::bitflags! {
         const LANE_OF_SECOND = 1 << 7;
         /// It is an ordinary load or store of a whole vector.
         const PLAIN_ACCESS = 1 << 8;
-        /// The immediate is a count of bits, and all from the lane's width up act alike.
-        const COUNTS_BITS = 1 << 9;
-        /// The immediate is a count of bytes, and all from two 128-bit vectors' worth up act alike.
-        const COUNTS_BYTES = 1 << 10;
-        /// The immediate picks a lane of a 128-bit vector, or a large part of a wider one; its other bits are ignored.
-        const PICKS_LANE = 1 << 11;
-        const PICKS_PART = 1 << 12;
-        /// The immediate is one of AVX's comparisons, and the method throws for any other number.
-        const TAKES_PREDICATE = 1 << 13;
+    }
+}
+
+/// Which values of an immediate operand there are. A method whose immediate is no constant switches over them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Immediates {
+    AnyByte,
+    /// A count of bits. All from the lane's width up act alike.
+    BitCount,
+    /// A count of bytes. All from two 128-bit vectors' worth up act alike.
+    ByteCount,
+    /// It picks a lane of a 128-bit vector, and its other bits are ignored.
+    LaneIndex,
+    /// It picks a large part of a wider vector, and its other bits are ignored.
+    PartIndex,
+    /// A bit for each valid number. The method throws for any other.
+    Among(u32),
+}
+
+impl Immediates {
+    pub fn refuses(self, immediate: u8) -> bool {
+        matches!(self, Self::Among(valid) if valid.unbounded_shr(immediate.into()) & 1 == 0)
+    }
+
+    /// The bits that the instruction looks at, and how many values of them differ. Any higher value acts as the last.
+    pub fn distinct(self, lane: Lane) -> (u16, u16) {
+        const BYTE: u16 = u8::MAX as u16;
+        let lane = lane.size() as u16;
+        let vector = Type::V128.size() as u16;
+        let picks = |count: u16| (count - 1, count);
+        match self {
+            Self::AnyByte => picks(BYTE + 1),
+            Self::BitCount => (BYTE, 8 * lane + 1),
+            Self::ByteCount => (BYTE, 2 * vector + 1),
+            Self::LaneIndex => picks(vector / lane),
+            Self::PartIndex => picks(Type::V512.size() as u16 / vector),
+            Self::Among(valid) => (BYTE, valid.ilog2() as u16 + 2),
+        }
     }
 }
 
@@ -188,7 +217,8 @@ pub struct Row {
     /// A letter for each of the method's operands: `v`ector, `m`ask (a vector to the method), `s`calar, `p`ointer or
     /// `i`mmediate. Immediates are not operands in the IR. A digit is a tuple of so many vectors, which the IR lists one
     /// by one. To tell overloads apart: `u` is an unsigned scalar; `B`, `H` and `W` point to 1, 2 and 4 bytes; and a
-    /// vector's lanes differ from the first operand's in `w`idth, or are of any `o`ther type.
+    /// vector's lanes differ from the first operand's in `w`idth, or are of any `o`ther type, or are `d`oublewords
+    /// or `q`uadwords.
     pub operands: &'static str,
     /// The [`Lane::bit`] of each lane type that it has an instruction for.
     pub lanes: u16,
@@ -196,6 +226,7 @@ pub struct Row {
     pub flags: RowFlags,
     /// An immediate that the name implies.
     pub immediate: Option<u8>,
+    pub immediates: Immediates,
     pub meaning: Option<Meaning>,
 }
 
@@ -209,6 +240,11 @@ impl Row {
 
     pub const fn immediate(mut self, immediate: u8) -> Self {
         self.immediate = Some(immediate);
+        self
+    }
+
+    pub const fn taking(mut self, immediates: Immediates) -> Self {
+        self.immediates = immediates;
         self
     }
 
@@ -231,7 +267,7 @@ impl Row {
     }
 }
 
-/// A class of hardware intrinsics. Its nested classes, such as `X64`, go with it unless they are listed.
+/// A class of hardware intrinsics. Its nested classes go with it unless they are listed.
 pub struct InstructionSet {
     /// `Outer` or `Outer+Nested`.
     pub class: &'static str,
@@ -256,6 +292,11 @@ pub struct Table {
 
 pub fn table(architecture: Architecture) -> &'static Table {
     architecture.describe().intrinsics
+}
+
+/// Whether the namespace holds the hardware intrinsics of some architecture.
+pub fn is_hardware_namespace(namespace: &str) -> bool {
+    Architecture::ALL.iter().any(|&architecture| table(architecture).namespace == namespace)
 }
 
 /// The IR's one node for all intrinsics.

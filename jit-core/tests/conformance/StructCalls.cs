@@ -140,6 +140,20 @@ static unsafe class StructCalls
         Equal((1f, 2f, 3f), (array[0], array[1], array[2]));
     }
 
+    unsafe struct FloatBuffer { public fixed float Items[3]; }
+
+    // arm64 passes up to four members of one floating-point or vector type in registers, and counts gaps as members.
+    public static unsafe void HomogeneousAggregates()
+    {
+        Pass(new Two<Vector64<int>, Vector64<float>>(Vector64.Create(1), Vector64.Create(2f)));
+        Pass(new Three<Vector128<int>, Vector128<long>, Vector128<byte>>(Vector128.Create(1), Vector128.Create(2L), Vector128.Create((byte)3)));
+        Pass(new Two<Vector64<int>, double>(Vector64.Create(1), 2));
+        FloatBuffer buffer = default;
+        for (int i = 0; i < 3; i++) buffer.Items[i] = i + 1;
+        buffer = (FloatBuffer)typeof(Callee<FloatBuffer>).GetMethod("Alone").Invoke(null, [Callee<FloatBuffer>.Alone(buffer)]);
+        Equal((1f, 2f, 3f), (buffer.Items[0], buffer.Items[1], buffer.Items[2]));
+    }
+
     public static void Vectors()
     {
         Pass(new Vector2(1, 2));

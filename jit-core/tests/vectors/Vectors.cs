@@ -1,5 +1,6 @@
 // Calls every vector and x86 intrinsic that the machine has, for each lane type, and prints a checksum of the results.
-// Two JITs must print the same. Usage: Vectors [--trace] [PREFIX]...
+// Two JITs must print the same. Usage: Vectors [--trace] [--stock] [TEXT]..., where a text selects the `Class.Method`
+// names that contain it, and --stock works round what RyuJIT gets wrong.
 //
 // Each method is called from three generated wrappers: with all operands loaded from memory, with the last one a
 // constant, and with all of them constants.
@@ -33,20 +34,23 @@ static unsafe class Vectors
         typeof(Vector2), typeof(Vector3), typeof(Vector4),
     ];
 
-    // Their results are partly undefined, differ between machines or JITs by design, or need a valid index to be safe.
-    static readonly string[] Unspecified = ["Unsafe", "Estimate", "Gather", "CpuId", "Lerp", "CreateSequence", "get_Is"];
+    // Their results are partly undefined, or differ between processors or JITs by design.
+    static readonly string[] Unspecified = ["Unsafe", "Estimate", "CpuId", "Lerp", "CreateSequence"];
 
-    static readonly byte* Operands = (byte*)NativeMemory.AlignedAlloc(Slot * Slots, Slot);
+    // A gather may reach a little before the first slot.
+    static readonly byte* Operands = (byte*)NativeMemory.AlignedAlloc(Slot * (Slots + 1), Slot) + Slot;
     static readonly byte* Result = (byte*)NativeMemory.AlignedAlloc(Slot, Slot);
-    static bool trace;
+    static bool trace, stock;
 
     static void Main(string[] args)
     {
+        NativeMemory.Fill(Operands - Slot, Slot, 0x3C);
         trace = args.Contains("--trace");
-        string[] prefixes = [.. args.Where(arg => arg != "--trace").DefaultIfEmpty("")];
+        stock = args.Contains("--stock");
+        string[] wanted = [.. args.Where(arg => !arg.StartsWith("--")).DefaultIfEmpty("")];
         foreach (var group in Methods().GroupBy(method => $"{Name(method.DeclaringType)}.{method.Name}"))
         {
-            if (!prefixes.Any(group.Key.StartsWith)) continue;
+            if (!wanted.Any(group.Key.Contains)) continue;
             ulong sum = 0;
             foreach (MethodInfo method in group)
             {
@@ -54,7 +58,7 @@ static unsafe class Vectors
                 foreach (int firstConstant in new[] { count, count - 1, 0 }.Where(first => first >= 0).Distinct())
                     sum = sum * 31 + Check(method, firstConstant);
             }
-            Console.WriteLine($"{group.Key} {sum:x16}");
+            Console.WriteLine($"{group.Key} {group.Count()} {sum:x16}");
         }
     }
 
@@ -62,15 +66,15 @@ static unsafe class Vectors
 
     static IEnumerable<MethodInfo> Methods()
     {
-        var hardware = typeof(Sse).Assembly.GetExportedTypes().Where(type => type.Namespace == typeof(Sse).Namespace)
-            .Where(type => type.GetProperty("IsSupported")?.GetValue(null) is true);
-        var types = Portable.SelectMany(type => type.IsGenericType ? Lanes.Select(lane => type.MakeGenericType(lane)) : [type]);
         const BindingFlags declared = BindingFlags.Public | BindingFlags.Static | BindingFlags.DeclaredOnly;
-        return types.Concat(hardware).SelectMany(type => type.GetMethods(declared))
-            .Where(method => method.Name.StartsWith("Load") || !Unspecified.Any(method.Name.Contains))
+        var hardware = typeof(Sse).Assembly.GetExportedTypes().Where(type => type.Namespace == typeof(Sse).Namespace && !type.IsEnum)
+            .SelectMany(type => type.GetProperty("IsSupported") is var support && support.GetValue(null) is true ? type.GetMethods(declared) : [support.GetMethod]);
+        var types = Portable.SelectMany(type => type.IsGenericType ? Lanes.Select(lane => type.MakeGenericType(lane)) : [type]);
+        var portable = types.SelectMany(type => type.GetMethods(declared))
             .SelectMany(Instantiations)
             .Where(method => method.GetParameters().All(parameter => IsData(parameter.ParameterType) || parameter.ParameterType.HasElementType && !parameter.ParameterType.IsArray))
             .Where(method => method.GetParameters().Length <= Slots && (IsData(method.ReturnType) || method.ReturnType == typeof(void)));
+        return portable.Concat(hardware).Where(method => method.Name.StartsWith("Load") || !Unspecified.Any(method.Name.Contains));
     }
 
     static IEnumerable<MethodInfo> Instantiations(MethodInfo method) => method.GetGenericArguments().Length switch
@@ -96,16 +100,30 @@ static unsafe class Vectors
         // RyuJIT's Min and Max lose a NaN that is in a constant.
         bool tameConstants = method.Name.StartsWith("Min") || method.Name.StartsWith("Max");
         Fill(method, parameters, tameConstants ? 2 : firstConstant);
-        Wrapper wrapper = Wrap(method, parameters, firstConstant);
+        // With AVX-512, RyuJIT loses the mask that these give if their immediate is no constant.
+        bool needsConstant = stock && firstConstant == parameters.Length && method.Name is "Compare" or "Classify" or "ClassifyScalar";
+        // It also blends these by the wrong lanes.
+        MethodInfo callee = stock && method.Name == "BlendVariable" && method.DeclaringType.Name == "VL"
+            ? typeof(Vectors).GetMethod(nameof(BlendByHand)).MakeGenericMethod(method.ReturnType, LaneOf(method.ReturnType))
+            : method;
+        Wrapper wrapper = Wrap(callee, parameters, firstConstant);
         ulong sum = 0;
         for (int round = 0; round < (firstConstant == 0 ? 1 : Rounds); round++)
         {
             Fill(method, parameters, round);
+            if (needsConstant) wrapper = Wrap(method, parameters, firstConstant - 1);
             string outcome = Run(wrapper, method, parameters);
             if (trace) Console.WriteLine($"  {method} constant from {firstConstant}, round {round}: {outcome}");
             foreach (char c in outcome) sum = (sum ^ c) * 0x100000001B3;
         }
         return sum;
+    }
+
+    public static V BlendByHand<V, T>(V left, V right, V mask) where V : unmanaged where T : unmanaged
+    {
+        for (int lane = 0; lane < sizeof(V) / sizeof(T); lane++)
+            if (((sbyte*)&mask)[(lane + 1) * sizeof(T) - 1] < 0) ((T*)&left)[lane] = ((T*)&right)[lane];
+        return left;
     }
 
     static string Run(Wrapper wrapper, MethodInfo method, ParameterInfo[] parameters)
@@ -132,6 +150,9 @@ static unsafe class Vectors
 
     static readonly double[] EdgeFloats = [0.0, -0.0, 0.5, -1.5, 2.5, 3e9, -3e9, 1e19, double.PositiveInfinity, double.NegativeInfinity, double.NaN];
 
+    // The last is invalid.
+    static readonly int[] Scales = [1, 2, 4, 8, 3];
+
     // Even rounds have small numbers, which are valid indices and are often equal; odd ones have any bits and edge values.
     static void Fill(MethodInfo method, ParameterInfo[] parameters, int round)
     {
@@ -144,6 +165,9 @@ static unsafe class Vectors
             for (byte* at = Operands + Slot * parameter.Position, end = at + Slot; at < end; at += width)
             {
                 long bits = tame || limit == 2 && round % 4 != 0 ? random.Next(limit) : random.NextInt64(long.MinValue, long.MaxValue);
+                if (parameter.ParameterType == typeof(FloatRoundingMode)) bits = (long)FloatRoundingMode.ToEven + round % 4;
+                if (method.Name.StartsWith("Gather") && parameter.Name == "index") bits = random.Next(-2, 8);
+                if (method.Name.StartsWith("Gather") && parameter.Name == "scale") bits = Scales[round % Scales.Length];
                 double number = tame ? bits + 1 : random.Next(3) == 0 ? EdgeFloats[random.Next(EdgeFloats.Length)] : (short)bits / 8.0;
                 if (lane == typeof(float)) bits = BitConverter.SingleToInt32Bits((float)number);
                 if (lane == typeof(double)) bits = BitConverter.DoubleToInt64Bits(number);
@@ -178,9 +202,9 @@ static unsafe class Vectors
         else if (type == typeof(double)) il.Emit(OpCodes.Ldc_R8, *(double*)bytes);
         else if (type == typeof(long) || type == typeof(ulong)) il.Emit(OpCodes.Ldc_I8, *(long*)bytes);
         else if (Lanes.Contains(type)) il.Emit(OpCodes.Ldc_I4, (int)Convert.ToInt64(Marshal.PtrToStructure((nint)bytes, type)));
-        else if (type.Name is "Vector128`1" or "Vector256`1")
+        else if (type.Name is "Vector128`1" or "Vector256`1" or "Vector512`1")
         {
-            (Type owner, int words) = type.Name == "Vector128`1" ? (typeof(Vector128), 2) : (typeof(Vector256), 4);
+            (Type owner, int words) = type.Name switch { "Vector128`1" => (typeof(Vector128), 2), "Vector256`1" => (typeof(Vector256), 4), _ => (typeof(Vector512), 8) };
             for (int word = 0; word < words; word++) il.Emit(OpCodes.Ldc_I8, ((long*)bytes)[word]);
             il.Emit(OpCodes.Call, owner.GetMethod("Create", [.. Enumerable.Repeat(typeof(long), words)]));
             il.Emit(OpCodes.Call, owner.GetMethod("As").MakeGenericMethod(typeof(long), type.GetGenericArguments()[0]));

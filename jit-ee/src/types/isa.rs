@@ -1,9 +1,9 @@
-//! The x64 instruction sets, and the flags of a compile.
+//! The instruction sets, and the flags of a compile.
 
 use super::CompileFlags;
 
 open_enum! {
-    /// An x64 instruction set, by its bit in [`InstructionSets`].
+    /// An instruction set, by its bit in [`InstructionSets`]. Each architecture numbers its own; these are x64's.
     Isa(u32) {
         X86_BASE = 1, SSE42 = 2, AVX = 3, AVX2 = 4, AVX512 = 5, AVX512_V2 = 6, AVX512_V3 = 7, AVX10_V1 = 8,
         AVX10_V2 = 9, APX = 10, AES = 11, AES_V256 = 12, AES_V512 = 13, AVX512_VP2INTERSECT = 14, AVX_IFMA = 15,
@@ -14,6 +14,14 @@ open_enum! {
         AVX512_VP2INTERSECT_X64 = 41, AVX_IFMA_X64 = 42, AVX_VNNI_X64 = 43, GFNI_X64 = 44, SHA_X64 = 45,
         WAITPKG_X64 = 46, X86_SERIALIZE_X64 = 47,
     }
+}
+
+/// arm64's.
+impl Isa {
+    pub const ADVSIMD: Self = Self(2);
+    pub const CRC32: Self = Self(4);
+    pub const ATOMICS: Self = Self(9);
+    pub const SVE: Self = Self(16);
 }
 
 /// A set of instruction sets.

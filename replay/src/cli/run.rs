@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use jit_collections::live::log::{self, Offer, Verdict};
 use jit_collections::live::{RunPlan, Task};
@@ -15,8 +15,8 @@ use serde::Serialize;
 use crate::engine::jits::{JitArgs, JitName, JitOption};
 use crate::host::output;
 use crate::os::Signals;
+use crate::record::instruction_sets;
 use crate::record::live::{self, Session};
-use crate::target::Target;
 
 const SCHEMA: u32 = 1;
 /// How many reasons and failures the summary lists. The JSON has all.
@@ -86,11 +86,9 @@ impl Run {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
         let jit = JitArgs { options: self.options, target: None, repo: self.repo, dotnet: self.dotnet }
             .resolve(&self.jit, &[])?;
-        ensure!(
-            !matches!(jit.machine(), Target::Arm64 | Target::Arm64Sve),
-            "the runtime cannot execute {} code",
-            jit.machine()
-        );
+        if let Some(target) = jit.target {
+            instruction_sets::restrict(&mut command, target)?;
+        }
         command.envs(live::brief(&jit)?.settings.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
         if self.optimized {
             command.envs(live::OPTIMIZED);

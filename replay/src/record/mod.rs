@@ -1,6 +1,7 @@
 //! Recording programs and assemblies in a stock runtime.
 
 mod heal;
+pub mod instruction_sets;
 pub mod live;
 pub mod pmi;
 mod recorder;

@@ -23,5 +23,6 @@ mod recording;
 mod show;
 mod throughput;
 mod unknown;
+mod vectors;
 mod verify;
 mod workers;

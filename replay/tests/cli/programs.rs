@@ -18,14 +18,14 @@ const HEAP_VERIFY: (&str, &str) = ("DOTNET_HeapVerify", "1");
 const UNTIERED: (&str, &str) = ("DOTNET_TieredCompilation", "0");
 
 /// What a program printed on jit-core, and the report of `run`.
-struct OnCore {
-    printed: String,
-    report: Value,
+pub struct OnCore {
+    pub printed: String,
+    pub report: Value,
 }
 
 impl OnCore {
     #[track_caller]
-    fn run(scratch: &Scratch, options: &str, environment: &[(&str, &str)], program: &[&str]) -> Self {
+    pub fn run(scratch: &Scratch, options: &str, environment: &[(&str, &str)], program: &[&str]) -> Self {
         let mut command = scratch.command(&format!("run {options} --json run.json -- dotnet"));
         let ran = Ran::from(command.args(program).envs(environment.iter().copied()).output().unwrap());
         let troubles: Vec<_> = ran.stdout.lines().filter(|line| !line.ends_with(" ok")).collect();
@@ -37,7 +37,7 @@ impl OnCore {
 
     /// At least `least` methods have names that start with `prefix`, and jit-core declined none of them.
     #[track_caller]
-    fn assert_compiled(&self, prefix: &str, least: usize) {
+    pub fn assert_compiled(&self, prefix: &str, least: usize) {
         let is_own = |name: &Value| name.as_str().unwrap().starts_with(prefix);
         let is_unexpected = |method: &&Value| is_own(&method["name"]);
         let declined: Vec<_> = self.report["methods"].as_array().unwrap().iter().filter(is_unexpected).collect();
@@ -47,7 +47,7 @@ impl OnCore {
     }
 }
 
-fn dotnet_root() -> PathBuf {
+pub fn dotnet_root() -> PathBuf {
     std::env::var_os("DOTNET_ROOT").expect("DOTNET_ROOT names the SDK; scripts/test-all sets it").into()
 }
 
@@ -55,7 +55,7 @@ fn on_stock_jit(scratch: &Scratch, program: &[&str]) -> String {
     succeed(Command::new(dotnet_root().join("dotnet")).args(program).current_dir(scratch.path("")))
 }
 
-fn with_programs(names: &[&str]) -> Scratch {
+pub fn with_programs(names: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     names.iter().for_each(|name| scratch.add_program(name));
     scratch
@@ -145,21 +145,6 @@ fn a_loop_is_optimised_at_tier_0_and_still_reaches_tier_1() {
 #[ignore = "needs the .NET SDK"]
 fn invalid_il_that_the_stock_jit_does_not_survive_is_rejected() {
     assert!(conform("--optimized", &[], &["FatalToRyuJit"]).printed.ends_with("2 passed, 0 failed\n"));
-}
-
-#[test]
-#[ignore = "needs the .NET SDK"]
-fn every_vector_intrinsic_of_this_machine_gives_what_the_stock_jit_gives() {
-    let scratch = with_programs(&["Vectors"]);
-    // jit-core leaves AVX-512 to the runtime's stubs, and some results depend on which vectors are accelerated.
-    let environment = [UNTIERED, ("DOTNET_EnableAVX512", "0")];
-    let expected =
-        succeed(Command::new(dotnet_root().join("dotnet")).arg(scratch.path("Vectors.dll")).envs(environment));
-    let on_core = OnCore::run(&scratch, "--option JitVerify=1", &environment, &["Vectors.dll"]);
-    let differing: Vec<_> =
-        expected.lines().zip(on_core.printed.lines()).filter(|(a, b)| a != b).map(|(line, _)| line).collect();
-    assert!(differing.is_empty() && expected.len() == on_core.printed.len(), "{differing:#?}");
-    on_core.assert_compiled("Vectors:Wrap", 10_000);
 }
 
 /// The last entry of a folder of versions.

@@ -15,7 +15,7 @@ use jit_ee::{AllocFlags, FuncKind};
 use smallvec::SmallVec;
 
 pub use assembler::Assembler;
-pub use gc_info::GcFormat;
+pub use gc_info::{ExtraFlag, GcFormat};
 pub use tracker::Tracker;
 
 use super::allocate::{Allocation, Slot};

@@ -13,7 +13,7 @@ use crate::backend::code::{Address, Base, Operand, Traits, VReg};
 use crate::backend::isa::Isa;
 use crate::backend::registers::Clobbers;
 use crate::error::Result;
-use crate::ir::{Flags, Inst, Layout, Type};
+use crate::ir::{Flags, Inst, Layout, Op, Type};
 
 const WORD: u32 = Type::POINTER_SIZE;
 /// A copy of more than this many of the widest moves is not unrolled.
@@ -75,6 +75,21 @@ impl<T: Isa> Selector<'_, T> {
 
     fn is_unrolled(&self, size: u32, most_moves: u32) -> bool {
         size <= most_moves * T::widest_move(self.target).size()
+    }
+
+    /// A volatile copy or fill releases what came before it, and a volatile copy also acquires for what comes after.
+    #[cold]
+    pub(super) fn select_volatile_block(&mut self, inst: &Inst) -> Result<()> {
+        T::fence(self);
+        match inst.op {
+            Op::Copy { layout, destination_offset, source_offset } => {
+                self.select_copy(inst, &self.function.layouts[layout], destination_offset, source_offset)?;
+                T::fence(self);
+                Ok(())
+            }
+            Op::Zero { layout, offset } => self.select_zero(inst, &self.function.layouts[layout], offset),
+            _ => unreachable!("{:?} is no block operation", inst.op),
+        }
     }
 
     #[inline(never)]

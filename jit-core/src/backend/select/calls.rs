@@ -66,6 +66,7 @@ impl<T: Isa> Selector<'_, T> {
             self.with(Traits::UNMANAGED);
         }
         if tail {
+            self.code.needs.tail_calls = true;
             self.marker(&[]);
             return Ok(());
         }

@@ -315,6 +315,9 @@ impl<'a, T: Isa> Selector<'a, T> {
             Op::Load { .. } if T::WEAKLY_ORDERED && inst.flags.contains(Flags::VOLATILE) => {
                 return T::select(self, value, inst);
             }
+            Op::Copy { .. } | Op::Zero { .. } if T::WEAKLY_ORDERED && inst.flags.contains(Flags::VOLATILE) => {
+                return self.select_volatile_block(inst);
+            }
             Op::Load { offset, .. } if vreg == VReg::NONE => self.probe_at(inst.arg(0), offset),
             Op::Load { ty, offset } => {
                 let address = T::address(self, inst.arg(0), offset);

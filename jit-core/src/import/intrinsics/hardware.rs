@@ -1,4 +1,4 @@
-//! The classes of `System.Runtime.Intrinsics.X86` and `Arm`, expanded from the target's table.
+//! The classes of hardware intrinsics, expanded from the target's table.
 
 use jit_ee::{Helper, MethodName};
 use smallvec::SmallVec;
@@ -12,8 +12,6 @@ use crate::import::types::{StructId, Ty};
 use crate::ir::{BinaryOp, CallFlags, Edge, Exit, Place, Type, Value};
 use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
-const PREDICATES: u16 = 32;
-
 enum Support {
     Expanded(&'static InstructionSet),
     /// The machine that will run the code has it, but jit-core does not: the runtime's own stubs serve.
@@ -24,9 +22,9 @@ enum Support {
 impl Importer<'_, '_, '_> {
     fn support(&self, name: &MethodName) -> Support {
         let target = self.session.target;
-        let [enclosing, _] = name.enclosing;
+        let [enclosing, outermost] = name.enclosing;
         let table = simd::table(target.architecture);
-        let outer = if enclosing.is_empty() { name.class } else { enclosing };
+        let outer = [outermost, enclosing].into_iter().find(|class| !class.is_empty()).unwrap_or(name.class);
         let nested = table
             .sets
             .iter()
@@ -92,6 +90,8 @@ impl Importer<'_, '_, '_> {
             b'v' | b'm' => operand.ty.is_vector(),
             b'w' => operand.ty.is_vector() && width(operand) != width(&operands[0]),
             b'o' => operand.ty.is_vector() && operand.lane != operands[0].lane,
+            b'd' => operand.ty.is_vector() && width(operand) == Some(4),
+            b'q' => operand.ty.is_vector() && width(operand) == Some(8),
             b'p' => operand.is_pointer,
             b'B' => points_to(operand, 1),
             b'H' => points_to(operand, 2),
@@ -135,7 +135,7 @@ impl Importer<'_, '_, '_> {
         if constants.is_none() && !(is_own_stub && immediates.len() == 1) {
             return Ok(false);
         }
-        if constants.iter().flatten().any(|&constant| is_refused(row, (constant as u8).into())) {
+        if constants.iter().flatten().any(|&constant| row.immediates.refuses(constant as u8)) {
             self.call_void_helper(Helper::THROW_ARGUMENTOUTOFRANGEEXCEPTION, &[], CallFlags::NO_RETURN);
             return Ok(true);
         }
@@ -203,7 +203,7 @@ impl Importer<'_, '_, '_> {
         immediate: Value,
         ty: Type,
     ) -> Result<Value> {
-        let (mask, count) = distinct_immediates(intrinsic);
+        let (mask, count) = intrinsic.row().immediates.distinct(intrinsic.lane);
         let region = self.region();
         let from = self.block;
         let mask = self.function.int(Type::I32, mask.into());
@@ -214,7 +214,7 @@ impl Importer<'_, '_, '_> {
         for immediate in 0..count {
             self.block = self.function.new_block(region, 1.0 / f32::from(count));
             cases.push(self.block);
-            if is_refused(intrinsic.row(), immediate) {
+            if intrinsic.row().immediates.refuses(immediate as u8) {
                 let stack = std::mem::take(&mut self.stack);
                 self.call_void_helper(Helper::THROW_ARGUMENTOUTOFRANGEEXCEPTION, &[], CallFlags::NO_RETURN);
                 self.stack = stack;
@@ -227,26 +227,5 @@ impl Importer<'_, '_, '_> {
         self.function.blocks[from].set_exit(Exit::Switch, &[index], &cases);
         self.block = join;
         Ok(result)
-    }
-}
-
-fn is_refused(row: &Row, immediate: u16) -> bool {
-    row.flags.contains(RowFlags::TAKES_PREDICATE) && immediate >= PREDICATES
-}
-
-/// The bits of an immediate that the instruction looks at, and how many values of them differ; any higher acts as the last.
-fn distinct_immediates(intrinsic: Intrinsic) -> (u16, u16) {
-    const BYTE: u16 = u8::MAX as u16;
-    let flags = intrinsic.row().flags;
-    let lane = intrinsic.lane.size() as u16;
-    let vector = Type::V128.size() as u16;
-    let picks = |count: u16| (count - 1, count);
-    match flags {
-        _ if flags.contains(RowFlags::COUNTS_BITS) => (BYTE, 8 * lane + 1),
-        _ if flags.contains(RowFlags::COUNTS_BYTES) => (BYTE, 2 * vector + 1),
-        _ if flags.contains(RowFlags::PICKS_LANE) => picks(vector / lane),
-        _ if flags.contains(RowFlags::PICKS_PART) => picks(Type::V512.size() as u16 / vector),
-        _ if flags.contains(RowFlags::TAKES_PREDICATE) => (BYTE, PREDICATES + 1),
-        _ => picks(BYTE + 1),
     }
 }

@@ -24,7 +24,7 @@ impl Importer<'_, '_, '_> {
         let name = self.runtime.get_method_name_from_metadata(site.info.method);
         let method = name.name;
         match (name.namespace, name.class) {
-            ("System.Runtime.Intrinsics.X86" | "System.Runtime.Intrinsics.Arm", _) => self.expand_hardware(&name, site),
+            (namespace, _) if crate::simd::is_hardware_namespace(namespace) => self.expand_hardware(&name, site),
             _ if !site.info.method_flags.contains(MethodFlags::INTRINSIC) => Ok(false),
             ("System.Runtime.Intrinsics", class) | ("System.Numerics", class @ ("Vector" | "Vector`1")) => {
                 self.expand_vector(class, method, site)

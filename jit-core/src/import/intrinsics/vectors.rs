@@ -163,9 +163,9 @@ impl Importer<'_, '_, '_> {
         }
         if method == "get_IsHardwareAccelerated" {
             let accelerated = match class {
-                "Vector64" => target.has_vector(Type::V64),
-                "Vector256" => target.has_vector(Type::V256),
-                "Vector512" => target.has_vector(Type::V512),
+                "Vector64" => target.accelerates(Type::V64),
+                "Vector256" => target.accelerates(Type::V256),
+                "Vector512" => target.accelerates(Type::V512),
                 _ => true,
             };
             return self.answer(0, accelerated.into());

@@ -12,8 +12,10 @@ mod sequences;
 mod unwind;
 mod writer;
 
+use jit_ee::{InstructionSets, Isa as Set};
+
 use crate::backend::code::{Address, Label, Operand, Terminator, Traits, VReg};
-use crate::backend::emit::{Assembler, GcFormat};
+use crate::backend::emit::{Assembler, ExtraFlag, GcFormat};
 use crate::backend::frame::{Frame, FrameLayout, FrameRequest};
 use crate::backend::isa::{BarrierRegisters, CallSite, CpuFlags, Isa, RegisterRequest, Sense, Storage, UnwindInfo};
 use crate::backend::output::Output;
@@ -33,6 +35,8 @@ pub static DESCRIPTION: Description = Description {
     convention: abi::CONVENTION,
     intrinsics: &intrinsics::TABLE,
     generate: crate::backend::generate_for::<Arm64>,
+    baseline: InstructionSets::of(&[Set::ADVSIMD, Set::CRC32, Set::ATOMICS]),
+    // SVE is used only if `JitTarget` names it.
     host_features: |_| Features::empty(),
     needed_for_operation: |_| Features::empty(),
     needed_for_vector: |ty| matches!(ty, Type::V64 | Type::V128).then_some(Features::empty()),
@@ -46,8 +50,13 @@ impl Isa for Arm64 {
 
     const BARRIER: BarrierRegisters =
         BarrierRegisters { destination: BARRIER_DESTINATION, value: BARRIER_VALUE, source: BARRIER_SOURCE };
-    const GC_FORMAT: GcFormat =
-        GcFormat { code_shift: 2, safepoint_count_base: 3, frame_register_base: 2, register_base: 3 };
+    const GC_FORMAT: GcFormat = GcFormat {
+        code_shift: 2,
+        safepoint_count_base: 3,
+        frame_register_base: 2,
+        register_count_base: 3,
+        extra_flag: ExtraFlag::HasTailCalls,
+    };
     const LINK_BYTES: u32 = frame::LINK_BYTES;
     const WEAKLY_ORDERED: bool = true;
 
@@ -112,6 +121,10 @@ impl Isa for Arm64 {
 
     fn copy_words(selector: &mut Selector<Self>, destination: VReg, source: Option<VReg>, count: u32) {
         selector.move_words(destination, source, count);
+    }
+
+    fn fence(selector: &mut Selector<Self>) {
+        selector.fence();
     }
 
     fn barrier_call(entry: EntryPoint) -> Op {

@@ -13,6 +13,9 @@ use crate::isa::arm64::opcodes::scalar::*;
 
 /// A switch with no more cases than this that differ from the default is a chain of comparisons.
 const LONGEST_CHAIN: usize = 3;
+/// x0 and x1, then q0 to q3.
+const RESULT_REGISTERS: [(Type, i64); 2] = [(Type::I64, 2), (Type::V128, 4)];
+const RESULT_BYTES: i64 = 2 * 8 + 4 * 16;
 
 impl Writer<'_, '_> {
     #[inline]
@@ -83,9 +86,27 @@ impl Writer<'_, '_> {
         self.integer(SCRATCH, transition.trap as i64, Shape::X);
         self.put(LDR, Shape::W, &[SCRATCH, SCRATCH, 0]);
         self.refer(CBZ.encode(Shape::W, &[SCRATCH, 0]), running);
+        // Unlike on x64, the helper is an ordinary function, which destroys the native call's result.
+        self.move_stack_pointer(-RESULT_BYTES);
+        self.access_results(Access::store);
         self.call(stop_for_gc);
         self.0.returned();
+        self.access_results(Access::load);
+        self.move_stack_pointer(RESULT_BYTES);
         self.0.bind(running);
+        // The same references are live at both calls and here, where the checker looks.
+        self.0.returned();
+    }
+
+    /// Saves or restores, at the stack pointer, every register that a result can be in.
+    fn access_results(&mut self, access: fn(Type) -> Access) {
+        let mut offset = 0;
+        for (ty, count) in RESULT_REGISTERS {
+            for register in 0..count {
+                self.access(access(ty), register, (SP, offset));
+                offset += i64::from(ty.size());
+            }
+        }
     }
 
     fn mode_address(&mut self, transition: &Transition) {

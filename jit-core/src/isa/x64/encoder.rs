@@ -244,7 +244,7 @@ fn vector_prefix(bytes: &mut Bytes, opcode: Opcode, fields: &Fields, extensions:
     if !(high
         || opcode.length == 2
         || fields.mask != 0
-        || encoding.intersects(Encoding::NEEDS_EVEX | Encoding::BROADCAST))
+        || encoding.intersects(Encoding::NEEDS_EVEX | Encoding::ROUNDING))
     {
         let last = vvvv | opcode.length << 2 | prefix;
         if inverted & 3 == 3 && opcode.map == Map::M0F && !encoding.contains(Encoding::W) {
@@ -267,9 +267,8 @@ fn vector_prefix(bytes: &mut Bytes, opcode: Opcode, fields: &Fields, extensions:
     bytes.push(0x62);
     bytes.push(inverted << 5 | (!fifth & 4) << 2 | base_bit << 3 | map);
     bytes.push(u8::from(encoding.intersects(Encoding::W | Encoding::EVEX_W)) << 7 | vvvv | (!fifth & 2) << 1 | prefix);
-    let (zeroing, broadcast) =
-        (u8::from(encoding.contains(Encoding::ZEROING)), u8::from(encoding.contains(Encoding::BROADCAST)));
-    bytes.push(zeroing << 7 | opcode.length << 5 | broadcast << 4 | (!fields.vvvv & 16) >> 1 | fields.mask);
+    let rounding = u8::from(encoding.contains(Encoding::ROUNDING));
+    bytes.push(opcode.length << 5 | rounding << 4 | (!fields.vvvv & 16) >> 1 | fields.mask);
     if opcode.memory_bytes == 0 { 4 + u32::from(opcode.length) } else { opcode.memory_bytes.ilog2() }
 }
 

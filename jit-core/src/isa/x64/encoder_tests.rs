@@ -6,12 +6,13 @@ use std::process::{Command, Stdio};
 use super::encoder::{
     ABSENT, Fields, Rm, VectorStyle, encode, encode_based, encode_between, encode_relative, encode_with_register,
 };
+use super::intrinsics::{AVX512, Form, ROUNDING_MODES, Recipe};
 use super::opcodes::*;
 use super::select::intrinsics::{entry_of, opcode_of};
 use crate::backend::output::RelocationTarget;
 use crate::ir::Type::{self, *};
 use crate::isa::Architecture;
-use crate::simd::{self, Intrinsic, Lane, RowFlags};
+use crate::simd::{self, Intrinsic, Lane};
 
 /// An opcode, and its instruction with `r`, `v` and `m` for the three fields, each followed by its size in bytes.
 /// Capitals are vector registers, `k` is a mask, `a` is a bare address, and `i` is the immediate.
@@ -283,6 +284,10 @@ const EVEX_NAMES: &[(&str, &str)] = &[
     ("broadcastf32x4", "broadcastf128"),
 ];
 
+const OFFSET: i32 = 64;
+/// The immediate of the rows that embed a rounding mode.
+const ROUND_UP: u16 = 10;
+
 /// Each row of the intrinsics' table, for each lane type, under VEX and under EVEX.
 fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
     // No instruction has an alias for this immediate.
@@ -291,16 +296,27 @@ fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
     let rows = simd::table(Architecture::X64).rows;
     for (id, lane) in (0..rows.len() as u16).flat_map(|id| Lane::ALL.map(|lane| (id, lane))) {
         for size in [V256, V512] {
-            let intrinsic = Intrinsic { architecture: Architecture::X64, id, size, lane, immediate: 0 };
+            let intrinsic = Intrinsic { architecture: Architecture::X64, id, size, lane, immediate: ROUND_UP };
             let opcode = opcode_of(intrinsic, I32);
-            let lacks_evex = opcode.encoding.contains(Encoding::NO_EVEX) || !opcode.encoding.contains(Encoding::VECTOR);
-            let needs_512_bits = matches!(intrinsic.row().name, "ExtractVector256" | "InsertVector256");
+            // A method that reaches memory has a form for 512 bits only if the runtime's AVX-512 classes have it.
+            let is_narrow_access = intrinsic.row().operands.contains('p') && intrinsic.row().families & AVX512 == 0;
+            let lacks_evex = is_narrow_access
+                || opcode.encoding.contains(Encoding::NO_EVEX)
+                || !opcode.encoding.contains(Encoding::VECTOR);
+            let needs_512_bits = matches!(
+                intrinsic.row().name,
+                "ExtractVector256" | "InsertVector256" | "BroadcastVector256ToVector512"
+            );
             if !intrinsic.row().has_lane(lane) || if size == V512 { lacks_evex } else { needs_512_bits } {
                 continue;
             }
-            let reads_memory =
-                intrinsic.row().operands.contains('p') && !intrinsic.row().flags.contains(RowFlags::TWO_RESULTS);
-            let rm = if reads_memory { Rm::at(0, 0) } else { Rm::Reg(0) };
+            let rm = match Recipe::of(intrinsic.row()).form {
+                Form::Gather => Rm::Memory { base: 0, index: 2, scale: 1, offset: 0 },
+                Form::StoreBytes | Form::WideMultiply => Rm::Reg(0),
+                // Under EVEX, this comes out right only if the table knows how much memory the instruction covers.
+                _ if intrinsic.row().operands.contains('p') => Rm::at(0, OFFSET),
+                _ => Rm::Reg(0),
+            };
             let mut bytes = Vec::new();
             let opcode = if size == V512 { opcode.with(Encoding::NEEDS_EVEX) } else { opcode };
             encode(&mut bytes, VectorStyle::Avx, opcode, &Fields { immediate: IMMEDIATE, ..Fields::new(1, rm) });
@@ -316,13 +332,27 @@ fn llvm_reads_every_row_as_the_instruction_that_it_names() {
     let cases = intrinsic_cases();
     let listing = disassemble(cases.iter().map(|(bytes, _)| bytes));
     for ((bytes, intrinsic), line) in cases.iter().zip(&listing) {
-        let read = line.trim_start_matches("{evex} ").split(' ').next().unwrap_or_default().trim_start_matches('v');
-        let read = EVEX_NAMES.iter().find(|names| names.0 == read).map_or(read, |names| names.1);
+        assert!(
+            !line.contains("[rax + ") || line.contains(&format!("+ {OFFSET}]")) || line.contains("gather"),
+            "{line}"
+        );
+        assert_eq!(line.contains("{ru-sae}"), intrinsic.row().immediates == ROUNDING_MODES, "{line}");
+        let read = line
+            .trim_start_matches("{evex} ")
+            .trim_start_matches("{vex} ")
+            .split(' ')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('v');
+        let under_vex = EVEX_NAMES.iter().find(|names| names.0 == read).map_or(read, |names| names.1);
         let mut names = MNEMONICS
             .iter()
             .filter(|(_, entry)| *entry == entry_of(*intrinsic))
             .flat_map(|(name, _)| name.split('_').next());
-        assert!(names.any(|name| name.eq_ignore_ascii_case(read)), "{intrinsic:?} is {bytes:02x?}: {line}");
+        assert!(
+            names.any(|name| name.eq_ignore_ascii_case(read) || name.eq_ignore_ascii_case(under_vex)),
+            "{intrinsic:?} is {bytes:02x?}: {line}"
+        );
     }
     assert_eq!(listing.len(), cases.len());
 }

@@ -16,7 +16,7 @@ mod writer;
 use jit_ee::InstructionSets;
 
 use crate::backend::code::{Address, Label, Operand, Terminator, VReg};
-use crate::backend::emit::{Assembler, GcFormat};
+use crate::backend::emit::{Assembler, ExtraFlag, GcFormat};
 use crate::backend::frame::{FrameLayout, FrameRequest};
 use crate::backend::isa::{BarrierRegisters, CallSite, CpuFlags, Isa, RegisterRequest, Sense, Storage, UnwindInfo};
 use crate::backend::registers::{Reg, RegisterFile};
@@ -38,6 +38,7 @@ pub static DESCRIPTION: Description = Description {
     convention: abi::CONVENTION,
     intrinsics: &intrinsics::TABLE,
     generate: crate::backend::generate_for::<X64>,
+    baseline: InstructionSets::of(&[]),
     host_features,
     needed_for_operation: |op| match op {
         UnaryOp::Floor | UnaryOp::Ceiling | UnaryOp::Round | UnaryOp::Truncate | UnaryOp::PopCount => Features::SSE42,
@@ -53,14 +54,24 @@ pub static DESCRIPTION: Description = Description {
     needed_for_simd: Features::AVX2,
 };
 
-/// AVX-512 and APX are used only if `JitTarget` names them.
+/// APX is used only if `JitTarget` names it, since its code has never run.
 fn host_features(reported: InstructionSets) -> Features {
     use jit_ee::Isa as Set;
-    const USED: [(Set, Features); 4] = [
+    const USED: [(Set, Features); 13] = [
         (Set::SSE42, Features::SSE42),
         (Set::AVX, Features::AVX),
         (Set::AVX2, Features::AVX2),
+        (Set::AVX512, Features::AVX512),
+        (Set::AVX512_V2, Features::VBMI),
+        (Set::AVX512_V3, Features::VBMI2),
         (Set::AES, Features::AES),
+        (Set::AES_V256, Features::WIDE_AES),
+        (Set::GFNI, Features::GFNI),
+        (Set::AVX_VNNI, Features::VNNI),
+        (Set::X86_SERIALIZE, Features::SERIALIZE),
+        // The runtime names a vector size only to say that it prefers that one.
+        (Set::VECTOR128, Features::PREFERS_128_BITS),
+        (Set::VECTOR256, Features::PREFERS_256_BITS),
     ];
     USED.into_iter().filter(|&(set, _)| reported.contains(set)).map(|(_, feature)| feature).collect()
 }
@@ -71,8 +82,13 @@ impl Isa for X64 {
     type Op = Op;
 
     const BARRIER: BarrierRegisters = BarrierRegisters { destination: RDI, value: RSI, source: RSI };
-    const GC_FORMAT: GcFormat =
-        GcFormat { code_shift: 0, safepoint_count_base: 2, frame_register_base: 3, register_base: 3 };
+    const GC_FORMAT: GcFormat = GcFormat {
+        code_shift: 0,
+        safepoint_count_base: 2,
+        frame_register_base: 3,
+        register_count_base: 2,
+        extra_flag: ExtraFlag::ReportOnlyLeaf,
+    };
     const PADDING: Option<u32> = Some(writer::PADDING);
 
     fn registers(request: RegisterRequest) -> RegisterFile {

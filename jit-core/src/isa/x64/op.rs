@@ -74,6 +74,8 @@ pub enum Op {
         ty: Type,
         cond: Cond,
     },
+    /// `[base, indices] -> result`, or `[kept, mask, base, indices] -> result`, for a result of this type.
+    Gather(Instruction, Type),
     /// `[a] -> swapped`, tied.
     ByteSwap(Type),
     /// `-> 0 or 1`

@@ -58,6 +58,7 @@ impl Writer<'_, '_> {
         let reg = |index: usize| operands[index].reg;
         match *op {
             Op::Partial(ref instruction) => self.partial(instruction, operands),
+            Op::Gather(ref instruction, ty) => self.gather(instruction, ty, operands),
             Op::Add(ty, None) => self.add(ty, reg(2), reg(0), reg(1)),
             Op::ByteSwap(ty) => self.with_register(opcodes::BSWAP.wide(ty), reg(0)),
             Op::Set(cc) => self.set(cc, reg(0)),
@@ -184,6 +185,21 @@ impl Writer<'_, '_> {
             _ => self.zero_vector(result),
         }
         self.fields(instruction.opcode, fields);
+    }
+
+    /// A gather merges into its result and destroys its mask, so both are set up first.
+    fn gather(&mut self, instruction: &Instruction, ty: Type, operands: &[Operand]) {
+        let result = operands[operands.len() - 1].reg;
+        let mask = SCRATCH_VECTOR.number();
+        if let [kept, wanted, _, _, _] = operands {
+            self.move_register(ty, result, kept.reg);
+            self.move_register(ty, SCRATCH_VECTOR, wanted.reg);
+        } else {
+            self.zero_vector(result);
+            self.fields(opcodes::PCMPEQD.over(ty), Fields { vvvv: mask, ..Fields::new(mask, Rm::Reg(mask)) });
+        }
+        let fields = self.resolve(instruction, operands);
+        self.fields(instruction.opcode, Fields { vvvv: mask, ..fields });
     }
 
     #[inline(always)]

@@ -16,9 +16,20 @@ pub struct GcFormat {
     pub code_shift: u32,
     /// The bits in each group of the variable-length safepoint count.
     pub safepoint_count_base: u32,
-    /// The same for the number of the frame register, and for register numbers in the slot table.
+    /// The same for the number of the frame register.
     pub frame_register_base: u32,
-    pub register_base: u32,
+    /// The same for the count of registers in the slot table.
+    pub register_count_base: u32,
+    pub extra_flag: ExtraFlag,
+}
+
+/// What the one header flag that differs between architectures says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ExtraFlag {
+    /// While a funclet runs, only it reports the frame. The runtime assumes this where there is no such flag.
+    ReportOnlyLeaf,
+    /// The runtime must not hijack the return address, which a tail call moves from the frame to a register.
+    HasTailCalls,
 }
 
 /// The bits in each group of the other variable-length numbers.
@@ -31,8 +42,9 @@ mod base {
     pub const OUTGOING_AREA: u32 = 3;
     pub const RANGE_COUNT: u32 = 1;
     pub const RANGE: u32 = 6;
-    pub const SLOT_COUNT: u32 = 2;
+    pub const STACK_SLOT_COUNT: u32 = 2;
     pub const UNTRACKED_COUNT: u32 = 1;
+    pub const REGISTER: u32 = 3;
     pub const REGISTER_DELTA: u32 = 2;
     pub const POINTER_WIDTH: u32 = 3;
 }
@@ -43,7 +55,7 @@ mod flag {
     pub const CONTEXT_IS_METHOD: u64 = 0x20;
     pub const CONTEXT_IS_THIS: u64 = 0x30;
     pub const FRAME_REGISTER: u64 = 0x40;
-    pub const REPORT_ONLY_LEAF: u64 = 0x80;
+    pub const EXTRA: u64 = 0x80;
     pub const REVERSE_PINVOKE: u64 = 0x200;
     pub const BITS: u32 = 10;
 }
@@ -145,7 +157,11 @@ impl Encoder<'_> {
             ContextKind::Method => flag::CONTEXT_IS_METHOD,
             ContextKind::This => flag::CONTEXT_IS_THIS,
         });
-        flags |= if function.has_handlers() { flag::REPORT_ONLY_LEAF } else { 0 };
+        let extra = match self.format.extra_flag {
+            ExtraFlag::ReportOnlyLeaf => function.has_handlers(),
+            ExtraFlag::HasTailCalls => self.frame.needs.tail_calls,
+        };
+        flags |= if extra { flag::EXTRA } else { 0 };
         flags |= function.reverse_pinvoke_frame.map_or(0, |_| flag::REVERSE_PINVOKE);
         // The format has room for one cookie. The method's own code checks the other too.
         let cookie = function.cookies.locals().next();
@@ -187,10 +203,10 @@ impl Encoder<'_> {
     fn slot_table(&self, bits: &mut Bits, registers: &RegisterSlots) {
         let Frame { tracked, untracked, .. } = self.frame;
         if bits.flag(registers.count != 0) {
-            bits.unsigned(registers.count, base::SLOT_COUNT);
+            bits.unsigned(registers.count, self.format.register_count_base);
         }
         if bits.flag(!tracked.is_empty() || !untracked.is_empty()) {
-            bits.unsigned(tracked.len() as u32, base::SLOT_COUNT);
+            bits.unsigned(tracked.len() as u32, base::STACK_SLOT_COUNT);
             bits.unsigned(untracked.len() as u32, base::UNTRACKED_COUNT);
         }
         let mut previous_plain = None;
@@ -200,7 +216,7 @@ impl Encoder<'_> {
             if let Some(previous) = previous_plain {
                 bits.unsigned(number - previous - 1, base::REGISTER_DELTA);
             } else {
-                bits.unsigned(number, self.format.register_base);
+                bits.unsigned(number, base::REGISTER);
                 bits.put(interior.into(), 2);
             }
             previous_plain = (!interior).then_some(number);
@@ -311,7 +327,13 @@ mod tests {
         tracker.returned(107);
         let function = &Function::new(0);
         let encoder = Encoder {
-            format: &GcFormat { code_shift: 0, safepoint_count_base: 2, frame_register_base: 3, register_base: 3 },
+            format: &GcFormat {
+                code_shift: 0,
+                safepoint_count_base: 2,
+                frame_register_base: 3,
+                register_count_base: 2,
+                extra_flag: ExtraFlag::ReportOnlyLeaf,
+            },
             function,
             frame: &frame,
             tracker: &tracker,

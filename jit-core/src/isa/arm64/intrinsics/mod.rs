@@ -22,7 +22,7 @@ const SETS: &[InstructionSet] = &[
     set("ArmBase", Features::empty(), BASE),
     set("Crc32", Features::empty(), BASE),
     set("AdvSimd", Features::empty(), ADVSIMD),
-    set("Sve", Features::SVE, SVE),
+    InstructionSet { on_host: Some(jit_ee::Isa::SVE), ..set("Sve", Features::SVE, SVE) },
 ];
 
 /// A portable operation takes the first row that the target can encode.
@@ -44,10 +44,10 @@ static ROWS: [Row; ROW_COUNT] = {
     while index < ROW_COUNT {
         let (families, source) = PARTS[part];
         rows[index] = Row { families, ..source[within] };
-        index = index + 1;
-        within = within + 1;
+        index += 1;
+        within += 1;
         if within == source.len() {
-            part = part + 1;
+            part += 1;
             within = 0;
         }
     }

@@ -3,7 +3,7 @@
 use crate::ir::Type;
 use crate::isa::Category;
 use crate::isa::arm64::opcodes::{Form, Shape, Width};
-use crate::simd::{Lane, Row, RowFlags};
+use crate::simd::{Immediates, Lane, Row, RowFlags};
 
 /// What decides an instruction's [`Width`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,7 @@ pub const fn row(name: &'static str, (operands, pattern): Layout, forms: Forms, 
         category: Category::Arm64(recipe),
         flags: RowFlags::empty(),
         immediate: None,
+        immediates: Immediates::AnyByte,
         meaning: None,
     }
 }

@@ -184,6 +184,10 @@ impl Selector<'_, Arm64> {
         self.reg(if is_narrowed { inst.arg(0) } else { value })
     }
 
+    pub(in super::super) fn fence(&mut self) {
+        self.put(DMB_ISH, Shape::X, &[]);
+    }
+
     /// Only general registers have ordered accesses: the others take a barrier.
     pub(super) fn load_acquire(&mut self, value: Value, ty: Type, inst: &Inst) {
         let result = self.reg(value);
@@ -202,7 +206,7 @@ impl Selector<'_, Arm64> {
         let address = self.address_of_access(inst);
         if !ty.is_integer() {
             let stored = self.reg(inst.arg(1));
-            self.put(DMB_ISH, Shape::X, &[]);
+            self.fence();
             return self.store_at(ty, stored, address);
         }
         let args = [self.read_or_zero(inst.arg(1)), Read(self.pointer(address))];

@@ -142,7 +142,7 @@ impl Selector<'_, Arm64> {
                 self.store_at(ty, stored, address);
             }
             ir::Op::Atomic { op, ty } => self.atomic(value, op, ty, inst),
-            ir::Op::Fence { .. } => self.put(DMB_ISH, Shape::X, &[]),
+            ir::Op::Fence { .. } => self.fence(),
             ir::Op::StackAlloc { zeroed } => self.stack_alloc(value, inst.arg(0), StackAlloc { zeroed }),
             _ => return Err(Error::Internal(format!("arm64 has no selection for {:?}", inst.op))),
         }

@@ -1,143 +1,14 @@
-//! The table of x64's intrinsics. Where several rows fit, the first that the target can encode is taken.
+//! The rows of x64's intrinsics, but for those that only AVX-512 has. Where several rows fit, the first that the target
+//! can encode is taken.
 
-use super::FlagTest::{Carry, Float, NeitherZeroNorCarry, Zero};
-use super::Form::{self, *};
-use super::{AVX, AVX512, CRYPTO, FMA, GENERAL, Recipe, SSE};
+use super::FlagTest::{Carry, NeitherZeroNorCarry, Zero};
+use super::Form::*;
+use super::notation::*;
+use super::{AVX, CRYPTO, FMA, GENERAL, GFNI, SSE, VNNI, WIDE_CRYPTO};
 use crate::ir::Cond;
-use crate::isa::Category;
 use crate::isa::x64::opcodes::*;
+use crate::simd::Immediates::{BitCount, ByteCount, LaneIndex, PartIndex};
 use crate::simd::{Meaning as M, Row, RowFlags};
-
-type Opcodes = [Opcode; 10];
-
-/// No instruction for this lane type.
-const __: Opcode = Opcode::NONE;
-const VEX: u32 = SSE | AVX;
-const ALL: u32 = VEX | AVX512;
-/// The row serves only the portable operations.
-const INNER: u32 = 0;
-
-const COMMUTES: RowFlags = RowFlags::COMMUTATIVE;
-const SWAPPED: RowFlags = RowFlags::SWAPPED;
-const OF_SECOND: RowFlags = RowFlags::LANE_OF_SECOND;
-const PLAIN: RowFlags = RowFlags::PLAIN_ACCESS;
-const EFFECT: RowFlags = RowFlags::HAS_EFFECT;
-
-/// By lane size, then the two floats.
-const fn sized([byte, word, dword, qword]: [Opcode; 4], [single, double]: [Opcode; 2]) -> Opcodes {
-    [byte, byte, word, word, dword, dword, qword, qword, single, double]
-}
-
-/// Signed and unsigned in turn.
-const fn signs([i8, u8, i16, u16, i32, u32, i64, u64]: [Opcode; 8], [single, double]: [Opcode; 2]) -> Opcodes {
-    [i8, u8, i16, u16, i32, u32, i64, u64, single, double]
-}
-
-const fn ints(opcodes: [Opcode; 4]) -> Opcodes {
-    sized(opcodes, [__; 2])
-}
-
-const fn floats(single: Opcode, double: Opcode) -> Opcodes {
-    sized([__; 4], [single, double])
-}
-
-const fn every(opcode: Opcode) -> Opcodes {
-    [opcode; 10]
-}
-
-const fn row(families: u32, name: &'static str, operands: &'static str, form: Form, opcodes: Opcodes) -> Row {
-    let flags = match form {
-        Load | LoadMerging | MaskedLoad => RowFlags::READS_MEMORY,
-        Store | MaskedStore | Bare => EFFECT,
-        _ => RowFlags::empty(),
-    };
-    let mut lanes = 0;
-    let mut lane = 0;
-    while lane < opcodes.len() {
-        lanes |= (!opcodes[lane].is_none() as u16) << lane;
-        lane += 1;
-    }
-    let category = Category::X64(Recipe { form, opcodes });
-    Row { families, name, operands, lanes, category, flags, immediate: None, meaning: None }
-}
-
-const fn unary(families: u32, name: &'static str, opcodes: Opcodes) -> Row {
-    row(families, name, "v", Unary, opcodes)
-}
-
-const fn binary(families: u32, name: &'static str, opcodes: Opcodes) -> Row {
-    row(families, name, "vv", Binary, opcodes)
-}
-
-const fn from_memory(families: u32, name: &'static str, opcodes: Opcodes) -> Row {
-    row(families, name, "p", Load, opcodes)
-}
-
-const fn fused(families: u32, name: &'static str, single: Opcode, double: Opcode) -> Row {
-    row(families, name, "vvv", Accumulate, floats(single, double))
-}
-
-/// `predicate` is numbered as for `vcmpps`.
-const fn compare(name: &'static str, predicate: u8) -> Row {
-    binary(VEX, name, floats(CMPPS, CMPPD)).immediate(predicate)
-}
-
-const fn compare_scalar(name: &'static str, predicate: u8) -> Row {
-    binary(SSE, name, floats(CMPSS, CMPSD)).immediate(predicate)
-}
-
-const fn compare_to_mask(name: &'static str, predicate: u8) -> Row {
-    binary(AVX512, name, floats(CMPPS_MASK, CMPPD_MASK)).immediate(predicate).with(RowFlags::RETURNS_MASK)
-}
-
-/// `predicate` is numbered as for `vpcmpd`.
-const fn compare_integers_to_mask(name: &'static str, predicate: u8) -> Row {
-    let opcodes = signs([PCMPB, PCMPUB, PCMPW, PCMPUW, PCMPD, PCMPUD, PCMPQ, PCMPUQ], [__; 2]);
-    binary(AVX512, name, opcodes).immediate(predicate).with(RowFlags::RETURNS_MASK)
-}
-
-const fn ordered(name: &'static str, cond: Cond) -> Row {
-    row(SSE, name, "vv", Flags(Float(cond)), floats(COMISS, COMISD))
-}
-
-const fn unordered(name: &'static str, cond: Cond) -> Row {
-    row(SSE, name, "vv", Flags(Float(cond)), floats(UCOMISS, UCOMISD))
-}
-
-// The rounding immediates, with the bit that suppresses the inexact exception.
-const NEAREST: u8 = 8;
-const DOWN: u8 = 9;
-const UP: u8 = 10;
-const TO_ZERO: u8 = 11;
-const CURRENT: u8 = 4;
-
-const fn rounding(name: &'static str, mode: u8) -> Row {
-    unary(VEX, name, floats(ROUNDPS, ROUNDPD)).immediate(mode)
-}
-
-const fn round_scalar(name: &'static str, mode: u8) -> Row {
-    row(SSE, name, "v", UnaryMerging, floats(ROUNDSS, ROUNDSD)).immediate(mode)
-}
-
-const fn round_scalar_into(name: &'static str, mode: u8) -> Row {
-    binary(SSE, name, floats(ROUNDSS, ROUNDSD)).immediate(mode)
-}
-
-const TO_WORDS: Opcodes = signs([PMOVSXBW, PMOVZXBW, __, __, __, __, __, __], [__; 2]);
-const TO_DWORDS: Opcodes = signs([PMOVSXBD, PMOVZXBD, PMOVSXWD, PMOVZXWD, __, __, __, __], [CVTPS2DQ, CVTPD2DQ]);
-const TO_QWORDS: Opcodes = signs([PMOVSXBQ, PMOVZXBQ, PMOVSXWQ, PMOVZXWQ, PMOVSXDQ, PMOVZXDQ, __, __], [__, CVTPD2QQ]);
-const TO_SINGLES: Opcodes = signs([__, __, __, __, CVTDQ2PS, CVTUDQ2PS, __, __], [__, CVTPD2PS]);
-const TO_DOUBLES: Opcodes = signs([__, __, __, __, CVTDQ2PD, CVTUDQ2PD, CVTQQ2PD, CVTUQQ2PD], [CVTPS2PD, __]);
-const TRUNCATED: Opcodes = floats(CVTTPS2DQ, CVTTPD2DQ);
-const TO_BYTES: Opcodes = ints([__, PMOVWB, PMOVDB, PMOVQB]);
-const CUT_TO_WORDS: Opcodes = ints([__, __, PMOVDW, PMOVQW]);
-const BROADCASTS: Opcodes = sized([PBROADCASTB, PBROADCASTW, PBROADCASTD, PBROADCASTQ], [BROADCASTSS, PBROADCASTQ]);
-const TESTS: Opcodes = sized([PTEST; 4], [TESTPS, TESTPD]);
-const PERMUTES: Opcodes = sized([PERMB, PERMW, PERMD, PERMQ], [PERMPS, PERMPD]);
-const TWO_TABLES: Opcodes = sized([PERMT2B, PERMT2W, PERMT2D, PERMT2Q], [PERMT2PS, PERMT2PD]);
-const BLENDS: Opcodes = sized([PBLENDMB, PBLENDMW, PBLENDMD, PBLENDMQ], [BLENDMPS, BLENDMPD]);
-const TO_GENERAL: Opcodes = ints([__, __, MOVD_TO, MOVQ_TO]);
-const FROM_GENERAL: Opcodes = ints([MOVD, MOVD, MOVD, MOVQ_FROM]);
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
@@ -169,12 +40,12 @@ pub const ROWS: &[Row] = &[
     row(INNER, "", "vvv", Accumulate, every(PTERNLOGD)).immediate(0xCA).means(M::Select),
     unary(VEX, "MoveMask", sized([PMOVMSKB, __, MOVMSKPS, MOVMSKPD], [MOVMSKPS, MOVMSKPD])).means(M::SignBits),
     row(INNER, "", "s", Unary, FROM_GENERAL).means(M::FromScalar),
-    row(SSE, "Extract", "vi", Extract, signs([__, PEXTRB, __, PEXTRW, PEXTRD, PEXTRD, PEXTRQ, PEXTRQ], [__; 2])).means(M::GetLane).with(RowFlags::PICKS_LANE),
+    row(SSE, "Extract", "vi", Extract, signs([__, PEXTRB, __, PEXTRW, PEXTRD, PEXTRD, PEXTRQ, PEXTRQ], [__; 2])).means(M::GetLane).taking(LaneIndex),
     row(INNER, "", "vi", Unary, floats(PERMILPS_BY, PERMILPD_BY)).means(M::GetLane),
-    row(SSE, "Insert", "vsi", Binary, ints([PINSRB, PINSRW, PINSRD, PINSRQ])).means(M::SetLane).with(RowFlags::PICKS_LANE),
-    row(ALL, "ShiftLeftLogical", "vi", Extended, ints([__, PSLLW_BY, PSLLD_BY, PSLLQ_BY])).means(M::ShiftLeft).with(RowFlags::COUNTS_BITS),
-    row(ALL, "ShiftRightLogical", "vi", Extended, ints([__, PSRLW_BY, PSRLD_BY, PSRLQ_BY])).means(M::UnsignedShiftRight).with(RowFlags::COUNTS_BITS),
-    row(ALL, "ShiftRightArithmetic", "vi", Extended, ints([__, PSRAW_BY, PSRAD_BY, PSRAQ_BY])).means(M::ShiftRight).with(RowFlags::COUNTS_BITS),
+    row(SSE, "Insert", "vsi", Binary, ints([PINSRB, PINSRW, PINSRD, PINSRQ])).means(M::SetLane).taking(LaneIndex),
+    row(ALL, "ShiftLeftLogical", "vi", Extended, ints([__, PSLLW_BY, PSLLD_BY, PSLLQ_BY])).means(M::ShiftLeft).taking(BitCount),
+    row(ALL, "ShiftRightLogical", "vi", Extended, ints([__, PSRLW_BY, PSRLD_BY, PSRLQ_BY])).means(M::UnsignedShiftRight).taking(BitCount),
+    row(ALL, "ShiftRightArithmetic", "vi", Extended, ints([__, PSRAW_BY, PSRAD_BY, PSRAQ_BY])).means(M::ShiftRight).taking(BitCount),
     binary(ALL, "Min", signs([PMINSB, PMINUB, PMINSW, PMINUW, PMINSD, PMINUD, PMINSQ, PMINUQ], [MINPS, MINPD])).means(M::Min),
     binary(ALL, "Max", signs([PMAXSB, PMAXUB, PMAXSW, PMAXUW, PMAXSD, PMAXUD, PMAXSQ, PMAXUQ], [MAXPS, MAXPD])).means(M::Max),
     binary(ALL, "AddSaturate", signs([PADDSB, PADDUSB, PADDSW, PADDUSW, __, __, __, __], [__; 2])).with(COMMUTES).means(M::AddSaturate),
@@ -261,8 +132,8 @@ pub const ROWS: &[Row] = &[
     compare("CompareOrdered", 7),
     compare("CompareNotGreaterThanOrEqual", 9),
     compare("CompareNotGreaterThan", 10),
-    row(AVX, "Compare", "vvi", Binary, floats(CMPPS, CMPPD)).with(RowFlags::TAKES_PREDICATE),
-    row(AVX, "CompareScalar", "vvi", Binary, floats(CMPSS, CMPSD)).with(RowFlags::TAKES_PREDICATE),
+    row(AVX, "Compare", "vvi", Binary, floats(CMPPS, CMPPD)).taking(PREDICATES),
+    row(AVX, "CompareScalar", "vvi", Binary, floats(CMPSS, CMPSD)).taking(PREDICATES),
     compare_scalar("CompareScalarEqual", 0),
     compare_scalar("CompareScalarLessThan", 1),
     compare_scalar("CompareScalarLessThanOrEqual", 2),
@@ -298,9 +169,9 @@ pub const ROWS: &[Row] = &[
     binary(ALL, "ShiftLeftLogicalVariable", ints([__, PSLLVW, PSLLVD, PSLLVQ])),
     binary(ALL, "ShiftRightLogicalVariable", ints([__, PSRLVW, PSRLVD, PSRLVQ])),
     binary(ALL, "ShiftRightArithmeticVariable", ints([__, PSRAVW, PSRAVD, PSRAVQ])),
-    row(ALL, "ShiftLeftLogical128BitLane", "vi", Extended, every(PSLLDQ)).with(RowFlags::COUNTS_BYTES),
-    row(ALL, "ShiftRightLogical128BitLane", "vi", Extended, every(PSRLDQ)).with(RowFlags::COUNTS_BYTES),
-    row(ALL, "AlignRight", "vvi", Binary, every(PALIGNR)).with(RowFlags::COUNTS_BYTES),
+    row(ALL, "ShiftLeftLogical128BitLane", "vi", Extended, every(PSLLDQ)).taking(ByteCount),
+    row(ALL, "ShiftRightLogical128BitLane", "vi", Extended, every(PSRLDQ)).taking(ByteCount),
+    row(ALL, "AlignRight", "vvi", Binary, every(PALIGNR)).taking(ByteCount),
 
     // Moving lanes.
     binary(ALL, "Shuffle", ints([PSHUFB, __, __, __])),
@@ -314,7 +185,7 @@ pub const ROWS: &[Row] = &[
     binary(ALL, "PackUnsignedSaturate", ints([__, PACKUSWB, PACKUSDW, __])),
     row(VEX, "Blend", "vvi", Binary, sized([__, PBLENDW, PBLENDD, __], [BLENDPS, BLENDPD])),
     row(VEX, "BlendVariable", "vvv", BlendByVector, sized([PBLENDVB; 4], [BLENDVPS, BLENDVPD])),
-    row(SSE, "Extract", "vi", Unary, floats(PERMILPS_BY, __)).with(RowFlags::PICKS_LANE),
+    row(SSE, "Extract", "vi", Unary, floats(PERMILPS_BY, __)).taking(LaneIndex),
     row(SSE, "Insert", "vvi", Binary, floats(INSERTPS, __)),
     binary(SSE, "MoveScalar", floats(MOVSS, MOVSD)),
     unary(SSE, "MoveScalar", ints([__, __, __, MOVQ])),
@@ -330,8 +201,8 @@ pub const ROWS: &[Row] = &[
     row(AVX, "Permute2x128", "vvi", Binary, every(PERM2F128)),
     row(ALL, "Permute4x64", "vi", Unary, sized([__, __, __, PERMQ_BY], [__, PERMPD_BY])),
     binary(AVX, "PermuteVar8x32", PERMUTES).with(SWAPPED),
-    row(ALL, "ExtractVector128", "vi", Extract, every(EXTRACTF128)).with(RowFlags::PICKS_PART),
-    row(ALL, "InsertVector128", "vvi", Binary, every(INSERTF128)).with(RowFlags::PICKS_PART),
+    row(ALL, "ExtractVector128", "vi", Extract, every(EXTRACTF128)).taking(PartIndex),
+    row(ALL, "InsertVector128", "vvi", Binary, every(INSERTF128)).taking(PartIndex),
     unary(AVX, "BroadcastScalarToVector128", BROADCASTS),
     unary(AVX, "BroadcastScalarToVector256", BROADCASTS),
 
@@ -398,6 +269,16 @@ pub const ROWS: &[Row] = &[
     from_memory(AVX, "ConvertToVector256Int16", TO_WORDS),
     from_memory(AVX, "ConvertToVector256Int32", TO_DWORDS),
     from_memory(AVX, "ConvertToVector256Int64", TO_QWORDS),
+    row(SSE, "StoreNonTemporal", "ps", Store, ints([__, __, MOVNTI, MOVNTI_WIDE])),
+    row(SSE, "MaskMove", "vvp", StoreBytes, every(MASKMOVDQU)),
+    gather("GatherVector128", "pdi", BY_DWORDS),
+    gather("GatherVector128", "pqi", BY_QWORDS),
+    gather("GatherVector256", "pdi", BY_DWORDS),
+    gather("GatherVector256", "pqi", BY_QWORDS),
+    gather("GatherMaskVector128", "vpdvi", BY_DWORDS),
+    gather("GatherMaskVector128", "vpqvi", BY_QWORDS),
+    gather("GatherMaskVector256", "vpdvi", BY_DWORDS),
+    gather("GatherMaskVector256", "vpqvi", BY_QWORDS),
     row(SSE, "Prefetch0", "p", Bare, every(PREFETCHT0)),
     row(SSE, "Prefetch1", "p", Bare, every(PREFETCHT1)),
     row(SSE, "Prefetch2", "p", Bare, every(PREFETCHT2)),
@@ -408,6 +289,7 @@ pub const ROWS: &[Row] = &[
 
     // General registers.
     row(GENERAL, "Pause", "", Bare, every(PAUSE)),
+    row(GENERAL, "Serialize", "", Bare, every(SERIALIZE)),
     row(GENERAL, "AndNot", "ss", Binary, every(ANDN)),
     row(GENERAL, "BitFieldExtract", "ss", Binary, every(BEXTR)).with(SWAPPED),
     row(GENERAL, "ZeroHighBits", "ss", Binary, every(BZHI)).with(SWAPPED),
@@ -429,80 +311,12 @@ pub const ROWS: &[Row] = &[
     unary(CRYPTO, "InverseMixColumns", every(AESIMC)),
     row(CRYPTO, "KeygenAssist", "vi", Unary, every(AESKEYGENASSIST)),
     row(CRYPTO, "CarrylessMultiply", "vvi", Binary, every(PCLMULQDQ)),
+    row(WIDE_CRYPTO, "CarrylessMultiply", "vvi", Binary, every(PCLMULQDQ_WIDE)),
 
-    // AVX-512 only.
-    compare_integers_to_mask("CompareLessThan", 1),
-    compare_integers_to_mask("CompareLessThanOrEqual", 2),
-    compare_integers_to_mask("CompareNotEqual", 4),
-    compare_to_mask("CompareLessThan", 1),
-    compare_to_mask("CompareLessThanOrEqual", 2),
-    compare_to_mask("CompareUnordered", 3),
-    compare_to_mask("CompareNotEqual", 4),
-    compare_to_mask("CompareNotLessThan", 5),
-    compare_to_mask("CompareNotLessThanOrEqual", 6),
-    compare_to_mask("CompareOrdered", 7),
-    compare_to_mask("CompareNotGreaterThanOrEqual", 9),
-    compare_to_mask("CompareNotGreaterThan", 10),
-    row(AVX512, "Compare", "vvi", Binary, floats(CMPPS_MASK, CMPPD_MASK)).with(RowFlags::RETURNS_MASK).with(RowFlags::TAKES_PREDICATE),
-    row(AVX512, "BlendVariable", "vvm", BlendByMask, BLENDS).with(SWAPPED),
-    row(AVX512, "TernaryLogic", "vvvi", Accumulate, every(PTERNLOGD)),
-    fused(AVX512, "FusedMultiplyAdd", FMADD213PS, FMADD213PD),
-    fused(AVX512, "FusedMultiplySubtract", FMSUB213PS, FMSUB213PD),
-    fused(AVX512, "FusedMultiplyAddNegated", FNMADD213PS, FNMADD213PD),
-    fused(AVX512, "FusedMultiplySubtractNegated", FNMSUB213PS, FNMSUB213PD),
-    row(AVX512, "RotateLeft", "vi", Extended, ints([__, __, PROLD, PROLQ])),
-    row(AVX512, "RotateRight", "vi", Extended, ints([__, __, PRORD, PRORQ])),
-    binary(AVX512, "RotateLeftVariable", ints([__, __, PROLVD, PROLVQ])),
-    binary(AVX512, "RotateRightVariable", ints([__, __, PRORVD, PRORVQ])),
-    row(AVX512, "AlignRight32", "vvi", Binary, every(ALIGND)),
-    row(AVX512, "AlignRight64", "vvi", Binary, every(ALIGNQ)),
-    row(AVX512, "Shuffle4x128", "vvi", Binary, sized([__, __, SHUFF32X4, SHUFF64X2], [SHUFF32X4, SHUFF64X2])),
-    row(AVX512, "ExtractVector256", "vi", Extract, every(EXTRACTF64X4)).with(RowFlags::PICKS_PART),
-    row(AVX512, "InsertVector256", "vvi", Binary, every(INSERTF64X4)).with(RowFlags::PICKS_PART),
-    unary(AVX512, "BroadcastScalarToVector512", BROADCASTS),
-    binary(AVX512, "PermuteVar8x64", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar16x32", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar32x16", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar16x16", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar8x16", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar64x8", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar32x8", PERMUTES).with(SWAPPED),
-    binary(AVX512, "PermuteVar16x8", PERMUTES).with(SWAPPED),
-    row(AVX512, "PermuteVar8x64x2", "vvv", Accumulate, TWO_TABLES),
-    row(AVX512, "PermuteVar16x32x2", "vvv", Accumulate, TWO_TABLES),
-    row(AVX512, "PermuteVar32x16x2", "vvv", Accumulate, TWO_TABLES),
-    row(AVX512, "PermuteVar64x8x2", "vvv", Accumulate, TWO_TABLES),
-    row(AVX512, "PermuteVar32x8x2", "vvv", Accumulate, TWO_TABLES),
-    row(AVX512, "PermuteVar16x8x2", "vvv", Accumulate, TWO_TABLES),
-    binary(AVX512, "MultiShift", every(PMULTISHIFTQB)),
-    unary(AVX512, "LeadingZeroCount", ints([__, __, PLZCNTD, PLZCNTQ])),
-    unary(AVX512, "DetectConflicts", ints([__, __, PCONFLICTD, PCONFLICTQ])),
-    unary(AVX512, "Reciprocal14", floats(RCP14PS, RCP14PD)),
-    unary(AVX512, "ReciprocalSqrt14", floats(RSQRT14PS, RSQRT14PD)),
-    unary(AVX512, "GetExponent", floats(GETEXPPS, GETEXPPD)),
-    binary(AVX512, "Scale", floats(SCALEFPS, SCALEFPD)),
-    row(AVX512, "Range", "vvi", Binary, floats(RANGEPS, RANGEPD)),
-    row(AVX512, "RoundScale", "vi", Unary, floats(ROUNDPS, ROUNDPD)),
-    unary(AVX512, "ConvertToVector512Int16", TO_WORDS),
-    unary(AVX512, "ConvertToVector512UInt16", TO_WORDS),
-    unary(AVX512, "ConvertToVector512Int32", TO_DWORDS),
-    unary(AVX512, "ConvertToVector512UInt32", signs([PMOVSXBD, PMOVZXBD, PMOVSXWD, PMOVZXWD, __, __, __, __], [CVTPS2UDQ, __])),
-    unary(AVX512, "ConvertToVector512Int64", TO_QWORDS),
-    unary(AVX512, "ConvertToVector512UInt64", signs([PMOVSXBQ, PMOVZXBQ, PMOVSXWQ, PMOVZXWQ, PMOVSXDQ, PMOVZXDQ, __, __], [__, CVTPD2UQQ])),
-    unary(AVX512, "ConvertToVector512Single", TO_SINGLES),
-    unary(AVX512, "ConvertToVector512Double", TO_DOUBLES),
-    unary(AVX512, "ConvertToVector512Int32WithTruncation", TRUNCATED),
-    unary(AVX512, "ConvertToVector512UInt32WithTruncation", floats(CVTTPS2UDQ, __)),
-    unary(AVX512, "ConvertToVector512Int64WithTruncation", floats(__, CVTTPD2QQ)),
-    unary(AVX512, "ConvertToVector512UInt64WithTruncation", floats(__, CVTTPD2UQQ)),
-    row(AVX512, "ConvertToVector128Byte", "v", Extract, TO_BYTES),
-    row(AVX512, "ConvertToVector128SByte", "v", Extract, TO_BYTES),
-    row(AVX512, "ConvertToVector256Byte", "v", Extract, TO_BYTES),
-    row(AVX512, "ConvertToVector256SByte", "v", Extract, TO_BYTES),
-    row(AVX512, "ConvertToVector128Int16", "v", Extract, CUT_TO_WORDS),
-    row(AVX512, "ConvertToVector128UInt16", "v", Extract, CUT_TO_WORDS),
-    row(AVX512, "ConvertToVector256Int16", "v", Extract, CUT_TO_WORDS),
-    row(AVX512, "ConvertToVector256UInt16", "v", Extract, CUT_TO_WORDS),
-    row(AVX512, "ConvertToVector256Int32", "v", Extract, ints([__, __, __, PMOVQD])),
-    row(AVX512, "ConvertToVector256UInt32", "v", Extract, ints([__, __, __, PMOVQD])),
+    // Galois fields, and dot products.
+    binary(GFNI, "GaloisFieldMultiply", every(GF2P8MULB)).with(COMMUTES),
+    row(GFNI, "GaloisFieldAffineTransform", "vvi", Binary, every(GF2P8AFFINEQB)),
+    row(GFNI, "GaloisFieldAffineTransformInverse", "vvi", Binary, every(GF2P8AFFINEINVQB)),
+    row(VNNI, "MultiplyWideningAndAdd", "vvv", Accumulate, ints([PDPBUSD, PDPWSSD, __, __])).with(OF_SECOND),
+    row(VNNI, "MultiplyWideningAndAddSaturate", "vvv", Accumulate, ints([PDPBUSDS, PDPWSSDS, __, __])).with(OF_SECOND),
 ];

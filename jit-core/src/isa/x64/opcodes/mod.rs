@@ -22,18 +22,16 @@ bitflags::bitflags! {
         const NEEDS_VEX = 1 << 6;
         const NEEDS_EVEX = 1 << 7;
         const NO_EVEX = 1 << 8;
-        /// Lanes that the mask leaves out are zeroed.
-        const ZEROING = 1 << 9;
-        /// The memory operand is one lane, repeated.
-        const BROADCAST = 1 << 10;
+        /// EVEX.b on registers: the vector length's bits hold a rounding mode, and vectors have 512 bits.
+        const ROUNDING = 1 << 9;
         /// There is no ModRM byte, and so no operand.
-        const BARE = 1 << 11;
+        const BARE = 1 << 10;
         /// The operand-size prefix, on top of any other.
-        const WORD = 1 << 12;
+        const WORD = 1 << 11;
         /// The vector length is 128 bits whatever the operands.
-        const LENGTH_128 = 1 << 13;
+        const LENGTH_128 = 1 << 12;
         /// A vector instruction whose W follows the size of its general register.
-        const W_BY_REGISTER = 1 << 14;
+        const W_BY_REGISTER = 1 << 13;
     }
 }
 
@@ -108,6 +106,12 @@ impl Opcode {
     #[must_use]
     pub const fn memory(self, memory_bytes: u8) -> Self {
         Self { memory_bytes, ..self }
+    }
+
+    /// Embeds the low bits of a rounding immediate.
+    #[must_use]
+    pub const fn rounding(self, mode: u8) -> Self {
+        Self { length: mode & 3, ..self.with(Encoding::ROUNDING) }
     }
 
     /// Adds to the opcode byte, as a condition code does.

@@ -6,10 +6,10 @@ use super::{Source, X64};
 use crate::backend::code::{Address, Base, Constraints, Operand, Traits, VReg};
 use crate::backend::select::Selector;
 use crate::ir::{self, Cond, Type, Value};
-use crate::isa::x64::intrinsics::{FlagTest, Form, Recipe};
+use crate::isa::x64::intrinsics::{FlagTest, Form, ROUNDING_MODES, Recipe};
 use crate::isa::x64::op::{Cc, Op, field};
 use crate::isa::x64::opcodes::{Encoding, Opcode};
-use crate::isa::x64::registers::{RAX, RDX};
+use crate::isa::x64::registers::{RAX, RDI, RDX};
 use crate::simd::{Intrinsic, RowFlags};
 
 fn form_of(intrinsic: Intrinsic) -> Form {
@@ -24,11 +24,16 @@ pub fn entry_of(intrinsic: Intrinsic) -> Opcode {
 /// That entry, completed for the intrinsic's vector size and immediate. `general` is the type of its general registers.
 pub fn opcode_of(intrinsic: Intrinsic, general: Type) -> Opcode {
     let form = form_of(intrinsic);
-    let has_immediate = intrinsic.row().has_immediate() || form == Form::BlendByVector;
+    let rounds = intrinsic.row().immediates == ROUNDING_MODES;
+    let has_immediate = match form {
+        Form::BlendByVector => true,
+        Form::Gather => false,
+        _ => intrinsic.row().has_immediate() && !rounds,
+    };
     let mut opcode = entry_of(intrinsic).immediate(has_immediate.into());
     if !opcode.encoding.contains(Encoding::VECTOR) {
         return match form {
-            Form::Bare => opcode,
+            Form::Bare | Form::Store => opcode,
             Form::Checksum if intrinsic.lane.size() == 2 => opcode.with(Encoding::WORD),
             _ => opcode.wide(general),
         };
@@ -40,6 +45,9 @@ pub fn opcode_of(intrinsic: Intrinsic, general: Type) -> Opcode {
     }
     if opcode.encoding.contains(Encoding::W_BY_REGISTER) {
         opcode = opcode.wide(general);
+    }
+    if rounds {
+        return opcode.rounding(intrinsic.immediate as u8);
     }
     if opcode.encoding.contains(Encoding::LENGTH_128) { opcode } else { opcode.over(intrinsic.size) }
 }
@@ -90,11 +98,14 @@ impl Selector<'_, X64> {
             Form::Checksum => (&[field::IMPLICIT], RM, REG),
             Form::BlendByVector => (&[VVVV, RM], IS4, REG),
             Form::BlendByMask => (&[MASK, RM], VVVV, REG),
+            Form::Expand => (&[field::IMPLICIT, MASK], RM, REG),
+            Form::Compress => (&[field::IMPLICIT, MASK], REG, RM),
             form => return self.select_irregular(value, intrinsic, form),
         };
         let (args, opcode) = self.describe(value, intrinsic);
         let registers: SmallVec<[VReg; 2]> = args[..leading.len()].iter().map(|&arg| self.reg(arg)).collect();
-        let may_read_memory = matches!(form_of(intrinsic), Form::Binary | Form::Accumulate);
+        let may_read_memory = matches!(form_of(intrinsic), Form::Binary | Form::Accumulate)
+            && !opcode.encoding.contains(Encoding::ROUNDING);
         let source = if may_read_memory {
             self.vector_source(args[leading.len()], intrinsic)
         } else {
@@ -144,15 +155,43 @@ impl Selector<'_, X64> {
                     .writes_fixed(remainder, RDX)
                     .done();
             }
+            Form::StoreBytes => {
+                let [bytes, mask, address] = [args[0], args[1], args[2]].map(|value| self.reg(value));
+                self.draft(opcode).read(field::REG, bytes).read(field::RM, mask).reads_fixed(address, RDI).done();
+            }
+            Form::LoadUnderMask => {
+                let address = self.address(args[0], 0);
+                let [mask, kept, result] = [args[1], args[2], value].map(|value| self.reg(value));
+                self.draft(opcode).tied(kept).memory(address).read(field::MASK, mask).write(field::REG, result).done();
+            }
+            Form::Gather => self.select_gather(value, &args, opcode, intrinsic.immediate as u8),
             _ => self.select_access(value, args, opcode, form),
         }
     }
 
+    fn select_gather(&mut self, value: Value, args: &[Value], opcode: Opcode, scale: u8) {
+        let registers: SmallVec<[VReg; 4]> = args.iter().map(|&arg| self.reg(arg)).collect();
+        let (merged, base, index) = match registers[..] {
+            [kept, base, index, mask] => (&[kept, mask][..], base, index),
+            _ => (&[][..], registers[0], registers[1]),
+        };
+        let ty = self.function[value].ty;
+        // The instruction is invalid if its result is in the register of its indices.
+        let result = Operand::write(self.reg(value)).with(Constraints::EARLY_CLOBBER);
+        let draft = self.with(Traits::COMPOUND).draft(opcode);
+        let draft = merged.iter().fold(draft, |draft, &register| draft.read(field::IMPLICIT, register));
+        let draft = draft.memory(Address { base: Base::Reg(base), index, scale, offset: 0 });
+        draft.operand(result, field::REG).done_as(|instruction| Op::Gather(instruction, ty));
+    }
+
     /// An intrinsic of which one operand is an address.
     fn select_access(&mut self, value: Value, mut args: SmallVec<[Value; 3]>, opcode: Opcode, form: Form) {
-        let address =
-            <X64 as crate::backend::isa::Isa>::address(self, args.remove((form == Form::LoadMerging).into()), 0);
-        let fields: &[u8] = if form == Form::Store { &[field::REG] } else { &[field::VVVV, field::REG] };
+        let address = self.address(args.remove((form == Form::LoadMerging).into()), 0);
+        let fields: &[u8] = match form {
+            Form::Store => &[field::REG],
+            Form::StoreUnderMask => &[field::MASK, field::REG],
+            _ => &[field::VVVV, field::REG],
+        };
         let registers: SmallVec<[VReg; 2]> = args.iter().map(|&arg| self.reg(arg)).collect();
         let result = (self.function[value].ty != Type::Void).then(|| self.reg(value));
         let draft = self.draft(opcode).memory(address);
