@@ -24,7 +24,8 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
         }
         Meaning::Reinterpret | Meaning::UpperHalf | Meaning::GetLane => part(function, inst, intrinsic, meaning),
         Meaning::WithUpperHalf => {
-            let (mut bytes, upper) = (function.as_vector(a)?, function.as_vector(inst.arg(1))?);
+            let mut bytes = function.as_vector(a)?;
+            let upper = function.as_vector(inst.arg(1))?;
             let half = inst.ty.size() as usize / 2;
             bytes[half..2 * half].copy_from_slice(&upper[..half]);
             Some(function.vector(inst.ty, bytes))
@@ -81,11 +82,13 @@ fn part(function: &mut Function, inst: &Inst, intrinsic: Intrinsic, meaning: Mea
 }
 
 fn binary(function: &mut Function, inst: &Inst, lane: Lane, meaning: Meaning) -> Option<Value> {
-    let (a, b) = (inst.arg(0), inst.arg(1));
+    let a = inst.arg(0);
+    let b = inst.arg(1);
     let is_zero = |bytes: &Bytes| bytes[..inst.ty.size() as usize].iter().all(|&byte| byte == 0);
     match (function.as_vector(a), function.as_vector(b)) {
         (Some(x), Some(y)) => Some(function.vector_of_lanes(inst.ty, lane, |index| {
-            let (x, y) = (lane_bits(&x, lane, index), lane_bits(&y, lane, index));
+            let x = lane_bits(&x, lane, index);
+            let y = lane_bits(&y, lane, index);
             match meaning {
                 Meaning::And => x & y,
                 Meaning::Or => x | y,

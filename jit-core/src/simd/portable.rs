@@ -193,7 +193,8 @@ impl<'f> Vectors<'_, 'f> {
         }
         let half = self.count() / 2;
         if self.size > Type::V128 && lanes.len() > half {
-            let (lower, upper) = (self.halved()?.build(&lanes[..half])?, self.halved()?.build(&lanes[half..])?);
+            let lower = self.halved()?.build(&lanes[..half])?;
+            let upper = self.halved()?.build(&lanes[half..])?;
             return self.join_halves(lower, upper);
         }
         let first = self.op(Meaning::FromScalar, &lanes[..1])?;
@@ -231,7 +232,8 @@ impl<'f> Vectors<'_, 'f> {
             if !half.lane.is_float() {
                 return half.op(Meaning::Add, &[lower, upper]).and_then(|both| half.sum(both));
             }
-            let (lower, upper) = (half.sum(lower)?, half.sum(upper)?);
+            let lower = half.sum(lower)?;
+            let upper = half.sum(upper)?;
             return Some(self.builder.binary(BinaryOp::Add, ty, lower, upper));
         }
         let mut terms = (0..self.count()).map(|index| self.lane_of(vector, index)).collect::<Option<Vec<_>>>()?;

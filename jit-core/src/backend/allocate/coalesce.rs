@@ -38,10 +38,12 @@ struct Coalescer<'a> {
 
 #[inline(never)]
 pub fn run(code: &Code, liveness: &Liveness, variables: &mut Variables) {
-    let (mut pairs, mut owners) = (Vec::with_capacity(code.lists.len()), Vec::with_capacity(code.lists.len()));
+    let mut pairs = Vec::with_capacity(code.lists.len());
+    let mut owners = Vec::with_capacity(code.lists.len());
     for edge in code.edges.iter().filter(|edge| !edge.args.is_empty()) {
         for (&param, &arg) in code.list(code.nodes[edge.to].params).iter().zip(code.list(edge.args)) {
-            let (a, b) = (&variables[param], &variables[arg]);
+            let a = &variables[param];
+            let b = &variables[arg];
             if b.constant || a.ty != b.ty || a.use_weight == 0.0 {
                 continue;
             }
@@ -162,7 +164,8 @@ impl Coalescer<'_> {
         pairs.retain(|pair| self.first_conflict[pair.param].is_some());
         pairs.sort_by_key(|pair| !pair.weight.to_bits());
         for Pair { param, arg, .. } in pairs {
-            let (a, b) = (self.variables[param].owner, self.variables[arg].owner);
+            let a = self.variables[param].owner;
+            let b = self.variables[arg].owner;
             if a == b {
                 continue;
             }

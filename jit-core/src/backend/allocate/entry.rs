@@ -130,7 +130,8 @@ impl Scan<'_, '_> {
     /// Each parameter takes over its argument's register if nothing else needs that.
     fn place_params(&mut self, params: &[VReg], edge: &EdgeData) {
         let exit = self.out.boundaries[edge.from].exit;
-        let (mut separate, mut unplaced) = (Vec::with_capacity(params.len()), Vec::with_capacity(params.len()));
+        let mut separate = Vec::with_capacity(params.len());
+        let mut unplaced = Vec::with_capacity(params.len());
         // Those that are one variable with their argument choose first.
         for (&param, &arg) in params.iter().zip(self.code.list(edge.args)) {
             let reg = Place::find(&self.out.places[exit.range()], arg).reg();

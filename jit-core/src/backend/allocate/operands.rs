@@ -138,7 +138,8 @@ impl Scan<'_, '_> {
             reg if !reg.is_some() || !operand.has(Constraints::LAST_USE) => 0,
             reg => 1 + u8::from(reg == hint),
         };
-        let (first, second) = (uses[0].get(), uses[1].get());
+        let first = uses[0].get();
+        let second = uses[1].get();
         if merit(second) > merit(first) {
             let adopt = |to: Operand, from: Operand| Operand {
                 vreg: from.vreg,

@@ -112,7 +112,8 @@ fn edge_position(code: &Code, edge: usize) -> u32 {
 fn choose_stores(code: &Code, transfers: &[Transfer], allocation: &mut Allocation, session: &mut Session) {
     let variables = &mut allocation.variables;
     for &Transfer { edge, from, to } in transfers {
-        let (source, destination) = (variables[from.vreg()].owner, variables[to.vreg()].owner);
+        let source = variables[from.vreg()].owner;
+        let destination = variables[to.vreg()].owner;
         let variable = &mut variables[destination];
         let weight = code.edges[edge].weight;
         if source != destination {

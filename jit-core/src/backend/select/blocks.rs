@@ -94,7 +94,8 @@ impl<T: Isa> Selector<'_, T> {
 
     #[inline(never)]
     pub(super) fn select_copy(&mut self, inst: &Inst, layout: &Layout, to_offset: i32, from_offset: i32) -> Result<()> {
-        let (to, from) = (T::address(self, inst.arg(0), to_offset), T::address(self, inst.arg(1), from_offset));
+        let to = T::address(self, inst.arg(0), to_offset);
+        let from = T::address(self, inst.arg(1), from_offset);
         let has_references = !layout.gc_slots.is_empty();
         let barriers = has_references && !layout.byref_like && self.may_be_in_heap(inst);
         if !self.is_unrolled(layout.size, MOST_COPY_MOVES) || (barriers && layout.gc_slots.len() > MOST_BARRIERS) {
@@ -173,8 +174,10 @@ impl<T: Isa> Selector<'_, T> {
         let entry = self.runtime.helper(Helper::ASSIGN_BYREF)?;
         let mut done = 0;
         for &(offset, _) in &layout.gc_slots {
-            let (destination, source) = (self.pointer(to.at(offset - done)), self.pointer(from.at(offset - done)));
-            let (next_destination, next_source) = (self.temp(Type::ByRef), self.temp(Type::ByRef));
+            let destination = self.pointer(to.at(offset - done));
+            let source = self.pointer(from.at(offset - done));
+            let next_destination = self.temp(Type::ByRef);
+            let next_source = self.temp(Type::ByRef);
             let operands = [
                 Operand::read(destination).fixed(T::BARRIER.destination),
                 Operand::read(source).fixed(T::BARRIER.source),
@@ -195,7 +198,8 @@ impl<T: Isa> Selector<'_, T> {
         if self.is_unrolled(size, 2 * MOST_COPY_MOVES) {
             cover(&mut chunks, 0, words * WORD, T::widest_move(self.target));
         } else {
-            let (destination, source) = (self.pointer(to), self.pointer(from));
+            let destination = self.pointer(to);
+            let source = self.pointer(from);
             T::copy_words(self, destination, Some(source), words);
         }
         cover(&mut chunks, words * WORD, size, Type::I64);

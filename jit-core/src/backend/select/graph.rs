@@ -25,7 +25,8 @@ pub fn build(function: &Function, code: &mut Code) -> Vec<Value> {
         targets.for_each(|target| code.node_of[target] = WAITING);
     }
     code.node_of[Block::ENTRY] = READY;
-    let (mut listed, mut due) = (Vec::new(), Vec::new());
+    let mut listed = Vec::new();
+    let mut due = Vec::new();
     if count > 1 {
         (code.edges, listed, due) =
             (Vec::with_capacity(2 * count), Vec::with_capacity(4 * count), Vec::with_capacity(count));

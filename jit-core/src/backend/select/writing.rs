@@ -114,7 +114,8 @@ impl<T: Isa> Selector<'_, T> {
     }
 
     pub fn copy_value(&mut self, to: Value, from: Value) {
-        let (to, from) = (self.reg(to), self.reg(from));
+        let to = self.reg(to);
+        let from = self.reg(from);
         self.copy(to, from);
     }
 }

@@ -69,7 +69,8 @@ impl Writer<'_, '_> {
             let place = writer.in_frame(writer.0.frame.locals[transition.frame] + offset as i32);
             writer.access(Access::store(Type::I64), register, place);
         };
-        let (returned, running) = (self.0.new_label(), self.0.new_label());
+        let returned = self.0.new_label();
+        let running = self.0.new_label();
         self.add_offset(SECOND_SCRATCH, SP, 0);
         record(self, SECOND_SCRATCH, transition.stack_pointer_offset);
         record(self, FP, transition.frame_pointer_offset);
@@ -116,7 +117,8 @@ impl Writer<'_, '_> {
 
     /// The outgoing arguments stay at the bottom of the frame. Every page is touched, in order.
     fn stack_alloc(&mut self, result: i64, size: i64, StackAlloc { zeroed }: StackAlloc) {
-        let (outgoing, alignment) = (i64::from(outgoing_bytes(self.0.frame)), i64::from(STACK_ALIGNMENT));
+        let outgoing = i64::from(outgoing_bytes(self.0.frame));
+        let alignment = i64::from(STACK_ALIGNMENT);
         let done = self.0.new_label();
         self.move_register(Type::I64, result, size);
         self.refer(CBZ.encode(Shape::X, &[result, 0]), done);

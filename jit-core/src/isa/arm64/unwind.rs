@@ -48,7 +48,8 @@ impl Step {
                 .map(|(form, offset)| form.encode(Shape::X, &[FP, LR, SP, offset])),
             Self::SaveLink => both([STP, LDP], &[FP, LR, SP, 0]),
             Self::Save { float, register, pair, offset } => {
-                let (first, offset) = (i64::from(register), i64::from(offset));
+                let first = i64::from(register);
+                let offset = i64::from(offset);
                 match pair {
                     true => both(if float { [STP_F, LDP_F] } else { [STP, LDP] }, &[first, first + 1, SP, offset]),
                     false => both(if float { [STR_F, LDR_F] } else { [STR, LDR] }, &[first, SP, offset]),

@@ -219,7 +219,8 @@ fn the_quick_encoders_agree_with_the_general_one() {
     for (opcode, reg, rm) in
         [I32, I64].into_iter().flat_map(|ty| (0..256).map(move |pair| (LEA.short(ty), pair / 16, pair % 16)))
     {
-        let (mut quick, mut general) = (Vec::new(), Vec::new());
+        let mut quick = Vec::new();
+        let mut general = Vec::new();
         encode_relative(&mut quick, opcode, reg);
         encode(
             &mut general,
@@ -229,7 +230,8 @@ fn the_quick_encoders_agree_with_the_general_one() {
         );
         assert_eq!(quick, general, "{opcode:?} {reg}");
         for offset in [None].into_iter().chain([0, 1, 127, 128, -128, -129, i32::MIN].map(Some)) {
-            let (mut quick, mut general) = (Vec::new(), Vec::new());
+            let mut quick = Vec::new();
+            let mut general = Vec::new();
             match offset {
                 Some(offset) => encode_based(&mut quick, opcode, reg, rm, offset),
                 None => encode_between(&mut quick, opcode, reg, rm),

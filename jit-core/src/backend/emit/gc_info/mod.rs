@@ -120,7 +120,8 @@ impl Encoder<'_> {
         safepoints.iter().for_each(|safepoint| bits.put(self.offset(safepoint.offset).into(), offset_bits));
         let mut previous_end = 0;
         for &(start, end) in ranges {
-            let (start, end) = (self.offset(start), self.offset(end));
+            let start = self.offset(start);
+            let end = self.offset(end);
             bits.unsigned(start - std::mem::replace(&mut previous_end, end), base::RANGE);
             bits.unsigned(end - start - 1, base::RANGE);
         }

@@ -79,7 +79,8 @@ mod tests {
     #[test]
     #[ignore = "needs llvm-mc-19"]
     fn every_row_names_an_instruction_that_llvm_encodes_alike() {
-        let (mut names, mut cases) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut cases = Vec::new();
         for row in &ROWS {
             let recipe = Recipe::of(row);
             for lane in Lane::ALL.into_iter().filter(|&lane| row.has_lane(lane)) {

@@ -148,7 +148,8 @@ impl Selector<'_, Arm64> {
             let source = self.read(a);
             return self.define(result, ADD_LSL, shape, &[source, source, Number(power.trailing_zeros().into())]);
         }
-        let (x, y) = (self.function[a], self.function[b]);
+        let x = self.function[a];
+        let y = self.function[b];
         let (form, a, b) = match (x.op, x.op == y.op) {
             (Op::Convert(Conversion::SignExtend), true) => (SMULL, x.arg(0), y.arg(0)),
             (Op::Convert(Conversion::ZeroExtend), true) => (UMULL, x.arg(0), y.arg(0)),

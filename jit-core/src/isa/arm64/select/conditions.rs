@@ -148,7 +148,8 @@ impl Selector<'_, Arm64> {
     pub(super) fn choose(&mut self, value: Value, inst: &Inst) {
         let result = self.reg(value);
         let condition = self.flags(inst.arg(0));
-        let (yes, no) = (inst.arg(1), inst.arg(2));
+        let yes = inst.arg(1);
+        let no = inst.arg(2);
         self.with(Traits::READS_FLAGS);
         if inst.ty == Type::V128 {
             let ones = self.int(Type::I64, -1);

@@ -72,7 +72,8 @@ impl Selector<'_, Arm64> {
         let listed = |operands: SmallVec<[VReg; 4]>, make: fn(VReg) -> Operand| {
             (FIRST_OF_LIST..).zip(operands).map(move |(number, vreg)| make(vreg).fixed(v(number)).field(UNNAMED))
         };
-        let (mut sources, mut results) = (SmallVec::new(), SmallVec::new());
+        let mut sources = SmallVec::new();
+        let mut results = SmallVec::new();
         if recipe.pattern.contains(['l', 'L']) {
             sources = self.tuple_operand(value, intrinsic).iter().map(|&vector| self.reg(vector)).collect();
         }

@@ -32,7 +32,8 @@ impl Selector<'_, Arm64> {
                 return self.local(local, offset);
             }
             ir::Op::Binary(BinaryOp::Add) if offset == 0 && self.single_use(pointer).is_some() => {
-                let (base, index) = (inst.arg(0), inst.arg(1));
+                let base = inst.arg(0);
+                let index = inst.arg(1);
                 if !self.function[index].is_floating() && !self.function[index].ty.is_gc() {
                     return self.indexed(base, index, 1);
                 }

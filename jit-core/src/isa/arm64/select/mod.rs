@@ -178,8 +178,10 @@ impl Selector<'_, Arm64> {
     }
 
     fn convert(&mut self, value: Value, conversion: Conversion, operand: Value) {
-        let (to, from) = (self.function[value].ty, self.function[operand].ty);
-        let (result, source) = (self.reg(value), self.reg(operand));
+        let to = self.function[value].ty;
+        let from = self.function[operand].ty;
+        let result = self.reg(value);
+        let source = self.reg(operand);
         let by_width = |ty: Type, narrow, wide| if ty.size() == 8 { wide } else { narrow };
         let (form, sized_by) = match conversion {
             Conversion::Normalize(small) => return self.normalize(result, source, small),

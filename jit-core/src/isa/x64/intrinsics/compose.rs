@@ -74,7 +74,8 @@ pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8)
             // The instruction gives the lowest integer for NaN and for all that is out of range.
             let native = v.row(ToIntegerNative, args, 0)?;
             let limit = v.splat((-(i32::MIN as f32)).to_bits().into());
-            let (too_high, ordered) = (v.op(GreaterOrEqual, &[a, limit])?, v.op(Equal, &[a, a])?);
+            let too_high = v.op(GreaterOrEqual, &[a, limit])?;
+            let ordered = v.op(Equal, &[a, a])?;
             v.op(Xor, &[native, too_high]).and_then(|saturated| v.op(And, &[saturated, ordered]))
         }
         ShuffleBytesNative if size == Type::V128 => shuffle_in_blocks(v, a, args[1]),
@@ -167,8 +168,8 @@ fn shift_by(v: &mut Vectors, name: &str, args: &[Value]) -> Option<Value> {
 /// From the three products of 32-bit halves that reach the low 64 bits.
 fn multiply_quadwords(v: &mut Vectors, a: Value, b: Value) -> Option<Value> {
     let size = v.size;
-    let (a_high, b_high) =
-        (v.op_at(Meaning::UnsignedShiftRight, &[a], 32)?, v.op_at(Meaning::UnsignedShiftRight, &[b], 32)?);
+    let a_high = v.op_at(Meaning::UnsignedShiftRight, &[a], 32)?;
+    let b_high = v.op_at(Meaning::UnsignedShiftRight, &[b], 32)?;
     let mut product = |x, y| v.with_lane(Lane::U32).named("Multiply", "vv", &[x, y], 0, size);
     let low = product(a, b)?;
     let crossed = [product(a_high, b)?, product(a, b_high)?];

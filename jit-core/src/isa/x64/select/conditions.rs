@@ -142,7 +142,8 @@ impl Selector<'_, X64> {
         } else if let Some((bits, position)) =
             self.single_bit(b).map(|at| (a, at)).or_else(|| Some((b, self.single_bit(a)?)))
         {
-            let (bits, position) = (self.reg(bits), self.reg(position));
+            let bits = self.reg(bits);
+            let position = self.reg(position);
             self.draft(opcodes::BT.wide(and.ty)).read(field::RM, bits).read(field::REG, position).done();
             return if cond == Cond::Ne { Cc::BELOW } else { Cc::BELOW.negated() };
         } else {
@@ -205,7 +206,9 @@ impl Selector<'_, X64> {
 
     #[inline(never)]
     pub(super) fn select_choice(&mut self, value: Value, inst: &Inst) {
-        let (result, mut chosen, mut otherwise) = (self.reg(value), self.reg(inst.arg(1)), self.reg(inst.arg(2)));
+        let result = self.reg(value);
+        let mut chosen = self.reg(inst.arg(1));
+        let mut otherwise = self.reg(inst.arg(2));
         let mut cc = self.condition(inst.arg(0));
         // A constant, or a value with no other use, is the cheaper one to overwrite.
         let is_spare = |value| self.function[value].is_floating() || self.has_one_use(value);

@@ -36,7 +36,8 @@ impl Selector<'_, X64> {
     /// The operands, with the one that can be an immediate or memory second if they commute.
     #[inline]
     pub(super) fn ordered(&self, inst: &Inst, order: Order) -> (Value, Value) {
-        let (a, b) = (inst.arg(0), inst.arg(1));
+        let a = inst.arg(0);
+        let b = inst.arg(1);
         let merit = |value| if self.immediate(value).is_some() { 2 } else { u8::from(self.is_in_memory(value)) };
         if order == Order::Any && merit(a) > merit(b) { (b, a) } else { (a, b) }
     }

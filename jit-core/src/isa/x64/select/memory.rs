@@ -281,7 +281,8 @@ impl<'a> Selector<'a, X64> {
                 local == other && offset == at
             }
             (ir::Op::Load { offset, .. }, ir::Op::Store { offset: at, .. }) => {
-                let (from, to) = (&self.function[load.arg(0)], &self.function[store.arg(0)]);
+                let from = &self.function[load.arg(0)];
+                let to = &self.function[store.arg(0)];
                 offset == at && (load.arg(0) == store.arg(0) || (from.is_floating() && from == to))
             }
             _ => false,
