@@ -11,6 +11,9 @@ namespace Trimmed.Types
 
     delegate R Func<A, B, C, D, E, F, G, R>(A a, B b, C c, D d, E e, F f, G g);
     delegate R Func<A, B, C, D, E, F, G, H, R>(A a, B b, C c, D d, E e, F f, G g, H h);
+    delegate R Func<A, B, C, D, E, F, G, H, I, R>(A a, B b, C c, D d, E e, F f, G g, H h, I i);
+    delegate R Func<A, B, C, D, E, F, G, H, I, J, R>(A a, B b, C c, D d, E e, F f, G g, H h, I i, J j);
+    delegate R Func<A, B, C, D, E, F, G, H, I, J, K, L, R>(A a, B b, C c, D d, E e, F f, G g, H h, I i, J j, K k, L l);
 
     [InlineArray(5)] struct InlineArray5<T> { T first; }
     [InlineArray(8)] struct InlineArray8<T> { T first; }
@@ -45,6 +48,7 @@ namespace Trimmed.Members
     using System.Reflection;
     using System.Reflection.Emit;
     using System.Runtime.CompilerServices;
+    using System.Runtime.Intrinsics;
     using static System.Runtime.CompilerServices.MethodImplOptions;
 
     static class GC
@@ -136,10 +140,34 @@ namespace Trimmed.Members
             Unsafe.As<System.Array>(this).GetLowerBound(dimension) + Unsafe.As<System.Array>(this).GetLength(dimension) - 1;
     }
 
+    static class Vector64
+    {
+        public static Vector64<int> Create(int value) => System.Runtime.Intrinsics.Vector64.Create<int>(value);
+    }
+
+    static class Vector128
+    {
+        public static Vector128<long> Create(long value) => System.Runtime.Intrinsics.Vector128.Create<long>(value);
+    }
+
     static class Interlocked
     {
         public static sbyte Exchange(ref sbyte location, sbyte value) =>
             (sbyte)System.Threading.Interlocked.Exchange(ref Unsafe.As<sbyte, byte>(ref location), (byte)value);
+    }
+
+    static class Marshal
+    {
+        public static unsafe long ReadInt64(nint address) => *(long*)address;
+    }
+
+    static class Math
+    {
+        public static double Log2(double value) => System.Math.Log(value) / System.Math.Log(2);
+        public static double ReciprocalSqrtEstimate(double value) => 1 / System.Math.Sqrt(value);
+        public static double FusedMultiplyAdd(double a, double b, double c) => fma(a, b, c);
+
+        [System.Runtime.InteropServices.DllImport("libm.so.6")] static extern double fma(double a, double b, double c);
     }
 
     static class Monitor

@@ -3,7 +3,6 @@
 #[path = "../../fuzz/src/generate/mod.rs"]
 mod generate;
 #[path = "../../fuzz/src/source.rs"]
-#[expect(dead_code, reason = "programs are not reduced here")]
 mod source;
 
 use std::fs;
@@ -120,14 +119,16 @@ impl OnCore {
 #[ignore = "needs the .NET SDK, npm, qemu-aarch64 and an arm64 linker"]
 fn the_conformance_cases_that_the_trimmed_framework_allows_pass() {
     let program = Program::build(&["jit-core/tests/conformance"]);
-    let [at_tier_0, optimized] = [TIER_0, OPTIMIZED].map(|tier| {
-        let on_core = program.on_core(&[tier, VERIFIED].concat(), &[]);
+    // The runtime gives the stock JIT even what jit-core rejects as invalid. Huge methods get the same code at both tiers.
+    let runs = [(TIER_0, &["-InvalidIl", "-HugeMethods"][..]), (OPTIMIZED, &["-InvalidIl"])];
+    let [at_tier_0, optimized] = runs.map(|(tier, selection)| {
+        let on_core = program.on_core(&[tier, VERIFIED].concat(), selection);
         on_core.assert_compiled(600);
         on_core.printed
     });
     // The cases check themselves. Those that fail must fail on the stock JIT too, for want of a member.
     let failed = failed_cases(&optimized);
-    assert!(failed.len() * 6 <= optimized.lines().count(), "{optimized}");
+    assert!(failed.len() * 10 <= optimized.lines().count(), "{optimized}");
     let is_trimmed = |line: &str| {
         ["System.MissingMethodException", "System.TypeLoadException"].iter().any(|error| line.contains(error))
     };
@@ -170,6 +171,19 @@ fn scenarios_and_workloads_print_the_same() {
         assert_eq!(on_core.printed, program.on_stock_jit(&[]));
         on_core.assert_compiled(methods);
     }
+}
+
+#[test]
+#[ignore = "needs the .NET SDK, npm, qemu-aarch64 and an arm64 linker"]
+fn only_an_overrun_of_a_buffer_in_the_frame_ends_the_process() {
+    const ABORTED: i32 = 134;
+    let program = Program::build(&["jit-core/tests/frames/Cookies.cs"]);
+    let on_core = program.on_core(OPTIMIZED, &["0"]);
+    assert!(on_core.printed.lines().any(|case| case == "FixedBuffer"), "{}", on_core.printed);
+    on_core.assert_compiled(10);
+    let mut overrun = script("arm64-dotnet");
+    overrun.args(["--jit", library()]).arg(program.path("Program.dll")).args(["1", "FixedBuffer"]);
+    assert_eq!(output(overrun.current_dir(program.path("")), &[ABORTED]), "");
 }
 
 #[test]

@@ -106,7 +106,9 @@ static unsafe class Vectors
         MethodInfo callee = stock && method.Name == "BlendVariable" && method.DeclaringType.Name == "VL"
             ? typeof(Vectors).GetMethod(nameof(BlendByHand)).MakeGenericMethod(method.ReturnType, LaneOf(method.ReturnType))
             : method;
-        Wrapper wrapper = Wrap(callee, parameters, firstConstant);
+        // And it rejects these if every operand is a constant. The first round has the same operands in memory.
+        bool rejectsConstants = stock && firstConstant == 0 && method.Name.StartsWith("Fused") && parameters[^1].ParameterType == typeof(FloatRoundingMode);
+        Wrapper wrapper = Wrap(callee, parameters, rejectsConstants ? parameters.Length - 1 : firstConstant);
         ulong sum = 0;
         for (int round = 0; round < (firstConstant == 0 ? 1 : Rounds); round++)
         {

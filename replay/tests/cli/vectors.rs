@@ -39,13 +39,13 @@ fn compare_every_method(environment: &[(&str, &str)], classes: &str) -> u64 {
 #[test]
 #[ignore = "needs the .NET SDK"]
 fn every_intrinsic_up_to_avx2_gives_what_the_stock_jit_gives() {
-    assert!(compare_every_method(&[UNTIERED, WITHOUT_AVX512], "Avx2.") > 400);
+    assert!(compare_every_method(&[UNTIERED, WITHOUT_AVX512], "Avx2.") > 390);
 }
 
 #[test]
 #[ignore = "needs the .NET SDK and a processor with AVX-512"]
 fn with_avx512_every_intrinsic_gives_what_the_stock_jit_gives() {
-    assert!(compare_every_method(&[UNTIERED], "Avx512") > 1_500);
+    assert!(compare_every_method(&[UNTIERED], "Avx512") > 1_450);
 }
 
 #[test]

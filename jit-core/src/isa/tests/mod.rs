@@ -1,5 +1,6 @@
 //! Tests of the whole back end, with no runtime. The checker is the judge, and is itself shown to find faults.
 
+mod arm64;
 mod generator;
 
 use jit_ee::{Helper, MethodHandle};

@@ -47,6 +47,10 @@ pub const fn floats(single: Opcode, double: Opcode) -> Opcodes {
     sized([__; 4], [single, double])
 }
 
+pub const fn without_floats([i8, u8, i16, u16, i32, u32, i64, u64, _, _]: Opcodes) -> Opcodes {
+    signs([i8, u8, i16, u16, i32, u32, i64, u64], [__; 2])
+}
+
 pub const fn every(opcode: Opcode) -> Opcodes {
     [opcode; 10]
 }
