@@ -22,6 +22,7 @@ pub(super) struct Output {
     gc_info: (Address, usize),
     code: Code,
     metadata: Vec<(String, Vec<u8>)>,
+    inlined: Vec<MethodHandle>,
     /// What the JIT has said of the method being compiled.
     pub(super) root_flags: MethodRuntimeFlags,
 }
@@ -98,7 +99,8 @@ impl Server<'_> {
             // SAFETY: the arena, or the runtime's `ICorJitInfo`, is still there.
             (None, Some(Ok(compiled))) => (Status::Compiled, unsafe { output.take_code(compiled.size) }),
         };
-        Outcome { status, code, metadata: std::mem::take(&mut output.metadata) }
+        let Output { metadata, inlined, .. } = &mut *output;
+        Outcome { status, code, metadata: std::mem::take(metadata), inlined: std::mem::take(inlined) }
     }
 
     /// Runs `body` and returns `None` if it throws. Only the runtime can clean up after an exception of its own.
@@ -131,7 +133,6 @@ macro_rules! forwarded {
 }
 
 forwarded! {
-    report_inlining_decision(inliner: MethodHandle, inlinee: MethodHandle, result: InlineResult, reason: Text);
     report_tail_call_decision(caller: MethodHandle, callee: MethodHandle, prefix: bool, result: TailCallResult, reason: Text);
     set_patchpoint_info(info: Memory);
     long_lifetime_free(memory: Memory);
@@ -176,6 +177,15 @@ slots! {
         }
         if let Some(runtime) = server.live() {
             runtime.set_method_attribs(method, flags);
+        }
+    }
+
+    fn report_inlining_decision(server, inliner: MethodHandle, inlinee: MethodHandle, result: InlineResult, reason: Text) {
+        if result == InlineResult::PASS {
+            server.output.borrow_mut().inlined.push(inlinee);
+        }
+        if let Some(runtime) = server.live() {
+            call!(runtime.report_inlining_decision(inliner, inlinee, result, reason));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, EhClause, FuncKind, JitResult, RelocKind};
+use crate::{Address, EhClause, FuncKind, JitResult, MethodHandle, RelocKind};
 
 /// How a compile ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Outcome {
     pub code: Code,
     /// The keys and values given to `reportMetadata`, in order.
     pub metadata: Vec<(String, Vec<u8>)>,
+    /// The methods that the JIT said it inlined. A collection does not store them.
+    #[serde(skip)]
+    pub inlined: Vec<MethodHandle>,
 }
 
 impl Outcome {

@@ -35,6 +35,15 @@ pub enum Symbol {
 }
 
 impl Symbol {
+    pub(super) fn of_handle(result: &GenericHandleResult) -> Self {
+        let handle = result.compile_time_handle;
+        match result.handle_type {
+            HandleType::METHOD => Self::Method(MethodHandle(handle)),
+            HandleType::FIELD => Self::Field(FieldHandle(handle)),
+            _ => Self::Class(ClassHandle(handle)),
+        }
+    }
+
     /// Calls `found` with each address or handle that an answer introduces.
     pub fn find_all(key: &[u8], answer: &[u8], mut found: impl FnMut(Address, Self)) {
         let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return };
@@ -158,7 +167,10 @@ fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, f
         embedClassHandle => found(answer.read(), Symbol::Class(key.read())),
         embedMethodHandle => found(answer.read(), Symbol::Method(key.read())),
         embedFieldHandle => found(answer.read(), Symbol::Field(key.read())),
-        embedGenericHandle => find_handle(answer.read(), found),
+        embedGenericHandle => {
+            let result: GenericHandleResult = answer.read();
+            find_lookup(&result.lookup, Symbol::of_handle(&result), found);
+        }
         getCallInfo => find_call(answer.read(), found),
         getFieldInfo => {
             let (_token, _class, field): ((u64, u64, u64), u64, _) = key.read();
@@ -207,16 +219,6 @@ fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, f
 
 fn find_method(method: MethodHandle, found: Sink) {
     found(method.0, Symbol::Method(method));
-}
-
-fn find_handle(result: GenericHandleResult, found: Sink) {
-    let handle = result.compile_time_handle;
-    let symbol = match result.handle_type {
-        HandleType::METHOD => Symbol::Method(MethodHandle(handle)),
-        HandleType::FIELD => Symbol::Field(FieldHandle(handle)),
-        _ => Symbol::Class(ClassHandle(handle)),
-    };
-    find_lookup(&result.lookup, symbol, found);
 }
 
 fn find_call(call: CallInfo, found: Sink) {

@@ -10,7 +10,7 @@ use crate::cli::report_args::STANDARD_OUTPUT;
 use crate::engine::compare::CompareArgs;
 use crate::engine::corpus::{Corpus, Member};
 use crate::engine::jits::{Jit, JitOption, shell_word};
-use crate::engine::workers::Pool;
+use crate::engine::workers::{Counterpart, Pool};
 use crate::host::output;
 use crate::meters::Metering;
 use crate::record::HealArgs;
@@ -52,7 +52,8 @@ impl Verify {
         let CompareArgs { corpus, workers, .. } = &self.compare;
         let corpus = Corpus::open(corpus)?;
         let (jits, note) = self.compare.resolve()?;
-        let pools = [jits.base, jits.diff].map(|jit| Pool::new(jit, Metering::PLAIN.meter, &[], workers));
+        let pools = [jits.base, jits.diff]
+            .map(|jit| Pool::new(jit, Metering::PLAIN.meter, &[], workers).against(Counterpart::Execution));
         let repro = |member: &Member, number| self.repro(pools.each_ref().map(|pool| &pool.jit), member, number);
         let report = verify::run(&corpus, &pools, workers, Effort { seed: self.seed, inputs: self.inputs }, &repro)?;
 

@@ -4,6 +4,7 @@ pub mod clock;
 mod files;
 pub mod loader;
 pub mod process;
+pub mod sandbox;
 mod signals;
 pub mod valgrind;
 

@@ -1,13 +1,14 @@
-//! What a run did, as text in which nothing appears that two correct compilers may do differently: no padding, no
-//! NaN payload, and no address of an allocation or of the stack.
+//! What a run did, as a list of events, and the first event in which two runs differ.
 
 use std::fmt;
+use std::rc::Rc;
 
-use super::floats;
-use super::heap::{Block, Heap};
-use super::inputs::Input;
-use super::sandbox::STACK;
-use super::shapes::{Kind, Layout, Leaf, POINTER_SIZE, Types};
+use super::Reason;
+use super::execute::Callee;
+use super::observer::{Effect, Observer, load};
+use super::recording::shapes::{Layout, Leaf, Types};
+use super::values::heap::Heap;
+use super::values::inputs::{Chooser, Domain};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -20,6 +21,28 @@ pub enum Ending {
     TimedOut,
 }
 
+impl Ending {
+    pub fn is_broken(&self) -> bool {
+        matches!(self, Self::Broke(_))
+    }
+
+    /// Whether the run stopped at some point on its way to a throw, which need not be the same point on both sides.
+    fn is_cut_short(&self) -> bool {
+        matches!(self, Self::Threw(Exception::Created(_) | Exception::Unknown))
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Threw(Exception::Unknown), Self::Threw(_)) | (Self::Threw(_), Self::Threw(Exception::Unknown)) => {
+                true
+            }
+            // One compiler allocates the exception first, and the other its constructor's arguments, which may throw.
+            (Self::Threw(one), Self::Threw(other)) => one == other || one.leads_to(other) || other.leads_to(one),
+            _ => self == other,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Exception {
     /// From a fault or from a runtime routine.
@@ -27,77 +50,8 @@ pub enum Exception {
     /// The run allocated an exception, the first of these. Compilers differ on whether the constructor's arguments
     /// have been evaluated by then, so memory is not compared. The others are what was thrown on the way from there.
     Created(Vec<String>),
-    /// The run entered a method that never returns, and could not be followed to the end.
+    /// The run entered a method that never returns and could not be followed to the end, or threw a made-up object.
     Unknown,
-}
-
-/// A run that has ended, with the memory as it left it.
-pub struct Run {
-    pub ending: Ending,
-    pub input_memory: Vec<u8>,
-    pub allocations: Heap,
-    pub allocated_memory: Vec<u8>,
-}
-
-impl Run {
-    /// Whether both left the very same bytes, as they mostly do. That spares putting them into words.
-    pub fn is_identical_to(&self, other: &Self) -> bool {
-        (&self.ending, &self.input_memory, &self.allocated_memory)
-            == (&other.ending, &other.input_memory, &other.allocated_memory)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Outcome {
-    pub ending: Ending,
-    /// The result, and each place in memory that has changed, as a path and its value.
-    pub effects: Vec<(String, String)>,
-}
-
-impl Outcome {
-    pub fn of(run: Run, input: &Input, result: Option<&Layout>, types: &Types) -> Self {
-        let mut observer = Observer { run: &run, input, types, reached: Vec::new(), effects: Vec::new() };
-        if let (Ending::Returned(bytes), Some(layout)) = (&run.ending, result) {
-            layout.placed("result", 0).for_each(|leaf| observer.note(&leaf, bytes));
-        }
-        if matches!(run.ending, Ending::Returned(_) | Ending::Threw(Exception::Raised(_))) {
-            observer.note_memory();
-        }
-        let effects = observer.effects;
-        let ending = if let Ending::Returned(_) = run.ending { Ending::Returned(Vec::new()) } else { run.ending };
-        Self { ending, effects }
-    }
-
-    pub fn agrees_with(&self, other: &Self) -> bool {
-        match (&self.ending, &other.ending) {
-            (Ending::Threw(Exception::Raised(_)), Ending::Threw(Exception::Raised(_))) => self == other,
-            (Ending::Threw(Exception::Unknown), Ending::Threw(_))
-            | (Ending::Threw(_), Ending::Threw(Exception::Unknown)) => true,
-            // One compiler allocates the exception first, and the other its constructor's arguments, which may throw.
-            (Ending::Threw(one), Ending::Threw(other)) => one.leads_to(other) || other.leads_to(one),
-            _ => self == other,
-        }
-    }
-
-    /// Whether they differ in nothing but the rounding of floating-point numbers.
-    pub fn is_close_to(&self, other: &Self) -> bool {
-        /// The coarsest estimate, arm64's, has 8 good bits.
-        const TOLERANCE: f64 = 1.0 / 64.0;
-        let float = |text: &str| text.parse::<f64>().ok().filter(|_| text.contains(['.', 'e']));
-        let is_close = |(one, other): (f64, f64)| (one - other).abs() <= TOLERANCE * one.abs().max(other.abs());
-        let agree = |((path, one), (other_path, other)): (&(String, String), &(String, String))| {
-            path == other_path && (one == other || float(one).zip(float(other)).is_some_and(is_close))
-        };
-        self.ending == other.ending
-            && self.effects.len() == other.effects.len()
-            && self.effects.iter().zip(&other.effects).all(agree)
-    }
-
-    /// The outcome without the effects that `other` has too.
-    pub fn beside(&self, other: &Self) -> Self {
-        let effects = self.effects.iter().filter(|effect| !other.effects.contains(effect)).cloned().collect();
-        Self { ending: self.ending.clone(), effects }
-    }
 }
 
 impl Exception {
@@ -114,121 +68,180 @@ impl Exception {
     }
 }
 
-impl fmt::Display for Outcome {
+/// A part of an argument.
+pub struct Value {
+    pub leaf: Leaf,
+    /// Nothing if it was never set.
+    pub bits: Option<u64>,
+}
+
+/// An opaque call, with what the callee could see.
+pub struct Call {
+    pub callee: Rc<Callee>,
+    pub arguments: Vec<Value>,
+    pub heap: Vec<u8>,
+    /// The run's guess by then.
+    pub guess: Option<Reason>,
+}
+
+/// A run that has ended, with the heap as it left it.
+pub struct Run {
+    pub ending: Ending,
+    pub calls: Vec<Call>,
+    pub heap: Heap,
+    /// With the choices that were made during the run.
+    pub chooser: Chooser,
+    /// Why a difference from the other side would prove nothing, if it would not.
+    pub guess: Option<Reason>,
+}
+
+impl Run {
+    /// Whether both left the very same bytes, as they mostly do. That spares putting them into words.
+    pub fn is_identical_to(&self, other: &Self) -> bool {
+        let bits = |value: &Value| value.bits;
+        let is_same_call = |(one, other): (&Call, &Call)| {
+            Rc::ptr_eq(&one.callee, &other.callee)
+                && one.heap == other.heap
+                && one.arguments.iter().map(bits).eq(other.arguments.iter().map(bits))
+        };
+        self.ending == other.ending
+            && self.heap.bytes == other.heap.bytes
+            && self.calls.len() == other.calls.len()
+            && self.calls.iter().zip(&other.calls).all(is_same_call)
+    }
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Called(Rc<Callee>),
+    Ended(Ending),
+}
+
+#[derive(Clone)]
+pub struct Event {
+    pub action: Action,
+    /// The arguments or the result, and each place in memory that has changed.
+    effects: Vec<Effect>,
+    /// The paths of the arguments that were never set, and so may be anything.
+    unset: Vec<String>,
+    pub guess: Option<Reason>,
+}
+
+impl Event {
+    pub fn ending(&self) -> Option<&Ending> {
+        match &self.action {
+            Action::Called(_) => None,
+            Action::Ended(ending) => Some(ending),
+        }
+    }
+
+    /// Whether both are calls of one method, or both are endings.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (&self.action, &other.action) {
+            (Action::Called(one), Action::Called(other)) => Rc::ptr_eq(one, other),
+            (one, other) => matches!((one, other), (Action::Ended(_), Action::Ended(_))),
+        }
+    }
+
+    /// The effects that can be held against those of `other`.
+    fn comparable<'e>(&'e self, other: &'e Self) -> impl Iterator<Item = &'e Effect> {
+        let is_within = |path: &str, unset: &str| {
+            path.strip_prefix(unset).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+        };
+        self.effects.iter().filter(move |(path, _)| !other.unset.iter().any(|unset| is_within(path, unset)))
+    }
+
+    fn agrees_with(&self, other: &Self, domain: Domain) -> bool {
+        let agree = |(one, other): (&Effect, &Effect)| {
+            one == other || domain == Domain::Tame && one.0 == other.0 && is_close(&one.1, &other.1)
+        };
+        self.is_like(other)
+            && self.ending() == other.ending()
+            && self.comparable(other).count() == other.comparable(self).count()
+            && self.comparable(other).zip(other.comparable(self)).all(agree)
+    }
+
+    /// The event without the effects that `other` has too.
+    pub fn beside(&self, other: &Self) -> Self {
+        let effects = self.comparable(other).filter(|effect| !other.effects.contains(effect)).cloned().collect();
+        Self { effects, ..self.clone() }
+    }
+}
+
+/// Whether two floating-point numbers differ in nothing but their rounding.
+fn is_close(one: &str, other: &str) -> bool {
+    /// The coarsest estimate, arm64's, has 8 good bits.
+    const TOLERANCE: f64 = 1.0 / 64.0;
+    let float = |text: &str| text.parse::<f64>().ok().filter(|_| text.contains(['.', 'e']));
+    float(one)
+        .zip(float(other))
+        .is_some_and(|(one, other)| (one - other).abs() <= TOLERANCE * one.abs().max(other.abs()))
+}
+
+/// The opaque calls of a run in order, and then its ending.
+pub struct Outcome {
+    events: Vec<Event>,
+    ending: Ending,
+}
+
+impl Outcome {
+    pub fn of(run: &Run, result: Option<&Layout>, types: &Types) -> Self {
+        let mut observer = Observer::new(&run.heap, types);
+        let mut events = Vec::new();
+        for Call { callee, arguments, heap, guess } in &run.calls {
+            let mut unset = Vec::new();
+            for Value { leaf, bits } in arguments {
+                bits.map_or_else(|| unset.push(leaf.path.clone()), |bits| observer.note(leaf, bits));
+            }
+            observer.note_memory(heap);
+            let effects = std::mem::take(&mut observer.effects);
+            events.push(Event { action: Action::Called(callee.clone()), effects, unset, guess: *guess });
+        }
+        if let (Ending::Returned(bytes), Some(layout)) = (&run.ending, result) {
+            layout.placed("result", 0).for_each(|leaf| observer.note(&leaf, load(bytes, leaf.offset, leaf.size)));
+        }
+        if matches!(run.ending, Ending::Returned(_) | Ending::Threw(Exception::Raised(_))) {
+            observer.note_memory(&run.heap.bytes);
+        }
+        let ending =
+            if let Ending::Returned(_) = run.ending { Ending::Returned(Vec::new()) } else { run.ending.clone() };
+        let action = Action::Ended(ending.clone());
+        events.push(Event { action, effects: observer.effects, unset: Vec::new(), guess: run.guess });
+        Self { events, ending }
+    }
+
+    /// Each side's event at the first point where they differ. A broken rule comes before all else.
+    pub fn first_difference(&self, other: &Self, domain: Domain) -> Option<[Event; 2]> {
+        let last = || Some([self.events.last()?.clone(), other.events.last()?.clone()]);
+        if self.ending.is_broken() != other.ending.is_broken() {
+            return last();
+        }
+        let (one, another) =
+            self.events.iter().zip(&other.events).find(|(one, other)| !one.agrees_with(other, domain))?;
+        let both_threw = [self, other].iter().all(|outcome| matches!(outcome.ending, Ending::Threw(_)));
+        if both_threw && [one, another].iter().any(|event| event.ending().is_some_and(Ending::is_cut_short)) {
+            return last().filter(|_| !self.ending.agrees_with(&other.ending));
+        }
+        Some([one.clone(), another.clone()])
+    }
+}
+
+impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.ending {
-            Ending::Returned(_) => f.write_str("returned")?,
-            Ending::Threw(exception) => write!(f, "threw {}", exception.name().unwrap_or("an exception"))?,
-            Ending::Broke(how) => f.write_str(how)?,
-            Ending::Strayed => f.write_str("accessed memory that it was not given")?,
-            Ending::TimedOut => f.write_str("did not finish")?,
+        match &self.action {
+            Action::Called(callee) => write!(f, "called {}", callee.name)?,
+            Action::Ended(Ending::Returned(_)) => f.write_str("returned")?,
+            Action::Ended(Ending::Threw(exception)) => {
+                write!(f, "threw {}", exception.name().unwrap_or("an exception"))?
+            }
+            Action::Ended(Ending::Broke(how)) => f.write_str(how)?,
+            Action::Ended(Ending::Strayed) => f.write_str("accessed memory that it was not given")?,
+            Action::Ended(Ending::TimedOut) => f.write_str("did not finish")?,
         }
         if self.effects.is_empty() { Ok(()) } else { write!(f, " with {}", assignments(&self.effects)) }
     }
 }
 
-pub fn assignments(values: &[(String, String)]) -> String {
+pub fn assignments(values: &[Effect]) -> String {
     values.iter().map(|(path, value)| format!("{path} = {value}")).collect::<Vec<_>>().join(", ")
-}
-
-pub fn number_text(kind: &Kind, size: usize, bits: u64) -> String {
-    let unused = 64 - 8 * size;
-    match kind {
-        Kind::Bool if bits <= 1 => (bits == 1).to_string(),
-        Kind::Float => floats::text(size, bits),
-        Kind::Signed | Kind::Length => ((bits << unused).cast_signed() >> unused).to_string(),
-        _ => bits.to_string(),
-    }
-}
-
-fn load(bytes: &[u8], offset: usize, size: usize) -> u64 {
-    bytes.iter().skip(offset).take(size).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
-struct Observer<'a> {
-    run: &'a Run,
-    input: &'a Input,
-    types: &'a Types,
-    /// The allocations that have turned up in the effects, which are numbered in that order.
-    reached: Vec<usize>,
-    effects: Vec<(String, String)>,
-}
-
-impl Observer<'_> {
-    fn note(&mut self, leaf: &Leaf, bytes: &[u8]) {
-        let text = self.text(leaf, load(bytes, leaf.offset, leaf.size));
-        self.effects.push((leaf.path.clone(), text));
-    }
-
-    /// Any word that points into our memory is taken for a pointer, since unsafe code keeps pointers in integers.
-    fn text(&mut self, leaf: &Leaf, bits: u64) -> String {
-        let (name, offset) = if let Some((block, offset)) = self.input.heap.find(bits) {
-            (self.input.heap.blocks[block].path.clone(), offset)
-        } else if let Some((block, offset)) = self.run.allocations.find(bits) {
-            if !self.reached.contains(&block) {
-                self.reached.push(block);
-            }
-            (allocation_name(self.reached.iter().take_while(|&&earlier| earlier != block).count()), offset)
-        } else {
-            return match leaf.kind {
-                _ if STACK.addresses().contains(&bits) => "an address on the stack".to_owned(),
-                Kind::Object(_) | Kind::Pointer(_) if bits == 0 => "null".to_owned(),
-                Kind::Object(_) | Kind::Pointer(_) => format!("{bits:#x}"),
-                _ => number_text(&leaf.kind, leaf.size, bits),
-            };
-        };
-        if offset == 0 { name } else { format!("{name} + {offset}") }
-    }
-
-    fn note_memory(&mut self) {
-        let (before, after) = (&self.input.memory, &self.run.input_memory);
-        for block in &self.input.heap.blocks {
-            let range = block.offset..block.offset + block.size;
-            self.note_block(block, &block.path, &before[range.clone()], &after[range]);
-        }
-        // Noting one allocation may reach further ones.
-        for number in 0.. {
-            let Some(&index) = self.reached.get(number) else { break };
-            let block = &self.run.allocations.blocks[index];
-            self.note_block(
-                block,
-                &allocation_name(number),
-                &vec![0; block.size],
-                &self.run.allocated_memory[block.offset..][..block.size],
-            );
-        }
-    }
-
-    fn note_block(&mut self, block: &Block, path: &str, before: &[u8], after: &[u8]) {
-        if before == after {
-            return;
-        }
-        for leaf in block.content.leaves(self.types, path) {
-            let (old, new) = (load(before, leaf.offset, leaf.size), load(after, leaf.offset, leaf.size));
-            if old != new && number_text(&leaf.kind, leaf.size, old) != number_text(&leaf.kind, leaf.size, new) {
-                self.note(&leaf, after);
-            }
-        }
-        let typed: Vec<_> =
-            block.content.parts(self.types).iter().map(|(offset, _, layout)| *offset..offset + layout.size).collect();
-        self.note_untyped(path, before, after, &typed);
-    }
-
-    /// Notes the words that have changed outside the `typed` ranges.
-    fn note_untyped(&mut self, path: &str, before: &[u8], after: &[u8], typed: &[std::ops::Range<usize>]) {
-        let mut untyped = after.to_vec();
-        for range in typed.iter().filter(|range| range.end <= before.len()) {
-            untyped[range.clone()].copy_from_slice(&before[range.clone()]);
-        }
-        for offset in (0..before.len()).step_by(POINTER_SIZE) {
-            if load(before, offset, POINTER_SIZE) != load(&untyped, offset, POINTER_SIZE) {
-                let path = format!("{path}.@{offset}");
-                self.note(&Leaf { path, offset, size: POINTER_SIZE, kind: Kind::Pointer(None) }, &untyped);
-            }
-        }
-    }
-}
-
-fn allocation_name(number: usize) -> String {
-    format!("new{}", number + 1)
 }

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use serde::Serialize;
 
 use super::Reason;
@@ -15,6 +14,14 @@ const SCHEMA: u32 = 1;
 /// How many mismatches the text shows. The JSON has all.
 const LISTED: usize = 20;
 
+/// What became of one context whose code is not known to be identical.
+pub struct Finding {
+    pub index: u32,
+    /// Needed only if the sides do not agree.
+    pub name: String,
+    pub verdict: Verdict,
+}
+
 #[derive(Serialize)]
 pub struct Report {
     schema: u32,
@@ -25,13 +32,17 @@ pub struct Report {
     methods: Vec<Method>,
     /// Those that differ only where .NET allows it.
     unspecified: Vec<Method>,
+    /// Those about which nothing is known.
+    skipped: Vec<Skipped>,
     #[serde(skip)]
-    is_emulated: bool,
+    pub(super) is_emulated: bool,
 }
 
 /// Each context is identical, executed or skipped. Those that mismatch or are unspecified are among the executed.
 #[derive(Default, Serialize)]
 struct Summary {
+    /// Of the executed and the skipped together. Nothing if all code is identical.
+    executed_percent: Option<f64>,
     contexts: usize,
     identical: usize,
     executed: usize,
@@ -44,61 +55,86 @@ struct Summary {
 }
 
 #[derive(Serialize)]
-struct Method {
+struct Place {
     collection: String,
     context: u32,
     name: String,
+}
+
+impl Place {
+    fn text(&self) -> String {
+        format!("{} ({}, context {})", printable(&self.name), printable(&self.collection), self.context)
+    }
+}
+
+#[derive(Serialize)]
+struct Method {
+    #[serde(flatten)]
+    place: Place,
     input: String,
     base: String,
     diff: String,
+    needs_collection: bool,
     repro: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     operation: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Skipped {
+    #[serde(flatten)]
+    place: Place,
+    reason: &'static str,
+}
+
 impl Report {
-    pub(super) fn new(jits: [&Jit; 2], contexts: usize, is_emulated: bool) -> Self {
+    pub(super) fn new(jits: [&Jit; 2], contexts: usize) -> Self {
         let [base, diff] =
             jits.map(|jit| jit.options.iter().fold(jit.name.to_string(), |label, option| format!("{label} {option}")));
-        let summary = Summary { contexts, identical: contexts, ..Summary::default() };
-        Self { schema: SCHEMA, base, diff, summary, methods: Vec::new(), unspecified: Vec::new(), is_emulated }
+        Self {
+            schema: SCHEMA,
+            base,
+            diff,
+            summary: Summary { contexts, identical: contexts, ..Summary::default() },
+            methods: Vec::new(),
+            unspecified: Vec::new(),
+            skipped: Vec::new(),
+            is_emulated: false,
+        }
     }
 
-    pub(super) fn add(
-        &mut self,
-        member: &Member,
-        index: u32,
-        verdict: Verdict,
-        repro: &dyn Fn(&Member, u32) -> String,
-    ) -> Result<()> {
-        let summary = &mut self.summary;
-        summary.identical -= 1;
-        let method = |Mismatch { input, base, diff, .. }, operation| -> Result<Method> {
-            let (name, context) = (member.collection.summary(index as usize)?.name, index + 1);
-            let (collection, repro) = (member.name.clone(), repro(member, context));
-            Ok(Method { collection, context, name, input, base, diff, repro, operation })
+    pub(super) fn add(&mut self, member: &Member, finding: Finding, repro: &dyn Fn(&Member, u32) -> String) {
+        let Finding { index, name, verdict } = finding;
+        let place = Place { collection: member.name.clone(), context: index + 1, name };
+        let method = |place, Mismatch { input, base, diff, needs_collection, .. }, operation| Method {
+            place,
+            input,
+            base,
+            diff,
+            needs_collection,
+            repro: repro(member, index + 1),
+            operation,
         };
+        let summary = &mut self.summary;
         match verdict {
             Verdict::Skipped(reason) => {
-                summary.skipped += 1;
                 *summary.skipped_by_reason.entry(reason.text()).or_default() += 1;
+                self.skipped.push(Skipped { place, reason: reason.text() });
             }
-            Verdict::Agrees(inputs) => {
-                summary.executed += 1;
-                summary.inputs += inputs;
-            }
-            Verdict::Mismatch(mismatch) => {
-                summary.executed += 1;
-                summary.mismatched += 1;
-                self.methods.push(method(mismatch, None)?);
-            }
+            Verdict::Agrees(inputs) => summary.inputs += inputs,
+            Verdict::Mismatch(mismatch) => self.methods.push(method(place, mismatch, None)),
             Verdict::Unspecified(operation, mismatch) => {
-                summary.executed += 1;
-                summary.unspecified += 1;
-                self.unspecified.push(method(mismatch, Some(operation))?);
+                self.unspecified.push(method(place, mismatch, Some(operation)))
             }
         }
-        Ok(())
+        summary.identical -= 1;
+        summary.skipped = self.skipped.len();
+        summary.mismatched = self.methods.len();
+        summary.unspecified = self.unspecified.len();
+        let differing = summary.contexts - summary.identical;
+        summary.executed = differing - summary.skipped;
+        // Rounded down, so that only all is 100%.
+        summary.executed_percent = Some((1000 * summary.executed / differing) as f64 / 10.0);
     }
 
     /// A JIT that fails on a method has not passed either.
@@ -106,14 +142,31 @@ impl Report {
         self.methods.is_empty() && !self.summary.skipped_by_reason.contains_key(Reason::Failed.text())
     }
 
+    fn mismatch_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for Method { place, input, base, diff, needs_collection, repro, .. } in self.methods.iter().take(LISTED) {
+            lines.push(format!("\nMismatch in {}", place.text()));
+            lines.push(format!("  input   {}", printable(if input.is_empty() { "all zero" } else { input })));
+            lines.push(format!("  base    {}", printable(base)));
+            lines.push(format!("  diff    {}", printable(diff)));
+            if *needs_collection {
+                lines.push("  cause   the GC info: the sides agree if no object moves".to_owned());
+            }
+            lines.push(format!("  repeat  {repro}"));
+        }
+        if self.methods.len() > LISTED {
+            lines.push(format!("\n... and {} more mismatches, which --json lists", self.methods.len() - LISTED));
+        }
+        lines
+    }
+
     fn unspecified_lines(&self) -> Vec<String> {
         let count = self.unspecified.len();
         let heading = format!(
             "\nNot mismatches: {count} differ only where .NET leaves an operation's result open (--json has the inputs)"
         );
-        let line = |Method { collection, context, name, operation, .. }: &Method| {
-            let operation = operation.as_deref().unwrap_or_default().escape_debug();
-            format!("  {operation} in {} ({collection}, context {context})", name.escape_debug())
+        let line = |Method { place, operation, .. }: &Method| {
+            format!("  {} in {}", printable(operation.as_deref().unwrap_or_default()), place.text())
         };
         let more = (count > LISTED).then(|| format!("  ... and {} more", count - LISTED));
         (count > 0)
@@ -124,23 +177,19 @@ impl Report {
             .collect()
     }
 
-    pub fn text(&self) -> String {
-        let Summary { contexts, identical, executed, skipped, mismatched, inputs, skipped_by_reason, .. } =
-            &self.summary;
-        let mut lines = vec![format!("Base: {}", self.base), format!("Diff: {}", self.diff)];
-        for Method { collection, context, name, input, base, diff, repro, .. } in self.methods.iter().take(LISTED) {
-            lines.push(format!("\nMismatch in {} ({collection}, context {context})", name.escape_debug()));
-            lines.push(format!("  input   {}", if input.is_empty() { "all zero" } else { input }));
-            lines.extend([format!("  base    {base}"), format!("  diff    {diff}"), format!("  repeat  {repro}")]);
-        }
-        if *mismatched > LISTED {
-            lines.push(format!("\n... and {} more mismatches, which --json lists", mismatched - LISTED));
-        }
-        lines.extend(self.unspecified_lines());
-        lines.push(format!(
-            "\n{contexts} contexts: {identical} with identical code, {executed} executed, {skipped} skipped"
-        ));
-        let mut reasons: Vec<_> = skipped_by_reason.iter().collect();
+    fn summary_lines(&self) -> Vec<String> {
+        let Summary { contexts, identical, executed, skipped, mismatched, inputs, .. } = self.summary;
+        let Some(percent) = self.summary.executed_percent else {
+            return vec![format!("\nAll {contexts} contexts have identical code, so there was nothing to execute.")];
+        };
+        let differing = executed + skipped;
+        let mut lines = vec![
+            format!(
+                "\nExecuted {percent}% of the methods whose code differs or is missing: {executed} of {differing}."
+            ),
+            format!("{contexts} contexts: {identical} with identical code, {executed} executed, {skipped} skipped"),
+        ];
+        let mut reasons: Vec<_> = self.summary.skipped_by_reason.iter().collect();
         reasons.sort_by_key(|&(_, count)| Reverse(count));
         lines.extend(reasons.into_iter().map(|(reason, count)| format!("{count:>8}  {reason}")));
         if self.is_emulated {
@@ -148,11 +197,21 @@ impl Report {
                 "The code ran in qemu, under time and memory limits but with no filter on system calls.".to_owned(),
             );
         }
+        let unknown = if skipped == 0 { String::new() } else { format!(" The {skipped} skipped are unknown.") };
         lines.push(match (mismatched, executed) {
             (0, 0) => "Nothing was executed, so nothing has been verified.".to_owned(),
-            (0, _) => format!("No mismatch in {inputs} inputs."),
-            _ => format!("{mismatched} of the executed methods mismatched."),
+            (0, _) => format!("No mismatch in the {percent}% that were executed, on {inputs} inputs.{unknown}"),
+            _ => format!("{mismatched} mismatched, among the {percent}% that were executed.{unknown}"),
         });
-        lines.join("\n") + "\n"
+        lines
     }
+
+    pub fn text(&self) -> String {
+        let sides = vec![format!("Base: {}", self.base), format!("Diff: {}", self.diff)];
+        [sides, self.mismatch_lines(), self.unspecified_lines(), self.summary_lines()].concat().join("\n") + "\n"
+    }
+}
+
+fn printable(text: &str) -> String {
+    text.escape_debug().to_string()
 }

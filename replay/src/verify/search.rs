@@ -6,23 +6,27 @@ use std::time::Duration;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Reason;
-use super::call::Noise;
-use super::execute::{Budget, Executor};
-use super::heap::OTHER_SPACING;
-use super::inputs::{self, Choices, Dice, Domain, Input};
-use super::outcome::{self, Ending, Outcome, Run};
-use super::shapes::Signature;
+use super::execute::{Bench, Conditions, Noise, Program};
+use super::observer::Effect;
+use super::outcome::{self, Ending, Event, Outcome, Run};
+use super::recording::shapes::Signature;
+use super::values::heap::OTHER_SPACING;
+use super::values::inputs::{self, Choices, Chooser, Dice, Domain, Input};
+use super::{Reason, Side};
 
-const BASE: usize = 0;
-const DIFF: usize = 1;
-
-const BUDGET: Budget = Budget { time: Duration::from_millis(1), stops: 400, builds_exceptions: false };
-/// For sides that seem to differ within the usual budget.
-const LAST_CHANCE: Budget = Budget { time: Duration::from_secs(1), stops: 40_000, builds_exceptions: true };
+const USUAL: Conditions = Conditions {
+    time: Duration::from_millis(1),
+    stops: 1_000,
+    builds_exceptions: false,
+    moves_objects: true,
+    noise: Noise::USUAL,
+};
+/// For sides that seem to differ under the usual conditions.
+const GENEROUS: Conditions =
+    Conditions { time: Duration::from_secs(1), stops: 40_000, builds_exceptions: true, ..USUAL };
 
 /// A method is given up on after this many inputs that told nothing, and this many more for each that did.
-const PATIENCE: usize = 10;
+const PATIENCE: usize = 12;
 const PATIENCE_EARNED: usize = 3;
 /// Inputs that run out of time are far dearer than the rest.
 const MOST_TIMEOUTS: usize = 4;
@@ -47,29 +51,52 @@ pub struct Mismatch {
     pub input: String,
     pub base: String,
     pub diff: String,
-    both_returned: bool,
+    /// Whether the sides agree if no object moves, which points at the GC info.
+    pub needs_collection: bool,
+    /// Whether the sides did the same things, with other values.
+    is_in_values: bool,
 }
 
+/// What one input tells.
 enum Trial {
-    Agrees { returned: bool },
+    Agrees {
+        returned: bool,
+        has_chosen: bool,
+    },
     Unknown(Reason),
-    Differs([Outcome; 2]),
+    /// The sides did the same things with other values, after a guess that may or may not be the cause.
+    Doubtful(Reason),
+    Differs(Box<Difference>),
 }
 
-pub struct Search<'a, 'm> {
-    pub executor: Executor<'a, 'm>,
+struct Difference {
+    events: [Event; 2],
+    base: Outcome,
+    /// Those that the arguments or either run depended on.
+    choices: Choices,
+    description: Vec<Effect>,
+}
+
+impl Difference {
+    fn has_timed_out(&self) -> bool {
+        self.events[Side::Diff as usize].ending() == Some(&Ending::TimedOut)
+    }
+}
+
+pub struct Search<'a, 'c> {
+    pub benches: &'a mut [Bench; 2],
+    pub program: Program<'a, 'c>,
     pub signature: &'a Signature,
-    pub constants: &'a [i64],
     pub domain: Domain,
 }
 
 impl Search<'_, '_> {
     pub fn run(&mut self, effort: Effort) -> Result<Verdict> {
         let mismatch = match self.search(effort)? {
-            Verdict::Mismatch(mismatch) if mismatch.both_returned => mismatch,
+            Verdict::Mismatch(mismatch) if mismatch.is_in_values && !mismatch.needs_collection => mismatch,
             verdict => return Ok(verdict),
         };
-        let Some(operation) = self.executor.unspecified_operation()? else { return Ok(Verdict::Mismatch(mismatch)) };
+        let Some(operation) = self.program.unspecified_operation()? else { return Ok(Verdict::Mismatch(mismatch)) };
         // The difference is excused only if the sides do agree where the operation is defined.
         self.domain = Domain::Tame;
         Ok(match self.search(effort)? {
@@ -80,98 +107,149 @@ impl Search<'_, '_> {
     }
 
     fn search(&mut self, effort: Effort) -> Result<Verdict> {
-        let (mut compared, mut returned) = (0, false);
+        let mut compared = 0;
+        let mut has_returned = false;
+        let mut doubt = None;
         let mut unknown: BTreeMap<Reason, usize> = BTreeMap::new();
         for number in 0..effort.inputs {
             let dice = Dice {
                 seed: xxh3_64_with_seed(&number.to_le_bytes(), effort.seed),
-                constants: self.constants,
+                constants: self.program.root().method.constants.clone(),
                 domain: self.domain,
             };
-            let Some(input) = self.build(&Choices::new(), Some(dice)) else {
-                *unknown.entry(Reason::UnknownLayout).or_default() += 1;
-                continue;
-            };
-            match self.trial(&input)? {
-                Trial::Agrees { returned: this_time } => (compared, returned) = (compared + 1, returned || this_time),
+            match self.trial(Chooser::new(Choices::new(), Some(dice)))? {
+                Trial::Agrees { returned, has_chosen } => {
+                    compared += 1;
+                    has_returned |= returned;
+                    if !has_chosen {
+                        break;
+                    }
+                }
                 Trial::Unknown(reason) => *unknown.entry(reason).or_default() += 1,
-                Trial::Differs(outcomes) => return self.shrink(input, outcomes).map(Verdict::Mismatch),
+                Trial::Doubtful(reason) => {
+                    doubt = Some(reason);
+                    *unknown.entry(reason).or_default() += 1;
+                }
+                Trial::Differs(difference) => return self.shrink(*difference).map(Verdict::Mismatch),
             }
             let is_hopeless = unknown.values().sum::<usize>() >= PATIENCE + PATIENCE_EARNED * compared;
-            if input.arguments.is_empty() || is_hopeless || unknown.get(&Reason::Slow) == Some(&MOST_TIMEOUTS) {
+            if is_hopeless || unknown.get(&Reason::Slow) == Some(&MOST_TIMEOUTS) {
                 break;
             }
         }
         // Getting no further than the checks of its arguments is not executing a method.
-        Ok(match unknown.into_iter().max_by_key(|&(_, count)| count) {
-            Some((reason, _)) if !returned => Verdict::Skipped(reason),
-            _ => Verdict::Agrees(compared),
-        })
+        let obstacle = unknown.into_iter().max_by_key(|&(_, count)| count).filter(|_| !has_returned);
+        Ok(doubt.or(obstacle.map(|(reason, _)| reason)).map_or(Verdict::Agrees(compared), Verdict::Skipped))
     }
 
-    fn build(&self, choices: &Choices, dice: Option<Dice>) -> Option<Input> {
-        inputs::build(self.signature, &self.executor.types, choices, dice, 0)
+    fn build(&self, chooser: Chooser, spacing: usize) -> Option<Input> {
+        Input::build(self.signature, &self.program.knowledge.types, chooser, spacing)
     }
 
-    fn outcome(&self, run: Run, input: &Input) -> Outcome {
-        Outcome::of(run, input, self.signature.result.as_ref(), &self.executor.types)
+    fn execute(&mut self, side: Side, input: &Input, conditions: Conditions) -> Result<Result<Run, Reason>> {
+        self.benches[side as usize].run(&mut self.program, self.signature, input, conditions)
     }
 
-    fn trial(&mut self, input: &Input) -> Result<Trial> {
-        let first = self.attempt(input, BUDGET)?;
-        let Trial::Differs(_) = first else { return Ok(first) };
-        // Once more, with time to spare, and with what the callees just reached have told about the memory.
-        let second = self.attempt(input, LAST_CHANCE)?;
-        let Trial::Differs(outcomes) = second else { return Ok(second) };
+    fn outcome(&self, run: &Run) -> Outcome {
+        Outcome::of(run, self.signature.result.as_ref(), &self.program.knowledge.types)
+    }
+
+    fn trial(&mut self, chooser: Chooser) -> Result<Trial> {
+        let first = self.attempt(&chooser, USUAL)?;
+        let Trial::Differs(difference) = first else { return Ok(first) };
+        let chooser = Chooser::new(difference.choices, None);
+        let second = self.attempt(&chooser, GENEROUS)?;
+        let Trial::Differs(difference) = second else { return Ok(second) };
+
         // What the base side does must not depend on the noise, nor on where its objects lie.
-        let moved = inputs::build(self.signature, &self.executor.types, &input.choices, None, OTHER_SPACING);
-        let moved = moved.as_ref().unwrap_or(input);
-        let again = self.executor.run(BASE, moved, Noise::OTHER, LAST_CHANCE)?;
-        let is_repeatable = again.is_ok_and(|again| self.outcome(again, moved) == outcomes[BASE]);
-        Ok(if is_repeatable { Trial::Differs(outcomes) } else { Trial::Unknown(Reason::Uninitialised) })
+        let input = self.build(chooser.fresh(), OTHER_SPACING).or_else(|| self.build(chooser.fresh(), 0));
+        let conditions = Conditions { noise: Noise::OTHER, ..GENEROUS };
+        let again = input.map(|input| self.execute(Side::Base, &input, conditions)).transpose()?;
+        let is_repeatable = again
+            .and_then(Result::ok)
+            .is_some_and(|again| self.outcome(&again).first_difference(&difference.base, Domain::Any).is_none());
+        Ok(if is_repeatable { Trial::Differs(difference) } else { Trial::Unknown(Reason::Uninitialised) })
     }
 
-    fn attempt(&mut self, input: &Input, budget: Budget) -> Result<Trial> {
-        let base = match self.executor.run(BASE, input, Noise::USUAL, budget)? {
+    /// Runs both sides, and does so again for as long as that teaches us more about the program.
+    fn attempt(&mut self, chooser: &Chooser, conditions: Conditions) -> Result<Trial> {
+        loop {
+            let version = self.program.version;
+            let Some(input) = self.build(chooser.fresh(), 0) else { return Ok(Trial::Unknown(Reason::UnknownLayout)) };
+            let trial = self.compare(&input, conditions)?;
+            if self.program.version == version || matches!(trial, Trial::Agrees { .. }) {
+                return Ok(trial);
+            }
+        }
+    }
+
+    fn compare(&mut self, input: &Input, conditions: Conditions) -> Result<Trial> {
+        let base = match self.execute(Side::Base, input, conditions)? {
             Ok(Run { ending: Ending::TimedOut, .. }) => return Ok(Trial::Unknown(Reason::Slow)),
             // After that, nothing is defined.
             Ok(Run { ending: Ending::Strayed, .. }) => return Ok(Trial::Unknown(Reason::Unsafe)),
             Ok(base) => base,
             Err(reason) => return Ok(Trial::Unknown(reason)),
         };
-        let agreement = Trial::Agrees { returned: matches!(base.ending, Ending::Returned(_)) };
-        let [base, diff] = match self.executor.run(DIFF, input, Noise::USUAL, budget)? {
-            Ok(diff) if diff.is_identical_to(&base) => return Ok(agreement),
-            Ok(diff) => [base, diff].map(|run| self.outcome(run, input)),
+        let diff = match self.execute(Side::Diff, input, conditions)? {
+            Ok(diff) if diff.ending.is_broken() && base.ending.is_broken() => {
+                return Ok(Trial::Doubtful(Reason::BothBreakRules));
+            }
+            Ok(diff) => diff,
             Err(reason) => return Ok(Trial::Unknown(reason)),
         };
-        let agree = diff.agrees_with(&base) || self.domain == Domain::Tame && diff.is_close_to(&base);
-        Ok(if agree { agreement } else { Trial::Differs([base, diff]) })
+        let choosers = [&input.chooser, &base.chooser, &diff.chooser];
+        let agreement = Trial::Agrees {
+            returned: matches!(base.ending, Ending::Returned(_)),
+            has_chosen: choosers.iter().any(|chooser| chooser.has_chosen),
+        };
+        if diff.is_identical_to(&base) {
+            return Ok(agreement);
+        }
+        let outcome = self.outcome(&base);
+        let Some(events) = outcome.first_difference(&self.outcome(&diff), self.domain) else { return Ok(agreement) };
+        let [one, other] = &events;
+        let is_broken = base.ending.is_broken() || diff.ending.is_broken();
+        if let Some(reason) = one.guess.or(other.guess).filter(|_| !is_broken) {
+            let has_same_calls = one.is_like(other) && one.ending() == other.ending();
+            return Ok(if has_same_calls { Trial::Doubtful(reason) } else { Trial::Unknown(reason) });
+        }
+        let choices = choosers.iter().flat_map(|chooser| chooser.made.clone()).collect();
+        let mut description = Vec::new();
+        for effect in choosers.iter().flat_map(|chooser| &chooser.description) {
+            if !description.contains(effect) {
+                description.push(effect.clone());
+            }
+        }
+        Ok(Trial::Differs(Box::new(Difference { events, base: outcome, choices, description })))
     }
 
-    fn shrink(&mut self, mut input: Input, mut outcomes: [Outcome; 2]) -> Result<Mismatch> {
+    fn shrink(&mut self, mut difference: Difference) -> Result<Mismatch> {
         // Each try at a run that does not finish would cost the whole budget.
-        let mut steps = if outcomes[DIFF].ending == Ending::TimedOut { 0 } else { MOST_SHRINKING_STEPS };
+        let mut steps = if difference.has_timed_out() { 0 } else { MOST_SHRINKING_STEPS };
         let mut has_shrunk = true;
         while std::mem::take(&mut has_shrunk) {
-            for path in input.choices.clone().keys() {
-                for choices in inputs::simplifications(&input.choices, path, self.domain).into_iter().take(steps) {
+            for path in difference.choices.clone().keys() {
+                for choices in inputs::simplifications(&difference.choices, path, self.domain).into_iter().take(steps) {
                     steps -= 1;
-                    let Some(smaller) = self.build(&choices, None) else { continue };
-                    if let Trial::Differs(found) = self.trial(&smaller)?
-                        && found[DIFF].ending != Ending::TimedOut
+                    if let Trial::Differs(smaller) = self.trial(Chooser::new(choices, None))?
+                        && !smaller.has_timed_out()
                     {
-                        (input, outcomes, has_shrunk) = (smaller, found, true);
+                        difference = *smaller;
+                        has_shrunk = true;
                         break;
                     }
                 }
             }
         }
-        let both_returned = outcomes.iter().all(|outcome| matches!(outcome.ending, Ending::Returned(_)));
-        let [base, diff] = outcomes;
+        let unmoved = Conditions { moves_objects: false, ..GENEROUS };
+        let needs_collection = !difference.has_timed_out()
+            && matches!(self.attempt(&Chooser::new(difference.choices, None), unmoved)?, Trial::Agrees { .. });
+        let [base, diff] = difference.events;
         Ok(Mismatch {
-            both_returned,
-            input: outcome::assignments(&input.description),
+            needs_collection,
+            is_in_values: base.is_like(&diff) && base.ending() == diff.ending(),
+            input: outcome::assignments(&difference.description),
             base: base.beside(&diff).to_string(),
             diff: diff.beside(&base).to_string(),
         })

@@ -146,7 +146,12 @@ impl Driver {
         if let Err(NoCode::Missing(question)) = &mut compilation.result {
             *question = misses::spell(question, &self.replay.missed_arguments, context);
         }
-        Ok(Compilation { pooled: pooled_addresses(context), ..compilation })
+        if self.setup.counterpart == Counterpart::Execution {
+            let pooled =
+                context.pooled_answers().into_iter().map(|(key, answer)| (key.into(), answer.into())).collect();
+            return Ok(Compilation { pooled, ..compilation });
+        }
+        Ok(Compilation { pooled: pooled_addresses(context), inlined: Vec::new(), ..compilation })
     }
 
     fn adopt_settings(&mut self, process: &Process) -> Result<()> {

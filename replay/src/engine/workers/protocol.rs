@@ -41,6 +41,9 @@ pub enum Counterpart {
     Recorded,
     /// Code for a context of another process, whose memory lay elsewhere.
     OtherProcess,
+    /// Other code for the same context, by executing both. That takes every answer that the JIT got from the pool,
+    /// and [`Compilation::inlined`].
+    Execution,
 }
 
 /// Contexts to compile, each of which adds a [`Compilation`] to the results. An [`Acknowledgement`] follows.
@@ -68,6 +71,8 @@ pub struct Compilation {
     pub dump: String,
     /// The keys and answers, from the pool, that gave addresses which the context's own answers may not name.
     pub pooled: Vec<(Vec<u8>, Vec<u8>)>,
+    /// The handles of the methods that were inlined, for [`Counterpart::Execution`].
+    pub inlined: Vec<u64>,
 }
 
 /// Why there is no code.
@@ -89,6 +94,7 @@ impl Compilation {
             counters: Vec::new(),
             dump: String::new(),
             pooled: Vec::new(),
+            inlined: Vec::new(),
         }
     }
 }

@@ -28,6 +28,7 @@ pub fn judge(outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u64) -
         counters,
         dump: dumps.map(|(_, text)| String::from_utf8_lossy(text)).collect(),
         pooled: Vec::new(),
+        inlined: outcome.inlined.iter().map(|method| method.0).collect(),
         result: no_code(&outcome, recorded).map_or(Ok(outcome.code), Err),
     })
 }

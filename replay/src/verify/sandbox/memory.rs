@@ -7,6 +7,7 @@ use std::ops::Range;
 use jit_ee::Address;
 use memmap2::MmapMut;
 
+use crate::os::sandbox::map_shared;
 use crate::verify::machine::VECTOR_REGISTERS;
 
 /// Far from small integers and from the addresses of a .NET process, so that both of those fault.
@@ -29,24 +30,33 @@ const fn area(index: u64, size: usize, protection: i32) -> Area {
     Area { start: FIRST_ADDRESS + file_offset, size, protection: libc::PROT_READ | protection, file_offset }
 }
 
-const fn heap_area(index: u64, size: usize) -> Area {
-    Area { start: FIRST_ADDRESS + index * FAR, ..area(index, size, libc::PROT_WRITE) }
-}
-
 /// The stack of the signal handler, where the stopped code's registers are.
 pub const SIGNALS: Area = area(0, 64 << 10, libc::PROT_WRITE);
 pub const STACK: Area = area(1, 256 << 10, libc::PROT_WRITE);
-/// The objects that the arguments point to.
-pub const INPUTS: Area = heap_area(2, 32 << 10);
-/// The objects that the code allocates.
-pub const ALLOCATIONS: Area = heap_area(3, 16 << 10);
+/// The objects. It consists of several spaces, and a collection moves an object to the same offset in another one.
+pub const HEAP: Area = Area { start: FIRST_ADDRESS + FAR, ..area(2, 16 * SPACE_SIZE, libc::PROT_WRITE) };
+pub const SPACE_SIZE: usize = 64 << 10;
+/// Holds a copy of the runtime's data while one instruction accesses it.
+pub const BOUNCE: Area = area(3, 4 << 10, libc::PROT_WRITE);
 pub const CELLS: Area = area(4, 256 << 10, 0);
 pub const CODE: Area = area(5, 12 << 20, libc::PROT_EXEC);
-pub const AREAS: [Area; 6] = [SIGNALS, STACK, INPUTS, ALLOCATIONS, CELLS, CODE];
+pub const AREAS: [Area; 6] = [SIGNALS, STACK, HEAP, BOUNCE, CELLS, CODE];
 
-/// Unmapped addresses within reach of the code: where the method returns to, and what stands for the runtime's data.
+// Nothing is mapped at the following addresses, so code that reaches one stops.
+
+/// Where the method under test returns to, and where its callees do.
 pub const RETURN_ADDRESS: Address = FIRST_ADDRESS + 6 * SPACING;
-pub const RUNTIME_DATA: Address = FIRST_ADDRESS + 7 * SPACING;
+pub const CALLEE_RETURN: Address = RETURN_ADDRESS + 16;
+/// Addresses within reach of the code, which stand for recorded ones that are not.
+pub const ALIASES: Range<Address> = FIRST_ADDRESS + 7 * SPACING..FIRST_ADDRESS + 8 * SPACING;
+/// The code of every delegate that an input holds.
+pub const DELEGATE_CODE: Address = RETURN_ADDRESS + 32;
+/// Addresses for what the recorded process had, but the recording does not locate.
+pub const MADE_UP: Address = FIRST_ADDRESS + 2 * FAR;
+/// Stands for any pointer to a place from which its object has moved.
+pub const STALE: Address = FIRST_ADDRESS + 3 * FAR;
+/// Stands for any address in a frame that is gone.
+pub const DEAD_FRAME: Address = STALE + 8;
 
 impl Area {
     pub fn addresses(self) -> Range<Address> {
@@ -60,8 +70,7 @@ pub struct Memory(MmapMut);
 impl Memory {
     pub fn new(file: &File) -> io::Result<Self> {
         file.set_len(AREAS.len() as u64 * SPACING)?;
-        // SAFETY: only the sandbox shares the file, and it is stopped or dead whenever we look.
-        unsafe { MmapMut::map_mut(file) }.map(Self)
+        map_shared(file).map(Self)
     }
 
     fn range(address: Address, size: usize, protection: i32) -> Option<Range<usize>> {

@@ -6,22 +6,25 @@
 mod memory;
 mod program;
 
-use std::ffi::CStr;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::ffi::OsStr;
+use std::io::{ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jit_ee::Address;
 
-pub use memory::{ALLOCATIONS, Area, CELLS, CODE, INPUTS, Memory, RETURN_ADDRESS, RUNTIME_DATA, STACK};
+pub use memory::{
+    ALIASES, BOUNCE, CALLEE_RETURN, CELLS, CODE, DEAD_FRAME, DELEGATE_CODE, HEAP, MADE_UP, Memory, RETURN_ADDRESS,
+    SPACE_SIZE, STACK, STALE,
+};
 
 use super::machine::{Machine, Registers};
+use crate::host::embedded::NamelessFile;
 use crate::os::process::die_with_parent;
+use crate::os::sandbox::{INTERRUPT, interrupt, limit_memory, processor_time};
 
 /// How often we look at the clock of a child that has not stopped.
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
@@ -59,22 +62,22 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn start(machine: &'static dyn Machine) -> Result<Self> {
-        let mut executable = memory_file(c"jit-replay-sandbox")?;
-        executable.write_all(&program::executable(machine))?;
-        let path = format!("/proc/{}/fd/{}", std::process::id(), executable.as_raw_fd());
-        let words = [machine.emulator(), &[&path]].concat();
+        let executable = NamelessFile::in_memory(c"jit-replay-sandbox", &program::executable(machine))?;
+        let path = executable.path();
+        let emulator = machine.platform().emulator;
+        let words: Vec<&OsStr> = emulator.iter().map(OsStr::new).chain([path.as_os_str()]).collect();
 
-        let shared = memory_file(c"jit-replay-sandbox-memory")?;
+        let shared = NamelessFile::in_memory(c"jit-replay-sandbox-memory", &[])?.0;
         let memory = Memory::new(&shared)?;
         let (socket, far_end) = UnixStream::pair()?;
         socket.set_read_timeout(Some(POLL_INTERVAL))?;
-        let child = limit_memory(die_with_parent(&mut Command::new(words[0])))
+        let child = limit_memory(die_with_parent(&mut Command::new(words[0])), ADDRESS_SPACE_LIMIT)
             .args(&words[1..])
             .stdin(OwnedFd::from(far_end))
             .stdout(shared)
             .stderr(Stdio::null())
             .spawn()
-            .with_context(|| match machine.emulator().first() {
+            .with_context(|| match emulator.first() {
                 Some(emulator) => {
                     format!("cannot run {emulator}, which this target needs (Debian has it in qemu-user)")
                 }
@@ -85,10 +88,7 @@ impl Sandbox {
             Self { machine, child, socket, memory, registers: Registers::default(), context: 0, is_dead: false };
         ensure!(sandbox.wait(PATIENCE) == Stop::Fault(Some(0)), "the sandbox did not start");
         let is_confined = sandbox.registers.general[machine.convention().results[0]] == 0;
-        ensure!(
-            is_confined || !machine.emulator().is_empty(),
-            "cannot confine the sandbox: this system refuses seccomp"
-        );
+        ensure!(is_confined || !emulator.is_empty(), "cannot confine the sandbox: this system refuses seccomp");
         Ok(sandbox)
     }
 
@@ -98,7 +98,7 @@ impl Sandbox {
 
     /// Runs from `self.registers` until the next stop, or for `limit` of processor time.
     pub fn resume(&mut self, limit: Duration) -> Stop {
-        let written = self.machine.write_context(&mut self.memory, self.context, &self.registers);
+        let written = self.registers.save(self.machine, &mut self.memory, self.context);
         if self.is_dead || written.is_none() || self.socket.write_all(&[0]).is_err() {
             return self.kill();
         }
@@ -115,14 +115,13 @@ impl Sandbox {
                 _ => return self.kill(),
             }
             // The clock is read only once the child is slow, and counts its own time, not that of a busy machine.
-            let Some(now) = self.processor_time() else { return self.kill() };
+            let Some(now) = processor_time(&self.child) else { return self.kill() };
             let used = now - *started.get_or_insert(now);
             if used > limit + PATIENCE {
                 return self.kill();
             } else if used > limit && !warned {
                 warned = true;
-                // SAFETY: the child has not been reaped, so the id is still its own.
-                unsafe { libc::kill(self.child.id().cast_signed(), program::TIME_UP) };
+                interrupt(&self.child);
             }
         }
         match self.read_stop() {
@@ -137,26 +136,16 @@ impl Sandbox {
         let information = self.memory.word(program::MAILBOX)?;
         self.context = self.memory.word(program::MAILBOX + 8)?;
         self.memory.word(self.context)?;
-        self.registers = self.machine.read_context(&self.memory, self.context)?;
+        self.registers = Registers::load(self.machine, &self.memory, self.context)?;
         Some(match self.memory.word(information)? as i32 {
             libc::SIGSEGV | libc::SIGBUS => {
                 let has_address = self.memory.word(information + SIGNAL_CODE)? as i32 != libc::SI_KERNEL;
                 Stop::Fault(self.memory.word(information + FAULT_ADDRESS).filter(|_| has_address))
             }
             libc::SIGFPE => Stop::Division,
-            program::TIME_UP => Stop::TimeUp,
+            INTERRUPT => Stop::TimeUp,
             _ => Stop::Trap,
         })
-    }
-
-    fn processor_time(&self) -> Option<Duration> {
-        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-        // SAFETY: both outputs are writable.
-        let read = unsafe {
-            libc::clock_getcpuclockid(self.child.id().cast_signed(), &raw mut clock) == 0
-                && libc::clock_gettime(clock, &raw mut time) == 0
-        };
-        read.then(|| Duration::new(time.tv_sec.cast_unsigned(), time.tv_nsec as u32))
     }
 
     fn kill(&mut self) -> Stop {
@@ -172,26 +161,6 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.kill();
     }
-}
-
-fn memory_file(name: &CStr) -> Result<File> {
-    // SAFETY: the name is terminated.
-    let descriptor = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
-    ensure!(descriptor >= 0, "cannot create the sandbox's memory: {}", io::Error::last_os_error());
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    Ok(unsafe { File::from_raw_fd(descriptor) })
-}
-
-fn limit_memory(command: &mut Command) -> &mut Command {
-    let limit = || {
-        for (resource, most) in [(libc::RLIMIT_AS, ADDRESS_SPACE_LIMIT), (libc::RLIMIT_CORE, 0)] {
-            // SAFETY: the limit is readable. The call fails only if a lower limit is in force, which will do.
-            unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
-        }
-        Ok(())
-    };
-    // SAFETY: the closure only makes system calls, which is allowed between fork and exec.
-    unsafe { command.pre_exec(limit) }
 }
 
 #[cfg(test)]
@@ -228,7 +197,8 @@ mod tests {
     #[ignore = "needs qemu-aarch64"]
     fn arm64_registers_go_in_and_out() {
         let mut sandbox = Sandbox::start(machine(Target::Arm64)).unwrap();
-        (sandbox.registers.vectors[1], sandbox.registers.general[30]) = (0x1234, RETURN_ADDRESS);
+        sandbox.registers.vectors[1] = 0x1234;
+        sandbox.registers.general[30] = RETURN_ADDRESS;
         let code = [0x9E66_0020_u32, 0x9E67_0002, 0xD65F_03C0].map(u32::to_le_bytes); // fmov x0, d1; fmov d2, x0; ret
         assert_eq!(run(&mut sandbox, 0, code.as_flattened()), Stop::Fault(Some(RETURN_ADDRESS)));
         assert_eq!((sandbox.registers.general[0], sandbox.registers.vectors[2]), (0x1234, 0x1234));

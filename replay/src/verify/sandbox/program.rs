@@ -9,6 +9,7 @@ use object::elf::{self, FileHeader64, Ident, ProgramHeader64};
 use object::{LittleEndian as LE, U16, U32, U64};
 
 use super::memory::{AREAS, CELLS, SIGNALS};
+use crate::os::sandbox::INTERRUPT;
 use crate::verify::machine::{Machine, SystemCall};
 
 /// Standard input is a socket to the parent; standard output is the shared memory's file.
@@ -18,9 +19,7 @@ const SHARED_FILE: u64 = 1;
 /// Where the handler leaves the addresses of its `siginfo_t` and `ucontext_t`. A spare byte follows them.
 pub const MAILBOX: Address = SIGNALS.start;
 const SPARE_BYTE: Address = MAILBOX + 16;
-/// The signal with which the parent stops code that has run for too long.
-pub const TIME_UP: i32 = libc::SIGALRM;
-const CAUGHT: [i32; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, TIME_UP];
+const CAUGHT: [i32; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, INTERRUPT];
 /// x64 delivers no signal without this flag, although the handler never returns to the restorer.
 const SA_RESTORER: i32 = 0x0400_0000;
 
@@ -59,7 +58,7 @@ pub fn executable(machine: &dyn Machine) -> Vec<u8> {
     // The first cell holds zero as yet.
     file.extend(machine.jump_through(LOAD_ADDRESS + file.len() as u64, CELLS.start));
 
-    let headers = headers(machine.elf_machine(), entry, file.len() as u64);
+    let headers = headers(machine.platform().elf_machine, entry, file.len() as u64);
     file[..HEADERS_SIZE].copy_from_slice(&headers);
     file
 }
@@ -78,7 +77,9 @@ fn constant(file: &mut Vec<u8>, words: &[u64]) -> Address {
 
 /// The whole file is one readable and executable segment.
 fn headers(machine: u16, entry: Address, file_size: u64) -> Vec<u8> {
-    let (half, word, long) = (|value| U16::new(LE, value), |value| U32::new(LE, value), |value| U64::new(LE, value));
+    let half = |value| U16::new(LE, value);
+    let word = |value| U32::new(LE, value);
+    let long = |value| U64::new(LE, value);
     let file = FileHeader64 {
         e_ident: Ident {
             magic: elf::ELFMAG,

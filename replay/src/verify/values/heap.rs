@@ -1,18 +1,19 @@
 //! Objects and buffers in the sandbox's memory, laid out as the runtime does it.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use jit_ee::{Address, ClassHandle};
 
-use super::sandbox::Area;
-use super::shapes::{Class, Kind, Layout, Leaf, POINTER_SIZE, Types};
+use crate::verify::recording::shapes::{Class, Kind, Layout, Leaf, POINTER_SIZE, Types};
+use crate::verify::sandbox::{HEAP, SPACE_SIZE};
 
 /// Where an array or string keeps its length, and where its elements start.
 pub const LENGTH_OFFSET: usize = 8;
-const STRING_ELEMENTS: usize = 12;
+pub const STRING_ELEMENTS: usize = 12;
 pub const ARRAY_ELEMENTS: usize = 16;
 /// The size given to an object whose real size is not recorded, beyond its last known field.
-const UNKNOWN_SIZE: usize = 256;
+pub const UNKNOWN_SIZE: usize = 256;
 /// Zeros after each block, so that a small overrun lands in none.
 const GAP: usize = 32;
 /// With this much more between blocks, code that reaches from one block into another behaves differently.
@@ -22,6 +23,8 @@ pub const OTHER_SPACING: usize = 5 * GAP;
 pub enum Content {
     /// An object with no elements.
     Instance(ClassHandle),
+    /// This many bytes, of which nothing is known.
+    Untyped(usize),
     /// `class` is that of the array or string; a buffer has none.
     Elements { class: Option<ClassHandle>, start: usize, element: Rc<Layout>, count: usize },
 }
@@ -37,8 +40,14 @@ impl Content {
         Some(Self::Elements { class: Some(handle), start, element, count: count() })
     }
 
+    /// Elements that are in no object.
+    pub fn buffer(element: &Rc<Layout>, count: usize) -> Self {
+        Self::Elements { class: None, start: 0, element: element.clone(), count }
+    }
+
     pub fn class(&self) -> Option<ClassHandle> {
         match self {
+            Self::Untyped(_) => None,
             Self::Instance(class) => Some(*class),
             Self::Elements { class, .. } => *class,
         }
@@ -54,6 +63,7 @@ impl Content {
                 Class::Boxed(layout) => vec![(POINTER_SIZE, String::new(), &**layout)],
                 Class::String | Class::Array(_) => Vec::new(),
             },
+            Self::Untyped(_) => Vec::new(),
             Self::Elements { class: None, element, count: 1, .. } => vec![(0, String::new(), &**element)],
             Self::Elements { start, element, count, .. } => {
                 (0..*count).map(|index| (start + index * element.size, format!("[{index}]"), &**element)).collect()
@@ -70,6 +80,7 @@ impl Content {
 
     fn size(&self, types: &Types) -> usize {
         match self {
+            Self::Untyped(size) => *size,
             Self::Elements { start, element, count, .. } => count.saturating_mul(element.size).saturating_add(*start),
             Self::Instance(class) => {
                 let known = self
@@ -87,63 +98,93 @@ impl Content {
     }
 }
 
+/// What a block is to the collector.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Residence {
+    /// An object, or what a byref points to, which may be a part of one.
+    Movable,
+    /// Static storage. It stays where it is, but a store into it needs a write barrier.
+    Static,
+    /// Native memory, or a ref struct on some caller's stack.
+    Unmanaged,
+}
+
 #[derive(Clone)]
 pub struct Block {
-    /// The way to it from the arguments; empty for one that the code allocated.
-    pub path: String,
+    /// The way to it from the arguments, a static or a call. Nothing for one that the code allocated.
+    pub path: Option<Rc<str>>,
     pub offset: usize,
     /// With the gap after it.
     pub size: usize,
     pub content: Content,
+    pub residence: Residence,
+    /// Its bytes before the code could write to it. Empty for one that the code allocated.
+    pub initial: Rc<[u8]>,
 }
 
-/// The blocks of one area, in order of address.
+impl Block {
+    pub fn range(&self) -> Range<usize> {
+        self.offset..self.offset + self.size
+    }
+
+    /// The canonical address.
+    pub fn address(&self) -> Address {
+        HEAP.start + self.offset as u64
+    }
+}
+
+/// The blocks in order of address, and their bytes. All pointers are [canonical](crate::verify::gc).
 #[derive(Clone)]
 pub struct Heap {
-    pub area: Area,
     pub blocks: Vec<Block>,
+    pub bytes: Vec<u8>,
     /// Room after each block, beyond the usual gap.
-    pub spacing: usize,
+    spacing: usize,
 }
 
 impl Heap {
-    pub fn new(area: Area) -> Self {
-        Self { area, blocks: Vec::new(), spacing: 0 }
+    pub fn new(spacing: usize) -> Self {
+        Self { blocks: Vec::new(), bytes: Vec::new(), spacing }
     }
 
-    /// Where the last block ends.
-    pub fn used(&self) -> usize {
-        self.blocks.last().map_or(0, |last| last.offset + last.size)
-    }
-
-    /// Makes room in `bytes`, the area's zeroed memory, and writes the object's header. Gives the block's offset.
-    pub fn allocate(&mut self, types: &Types, content: Content, path: &str, bytes: &mut [u8]) -> Option<usize> {
-        let offset = self.used();
+    /// Adds a block of zeros, with the object's header, and gives its index. Nothing if it does not fit.
+    pub fn allocate(&mut self, types: &Types, content: Content, residence: Residence) -> Option<usize> {
+        let offset = self.bytes.len();
         let size = content.size(types).checked_add(GAP + self.spacing)?.checked_next_multiple_of(GAP)?;
-        let block = bytes.get_mut(offset..)?.get_mut(..size)?;
+        self.bytes.resize(offset.checked_add(size).filter(|&end| end <= SPACE_SIZE)?, 0);
         if let Some(class) = content.class() {
+            let block = &mut self.bytes[offset..];
             // A class's handle is the address of its method table.
             block[..POINTER_SIZE].copy_from_slice(&class.0.to_le_bytes());
             if let Content::Elements { count, .. } = content {
                 block[LENGTH_OFFSET..STRING_ELEMENTS].copy_from_slice(&(count as u32).to_le_bytes());
             }
         }
-        self.blocks.push(Block { path: path.to_owned(), offset, size, content });
-        Some(offset)
+        self.blocks.push(Block { path: None, offset, size, content, residence, initial: Rc::default() });
+        Some(self.blocks.len() - 1)
     }
 
-    /// Whether `bytes`, the area's memory, has been written outside the blocks.
-    pub fn is_overrun(&self, bytes: &[u8]) -> bool {
-        const ZEROS: [u8; 1024] = [0; 1024];
-        let gaps = self.blocks.iter().map(|block| &bytes[block.offset..][block.size - GAP - self.spacing..block.size]);
-        let rest = &bytes[self.used()..];
-        gaps.chain([rest]).flat_map(|outside| outside.chunks(ZEROS.len())).any(|piece| piece != &ZEROS[..piece.len()])
+    /// Takes what a block holds now for what it held at first.
+    pub fn settle(&mut self, index: usize) {
+        self.blocks[index].initial = self.bytes[self.blocks[index].range()].into();
+    }
+
+    /// Whether the gap after any block has been written.
+    pub fn is_overrun(&self) -> bool {
+        let gap = |block: &Block| &self.bytes[block.range()][block.size - GAP - self.spacing..];
+        self.blocks.iter().flat_map(gap).any(|&byte| byte != 0)
     }
 
     /// The index of the block that holds `address`, and the offset into it.
     pub fn find(&self, address: Address) -> Option<(usize, usize)> {
-        let offset = usize::try_from(address.checked_sub(self.area.start)?).ok()?;
+        let offset = address.checked_sub(HEAP.start).filter(|&offset| offset < self.bytes.len() as u64)? as usize;
         let index = self.blocks.partition_point(|block| block.offset + block.size <= offset);
-        self.blocks.get(index).map(|block| (index, offset - block.offset))
+        Some((index, offset - self.blocks[index].offset))
+    }
+
+    /// Whether `word` is a reference to an object that can move.
+    pub fn is_object(&self, word: u64) -> bool {
+        let is_object = |block: &Block| block.residence == Residence::Movable && block.content.class().is_some();
+        matches!(self.find(word), Some((index, 0)) if is_object(&self.blocks[index]))
     }
 }

@@ -1,128 +1,23 @@
-//! The shapes of a method's values, as far as the recording tells them.
-//!
-//! Of a class, only the fields that the recorded compiles asked about are known. The rest stay zero, which is a valid
-//! value of every type, so an input never breaks a rule that a JIT may rely on.
+//! Reads the shapes of values out of a recording.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use jit_collections::names;
 use jit_ee::server::InstanceField;
 use jit_ee::{
-    ClassFlags, ClassHandle, CorInfoType, FieldHandle, JitInfo, LayoutNode, LayoutResult, MethodInfo, SysVDescriptor,
+    ClassFlags, ClassHandle, CorInfoType, FieldHandle, JitInfo, LayoutNode, LayoutResult, MethodHandle, SigInfo,
 };
 use rustc_hash::FxHashMap;
 
-use super::floats::HALF_SIZE;
+use super::shapes::{Class, Kind, Layout, Leaf, POINTER_SIZE, Signature, Types};
+use crate::verify::values::floats::HALF_SIZE;
 
-pub const POINTER_SIZE: usize = 8;
 const MOST_LAYOUT_NODES: usize = 128;
 const LARGEST_STRUCT: usize = 1024;
 const LARGEST_VECTOR_REGISTER: usize = 16;
 /// How many pointers deep the types are followed.
 const DEEPEST: usize = 3;
 const LONGEST_ANCESTRY: usize = 32;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
-    Bool,
-    Signed,
-    Unsigned,
-    Float,
-    /// A reference. The class is null if the recording lacks it.
-    Object(ClassHandle),
-    /// A managed or unmanaged pointer, with the layout of what it points to if the recording has that.
-    Pointer(Option<Rc<Layout>>),
-    /// The number of elements at the pointer before it, in a struct shaped like a span.
-    Length,
-}
-
-/// A part of a value that has no parts.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Leaf {
-    /// The way to it from the whole value, such as `.Front.Older`.
-    pub path: String,
-    pub offset: usize,
-    pub size: usize,
-    pub kind: Kind,
-}
-
-/// The bytes that no leaf covers are padding.
-#[derive(Clone, Debug, Default)]
-pub struct Layout {
-    pub size: usize,
-    pub leaves: Vec<Leaf>,
-    pub is_struct: bool,
-    pub system_v: Option<SysVDescriptor>,
-    /// The member size of a struct that consists of floats or vectors of one size.
-    pub uniform_member: Option<usize>,
-}
-
-impl PartialEq for Layout {
-    fn eq(&self, other: &Self) -> bool {
-        self.size == other.size && self.leaves == other.leaves
-    }
-}
-
-impl Layout {
-    pub fn scalar(size: usize, kind: Kind) -> Self {
-        Self { size, leaves: vec![Leaf { path: String::new(), offset: 0, size, kind }], ..Self::default() }
-    }
-
-    /// The leaves of this value where it is a part of a larger one.
-    pub fn placed(&self, path: &str, offset: usize) -> impl Iterator<Item = Leaf> {
-        self.leaves.iter().map(move |leaf| Leaf {
-            path: format!("{path}{}", leaf.path),
-            offset: offset + leaf.offset,
-            ..leaf.clone()
-        })
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Class {
-    String,
-    Array(Rc<Layout>),
-    Boxed(Rc<Layout>),
-    /// `ancestry` starts with the class itself.
-    Object {
-        name: String,
-        size: Option<usize>,
-        ancestry: Vec<ClassHandle>,
-    },
-}
-
-#[derive(Clone, Default)]
-pub struct Types {
-    pub classes: FxHashMap<ClassHandle, Class>,
-    /// The known fields that each class declares, by offset.
-    fields: FxHashMap<ClassHandle, BTreeMap<usize, (String, Rc<Layout>)>>,
-}
-
-impl Types {
-    pub fn absorb(&mut self, other: &Types) {
-        for (handle, class) in &other.classes {
-            self.classes.entry(*handle).or_insert_with(|| class.clone());
-        }
-        for (handle, fields) in &other.fields {
-            let known = self.fields.entry(*handle).or_default();
-            fields.iter().for_each(|(offset, field)| _ = known.entry(*offset).or_insert_with(|| field.clone()));
-        }
-    }
-
-    /// The offset, name and layout of each known field of an object.
-    pub fn fields_of<'t>(&'t self, ancestry: &'t [ClassHandle]) -> impl Iterator<Item = (usize, &'t str, &'t Layout)> {
-        let fields = ancestry.iter().rev().filter_map(|class| self.fields.get(class)).flatten();
-        fields.map(|(offset, (name, layout))| (*offset, name.as_str(), &**layout))
-    }
-}
-
-pub struct Signature {
-    pub this: Option<Layout>,
-    pub has_generic_context: bool,
-    pub parameters: Vec<Layout>,
-    pub result: Option<Layout>,
-}
 
 /// Asks a recording about types, and notes the classes that it meets.
 pub struct Describer<'a, 't> {
@@ -137,7 +32,7 @@ impl<'a, 't> Describer<'a, 't> {
     }
 
     /// The answer, if the recording has it.
-    fn ask<T>(&self, question: impl FnOnce(JitInfo<'a>) -> T) -> Option<T> {
+    pub fn ask<T>(&self, question: impl FnOnce(JitInfo<'a>) -> T) -> Option<T> {
         self.info.run_with_error_trap(|| question(self.info))
     }
 
@@ -167,8 +62,14 @@ impl<'a, 't> Describer<'a, 't> {
         }
     }
 
-    pub fn signature(&mut self, method: &MethodInfo) -> Option<Signature> {
-        let sig = &method.args;
+    pub fn note_cast_target(&mut self, class: ClassHandle) {
+        self.note_class(class, 1);
+        if self.types.classes.contains_key(&class) && !self.types.cast_targets.contains(&class) {
+            self.types.cast_targets.push(class);
+        }
+    }
+
+    pub fn signature(&mut self, method: MethodHandle, sig: &SigInfo) -> Option<Signature> {
         let mut parameters = Vec::new();
         let mut position = sig.args;
         for _ in 0..sig.arg_count {
@@ -183,20 +84,17 @@ impl<'a, 't> Describer<'a, 't> {
             CorInfoType::VOID => None,
             ty => Some(self.passed_layout(ty, sig.ret_class)?),
         };
-        let this = if sig.has_this() {
-            Some(self.this(self.ask(|info| info.get_method_class(method.method))?)?)
-        } else {
-            None
-        };
+        let this =
+            if sig.has_this() { Some(self.this(self.ask(|info| info.get_method_class(method))?)?) } else { None };
         Some(Signature { this, has_generic_context: sig.has_type_arg(), parameters, result })
     }
 
     fn this(&mut self, class: ClassHandle) -> Option<Layout> {
         if self.ask(|info| info.get_class_attribs(class))?.contains(ClassFlags::VALUE_CLASS) {
             let ty = self.ask(|info| info.as_cor_info_type(class)).unwrap_or(CorInfoType::VALUECLASS);
-            return Some(Layout::scalar(POINTER_SIZE, Kind::Pointer(Some(Rc::new(self.layout(ty, class, 1)?)))));
+            return Some(Layout::scalar(POINTER_SIZE, Kind::ByRef(self.layout(ty, class, 1).map(Rc::new))));
         }
-        self.layout(CorInfoType::CLASS, class, 0).filter(|_| self.types.classes.contains_key(&class))
+        self.layout(CorInfoType::CLASS, class, 0)
     }
 
     fn passed_layout(&mut self, ty: CorInfoType, class: ClassHandle) -> Option<Layout> {
@@ -207,16 +105,16 @@ impl<'a, 't> Describer<'a, 't> {
         Some(layout)
     }
 
-    fn layout(&mut self, ty: CorInfoType, class: ClassHandle, depth: usize) -> Option<Layout> {
+    /// `depth` counts the pointers that have been followed to get here.
+    pub fn layout(&mut self, ty: CorInfoType, class: ClassHandle, depth: usize) -> Option<Layout> {
         Some(match ty {
             CorInfoType::VALUECLASS => self.struct_layout(class, depth)?,
             CorInfoType::CLASS | CorInfoType::STRING => {
                 self.note_class(class, depth + 1);
                 Layout::scalar(POINTER_SIZE, Kind::Object(class))
             }
-            CorInfoType::BYREF | CorInfoType::PTR => {
-                Layout::scalar(POINTER_SIZE, Kind::Pointer(self.child(class, depth + 1)))
-            }
+            CorInfoType::BYREF => Layout::scalar(POINTER_SIZE, Kind::ByRef(self.child(class, depth + 1))),
+            CorInfoType::PTR => Layout::scalar(POINTER_SIZE, Kind::Pointer(self.child(class, depth + 1))),
             _ => primitive(ty)?,
         })
     }
@@ -243,6 +141,7 @@ impl<'a, 't> Describer<'a, 't> {
             && let Some(class) = self.class(handle, depth)
         {
             self.types.classes.insert(handle, class);
+            self.types.names.insert(handle, self.ask(|info| names::class(info, handle)).unwrap_or_default().into());
         }
     }
 
@@ -259,14 +158,16 @@ impl<'a, 't> Describer<'a, 't> {
             let ty = self.ask(|info| info.as_cor_info_type(handle))?;
             return self.layout(ty, handle, depth).map(Rc::new).map(Class::Boxed);
         }
+        if flags.contains(ClassFlags::INTERFACE) {
+            return Some(Class::Object { flags, size: None, ancestry: vec![handle] });
+        }
         let parent = |class: &ClassHandle| self.ask(|info| info.get_parent_type(*class))?.non_null();
         // An abstract class has no instances of its own size.
         let size = self
             .ask(|info| info.get_heap_class_size(handle) as usize)
             .filter(|_| !flags.contains(ClassFlags::ABSTRACT));
-        let name = self.ask(|info| names::class(info, handle)).unwrap_or_default();
         Some(Class::Object {
-            name,
+            flags,
             size,
             ancestry: std::iter::successors(Some(handle), parent).take(LONGEST_ANCESTRY).collect(),
         })
@@ -279,6 +180,7 @@ impl<'a, 't> Describer<'a, 't> {
         let mut layout = Layout {
             size: nodes[0].size as usize,
             is_struct: true,
+            is_byref_like: self.ask(|info| info.get_class_attribs(class))?.contains(ClassFlags::BYREF_LIKE),
             uniform_member: uniform_member(nodes, |class| self.is_generic(class)),
             ..Layout::default()
         };
@@ -296,7 +198,8 @@ impl<'a, 't> Describer<'a, 't> {
         depth: usize,
         leaves: &mut Vec<Leaf>,
     ) {
-        let (whole, first_leaf) = (&nodes[index], leaves.len());
+        let whole = &nodes[index];
+        let first_leaf = leaves.len();
         // The fields of a generic vector are only storage for its lanes.
         let has_lanes = whole.simd_class.non_null().is_some_and(|class| self.is_generic(class));
         let children: Vec<usize> =
@@ -310,7 +213,8 @@ impl<'a, 't> Describer<'a, 't> {
             } else {
                 self.field_name(node.field, (node.offset - whole.offset) as usize)
             };
-            let (path, field_class) = (format!("{path}{step}"), self.field_class(node));
+            let path = format!("{path}{step}");
+            let field_class = self.field_class(node);
             if node.ty == CorInfoType::VALUECLASS {
                 self.add_leaves(nodes, child, &path, field_class, depth, leaves);
             } else if let Some(layout) = self.layout(node.ty, field_class, depth) {
@@ -318,15 +222,16 @@ impl<'a, 't> Describer<'a, 't> {
             }
         }
         if let ([pointer, length], true) = (&mut leaves[first_leaf..], is_span) {
-            if pointer.kind == Kind::Pointer(None) {
-                pointer.kind = Kind::Pointer(self.type_argument(class, depth + 1).map(Rc::new));
+            if pointer.kind == Kind::ByRef(None) {
+                pointer.kind = Kind::ByRef(self.type_argument(class, depth + 1).map(Rc::new));
             }
             length.kind = Kind::Length;
         }
         if let [bits @ Leaf { size: HALF_SIZE, .. }] = &mut leaves[first_leaf..]
             && self.ask(|info| names::class(info, class)).is_some_and(|name| name == "System.Half")
         {
-            (bits.kind, bits.path) = (Kind::Float, path.to_owned());
+            bits.kind = Kind::Float;
+            bits.path = path.to_owned();
         }
         // Vector lanes and significant padding are data that no field describes.
         let is_vector = children.is_empty() && !whole.simd_class.is_null();
