@@ -18,7 +18,8 @@ pub enum Fact {
     StaticContent(FieldHandle, u32, Vec<u8>),
     /// The exact class of the object in a `static readonly` field.
     StaticClass(FieldHandle, ClassHandle),
-    Call(RecordedCall),
+    /// A call in the IL of this method.
+    Call(MethodHandle, RecordedCall),
     /// A walk through a generic dictionary, and the shared form of what it finds.
     Lookup(LookupSource, RuntimeLookup, Symbol),
     /// A method whose IL throws and has no `ret`.
@@ -81,7 +82,12 @@ impl Fact {
             }
             getCallInfo => {
                 let call: CallInfo = answer.read();
-                found(Self::Call(RecordedCall(outputs.into())));
+                key.read::<TokenKey<u64>>();
+                // The token of a `constrained.` prefix is a list of one or none.
+                while key.read() {
+                    key.read::<TokenKey<u64>>();
+                }
+                found(Self::Call(key.read(), RecordedCall(outputs.into())));
                 let target = match call.kind {
                     CallKind::VIRTUAL_STUB => Symbol::DispatchCell(call.method),
                     CallKind::CODE_POINTER => Symbol::Entry(call.method),
@@ -106,6 +112,7 @@ impl Fact {
                 }
             }
             getCastingHelper => found(Self::CastTarget(key.read::<TokenKey<u64>>().1)),
+            getUnBoxHelper => found(Self::CastTarget(key.read())),
             compareTypesForCast => found(Self::Cast { from: key.read(), to: key.read(), succeeds: answer.read() }),
             _ => {}
         }

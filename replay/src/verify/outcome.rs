@@ -71,7 +71,7 @@ impl Exception {
 /// A part of an argument.
 pub struct Value {
     pub leaf: Leaf,
-    /// Nothing if it was never set.
+    /// Nothing if it may be anything, because it was never set or is a made-up message.
     pub bits: Option<u64>,
 }
 
@@ -82,6 +82,8 @@ pub struct Call {
     pub heap: Vec<u8>,
     /// The run's guess by then.
     pub guess: Option<Reason>,
+    /// Whether the other side may rightly call another method in its place, or none.
+    pub is_avoidable: bool,
 }
 
 /// A run that has ended, with the heap as it left it.
@@ -124,10 +126,17 @@ pub struct Event {
     effects: Vec<Effect>,
     /// The paths of the arguments that were never set, and so may be anything.
     unset: Vec<String>,
-    pub guess: Option<Reason>,
+    guess: Option<Reason>,
+    is_avoidable: bool,
 }
 
 impl Event {
+    /// Why it proves nothing that this event differs from `other`, if it does not.
+    pub fn excuse(&self, other: &Self) -> Option<Reason> {
+        let is_avoided = !self.is_like(other) && (self.is_avoidable || other.is_avoidable);
+        self.guess.or(other.guess).or(is_avoided.then_some(Reason::Inlined))
+    }
+
     pub fn ending(&self) -> Option<&Ending> {
         match &self.action {
             Action::Called(_) => None,
@@ -188,14 +197,20 @@ impl Outcome {
     pub fn of(run: &Run, result: Option<&Layout>, types: &Types) -> Self {
         let mut observer = Observer::new(&run.heap, types);
         let mut events = Vec::new();
-        for Call { callee, arguments, heap, guess } in &run.calls {
+        for Call { callee, arguments, heap, guess, is_avoidable } in &run.calls {
             let mut unset = Vec::new();
             for Value { leaf, bits } in arguments {
                 bits.map_or_else(|| unset.push(leaf.path.clone()), |bits| observer.note(leaf, bits));
             }
             observer.note_memory(heap);
             let effects = std::mem::take(&mut observer.effects);
-            events.push(Event { action: Action::Called(callee.clone()), effects, unset, guess: *guess });
+            events.push(Event {
+                action: Action::Called(callee.clone()),
+                effects,
+                unset,
+                guess: *guess,
+                is_avoidable: *is_avoidable,
+            });
         }
         if let (Ending::Returned(bytes), Some(layout)) = (&run.ending, result) {
             layout.placed("result", 0).for_each(|leaf| observer.note(&leaf, load(bytes, leaf.offset, leaf.size)));
@@ -206,7 +221,13 @@ impl Outcome {
         let ending =
             if let Ending::Returned(_) = run.ending { Ending::Returned(Vec::new()) } else { run.ending.clone() };
         let action = Action::Ended(ending.clone());
-        events.push(Event { action, effects: observer.effects, unset: Vec::new(), guess: run.guess });
+        events.push(Event {
+            action,
+            effects: observer.effects,
+            unset: Vec::new(),
+            guess: run.guess,
+            is_avoidable: false,
+        });
         Self { events, ending }
     }
 
@@ -219,7 +240,8 @@ impl Outcome {
         let (one, another) =
             self.events.iter().zip(&other.events).find(|(one, other)| !one.agrees_with(other, domain))?;
         let both_threw = [self, other].iter().all(|outcome| matches!(outcome.ending, Ending::Threw(_)));
-        if both_threw && [one, another].iter().any(|event| event.ending().is_some_and(Ending::is_cut_short)) {
+        let has_ended = one.ending().or(another.ending()).is_some();
+        if both_threw && has_ended && (self.ending.is_cut_short() || other.ending.is_cut_short()) {
             return last().filter(|_| !self.ending.agrees_with(&other.ending));
         }
         Some([one.clone(), another.clone()])

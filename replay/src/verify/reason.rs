@@ -13,18 +13,25 @@ pub enum Reason {
     RuntimeData,
     TypeSystem,
     IndirectCall,
-    Routine,
+    /// With the number of the helper.
+    Routine(u32),
     CalleeAbsent,
     Inlined,
     Handler,
     Unsafe,
     Uninitialised,
+    UndefinedLanes,
     BothBreakRules,
     Slow,
     SandboxDied,
 }
 
 impl Reason {
+    pub fn detail(self) -> Option<String> {
+        let Self::Routine(number) = self else { return None };
+        Some(format!("CORINFO_HELP_{:?}", jit_ee::Helper(number)))
+    }
+
     pub fn text(self) -> &'static str {
         match self {
             Self::Declined => "a JIT declined it",
@@ -37,12 +44,13 @@ impl Reason {
             Self::RuntimeData => "reads data of the recorded process that the recording lacks",
             Self::TypeSystem => "depends on facts about types that the recording lacks",
             Self::IndirectCall => "calls a delegate or a function pointer",
-            Self::Routine => "calls a runtime routine that has no stand-in",
+            Self::Routine(_) => "calls a runtime routine that has no stand-in",
             Self::CalleeAbsent => "calls a method that is not in the collection, and whose signature is not recorded",
             Self::Inlined => "one side calls a method that the other inlines, and that cannot be followed",
             Self::Handler => "throws inside a try region",
             Self::Unsafe => "reaches beyond the memory that it is given",
             Self::Uninitialised => "depends on uninitialised memory or on addresses",
+            Self::UndefinedLanes => "leaves some lanes of its result undefined",
             Self::BothBreakRules => "breaks a rule of the runtime on both sides",
             Self::Slow => "runs for too long",
             Self::SandboxDied => "ended the sandbox, as a system call does",

@@ -85,6 +85,8 @@ struct Skipped {
     #[serde(flatten)]
     place: Place,
     reason: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
 }
 
 impl Report {
@@ -115,18 +117,16 @@ impl Report {
             repro: repro(member, index + 1),
             operation,
         };
-        let summary = &mut self.summary;
         match verdict {
-            Verdict::Skipped(reason) => {
-                *summary.skipped_by_reason.entry(reason.text()).or_default() += 1;
-                self.skipped.push(Skipped { place, reason: reason.text() });
-            }
-            Verdict::Agrees(inputs) => summary.inputs += inputs,
+            Verdict::Skipped(reason) => self.skip(place, reason, reason.detail()),
+            Verdict::Doubtful(reason, difference) => self.skip(place, reason, Some(difference)),
+            Verdict::Agrees(inputs) => self.summary.inputs += inputs,
             Verdict::Mismatch(mismatch) => self.methods.push(method(place, mismatch, None)),
             Verdict::Unspecified(operation, mismatch) => {
                 self.unspecified.push(method(place, mismatch, Some(operation)))
             }
         }
+        let summary = &mut self.summary;
         summary.identical -= 1;
         summary.skipped = self.skipped.len();
         summary.mismatched = self.methods.len();
@@ -135,6 +135,11 @@ impl Report {
         summary.executed = differing - summary.skipped;
         // Rounded down, so that only all is 100%.
         summary.executed_percent = Some((1000 * summary.executed / differing) as f64 / 10.0);
+    }
+
+    fn skip(&mut self, place: Place, reason: Reason, detail: Option<String>) {
+        *self.summary.skipped_by_reason.entry(reason.text()).or_default() += 1;
+        self.skipped.push(Skipped { place, reason: reason.text(), detail });
     }
 
     /// A JIT that fails on a method has not passed either.

@@ -1,6 +1,7 @@
 //! Looks for an input on which the two sides' code behaves differently, and then for a smaller one.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -42,6 +43,8 @@ pub enum Verdict {
     /// With the number of inputs on which both sides ran to an end.
     Agrees(usize),
     Skipped(Reason),
+    /// Skipped, because of this difference, which may or may not be a JIT's fault.
+    Doubtful(Reason, String),
     Mismatch(Mismatch),
     /// The sides compute other values, but only where the named operation has no single right result.
     Unspecified(String, Mismatch),
@@ -64,8 +67,8 @@ enum Trial {
         has_chosen: bool,
     },
     Unknown(Reason),
-    /// The sides did the same things with other values, after a guess that may or may not be the cause.
-    Doubtful(Reason),
+    /// The sides made the same calls with other effects, after a guess that may or may not be the cause.
+    Doubtful(Reason, String),
     Differs(Box<Difference>),
 }
 
@@ -83,6 +86,10 @@ impl Difference {
     }
 }
 
+fn contrast(base: &impl Display, diff: &impl Display) -> String {
+    format!("base {base}; diff {diff}")
+}
+
 pub struct Search<'a, 'c> {
     pub benches: &'a mut [Bench; 2],
     pub program: Program<'a, 'c>,
@@ -96,12 +103,15 @@ impl Search<'_, '_> {
             Verdict::Mismatch(mismatch) if mismatch.is_in_values && !mismatch.needs_collection => mismatch,
             verdict => return Ok(verdict),
         };
+        if self.program.has_undefined_lanes()? {
+            return Ok(Verdict::Doubtful(Reason::UndefinedLanes, contrast(&mismatch.base, &mismatch.diff)));
+        }
         let Some(operation) = self.program.unspecified_operation()? else { return Ok(Verdict::Mismatch(mismatch)) };
         // The difference is excused only if the sides do agree where the operation is defined.
         self.domain = Domain::Tame;
         Ok(match self.search(effort)? {
             Verdict::Agrees(_) => Verdict::Unspecified(operation, mismatch),
-            Verdict::Skipped(_) => Verdict::Mismatch(mismatch),
+            Verdict::Skipped(_) | Verdict::Doubtful(..) => Verdict::Mismatch(mismatch),
             verdict => verdict,
         })
     }
@@ -126,8 +136,8 @@ impl Search<'_, '_> {
                     }
                 }
                 Trial::Unknown(reason) => *unknown.entry(reason).or_default() += 1,
-                Trial::Doubtful(reason) => {
-                    doubt = Some(reason);
+                Trial::Doubtful(reason, difference) => {
+                    doubt = Some(Verdict::Doubtful(reason, difference));
                     *unknown.entry(reason).or_default() += 1;
                 }
                 Trial::Differs(difference) => return self.shrink(*difference).map(Verdict::Mismatch),
@@ -139,7 +149,7 @@ impl Search<'_, '_> {
         }
         // Getting no further than the checks of its arguments is not executing a method.
         let obstacle = unknown.into_iter().max_by_key(|&(_, count)| count).filter(|_| !has_returned);
-        Ok(doubt.or(obstacle.map(|(reason, _)| reason)).map_or(Verdict::Agrees(compared), Verdict::Skipped))
+        Ok(doubt.or(obstacle.map(|(reason, _)| Verdict::Skipped(reason))).unwrap_or(Verdict::Agrees(compared)))
     }
 
     fn build(&self, chooser: Chooser, spacing: usize) -> Option<Input> {
@@ -192,12 +202,12 @@ impl Search<'_, '_> {
             Err(reason) => return Ok(Trial::Unknown(reason)),
         };
         let diff = match self.execute(Side::Diff, input, conditions)? {
-            Ok(diff) if diff.ending.is_broken() && base.ending.is_broken() => {
-                return Ok(Trial::Doubtful(Reason::BothBreakRules));
-            }
             Ok(diff) => diff,
             Err(reason) => return Ok(Trial::Unknown(reason)),
         };
+        if let (Ending::Broke(one), Ending::Broke(other)) = (&base.ending, &diff.ending) {
+            return Ok(Trial::Doubtful(Reason::BothBreakRules, contrast(one, other)));
+        }
         let choosers = [&input.chooser, &base.chooser, &diff.chooser];
         let agreement = Trial::Agrees {
             returned: matches!(base.ending, Ending::Returned(_)),
@@ -210,9 +220,9 @@ impl Search<'_, '_> {
         let Some(events) = outcome.first_difference(&self.outcome(&diff), self.domain) else { return Ok(agreement) };
         let [one, other] = &events;
         let is_broken = base.ending.is_broken() || diff.ending.is_broken();
-        if let Some(reason) = one.guess.or(other.guess).filter(|_| !is_broken) {
-            let has_same_calls = one.is_like(other) && one.ending() == other.ending();
-            return Ok(if has_same_calls { Trial::Doubtful(reason) } else { Trial::Unknown(reason) });
+        if let Some(reason) = one.excuse(other).filter(|_| !is_broken) {
+            let doubtful = || Trial::Doubtful(reason, contrast(&one.beside(other), &other.beside(one)));
+            return Ok(if one.is_like(other) { doubtful() } else { Trial::Unknown(reason) });
         }
         let choices = choosers.iter().flat_map(|chooser| chooser.made.clone()).collect();
         let mut description = Vec::new();

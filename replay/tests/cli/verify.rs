@@ -156,3 +156,44 @@ fn arm64_code_behaves_alike_with_and_without_optimisation() {
         assert!(number(&report["summary"]["executed"]) >= 200, "{report}");
     }
 }
+
+#[test]
+fn the_summary_gives_the_share_that_was_executed_and_the_json_lists_the_rest() {
+    let scratch = Scratch::new();
+    let arguments = "verify -c 1-150 --base-option JITMinOpts=1 --inputs 4";
+    let text = scratch.run(&format!("{arguments} --json r.json"), 0).stdout;
+    let report: Value = serde_json::from_slice(&std::fs::read(scratch.path("r.json")).unwrap()).unwrap();
+    let [executed, skipped] = ["executed", "skipped"].map(|key| number(&report["summary"][key]));
+    let percent = (1000 * executed / (executed + skipped)) as f64 / 10.0;
+    assert!(text.contains(&format!("\nExecuted {percent}% of the methods")), "{text}");
+    assert!(text.contains(&format!("\nNo mismatch in the {percent}% that were executed")), "{text}");
+    assert!(skipped > 0 && report["skipped"].as_array().unwrap().len() as u64 == skipped, "{report}");
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn each_planted_fault_is_caught() {
+    let scratch = Scratch::new();
+    scratch.build_jit("faulty_jit.c", "faulty.so");
+    scratch.compile_csharp("Planted.cs", "Planted.dll", "-target:library");
+    scratch.run("collect -o p.jrc --pmi Planted.dll", 0);
+    let verify = |methods: &str, fault: &str, status| {
+        let jits = format!("--base ryujit --diff faulty.so --diff-option Fault={fault}");
+        scratch.json(&format!("verify p.jrc -m Planted:{methods}* {jits}"), status)
+    };
+    assert_eq!(verify("", "None", 0)["summary"]["executed_percent"], 100.0);
+
+    // Each fault, how many methods are named after it, and what the diff side is then said to do in one of them.
+    for (fault, count, symptom) in [
+        ("Barrier", 3, "stored a reference in Planted:head without a write barrier"),
+        ("Register", 2, "returned with result = "),
+        ("Frame", 2, "with arg0 = an address in a dead frame"),
+        ("Constant", 11, "called Shape:Scale(int):int:this with arg0 = 19088742"),
+    ] {
+        let report = verify(fault, fault, 1);
+        let methods = report["methods"].as_array().unwrap();
+        assert_eq!([number(&report["summary"]["contexts"]), methods.len() as u64], [count; 2], "{report:#}");
+        assert!(methods.iter().any(|method| method["diff"].as_str().unwrap().contains(symptom)), "{report:#}");
+        assert!(methods.iter().all(|method| method["needs_collection"] == (fault == "Register")), "{report:#}");
+    }
+}

@@ -51,7 +51,7 @@ impl Thread<'_, '_, '_> {
     pub(super) fn call(&mut self, address: Address) -> Step {
         let (method, dispatch) = match (self.program.knowledge.symbol(address), self.program.made_up_at(address)) {
             (Some(Symbol::Helper(helper)), _) => {
-                return self.run_routine(routines::for_helper(helper).ok_or(Reason::Routine)?);
+                return self.run_routine(routines::for_helper(helper).ok_or(Reason::Routine(helper.0))?);
             }
             (Some(Symbol::Other(Question::getThreadLocalStaticBlocksInfo)), _) => {
                 return self.run_routine(routines::uninterrupted_statics);
@@ -183,7 +183,8 @@ impl Thread<'_, '_, '_> {
             for slot in slots.iter() {
                 let Some(root) = self.root_of(frame, slot) else { continue };
                 let word = self.collector.canonical(self.read_root(root)?);
-                if word == STALE || !slot.is_interior && word >> ADDRESS_BITS != 0 {
+                // Unsafe code makes byrefs that point anywhere.
+                if !slot.is_interior && (word == STALE || word >> ADDRESS_BITS != 0) {
                     return broke(format!("reports {} to the collector where it holds no reference", slot.location));
                 }
                 roots.push((root, word));

@@ -9,7 +9,7 @@ use jit_ee::{Address, ClassFlags};
 
 use super::calls::ResultReport;
 use super::convention::{Passing, Placement, widened};
-use super::program::Callee;
+use super::program::{Callee, MadeUp};
 use super::{Bench, Step, Thread};
 use crate::verify::Reason;
 use crate::verify::gc::map_words;
@@ -56,7 +56,10 @@ impl Thread<'_, '_, '_> {
         }
         let never_returns = self.is_doomed || machine.is_breakpoint(memory, return_address);
         let heap = self.collector.heap.bytes.clone();
-        self.calls.push(Call { callee: callee.clone(), arguments, heap, guess: self.guess });
+        let knowledge = &self.program.knowledge;
+        let is_avoidable = knowledge.is_devirtualized(callee.handle)
+            || self.callees.iter().chain([callee]).any(|callee| knowledge.is_called_by_intrinsic(callee.handle));
+        self.calls.push(Call { callee: callee.clone(), arguments, heap, guess: self.guess, is_avoidable });
         if never_returns {
             return Err(Ending::Threw(Exception::Unknown).into());
         }
@@ -77,8 +80,7 @@ impl Thread<'_, '_, '_> {
         let knowledge = &self.program.knowledge;
         if callee.is_special
             || self.callees.iter().any(|caller| caller.is_special)
-            || knowledge.inlined.contains(&callee.handle)
-            || knowledge.is_devirtualized(callee.handle)
+            || knowledge.may_be_inlined(callee.handle)
         {
             self.note_guess(Reason::Inlined);
         } else if callee.has_several_result_types {
@@ -104,6 +106,7 @@ impl Thread<'_, '_, '_> {
             let bits = load(bytes, leaf.offset, leaf.size);
             // A local need not be initialised before its address is passed, nor every field of a struct.
             let is_unset = (layout.is_struct || depth > 0) && self.conditions.noise.is_in(bits, leaf.size);
+            let is_message = matches!(self.program.made_up_at(bits), Some((MadeUp::Message, _)));
             let observed = self.observed(bits, registers.sp);
             if let Kind::ByRef(Some(target)) | Kind::Pointer(Some(target)) = &leaf.kind
                 && observed == STACK.start
@@ -116,7 +119,7 @@ impl Thread<'_, '_, '_> {
                     self.note_value(&format!("{}[{element}]", leaf.path), target, bytes, depth + 1, values);
                 }
             }
-            values.push(Value { leaf, bits: (!is_unset).then_some(observed) });
+            values.push(Value { leaf, bits: (!is_unset && !is_message).then_some(observed) });
         }
     }
 
@@ -136,6 +139,11 @@ impl Thread<'_, '_, '_> {
             {
                 let bytes = self.make_up(path, target)?;
                 Ok(self.memory().write(address, &bytes).ok_or(Ending::Strayed)?)
+            }
+            // The callee may be meant to initialise it.
+            Kind::ByRef(None) | Kind::Pointer(None) if STACK.addresses().contains(&address) => {
+                self.note_guess(Reason::UnknownLayout);
+                Ok(())
             }
             Kind::Object(_) => Ok(self.overwrite_numbers(path, address).unwrap_or_default()),
             _ => Ok(()),

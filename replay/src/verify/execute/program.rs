@@ -32,6 +32,9 @@ const MADE_UP_ROOM: u64 = 1 << 16;
 /// arguments, such as `ShuffleNative`.
 const UNSPECIFIED_ENDINGS: [&str; 2] = ["Estimate", "Native"];
 
+/// The intrinsics that define only the first lanes of their result.
+const PARTLY_DEFINED: [&str; 4] = ["CreateScalarUnsafe", "ToVector256Unsafe", "ToVector512Unsafe", "AsVector128Unsafe"];
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Dispatch {
     Direct,
@@ -44,7 +47,6 @@ pub struct Callee {
     pub handle: MethodHandle,
     pub dispatch: Dispatch,
     pub name: String,
-    pub flags: MethodFlags,
     /// Nothing if the recording lacks a layout that it needs.
     pub signature: Option<Signature>,
     /// Whether a JIT may do the callee's work without a call, or call another method for it, and not say so.
@@ -198,7 +200,7 @@ impl<'m, 'c> Program<'m, 'c> {
         })?;
         let is_special = flags.intersects(MethodFlags::INTRINSIC | MethodFlags::PINVOKE)
             || is_constructor && class_flags.contains(ClassFlags::DELEGATE);
-        let callee = Callee { handle, dispatch, name, flags, signature, is_special, has_several_result_types, user };
+        let callee = Callee { handle, dispatch, name, signature, is_special, has_several_result_types, user };
         Ok(self.callees.entry((handle, dispatch)).or_insert(Rc::new(callee)).clone())
     }
 
@@ -266,11 +268,18 @@ impl<'m, 'c> Program<'m, 'c> {
 
     /// An operation with no single right result that the method, or a callee reached so far, uses.
     pub fn unspecified_operation(&mut self) -> Result<Option<String>> {
-        self.find_intrinsic(|name| UNSPECIFIED_ENDINGS.iter().any(|ending| name.ends_with(ending)))
+        let wanted = |name: &str| UNSPECIFIED_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        let Self { bodies, methods, .. } = self;
+        bodies.iter().find_map(|body| methods.find_intrinsic(body.method.index, wanted).transpose()).transpose()
     }
 
-    fn find_intrinsic(&mut self, wanted: impl Fn(&str) -> bool) -> Result<Option<String>> {
-        let Self { bodies, methods, .. } = self;
-        bodies.iter().find_map(|body| methods.find_intrinsic(body.method.index, &wanted).transpose()).transpose()
+    /// Whether the method is itself an intrinsic that leaves some lanes of its result undefined.
+    pub fn has_undefined_lanes(&mut self) -> Result<bool> {
+        let root = self.root().method.clone();
+        let found = self.methods.inspect(&root, |info| {
+            info.is_intrinsic(root.handle)
+                && PARTLY_DEFINED.contains(&info.get_method_name_from_metadata(root.handle).name)
+        })?;
+        Ok(found.unwrap_or_default())
     }
 }

@@ -1,6 +1,7 @@
 //! Stand-ins for the runtime's helpers, and for the few framework methods that would lead into the runtime.
 
-use jit_ee::{Address, BuiltinClass, ClassHandle, Helper, MethodHandle};
+use jit_ee::server::Symbol;
+use jit_ee::{Address, BuiltinClass, ClassHandle, Helper, MethodHandle, ModuleHandle, Token};
 
 use super::calls::ResultReport;
 use super::convention::pop_return_address;
@@ -11,7 +12,7 @@ use crate::verify::observer::load;
 use crate::verify::outcome::{Ending, Exception};
 use crate::verify::recording::shapes::{Class, POINTER_SIZE};
 use crate::verify::sandbox::{STACK, Sandbox};
-use crate::verify::values::heap::{ARRAY_ELEMENTS, Content, LENGTH_OFFSET, Residence};
+use crate::verify::values::heap::{ARRAY_ELEMENTS, Content, LENGTH_OFFSET, Residence, UNKNOWN_SIZE};
 
 pub const NULL_REFERENCE: &str = "System.NullReferenceException";
 pub const DIVIDE_BY_ZERO: &str = "System.DivideByZeroException";
@@ -41,10 +42,28 @@ const HELPERS: &[(&[Helper], Routine)] = &[
     (&[Helper::THROW_TYPE_NOT_SUPPORTED], |_| raise("System.NotSupportedException")),
     (&[Helper::THROW], throw),
     (&[Helper::FAIL_FAST], |_| Err(Ending::Strayed.into())),
-    (&[Helper::STRCNS], message),
+    (&[Helper::STRCNS], lazy_literal),
+    (&[Helper::MON_ENTER], |thread| thread.store(thread.argument(1), &[1]).map(|_| Return::Void)),
+    (&[Helper::MON_EXIT], |_| Ok(Return::Void)),
+    (&[Helper::INIT_PINVOKE_FRAME], current_thread),
     (&[Helper::STACK_PROBE], |_| Ok(Return::Quietly)),
     (&[Helper::POLL_GC, Helper::INITCLASS, Helper::INITINSTCLASS], |_| Ok(Return::Void)),
     (&[Helper::PATCHPOINT], |thread| thread.store(thread.argument(0), &i32::MAX.to_le_bytes()).map(|_| Return::Void)),
+    (
+        &[
+            Helper::CLASSPROFILE32,
+            Helper::CLASSPROFILE64,
+            Helper::DELEGATEPROFILE32,
+            Helper::DELEGATEPROFILE64,
+            Helper::VTABLEPROFILE32,
+            Helper::VTABLEPROFILE64,
+            Helper::COUNTPROFILE32,
+            Helper::COUNTPROFILE64,
+            Helper::VALUEPROFILE32,
+            Helper::VALUEPROFILE64,
+        ],
+        |_| Ok(Return::Void),
+    ),
     (&[Helper::ASSIGN_REF], heap_barrier),
     (&[Helper::CHECKED_ASSIGN_REF], write_barrier),
     (&[Helper::ASSIGN_BYREF], copying_barrier),
@@ -126,6 +145,8 @@ const METHODS: &[(&str, Routine)] = &[
     ("System.Buffer:BulkMoveWithWriteBarrier(byref,byref,nuint)", copy_references),
     ("System.String:FastAllocateString(nint)", |thread| thread.allocate_string(thread.argument(0).cast_signed())),
     ("System.String:FastAllocateString(ptr,nint)", |thread| thread.allocate_string(thread.argument(1).cast_signed())),
+    ("System.Threading.Interlocked:ExchangeObject(", |thread| exchange(thread, None)),
+    ("System.Threading.Interlocked:CompareExchangeObject(", |thread| exchange(thread, Some(thread.argument(2)))),
     ("System.Object:GetType()", |thread| {
         thread.class_of(thread.argument(0)).map(|class| Return::Integer(thread.type_object_of(class)))
     }),
@@ -142,7 +163,31 @@ pub fn for_method(name: &str) -> Option<Routine> {
     METHODS.iter().find(|(start, _)| name.starts_with(start)).map(|(_, routine)| *routine)
 }
 
-/// A resource, or a literal that is loaded only on the way to a throw. The other side may have the real text.
+/// A literal that is loaded only on the way to a throw. Its address is recorded if some code holds that too.
+fn lazy_literal(thread: &mut Thread) -> Step<Return> {
+    const STRING_TABLE: Token = 0x7000_0000;
+    let literal = Symbol::String(ModuleHandle(thread.argument(1)), STRING_TABLE | thread.argument(0) as Token);
+    thread.program.knowledge.address_of(literal).map_or_else(|| message(thread), |address| Ok(Return::Integer(address)))
+}
+
+/// The runtime's record of the thread, to which a native call links its frame. Nothing compares what is stored there.
+fn current_thread(thread: &mut Thread) -> Step<Return> {
+    let heap = &mut thread.collector.heap;
+    let index = heap.allocate(&thread.program.knowledge.types, Content::Untyped(UNKNOWN_SIZE), Residence::Unmanaged);
+    let address = heap.blocks[index.ok_or(Reason::TooLarge)?].address();
+    thread.collector.publish_new(&mut thread.bench.sandbox.memory);
+    Ok(thread.return_quietly(address))
+}
+
+fn exchange(thread: &mut Thread, expected: Option<Address>) -> Step<Return> {
+    let old = thread.read_word(thread.argument(0))?;
+    if expected.is_none_or(|expected| expected == old) {
+        thread.store_references(thread.argument(0), &thread.argument(1).to_le_bytes())?;
+    }
+    Ok(Return::Integer(old))
+}
+
+/// A resource. The other side may have the real text.
 fn message(thread: &mut Thread) -> Step<Return> {
     thread.note_guess(Reason::RuntimeData);
     Ok(Return::Integer(thread.program.address_of(MadeUp::Message)))
@@ -150,9 +195,8 @@ fn message(thread: &mut Thread) -> Step<Return> {
 
 /// The C library's routine for thread-local storage. Code that finds zeros there goes on to call a helper.
 pub fn uninterrupted_statics(thread: &mut Thread) -> Step<Return> {
-    let result = thread.bench.machine.convention().results[0];
-    thread.registers().general[result] = thread.statics(thread.argument(0));
-    Ok(Return::Quietly)
+    let address = thread.statics(thread.argument(0));
+    Ok(thread.return_quietly(address))
 }
 
 /// An exception that the run did not allocate comes from an input or an opaque call.
@@ -246,6 +290,12 @@ impl Thread<'_, '_, '_> {
             Return::Void | Return::Quietly => {}
         }
         self.return_to(return_address, ResultReport::Helper)
+    }
+
+    fn return_quietly(&mut self, value: u64) -> Return {
+        let result = self.bench.machine.convention().results[0];
+        self.registers().general[result] = value;
+        Return::Quietly
     }
 
     fn class_argument(&self) -> ClassHandle {

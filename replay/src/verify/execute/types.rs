@@ -4,7 +4,7 @@
 //! generic code, every type argument is `System.__Canon` itself.
 
 use jit_ee::server::Symbol;
-use jit_ee::{Address, ClassFlags, ClassHandle, LookupSource, MethodFlags, MethodHandle, RuntimeLookup, TypeCompare};
+use jit_ee::{Address, ClassFlags, ClassHandle, LookupSource, MethodFlags, MethodHandle, RuntimeLookup};
 
 use super::program::{Dispatch, MadeUp};
 use super::{Step, Thread};
@@ -155,12 +155,25 @@ impl Thread<'_, '_, '_> {
         let class = self.class_of(object)?;
         self.program.note_class(target)?;
         let knowledge = &self.program.knowledge;
-        if let Some(answer) = knowledge.is_instance(class, target) {
-            return Ok(answer);
+        let types = &knowledge.types;
+        let heap = &self.collector.heap;
+        // An input may stand for an object of some subclass, unless a JIT can know its exact class.
+        let is_input =
+            heap.find(self.collector.canonical(object)).is_some_and(|(index, _)| heap.blocks[index].path.is_some());
+        let is_open = is_input
+            && matches!(types.classes.get(&class), Some(Class::Object { flags, .. }) if !flags.contains(ClassFlags::FINAL))
+            && !knowledge
+                .overrides
+                .iter()
+                .any(|known| known.class == class && knowledge.inlined.contains(&known.target));
+        let is_interface = types.flags(target).contains(ClassFlags::INTERFACE);
+        match knowledge.is_instance(class, target) {
+            Some(false) if is_open && is_interface => {}
+            Some(answer) => return Ok(answer),
+            None => {}
         }
-        let is_interface = knowledge.types.flags(target).contains(ClassFlags::INTERFACE);
         let succeeds = is_interface && self.chooser.flag("casts to interfaces succeed");
-        if knowledge.has_folded_cast(target, if succeeds { TypeCompare::MUST_NOT } else { TypeCompare::MUST }) {
+        if !succeeds && knowledge.is_implied(target) {
             self.note_guess(Reason::TypeSystem);
         }
         Ok(succeeds)
@@ -168,8 +181,7 @@ impl Thread<'_, '_, '_> {
 
     /// The `RuntimeType` of a class.
     pub(super) fn type_object_of(&mut self, class: ClassHandle) -> Address {
-        let mut symbols = self.program.knowledge.symbols.iter();
-        let recorded = symbols.find(|(_, known)| known.value == Symbol::TypeObject(class)).map(|(address, _)| *address);
+        let recorded = self.program.knowledge.address_of(Symbol::TypeObject(class));
         recorded.unwrap_or_else(|| self.program.address_of(MadeUp::TypeObject(class)))
     }
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use jit_ee::server::{Fact, RecordedCall, Symbol};
-use jit_ee::{Address, ClassHandle, FieldHandle, FieldInfo, LookupSource, MethodHandle, RuntimeLookup, TypeCompare};
+use jit_ee::{
+    Address, ClassHandle, FieldHandle, FieldInfo, LookupSource, MethodFlags, MethodHandle, RuntimeLookup, TypeCompare,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::shapes::Types;
+use super::shapes::{Class, Types};
 use super::{Answers, Body, Method};
 
 /// Something that is known, and the method in whose context more can be asked about it.
@@ -46,6 +48,9 @@ pub struct Knowledge {
     pub overrides: Vec<Override>,
     pub never_return: FxHashSet<MethodHandle>,
     pub inlined: FxHashSet<MethodHandle>,
+    /// The methods in whose IL each method is called.
+    callers: FxHashMap<MethodHandle, FxHashSet<MethodHandle>>,
+    intrinsics: FxHashSet<MethodHandle>,
     /// For each class, the answers about casts to it, by the class that is cast.
     casts: FxHashMap<ClassHandle, Vec<(ClassHandle, TypeCompare)>>,
 }
@@ -72,9 +77,12 @@ impl Knowledge {
                     }
                 }
                 Fact::StaticClass(field, class) => self.statics.entry(field).or_default().object_class = Some(class),
-                Fact::Call(ref call) => {
+                Fact::Call(caller, ref call) => {
+                    let (callee, flags) = call.read(|call| (call.method, call.method_flags));
+                    self.callers.entry(callee).or_default().insert(caller);
+                    self.intrinsics.extend(flags.contains(MethodFlags::INTRINSIC).then_some(callee));
                     let known = Known { value: call.clone(), user: user.clone() };
-                    self.calls.entry(call.read(|call| call.method)).or_default().push(known);
+                    self.calls.entry(callee).or_default().push(known);
                 }
                 Fact::Lookup(source, walk, result) => {
                     if let Symbol::Class(ClassHandle(handle)) | Symbol::Method(MethodHandle(handle)) = result {
@@ -107,9 +115,36 @@ impl Knowledge {
         self.symbols.get(&address).map(|known| known.value)
     }
 
+    pub fn address_of(&self, symbol: Symbol) -> Option<Address> {
+        self.symbols.iter().find(|(_, known)| known.value == symbol).map(|(address, _)| *address)
+    }
+
     /// Whether a JIT may have turned a virtual call of `method` into a direct one, or made a direct call to it so.
     pub fn is_devirtualized(&self, method: MethodHandle) -> bool {
         self.overrides.iter().any(|known| known.declared == method || known.target == method)
+    }
+
+    /// Whether a JIT may have put the work of a call to `method` into the caller's code.
+    pub fn may_be_inlined(&self, method: MethodHandle) -> bool {
+        // For a box, the method that is inlined is not the one that was resolved.
+        let is_plain = |class| matches!(self.types.classes.get(&class), Some(Class::Object { .. }));
+        let mut overrides = self.overrides.iter().filter(|known| known.declared == method || known.target == method);
+        self.inlined.contains(&method)
+            || overrides.any(|known| self.inlined.contains(&known.target) || !is_plain(known.class))
+    }
+
+    /// Whether the call may come from the inlined IL of an intrinsic, which another JIT need not use.
+    pub fn is_called_by_intrinsic(&self, method: MethodHandle) -> bool {
+        let mut reached = vec![method];
+        for position in 0.. {
+            let Some(callee) = reached.get(position) else { break };
+            for caller in self.callers.get(callee).into_iter().flatten() {
+                if self.inlined.contains(caller) && !reached.contains(caller) {
+                    reached.push(*caller);
+                }
+            }
+        }
+        reached[1..].iter().any(|caller| self.intrinsics.contains(caller))
     }
 
     /// Whether an object of exactly this class is an instance of `to`, if the recording settles that.
@@ -125,8 +160,8 @@ impl Knowledge {
         })
     }
 
-    /// Whether a JIT was told that some cast to this class has this result.
-    pub fn has_folded_cast(&self, to: ClassHandle, result: TypeCompare) -> bool {
-        self.casts.get(&to).into_iter().flatten().any(|&(_, succeeds)| succeeds == result)
+    /// Whether a JIT was told that the objects of some class are all instances of this one.
+    pub fn is_implied(&self, to: ClassHandle) -> bool {
+        self.casts.get(&to).into_iter().flatten().any(|&(from, succeeds)| from != to && succeeds == TypeCompare::MUST)
     }
 }

@@ -22,7 +22,7 @@ pub use memory::{
 };
 
 use super::machine::{Machine, Registers};
-use crate::host::embedded::NamelessFile;
+use crate::os::NamelessFile;
 use crate::os::process::die_with_parent;
 use crate::os::sandbox::{INTERRUPT, interrupt, limit_memory, processor_time};
 
