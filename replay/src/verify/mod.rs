@@ -63,6 +63,7 @@ pub fn run(
     })?;
 
     let mut report = Report::new(pools.each_ref().map(|pool| &pool.jit), corpus.chosen_count());
+    report.not_compiled = corpus.not_compiled()?;
     report.is_emulated = [base, diff].iter().any(|machine| !machine.platform().emulator.is_empty());
     for (member, findings) in batches {
         findings.into_iter().for_each(|finding| report.add(&corpus.members[member], finding, repro));

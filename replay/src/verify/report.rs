@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use jit_reports::{NotCompiled, printable};
 use serde::Serialize;
 
 use super::Reason;
@@ -34,6 +35,8 @@ pub struct Report {
     unspecified: Vec<Method>,
     /// Those about which nothing is known.
     skipped: Vec<Skipped>,
+    /// The methods of the recorded assemblies that have no context, and so are in none of the counts.
+    pub(super) not_compiled: Vec<NotCompiled>,
     #[serde(skip)]
     pub(super) is_emulated: bool,
 }
@@ -101,6 +104,7 @@ impl Report {
             methods: Vec::new(),
             unspecified: Vec::new(),
             skipped: Vec::new(),
+            not_compiled: Vec::new(),
             is_emulated: false,
         }
     }
@@ -213,10 +217,10 @@ impl Report {
 
     pub fn text(&self) -> String {
         let sides = vec![format!("Base: {}", self.base), format!("Diff: {}", self.diff)];
-        [sides, self.mismatch_lines(), self.unspecified_lines(), self.summary_lines()].concat().join("\n") + "\n"
+        let mut lines = [sides, self.mismatch_lines(), self.unspecified_lines(), self.summary_lines()].concat();
+        if let count @ 1.. = self.not_compiled.len() {
+            lines.push(format!("Also unknown: {count} with IL but no context in the collection (--json lists them)."));
+        }
+        lines.join("\n") + "\n"
     }
-}
-
-fn printable(text: &str) -> String {
-    text.escape_debug().to_string()
 }
