@@ -73,6 +73,8 @@ pub struct Value {
     pub leaf: Leaf,
     /// Nothing if it may be anything, because it was never set or is a made-up message.
     pub bits: Option<u64>,
+    /// Whether it is in a local, and is what an earlier opaque call left there.
+    pub is_left_over: bool,
 }
 
 /// An opaque call, with what the callee could see.
@@ -126,6 +128,7 @@ pub struct Event {
     effects: Vec<Effect>,
     /// The paths of the arguments that were never set, and so may be anything.
     unset: Vec<String>,
+    left_over: Vec<String>,
     guess: Option<Reason>,
     is_avoidable: bool,
 }
@@ -134,7 +137,19 @@ impl Event {
     /// Why it proves nothing that this event differs from `other`, if it does not.
     pub fn excuse(&self, other: &Self) -> Option<Reason> {
         let is_avoided = !self.is_like(other) && (self.is_avoidable || other.is_avoidable);
-        self.guess.or(other.guess).or(is_avoided.then_some(Reason::Inlined))
+        let is_uninitialised = self.is_like(other) && (self.is_only_uncleared(other) || other.is_only_uncleared(self));
+        let guess = self.guess.or(other.guess);
+        guess.or(is_avoided.then_some(Reason::Inlined)).or(is_uninitialised.then_some(Reason::Uninitialised))
+    }
+
+    /// Whether the only difference is in locals that `other` has cleared since an earlier call. A method that does
+    /// not ask for its locals to be cleared may get either.
+    fn is_only_uncleared(&self, other: &Self) -> bool {
+        let is_cleared = |path: &String| {
+            other.effects.iter().any(|effect| effect.0 == *path && ["0", "0.0", "null", "false"].contains(&&*effect.1))
+        };
+        let differing = self.beside(other).effects;
+        !differing.is_empty() && differing.iter().all(|(path, _)| self.left_over.contains(path) && is_cleared(path))
     }
 
     pub fn ending(&self) -> Option<&Ending> {
@@ -199,7 +214,9 @@ impl Outcome {
         let mut events = Vec::new();
         for Call { callee, arguments, heap, guess, is_avoidable } in &run.calls {
             let mut unset = Vec::new();
-            for Value { leaf, bits } in arguments {
+            let left_over = arguments.iter().filter(|value| value.is_left_over);
+            let left_over = left_over.map(|value| value.leaf.path.clone()).collect();
+            for Value { leaf, bits, .. } in arguments {
                 bits.map_or_else(|| unset.push(leaf.path.clone()), |bits| observer.note(leaf, bits));
             }
             observer.note_memory(heap);
@@ -208,6 +225,7 @@ impl Outcome {
                 action: Action::Called(callee.clone()),
                 effects,
                 unset,
+                left_over,
                 guess: *guess,
                 is_avoidable: *is_avoidable,
             });
@@ -225,6 +243,7 @@ impl Outcome {
             action,
             effects: observer.effects,
             unset: Vec::new(),
+            left_over: Vec::new(),
             guess: run.guess,
             is_avoidable: false,
         });

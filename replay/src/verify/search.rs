@@ -253,8 +253,11 @@ impl Search<'_, '_> {
             }
         }
         let unmoved = Conditions { moves_objects: false, ..GENEROUS };
+        let chooser = Chooser::new(difference.choices.clone(), None);
+        // A callee may have become opaque since, so the difference is confirmed first.
         let needs_collection = !difference.has_timed_out()
-            && matches!(self.attempt(&Chooser::new(difference.choices, None), unmoved)?, Trial::Agrees { .. });
+            && matches!(self.attempt(&chooser, GENEROUS)?, Trial::Differs(_))
+            && matches!(self.attempt(&chooser, unmoved)?, Trial::Agrees { .. });
         let [base, diff] = difference.events;
         Ok(Mismatch {
             needs_collection,

@@ -102,6 +102,7 @@ impl Bench {
             frames: Vec::new(),
             callees: Vec::new(),
             calls: Vec::new(),
+            overwritten: FxHashMap::default(),
             statics: FxHashMap::default(),
             guess: None,
             is_doomed: false,
@@ -160,6 +161,8 @@ struct Thread<'r, 'm, 'c> {
     callees: Vec<Rc<Callee>>,
     /// The opaque calls so far.
     calls: Vec<Call>,
+    /// What they have stored in locals, by address.
+    overwritten: FxHashMap<Address, u64>,
     /// The block behind each static that has been reached, by the static's recorded address.
     statics: FxHashMap<Address, usize>,
     /// Set once the run has relied on something that we made up and a JIT may know better. From then on a difference

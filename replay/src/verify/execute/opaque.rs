@@ -28,6 +28,19 @@ const MOST_ELEMENTS: u64 = 16;
 /// Made-up values count as this far from the arguments, which keeps the objects behind them few.
 const MADE_UP_DEPTH: usize = 1;
 
+/// Where a value was found.
+#[derive(Clone, Copy)]
+struct Origin {
+    /// How many pointers into the stack lead to it from an argument.
+    depth: usize,
+    /// Its address, if any do.
+    address: Option<Address>,
+}
+
+impl Origin {
+    const ARGUMENT: Self = Self { depth: 0, address: None };
+}
+
 impl Thread<'_, '_, '_> {
     pub(super) fn call_opaquely(&mut self, callee: &Rc<Callee>) -> Step {
         let signature = callee.signature.as_ref().ok_or(Reason::CalleeAbsent)?;
@@ -44,7 +57,7 @@ impl Thread<'_, '_, '_> {
         let mut pointers = Vec::new();
         for ((name, layout), passing) in signature.arguments().zip(&placement.arguments) {
             let bytes = self.read_argument(passing, layout).ok_or(Ending::Strayed)?;
-            self.note_value(&name, layout, &bytes, 0, &mut arguments);
+            self.note_value(&name, layout, &bytes, Origin::ARGUMENT, &mut arguments);
             if !layout.is_struct && layout.leaves[0].kind.is_address() {
                 pointers.push((name, &layout.leaves[0].kind, load(&bytes, 0, POINTER_SIZE)));
             }
@@ -52,7 +65,7 @@ impl Thread<'_, '_, '_> {
         let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &*self.bench;
         if let Some(place) = &placement.generic_context {
             let leaf = Leaf { path: "context".to_owned(), offset: 0, size: POINTER_SIZE, kind: Kind::Pointer(None) };
-            arguments.push(Value { leaf, bits: place.read_word(registers, registers.sp, memory) });
+            arguments.push(Value { leaf, bits: place.read_word(registers, registers.sp, memory), is_left_over: false });
         }
         let never_returns = self.is_doomed || machine.is_breakpoint(memory, return_address);
         let heap = self.collector.heap.bytes.clone();
@@ -100,7 +113,8 @@ impl Thread<'_, '_, '_> {
 
     /// Notes the leaves of a value, and what those point to on the stack. What they point to in the heap is compared
     /// with the heap.
-    fn note_value(&self, path: &str, layout: &Layout, bytes: &[u8], depth: usize, values: &mut Vec<Value>) {
+    fn note_value(&self, path: &str, layout: &Layout, bytes: &[u8], origin: Origin, values: &mut Vec<Value>) {
+        let Origin { depth, address } = origin;
         let Sandbox { registers, memory, .. } = &self.bench.sandbox;
         for (index, leaf) in layout.placed(path, 0).enumerate() {
             let bits = load(bytes, leaf.offset, leaf.size);
@@ -115,11 +129,15 @@ impl Thread<'_, '_, '_> {
                 let length = layout.leaves.get(index + 1).filter(|next| next.kind == Kind::Length);
                 let count = length.map_or(1, |length| load(bytes, length.offset, length.size).min(MOST_ELEMENTS));
                 for element in 0..count {
-                    let Some(bytes) = memory.read(bits + element * target.size as u64, target.size) else { break };
-                    self.note_value(&format!("{}[{element}]", leaf.path), target, bytes, depth + 1, values);
+                    let address = bits + element * target.size as u64;
+                    let Some(bytes) = memory.read(address, target.size) else { break };
+                    let origin = Origin { depth: depth + 1, address: Some(address) };
+                    self.note_value(&format!("{}[{element}]", leaf.path), target, bytes, origin, values);
                 }
             }
-            values.push(Value { leaf, bits: (!is_unset && !is_message).then_some(observed) });
+            let written = address.and_then(|address| self.overwritten.get(&(address + leaf.offset as u64)));
+            let is_left_over = written == Some(&observed);
+            values.push(Value { leaf, bits: (!is_unset && !is_message).then_some(observed), is_left_over });
         }
     }
 
@@ -138,6 +156,10 @@ impl Thread<'_, '_, '_> {
                     && **target != Layout::scalar(1, Kind::Unsigned) =>
             {
                 let bytes = self.make_up(path, target)?;
+                for leaf in &target.leaves {
+                    let bits = self.collector.canonical(load(&bytes, leaf.offset, leaf.size));
+                    self.overwritten.insert(address + leaf.offset as u64, bits);
+                }
                 Ok(self.memory().write(address, &bytes).ok_or(Ending::Strayed)?)
             }
             // The callee may be meant to initialise it.

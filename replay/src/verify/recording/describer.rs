@@ -57,7 +57,10 @@ impl<'a, 't> Describer<'a, 't> {
 
     fn field_name(&self, field: FieldHandle, offset: usize) -> String {
         match self.ask(|info| info.print_field_name(field, &mut [0; 64]).to_owned()) {
-            Some(name) => format!(".{}", name.trim_start_matches('<').trim_end_matches(">k__BackingField")),
+            Some(name) => {
+                let property = name.strip_prefix('<').and_then(|name| name.strip_suffix(">k__BackingField"));
+                format!(".{}", property.unwrap_or(&name))
+            }
             None => format!(".@{offset}"),
         }
     }
