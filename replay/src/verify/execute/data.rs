@@ -293,7 +293,7 @@ impl Thread<'_, '_, '_> {
         })?;
         let size = size.filter(|&size| size <= LARGEST_CONSTANT).ok_or(Reason::RuntimeData)?;
         // Mostly zeros and ones, which serve as indices and as booleans.
-        let byte = |offset: usize| u8::from(xxh3_64_with_seed(&offset.to_le_bytes(), size as u64) % 3 == 0);
+        let byte = |offset: usize| u8::from(xxh3_64_with_seed(&offset.to_le_bytes(), size as u64).is_multiple_of(3));
         let mut bytes: Vec<u8> = (0..size).map(byte).collect();
         overlay(&mut bytes, known);
         Ok(bytes)

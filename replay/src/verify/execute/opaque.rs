@@ -167,7 +167,10 @@ impl Thread<'_, '_, '_> {
                 self.note_guess(Reason::UnknownLayout);
                 Ok(())
             }
-            Kind::Object(_) => Ok(self.overwrite_numbers(path, address).unwrap_or_default()),
+            Kind::Object(_) => {
+                self.overwrite_numbers(path, address);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

@@ -136,7 +136,10 @@ impl<'m, 'c> Program<'m, 'c> {
 
     pub fn note_class(&mut self, class: ClassHandle) -> Result<()> {
         if !self.knowledge.types.classes.contains_key(&class) {
-            self.describe(&self.user(class.0), |describer| Some(describer.note_class(class, 0)))?;
+            self.describe(&self.user(class.0), |describer| {
+                describer.note_class(class, 0);
+                Some(())
+            })?;
         }
         Ok(())
     }
