@@ -106,9 +106,10 @@ static unsafe class Vectors
         MethodInfo callee = stock && method.Name == "BlendVariable" && method.DeclaringType.Name == "VL"
             ? typeof(Vectors).GetMethod(nameof(BlendByHand)).MakeGenericMethod(method.ReturnType, LaneOf(method.ReturnType))
             : method;
-        // And it rejects these if every operand is a constant. The first round has the same operands in memory.
+        // And it rejects these with the constant ToEven, which the wrapper with only constants has. Its one round has the
+        // same operands in memory.
         bool rejectsConstants = stock && firstConstant == 0 && method.Name.StartsWith("Fused") && parameters[^1].ParameterType == typeof(FloatRoundingMode);
-        Wrapper wrapper = Wrap(callee, parameters, rejectsConstants ? parameters.Length - 1 : firstConstant);
+        Wrapper wrapper = Wrap(callee, parameters, rejectsConstants ? parameters.Length : firstConstant);
         ulong sum = 0;
         for (int round = 0; round < (firstConstant == 0 ? 1 : Rounds); round++)
         {

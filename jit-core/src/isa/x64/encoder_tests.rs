@@ -299,7 +299,8 @@ fn intrinsic_cases() -> Vec<(Vec<u8>, Intrinsic)> {
     for (id, lane) in (0..rows.len() as u16).flat_map(|id| Lane::ALL.map(|lane| (id, lane))) {
         for size in [V256, V512] {
             let intrinsic = Intrinsic { architecture: Architecture::X64, id, size, lane, immediate: ROUND_UP };
-            let opcode = opcode_of(intrinsic, I32);
+            // Converting 32 bits to a double is exact, so only the form for 64 bits takes a rounding mode.
+            let opcode = opcode_of(intrinsic, if intrinsic.row().immediates == ROUNDING_MODES { I64 } else { I32 });
             // A method that reaches memory has a form for 512 bits only if the runtime's AVX-512 classes have it.
             let is_narrow_access = intrinsic.row().operands.contains('p') && intrinsic.row().families & AVX512 == 0;
             let lacks_evex = is_narrow_access
