@@ -1,4 +1,4 @@
-// Chooses the instantiations of each generic method. docs/recording.md gives the rules.
+// Chooses the instantiations of each generic method. docs/reference/recording.md gives the rules.
 //
 // Every limit is on one method's instantiations and not on the total, so an edit changes the choices only near it.
 using System;

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::codediff::names;
 use crate::harness::{Scratch, succeed};
 
-/// The rules that docs/codediff.md suggests.
+/// The rules that docs/reference/codediff.md suggests.
 const RULES: &str =
     "[max]\ncode_bytes = \"+1%\"\n[max-per-method]\nweighted_cost = \"+10% or +20\"\nstack_accesses = \"+4\"";
 

@@ -100,7 +100,7 @@ impl<'a> Healer<'a> {
 
     fn examine(&self, member: &'a Member, missed: Vec<u32>) -> Result<Case<'a>> {
         let Some(path) = member.path.as_deref() else {
-            bail!("it is built into this program; heal a copy of collections/bundled.jrc, as docs/recording.md shows")
+            bail!("it is built into this program; heal a copy of collections/bundled.jrc (docs/reference/recording.md)")
         };
         // The new file would be whole, and so hide the loss.
         ensure!(!member.collection.is_cut_off(), "it is cut off, so record it again");
