@@ -12,9 +12,8 @@ use serde_json::Value;
 use crate::codediff::names;
 use crate::harness::{Scratch, succeed};
 
-/// The rules that docs/reference/codediff.md suggests.
-const RULES: &str =
-    "[max]\ncode_bytes = \"+1%\"\n[max-per-method]\nweighted_cost = \"+10% or +20\"\nstack_accesses = \"+4\"";
+/// The rules that the manual suggests for a library.
+const RULES: &str = include_str!("../../../examples/codegen.toml");
 
 /// Compiles a file beside this one, unless an earlier test has.
 fn built(source: &str, output: &str, options: &[&str]) -> PathBuf {

@@ -13,6 +13,7 @@ mod harness;
 mod heal;
 mod installation;
 mod listings;
+mod manual;
 mod masks;
 mod mcs;
 mod outputs;
