@@ -99,7 +99,8 @@ fn run_stages<'a>(
 
 /// FNV-1a of the class's name, the method's name and its IL size, which is the same in every run.
 fn name_hash(runtime: JitInfo, method: &MethodInfo) -> u32 {
-    let (mut class, mut name) = ([0; 512], [0; 256]);
+    let mut class = [0; 512];
+    let mut name = [0; 256];
     let class = runtime.print_class_name(runtime.get_method_class(method.method), &mut class);
     let name = runtime.print_method_name(method.method, &mut name);
     let bytes = class.bytes().chain(name.bytes()).chain((method.il().len() as u32).to_le_bytes());

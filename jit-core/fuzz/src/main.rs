@@ -93,7 +93,8 @@ fn print(programs: &[(String, Node)]) -> Result<ExitCode> {
 fn check(tools: &Tools, seeds: &[u64], chosen: &[Mode], keep: Option<&Path>) -> Result<ExitCode> {
     let temporary = tempfile::tempdir()?;
     let mut failed = BTreeSet::new();
-    let (mut runs, mut slow_runs) = (0, 0);
+    let mut runs = 0;
+    let mut slow_runs = 0;
     for seeds in seeds.chunks(BATCH_SIZE) {
         let folder = keep.map_or(temporary.path().to_owned(), |keep| keep.join(seeds[0].to_string()));
         let batch = Batch::build(tools, &folder, &seeds.iter().map(named_program).collect::<Vec<_>>())?;

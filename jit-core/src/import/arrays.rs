@@ -6,8 +6,10 @@ use jit_ee::{
 };
 
 use super::Importer;
+use super::arithmetic::Sign;
+use super::signatures::declared_class;
 use super::stack::{Item, Known};
-use super::types::{Ty, declared_class};
+use super::types::Ty;
 use crate::error::Result;
 use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Layout, LocalFlags, Op, Place, Throw, Type, Value};
 
@@ -30,7 +32,7 @@ impl Importer<'_, '_, '_> {
         let length = self.length_of(array);
         // The result is a native integer, which nearly all IL narrows at once.
         let narrowed = self.frame.next_opcode() == Some(jit_ee::il::Opcode::ConvI4);
-        let length = if narrowed { length } else { self.widen(length, false)? };
+        let length = if narrowed { length } else { self.widen(length, Sign::Unsigned)? };
         self.push(length);
         Ok(())
     }
@@ -44,16 +46,16 @@ impl Importer<'_, '_, '_> {
         scale: u32,
         offset: i32,
     ) -> Result<Value> {
-        let length = if self.type_of(index) == Type::I64 { self.widen(length, false)? } else { length };
+        let length = if self.type_of(index) == Type::I64 { self.widen(length, Sign::Unsigned)? } else { length };
         self.check(Cond::ULt, index, length, Throw::IndexOutOfRange);
-        let index = self.widen(index, false)?;
+        let index = self.widen(index, Sign::Unsigned)?;
         let element = Inst::new(Op::Index { scale, offset }, Type::ByRef, [base, index]);
         Ok(self.emit().fold(element.with(Flags::NON_NULL)))
     }
 
     fn element_place(&mut self, array: Value, index: Value, ty: Ty) -> Result<Place> {
         let length = self.length_of(array);
-        let address = self.checked_element(array, length, index, self.size_of_type(ty), ELEMENTS_OFFSET)?;
+        let address = self.checked_element(array, length, index, self.types.size_of(ty), ELEMENTS_OFFSET)?;
         Ok(self.dereference(address, 0).checked())
     }
 
@@ -72,7 +74,8 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn load_element(&mut self, ty: Ty) -> Result<()> {
         let element = if ty == Ty::REF { self.element_class(self.peek(1)?) } else { None };
-        let (index, array) = (self.pop_integer()?, self.pop_object()?);
+        let index = self.pop_integer()?;
+        let array = self.pop_object()?;
         let place = self.element_place(array, index, ty)?;
         let item = match (self.read(place, ty), element) {
             (Item::Value(value, _), Some((class, _))) => Item::Value(value, declared_class(class)),
@@ -84,11 +87,13 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn store_element(&mut self, ty: Ty) -> Result<()> {
         let item = self.pop()?;
-        let item = self.force(item)?;
+        let item = self.materialize(item)?;
         let needs_check = ty == Ty::REF && !self.always_fits(self.peek(1)?, item);
-        let (index, array) = (self.pop_integer()?, self.pop_object()?);
+        let index = self.pop_integer()?;
+        let array = self.pop_object()?;
         if needs_check {
-            let (value, index) = (self.value_of(item)?, self.widen(index, true)?);
+            let value = self.value_of(item)?;
+            let index = self.widen(index, Sign::Signed)?;
             self.call_void_helper(Helper::ARRADDR_ST, &[array, index, value], CallFlags::empty());
             return Ok(());
         }
@@ -111,9 +116,11 @@ impl Importer<'_, '_, '_> {
     pub(super) fn load_element_address(&mut self, token: Token) -> Result<()> {
         let token = self.resolve(token, TokenKind::CLASS);
         let ty = self.class_type(token.class)?;
-        let (index, array) = (self.pop_integer()?, self.pop_object()?);
+        let index = self.pop_integer()?;
+        let array = self.pop_object()?;
         let address = if ty == Ty::REF && !self.prefix.readonly && !self.runtime.is_exact_type(token.class) {
-            let (class, index) = (self.handle(&token)?, self.widen(index, true)?);
+            let class = self.handle(&token)?;
+            let index = self.widen(index, Sign::Signed)?;
             let address =
                 self.call_helper(Helper::LDELEMA_REF, &[array, index, class], Type::ByRef, CallFlags::NO_WRITES);
             self.non_null(address)
@@ -127,9 +134,10 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn new_array(&mut self, token: Token) -> Result<()> {
         let token = self.resolve_accessible(token, TokenKind::NEWARR);
-        let (class, length) = (self.handle(&token)?, self.pop_integer()?);
+        let class = self.handle(&token)?;
+        let length = self.pop_integer()?;
         let helper = self.runtime.get_new_arr_helper(token.class);
-        let length = self.widen(length, true)?;
+        let length = self.widen(length, Sign::Signed)?;
         let array = self.call_helper(helper, &[class, length], Type::Ref, CallFlags::NO_WRITES | CallFlags::ALLOCATES);
         self.push_new_object(array, token.class);
         Ok(())
@@ -194,8 +202,8 @@ impl Importer<'_, '_, '_> {
         let array = self.pop().and_then(|_| self.pop_object())?;
         self.null_check(array);
         let length = self.array_bound(array, dimension as i32, Flags::LENGTH);
-        let (low, one) =
-            (self.array_bound(array, rank + dimension as i32, Flags::empty()), self.function.int(Type::I32, 1));
+        let low = self.array_bound(array, rank + dimension as i32, Flags::empty());
+        let one = self.function.int(Type::I32, 1);
         let end = self.emit().binary(BinaryOp::Add, Type::I32, low, length);
         let high = self.emit().binary(BinaryOp::Sub, Type::I32, end, one);
         self.push(match method {
@@ -208,8 +216,8 @@ impl Importer<'_, '_, '_> {
 
     /// Expands `Get`, `Set` or `Address` of a multi-dimensional array, unless it needs a check of the element's type.
     pub(super) fn access_multidimensional(&mut self, class: ClassHandle, info: &CallInfo) -> Result<bool> {
-        let (kind, rank) =
-            (self.runtime.get_array_intrinsic_id(info.method), self.runtime.get_array_rank(class) as i32);
+        let kind = self.runtime.get_array_intrinsic_id(info.method);
+        let rank = self.runtime.get_array_rank(class) as i32;
         let (element, element_class) = self.runtime.get_child_type(class);
         let ty = self.ty(element, element_class)?;
         if rank < 2 || kind == ArrayIntrinsic::NONE || (ty == Ty::REF && kind != ArrayIntrinsic::GET) {
@@ -228,8 +236,9 @@ impl Importer<'_, '_, '_> {
             let rows = self.emit().binary(BinaryOp::Mul, Type::I32, flat, length);
             flat = self.emit().binary(BinaryOp::Add, Type::I32, rows, index);
         }
-        let (flat, offset) = (self.widen(flat, false)?, ELEMENTS_OFFSET + 2 * rank * BOUND_BYTES);
-        let element = Inst::new(Op::Index { scale: self.size_of_type(ty), offset }, Type::ByRef, [array, flat]);
+        let flat = self.widen(flat, Sign::Unsigned)?;
+        let offset = ELEMENTS_OFFSET + 2 * rank * BOUND_BYTES;
+        let element = Inst::new(Op::Index { scale: self.types.size_of(ty), offset }, Type::ByRef, [array, flat]);
         let address = self.emit().push(element.with(Flags::NON_NULL));
         let place = self.dereference(address, 0);
         match stored {

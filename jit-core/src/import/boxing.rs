@@ -4,12 +4,13 @@ use jit_ee::il::Opcode;
 use jit_ee::{ClassFlags, ClassHandle, Helper, ResolvedToken, Token, TokenKind, TypeCompare};
 
 use super::Importer;
+use super::casts::Cast;
 use super::scan::Access;
 use super::stack::{Item, Known, WRONG_TYPE};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::{Error, Result};
-use crate::ir::{CallFlags, Cond, Flags, LocalFlags, Place, Type, Value, define_index};
+use crate::ir::{CallFlags, Cond, Flags, LocalFlags, Place, Table, Type, Value, define_index};
 
 define_index!(BoxId, "box");
 
@@ -28,6 +29,27 @@ pub struct Boxed {
     pub nullable: bool,
 }
 
+/// The boxes that stack items stand for. Only this module makes one.
+#[derive(Default)]
+pub struct Boxes(Table<BoxId, Boxed>);
+
+impl std::ops::Index<BoxId> for Boxes {
+    type Output = Boxed;
+
+    #[inline]
+    fn index(&self, boxed: BoxId) -> &Boxed {
+        &self.0[boxed]
+    }
+}
+
+/// When a box is allocated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Allocation {
+    /// Only if a use cannot see through it. A struct's contents need a copy of their own meanwhile.
+    Deferred,
+    Immediate,
+}
+
 impl Importer<'_, '_, '_> {
     pub(super) fn import_box(&mut self, token: Token) -> Result<()> {
         use Opcode::*;
@@ -42,20 +64,22 @@ impl Importer<'_, '_, '_> {
                 Brtrue | BrtrueS | Brfalse | BrfalseS | Ldnull | Isinst | Castclass | UnboxAny | Call | Callvirt | Ret
             )
         );
-        let boxed = self.box_item(&token, item, may_vanish)?;
+        let boxed =
+            self.box_item(&token, item, if may_vanish { Allocation::Deferred } else { Allocation::Immediate })?;
         self.push(boxed);
         Ok(())
     }
 
-    pub(super) fn box_item(&mut self, token: &ResolvedToken, item: Item, may_vanish: bool) -> Result<Item> {
-        let (class, ty) = (token.class, self.class_type(token.class)?);
+    pub(super) fn box_item(&mut self, token: &ResolvedToken, item: Item, allocation: Allocation) -> Result<Item> {
+        let class = token.class;
+        let ty = self.class_type(token.class)?;
         let handle = self.handle(token)?;
         let item = self.wrap_scalar(item, ty);
         let contents = self.conform(item, ty)?;
         let nullable = matches!(ty, Ty::Struct(_)) && self.runtime.is_nullable_type(class) == TypeCompare::MUST;
-        let may_vanish = may_vanish || matches!(contents, Item::Value(..));
+        let may_vanish = allocation == Allocation::Deferred || matches!(contents, Item::Value(..));
         let contents = if may_vanish { self.own(contents).shared() } else { contents };
-        let boxed = self.boxes.push(Boxed { class, handle, ty, contents, nullable });
+        let boxed = self.boxes.0.push(Boxed { class, handle, ty, contents, nullable });
         if may_vanish { Ok(Item::Boxed(boxed)) } else { self.allocate_box(boxed) }
     }
 
@@ -92,7 +116,7 @@ impl Importer<'_, '_, '_> {
     fn copy_to_heap(&mut self, class: ClassHandle, handle: Value, contents: Item, ty: Ty) -> Result<Value> {
         let object = self.allocate(class, handle);
         let place = self.function.place(object, OBJECT_HEADER_BYTES, Flags::HEAP);
-        // Nothing can have been read from the new object, so the stack needs no protection.
+        // Nothing can have been read from the new object, so the stack needs no spill.
         let stack = std::mem::take(&mut self.stack);
         let written = self.write(place, ty, contents);
         self.stack = stack;
@@ -110,14 +134,14 @@ impl Importer<'_, '_, '_> {
     /// A new local whose address the code will pass around.
     pub(super) fn addressable_temporary(&mut self, ty: Ty) -> (Place, Value) {
         let local = self.new_home(&Variable::new(ty, Known::Nothing, LocalFlags::TEMPORARY));
-        self.mark_addressed(local);
+        self.address_taken.insert(local);
         (Place::local(local), self.function.local_address(local, 0))
     }
 
     /// A new local that takes the place of a box's contents. Unlike those, it does not outlive the frame.
     fn box_in_frame(&mut self, ty: Ty) -> (Place, Value) {
         let local = self.new_home(&Variable::new(ty, Known::Nothing, LocalFlags::TEMPORARY | LocalFlags::REMOVED_BOX));
-        self.mark_addressed(local);
+        self.address_taken.insert(local);
         (Place::local(local), self.function.local_address(local, 0))
     }
 
@@ -142,7 +166,7 @@ impl Importer<'_, '_, '_> {
     pub(super) fn unbox(&mut self, token: Token, access: Access) -> Result<()> {
         let resolved = self.resolve_accessible(token, TokenKind::CLASS);
         if !self.runtime.get_class_attribs(resolved.class).contains(ClassFlags::VALUE_CLASS) {
-            return if access == Access::Load { self.cast(&resolved, true) } else { Err(WRONG_TYPE) };
+            return if access == Access::Load { self.cast(&resolved, Cast::CastClass) } else { Err(WRONG_TYPE) };
         }
         if let Item::Boxed(boxed) = self.peek(0)?
             && access == Access::Load
@@ -152,7 +176,8 @@ impl Importer<'_, '_, '_> {
             self.push(self.boxes[boxed].contents);
             return Ok(());
         }
-        let (ty, class) = (self.class_type(resolved.class)?, self.handle(&resolved)?);
+        let ty = self.class_type(resolved.class)?;
+        let class = self.handle(&resolved)?;
         let object = self.pop_object()?;
         let place = if self.runtime.get_unbox_helper(resolved.class) == Helper::UNBOX {
             self.check_unbox(object, class);
@@ -194,13 +219,15 @@ impl Importer<'_, '_, '_> {
 
     /// The routine settles the cases in which the classes differ, and throws if they do not fit.
     fn check_unbox(&mut self, object: Value, class: Value) {
-        let (region, weight) = (self.region(), self.function.blocks[self.block].weight);
+        let region = self.region();
+        let weight = self.function.blocks[self.block].weight;
         if !self.session.optimize || weight == 0.0 {
             return self.call_void_helper(Helper::UNBOX, &[class, object], CallFlags::NO_WRITES);
         }
         let actual = self.method_table(object);
         let same = self.emit().compare(Cond::Eq, actual, class);
-        let (slow, join) = (self.function.new_block(region, 0.0), self.function.new_block(region, weight));
+        let slow = self.function.new_block(region, 0.0);
+        let join = self.function.new_block(region, weight);
         self.emit().branch(same, join, slow);
         self.block = slow;
         self.call_void_helper(Helper::UNBOX, &[class, object], CallFlags::NO_WRITES);

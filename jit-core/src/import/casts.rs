@@ -3,10 +3,18 @@
 use jit_ee::{BuiltinClass, ClassFlags, ClassHandle, Helper, ResolvedToken, Token, TokenKind, TypeCompare};
 
 use super::Importer;
+use super::signatures::declared_class;
 use super::stack::{Item, Known};
-use super::types::declared_class;
 use crate::error::Result;
 use crate::ir::{CallFlags, Cond, Edge, Shortcut, Type, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cast {
+    /// Throws if the object is of another class.
+    CastClass,
+    /// Gives null then.
+    IsInstance,
+}
 
 impl Importer<'_, '_, '_> {
     /// A class that the object is an instance of, unless it is null, and whether it is exactly of that class.
@@ -22,12 +30,13 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    pub(super) fn import_cast(&mut self, token: Token, throws: bool) -> Result<()> {
+    pub(super) fn import_cast(&mut self, token: Token, cast: Cast) -> Result<()> {
         let token = self.resolve_accessible(token, TokenKind::CASTING);
-        self.cast(&token, throws)
+        self.cast(&token, cast)
     }
 
-    pub(super) fn cast(&mut self, token: &ResolvedToken, throws: bool) -> Result<()> {
+    pub(super) fn cast(&mut self, token: &ResolvedToken, cast: Cast) -> Result<()> {
+        let throws = cast == Cast::CastClass;
         match self.predict_cast(self.peek(0)?, token.class) {
             TypeCompare::MUST => return Ok(()),
             TypeCompare::MUST_NOT if !throws => {
@@ -37,7 +46,8 @@ impl Importer<'_, '_, '_> {
             _ => {}
         }
         let helper = self.runtime.get_casting_helper(token, throws);
-        let (object, class) = (self.pop_object()?, self.handle(token)?);
+        let object = self.pop_object()?;
+        let class = self.handle(token)?;
         let to_class = matches!(helper, Helper::ISINSTANCEOFCLASS | Helper::CHKCASTCLASS);
         let worth_inlining = self.session.optimize && self.frame.weight > 0.0;
         let exact = worth_inlining && to_class && self.runtime.is_exact_type(token.class);
@@ -73,9 +83,11 @@ impl Importer<'_, '_, '_> {
 
     /// The object if it has exactly that class, and otherwise null.
     fn object_if_exactly(&mut self, object: Value, class: Value) -> Value {
-        let (region, weight) = (self.region(), self.function.blocks[self.block].weight);
+        let region = self.region();
+        let weight = self.function.blocks[self.block].weight;
         let null = self.function.int(Type::Ref, 0);
-        let (test, join) = (self.function.new_block(region, weight), self.function.new_block(region, weight));
+        let test = self.function.new_block(region, weight);
+        let join = self.function.new_block(region, weight);
         let result = self.function.new_block_param(join, Type::Ref);
 
         let present = self.emit().compare(Cond::Ne, object, null);

@@ -8,15 +8,24 @@ use jit_ee::{
 use super::Importer;
 use super::boxing::OBJECT_HEADER_BYTES;
 use super::scan::Access;
+use super::signatures::declared_class;
 use super::stack::{Item, Known, WRONG_TYPE};
-use super::types::{Ty, declared_class};
+use super::types::Ty;
 use crate::error::{Error, Result};
 use crate::ir::{CallFlags, Flags, Inst, Op, Place, Shortcut, Type, Value};
 
+/// Which opcode accesses a field. One that takes an object may name a static field too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FieldOpcode {
+    Instance,
+    Static,
+}
+
 impl Importer<'_, '_, '_> {
-    /// `has_object` is true for the instance forms of the opcodes, which may name a static field too.
-    pub(super) fn access_field(&mut self, number: Token, access: Access, has_object: bool) -> Result<()> {
-        let (mut token, mut info) = (ResolvedToken::default(), FieldInfo::default());
+    pub(super) fn access_field(&mut self, number: Token, access: Access, opcode: FieldOpcode) -> Result<()> {
+        let has_object = opcode == FieldOpcode::Instance;
+        let mut token = ResolvedToken::default();
+        let mut info = FieldInfo::default();
         self.resolve_into(&mut token, number, TokenKind::FIELD);
         let asked = match access {
             Access::Load => AccessFlags::GET,
@@ -76,7 +85,8 @@ impl Importer<'_, '_, '_> {
     fn access_instance_field(&mut self, token: &ResolvedToken, info: &FieldInfo, ty: Ty, access: Access) -> Result<()> {
         let offset = info.offset as i32;
         if access == Access::Store {
-            let (item, address) = (self.pop()?, self.pop_address()?);
+            let item = self.pop()?;
+            let address = self.pop_address()?;
             let place = self.field_place(address, offset);
             return self.write(place, ty, item);
         }
@@ -88,7 +98,8 @@ impl Importer<'_, '_, '_> {
             let address = self.pop_address()?;
             (self.field_place(address, offset), false)
         } else {
-            let (item, owner) = (self.pop()?, self.class_type(token.class)?);
+            let item = self.pop()?;
+            let owner = self.class_type(token.class)?;
             let Ty::Struct(owner) = owner else {
                 // The one field of a primitive or an enum is the value itself.
                 self.push(item);

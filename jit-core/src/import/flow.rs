@@ -5,13 +5,15 @@
 //! still gain predecessors is *open*, and takes its whole stack as parameters.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use super::Importer;
 use super::arrivals::{Arrival, Arrivals, SavedStack};
-use super::scan::IlBlock;
+use super::scan::{IlBlock, Scan};
 use super::stack::{Item, Known, WRONG_TYPE};
 use crate::error::{Error, Result};
-use crate::ir::{Block, Edge, Exit, Flags, Place, Region, Type, Value};
+use crate::ir::{Block, Edge, Exit, Flags, Place, Region, Table, Type, Value};
 
 /// How many times a block is guessed to run, by the number of loops around it.
 const LOOP_WEIGHTS: [f32; 6] = [1.0, 8.0, 64.0, 512.0, 4096.0, 32768.0];
@@ -29,12 +31,50 @@ pub enum Flow {
     GoesOnIn(IlBlock),
 }
 
+/// How far the import of one IL block has come.
 #[derive(Clone, Copy)]
-pub enum Slot {
+enum Slot {
     Unreached,
+    /// It is on the worklist, and these edges lead to it.
     Pending(Arrivals),
-    Open { block: Block, stack: SavedStack },
+    /// It is imported, and may still gain predecessors.
+    Open {
+        block: Block,
+        stack: SavedStack,
+    },
     Closed,
+}
+
+/// Whether all the predecessors of a join are known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Join {
+    Open,
+    Sealed,
+}
+
+/// How far the import of one method's blocks has come.
+pub struct Progress {
+    /// Empty if there is no branch.
+    slots: Table<IlBlock, Slot>,
+    worklist: BinaryHeap<Reverse<IlBlock>>,
+    /// The `ret` instructions that are still to be joined.
+    returns: Option<Arrivals>,
+    /// Whether the only `ret` came last, so that the caller simply goes on.
+    returned: bool,
+}
+
+impl Progress {
+    #[inline(always)]
+    pub fn new(scan: &Scan) -> Self {
+        let is_straight = scan.blocks.len() == 1 && !scan.has_loops;
+        let blocks = if is_straight { 0 } else { scan.blocks.len() };
+        Self {
+            slots: Table::filled(Slot::Unreached, blocks),
+            worklist: BinaryHeap::with_capacity(blocks),
+            returns: None,
+            returned: false,
+        }
+    }
 }
 
 impl Importer<'_, '_, '_> {
@@ -49,12 +89,45 @@ impl Importer<'_, '_, '_> {
             self.enter(first, self.frame.site.region);
             self.import_block(first)?;
         }
-        if self.frame.worklist.is_empty() { Ok(()) } else { self.import_pending() }
+        if self.frame.progress.worklist.is_empty() { Ok(()) } else { self.import_pending() }
+    }
+
+    /// Imports a fresh copy of some blocks after the current one, starting with the first. Other pending blocks wait.
+    pub(super) fn import_copy_of(&mut self, blocks: Range<IlBlock>) -> Result<()> {
+        let progress = &mut self.frame.progress;
+        (blocks.start.0..blocks.end.0).for_each(|block| progress.slots[IlBlock(block)] = Slot::Unreached);
+        let outer = std::mem::take(&mut progress.worklist);
+        let arrival = self.depart();
+        self.arrive(blocks.start, arrival)?;
+        self.import_pending()?;
+        self.frame.progress.worklist = outer;
+        Ok(())
+    }
+
+    /// Ends the current block at a `ret` that more code will follow: the caller's, or the epilogue.
+    #[inline]
+    pub(super) fn defer_return(&mut self) {
+        let progress = &self.frame.progress;
+        if progress.returns.is_none() && progress.worklist.is_empty() && !self.frame.is_root() {
+            self.frame.progress.returned = true;
+        } else {
+            let arrival = self.depart();
+            self.frame.progress.returns = Some(self.arrivals.append(self.frame.progress.returns, arrival));
+        }
+    }
+
+    /// Goes on after the frame's `ret` instructions, with the result on the stack. False if there are none.
+    #[inline]
+    pub(super) fn join_returns(&mut self, region: Region, weight: f32) -> Result<bool> {
+        match self.frame.progress.returns {
+            Some(returns) => self.join(returns, Join::Sealed, region, weight).map(|()| true),
+            None => Ok(self.frame.progress.returned),
+        }
     }
 
     /// Imports every block that the pending ones lead to.
-    pub(super) fn import_pending(&mut self) -> Result<()> {
-        while let Some(Reverse(index)) = self.frame.worklist.pop() {
+    fn import_pending(&mut self) -> Result<()> {
+        while let Some(Reverse(index)) = self.frame.progress.worklist.pop() {
             self.begin_block(index)?;
             self.import_block(index)?;
         }
@@ -62,15 +135,15 @@ impl Importer<'_, '_, '_> {
     }
 
     fn begin_block(&mut self, index: IlBlock) -> Result<()> {
-        let Slot::Pending(arrivals) = std::mem::replace(&mut self.frame.slots[index], Slot::Closed) else {
+        let Slot::Pending(arrivals) = std::mem::replace(&mut self.frame.progress.slots[index], Slot::Closed) else {
             unreachable!("only pending blocks are listed")
         };
         let open = arrivals.count < self.frame.scan.blocks[index].predecessors && self.may_gain_predecessors(index);
         let region = if self.frame.regions.is_some() { self.region_of(index)? } else { self.frame.site.region };
         self.enter(index, region);
-        self.join(arrivals, open, region, self.frame.weight)?;
+        self.join(arrivals, if open { Join::Open } else { Join::Sealed }, region, self.frame.weight)?;
         if open {
-            self.frame.slots[index] = Slot::Open { block: self.block, stack: self.arrivals.save(&self.stack) };
+            self.frame.progress.slots[index] = Slot::Open { block: self.block, stack: self.arrivals.save(&self.stack) };
         }
         Ok(())
     }
@@ -80,7 +153,8 @@ impl Importer<'_, '_, '_> {
     fn enter(&mut self, index: IlBlock, region: Region) {
         let in_funclet = region != Region::BODY && self.in_funclet(region);
         let frame = &mut *self.frame;
-        let (info, bypassed) = (&frame.scan.blocks[index], !frame.worklist.is_empty());
+        let info = &frame.scan.blocks[index];
+        let bypassed = !frame.progress.worklist.is_empty();
         frame.current = index;
         frame.in_loop = frame.site.in_loop || info.loop_depth > 0;
         frame.dominates_rest = !bypassed && info.loop_depth == 0 && frame.regions.is_none();
@@ -96,10 +170,10 @@ impl Importer<'_, '_, '_> {
 
     /// Continues in a block that all of `arrivals` lead to, with their stacks merged.
     #[inline]
-    pub(super) fn join(&mut self, arrivals: Arrivals, open: bool, region: Region, weight: f32) -> Result<()> {
+    fn join(&mut self, arrivals: Arrivals, kind: Join, region: Region, weight: f32) -> Result<()> {
         self.stack.clear();
-        if arrivals.count > 1 || open {
-            return self.join_several(arrivals, open, region, weight);
+        if arrivals.count > 1 || kind == Join::Open {
+            return self.join_several(arrivals, kind, region, weight);
         }
         let Arrival { from, edge, stack, .. } = self.arrivals.first(arrivals);
         (0..stack.depth).for_each(|position| self.stack.push(self.arrivals.item(stack, position)));
@@ -115,17 +189,20 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
-    fn join_several(&mut self, arrivals: Arrivals, open: bool, region: Region, weight: f32) -> Result<()> {
-        let (pool, block) = (&self.arrivals, self.function.new_block(region, weight));
+    fn join_several(&mut self, arrivals: Arrivals, kind: Join, region: Region, weight: f32) -> Result<()> {
+        let pool = &self.arrivals;
+        let block = self.function.new_block(region, weight);
         let stack = pool.first(arrivals).stack;
         if pool.iter(arrivals).any(|arrival| arrival.stack.depth != stack.depth) {
             return Err(MISMATCH);
         }
         let mut merged = Vec::with_capacity(stack.depth as usize);
         for position in 0..stack.depth {
-            let (pool, first) = (&self.arrivals, self.arrivals.item(stack, position));
-            let agreed = !open && pool.iter(arrivals).skip(1).all(|other| pool.item(other.stack, position) == first);
-            merged.push(if agreed { first } else { self.merge(block, arrivals, position, open)? });
+            let pool = &self.arrivals;
+            let first = self.arrivals.item(stack, position);
+            let agreed = kind == Join::Sealed
+                && pool.iter(arrivals).skip(1).all(|other| pool.item(other.stack, position) == first);
+            merged.push(if agreed { first } else { self.merge(block, arrivals, position, kind)? });
         }
         let mut rest = arrivals;
         while let Some(arrival) = self.arrivals.pop(&mut rest) {
@@ -136,9 +213,11 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
-    /// A parameter or a temporary that can hold the item at `position` of every arrival.
-    fn merge(&mut self, block: Block, mut arrivals: Arrivals, position: u32, open: bool) -> Result<Item> {
-        let (mut ty, mut known, mut non_null) = (None, None, !open);
+    /// A block parameter (a phi) or a temporary that can hold the item at `position` of every arrival.
+    fn merge(&mut self, block: Block, mut arrivals: Arrivals, position: u32, kind: Join) -> Result<Item> {
+        let mut ty = None;
+        let mut known = None;
+        let mut non_null = kind == Join::Sealed;
         while let Some(arrival) = self.arrivals.pop(&mut arrivals) {
             let item = self.arrivals.item(arrival.stack, position);
             let (item_type, item_known) = match item {
@@ -154,7 +233,7 @@ impl Importer<'_, '_, '_> {
         }
         let param = self.function.new_block_param(block, ty.ok_or(MISMATCH)?);
         self.function.insts[param].flags.set(Flags::NON_NULL, non_null);
-        Ok(Item::Value(param, known.filter(|_| !open).unwrap_or(Known::Nothing)))
+        Ok(Item::Value(param, known.filter(|_| kind == Join::Sealed).unwrap_or(Known::Nothing)))
     }
 
     /// Points an arrival's edge at `block`, bringing its stack into the shape that the block expects.
@@ -169,7 +248,8 @@ impl Importer<'_, '_, '_> {
     }
 
     fn pass_stack(&mut self, arrival: Arrival, stack: &[Item], block: Block, expected: &[Item]) -> Result<()> {
-        let (from, mut edge) = (arrival.from, arrival.edge as usize);
+        let from = arrival.from;
+        let mut edge = arrival.edge as usize;
         self.block = from;
         let is_ready = |item: &Item, wanted: &Item| match (*item, *wanted) {
             (Item::Value(value, _), Item::Value(wanted, _)) => self.type_of(value) == self.type_of(wanted),
@@ -190,7 +270,8 @@ impl Importer<'_, '_, '_> {
                     args.push(self.coerce(value, self.type_of(param))?);
                 }
                 Item::Struct { ty, place, .. } if item != wanted => {
-                    let (source, layout) = (self.struct_place(item, ty)?, self.structs[ty].layout);
+                    let source = self.struct_place(item, ty)?;
+                    let layout = self.types[ty].layout;
                     self.emit().copy(place, source, layout);
                 }
                 _ => {}
@@ -211,11 +292,11 @@ impl Importer<'_, '_, '_> {
 
     #[inline]
     pub(super) fn arrive(&mut self, target: IlBlock, arrival: Arrival) -> Result<()> {
-        let slot = &mut self.frame.slots[target];
+        let slot = &mut self.frame.progress.slots[target];
         match *slot {
             Slot::Unreached => {
                 *slot = Slot::Pending(self.arrivals.append(None, arrival));
-                self.frame.worklist.push(Reverse(target));
+                self.frame.progress.worklist.push(Reverse(target));
             }
             Slot::Pending(earlier) => *slot = Slot::Pending(self.arrivals.append(Some(earlier), arrival)),
             Slot::Open { block, stack } => self.arrive_late(arrival, block, stack)?,
@@ -252,13 +333,14 @@ impl Importer<'_, '_, '_> {
         let frame = &*self.frame;
         let info = &frame.scan.blocks[target];
         frame.regions.is_none()
-            && (info.predecessors == 1 || info.loop_depth == 0 && matches!(frame.slots[target], Slot::Unreached))
-            && frame.worklist.peek().is_none_or(|&Reverse(lowest)| target < lowest)
+            && (info.predecessors == 1
+                || info.loop_depth == 0 && matches!(frame.progress.slots[target], Slot::Unreached))
+            && frame.progress.worklist.peek().is_none_or(|&Reverse(lowest)| target < lowest)
     }
 
     pub(super) fn jump(&mut self, target: IlBlock) -> Result<Flow> {
         if self.follows_at_once(target) {
-            self.frame.slots[target] = Slot::Closed;
+            self.frame.progress.slots[target] = Slot::Closed;
             self.enter(target, self.frame.site.region);
             return Ok(Flow::GoesOnIn(target));
         }
@@ -287,9 +369,11 @@ impl Importer<'_, '_, '_> {
     #[inline]
     fn fan_out(&mut self, exit: Exit, operand: Value, targets: &[IlBlock]) -> Result<Flow> {
         targets.iter().try_for_each(|&target| self.check_branch(target))?;
-        let (from, stack) = (self.block, self.arrivals.save(&self.stack));
+        let from = self.block;
+        let stack = self.arrivals.save(&self.stack);
         let data = &mut self.function.blocks[from];
-        (data.exit, data.operands) = (exit, vec![operand]);
+        data.exit = exit;
+        data.operands = vec![operand];
         data.edges = targets.iter().map(|_| Block::ENTRY.into()).collect();
         let (&last, others) = targets.split_last().expect("there are several targets");
         let arrival = |edge: usize| Arrival::new(from, edge, stack);
@@ -301,7 +385,7 @@ impl Importer<'_, '_, '_> {
             self.stack.clear();
             return self.arrive(last, arrival(others.len())).map(|()| Flow::Leaves);
         }
-        self.frame.slots[last] = Slot::Closed;
+        self.frame.progress.slots[last] = Slot::Closed;
         self.enter(last, self.frame.site.region);
         self.block = self.function.new_block(self.frame.site.region, self.frame.weight);
         self.function.blocks[from].edges[others.len()].target = self.block;

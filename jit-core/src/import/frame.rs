@@ -1,19 +1,16 @@
 //! The state of one method's import: the method being compiled, or an inlinee.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use jit_ee::{ContextHandle, JitInfo, MethodFlags, MethodHandle, MethodInfo, MethodOptions, ModuleHandle};
 
-use super::arrivals::Arrivals;
-use super::flow::Slot;
+use super::flow::Progress;
 use super::regions::{Clauses, Regions};
 use super::scan::{IlBlock, NO_SUCH_VARIABLE, Scan};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::Result;
-use crate::ir::{Position, Region, Table};
+use crate::ir::{Position, Region};
 
 /// Where a method's code ends up.
 #[derive(Clone, Copy)]
@@ -47,13 +44,7 @@ pub struct Frame<'a> {
     /// Shared code's instantiation: its hidden argument, or its original `this`.
     pub generic_context: Option<Variable>,
     pub regions: Option<Box<Regions>>,
-    /// Empty if there is no branch.
-    pub slots: Table<IlBlock, Slot>,
-    pub worklist: BinaryHeap<Reverse<IlBlock>>,
-    /// The `ret` instructions that are still to be joined.
-    pub returns: Option<Arrivals>,
-    /// Whether its only `ret` came last, so that the caller simply goes on.
-    pub returned: bool,
+    pub progress: Progress,
 
     // The block being imported.
     pub current: IlBlock,
@@ -74,7 +65,8 @@ pub fn argument_count(method: &MethodInfo) -> usize {
 impl<'a> Frame<'a> {
     pub fn root(runtime: JitInfo<'a>, method: &MethodInfo<'a>, attributes: MethodFlags) -> Result<Box<Self>> {
         let clauses = Clauses::read(runtime, method)?;
-        let (arguments, locals) = (argument_count(method), method.locals.arg_count.into());
+        let arguments = argument_count(method);
+        let locals = method.locals.arg_count.into();
         let mut scan = Scan::new(method.il(), arguments, locals, &clauses.boundaries(), &clauses.entries())?;
         if attributes.contains(MethodFlags::SYNCHRONIZED) && method.args.has_this() {
             // Taking the lock reads `this`.
@@ -90,9 +82,7 @@ impl<'a> Frame<'a> {
 
     #[inline]
     pub fn new(method: &MethodInfo<'a>, scan: Rc<Scan>, context: ContextHandle, site: Site) -> Box<Self> {
-        let is_straight = scan.blocks.len() == 1 && !scan.has_loops;
-        let blocks = if is_straight { 0 } else { scan.blocks.len() };
-        let (slots, worklist) = (Table::filled(Slot::Unreached, blocks), BinaryHeap::with_capacity(blocks));
+        let progress = Progress::new(&scan);
         let variables = Vec::with_capacity(scan.variables.len());
         // Allocating first lets the frame be built in place.
         Box::write(
@@ -111,9 +101,7 @@ impl<'a> Frame<'a> {
                 variables,
                 generic_context: None,
                 regions: None,
-                slots,
-                worklist,
-                returns: None,
+                progress,
                 scan,
                 current: IlBlock(0),
                 next: 0,
@@ -121,7 +109,6 @@ impl<'a> Frame<'a> {
                 in_loop: site.in_loop,
                 dominates_rest: false,
                 ended: false,
-                returned: false,
             },
         )
     }

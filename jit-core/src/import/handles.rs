@@ -22,8 +22,10 @@ impl Importer<'_, '_, '_> {
     /// The same, for where copying the result would show.
     #[inline(always)]
     pub(super) fn resolve_into(&self, resolved: &mut ResolvedToken, token: Token, kind: TokenKind) {
-        (resolved.context, resolved.scope, resolved.token, resolved.kind) =
-            (self.frame.context, self.frame.module, token, kind);
+        resolved.context = self.frame.context;
+        resolved.scope = self.frame.module;
+        resolved.token = token;
+        resolved.kind = kind;
         self.runtime.resolve_in_place(resolved);
     }
 
@@ -149,7 +151,8 @@ impl Importer<'_, '_, '_> {
             (_, Some(field)) => (Member::Field(field), BuiltinClass::FIELD_HANDLE),
             _ => (Member::Class(token.class), BuiltinClass::TYPE_HANDLE),
         };
-        let (handle, ty) = (self.handle(&token)?, self.builtin_struct(wrapper)?);
+        let handle = self.handle(&token)?;
+        let ty = self.builtin_struct(wrapper)?;
         self.push(Item::Token { handle, member, ty });
         Ok(())
     }
@@ -173,7 +176,8 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn make_typed_reference(&mut self, token: Token) -> Result<()> {
         let token = self.resolve_accessible(token, TokenKind::CLASS);
-        let (class, address) = (self.handle(&token)?, self.pop_as(Type::ByRef)?);
+        let class = self.handle(&token)?;
+        let address = self.pop_as(Type::ByRef)?;
         let ty = self.builtin_struct(BuiltinClass::TYPED_REFERENCE)?;
         let local = self.temporary(ty);
         self.emit().store(Place::local(local), Type::ByRef, address);
@@ -185,7 +189,8 @@ impl Importer<'_, '_, '_> {
 
     /// The address and the type in a `TypedReference`.
     fn pop_typed_reference(&mut self) -> Result<(Value, Value)> {
-        let (item, ty) = (self.pop()?, self.builtin_struct(BuiltinClass::TYPED_REFERENCE)?);
+        let item = self.pop()?;
+        let ty = self.builtin_struct(BuiltinClass::TYPED_REFERENCE)?;
         let place = self.struct_place(item, ty)?;
         Ok((self.emit().load(place, Type::ByRef), self.emit().load(place.at(TYPED_REFERENCE_TYPE_OFFSET), Type::I64)))
     }
@@ -200,7 +205,8 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn typed_reference_type(&mut self) -> Result<()> {
-        let ((_, class), ty) = (self.pop_typed_reference()?, self.builtin_struct(BuiltinClass::TYPE_HANDLE)?);
+        let (_, class) = self.pop_typed_reference()?;
+        let ty = self.builtin_struct(BuiltinClass::TYPE_HANDLE)?;
         let item = self.wrap_handle(Helper::TYPEHANDLE_TO_RUNTIMETYPEHANDLE_MAYBENULL, class, ty);
         self.push(item);
         Ok(())

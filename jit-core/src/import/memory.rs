@@ -3,6 +3,7 @@
 use jit_ee::Helper;
 
 use super::Importer;
+use super::arithmetic::Sign;
 use super::stack::{Item, Known};
 use super::types::{StructId, Ty};
 use crate::error::{Error, Result};
@@ -100,8 +101,8 @@ impl Importer<'_, '_, '_> {
     }
 
     fn read_struct(&mut self, place: Place, ty: StructId) -> Item {
-        self.guard_bounds(place, self.size_of(ty));
-        match self.vector_type(ty) {
+        self.guard_bounds(place, self.types[ty].size);
+        match self.types[ty].vector {
             Some(vector) => self.emit().load(place, vector).into(),
             None => {
                 let mut place = self.check_place(place);
@@ -128,14 +129,15 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn write(&mut self, place: Place, ty: Ty, item: Item) -> Result<()> {
-        self.guard_bounds(place, self.size_of_type(ty));
-        self.protect(Some(place.base));
+        self.guard_bounds(place, self.types.size_of(ty));
+        self.spill_before_write(Some(place.base));
         let ty = match ty {
             Ty::Scalar(ty) => ty,
-            Ty::Struct(ty) => match (self.vector_type(ty), item) {
+            Ty::Struct(ty) => match (self.types[ty].vector, item) {
                 (Some(vector), Item::Value(..)) => vector,
                 _ => {
-                    let (source, layout) = (self.struct_place(item, ty)?, self.structs[ty].layout);
+                    let source = self.struct_place(item, ty)?;
+                    let layout = self.types[ty].layout;
                     let flags = if self.function.layouts[layout].byref_like { Flags::NOT_HEAP } else { Flags::empty() };
                     self.emit().copy(place.with(flags), source, layout);
                     return Ok(());
@@ -154,14 +156,14 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn clear(&mut self, place: Place, ty: Ty) {
-        self.guard_bounds(place, self.size_of_type(ty));
-        self.protect(Some(place.base));
+        self.guard_bounds(place, self.types.size_of(ty));
+        self.spill_before_write(Some(place.base));
         let scalar = match ty {
             Ty::Scalar(ty) => ty,
-            Ty::Struct(ty) => match self.vector_type(ty) {
+            Ty::Struct(ty) => match self.types[ty].vector {
                 Some(vector) => vector,
                 None => {
-                    let layout = self.structs[ty].layout;
+                    let layout = self.types[ty].layout;
                     return self.emit().zero(place, layout);
                 }
             },
@@ -212,7 +214,7 @@ impl Importer<'_, '_, '_> {
 
     fn pop_block_size(&mut self) -> Result<Value> {
         let size = self.pop_value()?;
-        self.widen(size, false)
+        self.widen(size, Sign::Unsigned)
     }
 
     /// Takes the prefix of `cpblk` or `initblk`. They may become calls, which order nothing, so `volatile.` is fences.
@@ -230,14 +232,16 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn copy_block(&mut self) -> Result<()> {
         let size = self.pop_block_size()?;
-        let (source, destination) = (self.pop_address()?, self.pop_address()?);
-        self.protect(None);
+        let source = self.pop_address()?;
+        let destination = self.pop_address()?;
+        self.spill_before_write(None);
         let access = self.fence_before_block();
         // The bytes may hold references if they lie in a local, which then has to stay in memory.
         let is_local = |address: Value| matches!(self.function[address].op, Op::LocalAddress { .. });
         match self.inline_block_size(size).filter(|_| !is_local(source) && !is_local(destination)) {
             Some(size) => {
-                let (to, from) = (self.dereference(destination, 0), self.dereference(source, 0));
+                let to = self.dereference(destination, 0);
+                let from = self.dereference(source, 0);
                 let layout = self.function.layouts.push(Layout::opaque(size));
                 self.emit().copy(to, from, layout);
             }
@@ -249,13 +253,14 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn fill_block(&mut self) -> Result<()> {
         let size = self.pop_block_size()?;
-        let (byte, destination) = (self.pop_as(Type::I32)?, self.pop_address()?);
-        self.protect(None);
+        let byte = self.pop_as(Type::I32)?;
+        let destination = self.pop_address()?;
+        self.spill_before_write(None);
         let access = self.fence_before_block();
         match (self.function.as_int(byte), self.inline_block_size(size)) {
             (Some(0), Some(size)) => {
-                let (place, layout) =
-                    (self.dereference(destination, 0), self.function.layouts.push(Layout::opaque(size)));
+                let place = self.dereference(destination, 0);
+                let layout = self.function.layouts.push(Layout::opaque(size));
                 self.guard_bounds(place, size);
                 self.emit().zero(place, layout);
             }
@@ -282,7 +287,7 @@ impl Importer<'_, '_, '_> {
                 let bytes = Layout::opaque((size as u32).next_multiple_of(Type::POINTER_SIZE));
                 let layout = self.function.layouts.push(Layout { unsafe_buffer: true, ..bytes });
                 let local = self.function.new_struct_local(layout, LocalFlags::TEMPORARY);
-                self.mark_addressed(local);
+                self.address_taken.insert(local);
                 if zeroed {
                     self.emit().zero(Place::local(local), layout);
                 }

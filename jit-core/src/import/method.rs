@@ -10,8 +10,9 @@ use jit_ee::{
 use super::Importer;
 use super::calls::ReturnLabel;
 use super::scan::Usage;
+use super::signatures::declared_class;
 use super::stack::{Item, Known};
-use super::types::{StructId, Ty, declared_class};
+use super::types::{StructId, Ty};
 use super::variables::Variable;
 use crate::error::{Error, Result};
 use crate::ir::{
@@ -24,6 +25,7 @@ use crate::isa::abi::{self, Assigner, MOST_PIECES, StructPassing};
 pub const HIDDEN: Usage =
     Usage { loads: u32::MAX, stores: 0, last_store: None, addressed: false, stored_first: false, tested: false };
 
+/// The method being compiled, as opposed to its inlinees.
 pub struct Root {
     pub method: MethodHandle,
     pub flags: CompileFlags,
@@ -147,7 +149,7 @@ impl Importer<'_, '_, '_> {
             _ => {}
         }
         for (index, (variable, arrived)) in arrived.into_iter().enumerate() {
-            let variable = self.settle(variable, self.frame.scan.variables[index], arrived)?;
+            let variable = self.home_parameter(variable, self.frame.scan.variables[index], arrived)?;
             self.frame.variables.push(variable);
         }
         self.describe_results();
@@ -206,7 +208,7 @@ impl Importer<'_, '_, '_> {
             Ty::Struct(ty) => ty,
         };
         let pieces = self.pieces(ty);
-        match assigner.aggregate(self.size_of(ty), &pieces) {
+        match assigner.aggregate(self.types[ty].size, &pieces) {
             StructPassing::Registers(locations) => {
                 let values = pieces.iter().zip(locations).map(|(piece, location)| self.param(location, piece.ty));
                 Arrived::Registers(ty, values.collect())
@@ -216,7 +218,8 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    fn settle(&mut self, variable: Variable, usage: Usage, arrived: Arrived) -> Result<Variable> {
+    /// Gives a parameter that has arrived its variable.
+    fn home_parameter(&mut self, variable: Variable, usage: Usage, arrived: Arrived) -> Result<Variable> {
         match arrived {
             _ if usage.loads == 0 && !usage.addressed => Ok(variable),
             Arrived::Value(value) => self.bind(variable, usage, value.into()),
@@ -275,22 +278,8 @@ impl Importer<'_, '_, '_> {
         if let Some(&item @ (Item::Value(..) | Item::Struct { .. })) = self.stack.first() {
             self.stack[0] = self.conform(item, self.frame.result)?;
         }
-        if self.frame.returns.is_none() && self.frame.worklist.is_empty() && !self.frame.is_root() {
-            self.frame.returned = true;
-        } else {
-            let arrival = self.depart();
-            self.frame.returns = Some(self.arrivals.append(self.frame.returns, arrival));
-        }
+        self.defer_return();
         Ok(())
-    }
-
-    /// Goes on after the frame's `ret` instructions, with the result on the stack. False if there are none.
-    #[inline]
-    pub(super) fn join_returns(&mut self, region: Region, weight: f32) -> Result<bool> {
-        match self.frame.returns {
-            Some(returns) => self.join(returns, false, region, weight).map(|()| true),
-            None => Ok(self.frame.returned),
-        }
     }
 
     /// Ends the current block by returning what is on the stack.
@@ -318,7 +307,7 @@ impl Importer<'_, '_, '_> {
 
     fn import_epilogue(&mut self) -> Result<()> {
         if let Some(item) = self.stack.pop() {
-            let item = self.force(item)?;
+            let item = self.materialize(item)?;
             let item = self.own(item);
             self.push(item);
         }
@@ -357,7 +346,8 @@ impl Importer<'_, '_, '_> {
         self.emit().store(Place::local(holder), Type::Ref, object);
         self.root.monitor = Some((holder, taken));
 
-        let (before, body) = (self.block, self.new_region(RegionKind::Try(Vec::new()), Region::BODY));
+        let before = self.block;
+        let body = self.new_region(RegionKind::Try(Vec::new()), Region::BODY);
         let (entry, region) = self.begin_funclet(Region::BODY);
         self.call_monitor(Helper::MON_EXIT);
         self.function.blocks[entry].set_exit(Exit::FaultReturn, &[], &[]);

@@ -1,8 +1,10 @@
 //! Turns IL into IR in one walk, inlining and folding as it goes, so that dead branches are never imported.
 //!
+//! It interprets the evaluation stack symbolically, so an instruction is emitted only when its result is needed as a value.
 //! The importer is the only stage before the back end that asks the runtime anything. It also applies the calling
 //! convention, so later stages see registers' worth of structs and never a signature.
 
+mod address_taken;
 mod arithmetic;
 mod arrays;
 mod arrivals;
@@ -19,27 +21,28 @@ mod method;
 mod opcodes;
 mod regions;
 mod scan;
+mod signatures;
 mod stack;
 mod types;
 mod variables;
 
-use jit_ee::{ClassHandle, JitFlags, JitInfo, MethodFlags, MethodInfo};
-use rustc_hash::FxHashMap;
+use jit_ee::{JitFlags, JitInfo, MethodFlags, MethodInfo};
 
+use self::address_taken::AddressTaken;
 use self::arrivals::ArrivalPool;
-use self::boxing::{BoxId, Boxed};
+use self::boxing::Boxes;
 use self::calls::{InlineDecision, Inliner};
 use self::frame::Frame;
 use self::method::Root;
 use self::opcodes::Prefix;
 use self::stack::Item;
-use self::types::{StructId, StructType};
+use self::types::TypeTable;
 use crate::error::{Error, Result};
-use crate::ir::{Block, Builder, Function, Local, Table, verify_deferred_reads};
+use crate::ir::{Block, Builder, Function, verify_deferred_reads};
 use crate::session::Session;
 
-const USUAL_STRUCTS: usize = 14;
-
+/// The code of every opcode needs the first fields, up to `frame`. Each of the rest belongs to the module that defines its
+/// type, and keeps its own fields private.
 struct Importer<'i, 'a, 's> {
     runtime: JitInfo<'a>,
     session: &'i mut Session<'s>,
@@ -53,10 +56,9 @@ struct Importer<'i, 'a, 's> {
     arrivals: ArrivalPool,
     root: Root,
     inliner: Inliner,
-    structs: Table<StructId, StructType>,
-    struct_ids: FxHashMap<ClassHandle, StructId>,
-    boxes: Table<BoxId, Boxed>,
-    addressed: Table<Local, bool>,
+    types: TypeTable<'a>,
+    boxes: Boxes,
+    address_taken: AddressTaken,
 }
 
 pub struct Imported {
@@ -100,11 +102,10 @@ pub fn import<'a>(
         frame,
         arrivals: ArrivalPool::with_capacity(expected / 8),
         root: Root::new(method.method, request, attributes),
-        inliner: Inliner::new(method.il().len(), session.optimize),
-        structs: Table::with_capacity(USUAL_STRUCTS),
-        struct_ids: FxHashMap::default(),
-        boxes: Table::default(),
-        addressed: Table::with_capacity(expected),
+        inliner: Inliner::new(method.il().len(), session),
+        types: TypeTable::new(runtime, session),
+        boxes: Boxes::default(),
+        address_taken: AddressTaken::with_capacity(expected),
         session,
     };
     importer.import_root(method)?;
@@ -112,7 +113,7 @@ pub fn import<'a>(
         verify_deferred_reads(&importer.function).map_err(|fault| Error::Internal(format!("in import: {fault}")))?;
         importer.function.resolve_aliases();
     }
-    Ok(Imported { function: importer.function, decisions: importer.inliner.decisions })
+    Ok(Imported { function: importer.function, decisions: importer.inliner.into_decisions() })
 }
 
 impl Importer<'_, '_, '_> {

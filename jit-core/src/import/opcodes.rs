@@ -4,8 +4,10 @@ use jit_ee::il::{self, Instruction, Opcode};
 use jit_ee::{Helper, Token, TokenKind};
 
 use super::Importer;
-use super::arithmetic::Integer;
-use super::calls::CallOpcode;
+use super::arithmetic::{Integer, Sign};
+use super::calls::{CallOpcode, TailCall};
+use super::casts::Cast;
+use super::fields::FieldOpcode;
 use super::flow::Flow;
 use super::scan::{Access, IlBlock};
 use super::types::Ty;
@@ -17,7 +19,7 @@ use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Op, Type, UnaryOp, Value
 pub struct Prefix {
     pub access: Flags,
     pub constrained: Option<Token>,
-    pub tail: bool,
+    pub tail: TailCall,
     pub readonly: bool,
 }
 
@@ -78,7 +80,8 @@ impl Importer<'_, '_, '_> {
                 continue;
             }
             let instruction = il::decode(il, offset as u32)?;
-            (self.frame.next, offset) = (instruction.next, instruction.next as usize);
+            self.frame.next = instruction.next;
+            offset = instruction.next as usize;
             if offset > code.len() {
                 return Err(Error::BadCode("a branch into the middle of an instruction"));
             }
@@ -103,7 +106,8 @@ impl Importer<'_, '_, '_> {
     #[inline(always)]
     fn import_instruction(&mut self, instruction: &Instruction) -> Result<Option<Flow>> {
         use Opcode::*;
-        let (opcode, operand) = (instruction.opcode, instruction.operand as usize);
+        let opcode = instruction.opcode;
+        let operand = instruction.operand as usize;
         match opcode {
             Nop | Unaligned | No => {}
             LdargS | Ldarg => self.push_variable(self.frame.argument(operand)?),
@@ -117,7 +121,7 @@ impl Importer<'_, '_, '_> {
             }
             Volatile => self.prefix.access = Flags::VOLATILE,
             Constrained => self.prefix.constrained = Some(instruction.token()),
-            Tail => self.prefix.tail = true,
+            Tail => self.prefix.tail = TailCall::Explicit,
             Readonly => self.prefix.readonly = true,
             Ret => return self.import_return().map(|()| Some(Flow::Leaves)),
             Jmp | Throw | Rethrow | Endfinally | Endfilter | Leave | LeaveS => {
@@ -176,7 +180,8 @@ impl Importer<'_, '_, '_> {
             2 => self.pop_test(Cond::Ne)?,
             form => {
                 let cond = BRANCH_CONDITIONS[form - 3];
-                self.pop_comparison(cond, matches!(cond, Cond::Eq | Cond::Ge | Cond::Gt | Cond::Le | Cond::Lt))?
+                let is_signed = matches!(cond, Cond::Eq | Cond::Ge | Cond::Gt | Cond::Le | Cond::Lt);
+                self.pop_comparison(cond, if is_signed { Sign::Signed } else { Sign::Unsigned })?
             }
         };
         self.branch(condition, target, self.following_block()?)
@@ -214,7 +219,8 @@ impl Importer<'_, '_, '_> {
     #[inline(always)]
     fn import_operation(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
-        let (opcode, token) = (instruction.opcode, instruction.token());
+        let opcode = instruction.opcode;
+        let token = instruction.token();
         let from = |first: Opcode| opcode as usize - first as usize;
         match opcode {
             Ldnull => self.push_int(Type::Ref, 0),
@@ -234,9 +240,8 @@ impl Importer<'_, '_, '_> {
             Shl | Shr | ShrUn => self.shift(SHIFTS[from(Shl)]),
             Neg => self.unary(UnaryOp::Neg),
             Not => self.unary(UnaryOp::Not),
-            AddOvf | AddOvfUn | MulOvf | MulOvfUn | SubOvf | SubOvfUn => {
-                self.checked_binary(CHECKED_OPS[from(AddOvf) / 2], from(AddOvf) % 2 == 0)
-            }
+            AddOvf | MulOvf | SubOvf => self.checked_binary(CHECKED_OPS[from(AddOvf) / 2], Sign::Signed),
+            AddOvfUn | MulOvfUn | SubOvfUn => self.checked_binary(CHECKED_OPS[from(AddOvf) / 2], Sign::Unsigned),
             Ceq | Cgt | CgtUn | Clt | CltUn => self.compare(COMPARISONS[from(Ceq)]),
             Ckfinite => self.check_finite(),
 
@@ -248,24 +253,27 @@ impl Importer<'_, '_, '_> {
             ConvU4 => self.convert_to_integer(Integer::U32),
             ConvI8 | ConvI => self.convert_to_integer(Integer::I64),
             ConvU8 | ConvU => self.convert_to_integer(Integer::U64),
-            ConvR4 => self.convert_to_float(Type::F32, true),
-            ConvR8 => self.convert_to_float(Type::F64, true),
+            ConvR4 => self.convert_to_float(Type::F32, Sign::Signed),
+            ConvR8 => self.convert_to_float(Type::F64, Sign::Signed),
             // Going through a double would round twice.
-            ConvRUn if self.frame.next_opcode() == Some(ConvR4) => self.convert_to_float(Type::F32, false),
-            ConvRUn => self.convert_to_float(Type::F64, false),
-            ConvOvfI => self.convert_checked(Integer::I64, true),
-            ConvOvfU => self.convert_checked(Integer::U64, true),
+            ConvRUn if self.frame.next_opcode() == Some(ConvR4) => self.convert_to_float(Type::F32, Sign::Unsigned),
+            ConvRUn => self.convert_to_float(Type::F64, Sign::Unsigned),
+            ConvOvfI => self.convert_checked(Integer::I64, Sign::Signed),
+            ConvOvfU => self.convert_checked(Integer::U64, Sign::Signed),
 
             Call => self.import_call(token, CallOpcode::Call),
             Callvirt => self.import_call(token, CallOpcode::Virtual),
             Newobj => self.import_new(token),
             Calli => self.import_indirect_call(token),
-            Ldftn => self.load_function(token, false),
-            Ldvirtftn => self.load_function(token, true),
+            Ldftn => self.load_function(token, CallOpcode::Call),
+            Ldvirtftn => self.load_function(token, CallOpcode::Virtual),
 
-            Ldfld | Ldsfld => self.access_field(token, Access::Load, opcode == Ldfld),
-            Ldflda | Ldsflda => self.access_field(token, Access::Address, opcode == Ldflda),
-            Stfld | Stsfld => self.access_field(token, Access::Store, opcode == Stfld),
+            Ldfld => self.access_field(token, Access::Load, FieldOpcode::Instance),
+            Ldflda => self.access_field(token, Access::Address, FieldOpcode::Instance),
+            Stfld => self.access_field(token, Access::Store, FieldOpcode::Instance),
+            Ldsfld => self.access_field(token, Access::Load, FieldOpcode::Static),
+            Ldsflda => self.access_field(token, Access::Address, FieldOpcode::Static),
+            Stsfld => self.access_field(token, Access::Store, FieldOpcode::Static),
 
             StindI => self.store_indirect(Type::I64.into()),
             Ldobj => self.type_operand(token).and_then(|ty| self.load_indirect(ty)),
@@ -274,7 +282,7 @@ impl Importer<'_, '_, '_> {
             Cpobj => {
                 self.type_operand(token).and_then(|ty| self.load_indirect(ty).and_then(|()| self.store_indirect(ty)))
             }
-            Sizeof => self.type_operand(token).and_then(|ty| self.push_int(Type::I32, self.size_of_type(ty).into())),
+            Sizeof => self.type_operand(token).and_then(|ty| self.push_int(Type::I32, self.types.size_of(ty).into())),
             Cpblk => self.copy_block(),
             Initblk => self.fill_block(),
             Localloc => self.allocate_on_stack(),
@@ -288,7 +296,8 @@ impl Importer<'_, '_, '_> {
             Box => self.import_box(token),
             Unbox => self.unbox(token, Access::Address),
             UnboxAny => self.unbox(token, Access::Load),
-            Castclass | Isinst => self.import_cast(token, opcode == Castclass),
+            Castclass => self.import_cast(token, Cast::CastClass),
+            Isinst => self.import_cast(token, Cast::IsInstance),
             Mkrefany => self.make_typed_reference(token),
             Refanyval => self.typed_reference_address(token),
             Refanytype => self.typed_reference_type(),
@@ -304,10 +313,10 @@ impl Importer<'_, '_, '_> {
                 self.store_element(STORED_ELEMENT_TYPES[from(StelemI)].into())
             }
             _ if (ConvOvfI1..=ConvOvfU8).contains(&opcode) => {
-                self.convert_checked(CHECKED_TARGETS[from(ConvOvfI1)], true)
+                self.convert_checked(CHECKED_TARGETS[from(ConvOvfI1)], Sign::Signed)
             }
             _ if (ConvOvfI1Un..=ConvOvfUUn).contains(&opcode) => {
-                self.convert_checked(CHECKED_UNSIGNED_TARGETS[from(ConvOvfI1Un)], false)
+                self.convert_checked(CHECKED_UNSIGNED_TARGETS[from(ConvOvfI1Un)], Sign::Unsigned)
             }
             _ => Err(Error::BadCode("arglist in a method with a fixed argument list")),
         }

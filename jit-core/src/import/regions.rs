@@ -1,14 +1,14 @@
 //! Exception clauses, and the instructions that leave them.
 //!
-//! A try and its handlers enter the IR when control first reaches the try. A `finally` is imported twice: as a fault
-//! funclet, and as plain code that all normal exits share and that a selector leads out of again.
+//! A try and its handlers enter the IR when control first reaches the try. A `finally` is imported twice (finally
+//! cloning): as a fault funclet, and as plain code that all normal exits share. A selector variable says where that goes on.
 
 use std::cmp::Reverse;
 
 use jit_ee::{EhClause, EhFlags, Helper, JitInfo, MethodInfo, TokenKind};
 
 use super::Importer;
-use super::flow::{Flow, Slot};
+use super::flow::Flow;
 use super::scan::{IlBlock, Scan};
 use crate::error::{Error, Result};
 use crate::ir::{
@@ -117,7 +117,8 @@ impl Regions {
             innermost: Table::default(),
             cleanup_ends: Vec::new(),
         };
-        let (mut sorted, mut open) = (sorted.into_iter().peekable(), None);
+        let mut sorted = sorted.into_iter().peekable();
+        let mut open = None;
         for block in scan.blocks.iter() {
             let still_open = regions.outward(open).find(|&range| regions.ranges[range].end > block.start);
             open = still_open;
@@ -220,7 +221,8 @@ impl Importer<'_, '_, '_> {
     }
 
     fn add_handler(&mut self, index: usize, parent: Region) -> Result<Handler> {
-        let (clause, (handler, filter)) = (self.regions().clauses[index], self.regions().funclets[index]);
+        let clause = self.regions().clauses[index];
+        let (handler, filter) = self.regions().funclets[index];
         if is_cleanup(&clause) {
             let (entry, region) = self.begin_funclet(parent);
             for end in self.import_cleanup(handler, region)? {
@@ -247,7 +249,8 @@ impl Importer<'_, '_, '_> {
         let exception = self.exception();
         self.push(exception);
         self.regions().ranges[range].region = Some(region);
-        let (start, arrival) = (self.regions().ranges[range].start, self.depart());
+        let start = self.regions().ranges[range].start;
+        let arrival = self.depart();
         self.arrive(self.frame.scan.block_at(start), arrival)?;
         Ok((entry, region))
     }
@@ -259,7 +262,8 @@ impl Importer<'_, '_, '_> {
             let lookup = self.runtime.embed_generic_handle(&token, false, self.frame.method).lookup;
             if lookup.runtime().is_some() {
                 let (entry, region) = self.begin_funclet(parent);
-                let (exception, class) = (self.exception(), self.look_up(&lookup)?);
+                let exception = self.exception();
+                let class = self.look_up(&lookup)?;
                 let verdict =
                     self.call_helper(Helper::ISINSTANCEOF_EXCEPTION, &[class, exception], Type::U8, CallFlags::PURE);
                 self.function.blocks[self.block].set_exit(Exit::FilterReturn, &[verdict], &[]);
@@ -278,17 +282,11 @@ impl Importer<'_, '_, '_> {
         regions.cleanup_ends.push(Vec::new());
         let Range { start, end, .. } = regions.ranges[range];
         for nested in regions.ranges.iter_mut().skip(range.index()).take_while(|nested| nested.start < end) {
-            (nested.region, nested.finally) = (None, None);
+            nested.region = None;
+            nested.finally = None;
         }
         regions.ranges[range].region = Some(region);
-        let (first, after) = (self.frame.scan.block_at(start), self.frame.scan.block_at(end));
-        (first.0..after.0).for_each(|block| self.frame.slots[IlBlock(block)] = Slot::Unreached);
-
-        let outer = std::mem::take(&mut self.frame.worklist);
-        let arrival = self.depart();
-        self.arrive(first, arrival)?;
-        self.import_pending()?;
-        self.frame.worklist = outer;
+        self.import_copy_of(self.frame.scan.block_at(start)..self.frame.scan.block_at(end))?;
         Ok(self.regions().cleanup_ends.pop().unwrap_or_default())
     }
 
@@ -299,7 +297,8 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn end_cleanup(&mut self) -> Result<()> {
-        let (block, is_cleanup) = (self.block, self.innermost_kind() == Some(Kind::Cleanup));
+        let block = self.block;
+        let is_cleanup = self.innermost_kind() == Some(Kind::Cleanup);
         let ends = self.frame.regions.as_mut().and_then(|regions| regions.cleanup_ends.last_mut());
         ends.filter(|_| is_cleanup).ok_or(Error::BadCode("endfinally outside a finally"))?.push(block);
         self.stack.clear();
@@ -345,7 +344,8 @@ impl Importer<'_, '_, '_> {
 
     #[inline(never)]
     fn check_borders(&self, regions: &Regions, target: IlBlock) -> Result<()> {
-        let (from, to) = (self.frame.scan.blocks[self.frame.current].start, self.frame.scan.blocks[target].start);
+        let from = self.frame.scan.blocks[self.frame.current].start;
+        let to = self.frame.scan.blocks[target].start;
         let is_entry = |range| matches!(regions.ranges[range], Range { kind: Kind::Try, start, .. } if start == to);
         let stays = regions.left_for(self.frame.current, to).next().is_none();
         let enters_well = regions.left_for(target, from).all(|range| is_entry(range) && self.stack.is_empty());
@@ -355,16 +355,18 @@ impl Importer<'_, '_, '_> {
     pub(super) fn leave(&mut self, target: IlBlock) -> Result<Flow> {
         self.stack.clear();
         let Some(regions) = &self.frame.regions else { return self.jump(target) };
-        let (from, to) = (self.frame.scan.blocks[self.frame.current].start, self.frame.scan.blocks[target].start);
+        let from = self.frame.scan.blocks[self.frame.current].start;
+        let to = self.frame.scan.blocks[target].start;
         if regions.left_for(target, from).any(|range| regions.ranges[range].kind != Kind::Try) {
             return Err(BAD_BRANCH);
         }
-        let (left, weight): (Vec<_>, _) = (regions.left_for(self.frame.current, to).collect(), self.frame.weight);
+        let left: Vec<_> = regions.left_for(self.frame.current, to).collect();
+        let weight = self.frame.weight;
         for range in left {
             let regions = self.regions();
             let Range { kind, region, ref clauses, .. } = regions.ranges[range];
-            let (region, has_finally) =
-                (region.ok_or(BAD_BRANCH)?, regions.clauses[clauses[0]].flags.contains(EhFlags::FINALLY));
+            let region = region.ok_or(BAD_BRANCH)?;
+            let has_finally = regions.clauses[clauses[0]].flags.contains(EhFlags::FINALLY);
             let outer = self.function.regions[region].parent.unwrap_or(Region::BODY);
             match kind {
                 Kind::Catch => self.leave_catch(region, outer),

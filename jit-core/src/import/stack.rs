@@ -6,7 +6,7 @@ use super::Importer;
 use super::boxing::BoxId;
 use super::types::{StructId, Ty};
 use crate::error::{Error, Result};
-use crate::ir::{Base, Conversion, Index, Local, LocalFlags, Op, Place, Type, Value};
+use crate::ir::{Base, Conversion, Local, LocalFlags, Op, Place, Type, Value};
 
 /// What the importer knows about a value that the IR does not record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,9 +154,9 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    /// The item as a value or a struct.
+    /// The item as a value or a struct: a box is allocated, and a token is wrapped.
     #[inline]
-    pub(super) fn force(&mut self, item: Item) -> Result<Item> {
+    pub(super) fn materialize(&mut self, item: Item) -> Result<Item> {
         match item {
             Item::Boxed(boxed) => self.allocate_box(boxed),
             Item::Token { handle, member, ty } => Ok(self.wrap_token(handle, member, ty)),
@@ -164,18 +164,18 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    /// Forces an item that stays on the stack.
+    /// Materialises an item that stays on the stack.
     #[inline(always)]
-    pub(super) fn force_at(&mut self, position: usize) -> Result<()> {
+    pub(super) fn materialize_at(&mut self, position: usize) -> Result<()> {
         if let item @ (Item::Boxed(_) | Item::Token { .. }) = self.stack[position] {
-            self.stack[position] = self.force(item)?;
+            self.stack[position] = self.materialize(item)?;
         }
         Ok(())
     }
 
     pub(super) fn duplicate(&mut self) -> Result<()> {
         let item = self.pop()?;
-        let item = match self.force(item)? {
+        let item = match self.materialize(item)? {
             // Both copies must be the same even if another thread writes meanwhile, so the heap is read now, once.
             item @ Item::Struct { place: Place { base: Base::Address(_), .. }, .. } => self.own(item),
             item => item,
@@ -231,14 +231,14 @@ impl Importer<'_, '_, '_> {
     }
 
     fn convert_item(&mut self, item: Item, ty: Ty) -> Result<Item> {
-        let item = self.force(item)?;
+        let item = self.materialize(item)?;
         match (item, ty) {
             (Item::Value(_, Known::Small(known)), Ty::Scalar(ty)) if known == ty => Ok(item),
             (Item::Value(value, known), Ty::Scalar(ty)) => {
                 let value = self.coerce(value, ty)?;
                 Ok(Item::Value(self.emit().normalize(ty, value), if ty.is_small() { Known::Small(ty) } else { known }))
             }
-            (_, Ty::Struct(ty)) => match (item, self.vector_type(ty)) {
+            (_, Ty::Struct(ty)) => match (item, self.types[ty].vector) {
                 (Item::Value(value, _), Some(vector)) if self.type_of(value) == vector => Ok(item),
                 _ => self.struct_place(item, ty).map(|_| item),
             },
@@ -248,10 +248,11 @@ impl Importer<'_, '_, '_> {
 
     /// Where the bytes of a struct of type `ty` can be read.
     pub(super) fn struct_place(&mut self, item: Item, ty: StructId) -> Result<Place> {
-        match self.force(item)? {
-            Item::Struct { ty: actual, place, .. } if self.size_of(actual) == self.size_of(ty) => Ok(place),
-            Item::Value(value, _) if Some(self.type_of(value)) == self.vector_type(ty) => {
-                let (place, vector) = (Place::local(self.temporary(ty)), self.type_of(value));
+        match self.materialize(item)? {
+            Item::Struct { ty: actual, place, .. } if self.types[actual].size == self.types[ty].size => Ok(place),
+            Item::Value(value, _) if Some(self.type_of(value)) == self.types[ty].vector => {
+                let place = Place::local(self.temporary(ty));
+                let vector = self.type_of(value);
                 self.emit().store(place, vector, value);
                 Ok(place)
             }
@@ -260,51 +261,39 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn temporary(&mut self, ty: StructId) -> Local {
-        self.function.new_struct_local(self.structs[ty].layout, LocalFlags::TEMPORARY)
+        self.function.new_struct_local(self.types[ty].layout, LocalFlags::TEMPORARY)
     }
 
     /// The item for a temporary that was just filled.
     pub(super) fn take_temporary(&mut self, ty: StructId, local: Local) -> Item {
         let place = Place::local(local);
-        match self.vector_type(ty) {
+        match self.types[ty].vector {
             Some(vector) => self.emit().load(place, vector).into(),
             None => Item::Struct { ty, place, owned: true },
         }
     }
 
-    /// Reads a struct into a temporary of its own, unless it is in one already.
+    /// Spills a struct: reads it into a temporary of its own, unless it is in one already.
     pub(super) fn own(&mut self, item: Item) -> Item {
         let Item::Struct { ty, place, owned: false } = item else { return item };
-        let (temporary, layout) = (Place::local(self.temporary(ty)), self.structs[ty].layout);
+        let temporary = Place::local(self.temporary(ty));
+        let layout = self.types[ty].layout;
         self.emit().copy(temporary, place, layout);
         Item::Struct { ty, place: temporary, owned: true }
     }
 
-    /// Notes that the IL takes this local's address, so that calls and indirect stores may change it.
-    pub(super) fn mark_addressed(&mut self, local: Local) {
-        if self.addressed.len() <= local.index() {
-            self.addressed.resize(local.index() + 1, false);
-        }
-        self.addressed[local] = true;
-    }
-
-    /// Whether a call or a store through an address may change what is at `base`.
-    pub(super) fn is_shared_memory(&self, base: Base) -> bool {
-        match base {
-            Base::Local(local) => self.addressed.get(local) == Some(&true),
-            Base::Address(_) => true,
-        }
-    }
-
-    /// Reads those of the lowest `count` stack items that a write could change: one to `written`, or with `None` to any
-    /// shared memory.
+    /// Before a write, spills those of the lowest `count` stack items that it could change. The write is to `written`,
+    /// or with `None` to any memory that an address can reach.
     #[inline]
-    pub(super) fn protect_lowest(&mut self, count: usize, written: Option<Base>) {
+    pub(super) fn spill_lowest(&mut self, count: usize, written: Option<Base>) {
         for index in 0..count {
             let item @ Item::Struct { place, owned: false, .. } = self.stack[index] else { continue };
             let may_overlap = match (place.base, written) {
                 (Base::Local(read), Some(Base::Local(written))) => read == written,
-                (read, _) => self.is_shared_memory(read) && written.is_none_or(|base| self.is_shared_memory(base)),
+                (read, _) => {
+                    self.address_taken.may_be_aliased(read)
+                        && written.is_none_or(|base| self.address_taken.may_be_aliased(base))
+                }
             };
             if may_overlap {
                 self.stack[index] = self.own(item);
@@ -313,7 +302,7 @@ impl Importer<'_, '_, '_> {
     }
 
     #[inline]
-    pub(super) fn protect(&mut self, written: Option<Base>) {
-        self.protect_lowest(self.stack.len(), written);
+    pub(super) fn spill_before_write(&mut self, written: Option<Base>) {
+        self.spill_lowest(self.stack.len(), written);
     }
 }

@@ -1,17 +1,22 @@
-//! The runtime's types and signatures, as the IR sees them.
+//! The type table: the runtime's types, as the IR sees them.
 
-use jit_ee::{ArgList, BuiltinClass, ClassFlags, ClassHandle, CorInfoType, GcKind, LayoutResult, SigInfo};
+use jit_ee::{BuiltinClass, ClassFlags, ClassHandle, CorInfoType, GcKind, JitInfo, LayoutResult};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Importer;
-use super::stack::Known;
 use crate::error::{Error, Result};
-use crate::ir::{Layout, LayoutId, LayoutNode, Type, define_index};
+use crate::ir::{Layout, LayoutId, LayoutNode, Table, Type, define_index};
+use crate::isa::Target;
 use crate::isa::abi::Pieces;
+use crate::session::Session;
 use crate::simd::Lane;
 
 define_index!(StructId, "struct");
 
+type Layouts = Table<LayoutId, Layout>;
+
+/// Few methods meet more structs than this.
+const USUAL_STRUCTS: usize = 14;
 /// A struct with more fields than this, nested ones included, is treated as plain bytes.
 const MOST_LAYOUT_NODES: usize = 256;
 /// Enough for nearly every struct, and cheap to clear.
@@ -39,26 +44,13 @@ impl From<Type> for Ty {
 pub struct StructType {
     pub class: ClassHandle,
     pub layout: LayoutId,
-    /// Of a vector.
+    pub size: u32,
+    /// The type of the value that holds it, if it is one vector.
+    pub vector: Option<Type>,
+    /// The type of that vector's lanes.
     pub lane: Option<Lane>,
     /// Asked for when the struct first crosses a call.
     pieces: Option<Pieces>,
-}
-
-pub struct Signature {
-    /// With `this` first, as an `I64` that stands for any pointer.
-    pub params: Vec<Ty>,
-    pub has_this: bool,
-    pub result: Ty,
-    pub result_known: Known,
-}
-
-/// An argument or local, as its signature declares it.
-pub struct Declared {
-    pub ty: Ty,
-    pub declared: CorInfoType,
-    pub pinned: bool,
-    pub position: ArgList,
 }
 
 pub fn primitive(ty: CorInfoType) -> Option<Type> {
@@ -79,74 +71,114 @@ pub fn primitive(ty: CorInfoType) -> Option<Type> {
     })
 }
 
-/// What a declared class says about a reference.
-pub fn declared_class(class: ClassHandle) -> Known {
-    class.non_null().map_or(Known::Nothing, |class| Known::Class { class, exact: false })
+pub fn lane_of(ty: CorInfoType) -> Option<Lane> {
+    use CorInfoType as T;
+    Some(match ty {
+        T::BYTE => Lane::I8,
+        T::UBYTE => Lane::U8,
+        T::SHORT => Lane::I16,
+        T::USHORT => Lane::U16,
+        T::INT => Lane::I32,
+        T::UINT => Lane::U32,
+        T::LONG | T::NATIVEINT => Lane::I64,
+        T::ULONG | T::NATIVEUINT => Lane::U64,
+        T::FLOAT => Lane::F32,
+        T::DOUBLE => Lane::F64,
+        _ => return None,
+    })
 }
 
-impl Importer<'_, '_, '_> {
+/// The structs that one compile has met. It asks the runtime about each once, and knows nothing of the importer.
+pub struct TypeTable<'a> {
+    runtime: JitInfo<'a>,
+    target: Target,
+    /// Whether layouts need their field trees, which only the optimiser and some calling conventions read.
+    needs_fields: bool,
+    structs: Table<StructId, StructType>,
+    ids: FxHashMap<ClassHandle, StructId>,
+}
+
+impl std::ops::Index<StructId> for TypeTable<'_> {
+    type Output = StructType;
+
+    #[inline]
+    fn index(&self, ty: StructId) -> &StructType {
+        &self.structs[ty]
+    }
+}
+
+impl<'a> TypeTable<'a> {
+    #[inline]
+    pub fn new(runtime: JitInfo<'a>, session: &Session) -> Self {
+        Self {
+            runtime,
+            target: session.target,
+            needs_fields: session.optimize || session.target.architecture.describe().convention.classifies_by_fields,
+            structs: Table::with_capacity(USUAL_STRUCTS),
+            ids: FxHashMap::default(),
+        }
+    }
+
+    /// The type that a signature or a field declares. `class` counts only for a struct.
     #[inline(always)]
-    pub(super) fn ty(&mut self, ty: CorInfoType, class: ClassHandle) -> Result<Ty> {
+    pub fn resolve(&mut self, ty: CorInfoType, class: ClassHandle, layouts: &mut Layouts) -> Result<Ty> {
         match primitive(ty) {
             Some(scalar) => Ok(Ty::Scalar(scalar)),
-            None => self.value_type(ty, class).map(Ty::Struct),
+            None => self.resolve_struct(ty, class, layouts).map(Ty::Struct),
         }
     }
 
     #[inline(never)]
-    fn value_type(&mut self, ty: CorInfoType, class: ClassHandle) -> Result<StructId> {
+    fn resolve_struct(&mut self, ty: CorInfoType, class: ClassHandle, layouts: &mut Layouts) -> Result<StructId> {
         match ty {
-            CorInfoType::VALUECLASS => self.struct_type(class),
-            CorInfoType::REFANY => self.builtin_struct(BuiltinClass::TYPED_REFERENCE),
+            CorInfoType::VALUECLASS => self.intern(class, layouts),
+            CorInfoType::REFANY => self.intern(self.runtime.get_builtin_class(BuiltinClass::TYPED_REFERENCE), layouts),
             _ => Err(Error::BadCode("a type that no value can have")),
         }
     }
 
-    pub(super) fn class_type(&mut self, class: ClassHandle) -> Result<Ty> {
-        match self.ty(self.runtime.as_cor_info_type(class), class)? {
-            Ty::VOID => self.struct_type(class).map(Ty::Struct),
+    /// The type of a variable of this class.
+    pub fn resolve_class(&mut self, class: ClassHandle, layouts: &mut Layouts) -> Result<Ty> {
+        match self.resolve(self.runtime.as_cor_info_type(class), class, layouts)? {
+            Ty::VOID => self.intern(class, layouts).map(Ty::Struct),
             ty => Ok(ty),
         }
     }
 
-    pub(super) fn builtin_struct(&mut self, class: BuiltinClass) -> Result<StructId> {
-        self.struct_type(self.runtime.get_builtin_class(class))
-    }
-
     #[inline]
-    pub(super) fn struct_type(&mut self, class: ClassHandle) -> Result<StructId> {
-        match self.struct_ids.get(&class) {
+    pub fn intern(&mut self, class: ClassHandle, layouts: &mut Layouts) -> Result<StructId> {
+        match self.ids.get(&class) {
             Some(&id) => Ok(id),
-            None => self.add_struct_type(class),
+            None => self.add(class, layouts),
         }
     }
 
     #[inline(never)]
-    fn add_struct_type(&mut self, class: ClassHandle) -> Result<StructId> {
+    fn add(&mut self, class: ClassHandle, layouts: &mut Layouts) -> Result<StructId> {
         let layout = self.describe(class)?;
-        let lane = layout.vector.and_then(|_| self.lane_of_class(class));
-        let layout = self.function.layouts.push(layout);
-        let id = self.structs.push(StructType { class, layout, lane, pieces: None });
-        self.struct_ids.reserve(if self.struct_ids.is_empty() { super::USUAL_STRUCTS } else { 0 });
-        self.struct_ids.insert(class, id);
+        let Layout { size, vector, .. } = layout;
+        let lane = vector.and_then(|_| self.lane_of_class(class));
+        let id =
+            self.structs.push(StructType { class, layout: layouts.push(layout), size, vector, lane, pieces: None });
+        self.ids.reserve(if self.ids.is_empty() { USUAL_STRUCTS } else { 0 });
+        self.ids.insert(class, id);
         Ok(id)
     }
 
-    fn describe(&mut self, class: ClassHandle) -> Result<Layout> {
-        let (flags, size) = (self.runtime.get_class_attribs(class), self.runtime.get_class_size(class));
+    fn describe(&self, class: ClassHandle) -> Result<Layout> {
+        let flags = self.runtime.get_class_attribs(class);
+        let size = self.runtime.get_class_size(class);
         if size > LARGEST_STRUCT {
             return Err(Error::Declined("a struct of more than 256 MB"));
         }
         let has_references = flags.intersects(ClassFlags::CONTAINS_GC_PTR | ClassFlags::BYREF_LIKE);
         let vector = if flags.contains(ClassFlags::INTRINSIC_TYPE) { self.classify_vector(class, size)? } else { None };
-        let needs_fields =
-            self.session.optimize || self.session.target.architecture.describe().convention.classifies_by_fields;
         Ok(Layout {
             size,
             gc_slots: if has_references { self.gc_slots(class, size) } else { Vec::new() },
             nodes: match vector {
                 Some(ty) => vec![LayoutNode { parent: None, offset: 0, size, ty, significant_padding: false }],
-                None if needs_fields => self.field_tree(class)?,
+                None if self.needs_fields => self.field_tree(class)?,
                 None => Vec::new(),
             },
             vector,
@@ -173,7 +205,8 @@ impl Importer<'_, '_, '_> {
 
     /// Empty if the struct has too many fields.
     fn field_tree(&self, class: ClassHandle) -> Result<Vec<LayoutNode>> {
-        let (mut usual, mut most) = ([jit_ee::LayoutNode::default(); USUAL_LAYOUT_NODES], Vec::new());
+        let mut usual = [jit_ee::LayoutNode::default(); USUAL_LAYOUT_NODES];
+        let mut most = Vec::new();
         let listed = match self.runtime.get_type_layout(class, &mut usual) {
             (LayoutResult::SUCCESS, count) => &usual[..count],
             _ => {
@@ -182,14 +215,16 @@ impl Importer<'_, '_, '_> {
                 &most[..if result == LayoutResult::SUCCESS { count } else { 0 }]
             }
         };
-        let (mut nodes, mut numbers) = (Vec::with_capacity(listed.len()), SmallVec::<[u32; USUAL_LAYOUT_NODES]>::new());
+        let mut nodes = Vec::with_capacity(listed.len());
+        let mut numbers = SmallVec::<[u32; USUAL_LAYOUT_NODES]>::new();
         for node in listed {
-            let (parent, number) = (numbers.get(node.parent as usize).copied(), nodes.len() as u32);
+            let parent = numbers.get(node.parent as usize).copied();
+            let number = nodes.len() as u32;
             numbers.push(number);
             let nested_simd = node.simd_class.non_null().filter(|_| parent.is_some());
             let vector = nested_simd.map(|class| self.classify_vector(class, node.size)).transpose()?.flatten();
-            let (ty, significant_padding) =
-                (vector.or(primitive(node.ty)).unwrap_or(Type::Void), node.has_significant_padding.get());
+            let ty = vector.or(primitive(node.ty)).unwrap_or(Type::Void);
+            let significant_padding = node.has_significant_padding.get();
             nodes.push(LayoutNode { parent, offset: node.offset, size: node.size, ty, significant_padding });
             // The runtime leaves out the fields of nested types such as `Vector3`.
             if let (Some(class), None) = (nested_simd, vector) {
@@ -208,7 +243,8 @@ impl Importer<'_, '_, '_> {
 
     /// The type of the value that holds an intrinsic vector struct, if the target has such registers.
     fn classify_vector(&self, class: ClassHandle, size: u32) -> Result<Option<Type>> {
-        let (name, target) = (self.runtime.get_class_name_from_metadata(class), self.session.target);
+        let name = self.runtime.get_class_name_from_metadata(class);
+        let target = self.target;
         let ty = Type::vector_of_size(size).filter(|&ty| target.has_vector(ty));
         match (name.namespace, name.name) {
             ("System.Runtime.Intrinsics", "Vector64`1" | "Vector128`1" | "Vector256`1" | "Vector512`1") => Ok(ty),
@@ -219,86 +255,26 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    pub(super) fn layout(&self, ty: StructId) -> &Layout {
-        &self.function.layouts[self.structs[ty].layout]
+    /// The lane type of a generic vector class, if the framework supports it.
+    pub fn lane_of_class(&self, class: ClassHandle) -> Option<Lane> {
+        let element = self.runtime.get_type_instantiation_argument(class, 0);
+        lane_of(self.runtime.get_type_for_primitive_numeric_class(element))
     }
 
-    pub(super) fn vector_type(&self, ty: StructId) -> Option<Type> {
-        self.layout(ty).vector
-    }
-
-    pub(super) fn size_of(&self, ty: StructId) -> u32 {
-        self.layout(ty).size
-    }
-
-    pub(super) fn size_of_type(&self, ty: Ty) -> u32 {
+    #[inline]
+    pub fn size_of(&self, ty: Ty) -> u32 {
         match ty {
             Ty::Scalar(ty) => ty.size(),
-            Ty::Struct(ty) => self.size_of(ty),
+            Ty::Struct(ty) => self[ty].size,
         }
     }
 
     /// How a struct travels in registers.
-    pub(super) fn pieces(&mut self, ty: StructId) -> Pieces {
-        if let Some(pieces) = &self.structs[ty].pieces {
-            return pieces.clone();
-        }
-        let classify = self.session.target.architecture.describe().convention.pieces;
-        let pieces = classify(self.runtime, self.structs[ty].class, self.layout(ty));
-        self.structs[ty].pieces.insert(pieces).clone()
-    }
-
-    /// The arguments or locals that a signature lists.
-    #[inline]
-    pub(super) fn for_each_declared(
-        &mut self,
-        sig: &SigInfo,
-        mut visit: impl FnMut(&mut Self, Declared) -> Result<()>,
-    ) -> Result<()> {
-        let mut position = sig.args;
-        for index in 0..sig.arg_count {
-            if index > 0 {
-                position = self.runtime.get_arg_next(position);
-            }
-            let (declared, class) = self.runtime.get_arg_type(sig, position);
-            let ty = self.ty(declared.ty(), class)?;
-            if ty == Ty::VOID {
-                return Err(super::stack::WRONG_TYPE);
-            }
-            visit(self, Declared { ty, declared: declared.ty(), pinned: declared.is_pinned(), position })?;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(super) fn signature(&mut self, sig: &SigInfo) -> Result<Signature> {
-        if sig.is_vararg() {
-            return Err(Error::Declined("a variable argument list"));
-        }
-        if sig.is_async() {
-            return Err(Error::Declined("a runtime-async method"));
-        }
-        let mut params = Vec::with_capacity(usize::from(sig.arg_count) + 1);
-        if sig.has_this() && !sig.has_explicit_this() {
-            params.push(Ty::Scalar(Type::I64));
-        }
-        self.for_each_declared(sig, |_, declared| {
-            params.push(declared.ty);
-            Ok(())
-        })?;
-        let (result, result_known) = self.result_of(sig)?;
-        Ok(Signature { has_this: sig.has_this() && !params.is_empty(), params, result, result_known })
-    }
-
-    #[inline(always)]
-    pub(super) fn result_of(&mut self, sig: &SigInfo) -> Result<(Ty, Known)> {
-        let ty = self.ty(sig.ret_type(), sig.ret_class)?;
-        let known = match ty {
-            Ty::REF => declared_class(sig.ret_class),
-            Ty::Scalar(ty) if ty.is_small() => Known::Small(ty),
-            _ => Known::Nothing,
-        };
-        Ok((ty, known))
+    pub fn pieces(&mut self, ty: StructId, layouts: &Layouts) -> Pieces {
+        let StructType { class, layout, pieces, .. } = &mut self.structs[ty];
+        let classify =
+            || (self.target.architecture.describe().convention.pieces)(self.runtime, *class, &layouts[*layout]);
+        pieces.get_or_insert_with(classify).clone()
     }
 }
 

@@ -7,15 +7,18 @@ use jit_ee::{MethodInfo, SigInfo};
 
 use super::Importer;
 use super::scan::Usage;
+use super::signatures::{Declared, declared_class};
 use super::stack::{Item, Known};
-use super::types::{Declared, Ty, declared_class};
+use super::types::Ty;
 use crate::error::Result;
 use crate::ir::{Base, Local, LocalFlags, Op, Place, Type};
 
 #[derive(Clone, Copy)]
 enum Home {
+    /// Nothing has used it yet.
     Unused,
     Local(Local),
+    /// It can no longer change, so each load is replaced by this item (copy propagation).
     Fixed(Item),
 }
 
@@ -81,7 +84,8 @@ impl Importer<'_, '_, '_> {
     pub(super) fn declare_locals(&mut self, method: &MethodInfo) -> Result<()> {
         let is_root = self.frame.is_root();
         self.for_each_declared(&method.locals, |this, declared| {
-            let (index, ty) = (this.frame.variables.len(), declared.ty);
+            let index = this.frame.variables.len();
+            let ty = declared.ty;
             let usage = this.frame.scan.variables[index];
             let needs_zero = this.frame.zero_locals && !usage.stored_first && (usage.loads > 0 || usage.addressed);
             let mut flags = if is_root { LocalFlags::empty() } else { LocalFlags::TEMPORARY };
@@ -111,7 +115,9 @@ impl Importer<'_, '_, '_> {
         declared: impl FnOnce(&Self, Usage) -> Known,
     ) -> Result<()> {
         let usage = &self.frame.scan.variables[self.frame.variables.len()];
-        if let (&Item::Value(value, known), Ty::Scalar(scalar), 0, false) = (item, ty, usage.stores, usage.addressed)
+        if let (&Item::Value(value, known), Ty::Scalar(scalar)) = (item, ty)
+            && usage.stores == 0
+            && !usage.addressed
             && (self.type_of(value) == scalar
                 || scalar == Type::ByRef && matches!(self.function[value].op, Op::LocalAddress { .. }))
         {
@@ -140,7 +146,7 @@ impl Importer<'_, '_, '_> {
                 let Base::Local(local) = place.base else { unreachable!("a whole local is a local") };
                 self.home_in(local, usage)
             }
-            Item::Struct { place, .. } if unchanging && !self.is_shared_memory(place.base) => {
+            Item::Struct { place, .. } if unchanging && !self.address_taken.may_be_aliased(place.base) => {
                 Home::Fixed(self.conform(item, variable.ty)?.shared())
             }
             Item::Value(..) | Item::Boxed(_) | Item::Token { .. } if unchanging => {
@@ -163,12 +169,12 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn is_whole_local(&self, place: Place, ty: Ty) -> bool {
         let (Base::Local(local), Ty::Struct(ty)) = (place.base, ty) else { return false };
-        place.offset == 0 && self.function.locals[local].layout == Some(self.structs[ty].layout)
+        place.offset == 0 && self.function.locals[local].layout == Some(self.types[ty].layout)
     }
 
     fn home_in(&mut self, local: Local, usage: Usage) -> Home {
         if usage.addressed {
-            self.mark_addressed(local);
+            self.address_taken.insert(local);
         }
         Home::Local(local)
     }
@@ -176,7 +182,7 @@ impl Importer<'_, '_, '_> {
     pub(super) fn new_home(&mut self, variable: &Variable) -> Local {
         match variable.ty {
             Ty::Scalar(ty) => self.function.new_local(ty, variable.flags),
-            Ty::Struct(ty) => self.function.new_struct_local(self.structs[ty].layout, variable.flags),
+            Ty::Struct(ty) => self.function.new_struct_local(self.types[ty].layout, variable.flags),
         }
     }
 
@@ -196,6 +202,7 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The value of a variable that has one.
+    #[inline]
     pub(super) fn variable_item(&mut self, variable: Variable) -> Item {
         match variable.home {
             Home::Fixed(item) => item,
@@ -208,21 +215,17 @@ impl Importer<'_, '_, '_> {
     pub(super) fn push_variable(&mut self, index: usize) {
         match &self.frame.variables[index].home {
             Home::Fixed(item) => self.stack.push(*item),
-            _ => self.push_stored_variable(index),
+            _ => {
+                let item = self.load_variable(index);
+                self.stack.push(item);
+            }
         }
     }
 
     #[inline(never)]
-    fn push_stored_variable(&mut self, index: usize) {
-        let place = self.variable_place(index);
-        let &Variable { ty, known, .. } = &self.frame.variables[index];
-        let item = match ty {
-            Ty::Scalar(ty) => {
-                Item::Value(self.emit().load(place, ty), if ty.is_small() { Known::Small(ty) } else { known })
-            }
-            Ty::Struct(_) => self.read(place, ty),
-        };
-        self.stack.push(item);
+    fn load_variable(&mut self, index: usize) -> Item {
+        self.variable_place(index);
+        self.variable_item(self.frame.variables[index])
     }
 
     pub(super) fn push_variable_address(&mut self, index: usize) {
@@ -232,7 +235,9 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn store_variable(&mut self, index: usize, offset: u32) -> Result<()> {
-        let (item, variable, usage) = (self.pop()?, self.frame.variables[index], self.frame.scan.variables[index]);
+        let item = self.pop()?;
+        let variable = self.frame.variables[index];
+        let usage = self.frame.scan.variables[index];
         let is_final = self.frame.dominates_rest && usage.last_store == Some(offset) && !usage.addressed;
         // The target of a `jmp` may read the variable from its place.
         if is_final && self.can_fix_arguments() && !variable.is_pinned() && !self.frame.scan.has_jmp {
@@ -244,7 +249,10 @@ impl Importer<'_, '_, '_> {
         }
         // A local with one store is null or of the class that was stored.
         let is_only_store = usage.stores == 1 && !usage.addressed && index >= self.frame.scan.arguments;
-        if let (true, known @ Known::Class { .. }) = (is_only_store && self.session.optimize, item.known()) {
+        if is_only_store
+            && self.session.optimize
+            && let known @ Known::Class { .. } = item.known()
+        {
             self.frame.variables[index].known = known;
         }
         let place = self.variable_place(index);

@@ -47,7 +47,8 @@ impl Method {
 
     /// The whole declaration, with the interface, delegate or other companion types that calls need.
     fn declaration(&self, attribute: &str, body: Vec<Node>) -> Node {
-        let (name, result) = (&self.name, self.result_name());
+        let name = &self.name;
+        let result = self.result_name();
         let parameters = self.list(|parameter| format!("{}{} {}", parameter.passing, parameter.ty, parameter.name));
         let after = |first: &str| [&[first.to_owned()], &parameters[..]].concat().join(", ");
         let signature = format!("{result} {name}({})", parameters.join(", "));
@@ -88,11 +89,15 @@ impl Generator {
     pub(super) fn method(&mut self) -> Node {
         let mut method = self.signature();
         // Early methods are small enough to inline; later ones are large enough to run out of registers.
-        let small = self.dice.percent(if self.methods.len() < 2 { 80 } else { 25 });
+        let small = self.random.percent(if self.methods.len() < 2 { 80 } else { 25 });
         let (attributes, depth, statements) = if small {
-            (["", "[MethodImpl(Inline)] ", "[MethodImpl(Inline)] ", "[MethodImpl(Keep)] "], 1, self.dice.below(4))
+            (["", "[MethodImpl(Inline)] ", "[MethodImpl(Inline)] ", "[MethodImpl(Keep)] "], 1, self.random.below(4))
         } else {
-            (["", "", "[MethodImpl(Keep)] ", "[MethodImpl(Inline)] "], self.dice.between(1, 3), self.dice.between(3, 9))
+            (
+                ["", "", "[MethodImpl(Keep)] ", "[MethodImpl(Inline)] "],
+                self.random.between(1, 3),
+                self.random.between(3, 9),
+            )
         };
         let result = method.result.clone().filter(|_| !matches!(method.kind, Kind::Constructor(_)));
         self.cost = 1;
@@ -101,34 +106,34 @@ impl Generator {
             |this| this.body(&method, statements),
         );
         method.cost = self.cost;
-        let declaration = method.declaration(self.dice.pick(&attributes), body);
+        let declaration = method.declaration(self.random.pick(&attributes), body);
         self.methods.push(method);
         declaration
     }
 
     fn variable_type(&self) -> Type {
-        match self.palette.any(&self.dice) {
-            Type::Array(element) if self.dice.percent(35) => Type::Span(element),
+        match self.pool.any(&self.random) {
+            Type::Array(element) if self.random.percent(35) => Type::Span(element),
             ty => ty,
         }
     }
 
     fn signature(&mut self) -> Method {
-        let (kind, result) = match self.palette.any(&self.dice) {
-            Type::Record(record) if record.kind != RecordKind::Pair && self.dice.percent(45) => {
+        let (kind, result) = match self.pool.any(&self.random) {
+            Type::Record(record) if record.kind != RecordKind::Pair && self.random.percent(45) => {
                 (Kind::Instance(record), None)
             }
-            Type::Record(record) if record.kind == RecordKind::Struct && self.dice.percent(40) => {
+            Type::Record(record) if record.kind == RecordKind::Struct && self.random.percent(40) => {
                 (Kind::Constructor(record.clone()), Some(Type::Record(record)))
             }
             _ => (Kind::Static, None),
         };
-        let result = result.or_else(|| self.dice.percent(85).then(|| self.palette.any(&self.dice)));
-        let count = self.dice.between(0, self.dice.pick(&[2, 4, 4, 10]));
+        let result = result.or_else(|| self.random.percent(85).then(|| self.pool.any(&self.random)));
+        let count = self.random.between(0, self.random.pick(&[2, 4, 4, 10]));
         let parameter = |_| {
             let ty = self.variable_type();
             let passing =
-                if ty.is_span() { "" } else { self.dice.weighted(&[(13, ""), (4, "ref "), (2, "in "), (1, "out ")]) };
+                if ty.is_span() { "" } else { self.random.weighted(&[(13, ""), (4, "ref "), (2, "in "), (1, "out ")]) };
             Parameter { passing, name: self.fresh_name("p"), ty }
         };
         let parameters = (0..count).map(parameter).collect();
@@ -138,7 +143,7 @@ impl Generator {
     fn body(&mut self, method: &Method, statements: usize) -> Vec<Node> {
         let first_variable = self.variables.len();
         let mut body = self.enter(method);
-        for _ in 0..self.dice.between(statements / 2, statements) {
+        for _ in 0..self.random.between(statements / 2, statements) {
             let variable = Variable::local(self.fresh_name("v"), self.variable_type());
             body.push(
                 Node::line(format!("{} {} = {};", variable.ty, variable.name, self.initial_value(&variable.ty)))
@@ -148,7 +153,7 @@ impl Generator {
         }
         body.extend(self.statements(statements));
         if statements > 2 {
-            let percent = self.dice.pick(&[15, 40, 80]);
+            let percent = self.random.pick(&[15, 40, 80]);
             let variables = &self.variables[first_variable..];
             body.extend(variables.iter().flat_map(|variable| self.observe(&variable.name, &variable.ty, percent)));
         }
@@ -190,11 +195,11 @@ impl Generator {
 
     fn initial_value(&mut self, ty: &Type) -> String {
         match ty {
-            Type::Span(element) if element.is_unmanaged() && self.dice.percent(40) => {
-                format!("stackalloc {element}[{}]", self.dice.pick(&["2", "4", "Opaque(3)"]))
+            Type::Span(element) if element.is_unmanaged() && self.random.percent(40) => {
+                format!("stackalloc {element}[{}]", self.random.pick(&["2", "4", "Opaque(3)"]))
             }
             Type::Span(_) => self.expression(ty, 1),
-            _ if self.dice.percent(35) => format!("Opaque({})", self.literal(ty)),
+            _ if self.random.percent(35) => format!("Opaque({})", self.literal(ty)),
             _ => self.stored(ty, 1),
         }
     }
@@ -204,14 +209,14 @@ impl Generator {
         let cost = |method: &Method| self.cost + method.cost * self.context.repeats;
         let fits =
             |method: &&Method| cost(method) <= MAX_COST && (result.is_none() || method.result.as_ref() == result);
-        let method = self.dice.pick_from(self.methods.iter().filter(fits))?.clone();
+        let method = self.random.pick_from(self.methods.iter().filter(fits))?.clone();
         self.cost = cost(&method);
         let receiver = match &method.kind {
             Kind::Instance(record) => self.reference(&Type::Record(record.clone()))?,
             _ => String::new(),
         };
         let argument = |Parameter { passing, ty, .. }: &Parameter| match *passing {
-            "in " if self.dice.percent(70) => self.place(Access::Read, ty).map(|place| format!("in {place}")),
+            "in " if self.random.percent(70) => self.place(Access::Read, ty).map(|place| format!("in {place}")),
             "" | "in " => Some(self.stored(ty, depth.min(1))),
             _ => self.reference(ty).map(|place| format!("{passing}{place}")),
         };
@@ -220,9 +225,10 @@ impl Generator {
     }
 
     fn invocation(&self, method: &Method, receiver: &str, arguments: &[String]) -> String {
-        let (name, list) = (&method.name, arguments.join(", "));
+        let name = &method.name;
+        let list = arguments.join(", ");
         let after = |first: String| [&[first], arguments].concat().join(", ");
-        match (&method.kind, self.dice.below(10)) {
+        match (&method.kind, self.random.below(10)) {
             (Kind::Static, 0) => format!("new {name}Delegate(Program.{name})({list})"),
             (Kind::Static, 1) => {
                 let mut types = method.list(|parameter| format!("{}{}", parameter.passing, parameter.ty));

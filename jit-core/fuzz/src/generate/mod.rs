@@ -3,26 +3,26 @@
 //! Methods call only methods generated before them, and loops have small bounds. Anything may throw: the entry point
 //! catches it, and the kind of exception is part of the result.
 
-mod dice;
 mod expressions;
 mod methods;
 mod places;
 mod races;
+mod random;
 mod statements;
 mod types;
 
 use crate::source::Node;
-use dice::Dice;
 use methods::Method;
 use places::Variable;
-use types::{Palette, Type};
+use random::Random;
+use types::{Type, TypePool};
 
 /// A production of the grammar. It gives up with `None` where it does not apply.
 type Rule<Input, Output> = fn(&mut Generator, Input) -> Option<Output>;
 
 struct Generator {
-    dice: Dice,
-    palette: Palette,
+    random: Random,
+    pool: TypePool,
     methods: Vec<Method>,
     /// The statics, then the variables in scope.
     variables: Vec<Variable>,
@@ -48,20 +48,20 @@ struct Context {
 }
 
 pub fn program(seed: u64) -> Node {
-    let dice = Dice::new(Dice::new(seed).bits());
-    let palette = Palette::random(&dice);
+    let random = Random::new(Random::new(seed).bits());
+    let pool = TypePool::choose(&random);
     let mut generator = Generator {
-        dice,
-        palette,
+        random,
+        pool,
         methods: Vec::new(),
         variables: Vec::new(),
         names: 0,
         context: Context::default(),
         cost: 0,
     };
-    let mut parts: Vec<Node> = generator.palette.declarations().collect();
+    let mut parts: Vec<Node> = generator.pool.declarations().collect();
     parts.push(generator.statics());
-    parts.extend((0..generator.dice.between(3, 7)).map(|_| generator.method()));
+    parts.extend((0..generator.random.between(3, 7)).map(|_| generator.method()));
     parts.push(generator.entry_point());
     Node::group(parts)
 }
@@ -75,7 +75,7 @@ impl Generator {
     /// Tries rules, chosen by weight, until one applies.
     fn apply<Input: Copy, Output>(&mut self, rules: &[(usize, Rule<Input, Output>)], input: Input) -> Output {
         loop {
-            if let Some(output) = self.dice.weighted(rules)(self, input) {
+            if let Some(output) = self.random.weighted(rules)(self, input) {
                 return output;
             }
         }
@@ -83,7 +83,8 @@ impl Generator {
 
     /// Generates in a changed context, and then forgets the change and any variables declared under it.
     fn scoped<T>(&mut self, change: impl FnOnce(&mut Context), generate: impl FnOnce(&mut Self) -> T) -> T {
-        let (context, variables) = (self.context.clone(), self.variables.len());
+        let context = self.context.clone();
+        let variables = self.variables.len();
         change(&mut self.context);
         let generated = generate(self);
         self.context = context;
@@ -93,14 +94,15 @@ impl Generator {
 
     /// Whether to write something that may well throw. Mostly that happens where a handler is near.
     fn takes_risk(&self) -> bool {
-        self.dice.percent(if self.context.in_try { 20 } else { 2 })
+        self.random.percent(if self.context.in_try { 20 } else { 2 })
     }
 
     fn statics(&mut self) -> Node {
         let mut fields = Vec::new();
-        for _ in 0..self.dice.between(2, 5) {
-            let (ty, name) = (self.palette.any(&self.dice), self.fresh_name("s"));
-            let declaration = if ty.is_unmanaged() && self.dice.percent(15) {
+        for _ in 0..self.random.between(2, 5) {
+            let ty = self.pool.any(&self.random);
+            let name = self.fresh_name("s");
+            let declaration = if ty.is_unmanaged() && self.random.percent(15) {
                 format!("[ThreadStatic] public static {ty} {name};")
             } else {
                 format!("public static {ty} {name} = {};", self.literal(&ty))
@@ -120,7 +122,7 @@ impl Generator {
         }
         let statics = self.variables.clone();
         body.extend(statics.iter().map(|variable| guarded(self.observe(&variable.name, &variable.ty, 100))));
-        if self.dice.percent(30) {
+        if self.random.percent(30) {
             body.extend(self.race());
         }
         let run = Node::block("[MethodImpl(MethodImplOptions.NoOptimization)] public static void Run()", body);

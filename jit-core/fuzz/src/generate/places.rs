@@ -53,11 +53,11 @@ impl Generator {
         let usable = |variable: &&Variable| (variable.writable || access == Access::Read) && variable.ty.contains(test);
         let variables: Vec<&Variable> = self.variables.iter().filter(usable).collect();
         // The later of two picks, since locals are more interesting than statics.
-        let variable = variables[self.dice.pick_from(0..variables.len())?.max(self.dice.below(variables.len()))];
+        let variable = variables[self.random.pick_from(0..variables.len())?.max(self.random.below(variables.len()))];
         let mut place = Place { text: variable.name.clone(), ty: variable.ty.clone() };
         loop {
             let inner = place.ty.parts().iter().enumerate().filter(|(_, part)| part.contains(test));
-            let step = self.dice.pick_from(inner).filter(|_| !test(&place.ty) || self.dice.percent(65));
+            let step = self.random.pick_from(inner).filter(|_| !test(&place.ty) || self.random.percent(65));
             let Some((field, ty)) = step else { return Some(place) };
             let text = match place.ty.element() {
                 Some(_) => format!("{}[{}]", place.text, self.index_into(&place.text)),
@@ -77,7 +77,7 @@ impl Generator {
         if ty.is_span() {
             return Some(place);
         }
-        Some(match self.dice.below(40) {
+        Some(match self.random.below(40) {
             0 => format!("Escape(ref {place})"),
             1 => format!(
                 "Pick({}, ref {place}, ref {})",
@@ -94,10 +94,10 @@ impl Generator {
 
     /// The first bytes of some other place, seen as the given type.
     pub(super) fn view(&self, access: Access, ty: &Type) -> Option<String> {
-        let size = ty.raw_size().filter(|_| self.palette.may_share_bytes(ty))?;
-        let fits = |other: &Type| other != ty && self.palette.may_share_bytes(other) && other.raw_size() >= Some(size);
+        let size = ty.raw_size().filter(|_| self.pool.may_share_bytes(ty))?;
+        let fits = |other: &Type| other != ty && self.pool.may_share_bytes(other) && other.raw_size() >= Some(size);
         let Place { text, ty: other } = self.place_where(Access::Write, &fits)?;
-        Some(if access == Access::Read && other.raw_size() == Some(size) && self.dice.percent(50) {
+        Some(if access == Access::Read && other.raw_size() == Some(size) && self.random.percent(50) {
             format!("Unsafe.BitCast<{other}, {ty}>({text})")
         } else {
             format!("Unsafe.As<{other}, {ty}>(ref {text})")
@@ -110,19 +110,19 @@ impl Generator {
         let own = counters().rfind(|counter| matches!(&counter.role, Role::Index(over) if over == array));
         let int = Type::Number(super::types::INT);
         let ints = self.variables.iter().filter(|variable| variable.ty == int);
-        let any = self.dice.pick_from(ints).map_or("1", |variable| &variable.name);
+        let any = self.random.pick_from(ints).map_or("1", |variable| &variable.name);
         if self.takes_risk() {
-            let near = own.or(self.dice.pick_from(counters())).map_or(any, |counter| &counter.name);
-            let offset = self.dice.pick(&["", " + 1", " - 1", " * 2", " % 3", " & 3", " >> 1"]);
+            let near = own.or(self.random.pick_from(counters())).map_or(any, |counter| &counter.name);
+            let offset = self.random.pick(&["", " + 1", " - 1", " * 2", " % 3", " & 3", " >> 1"]);
             return format!("{near}{offset}");
         }
         match own {
-            Some(counter) if self.dice.percent(80) => counter.name.clone(),
+            Some(counter) if self.random.percent(80) => counter.name.clone(),
             // Long paths are not repeated, or nested arrays would double the text at each level.
-            _ if array.len() < 12 && self.dice.percent(25) => {
-                self.dice.pick(&[format!("{array}.Length - 1"), format!("(int)((uint){any} % (uint){array}.Length)")])
+            _ if array.len() < 12 && self.random.percent(25) => {
+                self.random.pick(&[format!("{array}.Length - 1"), format!("(int)((uint){any} % (uint){array}.Length)")])
             }
-            _ => self.dice.pick(&["0".to_owned(), "1".to_owned(), format!("{any} & 1")]),
+            _ => self.random.pick(&["0".to_owned(), "1".to_owned(), format!("{any} & 1")]),
         }
     }
 
@@ -146,17 +146,17 @@ impl Generator {
                     self.observe_into(&format!("{text}.GetValueOrDefault()"), inner, percent, calls);
                 }
             }
-            Type::Array(element) | Type::Span(element) if self.dice.percent(percent) => {
+            Type::Array(element) | Type::Span(element) if self.random.percent(percent) => {
                 let item = format!("x{}", calls.len());
                 calls.push_str(&format!("foreach (var {item} in {text}) {{ "));
                 self.observe_into(&item, element, percent, calls);
                 calls.push_str("} ");
             }
-            Type::Number(number) if !number.is_float() && self.dice.percent(percent) => {
+            Type::Number(number) if !number.is_float() && self.random.percent(percent) => {
                 calls.push_str(&format!("See((long){text}); "));
             }
             Type::Number(number) if !number.is_float() => {}
-            Type::Number(_) | Type::Bool | Type::Vector if self.dice.percent(percent) => {
+            Type::Number(_) | Type::Bool | Type::Vector if self.random.percent(percent) => {
                 calls.push_str(&format!("See({text}); "));
             }
             _ => {}

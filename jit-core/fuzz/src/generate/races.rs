@@ -25,12 +25,12 @@ impl Generator {
     /// Statements for the entry point, if the program has a struct with an integer in it.
     pub(super) fn race(&mut self) -> Option<Node> {
         let candidates =
-            self.palette.types.iter().flat_map(|ty| integer_fields(ty).into_iter().map(move |leaf| (ty, leaf)));
-        let (ty, leaf) = self.dice.pick_from(candidates)?;
+            self.pool.types.iter().flat_map(|ty| integer_fields(ty).into_iter().map(move |leaf| (ty, leaf)));
+        let (ty, leaf) = self.random.pick_from(candidates)?;
         let mut body =
             vec![Node::line(format!("using var racing = new Racing<{ty}>(r => r.Value.{leaf}++);")).required()];
-        for _ in 0..self.dice.between(1, 3) {
-            let check = self.dice.pick(&CHECKS).replace("SOURCE", self.dice.pick(&SOURCES));
+        for _ in 0..self.random.between(1, 3) {
+            let check = self.random.pick(&CHECKS).replace("SOURCE", self.random.pick(&SOURCES));
             let check = check.replace("TYPE", &ty.to_string()).replace("LEAF", &leaf);
             body.push(Node::line(format!("See(racing.Always(r => {{ {check} }}));")));
         }

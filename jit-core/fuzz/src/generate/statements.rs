@@ -40,7 +40,7 @@ impl Generator {
         self.scoped(change, |this| {
             this.context.depth -= 1;
             this.variables.extend(variable);
-            this.statements(this.dice.between(1, 3))
+            this.statements(this.random.between(1, 3))
         })
     }
 
@@ -61,29 +61,30 @@ impl Generator {
 
     fn assignment(&mut self, (): ()) -> Option<Node> {
         let whole =
-            self.place_where(Access::Write, &|ty| matches!(ty, Type::Record(_))).filter(|_| self.dice.percent(30));
+            self.place_where(Access::Write, &|ty| matches!(ty, Type::Record(_))).filter(|_| self.random.percent(30));
         let ty = whole.map(|place| place.ty).or_else(|| self.some_writable_type())?;
-        let depth = self.dice.pick(&[0, 1, 1, 2, 2, 3]);
-        let (target, value) = (self.reference(&ty)?, self.stored(&ty, depth));
-        (target != value || self.dice.percent(10)).then(|| Node::line(format!("{target} = {value};")))
+        let depth = self.random.pick(&[0, 1, 1, 2, 2, 3]);
+        let target = self.reference(&ty)?;
+        let value = self.stored(&ty, depth);
+        (target != value || self.random.percent(10)).then(|| Node::line(format!("{target} = {value};")))
     }
 
     /// Copies one field of a struct to another, which in a union may overlap it.
     fn sibling_copy(&mut self, (): ()) -> Option<Node> {
-        let twins = |ty: &Type| -> Vec<(usize, usize)> {
+        let same_typed_pairs = |ty: &Type| -> Vec<(usize, usize)> {
             let fields = ty.parts();
             let pairs = (0..fields.len()).flat_map(|a| (0..fields.len()).map(move |b| (a, b)));
             pairs.filter(|&(a, b)| a != b && fields[a] == fields[b]).collect()
         };
-        let Place { text, ty } = self.place_where(Access::Write, &|ty| !twins(ty).is_empty())?;
-        let (to, from) = self.dice.pick(&twins(&ty));
+        let Place { text, ty } = self.place_where(Access::Write, &|ty| !same_typed_pairs(ty).is_empty())?;
+        let (to, from) = self.random.pick(&same_typed_pairs(&ty));
         Some(Node::line(format!("{text}.F{to} = {text}.F{from};")))
     }
 
     fn compound_assignment(&mut self, (): ()) -> Option<Node> {
         let ty = self.place_where(Access::Write, &|ty| integer(ty).is_some())?.ty;
-        let operator = self.dice.pick(&["+=", "+=", "-=", "*=", "^=", "|=", "&="]);
-        Some(Node::line(format!("{} {operator} {};", self.reference(&ty)?, self.expression(&ty, self.dice.below(3)))))
+        let operator = self.random.pick(&["+=", "+=", "-=", "*=", "^=", "|=", "&="]);
+        Some(Node::line(format!("{} {operator} {};", self.reference(&ty)?, self.expression(&ty, self.random.below(3)))))
     }
 
     fn observation(&mut self, (): ()) -> Option<Node> {
@@ -93,22 +94,23 @@ impl Generator {
 
     fn swap(&mut self, (): ()) -> Option<Node> {
         let ty = self.some_writable_type().filter(|ty| !ty.is_span())?;
-        let (a, b) = (self.place(Access::Write, &ty)?, self.place(Access::Write, &ty)?);
-        Some(Node::line(self.dice.pick(&[format!("Swap(ref {a}, ref {b});"), format!("({a}, {b}) = ({b}, {a});")])))
+        let a = self.place(Access::Write, &ty)?;
+        let b = self.place(Access::Write, &ty)?;
+        Some(Node::line(self.random.pick(&[format!("Swap(ref {a}, ref {b});"), format!("({a}, {b}) = ({b}, {a});")])))
     }
 
     fn retarget_alias(&mut self, (): ()) -> Option<Node> {
-        let alias = self.dice.pick_from(self.variables.iter().filter(|variable| variable.role == Role::Alias))?;
+        let alias = self.random.pick_from(self.variables.iter().filter(|variable| variable.role == Role::Alias))?;
         Some(Node::line(format!("{} = ref {};", alias.name, self.place(Access::Write, &alias.ty)?)))
     }
 
     fn jump(&mut self, (): ()) -> Option<Node> {
         let Context { in_loop, in_try, in_catch, in_finally, .. } = self.context;
-        let jump = match self.dice.below(8) {
+        let jump = match self.random.below(8) {
             0 | 1 if in_loop => "break;".to_owned(),
             2 | 3 if in_loop => "continue;".to_owned(),
             4 if !in_finally => self.return_statement(),
-            5 | 6 if in_try || self.takes_risk() => format!("throw new Thrown({});", self.dice.below(4)),
+            5 | 6 if in_try || self.takes_risk() => format!("throw new Thrown({});", self.random.below(4)),
             7 if in_catch => "throw;".to_owned(),
             _ => return None,
         };
@@ -117,14 +119,14 @@ impl Generator {
 
     pub(super) fn return_statement(&mut self) -> String {
         match self.context.result.clone() {
-            Some(ty) => format!("return {};", self.stored(&ty, self.dice.below(3))),
+            Some(ty) => format!("return {};", self.stored(&ty, self.random.below(3))),
             None => "return;".to_owned(),
         }
     }
 
     fn branch(&mut self, (): ()) -> Option<Node> {
         let mut arms = vec![Node::block(format!("if ({})", self.test()), self.nested(None, |_| ())).required()];
-        if self.dice.percent(45) {
+        if self.random.percent(45) {
             arms.push(Node::block("else", self.nested(None, |_| ())));
         }
         Some(Node::group(arms))
@@ -133,7 +135,7 @@ impl Generator {
     fn switch(&mut self, (): ()) -> Option<Node> {
         let header = format!("switch ({} % 8)", self.expression(&Type::Number(INT), 1));
         let mut labels = vec!["default:".to_owned()];
-        labels.extend((-1..7).filter(|_| self.dice.percent(45)).map(|value| format!("case {value}:")));
+        labels.extend((-1..7).filter(|_| self.random.percent(45)).map(|value| format!("case {value}:")));
         let case = |label| {
             let mut body = self.nested(None, |context| context.depth = 1);
             body.push(Node::line("break;").required());
@@ -151,8 +153,9 @@ impl Generator {
 
     fn counted_loop(&mut self, (): ()) -> Option<Node> {
         let counter = self.counter("");
-        let (i, bound) = (&counter.name, self.dice.between(1, MAX_ITERATIONS));
-        let header = match self.dice.below(4) {
+        let i = &counter.name;
+        let bound = self.random.between(1, MAX_ITERATIONS);
+        let header = match self.random.below(4) {
             0 => format!("for (int {i} = {bound}; {i} > 0; {i}--)"),
             1 => format!("for (int {i} = 0; {i} < ({} & 3); {i}++)", self.expression(&Type::Number(INT), 1)),
             2 => format!("for (int {i} = 0; {i} < {bound} && {}; {i}++)", self.test()),
@@ -165,13 +168,13 @@ impl Generator {
     fn element_loop(&mut self, (): ()) -> Option<Node> {
         let Place { text: array, ty } = self.place_where(Access::Read, &|ty| ty.element().is_some())?;
         let element = ty.element()?;
-        if self.dice.percent(20) {
+        if self.random.percent(20) {
             let item = Variable::local(self.fresh_name("e"), element.clone()).read_only();
             return Some(Node::block(format!("foreach (var {} in {array})", item.name), self.loop_body(item)));
         }
         let counter = self.counter(&array);
         let i = &counter.name;
-        let header = match self.dice.below(if self.context.in_try { 10 } else { 6 }) {
+        let header = match self.random.below(if self.context.in_try { 10 } else { 6 }) {
             0 => format!("for (int {i} = {array}.Length - 1; {i} >= 0; {i}--)"),
             1 => format!("for (int {i} = 1; {i} < {array}.Length; {i} += 2)"),
             2 => format!(
@@ -187,18 +190,19 @@ impl Generator {
         let mut body =
             if header.starts_with("if") { self.nested(Some(counter), |_| ()) } else { self.loop_body(counter) };
         let access = match self.place(Access::Write, element) {
-            Some(other) if self.dice.percent(50) => vec![Node::line(format!("{other} = {item};"))],
-            _ if self.dice.percent(50) => vec![Node::line(format!("{item} = {};", self.stored(element, 1)))],
+            Some(other) if self.random.percent(50) => vec![Node::line(format!("{other} = {item};"))],
+            _ if self.random.percent(50) => vec![Node::line(format!("{item} = {};", self.stored(element, 1)))],
             _ => self.observe(&item, element, 60),
         };
-        let position = self.dice.below(body.len() + 1);
+        let position = self.random.below(body.len() + 1);
         body.splice(position..position, access);
         Some(Node::block(header, body))
     }
 
     /// An irreducible loop: control enters it at the top or in the middle.
     fn two_entry_loop(&mut self, (): ()) -> Option<Node> {
-        let (n, entry) = (self.fresh_name("n"), self.test());
+        let n = self.fresh_name("n");
+        let entry = self.test();
         let mut half = || Node::block("", self.nested(None, |context| context.repeats *= 3));
         let parts = vec![
             Node::line(format!("int {n} = 0; if ({entry}) goto middle{n}; top{n}:;")).required(),
@@ -211,15 +215,15 @@ impl Generator {
     }
 
     fn try_statement(&mut self, (): ()) -> Option<Node> {
-        let (catches, has_finally) = self.dice.weighted(&[(5, (true, false)), (2, (true, true)), (3, (false, true))]);
+        let (catches, has_finally) = self.random.weighted(&[(5, (true, false)), (2, (true, true)), (3, (false, true))]);
         let mut body = self.nested(None, |context| context.in_try |= catches);
         body.extend(self.nested(None, |context| context.in_try |= catches));
         let mut clauses = vec![Node::block("try", body).required()];
         if catches {
-            if self.dice.percent(45) {
+            if self.random.percent(45) {
                 let caught =
-                    self.dice.pick(&["Exception", "Thrown", "ArithmeticException", "IndexOutOfRangeException"]);
-                let filter = if caught == "Exception" || self.dice.percent(40) {
+                    self.random.pick(&["Exception", "Thrown", "ArithmeticException", "IndexOutOfRangeException"]);
+                let filter = if caught == "Exception" || self.random.percent(40) {
                     format!(" when (Same({}))", self.test())
                 } else {
                     String::new()
@@ -240,7 +244,7 @@ impl Generator {
     fn catch_clause(&mut self, caught: &str, filter: &str) -> Node {
         let error = self.fresh_name("error");
         let mut body = self.nested(None, |context| context.in_catch = true);
-        body.insert(self.dice.below(body.len()), Node::line(format!("See({error});")));
+        body.insert(self.random.below(body.len()), Node::line(format!("See({error});")));
         Node::block(format!("catch ({caught} {error}){filter}"), body)
     }
 
@@ -248,9 +252,9 @@ impl Generator {
     fn inner_variable(&mut self, (): ()) -> Option<Node> {
         let ty = self.some_writable_type().filter(|ty| !ty.is_span())?;
         let mut variable = Variable::local(self.fresh_name("t"), ty.clone());
-        let declaration = if self.dice.percent(50) {
+        let declaration = if self.random.percent(50) {
             variable.role = Role::Alias;
-            let target = if self.dice.percent(25) { self.place_in_new_box(&ty) } else { self.reference(&ty)? };
+            let target = if self.random.percent(25) { self.place_in_new_box(&ty) } else { self.reference(&ty)? };
             format!("ref {ty} {} = ref {target};", variable.name)
         } else {
             format!("{ty} {} = {};", variable.name, self.stored(&ty, 2))
@@ -263,7 +267,7 @@ impl Generator {
     }
 
     fn place_in_new_box(&mut self, ty: &Type) -> String {
-        format!("{}<{ty}>({})", self.dice.pick(&["InBox", "InCalleesBox", "InLentBox"]), self.stored(ty, 1))
+        format!("{}<{ty}>({})", self.random.pick(&["InBox", "InCalleesBox", "InLentBox"]), self.stored(ty, 1))
     }
 
     /// The pinned place is used through its pointer only as a whole, since a `ref` into it could outlive the pin.

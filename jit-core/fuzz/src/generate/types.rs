@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use super::dice::Dice;
+use super::random::Random;
 use crate::source::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +43,8 @@ const NUMBERS: [(usize, Number); 10] = [
 ];
 
 impl Number {
-    pub fn random(dice: &Dice) -> Self {
-        dice.weighted(&NUMBERS)
+    pub fn choose(random: &Random) -> Self {
+        random.weighted(&NUMBERS)
     }
 
     pub fn is_float(self) -> bool {
@@ -159,25 +159,25 @@ impl Type {
 const MAX_FIELD_WEIGHT: usize = 9;
 
 /// The types that a program draws its variables from. They are few, so that values often fit each other.
-pub struct Palette {
+pub struct TypePool {
     pub types: Vec<Type>,
     /// Whether a float's bits can be read as an integer, in which case no computed NaN may be stored.
     pub exposes_floats: bool,
 }
 
-impl Palette {
-    pub fn random(dice: &Dice) -> Self {
-        let mut palette = Self { types: vec![Type::Number(INT), Type::Bool], exposes_floats: dice.percent(35) };
-        palette.types.extend((0..dice.between(2, 5)).map(|_| Type::Number(Number::random(dice))));
-        if dice.percent(12) {
-            palette.types.push(Type::Vector);
+impl TypePool {
+    pub fn choose(random: &Random) -> Self {
+        let mut pool = Self { types: vec![Type::Number(INT), Type::Bool], exposes_floats: random.percent(35) };
+        pool.types.extend((0..random.between(2, 5)).map(|_| Type::Number(Number::choose(random))));
+        if random.percent(12) {
+            pool.types.push(Type::Vector);
         }
-        if dice.percent(50) {
-            palette.types.push(palette.raw_struct(dice, 0));
+        if random.percent(50) {
+            pool.types.push(pool.raw_struct(random, 0));
         }
-        for index in 1..dice.between(4, 9) {
-            let make: fn(&Self, &Dice, usize) -> Type = dice.weighted(&[
-                (8, Self::plain_struct as fn(&Self, &Dice, usize) -> Type),
+        for index in 1..random.between(4, 9) {
+            let make: fn(&Self, &Random, usize) -> Type = random.weighted(&[
+                (8, Self::plain_struct as fn(&Self, &Random, usize) -> Type),
                 (2, Self::raw_struct),
                 (4, Self::union),
                 (2, Self::pair),
@@ -185,22 +185,22 @@ impl Palette {
                 (4, Self::array),
                 (1, Self::nullable),
             ]);
-            let made = make(&palette, dice, index);
-            palette.types.push(made);
+            let made = make(&pool, random, index);
+            pool.types.push(made);
         }
-        palette
+        pool
     }
 
-    pub fn any(&self, dice: &Dice) -> Type {
+    pub fn any(&self, random: &Random) -> Type {
         // Later types are the composite ones; taking the later of two picks favours them.
-        self.types[dice.below(self.types.len()).max(dice.below(self.types.len()))].clone()
+        self.types[random.below(self.types.len()).max(random.below(self.types.len()))].clone()
     }
 
-    pub fn number(&self, dice: &Dice) -> Number {
-        match dice.pick(&self.types) {
+    pub fn number(&self, random: &Random) -> Number {
+        match random.pick(&self.types) {
             Type::Number(number) => number,
-            _ if dice.percent(50) => INT,
-            _ => Number::random(dice),
+            _ if random.percent(50) => INT,
+            _ => Number::choose(random),
         }
     }
 
@@ -209,49 +209,50 @@ impl Palette {
         ty.raw_size().is_some() && (self.exposes_floats || !ty.contains(&is_float))
     }
 
-    fn field(&self, dice: &Dice) -> Type {
-        Some(dice.pick(&self.types)).filter(|ty| ty.weight() <= MAX_FIELD_WEIGHT).unwrap_or(Type::Number(INT))
+    fn field(&self, random: &Random) -> Type {
+        Some(random.pick(&self.types)).filter(|ty| ty.weight() <= MAX_FIELD_WEIGHT).unwrap_or(Type::Number(INT))
     }
 
-    fn fields(&self, dice: &Dice, most: usize) -> Vec<Type> {
-        (0..dice.between(1, most)).map(|_| self.field(dice)).collect()
+    fn fields(&self, random: &Random, most: usize) -> Vec<Type> {
+        (0..random.between(1, most)).map(|_| self.field(random)).collect()
     }
 
-    fn plain_struct(&self, dice: &Dice, index: usize) -> Type {
-        record(format!("S{index}"), RecordKind::Struct, self.fields(dice, dice.pick(&[2, 3, 4, 8])))
+    fn plain_struct(&self, random: &Random, index: usize) -> Type {
+        record(format!("S{index}"), RecordKind::Struct, self.fields(random, random.pick(&[2, 3, 4, 8])))
     }
 
-    fn raw_struct(&self, dice: &Dice, index: usize) -> Type {
-        let field = Type::Number(self.number(dice));
-        record(format!("S{index}"), RecordKind::Struct, vec![field; dice.pick(&[2, 2, 4])])
+    fn raw_struct(&self, random: &Random, index: usize) -> Type {
+        let field = Type::Number(self.number(random));
+        record(format!("S{index}"), RecordKind::Struct, vec![field; random.pick(&[2, 2, 4])])
     }
 
-    fn union(&self, dice: &Dice, index: usize) -> Type {
+    fn union(&self, random: &Random, index: usize) -> Type {
         let members: Vec<Type> = self.types.iter().filter(|ty| self.may_share_bytes(ty)).cloned().collect();
-        let member = |_| members[dice.below(members.len()).max(dice.below(members.len()))].clone();
-        let mut fields: Vec<Type> = (0..dice.between(1, 4)).map(member).collect();
+        let member = |_| members[random.below(members.len()).max(random.below(members.len()))].clone();
+        let mut fields: Vec<Type> = (0..random.between(1, 4)).map(member).collect();
         // A member appears twice, so that it can be copied onto a part of itself.
         fields.extend(fields.iter().max_by_key(|field| field.parts().len()).cloned());
-        let step = dice.pick(&[1, 2, 4, 4, 8]);
-        let offsets = fields.iter().map(|_| step * dice.below(4)).collect();
+        let step = random.pick(&[1, 2, 4, 4, 8]);
+        let offsets = fields.iter().map(|_| step * random.below(4)).collect();
         record(format!("U{index}"), RecordKind::Union(offsets), fields)
     }
 
-    fn pair(&self, dice: &Dice, _: usize) -> Type {
-        let (first, second) = (self.field(dice), self.field(dice));
+    fn pair(&self, random: &Random, _: usize) -> Type {
+        let first = self.field(random);
+        let second = self.field(random);
         record(format!("Pair<{first}, {second}>"), RecordKind::Pair, vec![first, second])
     }
 
-    fn class(&self, dice: &Dice, index: usize) -> Type {
-        record(format!("C{index}"), RecordKind::Class, self.fields(dice, 3))
+    fn class(&self, random: &Random, index: usize) -> Type {
+        record(format!("C{index}"), RecordKind::Class, self.fields(random, 3))
     }
 
-    fn array(&self, dice: &Dice, _: usize) -> Type {
-        Type::Array(Rc::new(self.field(dice)))
+    fn array(&self, random: &Random, _: usize) -> Type {
+        Type::Array(Rc::new(self.field(random)))
     }
 
-    fn nullable(&self, dice: &Dice, _: usize) -> Type {
-        let inner = Some(self.field(dice)).filter(|ty| !ty.is_reference() && !matches!(ty, Type::Nullable(_)));
+    fn nullable(&self, random: &Random, _: usize) -> Type {
+        let inner = Some(self.field(random)).filter(|ty| !ty.is_reference() && !matches!(ty, Type::Nullable(_)));
         Type::Nullable(Rc::new(inner.unwrap_or(Type::Number(LONG))))
     }
 

@@ -2,7 +2,7 @@
 
 use jit_ee::{ArgList, CallKind, ClassFlags, CorInfoType, MethodFlags, SigInfo};
 
-use super::CallSite;
+use super::{CallSite, TailCall};
 use crate::error::Result;
 use crate::import::Importer;
 use crate::import::boxing::{Boxed, OBJECT_HEADER_BYTES};
@@ -16,7 +16,9 @@ impl<'a> Importer<'_, 'a, '_> {
         let is_virtual = matches!(site.info.kind, CallKind::VIRTUAL_STUB | CallKind::VIRTUAL_VTABLE);
         // An explicit tail call stays as it is. A box must outlive the frame then, and the runtime's helpers for slow tail
         // calls go by the token.
-        if !(is_virtual && self.session.optimize && self.session.options.enable.devirtualization) || site.must_tail {
+        if !(is_virtual && self.session.optimize && self.session.options.enable.devirtualization)
+            || site.tail == TailCall::Explicit
+        {
             return Ok(false);
         }
         let position = self.top(site.argument_count())?;
@@ -35,7 +37,8 @@ impl<'a> Importer<'_, 'a, '_> {
         else {
             return Ok(false);
         };
-        let (mut method, mut flags) = (found.method, self.runtime.get_method_attribs(found.method));
+        let mut method = found.method;
+        let mut flags = self.runtime.get_method_attribs(found.method);
         if !is_final && !flags.contains(MethodFlags::FINAL) {
             return Ok(false);
         }
@@ -43,15 +46,18 @@ impl<'a> Importer<'_, 'a, '_> {
             match self.runtime.get_unboxed_entry(method) {
                 (unboxed, needs_context) if !unboxed.is_null() && !needs_context.get() => {
                     self.unbox_this(site, position)?;
-                    (method, flags) = (unboxed, self.runtime.get_method_attribs(unboxed));
+                    method = unboxed;
+                    flags = self.runtime.get_method_attribs(unboxed);
                 }
                 // The unboxing stub has no IL to inline.
                 _ => flags |= MethodFlags::DONT_INLINE,
             }
         }
         let info = &mut site.info;
-        (info.kind, info.method, info.method_flags, info.context) =
-            (CallKind::DIRECT, method, flags, found.exact_context);
+        info.kind = CallKind::DIRECT;
+        info.method = method;
+        info.method_flags = flags;
+        info.context = found.exact_context;
         info.null_instance_check = true.into();
         self.session.count(Counter::Devirtualized, 1);
         Ok(true)

@@ -5,8 +5,9 @@ use jit_ee::Helper;
 
 use crate::error::Result;
 use crate::import::Importer;
+use crate::import::signatures::Signature;
 use crate::import::stack::{Item, WRONG_TYPE};
-use crate::import::types::{Signature, StructId, Ty};
+use crate::import::types::{StructId, Ty};
 use crate::ir::{
     Argument, Base, Call, CallFlags, Callee, Flags, Local, Location, Op, Place, Role, Shortcut, Type, Value,
 };
@@ -53,7 +54,7 @@ impl Importer<'_, '_, '_> {
         flags: CallFlags,
     ) -> Value {
         if !flags.intersects(CallFlags::NO_WRITES | CallFlags::NO_RETURN) {
-            self.protect(None);
+            self.spill_before_write(None);
         }
         let mut outgoing = self.outgoing(Call::new(Callee::Helper(helper), flags), args.len());
         for &arg in args {
@@ -84,9 +85,9 @@ impl Importer<'_, '_, '_> {
     ) -> Result<()> {
         let first = self.top(signature.params.len())?;
         for position in first..self.stack.len() {
-            self.force_at(position)?;
+            self.materialize_at(position)?;
         }
-        self.protect_lowest(first, None);
+        self.spill_lowest(first, None);
         let extra_arguments = std::mem::take(&mut call.arguments);
         let mut outgoing = self.outgoing(call, 2 * signature.params.len() + 2);
         if signature.has_this {
@@ -106,7 +107,7 @@ impl Importer<'_, '_, '_> {
         }
         self.stack.truncate(first);
         extra_arguments.into_iter().for_each(|argument| outgoing.call.arguments.push(argument));
-        if outgoing.call.flags.contains(CallFlags::MAY_TAIL) && !self.fits_in_registers(signature, context.is_some()) {
+        if outgoing.call.flags.contains(CallFlags::MAY_TAIL) && !self.fits_in_registers(signature, context) {
             outgoing.call.flags -= CallFlags::MAY_TAIL;
         }
         let flags = outgoing.call.flags;
@@ -120,16 +121,16 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Whether a call needs nothing of the caller's frame for its arguments.
-    pub(super) fn fits_in_registers(&mut self, signature: &Signature, has_context: bool) -> bool {
+    pub(super) fn fits_in_registers(&mut self, signature: &Signature, context: Option<Value>) -> bool {
         let mut assigner = Assigner::new(self.session.target.architecture);
         if self.uses_return_buffer(signature.result) {
             assigner.return_buffer();
         }
-        let context = has_context.then_some(Ty::Scalar(Type::I64));
+        let context = context.map(|_| Ty::Scalar(Type::I64));
         context.iter().chain(&signature.params).all(|&ty| match ty {
             Ty::Scalar(ty) => !matches!(assigner.scalar(ty), Location::Stack(_)),
             Ty::Struct(ty) => {
-                matches!(assigner.aggregate(self.size_of(ty), &self.pieces(ty)), StructPassing::Registers(_))
+                matches!(assigner.aggregate(self.types[ty].size, &self.pieces(ty)), StructPassing::Registers(_))
             }
         })
     }
@@ -138,7 +139,8 @@ impl Importer<'_, '_, '_> {
     fn finish(&mut self, outgoing: Outgoing, result: Ty, extra: &[Value]) -> Value {
         let Outgoing { mut call, mut operands, assigner } = outgoing;
         let (locations, types) = self.result_registers(result);
-        (call.results, call.stack_bytes) = (locations, assigner.stack_bytes());
+        call.results = locations;
+        call.stack_bytes = assigner.stack_bytes();
         extra.iter().for_each(|&operand| operands.push(operand));
         let returns = !call.flags.contains(CallFlags::NO_RETURN);
         let value = self.emit().call(call, &operands, &types);
@@ -167,15 +169,16 @@ impl Importer<'_, '_, '_> {
         if !self.uses_return_buffer(result) {
             return Ok(None);
         }
-        let forwards = self.is_in_tail_position() && self.frame.result == result && self.vector_type(ty).is_none();
+        let forwards = self.is_in_tail_position() && self.frame.result == result && self.types[ty].vector.is_none();
         let own = if forwards || outgoing.call.flags.contains(CallFlags::MUST_TAIL) {
             self.own_return_buffer()?
         } else {
             None
         };
         let place = own.unwrap_or_else(|| Place::local(self.temporary(ty)));
-        let (address, location) = (self.emit().address_of(place), outgoing.assigner.return_buffer());
-        outgoing.add(address, location, Role::ReturnBuffer(self.structs[ty].layout));
+        let address = self.emit().address_of(place);
+        let location = outgoing.assigner.return_buffer();
+        outgoing.add(address, location, Role::ReturnBuffer(self.types[ty].layout));
         if own.is_none() {
             outgoing.call.flags -= CallFlags::MAY_TAIL;
         }
@@ -192,8 +195,9 @@ impl Importer<'_, '_, '_> {
 
     #[inline(never)]
     fn pass_struct(&mut self, outgoing: &mut Outgoing, item: Item, ty: StructId) -> Result<()> {
-        let (pieces, layout) = (self.pieces(ty), self.structs[ty].layout);
-        match outgoing.assigner.aggregate(self.size_of(ty), &pieces) {
+        let pieces = self.pieces(ty);
+        let layout = self.types[ty].layout;
+        match outgoing.assigner.aggregate(self.types[ty].size, &pieces) {
             StructPassing::Registers(locations) => {
                 for (value, location) in self.load_pieces(item, ty)?.into_iter().zip(locations) {
                     outgoing.add(value, location, Role::Value);
@@ -226,7 +230,8 @@ impl Importer<'_, '_, '_> {
         let mut place = self.struct_place(item, ty)?;
         // Only a local that is just this struct is sure to have room after its end.
         if pieces.iter().any(|piece| piece.overhangs()) && !self.is_whole_local(place, ty.into()) {
-            let (copy, layout) = (Place::local(self.temporary(ty)), self.structs[ty].layout);
+            let copy = Place::local(self.temporary(ty));
+            let layout = self.types[ty].layout;
             self.emit().copy(copy, place, layout);
             place = copy;
         }
@@ -248,10 +253,10 @@ impl Importer<'_, '_, '_> {
             (Ty::Scalar(_), _) => Item::Value(call, signature.result_known),
             (Ty::Struct(ty), Some(Place { base: Base::Local(local), .. })) => self.take_temporary(ty, local),
             (Ty::Struct(ty), Some(place)) => Item::Struct { ty, place, owned: true },
-            (Ty::Struct(ty), None) if self.vector_type(ty) == Some(self.type_of(call)) => call.into(),
+            (Ty::Struct(ty), None) if self.types[ty].vector == Some(self.type_of(call)) => call.into(),
             (Ty::Struct(ty), None) => {
-                let (local, values): (_, ArrayVec<Value, MOST_PIECES>) =
-                    (self.temporary(ty), self.function.results_of(call).collect());
+                let local = self.temporary(ty);
+                let values: ArrayVec<Value, MOST_PIECES> = self.function.results_of(call).collect();
                 self.store_pieces(local, ty, &values);
                 self.take_temporary(ty, local)
             }

@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use jit_ee::{
-    CallKind, CompileFlags, FieldHandle, InitClassResult, MethodFlags, MethodHandle, MethodInfo, MethodOptions,
+    CallKind, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags, MethodHandle, MethodInfo,
+    MethodOptions,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::decision::{InlineDecision, Refusal};
-use super::{CallOpcode, CallSite, policy};
+use super::policy::{self, Benefits, CalleeFacts, Hint, SiteFacts};
+use super::{CallOpcode, CallSite, TailCall};
 use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::import::frame::{Frame, Site, argument_count};
@@ -16,7 +18,8 @@ use crate::import::opcodes::Prefix;
 use crate::import::scan::Scan;
 use crate::import::stack::{Item, Known};
 use crate::import::variables::Variable;
-use crate::ir::{Base, Block, Exit, Index, LocalFlags, Place, Position, Value};
+use crate::ir::{Base, Block, Exit, Index, LocalFlags, Op, Place, Position, Value};
+use crate::session::Session;
 
 const MOST_EXPECTED_CALLEES: usize = 200;
 /// The size of `call`, `callvirt` and `newobj`.
@@ -26,17 +29,21 @@ type Verdict<T> = std::result::Result<T, Refusal>;
 
 pub struct Inliner {
     /// Those about an inlinee's own calls follow the one that inlined it.
-    pub decisions: Vec<InlineDecision>,
+    decisions: Vec<InlineDecision>,
     /// The bytes of IL that may still be inlined. Attempts that fail count too, which keeps the import linear.
-    pub(super) budget: isize,
+    budget: isize,
     scans: FxHashMap<MethodHandle, Verdict<Rc<Scan>>>,
 }
 
 impl Inliner {
-    pub fn new(root_il_bytes: usize, optimize: bool) -> Self {
-        let expected = if optimize { root_il_bytes / 4 } else { 0 };
+    pub fn new(root_il_bytes: usize, session: &Session) -> Self {
+        let expected = if session.optimize { root_il_bytes / 4 } else { 0 };
         let scans = FxHashMap::with_capacity_and_hasher(expected.min(MOST_EXPECTED_CALLEES), FxBuildHasher);
         Self { decisions: Vec::with_capacity(expected), budget: policy::budget(root_il_bytes), scans }
+    }
+
+    pub fn into_decisions(self) -> Vec<InlineDecision> {
+        self.decisions
     }
 }
 
@@ -100,7 +107,7 @@ impl<'a> Importer<'_, 'a, '_> {
             _ if flags.contains(MethodFlags::DONT_INLINE) => Refusal::MarkedNoInlining,
             _ if flags.contains(MethodFlags::SYNCHRONIZED) => Refusal::Synchronized,
             _ if flags.contains(MethodFlags::PINVOKE) => Refusal::NoIl,
-            _ if site.must_tail => Refusal::ExplicitTailCall,
+            _ if site.tail == TailCall::Explicit => Refusal::ExplicitTailCall,
             _ if self.frame.is_within(info.method) => Refusal::Recursive,
             _ => return self.inliner.scans.get(&info.method).cloned().transpose(),
         })
@@ -133,16 +140,17 @@ impl<'a> Importer<'_, 'a, '_> {
         callee: &mut MethodInfo<'a>,
     ) -> Verdict<Candidate> {
         let method = site.info.method;
-        let forced =
+        let is_forced =
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
+        let hint = if is_forced { Hint::Aggressive } else { Hint::None };
         self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(()).ok_or(Refusal::NoIl)?;
         let scan = match known {
             Some(scan) => scan.clone(),
-            None => self.scan(callee, forced)?,
+            None => self.scan(callee, hint)?,
         };
         let growth_share = match scan.returns {
             _ if scan.arguments != site.argument_count() => return Err(Refusal::ArgumentMismatch),
-            true => self.is_worth_inlining(site, &scan, callee.il().len(), forced)?,
+            true => self.consult_policy(site, &scan, callee.il().len(), hint)?,
             // An intrinsic's IL may be a placeholder that throws.
             false if site.info.method_flags.contains(MethodFlags::INTRINSIC) => return Err(Refusal::NoIl),
             false => 0.0,
@@ -154,12 +162,53 @@ impl<'a> Importer<'_, 'a, '_> {
         }
     }
 
+    /// If the callee is worth inlining, gives its [`Site::growth_share`].
+    fn consult_policy(&mut self, call: &CallSite, scan: &Scan, il_bytes: usize, hint: Hint) -> Verdict<f32> {
+        let callee = CalleeFacts { hint, il_bytes, code_size: scan.code_size, calls: scan.calls };
+        let site = SiteFacts {
+            depth: self.frame.depth,
+            budget: self.inliner.budget,
+            growth_share: self.frame.site.growth_share,
+            is_rare: self.frame.weight == 0.0,
+        };
+        policy::check_limits(&site, &callee)?;
+        match self.session.shuffled() {
+            Some(random) => (random % 2 == 0).then_some(site.growth_share).ok_or(Refusal::Stress),
+            None => policy::decide(&site, &callee, || self.benefits(call, scan)),
+        }
+    }
+
+    fn benefits(&self, site: &CallSite, callee: &Scan) -> Benefits {
+        let sig = &site.info.sig;
+        let is_generic = !sig.class_instantiation().is_empty() || !sig.method_instantiation().is_empty();
+        let mut benefits = Benefits {
+            in_loop: self.frame.in_loop,
+            in_tail_position: self.is_in_tail_position(),
+            returns_struct: sig.ret_type() == CorInfoType::VALUECLASS,
+            decides_type_test: is_generic && callee.type_tokens > 0,
+            ..Benefits::default()
+        };
+        for (item, usage) in self.stack[self.stack.len() - callee.arguments..].iter().zip(&callee.variables) {
+            match *item {
+                Item::Struct { .. } => benefits.struct_arguments += 1,
+                Item::Boxed(_) | Item::Token { .. } | Item::Value(_, Known::Type { .. }) => benefits.knows_class = true,
+                Item::Value(value, _) => match self.function[value].op {
+                    Op::LocalAddress { .. } => benefits.takes_local_address = true,
+                    Op::Int(_) | Op::Float(_) => benefits.decides_test |= usage.tested,
+                    _ => {}
+                },
+            }
+        }
+        benefits.scalar_arguments = callee.arguments as u32 - benefits.struct_arguments;
+        benefits
+    }
+
     /// A refusal holds for every call of it.
-    fn scan(&mut self, callee: &MethodInfo, forced: bool) -> Verdict<Rc<Scan>> {
+    fn scan(&mut self, callee: &MethodInfo, hint: Hint) -> Verdict<Rc<Scan>> {
         let scan = match () {
             _ if callee.eh_count > 0 => Err(Refusal::HasHandlers),
             _ if callee.args.is_vararg() => Err(Refusal::Varargs),
-            _ if !policy::is_worth_scanning(callee.il().len(), forced) => Err(Refusal::TooMuchIl),
+            _ if !policy::is_worth_scanning(callee.il().len(), hint) => Err(Refusal::TooMuchIl),
             _ => match Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), &[], &[]) {
                 Ok(scan) if scan.needs_own_frame => Err(Refusal::NeedsOwnFrame),
                 scan => scan.map_err(|_| Refusal::InvalidIl),
@@ -184,7 +233,7 @@ impl<'a> Importer<'_, 'a, '_> {
         };
         self.inliner.budget -= callee.il().len() as isize;
         let first = self.top(candidate.scan.arguments)?;
-        self.protect_lowest(first, None);
+        self.spill_lowest(first, None);
         self.check_this(site)?;
         let stack = &mut checkpoint.insert(self.checkpoint(callee.max_stack as usize + 2)).stack;
         self.import_inlinee(site, &callee, candidate, &stack[first..], context)?;
@@ -223,7 +272,9 @@ impl<'a> Importer<'_, 'a, '_> {
         let start = if self.session.options.rich_debug_info { self.add_to_inline_tree(callee) } else { None };
         let caller = std::mem::replace(&mut self.frame, Frame::new(callee, scan, site.info.context, place));
         self.frame.start = start;
-        (self.frame.result, self.frame.depth, self.frame.caller) = (result, caller.depth + 1, Some(caller));
+        self.frame.result = result;
+        self.frame.depth = caller.depth + 1;
+        self.frame.caller = Some(caller);
         let first_local = self.function.locals.len();
 
         self.bind_arguments(callee, arguments, context)?;
@@ -274,8 +325,8 @@ impl<'a> Importer<'_, 'a, '_> {
         if callee.args.has_this() && !callee.args.has_explicit_this() {
             let this = self.this_variable(self.runtime.get_method_class(callee.method), LocalFlags::TEMPORARY);
             self.bind_argument(this.ty(), &arguments[0], |_, _| this.known())?;
-            if let (Item::Value(this, _), true) =
-                (arguments[0], callee.options.contains(MethodOptions::CONTEXT_FROM_THIS))
+            if let Item::Value(this, _) = arguments[0]
+                && callee.options.contains(MethodOptions::CONTEXT_FROM_THIS)
             {
                 context = context.or(Some(this));
             }
@@ -296,9 +347,7 @@ impl<'a> Importer<'_, 'a, '_> {
                 if local.index() >= first_local =>
             {
                 *owned = true;
-                if let Some(addressed) = self.addressed.get_mut(local.index()) {
-                    *addressed = false;
-                }
+                self.address_taken.remove(*local);
             }
             Some(Item::Value(_, described @ Known::Nothing)) => *described = known,
             _ => {}
@@ -340,8 +389,10 @@ impl<'a> Importer<'_, 'a, '_> {
         block.insts.truncate(checkpoint.block_insts);
         block.set_exit(Exit::Unreachable, &[], &[]);
         block.weight = checkpoint.weight;
-        self.addressed.truncate(checkpoint.locals);
+        self.address_taken.truncate(checkpoint.locals);
         self.inliner.decisions.truncate(checkpoint.decisions);
-        (self.block, self.stack, self.prefix) = (checkpoint.block, checkpoint.stack, Prefix::default());
+        self.block = checkpoint.block;
+        self.stack = checkpoint.stack;
+        self.prefix = Prefix::default();
     }
 }

@@ -19,9 +19,12 @@ use jit_ee::{
 pub use self::decision::InlineDecision;
 pub use self::inline::Inliner;
 pub use self::return_label::ReturnLabel;
+pub use self::tail::TailCall;
 use super::Importer;
+use super::boxing::Allocation;
+use super::signatures::{Signature, declared_class};
 use super::stack::{Item, Known};
-use super::types::{Signature, Ty};
+use super::types::Ty;
 use crate::error::{Error, Result};
 use crate::ir::{Call, CallFlags, Callee, Type, Value};
 
@@ -37,8 +40,7 @@ pub struct CallSite<'a> {
     pub token: ResolvedToken,
     pub info: CallInfo<'a>,
     pub opcode: CallOpcode,
-    /// It has the `tail.` prefix.
-    pub must_tail: bool,
+    pub tail: TailCall,
     pub readonly: bool,
     /// A `constrained.` prefix has chosen the method, which need not be the token's.
     pub is_constrained: bool,
@@ -51,7 +53,7 @@ impl CallSite<'_> {
             token: ResolvedToken::default(),
             info: CallInfo::default(),
             opcode,
-            must_tail: false,
+            tail: TailCall::Optional,
             readonly: false,
             is_constrained: false,
         }
@@ -71,7 +73,8 @@ impl<'a> Importer<'_, 'a, '_> {
     /// Fills in a new site.
     #[inline(always)]
     fn resolve_call(&mut self, site: &mut CallSite<'a>, token: Token) -> Result<()> {
-        let (prefix, opcode) = (std::mem::take(&mut self.prefix), site.opcode);
+        let prefix = std::mem::take(&mut self.prefix);
+        let opcode = site.opcode;
         let constrained = prefix.constrained.map(|class| self.resolve(class, TokenKind::CONSTRAINED));
         self.resolve_into(
             &mut site.token,
@@ -91,7 +94,8 @@ impl<'a> Importer<'_, 'a, '_> {
         if site.info.method_flags.contains(MethodFlags::DONT_INLINE_CALLER) && !self.frame.is_root() {
             return Err(Error::Declined("an inlinee calls a method that looks at its caller's frame"));
         }
-        (site.must_tail, site.readonly) = (prefix.tail, prefix.readonly);
+        site.tail = prefix.tail;
+        site.readonly = prefix.readonly;
         constrained.as_ref().map_or(Ok(()), |constrained| self.transform_this(site, constrained))
     }
 
@@ -105,11 +109,11 @@ impl<'a> Importer<'_, 'a, '_> {
         let address = self.value_of(self.stack[position])?;
         let place = self.dereference(address, 0);
         self.stack[position] = if site.info.this_transform == ThisTransform::DEREF {
-            Item::Value(self.emit().load(place, Type::Ref), super::types::declared_class(constrained.class))
+            Item::Value(self.emit().load(place, Type::Ref), declared_class(constrained.class))
         } else {
             let ty = self.class_type(constrained.class)?;
             let contents = self.read(place, ty);
-            self.box_item(constrained, contents, true)?
+            self.box_item(constrained, contents, Allocation::Deferred)?
         };
         Ok(())
     }
@@ -151,8 +155,8 @@ impl<'a> Importer<'_, 'a, '_> {
     #[inline(never)]
     fn call_out_of_line(&mut self, site: &CallSite, context: Option<Value>, flags: CallFlags) -> Result<()> {
         let signature = self.signature(&site.info.sig)?;
-        let flags = flags | self.tail_call_flags(Some(site), site.must_tail, &signature)?;
-        if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context.is_some()) {
+        let flags = flags | self.tail_call_flags(Some(site), site.tail, &signature)?;
+        if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context) {
             return self.tail_call_method_slowly(site, signature, context);
         }
         let (callee, target) = self.dispatch(site, &signature)?;
@@ -187,7 +191,8 @@ impl<'a> Importer<'_, 'a, '_> {
 
     /// The hidden argument that tells shared code its instantiation.
     fn instantiation_argument(&mut self, site: &CallSite) -> Result<Value> {
-        let (context, exact) = (site.info.context, !site.info.exact_context_needs_runtime_lookup.get());
+        let context = site.info.context;
+        let exact = !site.info.exact_context_needs_runtime_lookup.get();
         if site.readonly && site.info.class_flags.contains(ClassFlags::ARRAY) {
             // `Address` then skips its check of the element's type.
             return Ok(self.function.int(Type::I64, 0));
@@ -209,7 +214,7 @@ impl<'a> Importer<'_, 'a, '_> {
     /// The value of `this`, which stays on the stack.
     #[inline]
     fn this_value(&mut self, position: usize) -> Result<Value> {
-        self.force_at(position)?;
+        self.materialize_at(position)?;
         let this = self.value_of(self.stack[position])?;
         if self.type_of(this).is_pointer_sized() { Ok(this) } else { Err(super::stack::WRONG_TYPE) }
     }
@@ -225,7 +230,8 @@ impl<'a> Importer<'_, 'a, '_> {
 
     /// The callee, and the operand that names it, if it needs one.
     fn dispatch(&mut self, site: &CallSite, signature: &Signature) -> Result<(Callee, Option<Value>)> {
-        let (info, position) = (&site.info, self.top(signature.params.len())?);
+        let info = &site.info;
+        let position = self.top(signature.params.len())?;
         let target = match info.kind {
             _ if info.method_flags.contains(MethodFlags::DELEGATE_INVOKE) => self.unwrap_delegate(position)?,
             CallKind::DIRECT => return self.check_this(site).map(|()| (Callee::Method(info.method), None)),
@@ -246,7 +252,8 @@ impl<'a> Importer<'_, 'a, '_> {
 
     /// Replaces a delegate by its object, and returns its code.
     fn unwrap_delegate(&mut self, position: usize) -> Result<Value> {
-        let (delegate, offsets) = (self.this_value(position)?, self.runtime.get_ee_info());
+        let delegate = self.this_value(position)?;
+        let offsets = self.runtime.get_ee_info();
         let place = self.dereference(delegate, offsets.delegate_instance_offset as i32);
         self.stack[position] = self.emit().load(place, Type::Ref).into();
         let place = self.dereference(delegate, offsets.delegate_target_offset as i32).checked();
@@ -271,7 +278,8 @@ impl<'a> Importer<'_, 'a, '_> {
     }
 
     /// Imports `ldftn` or `ldvirtftn`.
-    pub(super) fn load_function(&mut self, token: Token, is_virtual: bool) -> Result<()> {
+    pub(super) fn load_function(&mut self, token: Token, opcode: CallOpcode) -> Result<()> {
+        let is_virtual = opcode == CallOpcode::Virtual;
         let constrained = self.prefix.constrained.map(|class| self.resolve(class, TokenKind::CONSTRAINED));
         let token = self.resolve(token, if is_virtual { TokenKind::LDVIRTFTN } else { TokenKind::METHOD });
         let mut flags = CallInfoFlags::LDFTN | CallInfoFlags::SECURITY_CHECKS;
@@ -297,9 +305,10 @@ impl<'a> Importer<'_, 'a, '_> {
     }
 
     pub(super) fn import_indirect_call(&mut self, token: Token) -> Result<()> {
-        let must_tail = std::mem::take(&mut self.prefix).tail;
+        let tail = std::mem::take(&mut self.prefix).tail;
         let sig = self.runtime.find_sig(self.frame.module, token, self.frame.context);
-        let (signature, target) = (self.signature(&sig)?, self.pop_as(Type::I64)?);
+        let signature = self.signature(&sig)?;
+        let target = self.pop_as(Type::I64)?;
         if sig.is_unmanaged() {
             return self.call_unmanaged(&sig, signature, target);
         }
@@ -307,10 +316,10 @@ impl<'a> Importer<'_, 'a, '_> {
             return Err(Error::Declined("calli with a hidden instantiation argument"));
         }
         let flags = match self.root.return_label {
-            ReturnLabel::Awaited => self.place_return_label(must_tail)?,
-            _ => self.tail_call_flags(None, must_tail, &signature)?,
+            ReturnLabel::Awaited => self.place_return_label(tail)?,
+            _ => self.tail_call_flags(None, tail, &signature)?,
         };
-        if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, false) {
+        if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, None) {
             return self.tail_call_slowly(None, &sig, signature, None, |_| Ok(target));
         }
         self.emit_call(Call::new(Callee::Indirect, flags), &signature, None, &[target])

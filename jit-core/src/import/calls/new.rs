@@ -13,7 +13,8 @@ impl<'a> Importer<'_, 'a, '_> {
     pub(in crate::import) fn import_new(&mut self, token: Token) -> Result<()> {
         let mut site = CallSite::new(CallOpcode::New);
         self.resolve_call(&mut site, token)?;
-        let (class, flags) = (site.token.class, site.info.class_flags);
+        let class = site.token.class;
+        let flags = site.info.class_flags;
         if !site.info.sig.has_this() || flags.contains(ClassFlags::INTERFACE) {
             return Err(Error::BadCode("newobj of something that is no constructor"));
         }
@@ -46,7 +47,8 @@ impl<'a> Importer<'_, 'a, '_> {
     fn new_string(&mut self, site: &CallSite) -> Result<()> {
         let mut signature = self.signature(&site.info.sig)?;
         signature.params.remove(0);
-        (signature.has_this, signature.result) = (false, Ty::REF);
+        signature.has_this = false;
+        signature.result = Ty::REF;
         self.emit_call(Call::new(Callee::Method(site.info.method), CallFlags::empty()), &signature, None, &[])?;
         let string = self.pop_value()?;
         self.push_constructed(string, site.token.class);
@@ -57,13 +59,13 @@ impl<'a> Importer<'_, 'a, '_> {
         let ty = self.class_type(site.token.class)?;
         let (place, address) = self.addressable_temporary(ty);
         let Base::Local(local) = place.base else { unreachable!("a temporary is a local") };
-        self.addressed[local] = false;
+        self.address_taken.remove(local);
         self.clear(place, ty);
-        self.addressed[local] = true;
+        self.address_taken.insert(local);
         self.stack.insert(position, address.into());
         self.call(site)?;
         // A constructor's `this` does not outlive it.
-        self.addressed[local] = false;
+        self.address_taken.remove(local);
         if !self.frame.ended {
             let item = match ty {
                 Ty::Struct(ty) => self.take_temporary(ty, local),

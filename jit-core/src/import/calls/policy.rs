@@ -3,13 +3,10 @@
 //! A callee is inlined if its estimated code is not much larger than the call that it replaces. "Much" grows with
 //! what inlining is likely to unlock: constants that decide tests, structs that can be promoted, and loops. It shrinks
 //! within a callee that has itself grown the code, so that a chain of them does not multiply it.
+//!
+//! Everything here is a pure function of facts about the call site and the callee, which `inline.rs` gathers.
 
-use super::CallSite;
 use super::decision::Refusal;
-use crate::import::Importer;
-use crate::import::scan::Scan;
-use crate::import::stack::{Item, Known};
-use crate::ir::Op;
 
 /// Bytes of IL. A callee this small is an accessor or a wrapper.
 const ALWAYS_INLINED: usize = 16;
@@ -42,67 +39,130 @@ pub fn budget(root_il_bytes: usize) -> isize {
     (BUDGET_BASE + BUDGET_PER_BYTE * root_il_bytes).min(LARGEST_BUDGET) as isize
 }
 
-pub fn is_worth_scanning(il_bytes: usize, forced: bool) -> bool {
-    il_bytes <= if forced { LARGEST_FORCED } else { LARGEST_CANDIDATE }
+/// Whether the callee asks to be inlined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hint {
+    None,
+    Aggressive,
 }
 
-impl Importer<'_, '_, '_> {
-    /// If it is, the share of the usual growth that is left for its own callees.
-    pub(super) fn is_worth_inlining(
-        &mut self,
-        site: &CallSite,
-        callee: &Scan,
-        il_bytes: usize,
-        forced: bool,
-    ) -> Result<f32, Refusal> {
-        // Past the budget, accessors still go in, since each costs no more than its call.
-        let affordable = self.inliner.budget >= il_bytes as isize || (il_bytes <= ALWAYS_INLINED && callee.calls == 0);
-        if self.frame.depth >= DEEPEST || !affordable {
-            return Err(if affordable { Refusal::TooDeep } else { Refusal::OverBudget });
-        }
-        let (share, rare) = (self.frame.site.growth_share, self.frame.weight == 0.0);
-        if let Some(random) = self.session.shuffled() {
-            return (random % 2 == 0).then_some(share).ok_or(Refusal::Stress);
-        }
-        if forced || (il_bytes <= ALWAYS_INLINED && (!rare || callee.calls <= 1)) {
-            return Ok(share);
-        }
-        let (call_size, growth) = self.weigh(site, callee);
-        // Nothing is live across a call in tail position, so inlining there crowds no register.
-        let growth = if self.is_in_tail_position() { growth } else { growth * share };
-        let allowed = call_size * if rare { 1.0 } else { growth.max(1.0) };
-        let size = callee.code_size as f32;
-        (size <= allowed).then(|| share * (1.0 - GROWTH_USED_UP * size / allowed)).ok_or(Refusal::Unprofitable)
+#[derive(Clone, Copy)]
+pub struct CalleeFacts {
+    pub hint: Hint,
+    pub il_bytes: usize,
+    /// An estimate, in bytes of machine code.
+    pub code_size: u32,
+    pub calls: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct SiteFacts {
+    /// How many inlinees lie around it.
+    pub depth: usize,
+    /// The bytes of IL that may still be inlined into the method.
+    pub budget: isize,
+    /// The share of the usual growth that the inlinees around it have left.
+    pub growth_share: f32,
+    /// It is on the way to a throw, or in a handler.
+    pub is_rare: bool,
+}
+
+/// What inlining at one site would unlock.
+#[derive(Clone, Copy, Default)]
+pub struct Benefits {
+    pub scalar_arguments: u32,
+    pub struct_arguments: u32,
+    pub in_loop: bool,
+    pub in_tail_position: bool,
+    /// A constant argument meets a test in the callee.
+    pub decides_test: bool,
+    /// An argument is the address of a local, which could then be promoted.
+    pub takes_local_address: bool,
+    pub returns_struct: bool,
+    /// An argument is a box, a token or a `Type` that would fold away.
+    pub knows_class: bool,
+    /// The callee is generic and tests types, which its instantiation tends to decide.
+    pub decides_type_test: bool,
+}
+
+pub fn is_worth_scanning(il_bytes: usize, hint: Hint) -> bool {
+    il_bytes <= if hint == Hint::Aggressive { LARGEST_FORCED } else { LARGEST_CANDIDATE }
+}
+
+/// The limits that hold however profitable a callee is.
+#[inline]
+pub fn check_limits(site: &SiteFacts, callee: &CalleeFacts) -> Result<(), Refusal> {
+    // Past the budget, accessors still go in, since each costs no more than its call.
+    let is_accessor = callee.il_bytes <= ALWAYS_INLINED && callee.calls == 0;
+    match () {
+        _ if site.budget < callee.il_bytes as isize && !is_accessor => Err(Refusal::OverBudget),
+        _ if site.depth >= DEEPEST => Err(Refusal::TooDeep),
+        _ => Ok(()),
+    }
+}
+
+/// If the callee is worth inlining, gives the share of the usual growth that is left for its own callees.
+/// Most callees are decided by their size alone, so `benefits` is called only for the rest.
+#[inline]
+pub fn decide(site: &SiteFacts, callee: &CalleeFacts, benefits: impl FnOnce() -> Benefits) -> Result<f32, Refusal> {
+    let is_tiny = callee.il_bytes <= ALWAYS_INLINED && (!site.is_rare || callee.calls <= 1);
+    if callee.hint == Hint::Aggressive || is_tiny {
+        return Ok(site.growth_share);
+    }
+    let allowed = allowed_size(site, callee, &benefits());
+    let size = callee.code_size as f32;
+    if size <= allowed {
+        Ok(site.growth_share * (1.0 - GROWTH_USED_UP * size / allowed))
+    } else {
+        Err(Refusal::Unprofitable)
+    }
+}
+
+/// The most machine code that may replace the call.
+#[inline]
+fn allowed_size(site: &SiteFacts, callee: &CalleeFacts, benefits: &Benefits) -> f32 {
+    let call_size = CALL_SIZE
+        + ARGUMENT_SIZE * benefits.scalar_arguments as f32
+        + STRUCT_ARGUMENT_SIZE * benefits.struct_arguments as f32;
+    if site.is_rare {
+        return call_size;
+    }
+    let bonuses = [
+        (benefits.in_loop, GROWTH_IN_LOOP),
+        (benefits.decides_test, GROWTH_FOR_DECIDED_TEST),
+        (benefits.takes_local_address, GROWTH_FOR_LOCAL_ADDRESS),
+        (benefits.struct_arguments > 0 || benefits.returns_struct, GROWTH_FOR_STRUCT),
+        (benefits.knows_class, GROWTH_FOR_KNOWN_CLASS),
+        (callee.calls == 0, GROWTH_FOR_LEAF),
+        (benefits.decides_type_test, GROWTH_FOR_TYPE_TEST),
+    ];
+    let growth = GROWTH + bonuses.iter().filter(|(applies, _)| *applies).map(|(_, bonus)| bonus).sum::<f32>();
+    // Nothing is live across a call in tail position, so inlining there crowds no register.
+    let growth = if benefits.in_tail_position { growth } else { growth * site.growth_share };
+    call_size * growth.max(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SITE: SiteFacts = SiteFacts { depth: 0, budget: 1000, growth_share: 1.0, is_rare: false };
+    const MEDIUM: CalleeFacts = CalleeFacts { hint: Hint::None, il_bytes: 60, code_size: 40, calls: 1 };
+
+    #[test]
+    fn a_loop_makes_room_for_a_larger_callee_unless_it_is_rare() {
+        let in_loop = || Benefits { in_loop: true, ..Benefits::default() };
+        assert_eq!(decide(&SITE, &MEDIUM, Benefits::default), Err(Refusal::Unprofitable));
+        assert!(decide(&SITE, &MEDIUM, in_loop).is_ok_and(|share| share < SITE.growth_share));
+        assert_eq!(decide(&SiteFacts { is_rare: true, ..SITE }, &MEDIUM, in_loop), Err(Refusal::Unprofitable));
     }
 
-    /// The size of the call, and by how many times the inlined code may exceed it.
-    fn weigh(&self, site: &CallSite, callee: &Scan) -> (f32, f32) {
-        let (mut size, mut growth) = (CALL_SIZE, GROWTH);
-        let (mut decides_test, mut takes_local, mut takes_struct, mut knows_class) = (false, false, false, false);
-        for (item, usage) in self.stack[self.stack.len() - callee.arguments..].iter().zip(&callee.variables) {
-            size += if matches!(item, Item::Struct { .. }) { STRUCT_ARGUMENT_SIZE } else { ARGUMENT_SIZE };
-            match *item {
-                Item::Struct { .. } => takes_struct = true,
-                Item::Boxed(_) | Item::Token { .. } | Item::Value(_, Known::Type { .. }) => knows_class = true,
-                Item::Value(value, _) => match self.function[value].op {
-                    Op::LocalAddress { .. } => takes_local = true,
-                    Op::Int(_) | Op::Float(_) => decides_test |= usage.tested,
-                    _ => {}
-                },
-            }
-        }
-        let sig = &site.info.sig;
-        let is_generic = !sig.class_instantiation().is_empty() || !sig.method_instantiation().is_empty();
-        let reasons = [
-            (self.frame.in_loop, GROWTH_IN_LOOP),
-            (decides_test, GROWTH_FOR_DECIDED_TEST),
-            (takes_local, GROWTH_FOR_LOCAL_ADDRESS),
-            (takes_struct || sig.ret_type() == jit_ee::CorInfoType::VALUECLASS, GROWTH_FOR_STRUCT),
-            (knows_class, GROWTH_FOR_KNOWN_CLASS),
-            (callee.calls == 0, GROWTH_FOR_LEAF),
-            (is_generic && callee.type_tokens > 0, GROWTH_FOR_TYPE_TEST),
-        ];
-        growth += reasons.iter().filter(|reason| reason.0).map(|reason| reason.1).sum::<f32>();
-        (size, growth)
+    #[test]
+    fn only_accessors_go_in_past_the_budget() {
+        let spent = SiteFacts { budget: 0, ..SITE };
+        let accessor = CalleeFacts { il_bytes: 7, calls: 0, ..MEDIUM };
+        assert_eq!(check_limits(&spent, &accessor), Ok(()));
+        assert_eq!(check_limits(&spent, &CalleeFacts { hint: Hint::Aggressive, ..MEDIUM }), Err(Refusal::OverBudget));
+        assert_eq!(check_limits(&SiteFacts { depth: DEEPEST, ..spent }, &accessor), Err(Refusal::TooDeep));
     }
 }

@@ -3,7 +3,7 @@
 //! The stubs of slow tail calls record it, so that the callee can tell that a dispatcher is waiting just above it.
 //! Reflection's invoke stubs drop it: they only want the next call to stay a call, with a frame of its own.
 
-use super::CallSite;
+use super::{CallSite, TailCall};
 use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::ir::{Call, CallFlags, Inst, Op, Type, Value};
@@ -29,15 +29,15 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The flags for the call that gets the label.
-    pub(super) fn place_return_label(&mut self, must_tail: bool) -> Result<CallFlags> {
+    pub(super) fn place_return_label(&mut self, tail: TailCall) -> Result<CallFlags> {
         self.root.return_label = ReturnLabel::Placed;
-        if must_tail { Err(UNUSUAL) } else { Ok(CallFlags::RETURN_LABEL) }
+        if tail == TailCall::Explicit { Err(UNUSUAL) } else { Ok(CallFlags::RETURN_LABEL) }
     }
 
     /// Makes the call as the IL has it: not expanded, not inlined, and not as a jump.
     #[cold]
     pub(super) fn call_with_return_label(&mut self, site: &CallSite) -> Result<()> {
-        let flags = self.place_return_label(site.must_tail)?;
+        let flags = self.place_return_label(site.tail)?;
         let context = site.info.sig.has_type_arg().then(|| self.instantiation_argument(site)).transpose()?;
         let signature = self.signature(&site.info.sig)?;
         let (callee, target) = self.dispatch(site, &signature)?;

@@ -6,14 +6,24 @@ use jit_ee::{CallKind, MethodHandle, SigInfo};
 use super::{CallOpcode, CallSite};
 use crate::error::{Error, Result};
 use crate::import::Importer;
+use crate::import::signatures::Signature;
 use crate::import::stack::Item;
-use crate::import::types::{Signature, Ty};
+use crate::import::types::Ty;
 use crate::ir::{Base, Call, CallFlags, Callee, Exit, LocalFlags, Place, Region, Type, Value};
 
 // What the runtime is told about a call that needs its help, and what it answers.
 const IS_CALLVIRT: u32 = 1;
 const THIS_IS_BYREF: u32 = 2;
 const STORES_TARGET: u32 = 1;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum TailCall {
+    /// The optimiser may make the call a jump, if it is in tail position.
+    #[default]
+    Optional,
+    /// The call has the `tail.` prefix.
+    Explicit,
+}
 
 impl Importer<'_, '_, '_> {
     /// Whether the method being compiled returns right after the current instruction.
@@ -26,9 +36,10 @@ impl Importer<'_, '_, '_> {
     pub(super) fn tail_call_flags(
         &mut self,
         site: Option<&CallSite>,
-        demanded: bool,
+        tail: TailCall,
         signature: &Signature,
     ) -> Result<CallFlags> {
+        let demanded = tail == TailCall::Explicit;
         let wanted = self.session.optimize && self.session.options.enable.tail_calls && !self.root.has_pinned_locals;
         let possible = (demanded || wanted)
             && self.is_in_tail_position()
@@ -77,7 +88,7 @@ impl Importer<'_, '_, '_> {
             _ => true,
         };
         have_same_references
-            && self.size_of_type(result) == self.size_of_type(own)
+            && self.types.size_of(result) == self.types.size_of(own)
             && self.result_registers(result) == self.result_registers(own)
     }
 
@@ -144,7 +155,8 @@ impl Importer<'_, '_, '_> {
         let buffer = (result != Ty::VOID).then(|| self.addressable_temporary(result));
         let buffer_address = buffer.map_or_else(|| self.function.int(Type::I64, 0), |(_, address)| address);
         self.stack.extend([return_slot, call_target, buffer_address].map(Item::from));
-        (signature.params, signature.has_this) = ([Ty::Scalar(Type::I64); 3].into_iter().collect(), false);
+        signature.params = [Ty::Scalar(Type::I64); 3].into_iter().collect();
+        signature.has_this = false;
         self.emit_call(Call::new(Callee::Method(helpers.dispatcher), CallFlags::empty()), &signature, None, &[])?;
         let result = buffer.map(|(place, _)| self.read(place, result));
         self.stack.extend(result);

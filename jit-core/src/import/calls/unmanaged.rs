@@ -4,8 +4,9 @@ use jit_ee::{CompileFlags, Helper, MethodHandle, SigInfo, UnmanagedCallConv};
 
 use crate::error::{Error, Result};
 use crate::import::Importer;
+use crate::import::signatures::Signature;
 use crate::import::stack::Known;
-use crate::import::types::{Signature, Ty};
+use crate::import::types::Ty;
 use crate::ir::{
     Argument, Call, CallFlags, Callee, Flags, Layout, LocalFlags, Location, Place, Region, Role, Transition, Type,
     Value,
@@ -68,10 +69,11 @@ impl Importer<'_, '_, '_> {
     /// Links a frame record to the thread for the time of the call, so that the collector can walk past the native frames.
     fn call_preemptively(&mut self, signature: &Signature, target: Value) -> Result<()> {
         let info = self.runtime.get_ee_info();
-        let (offsets, resident) = (info.inlined_call_frame, LocalFlags::RESIDENT | LocalFlags::EXPOSED);
+        let offsets = info.inlined_call_frame;
+        let resident = LocalFlags::RESIDENT | LocalFlags::EXPOSED;
         let layout = self.function.layouts.push(Layout::opaque(offsets.size_with_secret_arg));
-        let (frame, thread_local) =
-            (self.function.new_struct_local(layout, resident), self.function.new_local(Type::I64, resident));
+        let frame = self.function.new_struct_local(layout, resident);
+        let thread_local = self.function.new_local(Type::I64, resident);
         let field = |offset: u32| Place::local(frame).at(offset as i32);
 
         // The runtime finds a stub's method through its hidden argument.

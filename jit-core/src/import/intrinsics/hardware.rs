@@ -4,11 +4,11 @@ use jit_ee::{Helper, MethodName};
 use smallvec::SmallVec;
 
 use super::Expanded;
-use super::vectors::{Operand, lane_of};
+use super::vectors::Operand;
 use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::import::calls::CallSite;
-use crate::import::types::{StructId, Ty};
+use crate::import::types::{StructId, Ty, lane_of};
 use crate::ir::{BinaryOp, CallFlags, Edge, Exit, Place, Type, Value};
 use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
@@ -141,7 +141,7 @@ impl Importer<'_, '_, '_> {
         }
         self.stack.truncate(first);
         if row.flags.contains(RowFlags::HAS_EFFECT) {
-            self.protect(None);
+            self.spill_before_write(None);
         }
         let Some(constants) = constants else {
             return self

@@ -5,6 +5,7 @@ use jit_ee::{ClassHandle, FieldHandle};
 use super::Expanded;
 use crate::error::{Error, Result};
 use crate::import::Importer;
+use crate::import::arithmetic::Sign;
 use crate::import::arrays::ELEMENTS_OFFSET;
 use crate::import::calls::CallSite;
 use crate::import::stack::{Item, Known, Member};
@@ -23,7 +24,8 @@ impl Importer<'_, '_, '_> {
     /// `base + count * scale`, which is a byref if `base` is.
     pub(super) fn offset_by(&mut self, base: Value, count: Value, scale: u32) -> Value {
         let ty = if self.type_of(base).is_gc() { Type::ByRef } else { Type::I64 };
-        let (scale, mut emit) = (self.function.int(Type::I64, scale.into()), self.emit());
+        let scale = self.function.int(Type::I64, scale.into());
+        let mut emit = self.emit();
         let bytes = emit.binary(BinaryOp::Mul, Type::I64, count, scale);
         emit.binary(BinaryOp::Add, ty, base, bytes)
     }
@@ -37,22 +39,24 @@ impl Importer<'_, '_, '_> {
             }
             ("Add" | "Subtract" | "AddByteOffset" | "SubtractByteOffset", Ty::Scalar(ty)) => {
                 let element = self.type_argument(site, 0)?;
-                let scale = if method.ends_with("ByteOffset") { 1 } else { self.size_of_type(element) };
-                let (count, base) = (self.pop_as(Type::I64)?, self.pop_as(ty)?);
+                let scale = if method.ends_with("ByteOffset") { 1 } else { self.types.size_of(element) };
+                let count = self.pop_as(Type::I64)?;
+                let base = self.pop_as(ty)?;
                 let count = if method.starts_with("Add") { count } else { self.emit().unary(UnaryOp::Neg, count) };
                 self.offset_by(base, count, scale)
             }
             ("ByteOffset", _) => {
-                let (target, origin) = (self.pop_address()?, self.pop_address()?);
+                let target = self.pop_address()?;
+                let origin = self.pop_address()?;
                 self.emit().binary(BinaryOp::Sub, Type::I64, target, origin)
             }
             ("NullRef", _) => self.function.int(Type::ByRef, 0),
             ("IsNullRef", _) => self.pop_test(Cond::Eq)?,
-            ("AreSame", _) => self.pop_comparison(Cond::Eq, false)?,
-            ("IsAddressLessThan", _) => self.pop_comparison(Cond::ULt, false)?,
-            ("IsAddressGreaterThan", _) => self.pop_comparison(Cond::UGt, false)?,
+            ("AreSame", _) => self.pop_comparison(Cond::Eq, Sign::Unsigned)?,
+            ("IsAddressLessThan", _) => self.pop_comparison(Cond::ULt, Sign::Unsigned)?,
+            ("IsAddressGreaterThan", _) => self.pop_comparison(Cond::UGt, Sign::Unsigned)?,
             ("SizeOf", _) => {
-                return self.type_argument(site, 0).and_then(|ty| self.answer(0, self.size_of_type(ty).into()));
+                return self.type_argument(site, 0).and_then(|ty| self.answer(0, self.types.size_of(ty).into()));
             }
             ("SkipInit", _) => return self.pop().map(|_| true),
             ("Read" | "ReadUnaligned", _) => return self.load_indirect(result).map(|()| true),
@@ -70,7 +74,7 @@ impl Importer<'_, '_, '_> {
             self.runtime.is_value_class(class) && self.runtime.is_nullable_type(class) == jit_ee::TypeCompare::MUST_NOT
         };
         // The method's own IL throws for these.
-        if self.size_of_type(from) != self.size_of_type(to)
+        if self.types.size_of(from) != self.types.size_of(to)
             || !site.info.sig.method_instantiation().iter().all(is_plain)
         {
             return Ok(false);
@@ -83,7 +87,7 @@ impl Importer<'_, '_, '_> {
                 self.emit().convert(Conversion::Bits, to, value).into()
             }
             (_, Ty::Scalar(_), Ty::Scalar(_)) => self.conform(item, to)?,
-            (Item::Value(..), Ty::Struct(a), Ty::Struct(b)) if self.vector_type(a) == self.vector_type(b) => item,
+            (Item::Value(..), Ty::Struct(a), Ty::Struct(b)) if self.types[a].vector == self.types[b].vector => item,
             (Item::Struct { place, .. }, ..) => self.read(place, to),
             // The temporary takes the struct's type, so that the collector knows its references.
             (_, _, Ty::Struct(ty)) => {
@@ -105,8 +109,9 @@ impl Importer<'_, '_, '_> {
         let span = self.dereference(span, 0);
         let length = self.emit().load(span.at(SPAN_LENGTH_OFFSET).with(Flags::LENGTH), Type::I32);
         let Some(index) = index else { return self.produce(length) };
-        let (start, element) = (self.emit().load(span.checked(), Type::ByRef), self.class_type(element)?);
-        let address = self.checked_element(start, length, index, self.size_of_type(element), 0)?;
+        let start = self.emit().load(span.checked(), Type::ByRef);
+        let element = self.class_type(element)?;
+        let address = self.checked_element(start, length, index, self.types.size_of(element), 0)?;
         self.produce(address)
     }
 
@@ -145,10 +150,11 @@ impl Importer<'_, '_, '_> {
             return Ok(false);
         };
         self.stack.truncate(self.stack.len() - 2);
-        self.protect(None);
-        let (data, layout) = (self.function.address(data), self.function.layouts.push(Layout::opaque(size)));
-        let (to, from) =
-            (self.function.place(array, ELEMENTS_OFFSET, Flags::HEAP), self.function.place(data, 0, Flags::empty()));
+        self.spill_before_write(None);
+        let data = self.function.address(data);
+        let layout = self.function.layouts.push(Layout::opaque(size));
+        let to = self.function.place(array, ELEMENTS_OFFSET, Flags::HEAP);
+        let from = self.function.place(data, 0, Flags::empty());
         self.emit().copy(to, from, layout);
         Ok(true)
     }
@@ -161,14 +167,14 @@ impl Importer<'_, '_, '_> {
             return Ok(false);
         };
         let (field_type, field_class) = self.runtime.get_field_type(field, ClassHandle::NULL);
-        let size = self.ty(field_type, field_class).map(|ty| self.size_of_type(ty))?;
+        let size = self.ty(field_type, field_class).map(|ty| self.types.size_of(ty))?;
         let data = self.runtime.get_array_initialization_data(field, size);
         if data == 0 || element.is_gc() {
             return Ok(false);
         }
         self.pop()?;
-        let (data, length) =
-            (self.function.address(data), self.function.int(Type::I32, (size / element.size()).into()));
+        let data = self.function.address(data);
+        let length = self.function.int(Type::I32, (size / element.size()).into());
         let local = self.temporary(span);
         self.emit().store(Place::local(local), Type::ByRef, data);
         self.emit().store(Place::local(local).at(SPAN_LENGTH_OFFSET), Type::I32, length);

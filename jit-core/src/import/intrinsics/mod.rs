@@ -42,7 +42,7 @@ impl Importer<'_, '_, '_> {
             ("System.Collections.Generic", class @ ("EqualityComparer`1" | "Comparer`1"))
                 if method == "get_Default" =>
             {
-                self.expand_default_comparer(class == "Comparer`1", site)
+                self.expand_default_comparer(class, site)
             }
             ("System", "Math" | "MathF" | "Double" | "Single") => self.expand_math(method, site),
             ("System", "BitConverter") => self.expand_bit_conversion(method, site),

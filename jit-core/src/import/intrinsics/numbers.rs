@@ -70,14 +70,16 @@ impl Importer<'_, '_, '_> {
     }
 
     fn on_first_lane(&mut self, row: &str, ty: Type, args: &[Value]) -> Option<Value> {
-        let (target, lane) = (self.session.target, Lane::of(ty)?);
+        let target = self.session.target;
+        let lane = Lane::of(ty)?;
         let mut vectors = Vectors { builder: &mut self.emit(), target, size: Type::V128, lane };
         vectors.named(row, &"vvv"[..args.len()], args, 0, ty)
     }
 
     /// An estimate may be exact, and need not be fused.
     fn estimate(&mut self, method: &str, ty: Type, args: &[Value]) -> Option<Value> {
-        let (one, mut emit) = (self.function.float(ty, 1.0), self.emit());
+        let one = self.function.float(ty, 1.0);
+        let mut emit = self.emit();
         let (op, a, b) = match (method, args) {
             ("ReciprocalEstimate", &[value]) => (BinaryOp::Div, one, value),
             ("ReciprocalSqrtEstimate", &[value]) => (BinaryOp::Div, one, emit.unary(UnaryOp::Sqrt, value)),
@@ -118,7 +120,8 @@ impl Importer<'_, '_, '_> {
             (_, Some(op), Type::I32 | Type::I64) => self.pop_as(ty).map(|value| self.emit().unary(op, value))?,
             ("RotateLeft" | "RotateRight", _, Type::I32 | Type::I64) => {
                 let op = if method == "RotateLeft" { BinaryOp::RotateLeft } else { BinaryOp::RotateRight };
-                let (count, value) = (self.pop_as(Type::I32)?, self.pop_as(ty)?);
+                let count = self.pop_as(Type::I32)?;
+                let value = self.pop_as(ty)?;
                 self.emit().binary(op, ty, value, count)
             }
             _ => return Ok(false),

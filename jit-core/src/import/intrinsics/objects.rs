@@ -5,6 +5,7 @@ use jit_ee::{ClassFlags, ClassHandle, Helper, TypeCompare};
 use super::Expanded;
 use crate::error::Error;
 use crate::import::Importer;
+use crate::import::arithmetic::Sign;
 use crate::import::boxing::Boxed;
 use crate::import::calls::CallSite;
 use crate::import::stack::{Item, Known, Member};
@@ -89,7 +90,8 @@ impl Importer<'_, '_, '_> {
     }
 
     fn compare_types(&mut self, cond: Cond) -> Expanded {
-        let (a, b) = (self.peek(1)?.known(), self.peek(0)?.known());
+        let a = self.peek(1)?.known();
+        let b = self.peek(0)?.known();
         let result = match (a, b) {
             (Known::Type { class: first, handle: a }, Known::Type { class: second, handle: b }) => {
                 let verdict =
@@ -101,7 +103,7 @@ impl Importer<'_, '_, '_> {
                 self.emit().compare(cond, a, b)
             }
             // One of the runtime's own types equals nothing but itself.
-            (Known::Type { .. }, _) | (_, Known::Type { .. }) => self.pop_comparison(cond, true)?,
+            (Known::Type { .. }, _) | (_, Known::Type { .. }) => self.pop_comparison(cond, Sign::Signed)?,
             _ => return Ok(false),
         };
         self.push_bool(result);
@@ -152,13 +154,13 @@ impl Importer<'_, '_, '_> {
     }
 
     /// The runtime knows the default comparer's class, which lets its calls be devirtualised and the comparer dropped.
-    pub(super) fn expand_default_comparer(&mut self, orders: bool, site: &CallSite) -> Expanded {
+    pub(super) fn expand_default_comparer(&mut self, comparer: &str, site: &CallSite) -> Expanded {
         let sig = &site.info.sig;
         let Some(&element) = sig.class_instantiation().first().filter(|_| self.session.optimize && !sig.has_type_arg())
         else {
             return Ok(false);
         };
-        let class = if orders {
+        let class = if comparer == "Comparer`1" {
             self.runtime.get_default_comparer_class(element)
         } else {
             self.runtime.get_default_equality_comparer_class(element)

@@ -23,7 +23,8 @@ impl Importer<'_, '_, '_> {
                 self.produce(length)
             }
             "get_Chars" => {
-                let (index, string) = (self.pop_as(Type::I32)?, self.pop_object()?);
+                let index = self.pop_as(Type::I32)?;
+                let string = self.pop_object()?;
                 let length = self.length_of(string);
                 let address = self.checked_element(string, length, index, Type::U16.size(), FIRST_CHAR_OFFSET)?;
                 let place = self.dereference(address, 0).checked();
@@ -48,13 +49,15 @@ impl Importer<'_, '_, '_> {
         let length = self.runtime.get_string_literal(module, token, &mut buffer, 0);
         let Some(literal) = length.and_then(|length| buffer.get(..length as usize)) else { return Ok(false) };
         let operands = [self.pop_object()?, self.pop_object()?];
-        let (string, null) = (operands[1 - depth], self.function.int(Type::Ref, 0));
+        let string = operands[1 - depth];
+        let null = self.function.int(Type::Ref, 0);
 
         let join = self.function.new_block(self.region(), self.frame.weight);
         let result = self.function.new_block_param(join, Type::I32);
         let is_present = self.emit().compare(Cond::Ne, string, null);
         self.answer_no_unless(is_present, join);
-        let (actual, expected) = (self.length_of(string), self.function.int(Type::I32, literal.len() as i64));
+        let actual = self.length_of(string);
+        let expected = self.function.int(Type::I32, literal.len() as i64);
         let mut same = self.emit().compare(Cond::Eq, actual, expected);
         if !literal.is_empty() {
             self.answer_no_unless(same, join);
@@ -67,7 +70,8 @@ impl Importer<'_, '_, '_> {
     }
 
     fn answer_no_unless(&mut self, condition: Value, join: Block) {
-        let (no, next) = (self.function.int(Type::I32, 0), self.function.new_block(self.region(), self.frame.weight));
+        let no = self.function.int(Type::I32, 0);
+        let next = self.function.new_block(self.region(), self.frame.weight);
         self.emit().branch(condition, next, Edge::new(join, &[no]));
         self.block = next;
     }
@@ -79,13 +83,15 @@ impl Importer<'_, '_, '_> {
             2 | 3 => (Type::I32, 2),
             _ => (Type::I64, 4),
         };
-        let (word_type, zero) = (ty.widened(), self.function.zero(ty));
+        let word_type = ty.widened();
+        let zero = self.function.zero(ty);
         let difference = (0..literal.len()).step_by(step).fold(zero, |difference, start| {
             let start = start.min(literal.len() - step);
             let bits =
                 literal[start..start + step].iter().rev().fold(0, |bits, &unit| bits << u16::BITS | i64::from(unit));
             let place = self.function.place(string, FIRST_CHAR_OFFSET + 2 * start as i32, Flags::empty());
-            let (expected, mut emit) = (self.function.int(word_type, bits), self.emit());
+            let expected = self.function.int(word_type, bits);
+            let mut emit = self.emit();
             let word = emit.load(place, ty);
             let differing = emit.binary(BinaryOp::Xor, word_type, word, expected);
             emit.binary(BinaryOp::Or, word_type, difference, differing)

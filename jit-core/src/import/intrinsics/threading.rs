@@ -9,15 +9,15 @@ use crate::import::types::{Ty, primitive};
 use crate::ir::{AtomicOp, CallFlags, Flags, Inst, Op, Type};
 
 impl Importer<'_, '_, '_> {
-    fn fence(&mut self, full: bool) -> Expanded {
-        self.protect(None);
-        self.emit().push(Inst::new(Op::Fence { full }, Type::Void, []));
+    fn fence(&mut self, fence: Op) -> Expanded {
+        self.spill_before_write(None);
+        self.emit().push(Inst::new(fence, Type::Void, []));
         Ok(true)
     }
 
     pub(super) fn expand_interlocked(&mut self, method: &str, site: &CallSite) -> Expanded {
         let op = match method {
-            "MemoryBarrier" => return self.fence(true),
+            "MemoryBarrier" => return self.fence(Op::Fence { full: true }),
             "Exchange" => AtomicOp::Exchange,
             "CompareExchange" => AtomicOp::CompareExchange,
             "ExchangeAdd" => AtomicOp::Add,
@@ -27,8 +27,9 @@ impl Importer<'_, '_, '_> {
         let is_plain = |ty: &Type| ty.is_integer() && !ty.is_gc() && site.info.sig.method_instantiation().is_empty();
         let Some(ty) = primitive(site.info.sig.ret_type()).filter(is_plain) else { return Ok(false) };
         let comparand = (op == AtomicOp::CompareExchange).then(|| self.pop_as(ty)).transpose()?;
-        let (value, address) = (self.pop_as(ty)?, self.pop_address()?);
-        self.protect(None);
+        let value = self.pop_as(ty)?;
+        let address = self.pop_address()?;
+        self.spill_before_write(None);
         let atomic = match comparand {
             Some(comparand) => {
                 Inst::new(Op::Atomic { op, ty }, ty.widened(), [address, value, self.emit().normalize(ty, comparand)])
@@ -42,7 +43,7 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn expand_volatile(&mut self, method: &str, site: &CallSite) -> Expanded {
         match method {
-            "ReadBarrier" | "WriteBarrier" => return self.fence(false),
+            "ReadBarrier" | "WriteBarrier" => return self.fence(Op::Fence { full: false }),
             "FastPollGC" => self.call_void_helper(Helper::POLL_GC, &[], CallFlags::empty()),
             "Read" => {
                 let ty = self.result_of(&site.info.sig)?.0;

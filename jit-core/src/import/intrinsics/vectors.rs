@@ -1,14 +1,14 @@
 //! `Vector64` to `Vector512` and `Vector<T>`. Only the primitive operations are expanded; the framework's IL builds the
 //! others from them, as it does `Vector2`, `Vector3` and `Vector4`.
 
-use jit_ee::{ArgList, ClassHandle, CorInfoType};
+use jit_ee::{ArgList, CorInfoType};
 use smallvec::SmallVec;
 
 use super::Expanded;
 use crate::error::Result;
 use crate::import::Importer;
 use crate::import::calls::CallSite;
-use crate::import::types::{StructId, Ty};
+use crate::import::types::{StructId, Ty, lane_of};
 use crate::ir::{Cond, Place, Type, Value};
 use crate::simd::{Lane, Meaning, Vectors};
 
@@ -70,38 +70,14 @@ const COMPARISONS: &[(&str, Meaning, [usize; 2])] = &[
     ("LessThanOrEqual", Meaning::GreaterOrEqual, [1, 0]),
 ];
 
-pub fn lane_of(ty: CorInfoType) -> Option<Lane> {
-    use CorInfoType as T;
-    Some(match ty {
-        T::BYTE => Lane::I8,
-        T::UBYTE => Lane::U8,
-        T::SHORT => Lane::I16,
-        T::USHORT => Lane::U16,
-        T::INT => Lane::I32,
-        T::UINT => Lane::U32,
-        T::LONG | T::NATIVEINT => Lane::I64,
-        T::ULONG | T::NATIVEUINT => Lane::U64,
-        T::FLOAT => Lane::F32,
-        T::DOUBLE => Lane::F64,
-        _ => return None,
-    })
-}
-
 impl Importer<'_, '_, '_> {
-    /// The lane type of a generic vector class, if the framework supports it.
-    pub(in crate::import) fn lane_of_class(&self, class: ClassHandle) -> Option<Lane> {
-        lane_of(
-            self.runtime.get_type_for_primitive_numeric_class(self.runtime.get_type_instantiation_argument(class, 0)),
-        )
-    }
-
     fn operand(&self, ty: Ty, declared: CorInfoType, position: ArgList) -> Operand {
         let is_pointer = matches!(declared, CorInfoType::PTR | CorInfoType::BYREF);
         match ty {
             Ty::Scalar(ty) => Operand { ty, lane: lane_of(declared), is_pointer, position, tuple: None },
             Ty::Struct(ty) => Operand {
-                ty: self.vector_type(ty).unwrap_or(Type::Void),
-                lane: self.structs[ty].lane,
+                ty: self.types[ty].vector.unwrap_or(Type::Void),
+                lane: self.types[ty].lane,
                 is_pointer,
                 position,
                 tuple: None,
@@ -115,7 +91,8 @@ impl Importer<'_, '_, '_> {
         let (Ty::Struct(id), Type::Void) = (ty, plain.ty) else { return plain };
         match &self.layout(id).nodes[..] {
             [_, members @ ..] if members.len() > 1 && members.iter().all(|member| member.ty.is_vector()) => {
-                let lane = self.lane_of_class(self.runtime.get_type_instantiation_argument(self.structs[id].class, 0));
+                let lane =
+                    self.types.lane_of_class(self.runtime.get_type_instantiation_argument(self.types[id].class, 0));
                 Operand { ty: members[0].ty, lane, tuple: Some((id, members.len() as u8)), ..plain }
             }
             _ => plain,
@@ -226,10 +203,10 @@ impl Importer<'_, '_, '_> {
         let signature = self.signature(&site.info.sig)?;
         let target = self.session.target;
         let (&[Ty::Struct(from)], Ty::Struct(to)) = (&signature.params[..], signature.result) else { return Ok(false) };
-        let from_size = self.size_of(from);
-        let to_size = self.size_of(to);
+        let from_size = self.types[from].size;
+        let to_size = self.types[to].size;
         let full = Type::V128.size();
-        if from_size < full && self.vector_type(to) == Some(Type::V128) && self.vector_type(from).is_none() {
+        if from_size < full && self.types[to].vector == Some(Type::V128) && self.types[from].vector.is_none() {
             let place = self.struct_place(self.peek(0)?, from)?;
             let pair = self.emit().load(place, Type::F64);
             let third = (from_size > Type::F64.size()).then(|| self.emit().load(place.at(third_offset), Type::F32));
@@ -242,7 +219,7 @@ impl Importer<'_, '_, '_> {
             });
             return vector.map_or(Ok(false), |vector| self.pop().and_then(|_| self.produce(vector)));
         }
-        if to_size >= full || self.vector_type(from) != Some(Type::V128) {
+        if to_size >= full || self.types[from].vector != Some(Type::V128) {
             return Ok(false);
         }
         let vector = self.value_of(self.peek(0)?)?;

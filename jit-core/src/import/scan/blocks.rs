@@ -64,7 +64,8 @@ impl Borders {
     pub fn divide(mut self, scan: &mut Scan) {
         self.add_boundary(self.marks.len() as u32 - 1);
         let mut blocks = Table::with_capacity(self.count);
-        let (mut start, mut mark) = (0, std::mem::take(&mut self.marks[0]));
+        let mut start = 0;
+        let mut mark = std::mem::take(&mut self.marks[0]);
         self.starts.for_each(|Offset(end)| {
             if end != 0 {
                 let predecessors = mark / ONE_BRANCH + u32::from(mark & AFTER_STOP == 0);
@@ -73,7 +74,9 @@ impl Borders {
                 start = end;
             }
         });
-        (scan.blocks, scan.numbers, scan.has_loops) = (blocks, self.marks, !self.backward.is_empty());
+        scan.blocks = blocks;
+        scan.numbers = self.marks;
+        scan.has_loops = !self.backward.is_empty();
         if scan.has_loops {
             find_loops(scan, &self.backward);
         }
@@ -86,7 +89,8 @@ fn find_loops(scan: &mut Scan, backward: &[(u32, u32)]) {
     for &(source, target) in backward {
         loop_ends[scan.block_at(target)] = scan.blocks.partition_point(|block| block.start <= source);
     }
-    let (mut ending, mut depth) = (vec![0u32; scan.blocks.len() + 1], 0u32);
+    let mut ending = vec![0u32; scan.blocks.len() + 1];
+    let mut depth = 0u32;
     for (head, &end) in loop_ends.entries() {
         depth -= ending[head.index()];
         if end > 0 {

@@ -139,8 +139,12 @@ impl Scan {
 
 impl Walk<'_> {
     fn run(&mut self) -> Result<()> {
-        let (il, arguments) = (self.il, self.scan.arguments);
-        let (mut offset, mut code_size, mut calls, mut loaded) = (0, 0, 0, Loaded(u64::MAX));
+        let il = self.il;
+        let arguments = self.scan.arguments;
+        let mut offset = 0;
+        let mut code_size = 0;
+        let mut calls = 0;
+        let mut loaded = Loaded(u64::MAX);
         while let Some(&byte) = il.get(offset) {
             let traits = &TRAITS[usize::from(byte)];
             let mut variable = Loaded::NOTHING;
@@ -193,7 +197,8 @@ impl Walk<'_> {
     #[inline(always)]
     fn note(&mut self, instruction: &Instruction, loaded: Loaded) -> Result<u32> {
         use Opcode::*;
-        let (Instruction { opcode, offset, next, .. }, operand) = (*instruction, instruction.operand as usize);
+        let Instruction { opcode, offset, next, .. } = *instruction;
+        let operand = instruction.operand as usize;
         let first_local = self.scan.arguments;
         match opcode {
             LdargS | Ldarg => return Ok(self.load(self.argument(operand))),

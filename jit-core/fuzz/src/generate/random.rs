@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 /// A SplitMix64 generator. It advances behind a shared reference, so a choice can borrow from its owner.
-pub struct Dice(Cell<u64>);
+pub struct Random(Cell<u64>);
 
-impl Dice {
+impl Random {
     pub fn new(seed: u64) -> Self {
         Self(Cell::new(seed))
     }
