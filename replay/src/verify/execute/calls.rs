@@ -57,7 +57,9 @@ impl Thread<'_, '_, '_> {
                 return self.run_routine(routines::uninterrupted_statics);
             }
             (Some(Symbol::Entry(method)), _) => (method, Dispatch::Direct),
-            (Some(Symbol::DispatchCell(method)), _) => self.resolve_virtual(method)?,
+            (Some(Symbol::DispatchCell(method)), _) | (_, Some((MadeUp::DispatchCell(method), 0))) => {
+                self.resolve_virtual(method)?
+            }
             (_, Some((MadeUp::Entry(method, dispatch), 0))) => (method, dispatch),
             (_, Some((MadeUp::Table(_, slot), 0))) => self.resolve_vtable_slot(&slot)?,
             _ if address == DELEGATE_CODE => (self.resolve_delegate()?, Dispatch::Indirect),

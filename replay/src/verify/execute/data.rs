@@ -162,7 +162,7 @@ impl Thread<'_, '_, '_> {
         match thing {
             MadeUp::Table(source, path) => Ok(Data::word(self.table_word(source, path, offset)?, 0)),
             // It serves as its own cell.
-            MadeUp::Entry(..) => Ok(Data::word(start, offset)),
+            MadeUp::Entry(..) | MadeUp::DispatchCell(_) => Ok(Data::word(start, offset)),
             MadeUp::TypeObject(class) => self.type_object(start, class, offset),
             MadeUp::Statics(_) => {
                 // The sides need not reach one static through the same helper.

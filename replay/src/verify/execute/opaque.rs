@@ -91,7 +91,10 @@ impl Thread<'_, '_, '_> {
     /// The other side may have done this callee's real work, or know something of its result.
     fn judge_opacity(&mut self, callee: &Callee) {
         let knowledge = &self.program.knowledge;
+        // A JIT may turn a recursive call into a loop.
+        let mut running = self.callees.iter().map(|caller| caller.handle).chain([self.program.root().method.handle]);
         if callee.is_special
+            || running.any(|method| method == callee.handle)
             || self.callees.iter().any(|caller| caller.is_special)
             || knowledge.may_be_inlined(callee.handle)
         {

@@ -71,6 +71,8 @@ pub enum MadeUp {
     /// What these offsets lead to from a class's or a method's handle: a part of a vtable or of a dictionary.
     Table(LookupSource, Vec<u64>),
     Entry(MethodHandle, Dispatch),
+    /// The cell of an interface call, from a generic dictionary.
+    DispatchCell(MethodHandle),
     TypeObject(ClassHandle),
     /// Static storage that a helper gives for this argument.
     Statics(u64),
@@ -280,8 +282,8 @@ impl<'m, 'c> Program<'m, 'c> {
     pub fn has_undefined_lanes(&mut self) -> Result<bool> {
         let root = self.root().method.clone();
         let found = self.methods.inspect(&root, |info| {
-            info.is_intrinsic(root.handle)
-                && PARTLY_DEFINED.contains(&info.get_method_name_from_metadata(root.handle).name)
+            let name = info.get_method_name_from_metadata(root.handle).name;
+            info.is_intrinsic(root.handle) && PARTLY_DEFINED.iter().any(|ending| name.ends_with(ending))
         })?;
         Ok(found.unwrap_or_default())
     }

@@ -101,9 +101,8 @@ impl Thread<'_, '_, '_> {
             Symbol::Class(class) => class.0,
             Symbol::Method(method) => method.0,
             Symbol::Field(field) => field.0,
-            Symbol::Entry(method) | Symbol::DispatchCell(method) => {
-                self.program.address_of(MadeUp::Entry(method, Dispatch::Indirect))
-            }
+            Symbol::Entry(method) => self.program.address_of(MadeUp::Entry(method, Dispatch::Indirect)),
+            Symbol::DispatchCell(method) => self.program.address_of(MadeUp::DispatchCell(method)),
             _ => 0,
         }
     }
