@@ -104,7 +104,6 @@ impl FromStr for Rehearsed {
 
 impl Collect {
     pub fn run(self) -> Result<ExitCode> {
-        output::check_writable(&self.output)?;
         if self.pmi.is_empty() { self.record_command() } else { self.record_assemblies() }
     }
 

@@ -161,7 +161,6 @@ fn list(corpus: &Corpus) -> Result<()> {
 impl Edit {
     /// Writes the contexts that `fate` keeps.
     fn copy(&self, pool: PoolCopy, coverage: Coverage, mut fate: impl FnMut(Candidate) -> Fate) -> Result<()> {
-        output::check_writable(&self.output)?;
         let corpus = open(&self.corpus)?;
         let count = output::write_collection(&self.output, |writer| {
             for member in &corpus.members {

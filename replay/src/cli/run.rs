@@ -82,7 +82,6 @@ struct Declined {
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
-        self.json.as_deref().map(output::check_writable).transpose()?;
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
         let jit = JitArgs { options: self.options, target: None, repo: self.repo, dotnet: self.dotnet }
             .resolve(&self.jit, &[])?;

@@ -69,7 +69,6 @@ impl Show {
             selection.methods.is_some() || selection.contexts.is_some(),
             "name a method with -m or a context with -c"
         );
-        self.object.iter().try_for_each(|path| output::check_writable(path))?;
         let corpus = Corpus::open(&self.corpus)?;
         corpus.notes().iter().for_each(|note| output::note(note));
         let dump = self.dump.clone().map(|value| JitOption { name: DUMP_OPTION.into(), value });

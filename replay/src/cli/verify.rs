@@ -47,7 +47,6 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> Result<ExitCode> {
         let json_file = self.json.as_deref().filter(|path| *path != STANDARD_OUTPUT);
-        json_file.map(output::check_writable).transpose()?;
         self.heal.run(&self.compare)?;
         let CompareArgs { corpus, workers, .. } = &self.compare;
         let corpus = Corpus::open(corpus)?;

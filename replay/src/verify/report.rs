@@ -146,9 +146,12 @@ impl Report {
         self.skipped.push(Skipped { place, reason: reason.text(), detail });
     }
 
-    /// A JIT that fails on a method has not passed either.
+    /// A JIT that fails on a method has not passed either, and nor have differences of which none was executed.
     pub fn has_passed(&self) -> bool {
-        self.methods.is_empty() && !self.summary.skipped_by_reason.contains_key(Reason::Failed.text())
+        let is_all_unknown = self.summary.executed == 0 && self.summary.skipped > 0;
+        self.methods.is_empty()
+            && !is_all_unknown
+            && !self.summary.skipped_by_reason.contains_key(Reason::Failed.text())
     }
 
     fn mismatch_lines(&self) -> Vec<String> {

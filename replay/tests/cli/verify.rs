@@ -84,14 +84,14 @@ fn written_memory_is_compared_but_padding_and_nan_payloads_are_not() {
 fn an_index_far_beyond_an_object_does_not_find_the_code() {
     // mov eax, [rdi + 48 MiB]; mov [rdi], ax
     let stray = "8B8700000003 668907 C3";
-    let report = compare(&with_test_jit(), "-m Workloads.Position:Advance -c 1-500", stray, &format!("90 {stray}"), 0);
+    let report = compare(&with_test_jit(), "-m Workloads.Position:Advance -c 1-500", stray, &format!("90 {stray}"), 1);
     assert_eq!(report["summary"]["skipped_by_reason"]["reaches beyond the memory that it is given"], 1, "{report}");
 }
 
 #[test]
 fn code_that_makes_a_system_call_is_stopped() {
     // getpid, the most harmless there is.
-    let report = compare(&with_test_jit(), THREE_INTS, "31C0 C3", "B827000000 0F05 C3", 0);
+    let report = compare(&with_test_jit(), THREE_INTS, "31C0 C3", "B827000000 0F05 C3", 1);
     assert_eq!(report["summary"]["skipped_by_reason"]["ended the sandbox, as a system call does"], 1, "{report}");
 }
 
