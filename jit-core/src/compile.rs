@@ -22,15 +22,23 @@ const DECLINED_REQUESTS: &[(CompileFlags, &str)] = &[
 ];
 
 /// Compiles a method and hands it to the runtime. Says through `reportMetadata` what it counted, or why it gave up.
+///
+/// `last_panic` gives the message of this thread's latest panic, which only the host's panic hook sees whole.
 pub fn compile<'a>(
     runtime: JitInfo<'a>,
     method: &MethodInfo<'a>,
     options: &Options,
+    last_panic: fn() -> String,
 ) -> std::result::Result<CompiledCode, JitResult> {
     let request = runtime.get_jit_flags();
     let target = options.target.map_or_else(|| Target::host(request.instruction_sets), Target::named);
     let mut session = Session::new(options, target, false);
-    let outcome = run_stages(runtime, method, &request, &mut session);
+    let outcome =
+        pipeline::catch_panic(&mut session, last_panic, |session| run_stages(runtime, method, &request, session));
+    if let Some((count, last)) = session.decisions.summary() {
+        runtime.report_metadata(metadata::DECISION_COUNT, &u64::from(count).to_le_bytes());
+        last.inspect(|last| runtime.report_metadata(metadata::LAST_DECISION, last.as_bytes()));
+    }
     let (key, text, result) = match &outcome {
         Ok(code) => {
             session.counts().for_each(|(key, count)| runtime.report_metadata(key, &count.to_le_bytes()));
@@ -71,15 +79,18 @@ fn run_stages<'a>(
     if session.options.range.as_ref().is_some_and(|range| !range.contains(&name_hash(runtime, method))) {
         return Err(Error::Declined("outside JitRange"));
     }
-    let dumps = &|dump: &str| runtime.report_metadata(metadata::DUMP, dump.as_bytes());
-    let Imported { mut function, decisions } = pipeline::stage(pipeline::IMPORT, session, dumps, |session| {
-        let body = Body::scan(runtime, method)?;
-        session.optimize = is_optimized(method, &body, request.flags, session.options);
-        let imported = import::import(runtime, body, request, session)?;
-        pipeline::review(pipeline::IMPORT, &imported.function, session).map(|()| imported)
+    let publish = &|key: &std::ffi::CStr, text: &str| runtime.report_metadata(key, text.as_bytes());
+    let Imported { mut function, decisions } = pipeline::stage(pipeline::IMPORT, session, publish, |session| {
+        let imported = pipeline::stages::import(|| {
+            let body = Body::scan(runtime, method)?;
+            session.optimize = is_optimized(method, &body, request.flags, session.options);
+            import::import(runtime, body, request, session)
+        })?;
+        pipeline::review(&imported.function, session).map(|()| imported)
     })?;
-    pipeline::run_passes(&mut function, session, dumps)?;
-    let output = pipeline::stage(pipeline::BACKEND, session, dumps, |session| {
+    pipeline::publish_hash(pipeline::IMPORT, &function, session, publish);
+    pipeline::run_passes(&mut function, session, publish)?;
+    let output = pipeline::stage(pipeline::BACKEND, session, publish, |session| {
         backend::generate(&mut function, session, &runtime)
     })?;
     // Nothing can fail from here on, so a method that is declined has handed the runtime nothing.

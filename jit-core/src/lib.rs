@@ -6,6 +6,7 @@ pub mod analysis;
 pub mod backend;
 mod compile;
 mod debug_info;
+pub mod decisions;
 pub mod error;
 mod import;
 pub mod ir;

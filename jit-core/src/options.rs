@@ -73,6 +73,10 @@ pub struct Options {
     /// The stages to dump.
     pub dump: Vec<&'static str>,
     pub skip: Vec<&'static str>,
+    /// Whether to report a hash of the IR after each stage.
+    pub stage_hashes: bool,
+    /// How many optional decisions each method may take.
+    pub decision_limit: Option<u32>,
     pub enable: Switches,
 }
 
@@ -91,6 +95,8 @@ const SETTINGS: &[(&str, Setter)] = &[
     ("RichDebugInfo", |options, text| flag(text).map(|on| options.rich_debug_info = on)),
     ("JitStress", |options, text| stress(text).map(|modes| options.stress = modes)),
     ("JitRange", |options, text| range(text).map(|hashes| options.range = Some(hashes))),
+    ("JitStageHashes", |options, text| flag(text).map(|on| options.stage_hashes = on)),
+    ("JitDecisionLimit", |options, text| hexadecimal(text).map(|limit| options.decision_limit = Some(limit))),
     ("JitDump", |options, text| stages(pipeline::stage_names(), text).map(|names| options.dump = names)),
     ("JitSkipPasses", |options, text| stages(pipeline::optional_pass_names(), text).map(|names| options.skip = names)),
 ];

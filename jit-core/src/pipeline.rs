@@ -1,44 +1,134 @@
-//! The passes in order. The table gives each its dump, off switch and verifier run.
+//! The pass table, which is the only thing that runs a pass.
+//!
+//! [`passes!`] declares each pass once, and [`SCHEDULE`] says when it runs. A pass never calls another. If it leaves
+//! work for one, it raises an [`Events`] flag on which a later row of the schedule depends. The name that a pass has
+//! here is the one that `JitDump`, `JitSkipPasses`, `tpdiff --explain` and the message of a panic use.
 
+use std::ffi::CStr;
+
+use jit_ee::metadata;
+
+use crate::analysis::reverse_postorder;
 use crate::error::{Error, Result};
-use crate::ir::{Function, verify};
+use crate::ir::{Function, Hint, verify, verify_hint};
 use crate::passes;
-use crate::session::Session;
+use crate::session::{Events, Session};
 
+/// Whether `JitSkipPasses` may turn a pass off.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum When {
-    /// Also on the fast path.
-    Always,
-    /// In optimised code, where later passes depend on it.
-    Optimizing,
-    /// In optimised code, unless `JitSkipPasses` names it.
+enum Need {
+    Required,
     Optional,
+    /// It is optional, and the name of this other pass also stands for it.
+    PartOf(&'static str),
 }
 
 struct Pass {
     name: &'static str,
-    when: When,
+    need: Need,
+    /// What it takes on trust in order to skip work. `JitVerify` checks these before it runs.
+    trusts: &'static [Hint],
     run: fn(&mut Function, &mut Session),
 }
 
-const PASSES: &[Pass] = &[
-    Pass { name: "addresses", when: When::Optimizing, run: passes::addresses::run },
-    Pass { name: "copies", when: When::Optional, run: passes::copies::run },
-    Pass { name: "promotion", when: When::Optimizing, run: passes::promotion::run },
-    Pass { name: "zeroing", when: When::Optional, run: passes::zeroing::run },
-    Pass { name: "handlers", when: When::Optional, run: passes::flow::handlers::run },
-    Pass { name: "threading", when: When::Optional, run: passes::flow::threading::run },
-    Pass { name: "ssa", when: When::Optional, run: passes::ssa::run },
-    Pass { name: "numbering", when: When::Optional, run: passes::numbering::run },
-    Pass { name: "masks", when: When::Optional, run: passes::masks::run },
-    Pass { name: "dead-code", when: When::Optional, run: passes::dead_code::run },
-    Pass { name: "rethreading", when: When::Optional, run: passes::flow::threading::run_again },
-    Pass { name: "loops", when: When::Optional, run: passes::loops::run },
-    Pass { name: "division", when: When::Optional, run: passes::division::run },
-    Pass { name: "branches", when: When::Optional, run: passes::flow::polish },
-    Pass { name: "shortcuts", when: When::Always, run: passes::shortcuts::run },
-    Pass { name: "cookies", when: When::Always, run: passes::cookies::run },
-    Pass { name: "layout", when: When::Always, run: passes::layout::run },
+macro_rules! passes {
+    ($($id:ident $name:literal: $need:expr, $run:path, trusts [$($hint:ident),*];)*) => {
+        $(const $id: Pass = Pass { name: $name, need: $need, trusts: &[$(Hint::$hint),*], run: stages::$id };)*
+
+        const PASSES: &[&Pass] = &[$(&$id),*];
+
+        /// One function for each stage, never inlined. `tpdiff --explain` looks for these symbols, and counts all that
+        /// is executed during a call of one for the stage that it is named after.
+        pub(crate) mod stages {
+            use super::*;
+
+            $(#[inline(never)]
+            #[allow(non_snake_case, reason = "it has the name of its pass")]
+            pub(super) fn $id(function: &mut Function, session: &mut Session) {
+                $run(function, session);
+            })*
+
+            other_stages!(import, select, allocate, emit);
+        }
+    };
+}
+
+macro_rules! other_stages {
+    ($($name:ident),*) => {$(
+        #[inline(never)]
+        pub fn $name<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+    )*};
+}
+
+use Need::{Optional, PartOf, Required};
+
+passes! {
+    ADDRESSES "addresses": Required, passes::addresses::run, trusts [PassesStructs];
+    COPIES "copies": Optional, passes::copies::run, trusts [PassesStructs, Exposed, Sliced, TouchesFrame];
+    PROMOTION "promotion": Required, passes::promotion::run, trusts [PassesStructs, Exposed, Sliced, TouchesFrame];
+    ZEROING "zeroing": Optional, passes::zeroing::run, trusts [PassesStructs, Exposed, TouchesFrame];
+    HANDLERS "handlers": Optional, passes::flow::handlers::run, trusts [];
+    CFG "cfg": Optional, passes::flow::simplify::run, trusts [];
+    THREADING "threading": Optional, passes::flow::threading::run, trusts [];
+    SSA "ssa": Optional, passes::ssa::run, trusts [PassesStructs, Exposed];
+    NUMBERING "numbering": Optional, passes::numbering::run, trusts [Exposed];
+    MASKS "masks": Optional, passes::masks::run, trusts [HasMasks];
+    DEAD_CODE "dead-code": Optional, passes::dead_code::run, trusts [];
+    RETHREADING "rethreading": Optional, passes::flow::threading::run_again, trusts [];
+    LOOPS "loops": Optional, passes::loops::run, trusts [Exposed];
+    REHOISTING "rehoisting": PartOf("loops"), passes::loops::hoist_again, trusts [Exposed];
+    DIVISION "division": Optional, passes::division::run, trusts [HasDivisions];
+    TEST_CHAINS "test-chains": PartOf("branches"), passes::flow::test_chains::run, trusts [];
+    IF_CONVERSION "if-conversion": PartOf("branches"), passes::flow::if_conversion::run, trusts [];
+    TAIL_MERGING "tail-merging": PartOf("branches"), passes::flow::tail_merging::run, trusts [];
+    BRANCHES "branches": Optional, passes::flow::branches::run, trusts [];
+    SHORTCUTS "shortcuts": Required, passes::shortcuts::run, trusts [];
+    COOKIES "cookies": Required, passes::cookies::run, trusts [];
+    FINAL_CFG "final-cfg": PartOf("cfg"), passes::flow::simplify::run_last, trusts [];
+    LAYOUT "layout": Required, passes::layout::run, trusts [];
+}
+
+/// A row that also runs on the fast path.
+const ALWAYS: Events = Events::empty();
+const OPTIMIZING: Events = Events::OPTIMIZING;
+
+/// Each row runs if all its events have happened. The tests hold the constraints on this order, with their reasons.
+const SCHEDULE: &[(&Pass, Events)] = &[
+    (&ADDRESSES, OPTIMIZING),
+    (&COPIES, OPTIMIZING),
+    (&PROMOTION, OPTIMIZING),
+    (&ZEROING, OPTIMIZING),
+    (&HANDLERS, OPTIMIZING),
+    (&CFG, OPTIMIZING),
+    (&THREADING, OPTIMIZING),
+    (&SSA, OPTIMIZING),
+    (&NUMBERING, OPTIMIZING),
+    (&MASKS, OPTIMIZING),
+    (&DEAD_CODE, OPTIMIZING),
+    (&CFG, OPTIMIZING),
+    (&RETHREADING, OPTIMIZING),
+    (&SSA, Events::RETHREADING_LEFT_LOCALS),
+    (&NUMBERING, Events::RETHREADED_WITH_LOOPS),
+    (&DEAD_CODE, Events::RETHREADED_WITH_LOOPS),
+    (&CFG, Events::RETHREADED_WITH_LOOPS),
+    (&LOOPS, OPTIMIZING),
+    (&SSA, Events::INVERTED_LOOPS),
+    (&CFG, Events::INVERTED_LOOPS),
+    (&REHOISTING, Events::INVERTED_LOOPS),
+    (&DEAD_CODE, Events::INVERTED_LOOPS),
+    (&DIVISION, OPTIMIZING),
+    (&TEST_CHAINS, OPTIMIZING),
+    (&DEAD_CODE, Events::JOINED_TESTS),
+    (&CFG, Events::JOINED_TESTS),
+    (&IF_CONVERSION, OPTIMIZING),
+    (&TAIL_MERGING, OPTIMIZING),
+    (&BRANCHES, OPTIMIZING),
+    (&SHORTCUTS, ALWAYS),
+    (&COOKIES, ALWAYS),
+    (&FINAL_CFG, OPTIMIZING),
+    (&LAYOUT, ALWAYS),
 ];
 
 pub const IMPORT: &str = "import";
@@ -49,52 +139,121 @@ pub fn stage_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn optional_pass_names() -> impl Iterator<Item = &'static str> {
-    PASSES.iter().filter(|pass| pass.when == When::Optional).map(|pass| pass.name)
+    PASSES.iter().filter(|pass| pass.need != Required).map(|pass| pass.name)
 }
 
-/// Runs one stage with its dump open if the user asked for it, and publishes that at once, so that it
-/// outlives a panic in a later stage.
-#[inline(always)]
-pub fn stage<T>(name: &str, session: &mut Session, publish: &dyn Fn(&str), run: impl FnOnce(&mut Session) -> T) -> T {
-    session.dump = session.options.dump.contains(&name).then(String::new);
-    let result = run(session);
-    if let Some(dump) = session.dump.take() {
-        publish(&format!("; ---- {name} ----\n{dump}\n"));
+impl Pass {
+    /// Whether a list of names in an option covers it.
+    fn is_among(&self, names: &[&str]) -> bool {
+        names.iter().any(|&name| name == self.name || matches!(self.need, PartOf(whole) if whole == name))
     }
+}
+
+/// Takes a key of [`metadata`] and its text. A stage's dump goes there at once, so that it outlives a later panic.
+pub type Publish<'a> = &'a dyn Fn(&CStr, &str);
+
+/// Runs the importer or the back end, with its dump open if the user asked for it.
+#[inline(always)]
+pub fn stage<T>(name: &'static str, session: &mut Session, publish: Publish, run: impl FnOnce(&mut Session) -> T) -> T {
+    session.dump = session.options.dump.contains(&name).then(String::new);
+    session.stage = name;
+    let result = run(session);
+    close_dump(session, publish);
     result
 }
 
-/// Dumps and verifies what a stage left.
-pub fn review(name: &str, function: &Function, session: &mut Session) -> Result<()> {
+#[inline(always)]
+fn close_dump(session: &mut Session, publish: Publish) {
+    if let Some(dump) = session.dump.take() {
+        publish(metadata::DUMP, &format!("; ---- {} ----\n{dump}\n", session.stage));
+    }
+}
+
+/// Reports the hash of the IR after a stage, if the user asked for that.
+#[inline]
+pub fn publish_hash(stage: &str, function: &Function, session: &Session, publish: Publish) {
+    if session.options.stage_hashes {
+        // The order of the blocks means nothing before layout has chosen it.
+        let order = if stage == LAYOUT.name { function.order.clone() } else { reverse_postorder(function) };
+        publish(metadata::STAGE_HASH, &format!("{stage} {:016x}", function.fingerprint(&order)));
+    }
+}
+
+/// Dumps and verifies what the running stage has left.
+pub fn review(function: &Function, session: &mut Session) -> Result<()> {
+    let name = session.stage;
     session.explain(|| function.to_string());
     if session.options.verify {
         verify(function)
             .and_then(|()| session.heap_reads.verify(function))
             .map_err(|fault| Error::Internal(format!("invalid IR after {name}: {fault}")))?;
-        if session.shape.as_ref().is_some_and(|shape| !shape.is_current(function)) {
+        if session.cfg.as_ref().is_some_and(|cfg| !cfg.is_current(function)) {
             return Err(Error::Internal(format!("{name} left an outdated analysis")));
         }
     }
     Ok(())
 }
 
-pub fn run_passes(function: &mut Function, session: &mut Session, publish: &dyn Fn(&str)) -> Result<()> {
+pub fn run_passes(function: &mut Function, session: &mut Session, publish: Publish) -> Result<()> {
     let options = session.options;
-    let is_watched = options.verify || !options.dump.is_empty();
-    for pass in PASSES {
-        let wanted = match pass.when {
-            When::Always => true,
-            When::Optimizing => session.optimize,
-            When::Optional => session.optimize && !options.skip.contains(&pass.name),
-        };
-        if wanted && !is_watched {
+    let is_watched = options.verify || options.stage_hashes || !options.dump.is_empty() || !options.skip.is_empty();
+    session.events = if session.optimize { OPTIMIZING } else { ALWAYS };
+    for &(pass, events) in SCHEDULE {
+        if !session.events.contains(events) {
+            continue;
+        }
+        if is_watched {
+            run_watched(pass, function, session, publish)?;
+            // A skipped pass has a hash too, so that it is the first to differ from a run in which it is not skipped.
+            publish_hash(pass.name, function, session, publish);
+        } else {
+            session.stage = pass.name;
             (pass.run)(function, session);
-        } else if wanted {
-            stage(pass.name, session, publish, |session| {
-                (pass.run)(function, session);
-                review(pass.name, function, session)
-            })?;
         }
     }
     Ok(())
 }
+
+/// Runs one pass out of its turn, for tests.
+pub fn run_pass(name: &str, function: &mut Function, session: &mut Session) -> Result<()> {
+    let pass = PASSES.iter().find(|pass| pass.name == name);
+    run_watched(
+        pass.ok_or_else(|| Error::Internal(format!("no pass is called {name}")))?,
+        function,
+        session,
+        &|_, _| {},
+    )
+}
+
+/// Runs a pass under the options that skip, dump and verify passes.
+#[inline(never)]
+fn run_watched(pass: &Pass, function: &mut Function, session: &mut Session, publish: Publish) -> Result<()> {
+    let options = session.options;
+    if pass.is_among(&options.skip) {
+        return Ok(());
+    }
+    for &hint in pass.trusts.iter().filter(|_| options.verify) {
+        let blame = |fault| Error::Internal(format!("{} is misled after {}: {fault}", pass.name, session.stage));
+        verify_hint(function, hint).map_err(blame)?;
+    }
+    session.dump = pass.is_among(&options.dump).then(String::new);
+    session.stage = pass.name;
+    (pass.run)(function, session);
+    let verdict = review(function, session);
+    close_dump(session, publish);
+    verdict
+}
+
+/// Turns a panic in `work` into an error that names the stage. `last_panic` gives what the panic said.
+#[inline(always)]
+pub fn catch_panic<T>(
+    session: &mut Session,
+    last_panic: fn() -> String,
+    work: impl FnOnce(&mut Session) -> Result<T>,
+) -> Result<T> {
+    jit_ee::unwind::catch_panic(|| work(session))
+        .unwrap_or_else(|_| Err(Error::Internal(format!("{} {}", session.stage, last_panic()))))
+}
+
+#[cfg(test)]
+mod tests;

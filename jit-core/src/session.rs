@@ -2,7 +2,8 @@
 
 use std::ffi::CStr;
 
-use crate::analysis::Shape;
+use crate::analysis::Cfg;
+use crate::decisions::Decisions;
 use crate::ir::{Function, HeapReads};
 use crate::isa::Target;
 use crate::options::Options;
@@ -27,15 +28,37 @@ counters! {
     DependentPromotions c"Counter:dependent_promotions",
 }
 
+bitflags::bitflags! {
+    /// What has happened in this compile that decides which rows of the pass table run.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Events: u8 {
+        /// The method goes through the optimiser.
+        const OPTIMIZING = 1;
+        /// `rethreading` copied blocks, and put the values that they share into locals.
+        const RETHREADING_LEFT_LOCALS = 1 << 1;
+        /// `rethreading` changed a method that has loops.
+        const RETHREADED_WITH_LOOPS = 1 << 2;
+        /// `loops` copied the test of a loop in front of it.
+        const INVERTED_LOOPS = 1 << 3;
+        /// `test-chains` left comparisons unused and blocks empty.
+        const JOINED_TESTS = 1 << 4;
+    }
+}
+
 pub struct Session<'a> {
     pub options: &'a Options,
     pub target: Target,
     /// False on the fast path, for tier-0 and MinOpts requests and for huge methods.
     pub optimize: bool,
+    /// The name of the stage that is running, or that ran last.
+    pub stage: &'static str,
+    pub events: Events,
+    pub decisions: Decisions,
     /// The text of the dump, while the running stage is one that the user asked to see.
     pub dump: Option<String>,
-    /// Left by the last pass if it still holds. A pass that changes an edge must take it away.
-    pub shape: Option<Box<Shape>>,
+    /// The analyses of the CFG, if those that an earlier pass made still hold. A pass that changes an edge must
+    /// take them away.
+    pub cfg: Option<Box<Cfg>>,
     /// Under `JitVerify`, the reads that the last stage left.
     pub heap_reads: HeapReads,
     counts: [u64; COUNTER_NAMES.len()],
@@ -50,21 +73,25 @@ impl<'a> Session<'a> {
             target,
             optimize,
             dump: None,
-            shape: None,
+            stage: "start-up",
+            events: Events::empty(),
+            decisions: Decisions::new(options),
+            cfg: None,
             heap_reads: HeapReads::default(),
             counts: [0; COUNTER_NAMES.len()],
             random,
         }
     }
 
-    /// For a pass that changes no edge.
+    /// The analyses of the CFG, for a pass that changes no edge.
     #[inline]
-    pub fn shape_of(&mut self, function: &mut Function) -> &Shape {
-        self.shape.get_or_insert_with(|| Shape::of(function))
+    pub fn cfg_of(&mut self, function: &mut Function) -> &Cfg {
+        self.cfg.get_or_insert_with(|| Cfg::of(function))
     }
 
-    pub fn take_shape(&mut self, function: &mut Function) -> Box<Shape> {
-        self.shape.take().unwrap_or_else(|| Shape::of(function))
+    /// The analyses of the CFG, for a pass that puts them back only if it changes no edge.
+    pub fn take_cfg(&mut self, function: &mut Function) -> Box<Cfg> {
+        self.cfg.take().unwrap_or_else(|| Cfg::of(function))
     }
 
     pub fn count(&mut self, counter: Counter, amount: usize) {

@@ -94,7 +94,8 @@ impl Arena {
     unsafe fn continued_in(self, chunk: *mut Chunk, bytes: usize) -> Self {
         // SAFETY: the caller vouches for it.
         unsafe { chunk.write(Chunk { bytes, older: self.chunk }) };
-        let (next, end) = (chunk.wrapping_add(1).cast(), chunk.cast::<u8>().wrapping_add(bytes));
+        let next = chunk.wrapping_add(1).cast();
+        let end = chunk.cast::<u8>().wrapping_add(bytes);
         Self { next, end, chunk, older_bytes: self.used_bytes() }
     }
 
@@ -116,11 +117,27 @@ fn new_chunk(bytes: usize) -> Option<*mut Chunk> {
 /// Puts back the arena of the compile that this one interrupted: the runtime can call the JIT from within an answer.
 struct Scope {
     outer: Arena,
+    ending: Ending,
 }
 
-/// Runs `work` with a fresh arena.
-pub fn scope<T: Copy>(work: impl FnOnce() -> T) -> T {
-    let _scope = Scope { outer: with_arena(|arena| arena.replace(Arena::NONE)) };
+/// What becomes of the arena's bytes when its scope ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Leave,
+    /// They are overwritten with [`POISON`], so that whatever wrongly outlives the scope fails at its next use.
+    Poison,
+}
+
+/// A word of these is no valid address, and no plausible length or index.
+const POISON: u8 = 0xDD;
+
+/// Runs `work` with a fresh arena, from which all that this thread allocates meanwhile comes.
+///
+/// # Safety
+/// Nothing that is allocated or grown during `work`, except within [`outside`], may be used afterwards. So `work` must
+/// put no such memory into its result, into anything that it captures, or into a static or a thread-local.
+pub unsafe fn scope<T: Copy>(ending: Ending, work: impl FnOnce() -> T) -> T {
+    let _scope = Scope { outer: with_arena(|arena| arena.replace(Arena::NONE)), ending };
     let idle = IDLE_CHUNKS.lock().ok().and_then(|mut chunks| chunks.pop()).map(ptr::with_exposed_provenance_mut);
     let Some(chunk) = idle.or_else(|| new_chunk(CHUNK_BYTES)) else {
         std::alloc::handle_alloc_error(Layout::new::<[u8; CHUNK_BYTES]>())
@@ -133,7 +150,11 @@ pub fn scope<T: Copy>(work: impl FnOnce() -> T) -> T {
 impl Drop for Scope {
     /// Also runs when the runtime throws through the compile.
     fn drop(&mut self) {
-        let mut chunk = with_arena(|arena| arena.replace(Arena::NONE)).chunk;
+        let Arena { mut chunk, next, .. } = with_arena(|arena| arena.replace(Arena::NONE));
+        if self.ending == Ending::Poison {
+            // SAFETY: these were this scope's, and nothing in them outlives it.
+            unsafe { poison(chunk, next) };
+        }
         // SAFETY: each chunk came from `new_chunk` with the size in its header, and nothing in it outlives the scope.
         unsafe {
             while let Some(&Chunk { bytes, older }) = chunk.as_ref().filter(|header| !header.older.is_null()) {
@@ -145,6 +166,23 @@ impl Drop for Scope {
             chunks.push(chunk.expose_provenance());
         }
         with_arena(|arena| arena.set(self.outer));
+    }
+}
+
+/// Overwrites `newest` up to `next`, and the whole of each older chunk.
+///
+/// # Safety
+/// They must be the chunk and the next free byte of an arena that is no longer used.
+#[cold]
+unsafe fn poison(newest: *mut Chunk, next: *mut u8) {
+    let mut chunk = newest;
+    // SAFETY: each chunk has the size in its header, and the header itself is left as it is.
+    unsafe {
+        while let Some(&Chunk { bytes, older }) = chunk.as_ref() {
+            let used = if chunk == newest { next.addr() - chunk.addr() } else { bytes };
+            chunk.add(1).cast::<u8>().write_bytes(POISON, used - size_of::<Chunk>());
+            chunk = older;
+        }
     }
 }
 
@@ -239,8 +277,45 @@ mod tests {
 
     use super::*;
 
+    /// Scopes take turns, since a test looks at a chunk that has gone back to the idle ones.
+    static TURN: Mutex<()> = Mutex::new(());
+
+    fn scope<T: Copy>(work: impl FnOnce() -> T) -> T {
+        // SAFETY: the closures of these tests change nothing outside themselves, and return plain numbers.
+        unsafe { super::scope(Ending::Leave, work) }
+    }
+
+    #[test]
+    fn what_outlives_a_scope_is_poisoned() {
+        let _turn = TURN.lock();
+        // SAFETY: only an address gets out. Its chunk is never freed, and no other scope can take it meanwhile.
+        let left_behind =
+            |ending| unsafe { super::scope(ending, || black_box(Box::leak(Box::new(7_u64))) as *const u64).read() };
+        assert_eq!(left_behind(Ending::Leave), 7);
+        assert_eq!(left_behind(Ending::Poison), u64::from_ne_bytes([POISON; 8]));
+    }
+
+    /// The one way in which safe code could keep memory past the end of a compile.
+    #[test]
+    fn the_compiler_has_no_static_that_can_change() {
+        let mut folders = ["../src", "../../jit-ee/src/client", "../../jit-ee/src/il", "../../jit-ee/src/types"]
+            .map(|folder| std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+            .to_vec();
+        while let Some(path) = folders.pop() {
+            if path.is_dir() {
+                folders.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+                continue;
+            }
+            let source = std::fs::read_to_string(&path).unwrap();
+            for word in ["thread_local!", "static mut ", "std::sync", "spawn("] {
+                assert!(!source.contains(word), "{} uses {word}, so it could keep memory of the arena", path.display());
+            }
+        }
+    }
+
     #[test]
     fn a_new_scope_starts_empty_and_the_last_block_grows_in_place() {
+        let _turn = TURN.lock();
         let used = || {
             scope(|| {
                 let mut bytes = black_box(vec![0u8; 100]);
@@ -254,6 +329,7 @@ mod tests {
 
     #[test]
     fn a_nested_scope_leaves_the_outer_one_intact() {
+        let _turn = TURN.lock();
         let sum = scope(|| {
             let mut numbers: Vec<u64> = (0..100).collect();
             scope(|| black_box(vec![u64::MAX; 100]).len());
@@ -265,6 +341,7 @@ mod tests {
 
     #[test]
     fn blocks_that_outgrow_a_chunk_are_aligned_and_apart() {
+        let _turn = TURN.lock();
         let is_sound = scope(|| {
             let blocks = [1, CHUNK_BYTES / 24, CHUNK_BYTES / 24, CHUNK_BYTES / 4, 1].map(|len| {
                 black_box(vec![0u8; 3]);

@@ -4,8 +4,9 @@ mod arena;
 
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use arena::Ending;
 use jit_core::Options;
-use jit_ee::{CompiledCode, Host, Jit, JitInfo, JitResult, MethodInfo, metadata};
+use jit_ee::{CompiledCode, Host, Jit, JitInfo, JitResult, MethodInfo};
 
 #[global_allocator]
 static ALLOCATOR: arena::ArenaAllocator = arena::ArenaAllocator;
@@ -42,13 +43,14 @@ impl Jit for JitCore {
                 return Err(JitResult::INTERNAL_ERROR);
             }
         };
-        arena::scope(|| {
-            let outcome = jit_ee::unwind::catch_panic(|| jit_core::compile(runtime, method, options));
+        let compile = || {
+            let outcome = jit_core::compile(runtime, method, options, || arena::outside(|| PANIC.take()));
             runtime.report_metadata(c"Counter:allocated_bytes", &(arena::allocated_bytes() as u64).to_le_bytes());
-            outcome.unwrap_or_else(|_| {
-                arena::outside(|| runtime.report_metadata(metadata::FAILURE, PANIC.take().as_bytes()));
-                Err(JitResult::INTERNAL_ERROR)
-            })
-        })
+            outcome
+        };
+        let ending = if options.verify { Ending::Poison } else { Ending::Leave };
+        // SAFETY: the closure captures nothing that it can change, and its result owns no memory. jit-core and jit-ee's
+        // client have no static that could keep an allocation, which a test checks, and the panic hook leaves the arena.
+        unsafe { arena::scope(ending, compile) }
     }
 }

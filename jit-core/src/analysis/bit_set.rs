@@ -29,7 +29,7 @@ impl<I: Index> BitSet<I> {
         Self { words: vec![0; capacity.div_ceil(WORD_BITS)], key: PhantomData }
     }
 
-    /// False for an index beyond the capacity.
+    /// Whether the item is in the set. An index beyond the capacity is not.
     #[inline]
     pub fn contains(&self, item: I) -> bool {
         self.words.get(item.index() / WORD_BITS).is_some_and(|word| word >> (item.index() % WORD_BITS) & 1 != 0)
@@ -43,10 +43,11 @@ impl<I: Index> BitSet<I> {
         }
     }
 
-    /// Whether the item is new.
+    /// Adds an item, and returns whether it was not in the set before.
     #[inline]
     pub fn insert(&mut self, item: I) -> bool {
-        let (word, bit) = (&mut self.words[item.index() / WORD_BITS], 1 << (item.index() % WORD_BITS));
+        let word = &mut self.words[item.index() / WORD_BITS];
+        let bit = 1 << (item.index() % WORD_BITS);
         let new = *word & bit == 0;
         *word |= bit;
         new

@@ -74,7 +74,8 @@ impl Grid {
 
 /// About how many moves it takes to copy or zero this many bytes.
 pub fn block_moves(size: u32) -> u32 {
-    let (wide, rest) = (size / Type::V256.size(), size % Type::V256.size());
+    let wide = size / Type::V256.size();
+    let rest = size % Type::V256.size();
     if wide > 0 { wide + u32::from(rest > 0) } else { rest.count_ones() }
 }
 

@@ -7,7 +7,7 @@ use crate::ir::{Block, Function, Index, Table};
 
 #[derive(Clone, Copy)]
 struct Node {
-    /// `TOP` if it has no dominator.
+    /// The immediate dominator, or `TOP` if there is none.
     parent: Block,
     /// The block's place in the preorder, and the number of blocks that it dominates.
     start: u32,
@@ -23,14 +23,21 @@ pub struct Dominators {
     nodes: Table<Block, Node>,
 }
 
-/// The imaginary block.
+/// Which edges a round of the iteration looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Edges {
+    Forward,
+    All,
+}
+
+/// The imaginary block that dominates the entry and the roots.
 const TOP: Block = Block(u32::MAX);
 
 impl Dominators {
     pub fn new(function: &Function, graph: &FlowGraph) -> Self {
         let nodes = Table::filled(Node { parent: TOP, start: 0, size: 0, next_child: 0 }, function.blocks.len());
         let mut this = Self { preorder: vec![Block::ENTRY; graph.order.len()], nodes };
-        this.find_parents(graph, false);
+        this.find_parents(graph, Edges::Forward);
         this.number(graph);
         // Edges to a dominator change nothing, and nearly every retreating edge is one.
         let is_settled = |&header: &Block| {
@@ -38,16 +45,17 @@ impl Dominators {
             sources.filter(|&source| graph.retreats(source, header)).all(|source| this.dominates(header, source))
         };
         if graph.has_cycles && !graph.order.iter().filter(|&&block| graph.heads_cycle(block)).all(is_settled) {
-            while this.find_parents(graph, true) {}
+            while this.find_parents(graph, Edges::All) {}
             this.nodes.iter_mut().for_each(|node| node.size = 0);
             this.number(graph);
         }
         this
     }
 
-    /// Says whether any changed.
+    /// Computes each block's immediate dominator from those of its predecessors. Returns whether any changed.
     #[inline(always)]
-    fn find_parents(&mut self, graph: &FlowGraph, with_retreating: bool) -> bool {
+    fn find_parents(&mut self, graph: &FlowGraph, edges: Edges) -> bool {
+        let with_retreating = edges == Edges::All;
         let mut changed = false;
         for &block in &graph.order {
             let parent = match graph.predecessors(block) {
@@ -97,7 +105,8 @@ impl Dominators {
             let Node { parent, size, .. } = self.nodes[block];
             let next = self.nodes.get_mut(parent.index()).map_or(&mut next_root, |parent| &mut parent.next_child);
             let start = std::mem::replace(next, *next + size);
-            (self.nodes[block].start, self.nodes[block].next_child) = (start, start + 1);
+            self.nodes[block].start = start;
+            self.nodes[block].next_child = start + 1;
             self.preorder[start as usize] = block;
         }
     }
@@ -142,7 +151,8 @@ mod tests {
     }
 
     fn is_reached_without(function: &Function, avoided: Block, goal: Block) -> bool {
-        let (mut pending, mut seen) = (vec![Block::ENTRY], vec![avoided]);
+        let mut pending = vec![Block::ENTRY];
+        let mut seen = vec![avoided];
         while let Some(block) = pending.pop() {
             if !seen.contains(&block) {
                 seen.push(block);

@@ -14,18 +14,18 @@ pub struct Predecessor {
 pub struct FlowGraph {
     /// The entry first, and every block before its successors but for those of retreating edges.
     pub order: Vec<Block>,
-    /// Whether any edge retreats.
+    /// Whether there is any retreating edge: one that leads to a block that is no later in `order`.
     pub has_cycles: bool,
     nodes: Table<Block, Node>,
     edges: Vec<Predecessor>,
 }
 
-/// All zero for an unreachable block.
+/// What is known of one block. It is all zero for an unreachable block.
 #[derive(Clone, Copy, Default)]
 struct Node {
-    /// One more than its place in `order`.
+    /// The block's index in `order`, plus one.
     rank: u32,
-    /// Its predecessors in `edges`.
+    /// Where its predecessors start in `edges`, and how many there are.
     start: u32,
     count: u32,
     heads_cycle: bool,
@@ -38,14 +38,16 @@ impl FlowGraph {
 
     pub(super) fn with_order(function: &Function, order: Vec<Block>) -> Self {
         let mut nodes = Table::filled(Node::default(), function.blocks.len());
-        let (mut has_cycles, mut total) = (false, 0);
+        let mut has_cycles = false;
+        let mut total = 0;
         for (rank, &block) in (1..).zip(&order) {
             nodes[block].rank = rank;
             for edge in &function.blocks[block].edges {
                 let target = &mut nodes[edge.target];
                 target.count += 1;
                 if target.rank != 0 {
-                    (target.heads_cycle, has_cycles) = (true, true);
+                    target.heads_cycle = true;
+                    has_cycles = true;
                 }
             }
         }
@@ -71,7 +73,7 @@ impl FlowGraph {
         &self.edges[start as usize..start as usize + count as usize]
     }
 
-    /// The number of its predecessors.
+    /// The number of edges into a block.
     #[inline]
     pub fn incoming(&self, block: Block) -> u32 {
         self.nodes[block].count
@@ -132,7 +134,8 @@ struct Search<'f> {
 impl Search<'_> {
     #[inline(always)]
     fn run(&mut self, root: Block) {
-        let (mut block, mut followed) = (root, 0);
+        let mut block = root;
+        let mut followed = 0;
         if std::mem::replace(&mut self.seen[root], true) {
             return;
         }
@@ -148,7 +151,8 @@ impl Search<'_> {
                 followed += 1;
                 if !std::mem::replace(&mut self.seen[next], true) {
                     self.path.push((block, followed));
-                    (block, followed) = (next, 0);
+                    block = next;
+                    followed = 0;
                     continue 'blocks;
                 }
             }
@@ -161,9 +165,11 @@ impl Search<'_> {
     /// Searches from the handlers of what was reached, and from where they resume.
     #[inline(never)]
     fn add_roots(&mut self) {
-        let (function, entry) = (self.function, self.finished.len() - 1);
+        let function = self.function;
+        let entry = self.finished.len() - 1;
         let mut entered = BitSet::<Region>::new(function.regions.len());
-        let (mut next, mut roots) = (0, Vec::new());
+        let mut next = 0;
+        let mut roots = Vec::new();
         while let Some(&block) = self.finished.get(next) {
             next += 1;
             let data = &function.blocks[block];

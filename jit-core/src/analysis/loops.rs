@@ -20,7 +20,7 @@ struct LoopData {
 pub struct Loops {
     /// A reverse postorder in which each loop's blocks are contiguous.
     pub order: Vec<Block>,
-    /// Whether some cycle is not a loop.
+    /// Whether the graph is irreducible: some cycle has several ways in, and so is no natural loop.
     pub irregular: bool,
     loops: Table<Loop, LoopData>,
     innermost: Table<Block, Option<Loop>>,
@@ -75,20 +75,23 @@ impl Loops {
     }
 
     fn arrange(&mut self, graph: &FlowGraph) {
-        let (mut next_outside, mut next_inside) = (0, Table::<Loop, u32>::filled(0, self.loops.len()));
+        let mut next_outside = 0;
+        let mut next_inside = Table::<Loop, u32>::filled(0, self.loops.len());
         for &block in &graph.order {
             let headed = self.headed_by(block);
             let (around, size) = headed.map_or((self.innermost[block], 1), |id| (self.parent(id), self.loops[id].size));
             let next = around.map_or(&mut next_outside, |id| &mut next_inside[id]);
             let position = std::mem::replace(next, *next + size);
-            (self.order[position as usize], self.positions[block]) = (block, position);
+            self.order[position as usize] = block;
+            self.positions[block] = position;
             if let Some(id) = headed {
-                (self.loops[id].start, next_inside[id]) = (position, position + 1);
+                self.loops[id].start = position;
+                next_inside[id] = position + 1;
             }
         }
     }
 
-    /// Inner loops first.
+    /// Every loop, with inner loops before the loops around them.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = Loop> + use<> {
         self.loops.keys()
     }
@@ -139,7 +142,7 @@ impl Loops {
         written
     }
 
-    /// False for a block that was made after the analysis.
+    /// Whether a block is in a loop. A block that was made after the analysis is in none.
     #[inline]
     pub fn contains(&self, id: Loop, block: Block) -> bool {
         let data = &self.loops[id];

@@ -30,8 +30,8 @@ impl Areas {
     }
 
     fn fields(offset: i32, size: u32) -> Self {
-        let (first, last) =
-            (offset / Self::FIELD_BYTES, offset.saturating_add_unsigned(size.max(1) - 1) / Self::FIELD_BYTES);
+        let first = offset / Self::FIELD_BYTES;
+        let last = offset.saturating_add_unsigned(size.max(1) - 1) / Self::FIELD_BYTES;
         let run = u32::MAX >> (u32::BITS - 1).saturating_sub((last - first) as u32);
         Self(run.rotate_left(first as u32).into())
     }
@@ -100,7 +100,7 @@ pub struct Access {
     pub base: Base,
     pub offset: i32,
     pub size: u32,
-    /// None if nothing changes these bytes.
+    /// The areas that the bytes lie in. It is empty if they never change.
     pub areas: Areas,
 }
 

@@ -21,6 +21,7 @@ pub use runtime::{EntryPoint, Runtime};
 
 use crate::error::{Error, Result};
 use crate::ir::Function;
+use crate::pipeline::stages;
 use crate::session::Session;
 use isa::{Isa, RegisterRequest};
 
@@ -39,7 +40,7 @@ pub(crate) fn generate_for<T: Isa>(
         select::choose_tail_calls(function);
     }
     let mut selector = select::Selector::<T>::new(function, session, runtime);
-    selector.run()?;
+    stages::select(|| selector.run())?;
     if session.options.verify {
         selector.verify().map_err(|fault| Error::Internal(format!("in the back end: {fault}")))?;
     }
@@ -50,9 +51,9 @@ pub(crate) fn generate_for<T: Isa>(
         frame_pointer: code.needs.frame_pointer,
         few: session.options.stress.few_registers,
     });
-    let allocation = allocate::run(code, &registers, session);
+    let allocation = stages::allocate(|| allocate::run(code, &registers, session));
     let frame = frame::Frame::new::<T>(function, code, &allocation, &registers)?;
     session.explain(|| listing::print(code, ops, &allocation));
     let method = emit::Method { function, code, allocation: &allocation, frame: &frame, registers: &registers };
-    emit::run::<T>(method, ops, session, runtime)
+    stages::emit(|| emit::run::<T>(method, ops, session, runtime))
 }

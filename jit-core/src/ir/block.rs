@@ -51,13 +51,15 @@ pub struct BlockData {
     pub region: Region,
     /// Estimated runs per call of the method; zero for rare blocks, such as those that throw.
     pub weight: f32,
-    /// False if it mentions no local that is exposed or sliced. Holds from the `addresses` pass to `zeroing`.
+    /// A hint: if it is false, the block mentions no local that is exposed or sliced. The `addresses` pass sets it, and
+    /// it stays true to that up to `zeroing`.
     pub touches_frame: bool,
 }
 
 impl BlockData {
     pub fn new(region: Region, weight: f32) -> Self {
-        let (operands, edges) = (Vec::new(), Vec::new());
+        let operands = Vec::new();
+        let edges = Vec::new();
         Self {
             params: Vec::new(),
             insts: Vec::new(),
@@ -97,16 +99,8 @@ impl BlockData {
         self.edges.iter().map(|edge| edge.target)
     }
 
-    /// Visits every value that the exit and its edges use. It is much faster than [`Self::exit_uses`].
-    #[inline]
-    pub fn for_each_exit_use(&self, mut visit: impl FnMut(Value)) {
-        self.operands.iter().for_each(|&operand| visit(operand));
-        for edge in &self.edges {
-            edge.args.iter().for_each(|&arg| visit(arg));
-        }
-    }
-
     /// Every value that the exit and its edges use.
+    #[inline]
     pub fn exit_uses(&self) -> impl Iterator<Item = Value> + '_ {
         self.operands.iter().chain(self.edges.iter().flat_map(|edge| &edge.args)).copied()
     }

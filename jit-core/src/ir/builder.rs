@@ -168,13 +168,17 @@ impl Builder<'_> {
     /// Ends the block.
     pub fn jump(&mut self, edge: impl Into<Edge>) {
         let data = &mut self.function.blocks[self.block];
-        (data.exit, data.operands, data.edges) = (Exit::Jump, Vec::new(), vec![edge.into()]);
+        data.exit = Exit::Jump;
+        data.operands = Vec::new();
+        data.edges = vec![edge.into()];
     }
 
     /// Ends the block.
     pub fn branch(&mut self, condition: Value, taken: impl Into<Edge>, otherwise: impl Into<Edge>) {
         let data = &mut self.function.blocks[self.block];
-        (data.exit, data.operands, data.edges) = (Exit::Branch, vec![condition], vec![taken.into(), otherwise.into()]);
+        data.exit = Exit::Branch;
+        data.operands = vec![condition];
+        data.edges = vec![taken.into(), otherwise.into()];
     }
 
     /// Appends an instruction with one result for each of `results`.

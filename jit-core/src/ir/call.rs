@@ -123,7 +123,8 @@ pub struct Call {
 impl Call {
     /// A call with no arguments and no results.
     pub fn new(callee: Callee, flags: CallFlags) -> Self {
-        let (arguments, results) = (Vec::new(), Vec::new());
+        let arguments = Vec::new();
+        let results = Vec::new();
         Self { callee, arguments, results, stack_bytes: 0, flags, transition: None, shortcut: None }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::{
     Block, BlockData, Call, CallId, Cond, Exit, Index, Inst, Layout, LayoutId, Local, LocalData, LocalFlags, Location,
-    Op, Region, RegionData, RegionKind, Sift, SourceMap, Table, Type, Value, VectorId,
+    Op, Region, RegionData, RegionKind, RetainCopied, SourceMap, Table, Type, Value, VectorId,
 };
 
-/// Guesses that save most vectors from growing. Room that is never used costs nothing.
+/// Initial capacities that save most vectors from growing. In the arena, room that is never used costs nothing.
 const INSTS_PER_BLOCK: usize = 16;
 const PARAMS_PER_BLOCK: usize = 8;
 const INSTS_PER_ENTRY: usize = 6;
@@ -60,9 +60,9 @@ pub struct Function {
     pub reverse_pinvoke_frame: Option<Local>,
     pub cookies: Cookies,
     pub source: SourceMap,
-    /// Whether any value may be a mask.
+    /// A hint: if it is false, no value is a mask.
     pub has_masks: bool,
-    /// Whether any instruction may be an integer division.
+    /// A hint: if it is false, no instruction is an integer division.
     pub has_divisions: bool,
     pub(super) operand_pool: Vec<Value>,
 }
@@ -279,7 +279,7 @@ impl Function {
         value
     }
 
-    /// Points one instruction's operands past aliases.
+    /// Replaces each operand of an instruction that is an alias by the value that it stands for.
     #[inline(always)]
     pub fn resolve_args(&mut self, value: Value) {
         if self.any_arg(&self[value], |_, operand| matches!(operand.op, Op::Alias)) {
@@ -301,7 +301,7 @@ impl Function {
         }
     }
 
-    /// Points the uses of a block's exit past aliases.
+    /// Replaces each alias among the uses of a block's exit by the value that it stands for.
     #[inline(always)]
     pub fn resolve_exit(&mut self, block: Block) {
         let resolve = |value: &mut Value| {
@@ -316,12 +316,12 @@ impl Function {
         }
     }
 
-    /// Points every use past aliases, and drops aliases and removed instructions from their blocks.
+    /// Resolves every use of an alias, and drops aliases and removed instructions from their blocks.
     pub fn resolve_aliases(&mut self) {
         for index in 0..self.order.len() {
             let block = self.order[index];
             let mut insts = std::mem::take(&mut self.blocks[block].insts);
-            insts.sift(|value| {
+            insts.retain_copied(|value| {
                 self.resolve_args(value);
                 !matches!(self[value].op, Op::Alias | Op::Nop)
             });
@@ -332,7 +332,7 @@ impl Function {
 
     /// Takes the instructions that were made `Nop` out of a block.
     pub fn drop_removed(&mut self, block: Block) {
-        self.blocks[block].insts.sift(|value| !matches!(self.insts[value].op, Op::Nop));
+        self.blocks[block].insts.retain_copied(|value| !matches!(self.insts[value].op, Op::Nop));
     }
 
     /// Replaces each operand of a block's instructions and of its exit.

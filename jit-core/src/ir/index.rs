@@ -64,15 +64,16 @@ impl Region {
     pub const BODY: Self = Self(0);
 }
 
-/// `Vec::retain` for plain items, in a third of the instructions.
-pub trait Sift<T> {
-    fn sift(&mut self, keep: impl FnMut(T) -> bool);
+/// `Vec::retain` for `Copy` items, without its bookkeeping for drops and panics.
+pub trait RetainCopied<T> {
+    fn retain_copied(&mut self, keep: impl FnMut(T) -> bool);
 }
 
-impl<T: Copy> Sift<T> for Vec<T> {
+impl<T: Copy> RetainCopied<T> for Vec<T> {
     #[inline(always)]
-    fn sift(&mut self, mut keep: impl FnMut(T) -> bool) {
-        let (items, mut kept) = (self.as_mut_slice(), 0);
+    fn retain_copied(&mut self, mut keep: impl FnMut(T) -> bool) {
+        let items = self.as_mut_slice();
+        let mut kept = 0;
         for index in 0..items.len() {
             let item = items[index];
             if keep(item) {

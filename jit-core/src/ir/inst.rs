@@ -10,20 +10,21 @@ pub enum Op {
     Nop,
     /// `[value]` A replaced value. No pass leaves a use of one: see [`super::Function::resolve_aliases`].
     Alias,
-    /// Defined by the edges into the block that lists it.
+    /// A block parameter, which other compilers call a phi. The edges into its block pass its value.
     BlockParam,
-    /// Result number n, from 1, of the instruction numbered n lower.
+    /// A further result of an instruction. `Result(n)` belongs to the instruction whose number is n lower.
     Result(u8),
 
-    /// Floats. An `I32` is kept sign-extended. As a `Ref` it is null or an object that never moves.
+    /// A constant, which is in no block. An `I32` is kept sign-extended. A `Ref` is null or an object that never moves.
     Int(i64),
-    /// Floats. The address of something in the runtime, which a relocation may reach.
+    /// A constant: the address of something in the runtime, which a relocation may reach.
     Address(u64),
-    /// Floats. The bits of an `F32` or `F64`.
+    /// A constant: the bits of an `F32` or `F64`.
     Float(u64),
-    /// Floats.
+    /// A constant: the bytes of a vector or mask.
     Vector(VectorId),
-    /// Floats. Exposes the local, unless it is the address of a `Copy` or `Zero`, or an argument whose role allows it.
+    /// An address within a local, which like a constant is in no block. Using it exposes the local, except as the
+    /// address of a `Copy` or `Zero`, or as an argument whose role allows it.
     LocalAddress {
         local: Local,
         offset: i32,
@@ -208,7 +209,7 @@ impl Cond {
     }
 }
 
-/// The instruction's type is the result's.
+/// A change of type or representation. The instruction's own type is that of the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Conversion {
     /// `I32` to `I32`: the low bits, extended as a load of this small type would.
@@ -288,7 +289,7 @@ pub struct Inst {
     pub flags: Flags,
     /// The operand count, or `POOLED`: then `operands` holds `NONE`, and a start and a length in the function's pool.
     pub(super) count: u8,
-    /// Filled up with `NONE`.
+    /// The slots that are not used hold `NONE`.
     pub(super) operands: [Value; Self::INLINE_OPERANDS],
 }
 

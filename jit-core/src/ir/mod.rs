@@ -6,7 +6,8 @@
 //!
 //! - **Structs are never values.** They live in locals or behind addresses. The importer applies the calling convention,
 //!   so a struct that travels in registers is loaded and stored in [`Flags::PIECE`]s.
-//! - **Constants and addresses of locals float**: they are in no block and can be used anywhere.
+//! - **Constants and addresses of locals float**: they are in no block and can be used anywhere. "Floating" always
+//!   means this, and has nothing to do with floating-point numbers.
 //! - **Several results.** An instruction's further results are the [`Op::Result`] values that follow it in numbering.
 //! - **Exceptions are not edges.** Handler entries and the blocks where a catch resumes are *roots*: nothing jumps to
 //!   them and no value reaches them, so whatever they need stays in a local. A `finally` is imported twice, as a fault
@@ -18,12 +19,13 @@ mod builder;
 mod call;
 pub mod fold;
 mod function;
+mod hash;
 mod index;
 mod inst;
 mod local;
-mod print;
 mod region;
 mod source;
+mod text;
 mod types;
 mod verify;
 
@@ -32,10 +34,13 @@ pub use builder::{Base, Builder, Place};
 pub use call::{Argument, Call, CallFlags, Callee, Location, Role, Shortcut, Transition};
 pub use function::{ContextKind, Cookies, Function, GenericContext};
 pub(crate) use index::define_index;
-pub use index::{Block, CallId, Index, LayoutId, Local, Region, Sift, Table, Value, VectorId};
+pub use index::{Block, CallId, Index, LayoutId, Local, Region, RetainCopied, Table, Value, VectorId};
 pub use inst::{AtomicOp, BinaryOp, Cond, Conversion, Flags, Inst, Op, Throw, UnaryOp};
 pub use local::{Layout, LayoutNode, LocalData, LocalFlags};
 pub use region::{Handler, HandlerKind, RegionData, RegionKind};
 pub use source::{Inlinee, Position, SourceMap};
+pub use text::parse;
 pub use types::Type;
-pub use verify::{HeapReads, verify, verify_barriers, verify_deferred_reads, verify_frame_addresses};
+pub use verify::{
+    HeapReads, Hint, verify, verify_barriers, verify_deferred_reads, verify_frame_addresses, verify_hint,
+};

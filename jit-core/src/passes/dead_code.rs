@@ -2,10 +2,10 @@
 //! Then lets accesses do the work of the null checks just before them.
 
 use crate::ir::fold::NULL_PAGE_BYTES;
-use crate::ir::{Block, CallFlags, Flags, Function, Inst, Local, LocalFlags, Op, Sift, Table, Type, Value};
+use crate::ir::{Block, CallFlags, Flags, Function, Inst, Local, LocalFlags, Op, RetainCopied, Table, Type, Value};
 use crate::session::Session;
 
-/// Every block in `order` counts as reachable.
+/// Dead code elimination. Every block in `order` counts as reachable.
 pub fn run(function: &mut Function, _: &mut Session) {
     let Marker { states, unswept, passed_params, .. } = Marker::mark(function);
     unswept.into_iter().for_each(|block| sweep(function, block, &states));
@@ -24,7 +24,7 @@ enum State {
 
 type States = Table<Value, State>;
 
-/// What becomes live with a block parameter (an argument) or with a local (a store), and the next such in its list.
+/// An entry in a linked list of what becomes live together: the arguments for a parameter, or the stores to a local.
 #[derive(Clone, Copy)]
 struct Waiter {
     value: Value,
@@ -37,7 +37,7 @@ const END: u32 = u32::MAX;
 struct Marker<'f> {
     function: &'f Function,
     states: States,
-    /// Live, but passed.
+    /// The values that became live after the walk had passed them.
     late: Vec<Value>,
     waiting: Vec<Waiter>,
     /// Where the lists in `waiting` start. The first table stays empty until it is needed.
@@ -72,7 +72,8 @@ impl<'f> Marker<'f> {
 
     #[inline(always)]
     fn visit(&mut self, block: Block) {
-        let (function, data) = (self.function, &self.function.blocks[block]);
+        let function = self.function;
+        let data = &self.function.blocks[block];
         data.operands.iter().for_each(|&operand| self.need(operand));
         for edge in data.edges.iter().filter(|edge| !edge.args.is_empty()) {
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
@@ -90,7 +91,8 @@ impl<'f> Marker<'f> {
                 self.states[value] = State::Live;
                 self.need_args(inst);
             } else {
-                (self.states[value], needs_sweep) = (State::Passed, true);
+                self.states[value] = State::Passed;
+                needs_sweep = true;
             }
         }
         if needs_sweep {
@@ -108,7 +110,7 @@ impl<'f> Marker<'f> {
         link(&mut self.waiting, &mut self.arguments[param], arg);
     }
 
-    /// For an instruction whose first result has no use so far.
+    /// Whether an instruction must stay although its first result has no use so far.
     #[inline(always)]
     fn is_needed_anyway(&mut self, value: Value, inst: &Inst, checks_null: &mut bool) -> bool {
         let function = self.function;
@@ -179,7 +181,8 @@ impl<'f> Marker<'f> {
         }
     }
 
-    /// Has every live read of a local looked at again, and every address of one as soon as it is used.
+    /// Queues the live reads of locals, so that the stores to those become live. An address that is not used yet is
+    /// marked so that it will be queued if it is.
     fn find_reads(&mut self) {
         for ((value, inst), state) in self.function.insts.entries().zip(self.states.iter_mut()) {
             if matches!(inst.op, Op::LoadLocal { .. } | Op::LocalAddress { .. }) {
@@ -224,7 +227,7 @@ fn is_null_check_too(load: &Inst) -> bool {
 fn sweep(function: &mut Function, block: Block, states: &States) {
     let mut insts = std::mem::take(&mut function.blocks[block].insts);
     let mut checks_null = false;
-    insts.sift(|value| {
+    insts.retain_copied(|value| {
         let inst = &mut function.insts[value];
         if states[value] != State::Live {
             if !matches!(inst.op, Op::Load { .. }) || !is_null_check_too(inst) {
@@ -251,14 +254,15 @@ fn sweep_params(function: &mut Function, states: &States) {
             }
             let params = &function.blocks[edge.target].params;
             if !params.iter().all(|&param| is_live(param)) {
-                let (mut args, mut params) = (edge.args.clone(), params.iter());
-                args.sift(|_| params.next().is_some_and(|&param| is_live(param)));
+                let mut args = edge.args.clone();
+                let mut params = params.iter();
+                args.retain_copied(|_| params.next().is_some_and(|&param| is_live(param)));
                 function.blocks[block].edges[index].args = args;
             }
         }
     }
     for &block in &function.order {
-        function.blocks[block].params.sift(is_live);
+        function.blocks[block].params.retain_copied(is_live);
     }
 }
 
@@ -293,5 +297,5 @@ fn fold_null_checks(function: &mut Function, insts: &mut Vec<Value>) {
             _ => waiting = None,
         }
     }
-    insts.sift(|value| !matches!(function[value].op, Op::Nop));
+    insts.retain_copied(|value| !matches!(function[value].op, Op::Nop));
 }

@@ -23,7 +23,7 @@ pub fn run(function: &mut Function, _: &mut Session) {
     }
     for position in 0..function.order.len() {
         let block = function.order[position];
-        // The instruction is shorter.
+        // In rare code, the division instruction is kept because it is shorter.
         if function.blocks[block].weight == 0.0 {
             continue;
         }
@@ -73,7 +73,8 @@ impl Division {
     fn of(function: &Function, value: Value) -> Option<Self> {
         let inst = &function[value];
         let Op::Binary(op @ (Div | UDiv | Rem | URem)) = inst.op else { return None };
-        let (divisor, signed) = (function.as_int(inst.arg(1))?, matches!(op, Div | Rem));
+        let divisor = function.as_int(inst.arg(1))?;
+        let signed = matches!(op, Div | Rem);
         let magnitude = if signed { divisor.unsigned_abs() } else { unsigned(inst.ty, divisor) };
         (2..=unsigned(inst.ty, -1) / 2).contains(&magnitude).then_some(Self { dividend: inst.arg(0), divisor, signed })
     }

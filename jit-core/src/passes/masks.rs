@@ -13,7 +13,7 @@ use crate::simd::{Intrinsic, Meaning, Vectors};
 struct Web {
     /// How the masks that flow in were converted; `None` until one is seen.
     conversion: Option<Intrinsic>,
-    /// Something else flows in too.
+    /// Whether a value that is no mask flows in too.
     mixed: bool,
     /// The weight of the conversions that would go, less that of those that would come.
     gain: f32,
@@ -59,7 +59,8 @@ impl Webs {
         }
         for (arg, param) in flows(function) {
             let (None, Some(root)) = (webs.root(arg), webs.root(param)) else { continue };
-            let (web, conversion) = (&mut webs.webs[root], function.as_meaning(arg, Meaning::MaskToVector));
+            let web = &mut webs.webs[root];
+            let conversion = function.as_meaning(arg, Meaning::MaskToVector);
             let width = |conversion: Option<Intrinsic>| conversion.map(|conversion| conversion.lane.size());
             web.mixed |=
                 conversion.is_none() || (web.conversion.is_some() && width(web.conversion) != width(conversion));
@@ -104,7 +105,8 @@ impl Webs {
     /// Whether the use can take a mask. One that now converts to a mask is a gain.
     fn weigh_use(&mut self, function: &Function, user: Value, position: usize, weight: f32) -> bool {
         let (Some(intrinsic), 0) = (function[user].intrinsic(), position) else { return false };
-        let (arg, root) = (function.args(user)[0], self.root(function.args(user)[0]));
+        let arg = function.args(user)[0];
+        let root = self.root(function.args(user)[0]);
         let conversion =
             root.map_or_else(|| function.as_meaning(arg, Meaning::MaskToVector), |root| self.webs[root].conversion);
         match intrinsic.meaning() {

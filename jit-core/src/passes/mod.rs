@@ -1,10 +1,11 @@
-//! The passes between import and the back end. `pipeline` lists their order.
+//! The passes between import and the back end. Only [`crate::pipeline`] runs them.
 
 pub mod addresses;
 pub mod cookies;
 pub mod copies;
 pub mod dead_code;
 pub mod division;
+mod duplicate;
 pub mod flow;
 pub mod layout;
 pub mod loops;
@@ -16,4 +17,4 @@ pub mod ssa;
 pub mod zeroing;
 
 #[cfg(test)]
-mod scalar_tests;
+mod tests;

@@ -24,7 +24,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         if data.weight == 0.0 || data.insts.iter().all(|&value| shortcut_of(function, value).is_none()) {
             continue;
         }
-        session.shape = None;
+        session.cfg = None;
         let empty = crate::ir::BlockData::new(data.region, data.weight);
         let mut original = std::mem::replace(&mut function.blocks[block], empty);
         std::mem::swap(&mut function.blocks[block].params, &mut original.params);
@@ -36,7 +36,9 @@ pub fn run(function: &mut Function, session: &mut Session) {
             }
         }
         let last = &mut builder.function.blocks[builder.block];
-        (last.exit, last.operands, last.edges) = (original.exit, original.operands, original.edges);
+        last.exit = original.exit;
+        last.operands = original.operands;
+        last.edges = original.edges;
     }
 }
 
@@ -50,9 +52,11 @@ impl<'b, 'f> Expansion<'b, 'f> {
     /// Leaves the builder in the block where the paths join.
     fn around(builder: &'b mut Builder<'f>, call: Value, shortcut: Shortcut) {
         let function = &mut *builder.function;
-        let (region, weight) = (function.blocks[builder.block].region, function.blocks[builder.block].weight);
+        let region = function.blocks[builder.block].region;
+        let weight = function.blocks[builder.block].weight;
         let slow_weight = if shortcut == Shortcut::SameClass { weight * CAST_MISS_RATE } else { 0.0 };
-        let (join, slow) = (function.new_block(region, weight), function.new_block(region, slow_weight));
+        let join = function.new_block(region, weight);
+        let slow = function.new_block(region, slow_weight);
 
         // The join's parameter takes the call's number, so that no use has to change.
         let inst = function[call];

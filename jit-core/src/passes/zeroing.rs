@@ -5,7 +5,9 @@
 
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, for_each_escape, may_access, may_use_pointers};
 use crate::analysis::bytes::{ByteSet, Grid, block_moves};
-use crate::ir::{Block, Flags, Function, Inst, Local, LocalData, LocalFlags, Op, Region, Sift, Table, Type, Value};
+use crate::ir::{
+    Block, Flags, Function, Inst, Local, LocalData, LocalFlags, Op, Region, RetainCopied, Table, Type, Value,
+};
 use crate::session::Session;
 
 /// More zeroings than this are not followed at once, which keeps huge blocks linear.
@@ -14,12 +16,12 @@ const MOST_PENDING: usize = 16;
 /// A zeroing whose bytes may yet be overwritten.
 #[derive(Clone, Copy)]
 struct Pending {
-    /// `None` for the prolog's.
+    /// The instruction that zeroes, or `None` if the prolog does.
     inst: Option<(Value, Access)>,
     local: Local,
-    /// Those that are not known to be overwritten unread.
+    /// The bytes that are not known to be overwritten before they are read.
     needed: ByteSet,
-    /// Those that nothing can have read yet.
+    /// The bytes that nothing can have read yet.
     unread: ByteSet,
     /// Whether nothing can have written them before.
     is_first: bool,
@@ -27,7 +29,7 @@ struct Pending {
 
 #[derive(Clone, Copy, Default)]
 struct History {
-    /// Only such locals are followed.
+    /// Whether the local is zeroed anywhere. The others are not followed.
     is_zeroed: bool,
     written: ByteSet,
     escaped: bool,
@@ -46,7 +48,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(is_followed) {
         return;
     }
-    let graph = &session.shape_of(function).graph;
+    let graph = &session.cfg_of(function).graph;
     let mut history = Table::filled(History::default(), function.locals.len());
     let mut pending = Vec::with_capacity(MOST_PENDING);
     let zeroed =
@@ -57,8 +59,9 @@ pub fn run(function: &mut Function, session: &mut Session) {
         history[local].is_zeroed = true;
     }
     let mut zeroing_blocks = graph.order.clone();
-    zeroing_blocks
-        .sift(|block| find_zeroings(function, block, &mut history) || block == Block::ENTRY && !pending.is_empty());
+    zeroing_blocks.retain_copied(|block| {
+        find_zeroings(function, block, &mut history) || block == Block::ENTRY && !pending.is_empty()
+    });
     let mut sweep = Sweep { function, history, knows_history: true, pending, removed_any: false };
     let mut zeroing_blocks = zeroing_blocks.into_iter().peekable();
     for &block in &graph.order {
@@ -76,7 +79,8 @@ pub fn run(function: &mut Function, session: &mut Session) {
 /// Notes the locals that the block zeroes, and says whether there are any.
 #[inline]
 fn find_zeroings(function: &Function, block: Block, history: &mut Table<Local, History>) -> bool {
-    let (data, mut any) = (&function.blocks[block], false);
+    let data = &function.blocks[block];
+    let mut any = false;
     for &value in if data.touches_frame { &data.insts[..] } else { &[] } {
         let inst = &function[value];
         let local = match inst.op {
@@ -85,7 +89,8 @@ fn find_zeroings(function: &Function, block: Block, history: &mut Table<Local, H
             _ => continue,
         };
         if is_followed(&function.locals[local]) {
-            (history[local].is_zeroed, any) = (true, true);
+            history[local].is_zeroed = true;
+            any = true;
         }
     }
     any
@@ -107,7 +112,7 @@ impl Sweep<'_> {
         for index in 0..self.function.blocks[block].insts.len() {
             self.step(self.function.blocks[block].insts[index], in_try);
         }
-        self.function.blocks[block].for_each_exit_use(|value| {
+        self.function.blocks[block].exit_uses().for_each(|value| {
             if let Op::LocalAddress { local, .. } = self.function[value].op {
                 self.history[local].escaped = true;
             }
@@ -144,8 +149,10 @@ impl Sweep<'_> {
                 return;
             }
             let data = &function.locals[access.local];
-            let (grid, range) = (Grid::new(data.size), access.offset..access.end());
-            let (bytes, history) = (grid.touching(range.clone()), &mut history[access.local]);
+            let grid = Grid::new(data.size);
+            let range = access.offset..access.end();
+            let bytes = grid.touching(range.clone());
+            let history = &mut history[access.local];
             for it in pending.iter_mut().filter(|it| it.local == access.local) {
                 match access.kind.defines() {
                     true => it.needed &= !(it.unread & grid.within(range.clone())),

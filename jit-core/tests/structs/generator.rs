@@ -43,7 +43,8 @@ pub fn data_bytes(layout: &Layout) -> impl Iterator<Item = u32> + '_ {
 fn random_layout(random: &mut Random) -> Layout {
     let node = |parent, offset, size, ty| LayoutNode { parent, offset, size, ty, significant_padding: false };
     let mut layout = Layout { nodes: vec![node(None, 0, 0, Type::Void)], ..Layout::default() };
-    let (count, uniform) = (random.pick(&[1, 2, 2, 3, 3, 4, 4, 6, 13]), random.pick(&FIELD_TYPES));
+    let count = random.pick(&[1, 2, 2, 3, 3, 4, 4, 6, 13]);
+    let uniform = random.pick(&FIELD_TYPES);
     let is_uniform = random.below(3) == 0;
     let mut alignment = 1;
     for _ in 0..count {
@@ -51,7 +52,8 @@ fn random_layout(random: &mut Random) -> Layout {
         let offset = layout.size.next_multiple_of(ty.size());
         layout.nodes.push(node(Some(0), offset, ty.size(), ty));
         layout.gc_slots.extend(ty.is_gc().then_some((offset, ty)));
-        (layout.size, alignment) = (offset + ty.size(), alignment.max(ty.size()));
+        layout.size = offset + ty.size();
+        alignment = alignment.max(ty.size());
     }
     layout.size = layout.size.next_multiple_of(alignment);
     layout.nodes[0].size = layout.size;
@@ -92,9 +94,11 @@ struct Generator<'f> {
 
 /// Gives the function, and the layout of its struct.
 pub fn generate(seed: u64) -> (Function, LayoutId) {
-    let (mut function, mut random) = (Function::new(0), Random(seed));
+    let mut function = Function::new(0);
+    let mut random = Random(seed);
     let layout = random_layout(&mut random);
-    let (id, pair) = (function.layouts.push(layout.clone()), function.layouts.push(pair_layout(&layout)));
+    let id = function.layouts.push(layout.clone());
+    let pair = function.layouts.push(pair_layout(&layout));
     let variables: Vec<_> = (0..3).map(|_| function.new_struct_local(id, LocalFlags::ZEROED)).collect();
     if random.below(3) == 0 {
         function.locals[variables[0]].flags = LocalFlags::PARAMETER;
@@ -138,7 +142,8 @@ impl Generator<'_> {
             4 | 5 => self.define(place),
             6 => self.consume(place),
             7 => {
-                let (place, pointer) = (self.check(place), Place::local(self.pointer));
+                let place = self.check(place);
+                let pointer = Place::local(self.pointer);
                 let address = self.builder.address_of(place);
                 self.builder.store(pointer, Type::ByRef, address);
             }
@@ -187,7 +192,8 @@ impl Generator<'_> {
             1 if in_body => indirect(self.heap, Flags::NOT_HEAP),
             1 | 2 => {
                 // Null one time in two, or never.
-                let (bits, mask) = (self.call(&[], Type::I64), self.builder.function.int(Type::I64, HEAP as i64));
+                let bits = self.call(&[], Type::I64);
+                let mask = self.builder.function.int(Type::I64, HEAP as i64);
                 let op = if self.random.below(4) == 0 { bits } else { mask };
                 indirect(
                     self.builder.push(Inst::new(Op::Binary(BinaryOp::And), Type::I64, [op, mask])),
@@ -321,13 +327,15 @@ impl Generator<'_> {
     }
 
     fn branch(&mut self, targets: [Block; 2]) {
-        let (bits, one) = (self.call(&[], Type::I32), self.builder.function.int(Type::I32, 1));
+        let bits = self.call(&[], Type::I32);
+        let one = self.builder.function.int(Type::I32, 1);
         let condition = self.builder.binary(BinaryOp::And, Type::I32, bits, one);
         self.exit(Exit::Branch, &[condition], &targets);
     }
 
     fn choice(&mut self, mut arm: impl FnMut(&mut Self)) {
-        let (arms, join) = ([self.block(0.5), self.block(0.5)], self.block(1.0));
+        let arms = [self.block(0.5), self.block(0.5)];
+        let join = self.block(1.0);
         self.branch(arms);
         for start in arms {
             self.builder.block = start;
@@ -338,7 +346,8 @@ impl Generator<'_> {
     }
 
     fn repeat(&mut self, depth: u32) {
-        let (head, after) = (self.block(8.0), self.block(1.0));
+        let head = self.block(8.0);
+        let after = self.block(1.0);
         self.exit(Exit::Jump, &[], &[head]);
         self.builder.block = head;
         self.statements(depth);
@@ -350,7 +359,8 @@ impl Generator<'_> {
         if !self.has_handlers || self.builder.function.blocks[self.builder.block].region != Region::BODY {
             return;
         }
-        let (resume, after) = (self.block(0.0), self.block(1.0));
+        let resume = self.block(0.0);
+        let after = self.block(1.0);
         let function = &mut *self.builder.function;
         let funclet = function.regions.push(RegionData { kind: RegionKind::Funclet, parent: Some(Region::BODY) });
         let entry = function.new_block(funclet, 0.0);

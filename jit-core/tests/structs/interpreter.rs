@@ -30,7 +30,8 @@ pub struct Machine<'a> {
 }
 
 pub fn run(function: &Function, stack_struct: LayoutId, input: u64, salt: u64) -> Vec<u128> {
-    let (mut garbage, mut world) = (Random(salt), Random(input));
+    let mut garbage = Random(salt);
+    let mut world = Random(input);
     let mut memory: Vec<u8> = (0..FRAME).map(|_| world.next() as u8).collect();
     for data in function.locals.iter() {
         let start = memory.len();
@@ -71,7 +72,8 @@ fn extend(bits: u128, ty: Type) -> u128 {
 
 /// The intrinsics that take vectors apart and put them together.
 fn lane_move(intrinsic: Intrinsic, arg: impl Fn(usize) -> u128) -> u128 {
-    let (ty, immediate) = (intrinsic.lane.ty(), u32::from(intrinsic.immediate));
+    let ty = intrinsic.lane.ty();
+    let immediate = u32::from(intrinsic.immediate);
     let with_lane = |index: u32| {
         let shift = index * ty.size() * 8;
         arg(0) & !(mask(ty) << shift) | (arg(1) & mask(ty)) << shift
@@ -194,7 +196,8 @@ impl Machine<'_> {
         let mut stack = [0; STACK_STRUCT_SLOTS];
         let mut buffer = None;
         for (argument, &operand) in function.calls[call].arguments.iter().zip(function.args(value)) {
-            let (bits, ty) = (self.get(operand), function[operand].ty);
+            let bits = self.get(operand);
+            let ty = function[operand].ty;
             match (argument.role, argument.location) {
                 (Role::ReturnBuffer(layout), _) => {
                     buffer = Some((bits as usize, function.layouts[layout].size as usize))

@@ -50,7 +50,7 @@ impl FunctionTable {
         symbols.dedup_by_key(|&mut (address, ..)| address);
         let mut table = Self::default();
         for (start, name, size) in symbols {
-            let pass = pass_of(&name).map_or(NO_PASS, |pass| table.pass_index(pass));
+            let pass = pass_of(&name).map_or(NO_PASS, |pass| table.pass_index(&pass));
             table.functions.push(Function { start, end: start + size, pass });
             table.function_names.push(name);
         }
@@ -59,7 +59,8 @@ impl FunctionTable {
 
     /// The functions' and the passes' shares of `total` instructions, given the counters' sums by index.
     pub fn attribute(&self, total: u64, counters: &BTreeMap<u32, u64>) -> (Counts, Counts) {
-        let (mut functions, mut passes) = (Counts::new(), Counts::new());
+        let mut functions = Counts::new();
+        let mut passes = Counts::new();
         for (&index, &count) in counters {
             let (counts, name) = match (index as usize).checked_sub(self.functions.len()) {
                 None => (&mut functions, self.function_names[index as usize].as_str()),
@@ -94,19 +95,10 @@ fn demangle(symbol: &str) -> String {
     cpp.unwrap_or_else(|| symbol.to_owned())
 }
 
-/// jit-core keeps each pass in a module of its own.
-fn pass_of(function: &str) -> Option<&str> {
-    let path = function.trim_start_matches('<').strip_prefix("jit_core::")?;
-    let is_module = |name: &&str| name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    let (module, rest) = path.split_once("::")?;
-    match module {
-        "import" => Some(module),
-        "passes" | "backend" => {
-            let (stage, item) = rest.split_once("::")?;
-            Some(stage).filter(|stage| is_module(stage) && !item.starts_with('{'))
-        }
-        _ => None,
-    }
+/// jit-core's pass table enters each stage through a function that is named after it.
+fn pass_of(function: &str) -> Option<String> {
+    let name = function.strip_prefix("jit_core::pipeline::stages::")?;
+    (!name.contains(':')).then(|| name.to_lowercase().replace('_', "-"))
 }
 
 #[cfg(test)]
@@ -123,14 +115,9 @@ mod tests {
     }
 
     #[test]
-    fn passes_are_modules() {
-        assert_eq!(pass_of("jit_core::import::calls::Importer::call"), Some("import"));
-        assert_eq!(pass_of("<jit_core::passes::ssa::Renamer as Visit>::block"), Some("ssa"));
-        assert_eq!(pass_of("jit_core::backend::regalloc::run"), Some("regalloc"));
-        for driver in ["jit_core::backend::run", "jit_core::backend::run::{{closure}}", "jit_core::backend::Code::new"]
-        {
-            assert_eq!(pass_of(driver), None);
-        }
-        assert_eq!(pass_of("jit_core::ir::Function::push"), None);
+    fn passes_are_named_by_the_pass_table() {
+        assert_eq!(pass_of("jit_core::pipeline::stages::DEAD_CODE").unwrap(), "dead-code");
+        assert_eq!(pass_of("jit_core::pipeline::stages::import").unwrap(), "import");
+        assert_eq!(pass_of("jit_core::passes::ssa::run"), None);
     }
 }

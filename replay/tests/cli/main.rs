@@ -17,6 +17,7 @@ mod manual;
 mod masks;
 mod mcs;
 mod outputs;
+mod passes;
 mod programs;
 mod project_gate;
 mod promotion;

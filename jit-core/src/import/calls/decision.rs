@@ -25,6 +25,7 @@ pub enum Refusal {
     OverBudget,
     Unprofitable,
     Stress,
+    PastDecisionLimit,
     RuntimeRefuses,
     FailsToLoad,
     /// The import of the callee was begun, and undone for this reason.
@@ -55,6 +56,7 @@ impl Refusal {
             Self::OverBudget => (FAIL, c"inline exceeds budget"),
             Self::Unprofitable => (FAIL, c"unprofitable inline"),
             Self::Stress => (FAIL, c"refused at random by JitStress"),
+            Self::PastDecisionLimit => (FAIL, c"past JitDecisionLimit"),
             Self::RuntimeRefuses => (FAIL, c"the runtime refuses"),
             Self::FailsToLoad => (FAIL, c"a type fails to load"),
             Self::Unimportable(_) => (FAIL, c"cannot be imported"),

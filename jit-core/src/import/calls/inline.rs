@@ -158,6 +158,7 @@ impl<'a> Importer<'_, 'a, '_> {
         match () {
             _ if self.runtime.can_inline(self.frame.method, method).0 < 0 => Err(Refusal::RuntimeRefuses),
             _ if !scan.returns => Err(Refusal::NeverReturns),
+            _ if !self.session.decisions.allow(|| format!("inline of {method:?}")) => Err(Refusal::PastDecisionLimit),
             _ => Ok(Candidate { scan, growth_share }),
         }
     }

@@ -32,7 +32,7 @@ pub fn index(function: &mut Function, inst: &Inst, scale: u32, offset: i32) -> O
     instead(inst, Op::Binary(BinaryOp::Add), [inst.arg(0), function.int(Type::I64, distance.into())])
 }
 
-/// Moves a constant from operand number `operand` into its `offset`, or drops its `fault` flag. Says whether it did.
+/// Moves a constant from operand number `operand` into its `offset`, or drops its `fault` flag. Returns whether it did.
 #[inline]
 fn absorb(function: &Function, inst: &mut Inst, operand: usize, offset: &mut i32, fault: Flags) -> bool {
     let address = inst.arg(operand);
@@ -45,7 +45,8 @@ fn absorb(function: &Function, inst: &mut Inst, operand: usize, offset: &mut i32
         && function[base].ty.is_gc() == function[address].ty.is_gc()
         && (!inst.flags.contains(fault) || (0..NULL_PAGE_BYTES).contains(&total))
     {
-        (inst.operands[operand], *offset) = (base, total);
+        inst.operands[operand] = base;
+        *offset = total;
         return true;
     }
     false
@@ -96,7 +97,8 @@ fn is_in_object(function: &Function, address: Value) -> bool {
 }
 
 pub fn block_access(function: &Function, inst: &Inst) -> Option<Folded> {
-    let (mut simpler, mut op) = (*inst, inst.op);
+    let mut simpler = *inst;
+    let mut op = inst.op;
     let changed = match &mut op {
         Op::Zero { offset, .. } => absorb(function, &mut simpler, 0, offset, Flags::MAY_FAULT),
         Op::Copy { destination_offset, source_offset, .. } => {

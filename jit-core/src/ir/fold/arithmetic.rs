@@ -23,7 +23,8 @@ pub fn unary(function: &mut Function, inst: &Inst, op: UnaryOp) -> Option<Folded
 }
 
 pub fn float_binary(function: &mut Function, inst: &Inst, op: BinaryOp) -> Option<Folded> {
-    let (a, b) = (inst.arg(0), inst.arg(1));
+    let a = inst.arg(0);
+    let b = inst.arg(1);
     match (op, constant::as_float(function, a), constant::as_float(function, b)) {
         (_, Some(x), Some(y)) => Some(Folded::Value(function.float(inst.ty, constant::float_binary(op, x, y)?))),
         (Add | Mul, Some(x), None) if !x.is_nan() => instead(inst, inst.op, [b, a]),
@@ -42,7 +43,8 @@ fn has_exact_reciprocal(value: f64) -> bool {
 }
 
 pub fn binary(function: &mut Function, inst: &Inst, op: BinaryOp) -> Option<Folded> {
-    let (a, b) = (inst.arg(0), inst.arg(1));
+    let a = inst.arg(0);
+    let b = inst.arg(1);
     match (function.as_int(a), function.as_int(b)) {
         (Some(x), Some(y)) if !inst.ty.is_gc() => constant(function, inst.ty, constant::binary(op, inst.ty, x, y)?),
         (_, Some(y)) => by_constant(function, inst, op, a, y),
@@ -133,7 +135,8 @@ fn shift(function: &mut Function, inst: &Inst, op: BinaryOp, a: Value, count: i6
 }
 
 fn of_variables(function: &mut Function, inst: &Inst, op: BinaryOp, a: Value, b: Value) -> Option<Folded> {
-    let (left, right) = (&function[a], &function[b]);
+    let left = &function[a];
+    let right = &function[b];
     match (op, left.op, right.op) {
         (And | Or, ..) if a == b => forward(function, inst, a),
         (Sub | Xor, ..) if a == b => constant(function, inst.ty, 0),
@@ -164,7 +167,9 @@ fn rotation(function: &Function, inst: &Inst, left: &Inst, right: &Inst) -> Opti
         }
         _ => false,
     };
-    let (value, up, down) = (left.arg(0), left.arg(1), right.arg(1));
+    let value = left.arg(0);
+    let up = left.arg(1);
+    let down = right.arg(1);
     if value != right.arg(0) {
         None
     } else if complements(up, down) {
@@ -175,7 +180,8 @@ fn rotation(function: &Function, inst: &Inst, left: &Inst, right: &Inst) -> Opti
 }
 
 pub fn checked(function: &mut Function, inst: &Inst, op: BinaryOp, signed: bool) -> Option<Folded> {
-    let (a, b) = (inst.arg(0), inst.arg(1));
+    let a = inst.arg(0);
+    let b = inst.arg(1);
     if op.is_commutative() && !inst.ty.is_gc() && function.as_int(a).is_some() && function.as_int(b).is_none() {
         return instead(inst, inst.op, [b, a]);
     }

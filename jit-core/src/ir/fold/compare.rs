@@ -5,7 +5,8 @@ use crate::ir::{BinaryOp, Cond, Conversion, Flags, Function, Inst, Op, Throw, Ty
 
 /// The outcome of a comparison, if the definitions of its operands settle it.
 pub fn decide(function: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
-    let (left, right) = (&function[a], &function[b]);
+    let left = &function[a];
+    let right = &function[b];
     let point = |number: i64| Range::new(number, number);
     match (left.op, right.op) {
         _ if left.ty.is_float() => {
@@ -25,7 +26,8 @@ pub fn decide(function: &Function, cond: Cond, a: Value, b: Value) -> Option<boo
 
 /// The same comparison in a plainer form, if it has one.
 fn restate(function: &mut Function, cond: Cond, a: Value, b: Value) -> Option<(Cond, Value, Value)> {
-    let (left, right) = (function[a], function[b]);
+    let left = function[a];
+    let right = function[b];
     let is_equality = matches!(cond, Cond::Eq | Cond::Ne);
     match (left.op, right.op) {
         _ if left.is_floating() && !right.is_floating() => Some((cond.swapped(), b, a)),
@@ -84,7 +86,8 @@ fn is_plain(left: &Inst, cond: Cond, right: &Inst) -> bool {
 }
 
 pub fn compare(function: &mut Function, inst: &Inst, cond: Cond) -> Option<Folded> {
-    let (a, b) = (inst.arg(0), inst.arg(1));
+    let a = inst.arg(0);
+    let b = inst.arg(1);
     if is_plain(&function[a], cond, &function[b]) && a != b {
         return None;
     }
@@ -111,7 +114,9 @@ pub fn check(function: &mut Function, inst: &Inst, cond: Cond, throw: Throw) -> 
 }
 
 pub fn select(function: &mut Function, inst: &Inst) -> Option<Folded> {
-    let (condition, a, b) = (inst.arg(0), inst.arg(1), inst.arg(2));
+    let condition = inst.arg(0);
+    let a = inst.arg(1);
+    let b = inst.arg(2);
     match (function[condition].op, function.as_int(a), function.as_int(b)) {
         (Op::Int(known), ..) => forward(function, inst, if known != 0 { a } else { b }),
         _ if function.same_value(a, b) => forward(function, inst, a),

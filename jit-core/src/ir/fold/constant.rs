@@ -3,10 +3,12 @@
 use super::{bit_width, unsigned};
 use crate::ir::{BinaryOp, Cond, Function, Op, Type, UnaryOp, Value};
 
-/// `None` if the operation would throw.
+/// The result of an operation on two integers, or `None` if it would throw.
 pub fn binary(op: BinaryOp, ty: Type, a: i64, b: i64) -> Option<i64> {
     let bits = bit_width(ty);
-    let (x, y, count) = (unsigned(ty, a), unsigned(ty, b), b as u32 % bits);
+    let x = unsigned(ty, a);
+    let y = unsigned(ty, b);
+    let count = b as u32 % bits;
     let overflows = b == -1 && a == -1 << (bits - 1);
     let rotated = |left: u32| (x << (left % bits) | x >> ((bits - left) % bits)) as i64;
     Some(match op {
@@ -31,7 +33,8 @@ pub fn binary(op: BinaryOp, ty: Type, a: i64, b: i64) -> Option<i64> {
 }
 
 pub fn unary(op: UnaryOp, ty: Type, a: i64) -> Option<i64> {
-    let (x, spare) = (unsigned(ty, a), u64::BITS - bit_width(ty));
+    let x = unsigned(ty, a);
+    let spare = u64::BITS - bit_width(ty);
     Some(match op {
         UnaryOp::Neg => a.wrapping_neg(),
         UnaryOp::Not => !a,

@@ -95,3 +95,14 @@ pub fn low_bits(function: &Function, mut value: Value, bits: u32) -> Value {
         };
     }
 }
+
+/// The conversion, if any, that does what storing a value and loading it as `to`, a type of the same size, would.
+pub fn reinterpretation(function: &Function, value: Value, to: Type) -> Option<Conversion> {
+    match (function[value].ty, to) {
+        _ if to.is_small() => Some(Conversion::Normalize(to)),
+        (Type::Ref, Type::ByRef) => None,
+        (from, _) if from == to => None,
+        (from, _) if from.is_integer() && to.is_integer() => Some(Conversion::Retype),
+        _ => Some(Conversion::Bits),
+    }
+}

@@ -13,6 +13,7 @@ mod repack;
 
 pub use address::NULL_PAGE_BYTES;
 pub use compare::decide;
+pub use convert::reinterpretation;
 pub use range::{Knowledge, Range};
 
 use super::{Edge, Flags, Function, Inst, Op, Type, Value};

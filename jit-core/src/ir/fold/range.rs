@@ -3,7 +3,7 @@
 use super::{bit_width, unsigned};
 use crate::ir::{BinaryOp, Cond, Conversion, Flags, Function, Inst, Op, Type, UnaryOp, Value};
 
-/// Signed and inclusive.
+/// The numbers from `low` to `high`, both included, taken as signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
     pub low: i64,
@@ -130,7 +130,7 @@ impl Range {
         a.within(allowed) && b.within(allowed) && Self::binary(op, ty, || a, b).is_some_and(|it| it.within(allowed))
     }
 
-    /// Itself if it lies within `whole`, else `whole`.
+    /// Returns this range if it lies within `whole`. Otherwise the value may have wrapped, and it returns `whole`.
     fn or(self, whole: Self) -> Self {
         if self.within(whole) { self } else { whole }
     }
@@ -153,7 +153,8 @@ impl Range {
     /// the code cannot run and any answer will do.
     #[must_use]
     pub fn such_that(self, cond: Cond, other: Self) -> Self {
-        let (below, above) = (other.high.saturating_sub(1), other.low.saturating_add(1));
+        let below = other.high.saturating_sub(1);
+        let above = other.low.saturating_add(1);
         let (low, high) = match cond {
             Cond::Eq => (other.low, other.high),
             Cond::Ne if other == Self::new(self.low, self.low) => (above, self.high),

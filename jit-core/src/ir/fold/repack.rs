@@ -42,7 +42,8 @@ fn compose(function: &Function, inst: &Inst, steps: &mut u32) -> Option<Slice> {
     let count = || constant().map(|count| count as u32 % bit_width(inst.ty));
     let (rotation, kept) = match inst.op {
         Op::Binary(Or) => {
-            let (a, b) = (slice(function, inst.arg(0), steps), slice(function, inst.arg(1), steps));
+            let a = slice(function, inst.arg(0), steps);
+            let b = slice(function, inst.arg(1), steps);
             return (a.source == b.source && a.rotation == b.rotation).then_some(Slice { mask: a.mask | b.mask, ..a });
         }
         Op::Binary(Shl) => count().map(|count| (count, u64::MAX << count))?,

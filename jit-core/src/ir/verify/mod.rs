@@ -8,7 +8,8 @@
 //! - No store hides a reference from the write barrier ([`barriers`]), and no read of the heap becomes two ([`reads`]).
 //! - Every instruction that can throw has an IL position, if any instruction has one.
 //!
-//! It does not check that other flags tell the truth, nor that a `ByRef` stays within its object.
+//! [`hints`] checks the flags by which passes skip work. Nothing checks what the other flags promise, nor that a `ByRef`
+//! stays within its object.
 
 use super::{
     BinaryOp, Block, Callee, Conversion, Exit, Function, Op, Position, Region, RegionKind, Table, Type, Value,
@@ -27,12 +28,14 @@ macro_rules! require {
 
 mod barriers;
 mod frame;
+mod hints;
 mod reads;
 #[cfg(test)]
 mod safety_tests;
 
 pub use barriers::verify_barriers;
 pub use frame::verify_frame_addresses;
+pub use hints::{Hint, verify_hint};
 pub use reads::{HeapReads, verify_deferred_reads};
 
 /// The error names the first fault and where it is.
@@ -119,12 +122,14 @@ impl Verifier<'_> {
 
     fn check_inst(&self, value: Value, block: Block, position: usize) -> Verdict {
         use Type::{I32, I64, Void};
-        let (function, inst) = (self.function, &self.function[value]);
+        let function = self.function;
+        let inst = &self.function[value];
         let args = function.args(value);
         args.iter().try_for_each(|&arg| self.check_use(arg, block, position))?;
         let is_lost = function.source.is_present() && function.source.of(value) == Position::UNKNOWN;
         require!(!(is_lost && inst.may_throw()), "can throw but has no IL position");
-        let (ty, first) = (inst.ty, args.first().map_or(Void, |&arg| function[arg].ty));
+        let ty = inst.ty;
+        let first = args.first().map_or(Void, |&arg| function[arg].ty);
         let signature = |operands: &[Type], result: Type| {
             require!(class(ty) == class(result), "gives {ty:?} where {result:?} is expected");
             self.check_types(args, operands)
@@ -172,7 +177,8 @@ impl Verifier<'_> {
     }
 
     fn check_exit(&self, block: Block) -> Verdict {
-        let (function, data) = (self.function, &self.function.blocks[block]);
+        let function = self.function;
+        let data = &self.function.blocks[block];
         data.exit_uses().try_for_each(|value| self.check_use(value, block, usize::MAX))?;
         let funclet = self.funclet_of(block);
         let (edges, in_place) = match data.exit {

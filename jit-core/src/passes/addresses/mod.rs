@@ -51,19 +51,22 @@ impl Survey {
                 self.flags[access.local] |= implied(function, &access, inst.flags);
                 self.mentions.push((block, access.local));
             });
-            for_each_escape(function, value, |local| self.expose(block, local, !matches!(inst.op, Op::Call(_))));
+            for_each_escape(function, value, |local| {
+                self.expose(block, local);
+                self.worth_following |= !matches!(inst.op, Op::Call(_));
+            });
         }
-        data.for_each_exit_use(|value| {
+        data.exit_uses().for_each(|value| {
             if let Op::LocalAddress { local, .. } = function[value].op {
-                self.expose(block, local, true);
+                self.expose(block, local);
+                self.worth_following = true;
             }
         });
     }
 
-    fn expose(&mut self, block: Block, local: Local, may_be_followed: bool) {
+    fn expose(&mut self, block: Block, local: Local) {
         self.flags[local] |= LocalFlags::EXPOSED;
         self.mentions.push((block, local));
-        self.worth_following |= may_be_followed;
     }
 }
 

@@ -5,7 +5,7 @@ use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private}
 use crate::ir::{Base, BinaryOp, CallFlags, Flags, Inst, Local, LocalFlags, Op, Place, Type, Value};
 
 impl Merger<'_> {
-    /// Returns the local that is gone.
+    /// Tries to remove the copy. If that succeeds, returns the local that is no longer used.
     pub(super) fn forward(&mut self, copy: &Transfer) -> Option<Local> {
         let local = self.mergeable(copy, copy.to, copy.from).filter(|_| self.enable.forward_copies)?;
         let reads = self.other_accesses(copy, local);
@@ -62,7 +62,8 @@ impl Merger<'_> {
                     continue 'paths;
                 }
                 let value = self.value_at(site);
-                let (mut clobbers, mut is_read) = (is_shared && self.writes_shared_memory(value), false);
+                let mut clobbers = is_shared && self.writes_shared_memory(value);
+                let mut is_read = false;
                 for_each_access(self.function, value, |access| {
                     clobbers |= access.kind.modifies() && source.is_some_and(|source| source.overlaps(&access));
                     is_read |= access.local == local;

@@ -48,12 +48,18 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(|data| is_private_aggregate(data.flags)) {
         return;
     }
-    let shape = session.take_shape(function);
+    let cfg = session.take_cfg(function);
     let sites = function.locals.iter().map(|_| Vec::new()).collect::<Vec<_>>().into();
     let thinned = Vec::with_capacity(function.locals.len());
-    let mut merger = Merger { function, enable: session.options.enable, sites, graph: &shape.graph, thinned };
+    let mut merger = Merger { function, enable: session.options.enable, sites, graph: &cfg.graph, thinned };
     for site in merger.survey() {
         let Some(copy) = merger.decode(site) else { continue };
+        if !session
+            .decisions
+            .allow(|| format!("copy propagation of {}", merger.function.describe(merger.value_at(site))))
+        {
+            continue;
+        }
         if copy.is_idle() {
             merger.remove(site);
         } else if let Some(local) = merger.propagate_zero(&copy) {
@@ -67,7 +73,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
     let Merger { function, mut thinned, .. } = merger;
     thinned.dedup();
     thinned.into_iter().for_each(|block| function.drop_removed(block));
-    session.shape = Some(shape);
+    session.cfg = Some(cfg);
 }
 
 impl Transfer {
@@ -141,7 +147,8 @@ impl<'a> Merger<'a> {
     /// The local that is the whole of one `end` of a copy, if it could become the `other` end.
     fn mergeable(&self, copy: &Transfer, end: Place, other: Place) -> Option<Local> {
         let access = self.access(copy, end)?;
-        let (data, sites) = (&self.function.locals[access.local], &self.sites[access.local]);
+        let data = &self.function.locals[access.local];
+        let sites = &self.sites[access.local];
         let is_whole = data.size == access.size && data.ty == Type::Void && data.incoming.is_none();
         if !is_whole || !is_private_aggregate(data.flags) || sites.len() > MOST_SITES {
             return None;

@@ -31,9 +31,9 @@ struct Construction<'a> {
 
 /// How far back a block belongs to a construction.
 enum Extent {
-    /// It holds the first write.
+    /// The block holds the first write, so only the part after that does.
     FromInside,
-    /// With these bytes live.
+    /// The whole block does, and these bytes are live at its start.
     FromStart(ByteSet),
 }
 
@@ -43,7 +43,8 @@ impl Construction<'_> {
     }
 
     /// The bytes that are live before the instruction at `site`, which accesses the local.
-    fn step_back(&mut self, site: Site, mut live: ByteSet, is_piece: bool) -> ByteSet {
+    fn step_back(&mut self, site: Site, mut live: ByteSet, flags: Flags) -> ByteSet {
+        let is_piece = flags.contains(Flags::PIECE);
         for (number, (_, access)) in self.accesses.iter().enumerate().rev().filter(|(_, it)| it.0 == site) {
             self.unseen &= !(1 << number);
             let range = access.offset..access.end();
@@ -58,7 +59,7 @@ impl Construction<'_> {
 }
 
 impl Merger<'_> {
-    /// Returns the local that is gone.
+    /// Tries to remove the copy. If that succeeds, returns the local that is no longer used.
     pub(super) fn reverse(&mut self, copy: &Transfer) -> Option<Local> {
         let local = self.mergeable(copy, copy.from, copy.to).filter(|_| self.is_buildable(copy))?;
         let accesses = self.other_accesses(copy, local);
@@ -156,8 +157,12 @@ impl Merger<'_> {
         let earliest = in_block.map(|it| it.0.index).min();
         for site in (0..end.index).rev().map(|index| Site { index, ..end }) {
             construction.budget = construction.budget.checked_sub(1)?;
-            let (value, inst) = (self.value_at(site), self.inst_at(site));
-            let (mut is_own, mut meets, mut modifies, mut may_alias) = (false, false, false, false);
+            let value = self.value_at(site);
+            let inst = self.inst_at(site);
+            let mut is_own = false;
+            let mut meets = false;
+            let mut modifies = false;
+            let mut may_alias = false;
             for_each_access(self.function, value, |access| {
                 may_alias |=
                     construction.destination.is_none() && !is_private(self.function.locals[access.local].flags);
@@ -166,7 +171,7 @@ impl Merger<'_> {
                 modifies |= construction.meets_destination(&access) && access.kind.modifies();
             });
             if is_own {
-                live = construction.step_back(site, live, inst.flags.contains(Flags::PIECE));
+                live = construction.step_back(site, live, inst.flags);
             }
             // The first write reads its operands, and throws, before it changes anything.
             if live == 0 && earliest == Some(site.index) {

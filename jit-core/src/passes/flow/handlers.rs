@@ -7,7 +7,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.has_handlers() {
         return;
     }
-    session.shape = None;
+    session.cfg = None;
     let mut throws = Table::<Region, bool>::filled(false, function.regions.len());
     for &block in &function.order {
         let data = &function.blocks[block];
@@ -39,15 +39,15 @@ fn is_idle(function: &Function, handler: &Handler) -> bool {
 
 /// Gives the contents of each try without handlers to the region around it.
 fn dissolve_bare_tries(function: &mut Function) {
-    let mut heirs = Table::<Region, Region>::with_capacity(function.regions.len());
+    let mut replacements = Table::<Region, Region>::with_capacity(function.regions.len());
     for region in function.regions.keys() {
         let data = &mut function.regions[region];
-        data.parent = data.parent.map(|parent| heirs[parent]);
+        data.parent = data.parent.map(|parent| replacements[parent]);
         let is_bare = matches!(&data.kind, RegionKind::Try(handlers) if handlers.is_empty());
-        heirs.push(data.parent.filter(|_| is_bare).unwrap_or(region));
+        replacements.push(data.parent.filter(|_| is_bare).unwrap_or(region));
     }
     for data in function.blocks.iter_mut() {
-        data.region = heirs[data.region];
+        data.region = replacements[data.region];
     }
     if function.regions.iter().all(|data| data.handlers().is_empty()) {
         function.order.retain(|&block| function.blocks[block].region == Region::BODY);

@@ -3,13 +3,11 @@
 //! Such joins come from inlined methods that return a `bool` or an enum, from `&&` and `||` used as values, and from the
 //! selector after a `finally`.
 
-use super::{Skip, tidy};
 use crate::analysis::Predecessor;
 use crate::ir::fold::{self, Folded};
 use crate::ir::{Block, Exit, Function, Op, Value};
-use crate::passes::ssa::{self, Duplicator};
-use crate::passes::{dead_code, numbering};
-use crate::session::Session;
+use crate::passes::duplicate::Duplicator;
+use crate::session::{Events, Session};
 
 /// The largest join that is looked at.
 const MOST_INSTRUCTIONS: usize = 6;
@@ -17,38 +15,34 @@ const MOST_PARAMETERS: usize = 24;
 /// The most instructions that a copy may keep.
 const MOST_COPIED: usize = 1;
 
-/// Before SSA, which then also repairs what the copies need.
+/// Runs before SSA construction, which turns the demoted values into values again.
 pub fn run(function: &mut Function, session: &mut Session) {
     if let Some(duplicator) = thread(function, session) {
         duplicator.demote_shared_values(function);
     }
 }
 
-/// After value numbering, which lays bare the flags that were held in locals.
+/// Runs after GVN, which shows the flags that were held in locals.
 pub fn run_again(function: &mut Function, session: &mut Session) {
     let Some(duplicator) = thread(function, session) else { return };
     if duplicator.demote_shared_values(function) {
-        ssa::run(function, session);
+        session.events |= Events::RETHREADING_LEFT_LOCALS;
     }
-    // The straighter paths show more facts, which only in a loop repay the time.
-    if session.shape_of(function).graph.has_cycles {
-        numbering::run(function, session);
-        dead_code::run(function, session);
-        let shape = session.take_shape(function);
-        session.shape = Some(tidy(function, shape, Skip::All));
+    // The straighter paths show GVN more facts, but only in a loop do those repay the time of a second run.
+    if session.cfg_of(function).graph.has_cycles {
+        session.events |= Events::RETHREADED_WITH_LOOPS;
     }
 }
 
-/// Tidies the graph first. `None` if no edge was threaded.
+/// Returns `None` if no edge was threaded.
 fn thread(function: &mut Function, session: &mut Session) -> Option<Duplicator> {
     if function.order.len() == 1 {
         return None;
     }
-    let shape = session.take_shape(function);
-    let shape = tidy(function, shape, Skip::All);
-    let graph = &shape.graph;
+    let cfg = session.take_cfg(function);
+    let graph = &cfg.graph;
     let mut duplicator = None;
-    // Last first, so that a copy inherits the edges that were threaded from its original.
+    // Later blocks go first, so that a copy inherits the edges that were already threaded from its original.
     for &block in graph.order.iter().rev() {
         if graph.incoming(block) < 2 || !is_small_test(function, block) || graph.heads_cycle(block) {
             continue;
@@ -58,13 +52,16 @@ fn thread(function: &mut Function, session: &mut Session) -> Option<Duplicator> 
                 continue;
             }
             let Some(gain) = foresee(function, block, source) else { continue };
+            if !session.decisions.allow(|| format!("threading of the edge from {:?} to {block:?}", source.block)) {
+                continue;
+            }
             let copy = duplicator.get_or_insert_with(Duplicator::default).copy_onto(function, source);
             if let Gain::Takes(edge) = gain {
                 function.blocks[copy].keep_edge(edge);
             }
         }
     }
-    session.shape = duplicator.is_none().then_some(shape);
+    session.cfg = duplicator.is_none().then_some(cfg);
     duplicator
 }
 
@@ -91,7 +88,7 @@ enum Gain {
     FusesComparison,
 }
 
-/// Runs through the block with the arguments of one edge.
+/// Folds the block for the arguments of one edge, and returns what a copy of it on that edge would gain.
 fn foresee(function: &mut Function, block: Block, source: Predecessor) -> Option<Gain> {
     let args = &function.blocks[source.block].edges[source.edge as usize].args;
     let mut known = Vec::with_capacity(args.len() + MOST_INSTRUCTIONS);
@@ -99,7 +96,8 @@ fn foresee(function: &mut Function, block: Block, source: Predecessor) -> Option
     let translate =
         |known: &[(Value, Value)], value: Value| known.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1);
     let condition = function.blocks[block].operands[0];
-    let (mut test, mut copied) = (None, 0);
+    let mut test = None;
+    let mut copied = 0;
     for position in 0..function.blocks[block].insts.len() {
         let value = function.blocks[block].insts[position];
         let args: Vec<_> = function.args(value).iter().map(|&arg| translate(&known, arg)).collect();
@@ -117,7 +115,8 @@ fn foresee(function: &mut Function, block: Block, source: Predecessor) -> Option
     if copied > MOST_COPIED {
         return None;
     }
-    let (data, outcome) = (&function.blocks[block], translate(&known, condition));
+    let data = &function.blocks[block];
+    let outcome = translate(&known, condition);
     if let Some(operand) = function.as_int(outcome) {
         return Some(Gain::Takes(data.edge_for(operand)));
     }

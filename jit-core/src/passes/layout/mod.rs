@@ -7,9 +7,8 @@
 mod regions;
 mod weights;
 
-use super::flow::{Skip, tidy};
-use crate::analysis::{BitSet, Loop, Loops, Shape, reverse_postorder};
-use crate::ir::{Block, Exit, Function, Sift};
+use crate::analysis::{BitSet, Cfg, Loop, Loops, reverse_postorder};
+use crate::ir::{Block, Exit, Function, RetainCopied};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
@@ -17,9 +16,8 @@ pub fn run(function: &mut Function, session: &mut Session) {
         return;
     }
     if session.optimize {
-        let shape = session.take_shape(function);
-        let shape = tidy(function, shape, Skip::IfSmaller);
-        arrange(function, &shape);
+        let cfg = session.take_cfg(function);
+        arrange(function, &cfg);
     } else {
         drop_unreachable(function);
     }
@@ -35,13 +33,13 @@ fn drop_unreachable(function: &mut Function) {
         for block in reachable {
             kept.insert(block);
         }
-        function.order.sift(|block| kept.contains(block));
+        function.order.retain_copied(|block| kept.contains(block));
     }
 }
 
-fn arrange(function: &mut Function, shape: &Shape) {
-    let loops = shape.loops(function);
-    weights::refine(function, &shape.graph, loops);
+fn arrange(function: &mut Function, cfg: &Cfg) {
+    let loops = cfg.loops(function);
+    weights::refine(function, &cfg.graph, loops);
     let mut order = std::mem::take(&mut function.order);
     if let Some(loops) = loops {
         order.clone_from(&loops.order);
@@ -51,7 +49,7 @@ fn arrange(function: &mut Function, shape: &Shape) {
     }
     let is_rare = |block: Block| function.blocks[block].weight == 0.0 && block != Block::ENTRY;
     let mut rare = Vec::with_capacity(order.len());
-    order.sift(|block| {
+    order.retain_copied(|block| {
         if is_rare(block) {
             rare.push(block);
         }

@@ -23,7 +23,9 @@ pub fn gather(function: &mut Function) {
                 _ => None,
             };
             for (entry, funclet) in filter.into_iter().chain([(handler.entry, handler.region)]) {
-                (order[end as usize], next[funclet], entries[entry]) = (entry, end + 1, true);
+                order[end as usize] = entry;
+                next[funclet] = end + 1;
+                entries[entry] = true;
                 end += sizes[funclet];
             }
         }

@@ -1,4 +1,4 @@
-//! Estimates how often each block runs, from the final shape of the graph.
+//! Estimates how often each block runs, from the final CFG.
 
 use crate::analysis::{FlowGraph, Loops};
 use crate::ir::{Block, Function, Table};
@@ -13,7 +13,7 @@ const UNLIKELY: f32 = 0.125;
 
 pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>) {
     spread_rarity(function, graph);
-    // The importer's guesses, which go by backward branches in the IL, know more about such cycles.
+    // For an irreducible graph the importer's weights are better, since they go by the backward branches of the IL.
     if loops.is_some_and(|loops| loops.irregular) {
         return;
     }
@@ -33,7 +33,7 @@ pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>)
             share if share < UNLIKELY => share,
             _ => 1.0,
         };
-        // What goes back to a loop's head is never read.
+        // The flow along a back edge is added too, but is never read, since the header already has its weight.
         match &data.edges[..] {
             [only] => inflow[only.target] += weight,
             edges => {

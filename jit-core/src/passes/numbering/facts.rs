@@ -27,9 +27,9 @@ impl Summary {
 
 struct Fact {
     subject: Value,
-    /// Includes what the older facts say.
+    /// What is known of the subject, with all that the older facts say.
     summary: Summary,
-    /// The subject is on the left.
+    /// A comparison that holds, with the subject on its left and this value on its right.
     relation: Option<(Cond, Value)>,
     older: u32,
 }
@@ -52,7 +52,8 @@ mod order {
     pub const ANY: u8 = SAME_SIGN | LESS_ABOVE | GREATER_BELOW;
 
     pub fn allowed_by(cond: Cond) -> u8 {
-        let (less, below) = (LESS_BELOW | LESS_ABOVE, LESS_BELOW | GREATER_BELOW);
+        let less = LESS_BELOW | LESS_ABOVE;
+        let below = LESS_BELOW | GREATER_BELOW;
         match cond {
             Cond::Eq => EQUAL,
             Cond::Ne => ANY & !EQUAL,
@@ -125,7 +126,7 @@ impl Facts {
         Summary { range: self.range(function, value), non_zero: self.is_non_zero(function, value) }
     }
 
-    /// `summary` must include what is known already. Says nothing of floating values.
+    /// Adds a fact, unless the subject is a constant. `summary` must include what is known already.
     #[inline]
     pub fn record(&mut self, function: &Function, subject: Value, summary: Summary, relation: Option<(Cond, Value)>) {
         if !function[subject].is_floating() {
@@ -150,7 +151,8 @@ impl Facts {
             };
             return self.record(function, a, summary, Some((cond, b)));
         }
-        let (left, right) = (self.summary(function, a), self.summary(function, b));
+        let left = self.summary(function, a);
+        let right = self.summary(function, b);
         let narrowed = |own: Summary, cond: Cond, other: Summary| Summary {
             range: own.range.such_that(cond, other.range),
             non_zero: own.non_zero
@@ -168,7 +170,7 @@ impl Facts {
         if !function[a].ty.is_integer() {
             return None;
         }
-        // Folding has seen all there is to see.
+        // With no fact about the operand, this would find nothing that folding has not.
         let is_opaque = matches!(function[a].op, Op::Load { .. } | Op::Call(_) | Op::Param(_) | Op::BlockParam);
         if is_opaque && function[b].is_floating() && self.newest(a).is_none() {
             return None;
@@ -177,7 +179,8 @@ impl Facts {
         if is_equality && function.as_int(b) == Some(0) && self.is_non_zero(function, a) {
             return Some(cond == Cond::Ne);
         }
-        let (left, right) = (self.range(function, a), self.range(function, b));
+        let left = self.range(function, a);
+        let right = self.range(function, b);
         if let Some(outcome) = left.compare(cond, right) {
             return Some(outcome);
         }
@@ -244,7 +247,8 @@ impl Facts {
     /// Notes that `a - b` is not negative, if they are known to lie in order above zero.
     pub fn note_difference(&mut self, function: &Function, difference: Value, a: Value, b: Value) {
         let Some((cond, _)) = self.relations(b).find(|&(_, other)| other == a) else { return };
-        let (upper, lower) = (self.range(function, a), self.range(function, b));
+        let upper = self.range(function, a);
+        let lower = self.range(function, b);
         let in_order = match cond {
             Cond::Lt | Cond::Le => lower.low >= 0,
             Cond::ULt | Cond::ULe => upper.low >= 0,

@@ -37,21 +37,22 @@ impl Induction {
                 inside.filter_map(|block| <&[_; 1]>::try_from(graph.predecessors(block)).ok().map(|only| only[0]));
             let conditions = only_ways.chain([source]).filter_map(|way| function.edge_condition(way.block, way.edge));
             let mut guards: SmallVec<_> = conditions.collect();
-            // The loop's own test is the first or the last.
+            // The guards nearest to the header and the one on the back edge are kept, since the loop's test is among them.
             guards.drain(..guards.len().saturating_sub(MOST_GUARDS));
             back_edges.push(BackEdge { source, guards });
         }
         Some(Self { back_edges })
     }
 
-    /// Of parameter number `index`, an integer whose first value lies in `first`.
+    /// The bounds of parameter number `index`, an integer whose first value lies in `first`.
     pub fn bounds(&self, function: &Function, param: Value, index: usize, first: Range) -> Bounds {
         let next = |edge: &BackEdge| function.blocks[edge.source.block].edges[edge.source.edge as usize].args[index];
         let guarded = |edge: &BackEdge| edge.narrow(function, next(edge), Range::of(function, next(edge)));
         let mut range = self.back_edges.iter().map(guarded).fold(first, Range::union);
 
         let whole = Range::of_type(function[param].ty);
-        let (mut rises, mut falls) = (true, true);
+        let mut rises = true;
+        let mut falls = true;
         for edge in &self.back_edges {
             let step = match function.with_constant(next(edge), BinaryOp::Add) {
                 Some((from, step)) if from == param => step,

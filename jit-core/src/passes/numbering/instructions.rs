@@ -8,11 +8,10 @@ use super::Walk;
 use super::memory::Key;
 use super::table::{hash_of, mix};
 use crate::analysis::{Access, Areas};
-use crate::ir::fold::{self, Folded, NULL_PAGE_BYTES, Range};
+use crate::ir::fold::{self, Folded, NULL_PAGE_BYTES, Range, reinterpretation};
 use crate::ir::{BinaryOp, CallFlags, CallId, Conversion, Flags, Function, Inst, Op, Type, Value};
-use crate::passes::ssa::reinterpretation;
 
-/// An earlier instruction that dominates the walk.
+/// An available expression: an earlier instruction that dominates the current one.
 pub struct Available {
     value: Value,
     /// The walk's count of calls at the time.
@@ -20,13 +19,16 @@ pub struct Available {
 }
 
 impl Walk<'_> {
-    /// Whether the instruction stays.
+    /// Visits an instruction, and returns whether it stays in its block.
     #[inline(always)]
     pub(super) fn visit_inst(&mut self, value: Value) -> bool {
         self.function.resolve_args(value);
         match self.function[value].op {
             Op::Param(_) => true,
-            Op::Call(call) => self.call(value, call).is_none_or(|folded| self.apply(value, folded)),
+            Op::Call(call) => self
+                .call(value, call)
+                .filter(|_| self.may_replace(value))
+                .is_none_or(|folded| self.apply(value, folded)),
             _ => self.simplify(value),
         }
     }
@@ -35,7 +37,9 @@ impl Walk<'_> {
     fn simplify(&mut self, value: Value) -> bool {
         loop {
             let inst = self.function[value];
-            let Some(folded) = fold::step(self.function, &inst).or_else(|| self.improve(value, &inst)) else {
+            // If folding is refused, `improve` must still record what the instruction does.
+            let folded = fold::step(self.function, &inst).filter(|_| self.may_replace(value));
+            let Some(folded) = folded.or_else(|| self.improve(value, &inst).filter(|_| self.may_replace(value))) else {
                 return true;
             };
             if !self.apply(value, folded) {
@@ -44,7 +48,16 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether the instruction stays, as another.
+    #[inline(always)]
+    fn may_replace(&mut self, value: Value) -> bool {
+        let function = &*self.function;
+        self.decisions.allow(|| match function[value].op {
+            Op::Check { .. } | Op::NullCheck => format!("removal of the check {}", function.describe(value)),
+            _ => format!("fold of {}", function.describe(value)),
+        })
+    }
+
+    /// Replaces an instruction as `folded` says. Returns whether there is still an instruction in its place.
     #[inline]
     fn apply(&mut self, value: Value, folded: Folded) -> bool {
         match folded {
@@ -58,7 +71,8 @@ impl Walk<'_> {
         false
     }
 
-    /// Something better than the instruction. If there is nothing, takes note of what it does.
+    /// Looks for a replacement that the facts or earlier instructions allow. If there is none, records what the
+    /// instruction does to them.
     #[inline(always)]
     fn improve(&mut self, value: Value, inst: &Inst) -> Option<Folded> {
         match inst.op {
@@ -160,7 +174,8 @@ impl Walk<'_> {
 
     fn store(&mut self, value: Value) -> Option<Folded> {
         self.drop_needless_faults(value);
-        let (inst, access) = (self.function[value], Access::of(self.function, value)?);
+        let inst = self.function[value];
+        let access = Access::of(self.function, value)?;
         if inst.flags.contains(Flags::VOLATILE) {
             self.memory.clobber(Areas::written_by(self.function, value));
             return None;
@@ -270,7 +285,8 @@ fn hash_inst(function: &Function, inst: &Inst) -> u32 {
 }
 
 fn is_same_inst(function: &Function, a: Value, b: Value) -> bool {
-    let (left, right) = (function.args(a), function.args(b));
+    let left = function.args(a);
+    let right = function.args(b);
     let same = |(&x, &y): (&Value, &Value)| function.same_value(x, y);
     let commutes = matches!(function[a].op, Op::Binary(op) if op.is_commutative());
     function.same_operation(a, b)

@@ -25,7 +25,7 @@ struct Known {
     writes: usize,
 }
 
-/// An access, hashed.
+/// An access with its hash, so that a lookup and an insertion compute that once.
 pub struct Key {
     access: Access,
     hash: u32,

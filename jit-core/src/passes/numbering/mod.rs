@@ -1,4 +1,4 @@
-//! Value numbering, in one walk down the dominator tree.
+//! Global value numbering (GVN), in one walk down the dominator tree.
 //!
 //! Each instruction is folded, then simplified by the [`facts`] of the branches and checks above it, then looked up
 //! among the earlier instructions and the known contents of [`memory`]. This removes repeated computations, loads,
@@ -15,38 +15,40 @@ use self::induction::Induction;
 use self::instructions::Available;
 use self::memory::Memory;
 use self::table::ScopedTable;
-use crate::analysis::{Dominators, FlowGraph, Predecessor, Shape};
+use crate::analysis::{Cfg, Dominators, FlowGraph, Predecessor};
+use crate::decisions::Decisions;
 use crate::ir::fold::Range;
-use crate::ir::{Block, Cond, Exit, Function, Op, Sift, Table, Type, Value};
+use crate::ir::{Block, Cond, Exit, Function, Op, RetainCopied, Table, Type, Value};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
-    let shape = session.take_shape(function);
+    let cfg = session.take_cfg(function);
     let expected = function.insts.len() / 4;
     let mut walk = Walk {
         zero: function.int(Type::I32, 0),
         facts: Facts::new(function),
-        memory: Memory::new(function, shape.loops(function), expected),
+        memory: Memory::new(function, cfg.loops(function), expected),
         available: ScopedTable::new(expected),
         progress: Table::filled(Progress::default(), function.blocks.len()),
         arriving: Vec::with_capacity(expected),
         decided: Vec::new(),
         calls: 0,
-        graph: &shape.graph,
-        dominators: shape.dominators(function),
+        decisions: &mut session.decisions,
+        graph: &cfg.graph,
+        dominators: cfg.dominators(function),
         function,
     };
     walk.run();
     let Walk { progress, decided, .. } = walk;
     if decided.is_empty() {
-        session.shape = Some(shape);
+        session.cfg = Some(cfg);
         return;
     }
     decided.into_iter().for_each(|Predecessor { block, edge }| function.blocks[block].keep_edge(edge as usize));
-    function.order.sift(|block| progress[block].visited);
+    function.order.retain_copied(|block| progress[block].visited);
     // Otherwise the walk had to take some blocks as reachable without knowing.
-    if !function.has_handlers() && shape.loops(function).is_none_or(|loops| !loops.irregular) {
-        session.shape = Some(Shape::of_ordered(function));
+    if !function.has_handlers() && cfg.loops(function).is_none_or(|loops| !loops.irregular) {
+        session.cfg = Some(Cfg::of_ordered(function));
     }
 }
 
@@ -62,13 +64,14 @@ struct Progress {
 /// What the edges visited so far pass for one parameter.
 #[derive(Clone, Copy)]
 struct Arriving {
-    /// `None` if they differ.
+    /// The value that all of them pass, or `None` if they differ.
     value: Option<Value>,
     summary: Summary,
 }
 
 struct Walk<'a> {
     function: &'a mut Function,
+    decisions: &'a mut Decisions,
     graph: &'a FlowGraph,
     dominators: &'a Dominators,
     facts: Facts,
@@ -108,7 +111,9 @@ impl Walk<'_> {
                 self.calls = scope.calls;
                 scopes.truncate(kept);
             }
-            let (facts, memory, available) = (self.facts.mark(), self.memory.mark(), self.available.mark());
+            let facts = self.facts.mark();
+            let memory = self.memory.mark();
+            let available = self.available.mark();
             scopes.push(Scope { block, facts, memory, available, calls: self.calls });
             self.visit(block);
         }
@@ -140,7 +145,7 @@ impl Walk<'_> {
         }
         self.progress[block].visited = true;
         let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
-        insts.sift(|value| self.visit_inst(value));
+        insts.retain_copied(|value| self.visit_inst(value));
         self.function.blocks[block].insts = insts;
         self.visit_exit(block, self.function.blocks[block].insts.last().copied());
     }
@@ -209,6 +214,7 @@ impl Walk<'_> {
             && let operand = data.operands[0]
             && (Some(operand) != last || !matches!(self.function[operand].op, Op::Compare(_)))
             && let Some(known) = self.known_operand(block, operand)
+            && self.decisions.allow(|| format!("removal of the branch on {}", self.function.describe(operand)))
         {
             let edge = data.edge_for(known);
             self.decided.push(Predecessor { block, edge: edge as u32 });

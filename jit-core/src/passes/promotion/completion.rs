@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::uses::{CandidateId, UseId, Uses, overlapping};
-use crate::ir::{Function, Sift, Type};
+use crate::ir::{Function, RetainCopied, Type};
 
 /// Fields travel one copy further each round, or along a whole chain that is in order.
 const MOST_INDUCTION_ROUNDS: usize = 4;
@@ -20,9 +20,9 @@ const LARGEST_PASSED_THROUGH: u32 = 24;
 /// Carries fields across copies into the `open` candidates, wherever those have none of their own.
 pub fn induce(uses: &mut Uses, is_open: impl Fn(CandidateId) -> bool) {
     let mut copies = std::mem::take(&mut uses.copies);
-    copies.sift(|(destination, _)| uses.all[destination].needed != 0);
+    copies.retain_copied(|(destination, _)| uses.all[destination].needed != 0);
     for _ in 0..MOST_INDUCTION_ROUNDS {
-        // Uses shape their definitions first, so that a value is taken apart once, where it arrives.
+        // Fields go from destinations to sources first, so that a value is taken apart once, where it arrives.
         let backward = copies.iter().rev().copied();
         let forward = copies.iter().map(|&(destination, source)| (source, destination));
         let mut changed = false;
@@ -36,14 +36,16 @@ pub fn induce(uses: &mut Uses, is_open: impl Fn(CandidateId) -> bool) {
 }
 
 fn project(uses: &mut Uses, from: UseId, to: UseId) -> bool {
-    let (from, to) = (&uses.all[from], &uses.all[to]);
-    let (range, mut changed) = (from.range(), false);
+    let from = &uses.all[from];
+    let to = &uses.all[to];
+    let range = from.range();
+    let mut changed = false;
     let candidate = &uses.candidates[to.candidate];
     if candidate.grid.is_exact() && candidate.fields.iter().fold(to.needed, |rest, field| rest & !field.bytes) == 0 {
         return false;
     }
     let mut theirs = uses.candidates[from.candidate].fields.clone();
-    theirs.sift(|field| field.lies_in(&range));
+    theirs.retain_copied(|field| field.lies_in(&range));
     let candidate = &mut uses.candidates[to.candidate];
     for field in theirs {
         let field = candidate.field(field.offset - range.start + to.access.offset, field.ty);
@@ -69,7 +71,8 @@ pub fn fill(function: &Function, uses: &mut Uses, id: CandidateId) -> bool {
         return false;
     }
     let mut fields = Vec::with_capacity(candidate.fields.len() + MOST_FILLERS);
-    let (mut start, size) = (0, candidate.grid.size());
+    let mut start = 0;
+    let size = candidate.grid.size();
     for index in 0..=candidate.fields.len() {
         let next = candidate.fields.get(index);
         for mut run in candidate.grid.runs(needed, start..next.map_or(size, |next| next.offset)) {

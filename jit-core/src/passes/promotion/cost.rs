@@ -19,7 +19,7 @@ const BLOCK_MOVE: f32 = 2.0;
 pub const EXTRACT: f32 = 1.0;
 /// A wide load of what narrow stores just wrote has to wait for them.
 const STALL: f32 = 2.0;
-/// A write barrier, beyond the store.
+/// What a write barrier costs on top of its store.
 const BARRIER: f32 = 2.0;
 /// The call that copies any struct with references into the heap.
 const BULK_COPY: f32 = 12.0;
@@ -40,12 +40,12 @@ const FEW_TO_SEARCH: usize = 8;
 /// A use that runs this many times more often than the calls around it gets a register between them.
 const FAR_FROM_CALLS: f32 = 10.0;
 
-/// Of replacing part of a value of this type.
+/// The cost of replacing part of a value of this type.
 pub fn insertion(ty: Type) -> f32 {
     if ty.is_vector() { 1.0 } else { 3.0 }
 }
 
-/// Of adding one more part to a value of this type that is being put together.
+/// The cost of adding one more part to a value of this type that is being put together.
 pub fn packing(ty: Type) -> f32 {
     if ty.is_vector() { 1.0 } else { 2.0 }
 }
@@ -73,7 +73,7 @@ pub enum Plan {
 pub struct Estimate {
     /// What each field would save if it alone were promoted.
     pub gains: Vec<f32>,
-    /// By plan.
+    /// The total cost of each [`Plan`].
     prices: [f32; 3],
     /// The fields that a load or store spans together with others, and what it costs if only some of them are promoted.
     spanned: ByteSet,
@@ -125,7 +125,8 @@ impl Remainder {
         if self.fields == 0 {
             self.start = field.offset;
         }
-        (self.fields, self.end) = (self.fields + 1, field.end());
+        self.fields += 1;
+        self.end = field.end();
         self.references += u32::from(field.ty == Type::Ref);
     }
 }
@@ -162,7 +163,7 @@ impl<'a> Model<'a> {
             && (few && candidate.is_plain || self.uses.live_uses(self.id).all(is_harmless))
     }
 
-    /// Goes by what is promoted at the other ends of the copies.
+    /// Prices the plans, given what is promoted so far at the other ends of the local's copies.
     pub fn estimate(&self) -> Estimate {
         let candidate = self.candidate();
         let data = &self.function.locals[candidate.local];
@@ -187,9 +188,11 @@ impl<'a> Model<'a> {
             let frame = FRAME + references.div_ceil(2) as f32 * MEMORY;
             estimate.add(frame, 1.0, f32::from(estimate.needs_frame));
         }
-        let (mut gain, mut promoted) = (0.0, 0);
+        let mut gain = 0.0;
+        let mut promoted = 0;
         for (field, own) in candidate.fields.iter().zip(&estimate.gains).filter(|(_, gain)| **gain > 0.0) {
-            (gain, promoted) = (gain + own, promoted | field.bytes);
+            gain += own;
+            promoted |= field.bytes;
         }
         let splits_access = promoted & estimate.spanned != 0 && !promoted & estimate.spanned != 0;
         estimate.prices[Plan::Profitable as usize] =
@@ -200,43 +203,55 @@ impl<'a> Model<'a> {
     /// The fields that a use needs, each with its gain.
     #[inline]
     fn needed_fields<'e>(&self, it: &Use, gains: &'e mut [f32]) -> impl Iterator<Item = (&Field, &'e mut f32)> {
-        let (fields, needed) = (&self.candidate().fields, it.needed);
+        let fields = &self.candidate().fields;
+        let needed = it.needed;
         let within = if fields.len() <= FEW_TO_SEARCH { 0..fields.len() } else { overlapping(fields, &it.range()) };
         fields[within.clone()].iter().zip(&mut gains[within]).filter(move |(field, _)| field.bytes & needed != 0)
     }
 
     fn add_memory_use(&self, it: &Use, estimate: &mut Estimate) {
-        let (scale, mut total) = (scale(self.function, it), 0.0);
+        let scale = scale(self.function, it);
+        let mut total = 0.0;
         for (field, gain) in self.needed_fields(it, &mut estimate.gains) {
             let cost = SYNCHRONIZE + self.home(it, field) - REGISTER;
-            (*gain, total) = (*gain - scale * cost, total + cost);
+            *gain -= scale * cost;
+            total += cost;
         }
         estimate.add(scale, 0.0, total);
         estimate.needs_frame = true;
     }
 
     fn add_scalar_use(&self, it: &Use, ty: Type, estimate: &mut Estimate) {
-        let (scale, mut total, mut count, mut bytes) = (scale(self.function, it), 0.0, 0u8, 0);
+        let scale = scale(self.function, it);
+        let mut total = 0.0;
+        let mut count = 0u8;
+        let mut bytes = 0;
         for (field, gain) in self.needed_fields(it, &mut estimate.gains) {
             let cost =
                 self.home(it, field) + if it.access.size < field.ty.size() { reaching_in(it, field) } else { 0.0 };
             *gain += scale * (MEMORY - cost);
-            (total, count, bytes) = (total + cost, count + 1, bytes | field.bytes);
+            total += cost;
+            count += 1;
+            bytes |= field.bytes;
         }
         if count > 1 {
             total += f32::from(count - 1) * if it.access.kind.defines() { EXTRACT } else { packing(ty) };
-            (estimate.spanned, estimate.stalls) =
-                (estimate.spanned | bytes, estimate.stalls + scale * (STALL + 2.0 * MEMORY));
+            estimate.spanned |= bytes;
+            estimate.stalls += scale * (STALL + 2.0 * MEMORY);
         }
         estimate.add(scale, MEMORY, if count == 0 { MEMORY } else { total });
     }
 
     fn add_block_use(&self, it: &Use, estimate: &mut Estimate) {
-        let (scale, opposite, to_heap) =
-            (scale(self.function, it), self.promoted_opposite(it), self.may_write_heap(it));
-        let (mut in_memory, mut in_fields, mut rest) = (0.0, 0.0, Remainder::default());
+        let scale = scale(self.function, it);
+        let opposite = self.promoted_opposite(it);
+        let to_heap = self.may_write_heap(it);
+        let mut in_memory = 0.0;
+        let mut in_fields = 0.0;
+        let mut rest = Remainder::default();
         for (field, gain) in self.needed_fields(it, &mut estimate.gains) {
-            let (mut unpromoted, mut promoted) = (MEMORY, self.home(it, field));
+            let mut unpromoted = MEMORY;
+            let mut promoted = self.home(it, field);
             if field.bytes & opposite == 0 {
                 rest.add(field);
                 unpromoted = 0.0;
@@ -245,7 +260,8 @@ impl<'a> Model<'a> {
                 }
             }
             *gain += scale * (unpromoted - promoted);
-            (in_memory, in_fields) = (in_memory + unpromoted, in_fields + promoted);
+            in_memory += unpromoted;
+            in_fields += promoted;
         }
         let block = self.remainder_cost(it, &rest, to_heap);
         estimate.add(scale, in_memory + block, in_fields + if self.candidate().complete { 0.0 } else { block });
@@ -276,7 +292,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Of the block operation that is left if no field of this local is promoted.
+    /// The cost of the block operation that is left if no field of this local is promoted.
     fn remainder_cost(&self, it: &Use, rest: &Remainder, to_heap: bool) -> f32 {
         let whole = block_moves(it.access.size);
         let moves = match it.access.kind {
@@ -298,7 +314,8 @@ impl<'a> Model<'a> {
     /// If the use is a copy, the bytes that its other end has in promoted fields.
     fn promoted_opposite(&self, it: &Use) -> ByteSet {
         let Some(partner) = it.partner.map(|id| &self.uses.all[id]) else { return 0 };
-        let (own, theirs) = (self.candidate().grid, &self.uses.candidates[partner.candidate]);
+        let own = self.candidate().grid;
+        let theirs = &self.uses.candidates[partner.candidate];
         if own.is_exact() && theirs.grid.is_exact() {
             return theirs.promoted >> partner.access.offset << it.access.offset;
         }
@@ -316,7 +333,7 @@ impl<'a> Model<'a> {
     }
 }
 
-/// Of a load or store of part of a field.
+/// The cost of a load or store of part of a field.
 fn reaching_in(it: &Use, field: &Field) -> f32 {
     match it.access.kind {
         AccessKind::Store(_) => insertion(field.ty),

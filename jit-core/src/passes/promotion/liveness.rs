@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::uses::{BlockUses, CandidateId, UseId, Uses};
 use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::ByteSet;
-use crate::ir::{Block, Exit, Function, HandlerKind, Index, Region, Sift, Table};
+use crate::ir::{Block, Exit, Function, HandlerKind, Index, Region, RetainCopied, Table};
 
 pub struct Liveness {
     live_in: Table<Block, Sets>,
@@ -23,7 +23,7 @@ struct Sets {
 }
 
 impl Liveness {
-    /// Also fills in what `uses` records about liveness. `order` is a reverse postorder.
+    /// Computes liveness, and fills in what `uses` records about it. `order` is a reverse postorder.
     pub fn compute(function: &Function, order: &[Block], uses: &mut Uses) -> Self {
         for it in uses.all.iter_mut() {
             let candidate = &uses.candidates[it.candidate];
@@ -132,7 +132,8 @@ impl Solver<'_> {
     /// What is live in a block that has no uses and no handlers, and whose successors need nothing or the same.
     #[inline]
     fn passed_through(&mut self, block: Block, uses: &mut Uses) -> Option<Sets> {
-        let (data, own) = (&self.function.blocks[block], &uses.by_block[block]);
+        let data = &self.function.blocks[block];
+        let own = &uses.by_block[block];
         if !own.range.is_empty() || data.region != Region::BODY {
             return None;
         }
@@ -186,18 +187,20 @@ impl Solver<'_> {
 
     fn cross_call(&mut self, weight: f32, uses: &mut Uses) {
         let SparseSets { sets, touched } = &mut self.live;
-        touched.sift(|id| sets[id] != 0);
+        touched.retain_copied(|id| sets[id] != 0);
         touched.iter().for_each(|&id| uses.candidates[id].cross_call(sets[id], weight));
     }
 
     #[inline]
     fn step(&mut self, id: UseId, uses: &mut Uses) {
         let it = &uses.all[id];
-        let (owner, range) = (it.candidate, it.range());
+        let owner = it.candidate;
+        let range = it.range();
         let candidate = &uses.candidates[owner];
         if it.access.kind.defines() {
             let live = if candidate.refusal.is_some() { ByteSet::MAX } else { self.live.sets[owner] };
-            (uses.all[id].live, uses.all[id].needed) = (live, live & candidate.grid.touching(range.clone()));
+            uses.all[id].live = live;
+            uses.all[id].needed = live & candidate.grid.touching(range.clone());
             self.live.sets[owner] &= !candidate.grid.within(range) | self.protected.sets[owner];
             return;
         }

@@ -1,15 +1,15 @@
 //! Struct promotion: keeps fields of struct locals in variables of their own, which SSA then takes.
 //!
 //! `uses` gathers the accesses and `liveness` finds the bytes that matter at each. `plan` picks the fields: by declaration
-//! (`old`), or physically, by access (`shapes`, `completion`) and profit (`cost`). `rewrite` then serves both kinds alike.
+//! (`old`), or physically, by access (`partition`, `completion`) and profit (`cost`). `rewrite` then serves both kinds alike.
 
 mod completion;
 mod cost;
 mod liveness;
 mod old;
+mod partition;
 mod plan;
 mod rewrite;
-mod shapes;
 mod uses;
 
 use crate::analysis::accesses::is_private_aggregate;
@@ -26,11 +26,11 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.locals.iter().any(|data| is_private_aggregate(data.flags)) {
         return;
     }
-    let shape = session.take_shape(function);
+    let cfg = session.take_cfg(function);
     let mut uses = uses::Uses::collect(function);
-    let liveness = (!uses.all.is_empty()).then(|| liveness::Liveness::compute(function, &shape.graph.order, &mut uses));
-    session.shape = Some(shape);
+    let liveness = (!uses.all.is_empty()).then(|| liveness::Liveness::compute(function, &cfg.graph.order, &mut uses));
+    session.cfg = Some(cfg);
     let Some(liveness) = liveness else { return };
     plan::decide(function, &mut uses, mode, session);
-    rewrite::run(function, &uses, &liveness, matches!(mode, Promotion::Physical | Promotion::Both), session);
+    rewrite::run(function, &uses, &liveness, mode, session);
 }

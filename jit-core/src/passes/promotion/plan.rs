@@ -3,9 +3,9 @@
 use super::cost::{Model, Plan};
 use super::old::{self, Verdict};
 use super::uses::{Candidate, CandidateId, Uses};
-use super::{completion, shapes};
+use super::{completion, partition};
 use crate::analysis::accesses::{AccessKind, is_private};
-use crate::ir::{Function, LocalData, LocalFlags, Sift, Table, Type};
+use crate::ir::{Function, LocalData, LocalFlags, RetainCopied, Table, Type};
 use crate::options::Promotion;
 use crate::session::{Counter, Session};
 
@@ -28,7 +28,7 @@ pub fn decide(function: &Function, uses: &mut Uses, mode: Promotion, session: &m
             Promotion::Physical => true,
         };
         if physical && uses.candidates[id].refusal.is_none() {
-            shapes::observe(function, uses, id, session.options.enable.reinterpretation);
+            partition::observe(function, uses, id, &session.options.enable);
         }
         match uses.candidates[id].refusal.filter(|_| physical) {
             Some(reason) => session.explain(|| format!("{:?}: not promoted: {reason}", uses.candidates[id].local)),
@@ -37,6 +37,11 @@ pub fn decide(function: &Function, uses: &mut Uses, mode: Promotion, session: &m
     }
     if is_open.contains(&true) {
         promote_physically(function, uses, &is_open, session);
+    }
+    for candidate in uses.candidates.iter_mut().filter(|candidate| !candidate.fields.is_empty()) {
+        if !session.decisions.allow(|| format!("promotion of {:?}: {}", candidate.local, list(candidate))) {
+            candidate.fields.clear();
+        }
     }
 }
 
@@ -104,7 +109,8 @@ fn promote_physically(function: &Function, uses: &mut Uses, is_open: &Table<Cand
     let mut doubtful = Vec::with_capacity(is_open.len());
     for id in uses.candidates.keys().filter(|&id| is_open[id]) {
         uses.candidates[id].complete = completion::fill(function, uses, id);
-        let (stress, count) = (session.options.stress, uses.candidates[id].fields.len());
+        let stress = session.options.stress;
+        let count = uses.candidates[id].fields.len();
         if stress.shuffle.is_some() {
             uses.candidates[id].promote(|_| session.shuffled().is_some_and(|number| number % 3 != 0));
         } else if stress.promote_all || count == 0 || Model::new(function, uses, id).is_obvious() {
@@ -121,7 +127,7 @@ fn promote_physically(function: &Function, uses: &mut Uses, is_open: &Table<Cand
         uses.candidates.keys().filter(|&id| is_open[id]).for_each(|id| explain(function, uses, id, session));
     }
     let undecided = if session.options.stress.shuffle.is_some() { uses.candidates.keys().collect() } else { doubtful };
-    undecided.into_iter().for_each(|id| uses.candidates[id].fields.sift(|field| field.promoted));
+    undecided.into_iter().for_each(|id| uses.candidates[id].fields.retain_copied(|field| field.promoted));
 }
 
 fn weigh(function: &Function, uses: &mut Uses, doubtful: &[CandidateId]) {
@@ -136,7 +142,8 @@ fn weigh(function: &Function, uses: &mut Uses, doubtful: &[CandidateId]) {
             let plan = estimate.choose();
             if uses.candidates[id].promote(|field| estimate.promotes(plan, field)) {
                 for partner in uses.live_uses(id).filter_map(|it| it.partner) {
-                    (is_stale[uses.all[partner].candidate], again) = (true, true);
+                    is_stale[uses.all[partner].candidate] = true;
+                    again = true;
                 }
             }
         }
@@ -147,9 +154,11 @@ fn weigh(function: &Function, uses: &mut Uses, doubtful: &[CandidateId]) {
 }
 
 fn explain(function: &Function, uses: &Uses, id: CandidateId, session: &mut Session) {
-    let (candidate, estimate) = (&uses.candidates[id], Model::new(function, uses, id).estimate());
+    let candidate = &uses.candidates[id];
+    let estimate = Model::new(function, uses, id).estimate();
     let promoted = candidate.fields.iter().filter(|field| field.promoted).count();
-    let (in_memory, all) = (estimate.price(Plan::None), estimate.price(Plan::All));
+    let in_memory = estimate.price(Plan::None);
+    let all = estimate.price(Plan::All);
     let outcome = match candidate.fields.len() {
         0 if candidate.complete => "removed: nothing reads it".to_owned(),
         0 => "not promoted: it is only moved whole, and is too large".to_owned(),

@@ -38,7 +38,7 @@ impl Field {
 /// The indices of those of the disjoint, ascending `fields` that have a byte in `range`.
 #[inline]
 pub fn overlapping(fields: &[Field], range: &Range<u32>) -> Range<usize> {
-    /// Up to this many, a search from the start is the faster.
+    /// With up to this many fields, a linear search is faster than a binary one.
     const FEW: usize = 6;
     let is_before = |field: &Field| field.end() <= range.start;
     let first = if fields.len() <= FEW {
@@ -56,12 +56,12 @@ pub struct Candidate {
     pub data: ByteSet,
     pub uses: Vec<UseId>,
     pub live_on_entry: ByteSet,
-    /// What is live into a handler, or into the code after a catch.
+    /// The bytes that are live into a handler, or into the code after a catch.
     pub live_in_handlers: ByteSet,
-    /// What is live across a call, and the weight of the heaviest such call.
+    /// The bytes that are live across a call, and the weight of the heaviest such call.
     pub live_across_calls: ByteSet,
     pub call_weight: f32,
-    /// Disjoint and ascending.
+    /// The fields that it is divided into. They are disjoint, and sorted by offset.
     pub fields: Vec<Field>,
     // What physical promotion has found out so far.
     /// The bytes that any use needs, and those of the fields that are to be promoted.
@@ -84,10 +84,11 @@ impl Candidate {
         }
     }
 
-    /// Says whether that is a change.
+    /// Marks the fields that are to be promoted. Returns whether any mark changed.
     #[inline]
     pub fn promote(&mut self, mut is_promoted: impl FnMut(usize) -> bool) -> bool {
-        let (mut bytes, mut changed) = (0, false);
+        let mut bytes = 0;
+        let mut changed = false;
         for (index, field) in self.fields.iter_mut().enumerate() {
             let promoted = is_promoted(index);
             changed |= std::mem::replace(&mut field.promoted, promoted) != promoted;
@@ -118,7 +119,7 @@ pub struct Use {
     pub partner: Option<UseId>,
     /// The bytes that it reads or writes and whose values matter. Liveness narrows it.
     pub needed: ByteSet,
-    /// Of the whole local, just after a write.
+    /// For a write, the bytes of the whole local that are live just after it.
     pub live: ByteSet,
 }
 
@@ -130,7 +131,7 @@ impl Use {
 
 pub struct Uses {
     pub candidates: Table<CandidateId, Candidate>,
-    /// By block and instruction; those of one instruction have their reads first.
+    /// Every use, sorted by block and instruction. Within an instruction the reads come first.
     pub all: Table<UseId, Use>,
     pub by_block: Table<Block, BlockUses>,
     /// The destination and the source of each copy between candidates.
@@ -139,14 +140,14 @@ pub struct Uses {
 
 #[derive(Clone, Default)]
 pub struct BlockUses {
-    /// Its part of [`Uses::all`].
+    /// The block's part of [`Uses::all`].
     pub range: Range<usize>,
-    /// Of a block with no uses, just one.
+    /// The number of calls in the block. For a block with no uses it is counted only up to one.
     pub calls: u32,
 }
 
 /// Liveness costs the product of the blocks and of the variables that outlive them, so only this many variables count.
-/// Temporaries are short-lived.
+/// Temporaries are not limited, since they are short-lived.
 const MOST_VARIABLES: usize = 256;
 
 fn eligible_locals(function: &Function) -> Table<Local, bool> {
@@ -173,7 +174,8 @@ impl Uses {
         let mut ids: Table<Local, Option<CandidateId>> = Table::filled(None, function.locals.len());
         let is_eligible = eligible_locals(function);
         for &block in &function.order {
-            let (first, mut calls) = (uses.all.len(), 0);
+            let first = uses.all.len();
+            let mut calls = 0;
             if !function.blocks[block].touches_frame {
                 let is_call = |&inst: &Value| matches!(function[inst].op, Op::Call(_));
                 uses.by_block[block].calls = function.blocks[block].insts.iter().any(is_call).into();
@@ -221,7 +223,8 @@ impl Uses {
     }
 
     fn add(&mut self, function: &Function, block: Block, inst: Value, id: CandidateId, access: Access) -> UseId {
-        let (this, flags) = (self.all.next_key(), function[inst].flags);
+        let this = self.all.next_key();
+        let flags = function[inst].flags;
         let candidate = &mut self.candidates[id];
         if flags.contains(Flags::VOLATILE) {
             candidate.refusal = Some("it has a volatile access");

@@ -1,33 +1,30 @@
-//! Turns locals into values and block parameters.
+//! SSA construction: turns locals into values and block parameters.
 //!
 //! A local qualifies if it is only ever read and written whole. One that a handler, or the code after a catch, may read
 //! stays in the frame, since no value reaches a root; value numbering still saves most of its loads.
 
 mod placement;
-mod repair;
-
-pub use repair::Duplicator;
 
 use self::placement::{Access, Placement};
 use crate::analysis::Dominators;
 use crate::analysis::accesses::is_block_operation;
-use crate::ir::fold::{self, Folded};
-use crate::ir::{Block, Conversion, Flags, Function, Inst, Local, LocalFlags, Op, Sift, Table, Type, Value};
+use crate::ir::fold::{self, Folded, reinterpretation};
+use crate::ir::{Block, Flags, Function, Inst, Local, LocalFlags, Op, RetainCopied, Table, Type, Value};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
     if function.locals.is_empty() {
         return;
     }
-    let shape = session.shape_of(function);
+    let cfg = session.cfg_of(function);
     let (mut chosen, accesses) = survey(function);
     if !chosen.contains(&true) {
         return;
     }
-    let dominators = shape.dominators(function);
-    let placement = Placement::new(function, &shape.graph, dominators, &accesses, &mut chosen);
-    let (current, overwritten) =
-        (Table::filled(Value::NONE, function.locals.len()), Vec::with_capacity(2 * accesses.len()));
+    let dominators = cfg.dominators(function);
+    let placement = Placement::new(function, &cfg.graph, dominators, &accesses, &mut chosen);
+    let current = Table::filled(Value::NONE, function.locals.len());
+    let overwritten = Vec::with_capacity(2 * accesses.len());
     Renamer { function, chosen, current, overwritten }.rename(dominators, &placement);
 }
 
@@ -49,7 +46,8 @@ fn survey(function: &Function) -> (Table<Local, bool>, Vec<Access>) {
         for &value in &function.blocks[block].insts {
             let inst = &function[value];
             if let Op::LoadLocal { local, offset, ty } | Op::StoreLocal { local, offset, ty } = inst.op {
-                let (state, writes) = (&mut seen[local], inst.ty == Type::Void);
+                let state = &mut seen[local];
+                let writes = inst.ty == Type::Void;
                 state.barred |=
                     offset != 0 || inst.flags.contains(Flags::VOLATILE) || !is_whole(ty, function.locals[local].ty);
                 if state.written_in != block && (writes || state.read_in != block) {
@@ -82,21 +80,10 @@ fn is_whole(access: Type, local: Type) -> bool {
         || (access.size() == local.size() && is_number(access) && is_number(local))
 }
 
-/// What storing a value and loading it as `to`, a type of the same size, does to it.
-pub fn reinterpretation(function: &Function, value: Value, to: Type) -> Option<Conversion> {
-    match (function[value].ty, to) {
-        _ if to.is_small() => Some(Conversion::Normalize(to)),
-        (Type::Ref, Type::ByRef) => None,
-        (from, _) if from == to => None,
-        (from, _) if from.is_integer() && to.is_integer() => Some(Conversion::Retype),
-        _ => Some(Conversion::Bits),
-    }
-}
-
 struct Renamer<'f> {
     function: &'f mut Function,
     chosen: Table<Local, bool>,
-    /// `NONE` for a local that nothing has written.
+    /// The value that each local holds at this point of the walk, or `NONE` if nothing has written it.
     current: Table<Local, Value>,
     /// What to put back into `current` on leaving the blocks that the writer dominates.
     overwritten: Vec<(Block, Local, Value)>,
@@ -114,7 +101,7 @@ impl Renamer<'_> {
                 self.write(block, local, param);
             }
             let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
-            insts.sift(|value| self.rename_inst(block, value));
+            insts.retain_copied(|value| self.rename_inst(block, value));
             self.function.blocks[block].insts = insts;
             self.function.resolve_exit(block);
             if placement.merges_any() {
@@ -150,7 +137,7 @@ impl Renamer<'_> {
         }
     }
 
-    /// Whether the instruction stays.
+    /// Visits an instruction, and returns whether it stays in its block.
     #[inline(always)]
     fn rename_inst(&mut self, block: Block, value: Value) -> bool {
         self.function.resolve_args(value);
@@ -165,7 +152,8 @@ impl Renamer<'_> {
                 result == value
             }
             Op::StoreLocal { local, .. } if self.chosen[local] => {
-                let (stored, ty) = (self.function[value].arg(0), self.function.locals[local].ty);
+                let stored = self.function[value].arg(0);
+                let ty = self.function.locals[local].ty;
                 let contents =
                     if self.function[stored].ty == ty { stored } else { self.reinterpret(value, stored, ty) };
                 self.write(block, local, contents);

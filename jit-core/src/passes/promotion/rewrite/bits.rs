@@ -98,7 +98,8 @@ impl Packer<'_, '_> {
             let lane = Type::integer_of_size(part.size)?;
             part = Part { value: self.take_lane(part, lane)?, ty: lane, from: 0, ..part };
         }
-        let (source, target) = (carrier(part.ty), carrier(ty));
+        let source = carrier(part.ty);
+        let target = carrier(ty);
         let word = self.as_integer(part.value, part.ty);
         let mut word = self.shift(BinaryOp::UShr, source, word, part.from);
         let narrow = if part.size > Type::I32.size() { Type::I64 } else { Type::I32 };

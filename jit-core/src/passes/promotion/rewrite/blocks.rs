@@ -23,7 +23,8 @@ enum Move {
 impl Rewriter<'_> {
     pub(super) fn rewrite_zero(&mut self, it: &Use) {
         let AccessKind::Zero(layout) = it.access.kind else { return };
-        let (id, range) = (it.candidate, it.range());
+        let id = it.candidate;
+        let range = it.range();
         let slots = self.slots_in(id, &range);
         if it.needed != 0 && slots.is_empty() {
             return self.keep(it.inst);
@@ -86,7 +87,8 @@ impl Rewriter<'_> {
         }
         for run in rest {
             let part = self.builder.function.part_of_layout(layout, run.clone());
-            let (to, from) = (self.touch(&mut to, run.start), self.touch(&mut from, run.start));
+            let to = self.touch(&mut to, run.start);
+            let from = self.touch(&mut from, run.start);
             match primitive_type(&self.builder.function.layouts[part]) {
                 Some(ty) => {
                     let value = self.builder.load(from, ty);
@@ -142,7 +144,8 @@ impl Rewriter<'_> {
         let range = read.range();
         let has_remainder = self.has_remainder(read.candidate, &range, read.needed);
         for index in self.slots_in(read.candidate, &range) {
-            let (field, current) = (self.slots[index].field, self.slots[index].current);
+            let field = self.slots[index].field;
+            let current = self.slots[index].current;
             let is_wanted =
                 |run: &Range<u32>| range.start + run.start < field.end() && field.offset < range.start + run.end;
             if !rest.iter().any(is_wanted) || current == Current::Frame || current == Current::Both && has_remainder {
@@ -214,7 +217,8 @@ impl Rewriter<'_> {
     pub(super) fn rewrite_call(&mut self, call: Value, uses: &[Use]) {
         // Last first, so that replacing one operand by several moves none that is still to come.
         for it in uses.iter().rev() {
-            let (id, range) = (it.candidate, it.range());
+            let id = it.candidate;
+            let range = it.range();
             let is_only_in_fields =
                 || self.slots[self.slots_in(id, &range)].iter().any(|slot| slot.current == Current::Variable);
             match it.access.kind {
@@ -236,7 +240,8 @@ impl Rewriter<'_> {
         let Inst { op: op @ Op::Call(id), ty: result, flags, .. } = self.builder.function[call] else { return };
         let operand = it.access.operand as usize;
         let Location::Stack(start) = self.builder.function.calls[id].arguments[operand].location else { return };
-        let (mut arguments, mut values) = (Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut values = Vec::new();
         let Range { start: mut offset, end } = it.range();
         while offset < end {
             let word = offset..offset + Type::I32.size();

@@ -17,6 +17,7 @@ use crate::analysis::accesses::AccessKind;
 use crate::analysis::bytes::ByteSet;
 use crate::ir::{Block, Builder, Flags, Function, Inst, Local, LocalFlags, Op, Place, Region, Table, Type, Value};
 use crate::isa::Target;
+use crate::options::Promotion;
 use crate::session::{Counter, Session};
 
 /// Which home has the field's value.
@@ -51,7 +52,7 @@ struct Rewriter<'a> {
     write_backs: usize,
 }
 
-pub fn run(function: &mut Function, uses: &Uses, liveness: &Liveness, trim: bool, session: &mut Session) {
+pub fn run(function: &mut Function, uses: &Uses, liveness: &Liveness, mode: Promotion, session: &mut Session) {
     let mut rewriter = Rewriter {
         builder: Builder { function, block: Block::ENTRY },
         target: session.target,
@@ -59,7 +60,7 @@ pub fn run(function: &mut Function, uses: &Uses, liveness: &Liveness, trim: bool
         slots: Vec::with_capacity(uses.candidates.iter().map(|candidate| candidate.fields.len()).sum()),
         first_slot: Table::with_capacity(uses.candidates.len()),
         in_frame: Vec::new(),
-        trim,
+        trim: matches!(mode, Promotion::Physical | Promotion::Both),
         has_aliases: false,
         read_backs: 0,
         write_backs: 0,
@@ -234,6 +235,8 @@ impl Rewriter<'_> {
             self.set(index, value);
             self.slots[index].current = Current::Both;
             self.read_backs += 1;
+            // A stack parameter is read back in the entry block, which may not have mentioned it before.
+            self.builder.function.blocks[self.builder.block].touches_frame = true;
         }
     }
 

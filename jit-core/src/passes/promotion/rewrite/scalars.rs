@@ -3,7 +3,7 @@
 use super::bits::{Packer, Part};
 use super::{Current, Rewriter, Slot};
 use crate::analysis::bytes::ByteSet;
-use crate::ir::{Flags, Op, Sift, Type, Value};
+use crate::ir::{Flags, Op, RetainCopied, Type, Value};
 use crate::passes::promotion::uses::{CandidateId, Use};
 
 const MOST_FIELDS_SEARCHED: usize = 8;
@@ -27,8 +27,8 @@ impl<'f> Rewriter<'f> {
         if let Some(index) = self.matching_slot(it, ty) {
             self.read_back(index);
             let load = &mut self.builder.function.insts[it.inst];
-            (load.op, load.flags) =
-                (Op::LoadLocal { local: self.slots[index].variable, offset: 0, ty }, Flags::empty());
+            load.op = Op::LoadLocal { local: self.slots[index].variable, offset: 0, ty };
+            load.flags = Flags::empty();
             return self.keep(it.inst);
         }
         let range = it.range();
@@ -47,14 +47,17 @@ impl<'f> Rewriter<'f> {
             return;
         }
         if let Some(index) = self.matching_slot(it, ty) {
-            let (store, slot) = (&mut self.builder.function.insts[it.inst], &mut self.slots[index]);
-            (store.op, store.flags) = (Op::StoreLocal { local: slot.variable, offset: 0, ty }, Flags::empty());
+            let store = &mut self.builder.function.insts[it.inst];
+            let slot = &mut self.slots[index];
+            store.op = Op::StoreLocal { local: slot.variable, offset: 0, ty };
+            store.flags = Flags::empty();
             slot.current = Current::Variable;
             return self.keep(it.inst);
         }
-        let (id, range) = (it.candidate, it.range());
+        let id = it.candidate;
+        let range = it.range();
         let mut slots: Vec<_> = self.slots_in(id, &range).collect();
-        slots.sift(|index| self.slots[index].field.bytes & it.needed != 0);
+        slots.retain_copied(|index| self.slots[index].field.bytes & it.needed != 0);
         let shares = (!it.through_memory).then(|| slots.iter().map(|&index| self.share(it, ty, index)).collect());
         let Some::<Vec<Value>>(shares) = shares.flatten() else {
             self.prepare_frame_write(id, &range);
@@ -69,8 +72,10 @@ impl<'f> Rewriter<'f> {
 
     /// The value that a field has after a store to some or all of its bytes.
     fn share(&mut self, store: &Use, ty: Type, index: usize) -> Option<Value> {
-        let (field, range) = (self.slots[index].field, store.range());
-        let (start, end) = (range.start.max(field.offset), range.end.min(field.end()));
+        let field = self.slots[index].field;
+        let range = store.range();
+        let start = range.start.max(field.offset);
+        let end = range.end.min(field.end());
         let value = self.builder.function[store.inst].arg(0);
         let part = Part { value, ty, from: start - range.start, to: start - field.offset, size: end - start };
         let grid = self.uses.candidates[store.candidate].grid;
@@ -94,14 +99,15 @@ impl<'f> Rewriter<'f> {
             return self.get(slots.start);
         }
         let mut slots: Vec<_> = slots.collect();
-        slots.sift(|index| self.slots[index].field.bytes & needed != 0);
+        slots.retain_copied(|index| self.slots[index].field.bytes & needed != 0);
 
         // One load beats putting together fields that the frame holds as well.
         let is_in_frame = slots.len() > 1 && slots.iter().all(|&index| self.slots[index].current != Current::Variable);
         if !is_in_frame && !self.has_remainder(id, &range, needed) {
             let part = |&index: &usize| {
                 let field = self.slots[index].field;
-                let (start, end) = (offset.max(field.offset), range.end.min(field.end()));
+                let start = offset.max(field.offset);
+                let end = range.end.min(field.end());
                 Part {
                     value: self.get(index),
                     ty: field.ty,

@@ -30,7 +30,8 @@ impl Duplicator {
     /// Gives `source` a copy of its target to itself, folded for its arguments. The target must not dominate it.
     pub fn copy_onto(&mut self, function: &mut Function, source: Predecessor) -> Block {
         let edge = function.blocks[source.block].edges[source.edge as usize].clone();
-        let (home, mut original) = (edge.target, function.blocks[edge.target].clone());
+        let home = edge.target;
+        let mut original = function.blocks[edge.target].clone();
         let block = function.new_block(original.region, original.weight.min(function.blocks[source.block].weight));
         function.blocks[source.block].edges[source.edge as usize] = block.into();
 
@@ -51,11 +52,13 @@ impl Duplicator {
         }
         original.exit_uses_mut().for_each(|value| *value = translate(&self.definitions, *value));
         let copy = &mut function.blocks[block];
-        (copy.exit, copy.operands, copy.edges) = (original.exit, original.operands, original.edges);
+        copy.exit = original.exit;
+        copy.operands = original.operands;
+        copy.edges = original.edges;
         block
     }
 
-    /// Stores every definition that another block uses in a local, and reads that there. Says whether there were any.
+    /// Stores every definition that another block uses in a local, and reads that there. Returns whether there were any.
     pub fn demote_shared_values(self, function: &mut Function) -> bool {
         let mut shared = Table::<Value, Option<Shared>>::filled(None, function.insts.len());
         let mut homes = BitSet::new(function.blocks.len());
@@ -82,7 +85,8 @@ impl Duplicator {
             }
             for Definition { original, home, value, block } in needed {
                 let Some(Shared { local: Some(local), .. }) = shared[original] else { continue };
-                let (place, ty) = (Place::local(local), function[original].ty);
+                let place = Place::local(local);
+                let ty = function[original].ty;
                 let load = load_if_foreign(function, block, value, &mut shared);
                 function.blocks[block].insts.splice(..0, load);
                 Builder { function, block }.store(place, ty, load.unwrap_or(value));
@@ -111,9 +115,10 @@ fn load_if_foreign(function: &mut Function, block: Block, value: Value, shared: 
 }
 
 fn load_foreign_values(function: &mut Function, block: Block, shared: &mut SharedValues) {
-    let (data, is_foreign) = (&function.blocks[block], |value: Value| shared[value].is_some_and(|it| it.home != block));
+    let data = &function.blocks[block];
+    let is_foreign = |value: Value| shared[value].is_some_and(|it| it.home != block);
     let mut in_exit = false;
-    data.for_each_exit_use(|value| in_exit |= is_foreign(value));
+    data.exit_uses().for_each(|value| in_exit |= is_foreign(value));
     if !in_exit && !data.insts.iter().any(|&value| function.any_arg(&function[value], |arg, _| is_foreign(arg))) {
         return;
     }

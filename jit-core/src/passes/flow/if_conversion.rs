@@ -1,7 +1,9 @@
 //! If-conversion: a branch that only chooses between two cheap integers becomes a `Select`.
 
 use crate::analysis::FlowGraph;
+use crate::decisions::Decisions;
 use crate::ir::{BinaryOp, Block, Builder, Conversion, Edge, Exit, Function, Inst, Op, Type, UnaryOp, Value};
+use crate::session::Session;
 
 /// The most instructions that run for nothing.
 const MOST_SPECULATED: usize = 2;
@@ -9,14 +11,21 @@ const MOST_SPECULATED: usize = 2;
 /// Where one edge of a branch leads, past a block of cheap instructions that only it reaches.
 struct Arm<'f> {
     own_block: Option<Block>,
-    /// `None` if it returns.
+    /// The block that the arm leads to, or `None` if it returns.
     target: Option<Block>,
     args: &'f [Value],
 }
 
-/// Says whether any branch went.
-pub fn convert(function: &mut Function, graph: &FlowGraph) -> bool {
-    graph.order.iter().rev().fold(false, |any, &block| convert_branch(function, graph, block).is_some() | any)
+pub fn run(function: &mut Function, session: &mut Session) {
+    if function.order.len() == 1 {
+        return;
+    }
+    let cfg = session.take_cfg(function);
+    let mut changed = false;
+    for &block in cfg.graph.order.iter().rev() {
+        changed |= convert_branch(function, &cfg.graph, block, &mut session.decisions).is_some();
+    }
+    session.cfg = (!changed).then_some(cfg);
 }
 
 #[inline]
@@ -50,12 +59,14 @@ fn is_cheap(inst: &Inst) -> bool {
         )
 }
 
-fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> Option<()> {
+fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block, decisions: &mut Decisions) -> Option<()> {
     if function.blocks[block].exit != Exit::Branch {
         return None;
     }
-    let (yes, no) = (arm(function, graph, block, 0)?, arm(function, graph, block, 1)?);
-    let (own, target) = ([yes.own_block, no.own_block], yes.target);
+    let yes = arm(function, graph, block, 0)?;
+    let no = arm(function, graph, block, 1)?;
+    let own = [yes.own_block, no.own_block];
+    let target = yes.target;
     let own_blocks = || own.into_iter().flatten();
     if target != no.target || own_blocks().map(|own| function.blocks[own].insts.len()).sum::<usize>() > MOST_SPECULATED
     {
@@ -63,7 +74,8 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
     }
     let mut differing = (0..yes.args.len()).filter(|&index| !function.same_value(yes.args[index], no.args[index]));
     let index = differing.next().filter(|_| differing.next().is_none())?;
-    let (a, b) = (yes.args[index], no.args[index]);
+    let a = yes.args[index];
+    let b = no.args[index];
     let ty = function[a].ty;
     let condition = function.blocks[block].operands[0];
     let compares_floats = function.branch_condition(block).is_some_and(|(_, left, _)| function[left].ty.is_float());
@@ -71,6 +83,7 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block) -> O
     if !ty.is_integer() || function[b].ty != ty || (compares_floats && !is_flag) {
         return None;
     }
+    decisions.allow(|| format!("if-conversion of the branch on {}", function.describe(condition))).then_some(())?;
 
     let mut args = yes.args.to_vec();
     // The comparison stays next to its use.

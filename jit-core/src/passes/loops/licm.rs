@@ -1,9 +1,10 @@
-//! Decides what may leave a loop, and moves it to the block before the header.
+//! LICM: decides which instructions may leave a loop, and moves them to its preheader.
 
 use smallvec::SmallVec;
 
 use crate::analysis::{Access, Areas, Dominators, FlowGraph, Loop, Loops};
-use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, Sift, Table, Value};
+use crate::decisions::Decisions;
+use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, RetainCopied, Table, Value};
 
 /// Each hoisted value holds a register through the whole loop.
 const MOST_HOISTED: usize = 12;
@@ -41,22 +42,28 @@ struct Scan {
 impl<'a> Hoister<'a> {
     pub fn new(function: &Function, graph: &'a FlowGraph, dominators: &'a Dominators, loops: &'a Loops) -> Self {
         let written = loops.written_areas(function);
-        let (varies_in, preheaders) = (Table::filled(None, function.insts.len()), Table::filled(None, written.len()));
+        let varies_in = Table::filled(None, function.insts.len());
+        let preheaders = Table::filled(None, written.len());
         Self { graph, dominators, loops, written, varies_in, preheaders }
     }
 
-    /// Outer loops must come first.
-    pub fn hoist(&mut self, function: &mut Function, id: Loop) {
-        let (header, mut scan) = (self.loops.header(id), self.scan(function, id));
+    /// Moves the invariant instructions of one loop to its preheader. Outer loops must be done first.
+    pub fn hoist(&mut self, function: &mut Function, id: Loop, decisions: &mut Decisions) {
+        let header = self.loops.header(id);
+        let mut scan = self.scan(function, id);
         let latch = self.graph.predecessors(header).last().map_or(header, |source| source.block);
-        let (mut hoisted, mut sure_next) = (Vec::new(), Some((header, Reach::First)));
+        let mut hoisted = Vec::new();
+        let mut sure_next = Some((header, Reach::First));
         for &block in self.loops.blocks(id) {
             scan.reach = sure_next.filter(|next| next.0 == block).map_or(Reach::Maybe, |next| next.1);
             let is_frequent = scan.reach > Reach::Maybe || self.dominators.dominates(block, latch);
             function.blocks[block].params.iter().for_each(|&param| self.varies_in[param] = Some(id));
             let mut insts = std::mem::take(&mut function.blocks[block].insts);
-            insts.sift(|value| {
-                let moves = is_frequent && hoisted.len() < MOST_HOISTED && self.can_move(function, value, &scan);
+            insts.retain_copied(|value| {
+                let moves = is_frequent
+                    && hoisted.len() < MOST_HOISTED
+                    && self.can_move(function, value, &scan)
+                    && decisions.allow(|| format!("hoist of {}", function.describe(value)));
                 if moves {
                     hoisted.push(value);
                 } else {
@@ -112,7 +119,7 @@ impl<'a> Hoister<'a> {
                 first && function.calls[call].flags.contains(CallFlags::IDEMPOTENT | CallFlags::NO_WRITES)
             }
             Op::NullCheck | Op::Check { .. } => first,
-            // It would be spilled and loaded again.
+            // Across the loop's calls, the hoisted value would be spilled and loaded again.
             _ if scan.makes_calls && !inst.flags.contains(Flags::INVARIANT) => false,
             Op::LoadLocal { .. } => is_steady(),
             Op::Load { .. } => {
@@ -127,7 +134,7 @@ impl<'a> Hoister<'a> {
         }
     }
 
-    /// Whether something in the block after the header could move if that block came first. Follows `hoist`.
+    /// Whether something in the block after the header could move if that block came first. Call it after `hoist`.
     pub fn would_gain_from_inversion(&self, function: &Function, id: Loop) -> bool {
         let mut scan = self.scan(function, id);
         function.blocks[self.loops.blocks(id)[1]].insts.iter().any(|&value| {
@@ -143,7 +150,8 @@ impl<'a> Hoister<'a> {
             let header = self.loops.header(id);
             let sources = self.graph.predecessors(header).iter();
             let entries: SmallVec<[_; 2]> = sources.filter(|source| !self.loops.contains(id, source.block)).collect();
-            let (region, first) = (function.blocks[header].region, &function.blocks[entries[0].block]);
+            let region = function.blocks[header].region;
+            let first = &function.blocks[entries[0].block];
             if entries.len() == 1 && first.exit == Exit::Jump && first.region == region {
                 return entries[0].block;
             }

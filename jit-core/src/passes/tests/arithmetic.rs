@@ -3,7 +3,6 @@
 use super::sketch::Sketch;
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::{Cond, Conversion, Inst, Op, Type, Value};
-use crate::passes::division;
 
 const AWKWARD: [i64; 22] = [
     0,
@@ -50,7 +49,7 @@ fn division_by_a_constant_is_exact_and_keeps_its_exceptions() {
             let (mut sketch, [x]) = Sketch::new([ty]);
             let result = sketch.by(op, x, divisor);
             sketch.finish(result);
-            sketch.run(&[division::run]);
+            sketch.run(&["division"]);
             if (2..1 << 30).contains(&divisor) {
                 assert!(sketch.insts().all(|(_, inst)| !inst.may_throw()), "{op:?} by {divisor} is still there");
             }
@@ -70,8 +69,10 @@ fn expression(sketch: &mut Sketch, leaves: [Value; 2], mut seed: u64) -> Value {
     };
     let mut values = leaves.to_vec();
     for _ in 0..6 {
-        let (a, ty) = (values[values.len() - 1], sketch.function[values[values.len() - 1]].ty);
-        let (other, op) = (values[pick(values.len())], OPS[pick(OPS.len())]);
+        let a = values[values.len() - 1];
+        let ty = sketch.function[values[values.len() - 1]].ty;
+        let other = values[pick(values.len())];
+        let op = OPS[pick(OPS.len())];
         let kind = pick(6);
         let wanted = if kind > 1 && matches!(op, Shl | Shr | UShr) { Type::I32 } else { ty };
         let constant = sketch.function.int(wanted, AWKWARD[pick(AWKWARD.len())]);
@@ -119,7 +120,8 @@ fn a_packed_pair_comes_apart() {
 #[test]
 fn two_shifts_make_a_rotation() {
     let (mut sketch, [x]) = Sketch::new([Type::I32]);
-    let (left, right) = (sketch.by(Shl, x, 5), sketch.by(UShr, x, 27));
+    let left = sketch.by(Shl, x, 5);
+    let right = sketch.by(UShr, x, 27);
     let rotated = sketch.emit().binary(Or, Type::I32, right, left);
     assert_eq!(sketch.function.with_constant(rotated, RotateLeft), Some((x, 5)));
 }

@@ -1,45 +1,61 @@
-//! Skips empty blocks and joins chains of blocks, in two sweeps that keep the order of the blocks valid.
+//! CFG simplification: skips empty blocks and joins chains of blocks, in two sweeps that keep the reverse postorder.
 
-use crate::analysis::{FlowGraph, Shape};
-use crate::ir::{Block, BlockData, Edge, Exit, Function, Sift, Table, Value};
+use crate::analysis::{Cfg, FlowGraph};
+use crate::ir::{Block, BlockData, Edge, Exit, Function, RetainCopied, Table, Value};
+use crate::session::Session;
+
+pub fn run(function: &mut Function, session: &mut Session) {
+    if function.order.len() > 1 {
+        let cfg = session.take_cfg(function);
+        session.cfg = Some(simplify(function, cfg, Skip::All));
+    }
+}
+
+/// Runs just before layout, when code size is all that is left to gain.
+pub fn run_last(function: &mut Function, session: &mut Session) {
+    if function.order.len() > 1 {
+        let cfg = session.take_cfg(function);
+        session.cfg = Some(simplify(function, cfg, Skip::IfSmaller));
+    }
+}
 
 /// Which empty blocks are skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Skip {
+enum Skip {
     All,
     /// Not those where several edges meet to pass a constant: each edge would need code to load it.
     IfSmaller,
 }
 
-/// Gives the shape of the result.
-pub fn tidy(function: &mut Function, shape: Box<Shape>, skip: Skip) -> Box<Shape> {
-    let graph = &shape.graph;
+/// Returns the analyses of the new graph.
+fn simplify(function: &mut Function, cfg: Box<Cfg>, skip: Skip) -> Box<Cfg> {
+    let graph = &cfg.graph;
     if graph.order.len() == 1 {
-        return shape;
+        return cfg;
     }
     let mut incoming = Table::filled(0, function.blocks.len());
     graph.order.iter().for_each(|&block| incoming[block] = graph.incoming(block));
-    let mut tidier = Tidier { function, incoming, changed: false, aliased: false };
-    tidier.skip_empty_blocks(graph, skip);
-    tidier.join_chains(graph);
-    let Tidier { incoming, changed, aliased, .. } = tidier;
+    let mut simplifier = Simplifier { function, incoming, changed: false, aliased: false };
+    simplifier.skip_empty_blocks(graph, skip);
+    simplifier.join_chains(graph);
+    let Simplifier { incoming, changed, aliased, .. } = simplifier;
     if changed {
-        function.order.sift(|block| incoming[block] != GONE);
+        function.order.retain_copied(|block| incoming[block] != GONE);
     }
     if aliased {
         function.resolve_aliases();
     }
     match changed {
-        false => shape,
+        false => cfg,
         // A try may have lost its last block, and so its handlers.
-        true if function.has_handlers() => Shape::of(function),
-        true => Shape::of_ordered(function),
+        true if function.has_handlers() => Cfg::of(function),
+        true => Cfg::of_ordered(function),
     }
 }
 
 const GONE: u32 = u32::MAX;
 
-struct Tidier<'f> {
+struct Simplifier<'f> {
     function: &'f mut Function,
     /// The number of edges into each block, or `GONE`.
     incoming: Table<Block, u32>,
@@ -47,7 +63,7 @@ struct Tidier<'f> {
     aliased: bool,
 }
 
-impl Tidier<'_> {
+impl Simplifier<'_> {
     fn skip_empty_blocks(&mut self, graph: &FlowGraph, skip: Skip) {
         for &block in graph.order.iter().rev() {
             let mut data = &self.function.blocks[block];
@@ -62,13 +78,14 @@ impl Tidier<'_> {
                 let loads_constant = || data.edges[0].args.iter().any(|&arg| self.function[arg].is_floating());
                 if skip == Skip::All || self.incoming[block] == 1 || !loads_constant() {
                     self.incoming[data.edges[0].target] -= 1;
-                    (self.incoming[block], self.changed) = (GONE, true);
+                    self.incoming[block] = GONE;
+                    self.changed = true;
                 }
             }
         }
     }
 
-    /// Points a block's edges past the skipped blocks. A branch whose edges become equal turns into a jump.
+    /// Redirects a block's edges around the skipped blocks. A branch whose edges become equal turns into a jump.
     fn redirect(&mut self, block: Block) {
         let function = &mut *self.function;
         for index in 0..function.blocks[block].edges.len() {
@@ -114,7 +131,8 @@ impl Tidier<'_> {
         for index in 0..self.function.blocks[block].edges.len() {
             let edge = &mut self.function.blocks[block].edges[index];
             if self.incoming[edge.target] == 1 {
-                let (target, args) = (edge.target, std::mem::take(&mut edge.args));
+                let target = edge.target;
+                let args = std::mem::take(&mut edge.args);
                 for (param, arg) in std::mem::take(&mut self.function.blocks[target].params).into_iter().zip(args) {
                     self.function.alias(param, arg);
                 }
@@ -128,15 +146,17 @@ impl Tidier<'_> {
             self.function.blocks.get_disjoint_mut([block.0 as usize, next.0 as usize]).expect("two blocks");
         data.insts.append(&mut tail.insts);
         data.exit = std::mem::replace(&mut tail.exit, Exit::Unreachable);
-        (data.operands, data.edges) = (std::mem::take(&mut tail.operands), std::mem::take(&mut tail.edges));
+        data.operands = std::mem::take(&mut tail.operands);
+        data.edges = std::mem::take(&mut tail.edges);
         if tail.weight == 0.0 && block != Block::ENTRY {
             data.weight = 0.0;
         }
-        (self.incoming[next], self.changed) = (GONE, true);
+        self.incoming[next] = GONE;
+        self.changed = true;
     }
 }
 
-/// May err towards yes.
+/// Whether a block may be the only way into its successor. When in doubt, it says yes.
 fn dominates_successor(data: &BlockData, block: Block, graph: &FlowGraph) -> bool {
     let [edge] = &data.edges[..] else { return true };
     graph

@@ -1,18 +1,18 @@
-//! The analyses of one graph, which passes hand on to each other for as long as no edge changes.
+//! The analyses of the control-flow graph (CFG), which passes hand on to each other for as long as no edge changes.
 
 use std::cell::OnceCell;
 
 use super::{Dominators, FlowGraph, Loops};
 use crate::ir::Function;
 
-pub struct Shape {
+pub struct Cfg {
     pub graph: FlowGraph,
     dominators: OnceCell<Dominators>,
     loops: OnceCell<Loops>,
 }
 
-impl Shape {
-    /// Also leaves just the reachable blocks in the function's `order`, in reverse postorder.
+impl Cfg {
+    /// Analyses a function. This also leaves just the reachable blocks in its `order`, in reverse postorder.
     pub fn of(function: &mut Function) -> Box<Self> {
         let graph = FlowGraph::new(function);
         function.order = graph.order.clone();
@@ -33,7 +33,7 @@ impl Shape {
         self.dominators.get_or_init(|| Dominators::new(function, &self.graph))
     }
 
-    /// `None` if there is no cycle.
+    /// The natural loops, or `None` if the graph has no cycle.
     #[inline]
     pub fn loops(&self, function: &Function) -> Option<&Loops> {
         let find = || Loops::new(function, &self.graph, self.dominators(function));

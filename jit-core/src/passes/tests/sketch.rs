@@ -1,15 +1,13 @@
 //! Shorthand for building a function, running passes on it and looking at the result.
 
 use crate::ir::{
-    Argument, BinaryOp, Block, Builder, Call, CallFlags, Callee, Cond, Conversion, Exit, Flags, Function, Handler,
-    HandlerKind, Inst, Local, LocalFlags, Location, Op, Place, Region, RegionData, RegionKind, Role, Throw, Type,
-    Value, verify,
+    Argument, BinaryOp, Block, Builder, Call, CallFlags, Callee, Cond, Conversion, Exit, Flags, Function, Inst, Local,
+    LocalFlags, Location, Op, Place, Role, Throw, Type, Value,
 };
 use crate::isa::{Target, TargetName};
 use crate::options::Options;
+use crate::pipeline::run_pass;
 use crate::session::Session;
-
-pub type Pass = fn(&mut Function, &mut Session);
 
 pub struct Sketch {
     pub function: Function,
@@ -81,7 +79,8 @@ impl Sketch {
 
     /// Checks the index.
     pub fn element(&mut self, array: Value, index: Value) -> Place {
-        let (length, check) = (self.length(array), Op::Check { cond: Cond::ULt, throw: Throw::IndexOutOfRange });
+        let length = self.length(array);
+        let check = Op::Check { cond: Cond::ULt, throw: Throw::IndexOutOfRange };
         self.emit().fold(Inst::new(check, Type::Void, [index, length]));
         let wide = self.emit().convert(Conversion::ZeroExtend, Type::I64, index);
         let address = self.emit().fold(Inst::new(Op::Index { scale: 4, offset: 16 }, Type::ByRef, [array, wide]));
@@ -147,29 +146,13 @@ impl Sketch {
         header
     }
 
-    pub fn try_fault(&mut self, body: impl FnOnce(&mut Self), fault: impl FnOnce(&mut Self)) {
-        let (parent, after) = (Some(self.function.blocks[self.block].region), self.new_block());
-        let guarded = self.function.regions.next_key();
-        let (region, start) = (Region(guarded.0 + 1), self.function.new_block(guarded, 1.0));
-        let entry = self.function.new_block(region, 0.0);
-        let handlers = vec![Handler { kind: HandlerKind::Fault, entry, region }];
-        self.function.regions.push(RegionData { kind: RegionKind::Try(handlers), parent });
-        self.function.regions.push(RegionData { kind: RegionKind::Funclet, parent });
-        self.jump(start);
-        body(self);
-        self.jump(after);
-        self.block = entry;
-        fault(self);
-        self.end(Exit::FaultReturn, &[], &[]);
-        self.block = after;
-    }
-
     /// Verifies the function after each pass.
-    pub fn run(&mut self, passes: &[Pass]) {
-        let options = Options::default();
+    pub fn run(&mut self, passes: &[&str]) {
+        let options = Options { verify: true, ..Options::default() };
         for pass in passes {
-            pass(&mut self.function, &mut Session::new(&options, Target::named(TargetName::X64), true));
-            verify(&self.function).unwrap_or_else(|fault| panic!("{fault}\n{}", self.function));
+            let mut session = Session::new(&options, Target::named(TargetName::X64), true);
+            run_pass(pass, &mut self.function, &mut session)
+                .unwrap_or_else(|fault| panic!("{fault:?}\n{}", self.function));
         }
     }
 
@@ -189,10 +172,6 @@ impl Sketch {
         self.function.order.iter().filter(|&&block| self.function.blocks[block].exit == exit).count()
     }
 
-    pub fn params(&self) -> usize {
-        self.function.order.iter().map(|&block| self.function.blocks[block].params.len()).sum()
-    }
-
     /// What a function without loops or memory returns, found by folding it for these arguments.
     pub fn evaluate(mut self, arguments: &[i64]) -> Option<i64> {
         let parameters: Vec<_> = self.function.blocks[Block::ENTRY].insts.drain(..arguments.len()).collect();
@@ -200,7 +179,7 @@ impl Sketch {
             let constant = self.function.int(self.function[parameter].ty, argument);
             self.function.alias(parameter, constant);
         }
-        self.run(&[crate::passes::numbering::run]);
+        self.run(&["numbering"]);
         let mut blocks = self.function.order.iter().map(|&block| &self.function.blocks[block]);
         self.function.as_int(blocks.find(|data| data.exit == Exit::Return)?.operands[0])
     }

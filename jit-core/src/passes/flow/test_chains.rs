@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::switches::test_bits;
+use super::bit_test::test_bits;
 use crate::analysis::FlowGraph;
 use crate::ir::fold::Range;
 use crate::ir::{BinaryOp, Block, Builder, Cond, Edge, Exit, Function, Type, Value};
+use crate::session::{Events, Session};
 
 /// Fewer equalities than this are cheaper than a test of a bit.
 const FEWEST_EQUALITIES: usize = 4;
@@ -27,8 +28,20 @@ impl Test {
     }
 }
 
-/// Says whether any tests were joined.
-pub fn join(function: &mut Function, graph: &FlowGraph) -> bool {
+pub fn run(function: &mut Function, session: &mut Session) {
+    if function.order.len() == 1 {
+        return;
+    }
+    let cfg = session.take_cfg(function);
+    if join(function, &cfg.graph) {
+        session.events |= Events::JOINED_TESTS;
+    } else {
+        session.cfg = Some(cfg);
+    }
+}
+
+/// Returns whether any tests were joined.
+fn join(function: &mut Function, graph: &FlowGraph) -> bool {
     let mut any = false;
     for &block in &graph.order {
         // Nearly every branch is followed by no block that only tests.
@@ -73,8 +86,10 @@ fn join_bounds(function: &mut Function, graph: &FlowGraph, block: Block, first: 
     let passing =
         |range: Range, test: Test| range.such_that(test.cond.negated(Type::I32), Range::new(test.bound, test.bound));
     let is_signed = |test: Test| matches!(test.cond, Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge);
-    let (one, other) = (passing(whole, first), passing(whole, second));
-    let (low, high) = (one.low.max(other.low), one.high.min(other.high));
+    let one = passing(whole, first);
+    let other = passing(whole, second);
+    let low = one.low.max(other.low);
+    let high = one.high.min(other.high);
     if !is_signed(first) || !is_signed(second) || low == whole.low || high == whole.high || low > high {
         return None;
     }

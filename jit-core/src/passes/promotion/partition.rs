@@ -10,22 +10,23 @@ use super::uses::{Candidate, CandidateId, Field, Use, Uses};
 use crate::analysis::accesses::{Access, AccessKind};
 use crate::analysis::bytes::{ByteSet, Grid};
 use crate::ir::{Function, Type};
+use crate::options::Switches;
 
 /// Bounds the search for how a struct was built.
 const MOST_USES_SEARCHED: usize = 8;
 
 /// The loads and stores of one range of bytes.
 #[derive(Clone, Copy)]
-struct Shape {
+struct Slice {
     offset: u32,
     ty: Type,
-    /// Seen only as a register's worth of the struct.
+    /// Whether these bytes are only accessed as a piece: a register's worth of the struct, for a call or return.
     piece: bool,
     loads: f32,
     stores: f32,
 }
 
-impl Shape {
+impl Slice {
     fn end(&self) -> u32 {
         self.offset + self.ty.size()
     }
@@ -33,8 +34,8 @@ impl Shape {
 
 /// What the uses of one local look like.
 struct Survey {
-    /// By offset, the wider first.
-    shapes: Vec<Shape>,
+    /// Sorted by offset, and at one offset with the wider first.
+    slices: Vec<Slice>,
     /// The offsets inside the local where block operations start or end.
     cuts: Vec<u32>,
     /// The weight of the copies that may hand it fields one by one.
@@ -42,34 +43,35 @@ struct Survey {
 }
 
 /// Gives a candidate the fields that its own loads and stores suggest.
-/// Without `reinterpret`, bytes that are accessed as several types get none, and the local is refused.
-pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, reinterpret: bool) {
+/// If reinterpretation is off, bytes that are accessed as several types get none, and the local is refused.
+pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, enable: &Switches) {
+    let reinterpret = enable.reinterpretation;
     if reinterpret && observe_plain_fields(uses, id) {
         return;
     }
     let survey = Survey::of(function, uses, id);
     uses.candidates[id].needed = uses.live_uses(id).fold(0, |set, it| set | it.needed);
     let candidate = &mut uses.candidates[id];
-    let mut rest = &survey.shapes[..];
+    let mut rest = &survey.slices[..];
     while let [first, others @ ..] = rest {
         let mut end = first.end();
-        let joined = others.iter().take_while(|shape| {
-            let overlaps = shape.offset < end;
-            end = if overlaps { end.max(shape.end()) } else { end };
+        let joined = others.iter().take_while(|slice| {
+            let overlaps = slice.offset < end;
+            end = if overlaps { end.max(slice.end()) } else { end };
             overlaps
         });
         let cluster;
         (cluster, rest) = rest.split_at(1 + joined.count());
-        let views = cluster.iter().filter(|shape| !shape.piece);
-        if !reinterpret && views.clone().any(|shape| is_reinterpretation(function, candidate, shape, views.clone())) {
+        let views = cluster.iter().filter(|slice| !slice.piece);
+        if !reinterpret && views.clone().any(|slice| is_reinterpretation(function, candidate, slice, views.clone())) {
             candidate.refusal = Some("its bytes are viewed as several types");
             return candidate.fields.clear();
         }
         if survey.prefers_container(cluster) {
             candidate.fields.push(candidate.field(first.offset, first.ty));
         } else {
-            for shape in cluster.iter().filter(|shape| survey.is_indivisible(shape, cluster)) {
-                candidate.fields.push(candidate.field(shape.offset, shape.ty));
+            for slice in cluster.iter().filter(|slice| survey.is_indivisible(slice, cluster)) {
+                candidate.fields.push(candidate.field(slice.offset, slice.ty));
             }
         }
     }
@@ -80,10 +82,14 @@ pub fn observe(function: &Function, uses: &mut Uses, id: CandidateId, reinterpre
 fn observe_plain_fields(uses: &mut Uses, id: CandidateId) -> bool {
     let Candidate { grid, data, uses: own, fields, needed, is_plain, .. } = &mut uses.candidates[id];
     // The bytes of all fields, of those whose type is only a register's, and the bytes that follow a cut.
-    let (mut taken, mut untyped, mut cuts, mut needs_frame) = (0, 0, 0u64, false);
+    let mut taken = 0;
+    let mut untyped = 0;
+    let mut cuts = 0u64;
+    let mut needs_frame = false;
     for it in own.iter().map(|&id| &uses.all[id]).filter(|it| it.needed != 0) {
         let Access { offset, size, kind, .. } = it.access;
-        (*needed, needs_frame) = (*needed | it.needed, needs_frame | it.through_memory);
+        *needed |= it.needed;
+        needs_frame |= it.through_memory;
         let (AccessKind::Load(ty) | AccessKind::Store(ty)) = kind else {
             if size != grid.size() {
                 cuts |= grid.touching(offset..offset + 1) | grid.touching(offset + size..offset + size + 1);
@@ -96,7 +102,8 @@ fn observe_plain_fields(uses: &mut Uses, id: CandidateId) -> bool {
             _ if it.through_memory => {}
             Some(field) if field.offset == offset && field.ty.size() == ty.size() => {
                 if untyped & field.bytes != 0 && !it.piece {
-                    (field.ty, untyped) = (ty, untyped & !field.bytes);
+                    field.ty = ty;
+                    untyped &= !field.bytes;
                 }
             }
             _ => {
@@ -106,7 +113,8 @@ fn observe_plain_fields(uses: &mut Uses, id: CandidateId) -> bool {
                     return false;
                 }
                 fields.insert(position, Field { offset, ty, bytes, promoted: true });
-                (taken, untyped) = (taken | bytes, untyped | if it.piece { bytes } else { 0 });
+                taken |= bytes;
+                untyped |= if it.piece { bytes } else { 0 };
             }
         }
     }
@@ -136,22 +144,22 @@ fn is_built_in_parts(uses: &Uses, id: CandidateId) -> bool {
 fn is_reinterpretation<'a>(
     function: &Function,
     candidate: &Candidate,
-    shape: &Shape,
-    mut views: impl Iterator<Item = &'a Shape>,
+    slice: &Slice,
+    mut views: impl Iterator<Item = &'a Slice>,
 ) -> bool {
     let nodes = function.locals[candidate.local].layout.map_or(&[][..], |layout| &function.layouts[layout].nodes);
-    let declared = nodes.iter().any(|node| node.ty.size() == shape.ty.size() && node.offset == shape.offset);
+    let declared = nodes.iter().any(|node| node.ty.size() == slice.ty.size() && node.offset == slice.offset);
     !declared
         || views.any(|other| {
-            other.offset > shape.offset && other.offset < shape.end()
-                || other.offset == shape.offset && other.ty != shape.ty
+            other.offset > slice.offset && other.offset < slice.end()
+                || other.offset == slice.offset && other.ty != slice.ty
         })
 }
 
 impl Survey {
     fn of(function: &Function, uses: &Uses, id: CandidateId) -> Self {
         let room = uses.candidates[id].uses.len();
-        let mut survey = Self { shapes: Vec::with_capacity(room), cuts: Vec::with_capacity(2 * room), copies_in: 0.0 };
+        let mut survey = Self { slices: Vec::with_capacity(room), cuts: Vec::with_capacity(2 * room), copies_in: 0.0 };
         let Candidate { grid, data, .. } = uses.candidates[id];
         let size = grid.size();
         for it in uses.live_uses(id) {
@@ -159,8 +167,8 @@ impl Survey {
             let narrowed = |ty| if it.piece { narrowed(grid, data, it, ty) } else { ty };
             match it.access.kind {
                 AccessKind::Load(_) | AccessKind::Store(_) if it.through_memory => {}
-                AccessKind::Load(ty) => survey.shape(it.access.offset, narrowed(ty), it.piece).loads += weight,
-                AccessKind::Store(ty) => survey.shape(it.access.offset, narrowed(ty), it.piece).stores += weight,
+                AccessKind::Load(ty) => survey.slice(it.access.offset, narrowed(ty), it.piece).loads += weight,
+                AccessKind::Store(ty) => survey.slice(it.access.offset, narrowed(ty), it.piece).stores += weight,
                 kind => {
                     let Range { start, end } = it.range();
                     // A piece may overhang the end of the local, which a block operation then cuts.
@@ -179,46 +187,49 @@ impl Survey {
         survey
     }
 
-    fn shape(&mut self, offset: u32, ty: Type, piece: bool) -> &mut Shape {
+    fn slice(&mut self, offset: u32, ty: Type, piece: bool) -> &mut Slice {
         let key = |offset: u32, ty: Type| (offset, std::cmp::Reverse(ty.size()));
-        let found = self.shapes.binary_search_by_key(&key(offset, ty), |shape| key(shape.offset, shape.ty));
+        let found = self.slices.binary_search_by_key(&key(offset, ty), |slice| key(slice.offset, slice.ty));
         let index = found.unwrap_or_else(|index| {
-            self.shapes.insert(index, Shape { offset, ty, piece, loads: 0.0, stores: 0.0 });
+            self.slices.insert(index, Slice { offset, ty, piece, loads: 0.0, stores: 0.0 });
             index
         });
-        let shape = &mut self.shapes[index];
-        if shape.piece && !piece {
-            (shape.ty, shape.piece) = (ty, false);
+        let slice = &mut self.slices[index];
+        if slice.piece && !piece {
+            slice.ty = ty;
+            slice.piece = false;
         }
-        shape
+        slice
     }
 
-    fn is_cut(&self, shape: &Shape) -> bool {
-        let next = self.cuts.partition_point(|&cut| cut <= shape.offset);
-        self.cuts.get(next).is_some_and(|&cut| cut < shape.end())
+    fn is_cut(&self, slice: &Slice) -> bool {
+        let next = self.cuts.partition_point(|&cut| cut <= slice.offset);
+        self.cuts.get(next).is_some_and(|&cut| cut < slice.end())
     }
 
-    fn is_indivisible(&self, shape: &Shape, cluster: &[Shape]) -> bool {
-        let inside = |edge: u32| shape.offset < edge && edge < shape.end();
-        !self.is_cut(shape) && !cluster.iter().any(|other| inside(other.offset) || inside(other.end()))
+    fn is_indivisible(&self, slice: &Slice, cluster: &[Slice]) -> bool {
+        let inside = |edge: u32| slice.offset < edge && edge < slice.end();
+        !self.is_cut(slice) && !cluster.iter().any(|other| inside(other.offset) || inside(other.end()))
     }
 
-    /// Whether the cluster's first shape holds all the others, and is the cheaper way to keep them.
-    fn prefers_container(&self, cluster: &[Shape]) -> bool {
+    /// Whether the cluster's first slice holds all the others, and is the cheaper way to keep them.
+    fn prefers_container(&self, cluster: &[Slice]) -> bool {
         let [wide, narrow @ ..] = cluster else { return false };
-        if self.is_cut(wide) || narrow.iter().any(|shape| shape.end() > wide.end()) {
+        if self.is_cut(wide) || narrow.iter().any(|slice| slice.end() > wide.end()) {
             return false;
         }
-        let Some(narrowest) = narrow.iter().map(|shape| shape.ty.size()).min() else { return true };
+        let Some(narrowest) = narrow.iter().map(|slice| slice.ty.size()).min() else { return true };
         // Value numbering shares and hoists the extractions from a register that only changes whole.
-        if self.copies_in == 0.0 && narrow.iter().all(|shape| shape.stores == 0.0) {
+        if self.copies_in == 0.0 && narrow.iter().all(|slice| slice.stores == 0.0) {
             return true;
         }
-        let (extract, insert, pack) = (cost::EXTRACT, cost::insertion(wide.ty), cost::packing(wide.ty));
+        let extract = cost::EXTRACT;
+        let insert = cost::insertion(wide.ty);
+        let pack = cost::packing(wide.ty);
         let joints = (wide.ty.size() / narrowest - 1).min(narrow.len() as u32) as f32;
         let split = joints * (wide.loads * pack + wide.stores * extract);
-        let reach_in = |shape: &Shape| {
-            shape.stores * insert + if shape.offset > wide.offset { shape.loads * extract } else { 0.0 }
+        let reach_in = |slice: &Slice| {
+            slice.stores * insert + if slice.offset > wide.offset { slice.loads * extract } else { 0.0 }
         };
         narrow.iter().map(reach_in).sum::<f32>() + self.copies_in * joints * pack < split
     }

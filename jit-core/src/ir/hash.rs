@@ -1,0 +1,137 @@
+//! A hash of a function, by which two builds or two settings can be compared stage by stage.
+//!
+//! Values, blocks and locals count by the order in which they first appear, and not by their numbers. Unreachable
+//! blocks, hints and IL positions do not count. So a stage that only renumbers or reorders is not taken for a change.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
+use super::{Block, Exit, Function, Index, LayoutId, Local, Op, Table, Value};
+
+struct Fingerprint<'f> {
+    function: &'f Function,
+    hasher: FxHasher,
+    values: Ranks<Value>,
+    blocks: Ranks<Block>,
+    locals: Ranks<Local>,
+}
+
+/// Numbers things from 1 in the order in which they are first asked about.
+struct Ranks<I> {
+    ranks: Table<I, u32>,
+    count: u32,
+}
+
+impl<I: Index> Ranks<I> {
+    fn new(len: usize) -> Self {
+        Self { ranks: Table::filled(0, len), count: 0 }
+    }
+
+    fn of(&mut self, key: I) -> u32 {
+        if self.ranks[key] == 0 {
+            self.count += 1;
+            self.ranks[key] = self.count;
+        }
+        self.ranks[key]
+    }
+}
+
+impl Function {
+    /// The hash of these blocks in this order.
+    pub fn fingerprint(&self, order: &[Block]) -> u64 {
+        let mut fingerprint = Fingerprint {
+            function: self,
+            hasher: FxHasher::default(),
+            values: Ranks::new(self.insts.len()),
+            blocks: Ranks::new(self.blocks.len()),
+            locals: Ranks::new(self.locals.len()),
+        };
+        order.iter().for_each(|&block| fingerprint.block(block));
+        fingerprint.hasher.finish()
+    }
+}
+
+impl Fingerprint<'_> {
+    fn add(&mut self, item: impl Hash) {
+        item.hash(&mut self.hasher);
+    }
+
+    fn block(&mut self, block: Block) {
+        let function = self.function;
+        let data = &function.blocks[block];
+        self.label(block);
+        self.add((data.weight.to_bits(), data.region, data.params.len(), data.insts.len()));
+        for &value in data.params.iter().chain(&data.insts) {
+            self.operation(value);
+            function.results_of(value).chain(function.args(value).iter().copied()).for_each(|it| self.value(it));
+        }
+        self.add(std::mem::discriminant::<Exit>(&data.exit));
+        data.exit_uses().for_each(|value| self.value(value));
+        data.successors().chain(function.exceptional_successors(block)).for_each(|target| self.label(target));
+    }
+
+    fn label(&mut self, block: Block) {
+        self.blocks.of(block).hash(&mut self.hasher);
+    }
+
+    fn value(&mut self, value: Value) {
+        if self.function[value].is_floating() {
+            self.operation(value);
+        } else {
+            self.values.of(value).hash(&mut self.hasher);
+        }
+    }
+
+    /// An operation that refers to one of the function's tables counts by what it finds there.
+    fn operation(&mut self, value: Value) {
+        let function = self.function;
+        let inst = &function[value];
+        self.add((inst.ty, inst.flags, std::mem::discriminant(&inst.op)));
+        match inst.op {
+            Op::LoadLocal { local, offset, ty } | Op::StoreLocal { local, offset, ty } => {
+                self.local(local, (offset, ty))
+            }
+            Op::LocalAddress { local, offset } => self.local(local, offset),
+            Op::Copy { layout, destination_offset, source_offset } => {
+                self.layout(layout, (destination_offset, source_offset))
+            }
+            Op::Zero { layout, offset } => self.layout(layout, offset),
+            Op::Vector(id) => self.add(function.vectors[id]),
+            Op::Call(id) => {
+                let call = &function.calls[id];
+                self.add((call.callee, call.flags, call.shortcut));
+                call.arguments.iter().for_each(|argument| self.add(argument.location));
+            }
+            op => self.add(op),
+        }
+    }
+
+    fn local(&mut self, local: Local, access: impl Hash) {
+        let data = &self.function.locals[local];
+        (self.locals.of(local), data.ty, data.size, data.flags.bits(), access).hash(&mut self.hasher);
+    }
+
+    fn layout(&mut self, layout: LayoutId, access: impl Hash) {
+        let layout = &self.function.layouts[layout];
+        self.add((layout.size, &layout.gc_slots, access));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::parse;
+
+    fn fingerprint(body: &str) -> u64 {
+        let function = parse(&format!("function\nb0:\n{}\nReturn", body.replace("; ", "\n"))).unwrap();
+        function.fingerprint(&function.order)
+    }
+
+    #[test]
+    fn numbers_and_positions_do_not_count_but_operands_do() {
+        let original = fingerprint("v0: I32 = Param(Integer(0)); v1: I32 = Binary(Sub) v0, 1");
+        assert_eq!(original, fingerprint("v7: I32 = Param(Integer(0)); v3: I32 = Binary(Sub) v7, 1 at IL_0002"));
+        assert_ne!(original, fingerprint("v0: I32 = Param(Integer(0)); v1: I32 = Binary(Sub) v0, 2"));
+        assert_ne!(original, fingerprint("v0: I32 = Param(Integer(0)); v1: I32 = Binary(Sub) 1, v0"));
+    }
+}
