@@ -21,6 +21,13 @@ namespace Trimmed.Types
     [InlineArray(10)] struct InlineArray10<T> { T first; }
     [InlineArray(12)] struct InlineArray12<T> { T first; }
 
+    // X86Base.X64, for the one scenario that takes a tuple from an intrinsic.
+    static class X64
+    {
+        public static (ulong, ulong) DivRem(ulong lower, ulong upper, ulong divisor) =>
+            upper == 0 ? (lower / divisor, lower % divisor) : throw new System.NotSupportedException();
+    }
+
     record struct ValueTuple<A>(A Item1)
     {
         public A Item1 = Item1;
@@ -154,6 +161,18 @@ namespace Trimmed.Members
     {
         public static sbyte Exchange(ref sbyte location, sbyte value) =>
             (sbyte)System.Threading.Interlocked.Exchange(ref Unsafe.As<sbyte, byte>(ref location), (byte)value);
+    }
+
+    static class Console
+    {
+        public static void WriteLine(int value) => System.Console.WriteLine(value.ToString());
+    }
+
+    static class Environment
+    {
+        [System.Runtime.InteropServices.DllImport("libc.so.6", EntryPoint = "_exit")] static extern void End(int status);
+
+        public static void Exit(int status) => End(status);
     }
 
     static class Marshal
