@@ -153,11 +153,17 @@ impl HeapReads {
     /// Checks the reads that are new since the last call, and remembers them all for the next.
     ///
     /// The origin of a new read is the earlier one of the same bytes through the same pointer. Where the program itself
-    /// has several of those, nothing is checked. Nor is it where a block was copied for some of the paths into it, as in
-    /// jump threading and loop inversion: that shows as a new block, or as other edges into the origin's.
+    /// has several of those, nothing is checked. Nor is a stage that may have copied a block with a read for some
+    /// of the paths into it, as jump threading and loop inversion do: a copy reads through the pointer of its own path, so
+    /// its origin cannot be told.
     pub fn verify(&mut self, function: &Function) -> Verdict {
         let before =
             std::mem::replace(self, Self { reads: shared_reads(function), predecessors: predecessors(function) });
+        let has_other_edges =
+            |block: Block| self.predecessors.get(block.index()) != before.predecessors.get(block.index());
+        if before.reads.iter().any(|read| has_other_edges(read.block)) {
+            return Ok(());
+        }
         let old: FxHashSet<Value> = before.reads.iter().map(|read| read.inst).collect();
         let mut origins = FxHashMap::<Value, Vec<Read>>::default();
         for mut read in before.reads {
@@ -170,8 +176,7 @@ impl HeapReads {
             let mut candidates = origins.get(&read.base).into_iter().flatten().filter(|origin| origin.overlaps(read));
             let (Some(origin), None) = (candidates.next(), candidates.next()) else { continue };
             let is_hoisted = read.inst == origin.inst && read.block != origin.block;
-            let block = origin.block.index();
-            if is_hoisted || self.predecessors.get(block) != before.predecessors.get(block) {
+            if is_hoisted {
                 continue;
             }
             // Promotion may load a field and also copy its bytes along with the rest of the struct, which is shorter.
