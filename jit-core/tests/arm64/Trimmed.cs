@@ -229,6 +229,12 @@ namespace Trimmed.Members
     {
         [MethodImpl(NoInlining)]
         public FieldInfo[] GetFields() => Unsafe.As<System.Type>(this).GetFields(BindingFlags.Public | BindingFlags.Static | BindingFlags.Instance);
+
+        [MethodImpl(NoInlining)]
+        public MethodInfo GetMethod(string name, int typeParameters, System.Type[] parameters) =>
+            Unsafe.As<System.Type>(this).GetMethods(BindingFlags.Public | BindingFlags.Static | BindingFlags.Instance).Single(method =>
+                method.Name == name && method.GetGenericArguments().Length == typeParameters
+                && method.GetParameters().Select(parameter => parameter.ParameterType).SequenceEqual(parameters));
     }
 
     sealed class Assembly
