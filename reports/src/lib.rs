@@ -11,6 +11,7 @@
 //! `spool` on disk. Reports and the gate read those lists as streams, and keep only what they will show.
 
 mod accumulate;
+pub mod causes;
 mod diff;
 pub mod gate;
 pub mod listing;

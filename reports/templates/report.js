@@ -83,7 +83,9 @@ class Explorer {
     this.data = data;
     const groupSizes = data.diffs.map(() => 0);
     for (const group of data.groups) if (group !== null) groupSizes[group]++;
-    this.methods = data.methods.map(([name, collection, context, tier, bar, values, costUnjudged], row) => ({
+    this.methods = data.methods.map(([name, collection, context, tier, bar, values, costUnjudged, causes], row) => ({
+      cause: causes?.[0] ?? "",
+      causeDetails: causes?.[1],
       name,
       context,
       tier,
@@ -93,7 +95,7 @@ class Explorer {
       collection: data.collections[collection],
       copies: groupSizes[data.groups[row]] ?? 1,
       values: data.metrics.map((_, index) => ({ base: values[2 * index], diff: values[2 * index + 1] })),
-      haystack: `${name} ${tier} ${data.collections[collection]} ${context}`.toLowerCase(),
+      haystack: `${name} ${tier} ${data.collections[collection]} ${context} ${causes?.[0] ?? ""}`.toLowerCase(),
     }));
     this.columns = this.makeColumns();
     // Until a column is chosen, the largest changes come first, whichever way they go.
@@ -124,6 +126,7 @@ class Explorer {
       { title: "Method", className: "code", key: (m) => m.name, cell: nameCell },
       plain("Context", "number muted", (m) => m.context, place),
       plain("Tier", "muted", (m) => m.tier, (m) => m.tier),
+      plain("Cause", "", (m) => m.cause, (m) => m.cause),
       plain("Same diff", "number muted", (m) => m.copies, (m) => (m.copies > 1 ? `×${count(m.copies)}` : "")),
       ...this.data.metrics.map(metricColumn),
     ];
@@ -207,6 +210,7 @@ class Explorer {
     );
     const cell = element("td", "", element("p", "muted", figures.join(" · ")));
     cell.colSpan = this.columns.length;
+    if (method.causeDetails) cell.prepend(element("p", "", method.causeDetails));
     if (method.copies > 1) {
       const names = this.methods.filter((other) => other.group === method.group).map((other) => element("div", "code", other.name));
       const list = element("details", "", element("summary", "", `The same diff occurs in ${count(method.copies)} methods`));

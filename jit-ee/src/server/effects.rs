@@ -4,7 +4,9 @@ use std::alloc::Layout;
 use std::ffi::CStr;
 
 use super::special::slots;
-use super::{Code, Outcome, Purpose, Relocation, Section, Server, Source, Status, Target, Unwind, crash};
+use super::{
+    Code, InlineDecision, Outcome, Purpose, Relocation, Section, Server, Source, Status, Target, Unwind, crash,
+};
 use crate::types::*;
 use crate::vtable::{Bytes, Callback, Memory, Text, This};
 use crate::{CompiledCode, unwind};
@@ -22,7 +24,7 @@ pub(super) struct Output {
     gc_info: (Address, usize),
     code: Code,
     metadata: Vec<(String, Vec<u8>)>,
-    inlined: Vec<MethodHandle>,
+    inlining: Vec<InlineDecision>,
     /// What the JIT has said of the method being compiled.
     pub(super) root_flags: MethodRuntimeFlags,
 }
@@ -99,8 +101,8 @@ impl Server<'_> {
             // SAFETY: the arena, or the runtime's `ICorJitInfo`, is still there.
             (None, Some(Ok(compiled))) => (Status::Compiled, unsafe { output.take_code(compiled.size) }),
         };
-        let Output { metadata, inlined, .. } = &mut *output;
-        Outcome { status, code, metadata: std::mem::take(metadata), inlined: std::mem::take(inlined) }
+        let Output { metadata, inlining, .. } = &mut *output;
+        Outcome { status, code, metadata: std::mem::take(metadata), inlining: std::mem::take(inlining) }
     }
 
     /// Runs `body` and returns `None` if it throws. Only the runtime can clean up after an exception of its own.
@@ -171,21 +173,23 @@ slots! {
         false
     }
 
+    /// Only final verdicts are kept. RyuJIT also reports the outcome of its first check of a callee.
+    fn report_inlining_decision(server, inliner: MethodHandle, callee: MethodHandle, result: InlineResult, reason: Text) {
+        if let Some(runtime) = server.live() {
+            call!(runtime.report_inlining_decision(inliner, callee, result, reason));
+        } else if matches!(result, InlineResult::PASS | InlineResult::FAIL | InlineResult::NEVER) {
+            let reason = || if reason.is_null() { String::new() } else { CStr::from_ptr(reason).to_string_lossy().into() };
+            let refusal = (result != InlineResult::PASS).then(reason);
+            server.output.borrow_mut().inlining.push(InlineDecision { callee: callee.0, refusal });
+        }
+    }
+
     fn set_method_attribs(server, method: MethodHandle, flags: MethodRuntimeFlags) {
         if method == server.root {
             server.output.borrow_mut().root_flags |= flags;
         }
         if let Some(runtime) = server.live() {
             runtime.set_method_attribs(method, flags);
-        }
-    }
-
-    fn report_inlining_decision(server, inliner: MethodHandle, inlinee: MethodHandle, result: InlineResult, reason: Text) {
-        if result == InlineResult::PASS {
-            server.output.borrow_mut().inlined.push(inlinee);
-        }
-        if let Some(runtime) = server.live() {
-            call!(runtime.report_inlining_decision(inliner, inlinee, result, reason));
         }
     }
 

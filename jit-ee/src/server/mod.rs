@@ -27,7 +27,7 @@ use bumpalo::Bump;
 pub use crash::contain_crashes;
 pub use facts::{Fact, RecordedCall};
 pub use key::Key;
-pub use outcome::{Code, Outcome, Relocation, Section, Status, Target, Unwind, reported};
+pub use outcome::{Code, InlineDecision, Outcome, Relocation, Section, Status, Target, Unwind, reported};
 pub use policy::{Load, Policy};
 pub use recording::{Crashed, Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};

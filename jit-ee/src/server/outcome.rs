@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, EhClause, FuncKind, JitResult, MethodHandle, RelocKind};
+use crate::{Address, EhClause, FuncKind, JitResult, RelocKind};
 
 /// How a compile ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,9 +23,9 @@ pub struct Outcome {
     pub code: Code,
     /// The keys and values given to `reportMetadata`, in order.
     pub metadata: Vec<(String, Vec<u8>)>,
-    /// The methods that the JIT said it inlined. A collection does not store them.
+    /// What a replayed JIT said about inlining. A collection does not store it.
     #[serde(skip)]
-    pub inlined: Vec<MethodHandle>,
+    pub inlining: Vec<InlineDecision>,
 }
 
 impl Outcome {
@@ -39,6 +39,15 @@ impl Outcome {
 pub fn reported(metadata: &[(String, Vec<u8>)], key: &std::ffi::CStr) -> Option<String> {
     let (_, value) = metadata.iter().find(|(name, _)| name.as_bytes() == key.to_bytes())?;
     Some(String::from_utf8_lossy(value).into_owned())
+}
+
+/// What a JIT did with one call that it might have inlined, in the method or in one of its inlinees.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InlineDecision {
+    /// The callee's method handle.
+    pub callee: u64,
+    /// The JIT's reason, if it did not inline the call.
+    pub refusal: Option<String>,
 }
 
 /// Everything that a JIT hands over for a method. Relocations are listed, not applied.

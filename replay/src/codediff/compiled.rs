@@ -8,9 +8,10 @@ use jit_reports::{Outcome, Subject};
 use super::class_init::{self, ClassStates};
 use super::gaps::Unread;
 use super::inputs::Code;
+use super::names::without_ordinals;
 use super::{Build, CodediffArgs, Version};
 use crate::disasm::{Addresses, Detail, Disassembler};
-use crate::engine::compare::{Side, namer};
+use crate::engine::compare::{Side, inlining, namer};
 use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::JitName;
 use crate::engine::workers::{Batch, Counterpart};
@@ -116,18 +117,19 @@ impl<'a> Compiler<'a> {
                 metrics.jit_allocated_bytes = None;
             }
             let names = namer(&context, &[&compilation]);
-            let target = self.side.jit().machine();
-            let disassembler = |code| Disassembler { code, target, names: &names, addresses: Addresses::Hidden };
-            let code = compilation.result.as_ref();
-            let mut listing =
-                code.map(|code| disassembler(code).listing(&id, Detail::Instructions)).unwrap_or_default();
+            let disassembler = self.side.disassembler(&compilation, &names);
+            let hiding = disassembler.map(|exact| Disassembler { addresses: Addresses::Hidden, ..exact });
+            let mut listing = hiding.map(|hiding| hiding.listing(&id, Detail::Instructions)).unwrap_or_default();
             listing.hide_tokens();
             let summary = context.summary()?;
             if origin == Code::Assemblies {
                 id.collection.clone_from(&summary.assembly);
             }
             let classes = ClassStates::of(&context);
+            let mut inlining = inlining::decisions(&context, &compilation);
+            inlining.iter_mut().for_each(|decision| decision.callee = without_ordinals(&decision.callee));
             versions.push(Version {
+                inlining,
                 place: id.collection.clone(),
                 token: summary.token,
                 classes,

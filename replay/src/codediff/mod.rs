@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use jit_ee::Token;
+use jit_reports::causes::{self, InlineDecision};
 use jit_reports::listing::{self, Listing};
 use jit_reports::{
     Comparison, ComparisonBuilder, ContextId, ContextPair, Meter, Outcome, Setup, Sides, Source, Subject, Unmatched,
@@ -87,6 +88,8 @@ struct Version {
     outcome: Outcome,
     /// The lines of its listing that say what the code is.
     code: String,
+    /// What the JIT said about inlining. Printed listings do not say.
+    inlining: Vec<InlineDecision>,
     classes: ClassStates,
 }
 
@@ -94,7 +97,15 @@ impl Version {
     fn new(id: ContextId, outcome: Outcome, mut listing: Listing) -> Self {
         listing.rename_symbols(names::without_ordinals);
         let code = listing.code().to_string();
-        Self { id, place: String::new(), token: 0, outcome, code, classes: ClassStates::default() }
+        Self {
+            id,
+            place: String::new(),
+            token: 0,
+            outcome,
+            code,
+            inlining: Vec::new(),
+            classes: ClassStates::default(),
+        }
     }
 
     /// Equal for two compiles of one method to the same code, within one build.
@@ -212,6 +223,7 @@ fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
     let sizes = pair.map(|version| version.outcome.metrics().map(|metrics| metrics.code_bytes));
     let mut differs = pair.base.code != pair.diff.code || sizes.base != sizes.diff;
     let mut cost_unjudged = None;
+    let mut explanation = None;
     if differs && sizes.base.and(sizes.diff).is_some() {
         let listings = pair.map(Version::listing);
         if listing::differ_by_chance(&listings) {
@@ -219,6 +231,7 @@ fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
             differs = false;
         } else {
             cost_unjudged = listing::unjudged_cost(&listings);
+            explanation = Some(causes::explain(&listings, pair.map(|version| version.inlining.as_slice())));
         }
     }
     let are_compiled = sizes.base.and(sizes.diff).is_some();
@@ -231,5 +244,5 @@ fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
     let listings = differs.then(|| Sides::new(base.code, diff.code));
     let is_renamed = names::without_ordinals(&base.id.name) != names::without_ordinals(&diff.id.name);
     let base_name = is_renamed.then_some(base.id.name);
-    ContextPair { base_name, listings, cost_unjudged, ..ContextPair::new(diff.id, outcomes) }
+    ContextPair { base_name, listings, cost_unjudged, explanation, ..ContextPair::new(diff.id, outcomes) }
 }

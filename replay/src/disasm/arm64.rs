@@ -6,6 +6,7 @@ use capstone::arch::BuildsCapstone;
 use capstone::arch::arm64::ArchMode;
 use jit_reports::listing::{Class, Effect, Flow, Instruction, Memory, Operand, OperandKind, Value};
 
+use super::calls::{Link, Source};
 use super::{Decoder, Scanned, Symbols, unreadable};
 
 const WORD: usize = 4;
@@ -31,6 +32,9 @@ const LOAD_STORE: Encoding = Encoding(0x0A00_0000, 0x0800_0000);
 const SVE_LOAD_STORE: Encoding = Encoding(0x9E00_0000, 0x8400_0000);
 const MOVZ_64: Encoding = Encoding(0xFF80_0000, 0xD280_0000);
 const MOVK_64: Encoding = Encoding(0xFF80_0000, 0xF280_0000);
+/// `ldr` of 64 bits with no offset, and `mov` between two 64-bit registers.
+const LOAD_CELL: Encoding = Encoding(0xFFFF_FC00, 0xF940_0000);
+const MOVE_64: Encoding = Encoding(0xFFE0_FFE0, 0xAA00_03E0);
 /// Integer division, then scalar and vector `fdiv` and `fsqrt`.
 const SLOW: [Encoding; 5] = [
     Encoding(0x7FE0_F800, 0x1AC0_0800),
@@ -104,6 +108,10 @@ impl Word {
     fn quarter(self) -> u32 {
         self.field(21, 2)
     }
+
+    fn placed_immediate(self) -> u64 {
+        u64::from(self.field(5, 16)) << (16 * self.quarter())
+    }
 }
 
 pub struct Arm64;
@@ -113,14 +121,36 @@ impl Decoder for Arm64 {
         let instruction = |(index, chunk): (usize, &[u8])| {
             let offset = (index * WORD) as u32;
             let effect = match chunk.try_into().map(|chunk| Word(u32::from_le_bytes(chunk))) {
-                Ok(word) => {
-                    Effect { flow: word.flow(offset), class: word.class(), accesses_frame: word.accesses_frame() }
-                }
+                Ok(word) => Effect {
+                    flow: word.flow(offset),
+                    class: word.class(),
+                    call: None,
+                    accesses_frame: word.accesses_frame(),
+                },
                 Err(_) => Effect { class: Class::Unreadable { bytes: chunk.len() as u8 }, ..Effect::default() },
             };
             Scanned { offset, length: chunk.len() as u32, effect }
         };
         bytes.chunks(WORD).enumerate().map(instruction).collect()
+    }
+
+    fn link(&self, bytes: &[u8], scanned: &[Scanned]) -> Link {
+        let mut words = scanned.iter().rev().map_while(|instruction| Word::at(bytes, instruction)).peekable();
+        let Some(&word) = words.peek() else { return Link { destination: None, source: None } };
+        let register = |lowest| word.field(lowest, 5) as u8;
+        let source = if word.is(BLR) || word.is(BR) {
+            Some(Source::Register(register(5)))
+        } else if word.is(MOVE_64) {
+            Some(Source::Register(register(16)))
+        } else if word.is(LOAD_CELL) {
+            Some(Source::Cell(register(5)))
+        } else if word.is(MOVK_64) || word.is(MOVZ_64) {
+            let is_part = |part: &Word| (part.is(MOVK_64) || part.is(MOVZ_64)) && part.field(0, 5) == word.field(0, 5);
+            Some(Source::Constant(words.take_while(is_part).fold(0, |value, part| value | part.placed_immediate())))
+        } else {
+            None
+        };
+        Link { destination: Some(register(0)), source }
     }
 
     fn decode(&self, bytes: &[u8], scanned: &[Scanned], symbols: &Symbols) -> Vec<Instruction> {
@@ -166,7 +196,7 @@ fn name_constants(bytes: &[u8], scanned: &[Scanned], symbols: &Symbols, instruct
         let register = start.field(0, 5);
         let rest = words[first + 1..].iter().take_while(|word| word.is(MOVK_64) && word.field(0, 5) == register);
         let parts = &words[first..=first + rest.count()];
-        let value = parts.iter().fold(0, |value, word| value | u64::from(word.field(5, 16)) << (16 * word.quarter()));
+        let value = parts.iter().fold(0, |value, word| value | word.placed_immediate());
         let Some(name) = symbols.absolute(&scanned[first], value) else { continue };
         for (word, instruction) in parts.iter().zip(&mut instructions[first..]) {
             let text = format!("#:abs_g{}:{name}", word.quarter()).into();

@@ -7,7 +7,7 @@ use jit_reports::{ContextId, Sides};
 
 use super::scan::{Scan, Scanned, index_at};
 use super::symbols::{self, Addresses, Symbols};
-use super::{Names, hex, tables};
+use super::{Helpers, Names, hex, tables};
 use crate::target::Target;
 
 /// Makes a string literal when it is first needed, from its module and the low bits of its token.
@@ -29,6 +29,7 @@ pub enum Detail {
 pub struct Disassembler<'a> {
     pub code: &'a Code,
     pub target: Target,
+    pub helpers: &'a Helpers,
     pub names: &'a dyn Names,
     pub addresses: Addresses,
 }
@@ -43,8 +44,8 @@ impl Disassembler<'_> {
     }
 
     pub fn listing(&self, id: &ContextId, detail: Detail) -> Listing {
-        let &Self { code, target, names, addresses } = self;
-        let scan = Scan::new(code, target);
+        let &Self { code, target, helpers, names, addresses } = self;
+        let scan = Scan::new(code, target, helpers);
         let offsets = scan.labels();
         let symbols = Symbols { code, labels: &offsets, names, addresses };
 

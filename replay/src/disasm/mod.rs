@@ -4,6 +4,7 @@
 //! for the methods that somebody will read.
 
 mod arm64;
+mod calls;
 mod elf;
 mod il;
 mod listing;
@@ -18,12 +19,14 @@ use jit_ee::server::Code;
 use jit_reports::Metrics;
 use jit_reports::listing::{Instruction, Operand};
 
+pub use calls::Helpers;
 pub use elf::ObjectFile;
 pub use il::il_listing;
 pub use listing::{Detail, Disassembler};
 pub use names::{ContextNames, Names};
 pub use symbols::Addresses;
 
+use self::calls::Link;
 use self::scan::{Scan, Scanned};
 use self::symbols::Symbols;
 use crate::target::Target;
@@ -32,6 +35,9 @@ use crate::target::Target;
 trait Decoder {
     /// Splits `bytes` into instructions. Bytes that are none become instructions of the class `Unreadable`.
     fn scan(&self, bytes: &[u8]) -> Vec<Scanned>;
+
+    /// What the last of the instructions that were `scanned` contributes to the target of a call.
+    fn link(&self, bytes: &[u8], scanned: &[Scanned]) -> Link;
 
     /// The mnemonic and the operands of each instruction that was `scanned`.
     fn decode(&self, bytes: &[u8], scanned: &[Scanned], symbols: &Symbols) -> Vec<Instruction>;
@@ -45,8 +51,8 @@ fn decoder(target: Target) -> &'static dyn Decoder {
 }
 
 /// The metrics that come from the code alone.
-pub fn measure(code: &Code, target: Target) -> Metrics {
-    Metrics { code_bytes: code.bytes.len() as u64, ..Scan::new(code, target).outline().metrics() }
+pub fn measure(code: &Code, target: Target, helpers: &Helpers) -> Metrics {
+    Metrics { code_bytes: code.bytes.len() as u64, ..Scan::new(code, target, helpers).outline().metrics() }
 }
 
 fn unreadable(bytes: &[u8]) -> Instruction {

@@ -6,6 +6,7 @@ use jit_ee::EhFlags;
 use jit_ee::server::{Code, Relocation, Section, Target as Destination};
 use jit_reports::listing::{Case, Effect, Flow, Outline};
 
+use super::calls::{self, Helpers};
 use super::switches::{self, Switch};
 use crate::target::Target;
 
@@ -41,7 +42,7 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(code: &'a Code, target: Target) -> Self {
+    pub fn new(code: &'a Code, target: Target, helpers: &Helpers) -> Self {
         let mut instructions = super::decoder(target).scan(&code.bytes);
         for instruction in &mut instructions {
             let Some(encoded) = instruction.effect.flow.target() else { continue };
@@ -54,6 +55,7 @@ impl<'a> Scan<'a> {
         }
         let switches = switches::find(code, &instructions);
         switches.iter().for_each(|switch| instructions[switch.jump].effect.flow = Flow::Switch);
+        calls::classify(code, super::decoder(target), helpers, &mut instructions);
         Self { code, instructions, switches }
     }
 

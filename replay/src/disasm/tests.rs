@@ -1,5 +1,7 @@
 //! Metrics and listings of small pieces of code. The bytes are llvm-mc's for the assembly beside them.
 
+use std::sync::LazyLock;
+
 use jit_ee::server::{Relocation, Section, Target as Destination};
 use jit_ee::{EhClause, ModuleHandle, RelocKind, Token};
 use jit_reports::listing::{Bank, Listing, Memory, OperandKind, Register, Value};
@@ -20,6 +22,12 @@ fn relocated(hex: &str, offset: u32, kind: RelocKind, address: u64) -> Code {
     let relocation =
         Relocation { section: Section::Code, offset, kind, target: Destination::External(address), delta: 0 };
     Code { relocations: vec![relocation], ..code(hex) }
+}
+
+static NO_HELPERS: LazyLock<Helpers> = LazyLock::new(Helpers::default);
+
+fn measure(code: &Code, target: Target) -> Metrics {
+    super::measure(code, target, &NO_HELPERS)
 }
 
 struct TestNames;
@@ -43,7 +51,7 @@ impl Names for TestNames {
 }
 
 fn disassembler(code: &Code, target: Target, addresses: Addresses) -> Disassembler<'_> {
-    Disassembler { code, target, names: &TestNames, addresses }
+    Disassembler { code, target, helpers: &NO_HELPERS, names: &TestNames, addresses }
 }
 
 fn listing(code: &Code, target: Target, addresses: Addresses) -> Listing {
@@ -175,19 +183,18 @@ fn recorded_code_means_the_same_when_it_is_read_back_from_text() {
         let context = reader.context(index).unwrap();
         let code = &context.recorded().unwrap().code;
         let names = ContextNames::new(&context, []);
-        let disassembler = Disassembler { code, target: Target::X64, names: &names, addresses: Addresses::Exact };
+        let helpers = &Helpers::of(&context);
+        let disassembler =
+            Disassembler { code, target: Target::X64, helpers, names: &names, addresses: Addresses::Exact };
         let listing = disassembler.listing(&ContextId::default(), Detail::Encodings);
         let text = listing.to_string();
         let read = Listing::read(&text);
+        let measured = super::measure(code, Target::X64, helpers);
         assert!(read.reads_like(&listing), "{text}");
         for (read, decoded) in kinds(&read).iter().zip(kinds(&listing)) {
             assert_eq!(*read, decoded, "{text}");
         }
-        assert_eq!(
-            [read.metrics(), listing.metrics()],
-            [measure(code, Target::X64), measure(code, Target::X64)],
-            "{text}"
-        );
+        assert_eq!([read.metrics(), listing.metrics()], [measured.clone(), measured], "{text}");
     }
 }
 
@@ -297,7 +304,8 @@ fn any_bytes_can_be_listed() {
     let check = |bytes: Vec<u8>| {
         let code = Code { bytes, ..Code::default() };
         for target in [Target::X64, Target::X64Apx, Target::Arm64] {
-            let scanned: u32 = Scan::new(&code, target).instructions.iter().map(|instruction| instruction.length).sum();
+            let scanned: u32 =
+                Scan::new(&code, target, &NO_HELPERS).instructions.iter().map(|instruction| instruction.length).sum();
             assert_eq!(scanned as usize, code.bytes.len());
             let listing =
                 disassembler(&code, target, Addresses::Exact).listing(&ContextId::default(), Detail::Encodings);

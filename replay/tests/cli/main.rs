@@ -2,6 +2,7 @@
 
 mod arm64;
 mod bad_input;
+mod causes;
 mod codediff;
 mod commits;
 mod coverage;

@@ -3,12 +3,11 @@
 //! Instantiations of one generic method, or callers of one inlinee, often change in the very same way.
 
 use std::cmp::Reverse;
-use std::io;
 
 use super::largest::relative_size;
 use super::{Accumulator, Direction, Top};
 use crate::diff::{edit_key, rough_key};
-use crate::{Listings, Method, Records};
+use crate::{Listings, Method};
 
 /// As in SuperPMI, a change of fewer bytes than this makes the better example: it shows one thing.
 const READABLE_CHANGE: u64 = 50;
@@ -60,20 +59,15 @@ impl Examples {
         self.0[direction as usize].iter()
     }
 
-    /// Takes a second pass, since the examples are known only at the end of the first.
-    pub(super) fn count_copies(&mut self, methods: &Records<Method>) -> io::Result<()> {
-        if self.0.iter().all(|best| best.iter().next().is_none()) {
-            return Ok(());
-        }
-        for method in methods.iter() {
-            let method = method?;
-            let Some(listings) = &method.listings else { continue };
+    /// Counts the methods that have the diff of each example.
+    pub(super) fn copies(&mut self) -> impl Accumulator<Method> {
+        |method: &Method| {
+            let Some(listings) = &method.listings else { return };
             let best = &mut self.0[Direction::of(method.metrics.code_bytes()) as usize];
-            if let Some(example) = best.iter_mut().find(|example| example.has_diff_of(&method, listings)) {
+            if let Some(example) = best.iter_mut().find(|example| example.has_diff_of(method, listings)) {
                 example.copies += 1;
             }
         }
-        Ok(())
     }
 }
 
@@ -121,7 +115,7 @@ mod tests {
         let methods = writer.finish().unwrap();
         let mut examples = Examples::new(9);
         super::super::feed(&methods, &mut [&mut examples]).unwrap();
-        examples.count_copies(&methods).unwrap();
+        super::super::feed(&methods, &mut [&mut examples.copies()]).unwrap();
         assert_eq!(Vec::from_iter(examples.best(Direction::Stayed).map(|example| example.copies)), [2, 1, 1]);
     }
 }

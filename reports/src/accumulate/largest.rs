@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use super::instantiations::are_instantiations_of_one_method;
 use super::{Accumulator, Top};
 use crate::{ContextId, Method, Metric, Sides, Unmatched};
 
@@ -36,12 +37,36 @@ pub struct MethodRow {
     /// The metric that the list is about.
     pub values: Sides<u64>,
     pub cost_percent: Option<f64>,
+    /// How many instantiations of its source method the row stands for. It shows the one that changed most.
+    pub instantiations: u64,
+    /// What the list is sorted by.
+    size: u64,
 }
 
 type Ranking = Top<Reverse<u64>, MethodRow>;
 
 fn rank(ranking: &mut Ranking, size: u64, method: &Method, values: Sides<u64>) {
-    ranking.offer(Reverse(size), || MethodRow { id: method.id.clone(), values, cost_percent: method.cost_percent() });
+    let row =
+        || MethodRow { id: method.id.clone(), values, cost_percent: method.cost_percent(), instantiations: 1, size };
+    ranking.offer(Reverse(size), row);
+}
+
+/// Keeps one row for all the instantiations of a source method.
+fn rank_by_source(ranking: &mut Ranking, size: u64, method: &Method, values: Sides<u64>) {
+    let is_sibling = |row: &MethodRow| row.is_instantiated_as(&method.id);
+    if ranking.iter().any(|row| row.size >= size && is_sibling(row)) {
+        return;
+    }
+    if ranking.has_room_for(&Reverse(size)) {
+        ranking.retain(|row| !is_sibling(row));
+    }
+    rank(ranking, size, method, values);
+}
+
+impl MethodRow {
+    fn is_instantiated_as(&self, other: &ContextId) -> bool {
+        self.id.tier == other.tier && are_instantiations_of_one_method(&self.id.name, &other.name)
+    }
 }
 
 /// The largest changes of code size in each direction.
@@ -64,6 +89,16 @@ impl Largest {
     pub fn by_percent(&self, direction: Direction) -> &Ranking {
         &self.by_percent[direction as usize]
     }
+
+    /// Counts the other instantiations that moved the same way as each row.
+    pub(super) fn instantiations(&mut self) -> impl Accumulator<Method> {
+        |method: &Method| {
+            let direction = Direction::of(method.metrics.code_bytes()) as usize;
+            let rows = self.by_amount[direction].iter_mut().chain(self.by_percent[direction].iter_mut());
+            rows.filter(|row| method.code_differs && row.is_instantiated_as(&method.id))
+                .for_each(|row| row.instantiations += 1);
+        }
+    }
 }
 
 impl Accumulator<Method> for Largest {
@@ -77,8 +112,8 @@ impl Accumulator<Method> for Largest {
             Direction::Stayed => relative_size(method.cost_percent().unwrap_or(0.0)),
             _ => bytes.delta().unsigned_abs(),
         };
-        rank(&mut self.by_amount[direction as usize], amount, method, bytes);
-        rank(&mut self.by_percent[direction as usize], relative_size(bytes.percent()), method, bytes);
+        rank_by_source(&mut self.by_amount[direction as usize], amount, method, bytes);
+        rank_by_source(&mut self.by_percent[direction as usize], relative_size(bytes.percent()), method, bytes);
     }
 }
 

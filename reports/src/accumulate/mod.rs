@@ -3,7 +3,9 @@
 //! An [`Accumulator`] sees each record once and keeps counts and a few examples. To add a table to the reports, write
 //! one, give it a field in [`Highlights`] and a place in the list that [`Highlights::of`] feeds, and show it in `view`.
 
+mod causes;
 mod examples;
+mod instantiations;
 mod largest;
 mod reasons;
 mod tallies;
@@ -11,6 +13,7 @@ mod top;
 
 use std::io;
 
+pub use self::causes::{Callees, CauseExamples, Way};
 pub use self::examples::{Example, Examples};
 pub use self::largest::{Direction, Largest, MethodRow, Unpaired, Work};
 pub use self::reasons::{LeftOutReasons, Reasons};
@@ -22,6 +25,12 @@ use crate::{Comparison, Record, Records};
 pub trait Accumulator<T> {
     /// Records come in the order of their contexts.
     fn add(&mut self, record: &T);
+}
+
+impl<T, F: FnMut(&T)> Accumulator<T> for F {
+    fn add(&mut self, record: &T) {
+        self(record);
+    }
 }
 
 /// Reads `records` once, and shows each to all the accumulators.
@@ -39,6 +48,8 @@ pub struct Highlights {
     pub largest: Largest,
     pub work: Work,
     pub examples: Examples,
+    pub cause_examples: CauseExamples,
+    pub callees: Callees,
     pub left_out: LeftOutReasons,
     pub added: Unpaired,
     pub removed: Unpaired,
@@ -52,12 +63,25 @@ impl Highlights {
             largest: Largest::new(room.rows),
             work: Work::new(room.rows),
             examples: Examples::new(room.examples),
+            cause_examples: CauseExamples::default(),
+            callees: Callees::default(),
             left_out: LeftOutReasons::new(room.failures()),
             added: Unpaired::new(room.names),
             removed: Unpaired::new(room.names),
         };
-        feed(&comparison.methods, &mut [&mut all.tallies, &mut all.largest, &mut all.work, &mut all.examples])?;
-        all.examples.count_copies(&comparison.methods)?;
+        feed(
+            &comparison.methods,
+            &mut [
+                &mut all.tallies,
+                &mut all.largest,
+                &mut all.work,
+                &mut all.examples,
+                &mut all.cause_examples,
+                &mut all.callees,
+            ],
+        )?;
+        // Which methods are shown is known only now, so counting the others like them takes a second pass.
+        feed(&comparison.methods, &mut [&mut all.examples.copies(), &mut all.largest.instantiations()])?;
         feed(&comparison.left_out, &mut [&mut all.left_out])?;
         feed(&comparison.added, &mut [&mut all.added])?;
         feed(&comparison.removed, &mut [&mut all.removed])?;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::outline::weight;
-use super::{Flow, Instruction, Listing, Memory, OperandKind, Register, SymbolKind, Value};
+use super::{CallKind, Flow, Instruction, Listing, Memory, OperandKind, Register, Standing, SymbolKind, Value};
 use crate::Sides;
 
 /// How many instructions before a call may be loading its target.
@@ -23,7 +23,7 @@ pub struct Call<'a> {
     /// The index of the instruction.
     pub index: usize,
     pub callee: Callee<'a>,
-    pub loop_depth: u8,
+    pub standing: Standing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,41 +41,56 @@ pub enum Callee<'a> {
 
 impl Listing {
     pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
-        let reachable = self.blocks.iter().filter_map(|block| Some((block.instructions.clone(), block.loop_depth?)));
-        reachable.flat_map(move |(block, loop_depth)| {
+        self.blocks.iter().filter(|block| block.standing.loop_depth.is_some()).flat_map(move |block| {
             let is_call = |&index: &usize| {
                 self.instructions[index].is_call() || self.instructions[index].effect.flow == Flow::TailCall
             };
-            block.filter(is_call).map(move |index| {
-                let setup = &self.instructions[index.saturating_sub(TARGET_SETUP_INSTRUCTIONS)..index];
-                Call { index, callee: callee(&self.instructions[index], setup), loop_depth }
-            })
+            let call = |index| Call { index, callee: trace(&self.instructions, index).0, standing: block.standing };
+            block.instructions.clone().filter(is_call).map(call)
         })
     }
 }
 
-/// Follows the target of `call` back through the instructions before it, as far as a name or a load from a table.
-fn callee<'a>(call: &'a Instruction, setup: &'a [Instruction]) -> Callee<'a> {
-    let mut earlier = setup.iter().rev().take_while(|other| !other.is_call() && other.effect.flow.falls_through());
-    let mut source = call.operands.last();
+/// Follows the target of the call at `index` back through the instructions before it, as far as a name or a load from a
+/// table. A call of a funclet is of no kind.
+pub(super) fn trace(code: &[Instruction], index: usize) -> (Callee<'_>, Option<CallKind>) {
+    let setup = code[index.saturating_sub(TARGET_SETUP_INSTRUCTIONS)..index].iter().rev();
+    let mut earlier = setup.take_while(|other| !other.is_call() && other.effect.flow.falls_through());
+    let mut source = code[index].operands.last();
+    let mut kind = CallKind::Direct;
     while let Some(operand) = source {
-        let register: Register = match (&operand.kind, operand.value()) {
-            (_, Some(Value::Label(_))) => return Callee::Funclet,
-            (_, Some(Value::Symbol(symbol))) if symbol.kind() == SymbolKind::Helper => {
-                return Callee::Helper(&symbol.name);
-            }
-            (_, Some(Value::Symbol(symbol))) if symbol.kind() == SymbolKind::Member => {
-                return Callee::Method(&symbol.name);
+        let register = match (&operand.kind, operand.value()) {
+            (_, Some(Value::Label(_))) => return (Callee::Funclet, None),
+            (_, Some(Value::Symbol(symbol))) => {
+                return match symbol.helper() {
+                    Some(helper) => (Callee::Helper(&symbol.name), Some(CallKind::of_helper(helper))),
+                    None if symbol.kind() == SymbolKind::Member => (Callee::Method(&symbol.name), Some(kind)),
+                    None => (Callee::Unknown { slot: 0 }, Some(kind)),
+                };
             }
             (OperandKind::Register(register), _) => *register,
-            (OperandKind::Memory(Memory { base: Some(base), .. }), Some(&Value::Constant(0))) => *base,
-            (OperandKind::Memory(_), Some(&Value::Constant(slot))) => return Callee::Unknown { slot },
+            (OperandKind::Memory(Memory { base: Some(base), index: None, .. }), Some(&Value::Constant(0))) => {
+                if Register::DISPATCH_CELLS.contains(base) {
+                    kind = CallKind::Indirect;
+                }
+                *base
+            }
+            (OperandKind::Value(_) | OperandKind::Memory(Memory { base: None, index: None, .. }), _) => {
+                return (Callee::Unknown { slot: 0 }, Some(kind));
+            }
+            (_, Some(&Value::Constant(slot))) => return (Callee::Unknown { slot }, Some(CallKind::Indirect)),
             _ => break,
         };
         let writer = earlier.find(|other| other.first_register().is_some_and(|first| first.overlaps(register)));
-        source = writer.and_then(|writer| writer.operands.last());
+        source = writer.filter(|writer| is_load(writer)).and_then(|writer| writer.operands.last());
     }
-    Callee::Unknown { slot: 0 }
+    (Callee::Unknown { slot: 0 }, Some(CallKind::Indirect))
+}
+
+/// Whether `instruction` takes its value from its last operand. arm64 adds the low part of an address to its page.
+fn is_load(instruction: &Instruction) -> bool {
+    ["mov", "lea", "ld", "adr"].iter().any(|start| instruction.mnemonic.starts_with(start))
+        || instruction.symbol().is_some()
 }
 
 /// How often a listing calls one callee.
@@ -124,7 +139,7 @@ fn frequencies(listing: &Listing) -> Frequencies<'_> {
     for call in listing.calls().filter(|call| !is_trivial(call.callee)) {
         let frequency = frequencies.entry(call.callee).or_default();
         frequency.sites += 1;
-        frequency.runs += weight(Some(call.loop_depth));
+        frequency.runs += weight(call.standing.loop_depth);
     }
     frequencies
 }

@@ -1,4 +1,4 @@
-//! Which instructions control can reach, and how deep in loops each lies.
+//! Which instructions control can reach, how deep in loops each lies, and which lead only to a throw.
 //!
 //! A backward branch alone does not make a loop, since compilers move cold blocks to the end and jump back from them.
 //! A loop is a strongly connected component of the control flow graph (CFG), and the loops inside it are those that
@@ -12,24 +12,59 @@
 
 use smallvec::SmallVec;
 
-use super::{Flow, Outline};
+use super::{Flow, Outline, Standing};
 
 /// Deeper loops count as this deep, so that one method cannot drown a whole collection.
 const MAX_DEPTH: u8 = 4;
 /// How many levels of nesting are looked at. Each takes one pass over the CFG, and some add no depth.
 const MAX_LEVELS: usize = 2 * MAX_DEPTH as usize;
 
-/// The loop depth of each instruction, or nothing for one that control cannot reach.
-pub fn depths(outline: &Outline) -> Vec<Option<u8>> {
+pub struct Analysis {
+    /// One for each instruction.
+    pub standings: Vec<Standing>,
+    pub loops: u32,
+}
+
+pub fn analyse(outline: &Outline) -> Analysis {
     let entered_at = reach(outline);
+    let standing = |(entry, only_throws): (&Option<u32>, bool)| Standing { loop_depth: entry.map(|_| 0), only_throws };
+    let mut standings: Vec<Standing> = entered_at.iter().zip(only_throwing(outline)).map(standing).collect();
     let goes_back = |index: usize| outline.jump_targets(index).any(|target| target <= index);
     let mut jumps = (0..entered_at.len()).filter(|&index| outline.effects[index].flow.ends_block());
     if !jumps.any(goes_back) {
-        return entered_at.iter().map(|entry| entry.map(|_| 0)).collect();
+        return Analysis { standings, loops: 0 };
     }
-    let graph = Graph::new(outline, &entered_at);
-    let depths = graph.loop_depths();
-    entered_at.iter().zip(&graph.block_of).map(|(entry, &block)| entry.map(|_| depths[block])).collect()
+    let graph = Graph::new(outline, &entered_at, &standings);
+    let Nesting { depths, loops } = graph.nesting();
+    for (standing, &block) in standings.iter_mut().zip(&graph.block_of) {
+        standing.loop_depth = standing.loop_depth.map(|_| depths[block]);
+    }
+    Analysis { standings, loops }
+}
+
+/// For each instruction, whether all its paths end in a trap. A loop, even an endless one, is no such path.
+fn only_throwing(outline: &Outline) -> Vec<bool> {
+    /// A pass from the end settles every forward jump. Each further one settles one more backward jump on a path.
+    const MAX_PASSES: usize = 3;
+    let mut throws = vec![false; outline.effects.len()];
+    for _ in 0..MAX_PASSES {
+        let mut is_settled = true;
+        for (index, effect) in outline.effects.iter().enumerate().rev() {
+            let next_throws = throws.get(index + 1) == Some(&true);
+            let now = match effect.flow {
+                Flow::Next | Flow::Address(_) => next_throws,
+                Flow::Branch(target) => next_throws && throws[target as usize],
+                Flow::Jump(_) | Flow::Switch => outline.jump_targets(index).all(|target| throws[target]),
+                Flow::TailCall | Flow::Return => false,
+                Flow::Trap => true,
+            };
+            is_settled &= std::mem::replace(&mut throws[index], now) == now;
+        }
+        if is_settled {
+            break;
+        }
+    }
+    throws
 }
 
 /// For each instruction, the first entry point from which control reaches it. The method's start comes first.
@@ -60,8 +95,13 @@ struct Graph {
     predecessors: Neighbours,
     /// The blocks at which the runtime enters the code.
     is_entry: Vec<bool>,
-    /// The blocks from which the method can return. The others lead only to a throw.
-    returns: Vec<bool>,
+    only_throws: Vec<bool>,
+}
+
+struct Nesting {
+    /// For each block.
+    depths: Vec<u8>,
+    loops: u32,
 }
 
 /// Few blocks have more than two.
@@ -71,7 +111,7 @@ type Neighbours = Vec<SmallVec<[usize; 2]>>;
 type Loops = Vec<Option<usize>>;
 
 impl Graph {
-    fn new(outline: &Outline, entered_at: &[Option<u32>]) -> Self {
+    fn new(outline: &Outline, entered_at: &[Option<u32>], standings: &[Standing]) -> Self {
         let count = outline.effects.len();
         let flow = |index: usize| outline.effects[index].flow;
         let jumps = (0..count).filter(|&index| flow(index).ends_block());
@@ -98,12 +138,13 @@ impl Graph {
         }
         let mut is_entry = vec![false; blocks];
         entered_at.iter().flatten().for_each(|&entry| is_entry[block_of[entry as usize]] = true);
-        let ends = (0..count).filter(|&index| matches!(flow(index), Flow::Return | Flow::TailCall));
-        let returns = leading_to(ends.map(|index| block_of[index]).collect(), &predecessors);
-        Self { block_of, successors, predecessors, is_entry, returns }
+        let mut only_throws = vec![false; blocks];
+        standings.iter().zip(&block_of).for_each(|(standing, &block)| only_throws[block] = standing.only_throws);
+        Self { block_of, successors, predecessors, is_entry, only_throws }
     }
 
-    fn loop_depths(&self) -> Vec<u8> {
+    fn nesting(&self) -> Nesting {
+        let mut count = 0;
         let blocks = self.successors.len();
         let mut depths = vec![0; blocks];
         let mut remaining = vec![true; blocks];
@@ -119,7 +160,9 @@ impl Graph {
                 remaining[block] = own.is_some() && !is_header;
                 if own.is_some() && outer[block].and_then(|outer| continued[outer]) != own {
                     depths[block] = MAX_DEPTH.min(depths[block] + 1);
-                    is_exit[block] = self.successors[block].iter().any(|next| is_outside(next) && self.returns[*next]);
+                    is_exit[block] =
+                        self.successors[block].iter().any(|next| is_outside(next) && !self.only_throws[*next]);
+                    count += u32::from(own == Some(block));
                 }
             }
             if !remaining.contains(&true) {
@@ -127,7 +170,7 @@ impl Graph {
             }
             outer = loops;
         }
-        depths
+        Nesting { depths, loops: count }
     }
 
     /// The strongly connected components of the `remaining` blocks that hold a cycle (Kosaraju's algorithm).
@@ -168,17 +211,6 @@ impl Graph {
         }
         order
     }
-}
-
-/// Which blocks have a path to one of `ends`.
-fn leading_to(mut ends: Vec<usize>, predecessors: &Neighbours) -> Vec<bool> {
-    let mut leads_there = vec![false; predecessors.len()];
-    while let Some(block) = ends.pop() {
-        if !std::mem::replace(&mut leads_there[block], true) {
-            ends.extend(&predecessors[block]);
-        }
-    }
-    leads_there
 }
 
 /// For each of the `outer` loops, by its name, the one of the `inner` loops that holds all its exits, if one does.

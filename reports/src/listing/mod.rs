@@ -22,7 +22,7 @@ pub use chance::differ_by_chance;
 pub use instruction::{Instruction, Position};
 pub use line::{Entry, EntryKind, Label, Line, Piece};
 pub use operand::{Memory, Operand, OperandKind, Symbol, SymbolKind, Value};
-pub use outline::{Case, Class, Effect, Flow, Outline};
+pub use outline::{CallKind, Case, Class, Effect, Flow, Outline, Standing};
 pub use parse::{ListingError, parse};
 pub use register::{Bank, Register};
 
@@ -37,6 +37,8 @@ pub struct Listing {
     pub blocks: Vec<Block>,
     /// What follows the code: its constants, its exception clauses, and on request its unwind info and GC info.
     pub entries: Vec<Entry>,
+    /// How many loops it has.
+    pub loops: u32,
 }
 
 /// What a listing says about its method, apart from the code.
@@ -64,8 +66,7 @@ pub struct Block {
     pub label: Option<Label>,
     /// Indices into [`Listing::instructions`].
     pub instructions: Range<usize>,
-    /// How many loops are around it. Nothing if control cannot reach it.
-    pub loop_depth: Option<u8>,
+    pub standing: Standing,
 }
 
 impl Listing {
@@ -77,13 +78,13 @@ impl Listing {
         outline: &Outline,
         entries: Vec<Entry>,
     ) -> Self {
-        let depths = loops::depths(outline);
+        let loops::Analysis { standings, loops } = loops::analyse(outline);
         let mut labels = labels.iter().peekable();
         let mut blocks: Vec<Block> = Vec::new();
         let mut is_open = false;
         for index in 0..=instructions.len() {
-            let loop_depth = depths.get(index).copied().flatten();
-            let empty = |label| Block { label, instructions: index..index, loop_depth };
+            let standing = standings.get(index).copied().unwrap_or_default();
+            let empty = |label| Block { label, instructions: index..index, standing };
             while let Some(&(_, label)) = labels.next_if(|&&(before, _)| before <= index) {
                 blocks.push(empty(Some(label)));
                 is_open = true;
@@ -96,7 +97,7 @@ impl Listing {
             }
             is_open = !instruction.effect.flow.ends_block();
         }
-        Self { header, instructions, blocks, entries }
+        Self { header, instructions, blocks, entries, loops }
     }
 
     pub fn instructions_of(&self, block: &Block) -> &[Instruction] {
@@ -118,10 +119,9 @@ impl Listing {
     }
 
     pub fn metrics(&self) -> Metrics {
-        let weighed = self.blocks.iter().flat_map(|block| {
-            self.instructions_of(block).iter().map(|instruction| (instruction.effect, block.loop_depth))
-        });
-        Metrics { code_bytes: self.header.code_bytes.unwrap_or(0), ..outline::tally(weighed) }
+        let standings = self.blocks.iter().flat_map(|block| block.instructions.clone().map(|_| block.standing));
+        let metrics = outline::tally(|index| self.instructions[index].effect, standings);
+        Metrics { code_bytes: self.header.code_bytes.unwrap_or(0), ..metrics }
     }
 
     /// Gives another name to each method, class and field. A string literal is no name, and stays as it is.

@@ -75,11 +75,16 @@ impl Symbol {
     pub fn kind(&self) -> SymbolKind {
         match self.name.as_str() {
             Self::HIDDEN => SymbolKind::Hidden,
-            name if name.starts_with("CORINFO_HELP_") => SymbolKind::Helper,
+            _ if self.helper().is_some() => SymbolKind::Helper,
             name if name.starts_with('"') => SymbolKind::Literal,
             name if name.starts_with("@RWD") => SymbolKind::Data,
             _ => SymbolKind::Member,
         }
+    }
+
+    /// The name of the helper without its prefix, if it is one.
+    pub fn helper(&self) -> Option<&str> {
+        self.name.strip_prefix("CORINFO_HELP_")
     }
 
     /// The offset in the read-only data, if that is what it names.

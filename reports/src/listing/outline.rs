@@ -34,6 +34,8 @@ pub struct Case {
 pub struct Effect {
     pub flow: Flow,
     pub class: Class,
+    /// What it calls, if it is a call or a tail call to other code than the method's own.
+    pub call: Option<CallKind>,
     /// Reads or writes the frame through a memory operand.
     pub accesses_frame: bool,
 }
@@ -70,6 +72,39 @@ pub enum Class {
     Unreadable {
         bytes: u8,
     },
+}
+
+/// What is known of a call without the names of methods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    /// To a fixed target, perhaps through a cell that holds its address.
+    Direct,
+    /// To a target that is found at run time: a virtual or interface method, a delegate, a function pointer.
+    Indirect,
+    /// To a helper that makes an object, an array or a box.
+    Allocation,
+    /// To the helper that throws for an index out of range.
+    RangeCheckFailure,
+}
+
+impl CallKind {
+    /// The kind of a call to the helper whose name is `CORINFO_HELP_` and then `name`.
+    pub fn of_helper(name: &str) -> Self {
+        match name.trim_start_matches("READYTORUN_") {
+            "RNGCHKFAIL" => Self::RangeCheckFailure,
+            name if name.starts_with("NEW") || name.starts_with("BOX") => Self::Allocation,
+            _ => Self::Direct,
+        }
+    }
+}
+
+/// What the control flow says about an instruction or a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Standing {
+    /// How many loops are around it. Nothing if control cannot reach it.
+    pub loop_depth: Option<u8>,
+    /// Whether every path from it ends in a throw.
+    pub only_throws: bool,
 }
 
 impl Flow {
@@ -122,7 +157,7 @@ impl Class {
 impl Outline {
     /// All but `code_bytes`.
     pub fn metrics(&self) -> Metrics {
-        tally(self.effects.iter().copied().zip(loops::depths(self)))
+        tally(|index| self.effects[index], loops::analyse(self).standings.into_iter())
     }
 
     /// Where the instruction at `index` may jump to.
@@ -140,16 +175,43 @@ pub(super) fn weight(loop_depth: Option<u8>) -> u64 {
     loop_depth.map_or(0, |depth| LOOP_WEIGHT.pow(depth.into()))
 }
 
-/// The metrics of instructions that have these effects and loop depths.
-pub(super) fn tally(instructions: impl Iterator<Item = (Effect, Option<u8>)>) -> Metrics {
+/// The metrics of the instructions that have these `standings`, and whose effects are found by index.
+pub(super) fn tally(effect: impl Fn(usize) -> Effect, standings: impl Iterator<Item = Standing>) -> Metrics {
     let mut metrics = Metrics::default();
-    for (Effect { class, accesses_frame, .. }, loop_depth) in instructions {
+    let mut calls = [0; 4];
+    let mut failures = Vec::new();
+    let mut branches = Vec::new();
+    for (index, Standing { loop_depth, only_throws }) in standings.enumerate() {
+        let Effect { flow, class, call, accesses_frame } = effect(index);
         metrics.instructions += u64::from(class != Class::Padding);
         metrics.stack_accesses += u64::from(accesses_frame);
         metrics.weighted_cost += class.cost() * weight(loop_depth);
         if let Class::Unreadable { bytes } = class {
             *metrics.counters.entry(UNREADABLE_COUNTER.into()).or_default() += u64::from(bytes);
         }
+        match (call, flow) {
+            _ if loop_depth.is_none() => {}
+            (Some(CallKind::RangeCheckFailure), _) => failures.push(index),
+            (Some(kind), _) if !only_throws => calls[kind as usize] += 1,
+            (_, Flow::Branch(target)) => branches.push([target as usize, index + 1]),
+            _ => {}
+        }
     }
-    metrics
+    let fails = |&start: &usize| failures.last().is_some_and(|&last| runs_into(start, last, &failures, &effect));
+    Metrics {
+        allocations: Some(calls[CallKind::Allocation as usize]),
+        range_checks: Some(branches.iter().filter(|successors| successors.iter().any(fails)).count() as u64),
+        calls: Some(calls.iter().sum()),
+        indirect_calls: Some(calls[CallKind::Indirect as usize]),
+        ..metrics
+    }
+}
+
+/// Whether control goes from `start` straight to one of `calls`, of which `last` is the highest index.
+fn runs_into(start: usize, last: usize, calls: &[usize], effect: impl Fn(usize) -> Effect) -> bool {
+    /// Loading a helper's address takes at most this many instructions.
+    const SETUP_INSTRUCTIONS: usize = 5;
+    let is_setup = |&index: &usize| effect(index).flow == Flow::Next && effect(index).class != Class::Call;
+    let end = (start..=last).take(SETUP_INSTRUCTIONS + 1).find(|index| !is_setup(index));
+    end.is_some_and(|end| calls.binary_search(&end).is_ok())
 }

@@ -43,6 +43,9 @@ impl Register {
     /// It shares its encoding with `SP`, so it gets a number of its own here.
     pub const XZR: Self = Self::general(Bank::Arm64, REGISTERS_IN_BANK);
 
+    /// Where an interface call has the address of its cell: `r11` and `x11`.
+    pub const DISPATCH_CELLS: [Self; 2] = [Self::general(Bank::X64, 11), Self::general(Bank::Arm64, 11)];
+
     const fn general(bank: Bank, number: u8) -> Self {
         Self { bank, number, bytes: 8 }
     }

@@ -6,6 +6,7 @@ use super::{
     CollectionTotals, Comparison, ContextId, LeftOut, Listings, Meter, Method, Metric, NotCompiled, Outcome,
     RecordWriter, SCHEMA, Setup, Sides, Source, Summary, Totals, Unmatched, UnreadFile,
 };
+use crate::causes::Explanation;
 
 /// What the two sides made of one context.
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct ContextPair {
     pub listings: Option<Listings>,
     /// Why `weighted_cost` cannot tell whether the method got cheaper, as when work has moved into a callee.
     pub cost_unjudged: Option<String>,
+    /// Why the code differs, if it does.
+    pub explanation: Option<Explanation>,
     /// The CPU time of each repetition of the compile. Empty if time was not measured.
     pub nanoseconds: Sides<Vec<u64>>,
     /// The size of the code that was recorded with the context.
@@ -33,6 +36,7 @@ impl ContextPair {
             outcomes,
             listings: None,
             cost_unjudged: None,
+            explanation: None,
             nanoseconds: Sides::default(),
             recorded_bytes: None,
         }
@@ -63,7 +67,8 @@ impl ComparisonBuilder {
     /// # Panics
     /// If the context's collection is none of the sources given to [`new`](Self::new).
     pub fn add(&mut self, pair: ContextPair) -> io::Result<()> {
-        let ContextPair { id, base_name, outcomes, listings, cost_unjudged, nanoseconds, recorded_bytes } = pair;
+        let ContextPair { id, base_name, outcomes, listings, cost_unjudged, explanation, nanoseconds, recorded_bytes } =
+            pair;
         self.totals(&id).contexts += 1;
         match outcomes {
             Sides { base: Outcome::Compiled(base), diff: Outcome::Compiled(diff) } => {
@@ -71,7 +76,13 @@ impl ComparisonBuilder {
                 self.comparison.timing.record(&id, &nanoseconds);
                 let code_differs = listings.is_some();
                 let metrics = Sides { base, diff };
-                self.add_compared(Method { id, base_name, code_differs, metrics, cost_unjudged, listings })
+                let mut method =
+                    Method { id, base_name, code_differs, metrics, cost_unjudged, listings, ..Method::default() };
+                if let Some(Explanation { cause, details, inlines }) = explanation {
+                    self.comparison.causes.count(cause, method.metrics.code_bytes());
+                    method = Method { cause: Some(cause), cause_details: details, inlines: Some(inlines), ..method };
+                }
+                self.add_compared(method)
             }
             outcomes => self.add_left_out(&LeftOut { id, outcomes, recorded_bytes }),
         }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::records::parse;
 use super::{
-    CollectionTotals, ContextId, Listings, Metrics, NotCompiled, Outcome, Record, Records, Setup, Sides, Source,
-    Summary, Timing, Totals, UnreadFile, Verdict,
+    Causes, CollectionTotals, ContextId, Listings, Metrics, NotCompiled, Outcome, Record, Records, Setup, Sides,
+    Source, Summary, Timing, Totals, UnreadFile, Verdict,
 };
+use crate::causes::{Cause, Detail, Inlines};
 use crate::spool::{Merge, Merged};
 
 /// How two JITs, two configurations or two builds differ. Made by a [`ComparisonBuilder`](super::ComparisonBuilder).
@@ -22,6 +23,9 @@ pub struct Comparison {
     pub summary: Summary,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Verdict>,
+    /// The methods whose code differs, by their main cause.
+    #[serde(default)]
+    pub causes: Causes,
     pub collections: Vec<CollectionTotals>,
     /// Sentences that the reader should see beside the figures.
     pub notes: Vec<String>,
@@ -59,6 +63,13 @@ pub struct Method {
     /// Why `weighted_cost` cannot tell whether the method got cheaper. The diff's cost is then at least the base's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_unjudged: Option<String>,
+    /// The main cause, if the code differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cause_details: Vec<Detail>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inlines: Option<Inlines>,
     /// Present if the code differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listings: Option<Listings>,
@@ -144,6 +155,7 @@ impl Comparison {
     /// Sorts the lists that are in memory and sums the collections, so that the order of arrival leaves no trace.
     pub(crate) fn settle(&mut self) {
         self.collections.sort_by(|a, b| a.source.name.cmp(&b.source.name));
+        self.causes.sort();
         self.not_compiled.sort();
         self.unread_files.sort();
         self.summary.not_compiled = Some(self.not_compiled.len() as u64);

@@ -55,6 +55,18 @@ pub struct Metrics {
     pub stack_accesses: u64,
     /// An estimate of the cost of running the code, in which an instruction inside a loop counts many times.
     pub weighted_cost: u64,
+    /// Calls that make an object, an array or a box. Results of the first release lack this and the next three.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allocations: Option<u64>,
+    /// Branches that throw for an index out of range.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range_checks: Option<u64>,
+    /// Calls and tail calls of every kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<u64>,
+    /// Those whose target is found at run time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub indirect_calls: Option<u64>,
     /// Instructions that the JIT executed while compiling. Never derived from time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub jit_instructions: Option<u64>,
@@ -73,11 +85,17 @@ impl AddAssign<&Metrics> for Metrics {
         add(&mut self.instructions, other.instructions);
         add(&mut self.stack_accesses, other.stack_accesses);
         add(&mut self.weighted_cost, other.weighted_cost);
-        if let Some(value) = other.jit_instructions {
-            add(self.jit_instructions.get_or_insert(0), value);
-        }
-        if let Some(value) = other.jit_allocated_bytes {
-            add(self.jit_allocated_bytes.get_or_insert(0), value);
+        for (sum, value) in [
+            (&mut self.allocations, other.allocations),
+            (&mut self.range_checks, other.range_checks),
+            (&mut self.calls, other.calls),
+            (&mut self.indirect_calls, other.indirect_calls),
+            (&mut self.jit_instructions, other.jit_instructions),
+            (&mut self.jit_allocated_bytes, other.jit_allocated_bytes),
+        ] {
+            if let Some(value) = value {
+                add(sum.get_or_insert(0), value);
+            }
         }
         for (name, &value) in &other.counters {
             add(self.counters.entry(name.clone()).or_default(), value);
@@ -98,6 +116,11 @@ impl Sides<Metrics> {
         Some(Sides::new(metric.of(&self.base)?, metric.of(&self.diff)?))
     }
 
+    /// The same, unless the metric counts sites and has not changed.
+    pub(crate) fn notable(&self, metric: Metric) -> Option<Sides<u64>> {
+        self.get(metric).filter(|values| !metric.counts_sites() || values.delta() != 0)
+    }
+
     pub fn code_bytes(&self) -> Sides<u64> {
         self.map(|metrics| metrics.code_bytes)
     }
@@ -112,17 +135,30 @@ pub enum Metric {
     WeightedCost,
     JitInstructions,
     JitAllocatedBytes,
+    Allocations,
+    RangeChecks,
+    Calls,
+    IndirectCalls,
 }
 
 impl Metric {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 10] = [
         Self::CodeBytes,
         Self::Instructions,
         Self::StackAccesses,
         Self::WeightedCost,
         Self::JitInstructions,
         Self::JitAllocatedBytes,
+        Self::Allocations,
+        Self::RangeChecks,
+        Self::Calls,
+        Self::IndirectCalls,
     ];
+
+    /// Whether it counts one kind of site in the code, which most changes leave alone.
+    pub(crate) fn counts_sites(self) -> bool {
+        matches!(self, Self::Allocations | Self::RangeChecks | Self::Calls | Self::IndirectCalls)
+    }
 
     /// The name in JSON and in gate rules.
     pub fn key(self) -> &'static str {
@@ -142,6 +178,10 @@ impl Metric {
             Self::WeightedCost => ("weighted_cost", "Loop-weighted cost"),
             Self::JitInstructions => ("jit_instructions", "JIT instructions"),
             Self::JitAllocatedBytes => ("jit_allocated_bytes", "JIT allocated bytes"),
+            Self::Allocations => ("allocations", "Allocations"),
+            Self::RangeChecks => ("range_checks", "Range checks"),
+            Self::Calls => ("calls", "Calls"),
+            Self::IndirectCalls => ("indirect_calls", "Indirect calls"),
         }
     }
 
@@ -153,6 +193,10 @@ impl Metric {
             Self::WeightedCost => Some(metrics.weighted_cost),
             Self::JitInstructions => metrics.jit_instructions,
             Self::JitAllocatedBytes => metrics.jit_allocated_bytes,
+            Self::Allocations => metrics.allocations,
+            Self::RangeChecks => metrics.range_checks,
+            Self::Calls => metrics.calls,
+            Self::IndirectCalls => metrics.indirect_calls,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The result types. Their serde form is the JSON that users read, so field names are promises.
 
 mod builder;
+mod causes;
 mod comparison;
 mod gaps;
 mod history;
@@ -16,6 +17,7 @@ mod unknown;
 mod verdict;
 
 pub use builder::{ComparisonBuilder, ContextPair};
+pub use causes::{CauseTotals, Causes, Share};
 pub use comparison::{Attribution, Comparison, LeftOut, Method, Paired, Unmatched};
 pub use gaps::{Affected, NotCompiled, UnreadFile};
 pub use history::{BuildId, Commit, History, HistoryPoint, HistorySummary, Sample};

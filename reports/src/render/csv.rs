@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use csv::{ErrorKind, QuoteStyle, WriterBuilder};
 
+use crate::causes::Cause;
 use crate::{
     Comparison, ContextId, History, Metric, Metrics, NotCompiled, Outcome, Paired, Replay, Replayed, Sides, Status,
     Unmatched,
@@ -16,6 +17,14 @@ const METRICS: [(&str, Metric); 5] = [
     ("StackAccesses", Metric::StackAccesses),
     ("WeightedCost", Metric::WeightedCost),
     ("BytesAllocated", Metric::JitAllocatedBytes),
+];
+
+/// These come last, so that the earlier columns keep their places.
+const SITES: [(&str, Metric); 4] = [
+    ("Allocations", Metric::Allocations),
+    ("RangeChecks", Metric::RangeChecks),
+    ("Calls", Metric::Calls),
+    ("IndirectCalls", Metric::IndirectCalls),
 ];
 
 const ID_COLUMNS: [&str; 4] = ["Context", "Context size", "Method full name", "Tier name"];
@@ -57,6 +66,7 @@ struct Row<'a> {
     sides: Sides<Side<'a>>,
     has_diff: bool,
     cost_unjudged: &'a str,
+    cause: &'a str,
 }
 
 impl<'a> Row<'a> {
@@ -68,12 +78,13 @@ impl<'a> Row<'a> {
         let mut header = names(&ID_COLUMNS);
         header.extend(names(&["Base result", "Diff result", "MinOpts", "Has diff"]));
         header.extend(Self::metrics().flat_map(|(name, _)| [format!("Base {name}"), format!("Diff {name}")]));
-        header.extend(names(&["Base reason", "Diff reason", "Collection", "Cost unjudged"]));
+        header.extend(names(&["Base reason", "Diff reason", "Collection", "Cost unjudged", "Cause"]));
+        header.extend(SITES.iter().flat_map(|(name, _)| [format!("Base {name}"), format!("Diff {name}")]));
         header
     }
 
     fn uncompared(id: &'a ContextId, sides: Sides<Side<'a>>) -> Self {
-        Self { id, sides, has_diff: false, cost_unjudged: "" }
+        Self { id, sides, has_diff: false, cost_unjudged: "", cause: "" }
     }
 
     fn of(context: &'a Paired) -> Self {
@@ -84,17 +95,19 @@ impl<'a> Row<'a> {
                 sides: method.metrics.map(Side::compiled),
                 has_diff: method.code_differs,
                 cost_unjudged: method.cost_unjudged.as_deref().unwrap_or_default(),
+                cause: method.cause.map_or("", Cause::label),
             },
         }
     }
 
     fn fields(self) -> Vec<String> {
-        let Self { id, sides: Sides { base, diff }, has_diff, cost_unjudged } = self;
+        let Self { id, sides: Sides { base, diff }, has_diff, cost_unjudged, cause } = self;
         let mut row = id_fields(id);
         row.extend([base.result, diff.result].map(String::from));
         row.extend([id.min_opts, has_diff].map(boolean));
         row.extend(Self::metrics().flat_map(|(_, metric)| [base.value(metric), diff.value(metric)]));
-        row.extend([base.reason, diff.reason, &id.collection, cost_unjudged].map(text));
+        row.extend([base.reason, diff.reason, &id.collection, cost_unjudged, cause].map(text));
+        row.extend(SITES.iter().flat_map(|&(_, metric)| [base.value(metric), diff.value(metric)]));
         row
     }
 }
@@ -122,12 +135,14 @@ pub fn replay(replay: &Replay, out: &mut dyn Write) -> io::Result<()> {
     header.extend(names(&["Result", "MinOpts"]));
     header.extend(metrics().map(|(name, _)| name.into()));
     header.extend(names(&["Same as recorded", "Reason", "Collection"]));
+    header.extend(SITES.map(|(name, _)| name.into()));
     let row = |method: Replayed| {
         let side = Side::of(&method.outcome);
         let mut row = id_fields(&method.id);
         row.extend([side.result.into(), boolean(method.id.min_opts)]);
         row.extend(metrics().map(|(_, metric)| side.value(metric)));
         row.extend([boolean(method.same_as_recorded), text(side.reason), text(&method.id.collection)]);
+        row.extend(SITES.map(|(_, metric)| side.value(metric)));
         row
     };
     write(&header, replay.methods.iter().map(|method| method.map(row)), out)

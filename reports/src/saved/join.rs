@@ -70,6 +70,7 @@ impl Comparison {
         ] {
             counts.into_iter().for_each(|(name, count)| *sums.entry(name).or_default() += count);
         }
+        other.causes.iter().for_each(|totals| self.causes.add(totals));
         self.methods.append(other.methods)?;
         self.left_out.append(other.left_out)?;
         self.added.append(other.added)?;

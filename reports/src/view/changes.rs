@@ -1,7 +1,7 @@
 //! The methods whose code changed: the largest changes, example diffs, and methods that only one build has.
 
 use super::blocks::row;
-use super::{Block, Cell, Places, Room, Section, Table, Tone, listings, unknown};
+use super::{Block, Cell, Places, Room, Section, Table, Tone, causes, listings, unknown};
 use crate::Metric;
 use crate::accumulate::{Direction, Example, Examples, Highlights, Largest, MethodRow, Top, Unpaired};
 use crate::numbers::{change, count, counted, percent};
@@ -9,11 +9,15 @@ use crate::numbers::{change, count, counted, percent};
 /// The improvements and regressions that are largest in bytes and in percent.
 pub fn largest(largest: &Largest, places: Places, room: Room) -> Vec<Block> {
     let table = |methods: &Top<_, MethodRow>| {
+        let has_generics = methods.iter().take(room.rows).any(|method| method.instantiations > 1);
         let rows = methods.iter().take(room.rows).map(|method| {
             let cost = method.cost_percent.map_or_else(|| Cell::number("unknown").toned(Tone::Muted), Cell::percent);
-            row![Cell::comparison(method.values), cost, Cell::context(&method.id, places)]
+            let instantiations = has_generics.then(|| Cell::count(method.instantiations));
+            row![Cell::comparison(method.values), cost, instantiations, Cell::context(&method.id, places)]
         });
-        Table::of(&["Base", "Diff", "Delta", "Change", "Cost", "Context", "Method"], rows)
+        let mut header = vec!["Base", "Diff", "Delta", "Change", "Cost"];
+        header.extend(has_generics.then_some("Instantiations").into_iter().chain(["Context", "Method"]));
+        Table::of(&header, rows)
     };
     let mut blocks = Vec::new();
     for (kind, direction) in [("improvements", Direction::Fell), ("regressions", Direction::Rose)] {
@@ -50,7 +54,8 @@ fn describe(Example { method, copies, .. }: &Example) -> String {
         let values = method.metrics.get(metric)?;
         Some(format!("{} {} to {}.", metric.label(), count(values.base), count(values.diff)))
     };
-    let mut sentences: Vec<_> = [Metric::Instructions, Metric::StackAccesses].into_iter().filter_map(moved).collect();
+    let mut sentences = Vec::from_iter(causes::describe(method));
+    sentences.extend([Metric::Instructions, Metric::StackAccesses].into_iter().filter_map(moved));
     sentences.extend(method.cost_percent().map(|change| format!("Loop-weighted cost {}.", percent(change))));
     sentences.extend(method.cost_unjudged.as_ref().map(|why| format!("Its cost cannot be judged: {why}.")));
     sentences.extend(method.base_name.as_ref().map(|name| format!("In the base it is {name}.")));

@@ -1,6 +1,7 @@
 //! What the reports say, as sections and tables that no format has shaped yet.
 
 mod blocks;
+pub mod causes;
 pub mod changes;
 pub mod history;
 pub mod left_out;
@@ -57,6 +58,9 @@ impl Comparison {
 pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
     let mut blocks = overview::preamble(comparison);
     blocks.extend(overview::counts(comparison, highlights));
+    if !comparison.is_about_throughput() {
+        blocks.extend(causes::overview(comparison, highlights, room));
+    }
     blocks.extend(overview::totals(comparison));
     if comparison.is_about_throughput() {
         blocks.extend(throughput::sections(comparison, &highlights.work, room));
@@ -64,6 +68,7 @@ pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) 
         blocks.extend(overview::by_collection(comparison));
         blocks.extend(overview::counters(comparison, room));
         blocks.extend(changes::largest(&highlights.largest, comparison.places(), room));
+        blocks.extend(causes::examples(comparison, highlights, room));
         blocks.extend(changes::examples(&highlights.examples, comparison.places(), room));
         blocks.extend(changes::unmatched(highlights, room));
         if comparison.summary.meter.counts_instructions() {

@@ -1,7 +1,7 @@
 //! A comparison in the layout of SuperPMI's `diff_summary.md` and `tpdiff_summary.md`, which reviewers know.
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Table, Tone, changes, left_out, overview, throughput, unknown, verdict};
+use super::{Block, Cell, Room, Table, Tone, causes, changes, left_out, overview, throughput, unknown, verdict};
 use crate::accumulate::{Highlights, Moves, Tallies};
 use crate::numbers::{count, counted, percent, rate, share, signed};
 use crate::{CollectionTotals, Comparison, Metric, Sides, Totals};
@@ -32,7 +32,9 @@ pub fn layout(comparison: &Comparison, highlights: &Highlights, room: Room) -> V
     let mut details = Vec::from_iter(overview::totals(comparison));
     if !comparison.is_about_throughput() {
         blocks.extend(overview::findings(comparison, highlights));
+        blocks.extend(causes::overview(comparison, highlights, room));
         blocks.extend(size_sections(comparison));
+        blocks.extend(causes::examples(comparison, highlights, room));
         blocks.extend(changes::examples(&highlights.examples, comparison.places(), room));
         blocks.extend(changes::unmatched(highlights, room));
         if comparison.summary.totals.sizes.differing > 0 {

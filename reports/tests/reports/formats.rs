@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::sample::{self, AWKWARD_NAME, PLAIN, Text, compiled, pair};
 
-fn assert_contains(text: &str, parts: &[&str]) {
+pub fn assert_contains(text: &str, parts: &[&str]) {
     let squeezed = text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     for part in parts {
         assert!(squeezed.contains(part), "{part:?} is not in:\n{text}");
@@ -46,7 +46,8 @@ fn the_terminal_report_tells_the_whole_story() {
             "Code bytes 2,000 1,928 -72 -3.60%",
             "Compile time 30.0 µs 36.0 µs +6.0 µs +20.00%",
             "app FullOpts 5 1,000 928 -72 -7.20% 3 2 0",
-            "400 300 -100 -25.00% -25.00% 1 App:Shrinks(int):int",
+            "400 300 -100 -25.00% -25.00% 1 1 App:Shrinks(int):int",
+            "100 92 -8 -8.00% -8.00% 2 3 App:Twin[int]()",
             "- mov eax, 200\n + mov eax, 240",
             "The same diff occurs in 2 methods.",
             "1 declined 7 tail call",

@@ -1,6 +1,7 @@
 //! Tests of the crate as its callers use it.
 
 mod browser;
+mod causes;
 mod formats;
 mod gate;
 mod join;

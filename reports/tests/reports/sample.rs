@@ -39,8 +39,8 @@ pub fn compiled(code_bytes: u64) -> Outcome {
         stack_accesses: code_bytes / 50,
         weighted_cost: code_bytes,
         jit_instructions: Some(code_bytes * 1000),
-        jit_allocated_bytes: None,
         counters: [("Spills".into(), code_bytes / 100)].into(),
+        ..Metrics::default()
     })
 }
 

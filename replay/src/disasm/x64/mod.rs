@@ -10,6 +10,7 @@ use jit_reports::listing::{Class, Effect, Flow, Instruction};
 
 use self::apx::Raised;
 use self::operands::Printer;
+use super::calls::{Link, Source};
 use super::scan::index_at;
 use super::{Decoder, Scanned, Symbols, unreadable};
 
@@ -64,13 +65,13 @@ impl Decoder for X64 {
                     let in_memory = accesses_memory(&known);
                     let accesses_frame = in_memory && (is_frame(known.memory_base()) || is_frame(known.memory_index()));
                     let class = class(&known).unwrap_or(if in_memory { Class::Memory } else { Class::Plain });
-                    Effect { flow: flow(&known), class, accesses_frame }
+                    Effect { flow: flow(&known), class, call: None, accesses_frame }
                 }
                 #[cfg(feature = "xed")]
                 Decoded::Printed(text) => {
                     let accesses_frame = text.contains("[rsp") || (text.contains("[rbp") && has_frame_pointer);
                     let class = if text.contains('[') { Class::Memory } else { Class::Plain };
-                    Effect { flow: Flow::Next, class, accesses_frame }
+                    Effect { class, accesses_frame, ..Effect::default() }
                 }
                 Decoded::Unreadable => Effect { class: Class::Unreadable { bytes: 1 }, ..Effect::default() },
             };
@@ -78,6 +79,23 @@ impl Decoder for X64 {
         });
         mark_short_padding(&mut instructions, bytes);
         instructions
+    }
+
+    fn link(&self, bytes: &[u8], scanned: &[Scanned]) -> Link {
+        let bytes = scanned.last().map_or(&[][..], |last| &bytes[last.range()]);
+        let decoded = iced_x86::Decoder::new(64, bytes, DecoderOptions::NONE).decode();
+        let number = |register: Register| register.is_gpr().then(|| register.full_register().number() as u8);
+        let is_jump = decoded.flow_control() != FlowControl::Next;
+        let is_plain_address = decoded.memory_index() == Register::None && decoded.memory_displacement64() == 0;
+        let operand = u32::from(!is_jump);
+        let source = match decoded.op_kind(operand) {
+            _ if !is_jump && decoded.mnemonic() != Mnemonic::Mov => None,
+            OpKind::Register => number(decoded.op_register(operand)).map(Source::Register),
+            OpKind::Memory if is_plain_address => number(decoded.memory_base()).map(Source::Cell),
+            OpKind::Immediate64 => Some(Source::Constant(decoded.immediate64())),
+            _ => None,
+        };
+        Link { destination: number(decoded.op0_register()), source }
     }
 
     fn decode(&self, bytes: &[u8], scanned: &[Scanned], symbols: &Symbols) -> Vec<Instruction> {

@@ -1,6 +1,7 @@
 //! The comparison of two JITs on the same contexts, which `asmdiffs`, `tpdiff`, `gate` and `verify` share.
 
 mod cache;
+pub mod inlining;
 mod pair;
 mod repair;
 mod series;

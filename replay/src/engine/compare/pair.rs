@@ -1,12 +1,13 @@
 //! Compiles a batch on both sides and compares each context: bytes first, and listings only where they differ.
 
 use anyhow::{Context as _, Result};
-use jit_collections::Reader;
+use jit_collections::{Context, Reader};
 use jit_reports::listing::{self, Listing};
-use jit_reports::{ContextId, ContextPair, Outcome, Sides};
+use jit_reports::{ContextId, ContextPair, Metrics, Outcome, Sides, causes};
 
+use super::inlining;
 use super::side::{Side, namer, with_cost};
-use crate::disasm::{self, Addresses, Disassembler};
+use crate::disasm::{self, Disassembler};
 use crate::engine::corpus::Member;
 use crate::engine::workers::{Batch, Compilation};
 
@@ -71,7 +72,7 @@ fn are_compiled(pair: &Sides<Compilation>) -> bool {
     pair.base.result.is_ok() && pair.diff.result.is_ok()
 }
 
-/// Both outcomes, and both listings if the code differs.
+/// Both outcomes, and if the code differs, both listings and the causes.
 fn compare(
     sides: &Sides<Side>,
     compiled: &Sides<Compilation>,
@@ -79,31 +80,42 @@ fn compare(
     id: ContextId,
     reader: &mut Reader,
 ) -> Result<ContextPair> {
-    let machines = sides.map(|side| side.jit().machine());
     let (Ok(base), Ok(diff)) = (&compiled.base.result, &compiled.diff.result) else {
         let outcome = |side: &Side, compilation| side.outcome(compilation, member, id.context);
         let outcomes = Sides::new(outcome(&sides.base, &compiled.base), outcome(&sides.diff, &compiled.diff));
         return Ok(ContextPair::new(id, outcomes));
     };
-    let mut listings = None;
     if base != diff {
         let context = reader.context(id.context as usize - 1).with_context(|| member.unreadable())?;
-        let names = namer(&context, &[&compiled.base, &compiled.diff]);
-        let disassembler = |code, target| Disassembler { code, target, names: &names, addresses: Addresses::Exact };
-        let disassemblers = Sides::new(disassembler(base, machines.base), disassembler(diff, machines.diff));
-        listings = Disassembler::differing(&disassemblers, &id);
-    }
-    let metrics = match &listings {
-        Some(listings) => listings.map(Listing::metrics),
-        None => {
-            let metrics = disasm::measure(base, machines.base);
-            Sides::new(metrics.clone(), metrics)
+        if let Some(pair) = compare_listings(sides, compiled, &context, &id) {
+            return Ok(pair);
         }
-    };
-    let outcome = |metrics, compilation| Outcome::Compiled(with_cost(metrics, compilation));
-    Ok(ContextPair {
-        cost_unjudged: listings.as_ref().and_then(listing::unjudged_cost),
-        listings: listings.map(|listings| listings.map(Listing::to_string)),
-        ..ContextPair::new(id, Sides::new(outcome(metrics.base, &compiled.base), outcome(metrics.diff, &compiled.diff)))
+    }
+    let metrics = disasm::measure(base, sides.base.jit().machine(), &compiled.base.helpers);
+    Ok(ContextPair::new(id, outcomes(Sides::new(metrics.clone(), metrics), compiled)))
+}
+
+/// Nothing if the listings are the same.
+fn compare_listings<'a>(
+    sides: &Sides<Side>,
+    compiled: &Sides<Compilation>,
+    context: &'a Context<'a>,
+    id: &ContextId,
+) -> Option<ContextPair> {
+    let names = namer(context, &[&compiled.base, &compiled.diff]);
+    let disassemblers =
+        Sides::new(sides.base.disassembler(&compiled.base, &names)?, sides.diff.disassembler(&compiled.diff, &names)?);
+    let listings = Disassembler::differing(&disassemblers, id)?;
+    let decisions = inlining::disputed_decisions(context, compiled);
+    Some(ContextPair {
+        cost_unjudged: listing::unjudged_cost(&listings),
+        explanation: Some(causes::explain(&listings, decisions.map(Vec::as_slice))),
+        listings: Some(listings.map(Listing::to_string)),
+        ..ContextPair::new(id.clone(), outcomes(listings.map(Listing::metrics), compiled))
     })
+}
+
+fn outcomes(metrics: Sides<Metrics>, compiled: &Sides<Compilation>) -> Sides<Outcome> {
+    let outcome = |metrics, compilation| Outcome::Compiled(with_cost(metrics, compilation));
+    Sides::new(outcome(metrics.base, &compiled.base), outcome(metrics.diff, &compiled.diff))
 }

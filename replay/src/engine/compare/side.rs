@@ -63,17 +63,28 @@ impl Side {
         compilation: &Compilation,
         detail: Detail,
     ) -> Option<String> {
-        let code = compilation.result.as_ref().ok()?;
         let names = namer(context, &[compilation]);
-        let disassembler =
-            Disassembler { code, target: self.jit().machine(), names: &names, addresses: Addresses::Exact };
-        Some(disassembler.listing(id, detail).to_string())
+        Some(self.disassembler(compilation, &names)?.listing(id, detail).to_string())
+    }
+
+    /// Nothing if `compilation` has no code. Addresses that have no name are shown as they are.
+    pub fn disassembler<'a>(&self, compilation: &'a Compilation, names: &'a ContextNames) -> Option<Disassembler<'a>> {
+        Some(Disassembler {
+            code: compilation.result.as_ref().ok()?,
+            target: self.jit().machine(),
+            helpers: &compilation.helpers,
+            names,
+            addresses: Addresses::Exact,
+        })
     }
 
     /// What reports say of `compilation`, which is of the context `number` of `member`.
     pub fn outcome(&self, compilation: &Compilation, member: &Member, number: u32) -> Outcome {
         match &compilation.result {
-            Ok(code) => Outcome::Compiled(with_cost(disasm::measure(code, self.jit().machine()), compilation)),
+            Ok(code) => Outcome::Compiled(with_cost(
+                disasm::measure(code, self.jit().machine(), &compilation.helpers),
+                compilation,
+            )),
             Err(NoCode::Declined(reason)) => Outcome::Declined { reason: reason.clone() },
             Err(NoCode::Missing(reason)) => Outcome::Missing { reason: reason.clone() },
             Err(NoCode::Failed(reason)) => {

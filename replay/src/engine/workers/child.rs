@@ -13,6 +13,7 @@ use jit_ee::{Compiler, Library, SettingsHost};
 use super::protocol::{self, Acknowledgement, Compilation, Counterpart, Job, NoCode, Setup};
 use super::results::Outbox;
 use super::{isa, misses, settings, status};
+use crate::disasm::Helpers;
 use crate::engine::corpus;
 use crate::host::output;
 use crate::meters::{self, Gauge};
@@ -151,7 +152,7 @@ impl Driver {
                 context.pooled_answers().into_iter().map(|(key, answer)| (key.into(), answer.into())).collect();
             return Ok(Compilation { pooled, ..compilation });
         }
-        Ok(Compilation { pooled: pooled_addresses(context), inlined: Vec::new(), ..compilation })
+        Ok(Compilation { pooled: pooled_addresses(context), helpers: Helpers::of(context), ..compilation })
     }
 
     fn adopt_settings(&mut self, process: &Process) -> Result<()> {

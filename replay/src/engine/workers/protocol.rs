@@ -6,11 +6,12 @@ use std::ffi::OsString;
 use std::io::{Read, Write};
 
 use anyhow::Result;
-use jit_ee::server::Code;
+use jit_ee::server::{Code, InlineDecision};
 use jit_reports::Meter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::disasm::Helpers;
 use crate::engine::jits::JitOption;
 use crate::meters::{Cost, Function};
 use crate::target::Target;
@@ -69,10 +70,11 @@ pub struct Compilation {
     pub counters: Vec<(String, u64)>,
     /// Its intermediate representation, if `JitDump` asked for any.
     pub dump: String,
+    /// What it did with each call that it might have inlined.
+    pub inlining: Vec<InlineDecision>,
+    pub helpers: Helpers,
     /// The keys and answers, from the pool, that gave addresses which the context's own answers may not name.
     pub pooled: Vec<(Vec<u8>, Vec<u8>)>,
-    /// The handles of the methods that were inlined, for [`Counterpart::Execution`].
-    pub inlined: Vec<u64>,
 }
 
 /// Why there is no code.
@@ -86,15 +88,21 @@ pub enum NoCode {
 impl Compilation {
     /// For a compile that never ended.
     pub fn lost(reason: String) -> Self {
+        Self::new(Err(NoCode::Failed(reason)))
+    }
+
+    /// A result of which nothing else is known.
+    pub fn new(result: Result<Code, NoCode>) -> Self {
         Self {
-            result: Err(NoCode::Failed(reason)),
+            result,
             same_as_recorded: false,
             cost: Cost::default(),
             allocated_bytes: None,
             counters: Vec::new(),
             dump: String::new(),
+            inlining: Vec::new(),
+            helpers: Helpers::default(),
             pooled: Vec::new(),
-            inlined: Vec::new(),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::meters::Cost;
 const ALLOCATED_BYTES: &str = "allocated_bytes";
 
 /// `host_bytes` is what the JIT took from its host. An error is an option that the JIT refuses.
-pub fn judge(outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u64) -> Result<Compilation> {
+pub fn judge(mut outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u64) -> Result<Compilation> {
     if let Some(complaint) = outcome.reported(metadata::BAD_OPTION) {
         bail!(complaint);
     }
@@ -22,14 +22,12 @@ pub fn judge(outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u64) -
     let own_bytes = counters.extract_if(.., |(name, _)| name == ALLOCATED_BYTES).last().map(|(_, bytes)| bytes);
     let dumps = outcome.metadata.iter().filter(|(key, _)| key.as_bytes() == metadata::DUMP.to_bytes());
     Ok(Compilation {
-        same_as_recorded: false,
         cost,
         allocated_bytes: own_bytes.or((host_bytes > 0).then_some(host_bytes)),
         counters,
         dump: dumps.map(|(_, text)| String::from_utf8_lossy(text)).collect(),
-        pooled: Vec::new(),
-        inlined: outcome.inlined.iter().map(|method| method.0).collect(),
-        result: no_code(&outcome, recorded).map_or(Ok(outcome.code), Err),
+        inlining: std::mem::take(&mut outcome.inlining),
+        ..Compilation::new(no_code(&outcome, recorded).map_or(Ok(outcome.code), Err))
     })
 }
 

@@ -77,10 +77,11 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn of(compilation: Compilation) -> Result<Self, NoCode> {
+        let inlined = compilation.inlining.iter().filter(|decision| decision.refusal.is_none());
         Ok(Self {
             code: Rc::new(compilation.result?),
             answers: Answers::of(compilation.pooled.iter().map(|(key, answer)| (&key[..], &answer[..]))),
-            inlined: compilation.inlined.into_iter().map(MethodHandle).collect(),
+            inlined: inlined.map(|decision| MethodHandle(decision.callee)).collect(),
         })
     }
 }

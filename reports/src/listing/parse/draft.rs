@@ -85,7 +85,7 @@ impl Draft {
 
     /// `code_bytes` is what the footer says, if there is one.
     pub fn finish(mut self, code_bytes: Option<u32>) -> Listing {
-        let Parts { instructions, labels, entries, padding_bytes } = self.take_parts();
+        let Parts { mut instructions, labels, entries, padding_bytes } = self.take_parts();
         let mut header = self.header;
         if header.tier.is_empty() {
             header.tier = TIER_COMMENTS.get(self.tier_comment).map_or("FullOpts", |&(_, tier)| tier).into();
@@ -94,7 +94,7 @@ impl Draft {
         let is_one_method = labels.is_sorted_by(|(_, earlier), (_, later)| earlier < later);
         header.code_bytes =
             code_bytes.filter(|_| is_one_method).and_then(|bytes| bytes.checked_sub(padding_bytes)).map(u64::from);
-        let outline = effects::outline(&instructions, &labels, &entries, self.has_frame_pointer);
+        let outline = effects::outline(&mut instructions, &labels, &entries, self.has_frame_pointer);
         let mut listing = Listing::new(header, instructions, &labels, &outline, entries);
         if self.dialect == Dialect::JitDisasm {
             volatile::hide(&mut listing.instructions, &self.addresses);

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::listing::{Case, Class, Effect, Entry, EntryKind, Flow, Instruction, Label, Outline, Register, Symbol};
+use crate::listing::{
+    Case, Class, Effect, Entry, EntryKind, Flow, Instruction, Label, Outline, Register, Symbol, calls,
+};
 
 // The mnemonics of x64 and arm64.
 const TRAPS: [&str; 4] = ["int3", "brk", "bkpt", "udf"];
@@ -16,12 +18,13 @@ type Places = HashMap<Label, u32>;
 
 /// `has_frame_pointer` is what the listing's comments say of `rbp`, if anything.
 pub fn outline(
-    instructions: &[Instruction],
+    instructions: &mut [Instruction],
     labels: &[(usize, Label)],
     entries: &[Entry],
     has_frame_pointer: Option<bool>,
 ) -> Outline {
-    let labels = labels.iter().filter(|&&(index, _)| index < instructions.len());
+    let count = instructions.len();
+    let labels = labels.iter().filter(|&&(index, _)| index < count);
     let places: Places = labels.clone().map(|&(index, label)| (label, index as u32)).collect();
     let mut is_frame_set_up = false;
     let effect = |instruction: &Instruction| {
@@ -35,12 +38,20 @@ pub fn outline(
         Effect {
             flow: flow(instruction, &places),
             class: class(instruction).unwrap_or(if memory.is_some() { Class::Memory } else { Class::Plain }),
+            call: None,
             accesses_frame: memory.is_some_and(|memory| memory.base.into_iter().chain(memory.index).any(is_frame)),
         }
     };
     let mut effects: Vec<Effect> = instructions.iter().map(effect).collect();
     let cases = cases(instructions, &effects, entries, &places);
     cases.iter().for_each(|case| effects[case.jump as usize].flow = Flow::Switch);
+    // Tracing a call takes the effects of the instructions before it.
+    for (index, effect) in effects.iter_mut().enumerate() {
+        instructions[index].effect = *effect;
+        if effect.class == Class::Call || effect.flow == Flow::TailCall {
+            (_, effect.call) = calls::trace(instructions, index);
+        }
+    }
     // JitDisasm does not list the handlers, so any label that the method's own code does not reach is taken for one.
     Outline { effects, cases, entry_points: labels.map(|&(index, _)| index as u32).collect() }
 }

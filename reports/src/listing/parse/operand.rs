@@ -72,7 +72,7 @@ fn memory(text: &str) -> Option<Memory> {
     if !size.is_empty() && !size.contains(" ptr ") && !size.ends_with(" bcst ") || size.contains('"') {
         return None;
     }
-    let (mut rest, _) = rest.rsplit_once(']')?;
+    let mut rest = up_to_closing_bracket(rest)?;
     let mut memory = Memory { base: None, index: None, displacement: Value::Constant(0) };
     while !rest.is_empty() {
         let is_negative = rest.starts_with('-');
@@ -93,6 +93,19 @@ fn memory(text: &str) -> Option<Memory> {
         rest = after;
     }
     Some(memory)
+}
+
+/// A name in the brackets may hold brackets of its own, and JitDisasm writes a virtual callee's name after them.
+fn up_to_closing_bracket(text: &str) -> Option<&str> {
+    if text.starts_with('"') {
+        return text.rsplit_once(']').map(|(inside, _)| inside);
+    }
+    let mut depth = 1;
+    let closes = |byte: u8| {
+        depth += i64::from(byte == b'[') - i64::from(byte == b']');
+        depth == 0
+    };
+    text.bytes().position(closes).map(|end| &text[..end])
 }
 
 fn value(text: &str) -> Option<Value> {

@@ -14,6 +14,7 @@ use super::budget::{Budget, size, to_json};
 use super::diffs::{DIFF_BYTES, LineStore};
 use crate::diff::{edit_key, rough_key};
 use crate::spool::Place;
+use crate::view::causes;
 use crate::view::listings::SAME_TEXT;
 use crate::{Comparison, Method, Metric, Records, Sides};
 
@@ -42,7 +43,8 @@ struct Data<'a> {
 
 /// A method of the table. Its listings stay on disk.
 struct Row {
-    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, and why its cost is unknown.
+    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, why its cost is unknown, and
+    /// its main cause with the details of all.
     json: Box<RawValue>,
     place: Place,
     code_bytes: Sides<u64>,
@@ -64,7 +66,7 @@ struct Table<'a> {
 impl<'a> Table<'a> {
     fn new(comparison: &'a Comparison) -> Self {
         let totals = &comparison.summary.totals.metrics;
-        let is_shown = |&metric: &Metric| metric != Metric::JitAllocatedBytes && totals.get(metric).is_some();
+        let is_shown = |&metric: &Metric| metric != Metric::JitAllocatedBytes && totals.notable(metric).is_some();
         Self {
             metrics: Metric::ALL.into_iter().filter(is_shown).collect(),
             collections: comparison.sources().map(|source| source.name.as_str()).collect(),
@@ -86,7 +88,9 @@ impl<'a> Table<'a> {
         let values: Vec<_> = values.flat_map(|Sides { base, diff }| [base, diff]).collect();
         let collection = self.collections.iter().position(|&name| name == id.collection).unwrap_or_default();
         let bar = histogram.bar_of(method);
-        let json = to_raw_value(&(&id.name, collection, id.context, &id.tier, bar, values, &method.cost_unjudged))?;
+        let cause = method.cause.map(|cause| (cause.label(), causes::describe(method)));
+        let json =
+            to_raw_value(&(&id.name, collection, id.context, &id.tier, bar, values, &method.cost_unjudged, cause))?;
         self.bytes += size(&json);
         let rough_key = method.listings.as_ref().map(rough_key);
         let row = Row { json, place, code_bytes: method.metrics.code_bytes(), rough_key };

@@ -12,10 +12,15 @@ use askama::Template;
 use self::histogram::Histogram;
 use super::printable;
 use crate::accumulate::Highlights;
-use crate::view::{self, Block, Cell, Kind, Plot, Room, Tone, changes, left_out, overview, throughput, verdict};
+use crate::view::{
+    self, Block, Cell, Kind, Plot, Room, Tone, causes, changes, left_out, overview, throughput, verdict,
+};
 use crate::{Comparison, Metric, numbers};
 
 pub const ROOM: Room = Room { rows: 25, names: 1000, examples: 0, diff_lines: 0 };
+
+/// The length of a list that stands above the method table.
+const HEAD_ROWS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -56,8 +61,11 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     let mut head = overview::preamble(comparison);
     head.extend(overview::counts(comparison, &highlights));
     head.extend(verdict::section(comparison, ROOM));
+    head.extend(causes::overview(comparison, &highlights, Room { rows: HEAD_ROWS, ..ROOM }));
 
-    let mut tail = Vec::from_iter(overview::totals(comparison));
+    let mut tail =
+        Vec::from_iter(causes::examples(comparison, &highlights, Room { examples: 1, diff_lines: usize::MAX, ..ROOM }));
+    tail.extend(overview::totals(comparison));
     tail.extend(overview::by_collection(comparison));
     tail.extend(throughput::sections(comparison, &highlights.work, ROOM));
     tail.extend(overview::counters(comparison, ROOM));
@@ -76,7 +84,7 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
 fn cards(comparison: &Comparison) -> Vec<Card> {
     let totals = &comparison.summary.totals;
     let card = |metric: Metric| {
-        let values = totals.metrics.get(metric).filter(|_| totals.compared > 0)?;
+        let values = totals.metrics.notable(metric).filter(|_| totals.compared > 0)?;
         let change = Cell::percent(values.percent());
         let values = format!("{} → {}", numbers::count(values.base), numbers::count(values.diff));
         Some(Card { label: metric.label(), change, values })

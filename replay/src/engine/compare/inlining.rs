@@ -1,0 +1,43 @@
+//! The inlining decisions of a compile, with names for their callees.
+
+use std::collections::HashMap;
+
+use jit_collections::{Context, names};
+use jit_ee::MethodHandle;
+use jit_reports::Sides;
+use jit_reports::causes::InlineDecision;
+
+use crate::engine::workers::Compilation;
+
+/// Every decision of `compilation`.
+pub fn decisions(context: &Context, compilation: &Compilation) -> Vec<InlineDecision> {
+    named(context, compilation, |_| true)
+}
+
+/// The decisions about the callees that two compiles of one context inline a different number of times. Naming a callee
+/// takes many questions, and most methods that differ have no such callee.
+pub fn disputed_decisions(context: &Context, compiled: &Sides<Compilation>) -> Sides<Vec<InlineDecision>> {
+    let mut more_inlined: HashMap<u64, i64> = HashMap::new();
+    for (compilation, sign) in [(&compiled.base, -1), (&compiled.diff, 1)] {
+        for decision in compilation.inlining.iter().filter(|decision| decision.refusal.is_none()) {
+            *more_inlined.entry(decision.callee).or_default() += sign;
+        }
+    }
+    compiled.map(|compilation| {
+        named(context, compilation, |callee| more_inlined.get(&callee).is_some_and(|&more| more != 0))
+    })
+}
+
+fn named(context: &Context, compilation: &Compilation, is_wanted: impl Fn(u64) -> bool) -> Vec<InlineDecision> {
+    let mut known: HashMap<u64, String> = HashMap::new();
+    let name = |callee| {
+        let name = context.inspect(|info, _| names::method(info, MethodHandle(callee)));
+        name.unwrap_or_else(|| "a method that the recording does not name".into())
+    };
+    let wanted = compilation.inlining.iter().filter(|decision| is_wanted(decision.callee));
+    let named = wanted.map(|decision| InlineDecision {
+        callee: known.entry(decision.callee).or_insert_with(|| name(decision.callee)).clone(),
+        refusal: decision.refusal.clone(),
+    });
+    named.collect()
+}

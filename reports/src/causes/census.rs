@@ -1,0 +1,222 @@
+//! Counts the instructions of one listing by the role that each plays.
+
+use std::collections::BTreeMap;
+
+use crate::Metrics;
+use crate::listing::{Bank, Call, CallKind, Callee, Class, Flow, Instruction, Listing, Operand, Register};
+
+/// How often each name occurs.
+pub type Counts<'a> = BTreeMap<&'a str, i64>;
+
+/// Parts of the names of the routines that copy or clear a block of memory.
+const BLOCK_ROUTINES: [&str; 8] = [
+    "HELP_MEMCPY",
+    "HELP_MEMSET",
+    "HELP_MEMZERO",
+    "HELP_NATIVE_MEMSET",
+    "HELP_ASSIGN_BYREF",
+    "HELP_BULK_WRITEBARRIER",
+    "SpanHelpers:Memmove",
+    "SpanHelpers:ClearWithout",
+];
+
+/// How the mnemonics start that only move a value, on x64 and on arm64.
+const MOVES: [&str; 9] = ["mov", "vmov", "fmov", "ldr", "ldur", "ldp", "str", "stur", "stp"];
+const COMPARISONS: [&str; 4] = ["cmp", "test", "tst", "cmn"];
+
+/// Each conditional branch that another layout would turn into its opposite, with that opposite.
+const OPPOSITES: [(&str, &str); 15] = [
+    ("jne", "je"),
+    ("jge", "jl"),
+    ("jle", "jg"),
+    ("jae", "jb"),
+    ("jbe", "ja"),
+    ("jns", "js"),
+    ("jno", "jo"),
+    ("jnp", "jp"),
+    ("b.ne", "b.eq"),
+    ("b.ge", "b.lt"),
+    ("b.le", "b.gt"),
+    ("b.hs", "b.lo"),
+    ("b.ls", "b.hi"),
+    ("cbnz", "cbz"),
+    ("tbnz", "tbz"),
+];
+
+#[derive(Default)]
+pub struct Census<'a> {
+    pub metrics: Metrics,
+    /// The methods that it calls, and the helpers that have no count of their own.
+    pub methods: Counts<'a>,
+    pub helpers: Counts<'a>,
+    /// Calls on the way to a throw come and go with the check before them, so they are counted apart.
+    pub called_to_throw: Counts<'a>,
+    pub null_checks: i64,
+    /// The instructions and calls that copy or clear blocks.
+    pub block_moves: i64,
+    /// The instructions that use the frame, take an address in it, or set it up.
+    pub frame_uses: i64,
+    pub loads_and_stores: i64,
+    pub register_moves: i64,
+    pub branches: i64,
+    pub jumps: i64,
+    /// Comparisons, and conditional branches without regard to their sense.
+    pub tests: Counts<'a>,
+    /// The instructions that compute something.
+    pub opcodes: Counts<'a>,
+    /// How many instructions compute with vectors of each size in bytes. Copying and clearing are no computing.
+    pub vector_widths: BTreeMap<u8, i64>,
+    pub loops: i64,
+    pub inside_loops: i64,
+    pub outside_loops: i64,
+}
+
+impl<'a> Census<'a> {
+    pub fn of(listing: &'a Listing) -> Self {
+        let mut census = Self { metrics: listing.metrics(), loops: listing.loops.into(), ..Self::default() };
+        listing.calls().for_each(|call| census.add_call(call, listing.instructions[call.index].effect.call));
+        for block in &listing.blocks {
+            let code = listing.instructions_of(block);
+            let in_loop = block.standing.loop_depth.is_some_and(|depth| depth > 0);
+            *(if in_loop { &mut census.inside_loops } else { &mut census.outside_loops }) += code.len() as i64;
+            (0..code.len()).for_each(|index| census.add(code, index));
+        }
+        census
+    }
+
+    fn add_call(&mut self, call: Call<'a>, kind: Option<CallKind>) {
+        match call.callee {
+            _ if matches!(kind, Some(CallKind::Indirect | CallKind::Allocation | CallKind::RangeCheckFailure)) => {}
+            Callee::Method(name) | Callee::Helper(name) if call.standing.only_throws => {
+                *self.called_to_throw.entry(name).or_default() += 1;
+            }
+            Callee::Method(name) | Callee::Helper(name) if BLOCK_ROUTINES.iter().any(|part| name.contains(part)) => {
+                self.block_moves += 1;
+            }
+            Callee::Method(name) => *self.methods.entry(name).or_default() += 1,
+            Callee::Helper(name) => *self.helpers.entry(name).or_default() += 1,
+            Callee::Funclet => *self.methods.entry("a finally handler").or_default() += 1,
+            Callee::Unknown { .. } => *self.methods.entry("a method with no name").or_default() += 1,
+        }
+    }
+
+    /// Counts the instruction at `index` of a block's `code`.
+    fn add(&mut self, code: &'a [Instruction], index: usize) {
+        let instruction = &code[index];
+        let mnemonic = instruction.mnemonic.as_str();
+        match instruction.effect.flow {
+            _ if matches!(instruction.effect.class, Class::Call | Class::Padding) => {}
+            Flow::TailCall | Flow::Trap => {}
+            Flow::Jump(_) | Flow::Return => self.jumps += 1,
+            Flow::Branch(_) | Flow::Switch => {
+                self.branches += 1;
+                let opposite = OPPOSITES.iter().find(|(own, _)| *own == mnemonic);
+                *self.tests.entry(opposite.map_or(mnemonic, |(_, opposite)| opposite)).or_default() += 1;
+            }
+            _ if is_null_check(instruction, code.get(index + 1)) => self.null_checks += 1,
+            _ if is_block_move(code, index) => self.block_moves += 1,
+            _ => self.add_plain(instruction),
+        }
+    }
+
+    /// An instruction that computes with a memory operand counts both for the access and for what it computes.
+    fn add_plain(&mut self, instruction: &'a Instruction) {
+        let mnemonic = instruction.mnemonic.as_str();
+        let is_move = MOVES.iter().any(|start| mnemonic.starts_with(start));
+        if manages_frame(instruction) {
+            self.frame_uses += 1;
+            return;
+        } else if instruction.effect.accesses_frame {
+            self.frame_uses += 1;
+        } else if instruction.effect.class == Class::Memory {
+            self.loads_and_stores += 1;
+        } else if is_move && is_copy_of_register(instruction) {
+            self.register_moves += 1;
+            return;
+        }
+        if let Some(bytes) = vector_bytes(instruction).filter(|_| !is_move && !mnemonic.contains("xor")) {
+            *self.vector_widths.entry(bytes).or_default() += 1;
+        }
+        if COMPARISONS.contains(&mnemonic) {
+            *self.tests.entry(mnemonic).or_default() += 1;
+        } else if !is_move || instruction.effect.class != Class::Memory {
+            *self.opcodes.entry(mnemonic).or_default() += 1;
+        }
+    }
+}
+
+/// The size of the widest whole vector that `instruction` names.
+fn vector_bytes(instruction: &Instruction) -> Option<u8> {
+    let is_scalar = instruction.mnemonic.ends_with("ss") || instruction.mnemonic.ends_with("sd");
+    let vectors =
+        instruction.operands.iter().filter_map(Operand::register).filter(|register| register.bank == Bank::Vector);
+    vectors.map(|register| register.bytes).max().filter(|&bytes| bytes >= 16 && !is_scalar)
+}
+
+/// A load whose value nobody uses is there only to fault.
+fn is_null_check(instruction: &Instruction, next: Option<&Instruction>) -> bool {
+    let [first, second] = &instruction.operands[..] else { return false };
+    let uses_flags = |next: &Instruction| {
+        next.effect.flow.ends_block()
+            || ["set", "cmov", "sbb", "adc"].iter().any(|start| next.mnemonic.starts_with(start))
+    };
+    let is_idle_comparison = instruction.mnemonic == "cmp"
+        && first.memory().is_some_and(|memory| memory.index.is_none())
+        && second.register().is_some_and(|register| register.bytes == 1)
+        && !next.is_some_and(uses_flags);
+    let is_idle_load =
+        instruction.mnemonic.starts_with("ld") && first.register().is_some_and(|r| r.overlaps(Register::XZR));
+    (is_idle_comparison || is_idle_load) && !instruction.effect.accesses_frame
+}
+
+/// A string instruction, or either half of a vector that goes from memory straight to memory.
+fn is_block_move(code: &[Instruction], index: usize) -> bool {
+    let instruction = &code[index];
+    let is_string = instruction.effect.class == Class::Memory
+        && (instruction.mnemonic.contains("stos")
+            || instruction.operands.iter().all(|operand| operand.memory().is_some()))
+        && (instruction.mnemonic.contains("stos") || instruction.mnemonic.contains("movs"));
+    let Some(own) = VectorMove::of(instruction) else { return is_string };
+    // A few loads may come before their stores.
+    const REACH: usize = 4;
+    let near = if own.is_store {
+        &code[index.saturating_sub(REACH)..index]
+    } else {
+        &code[index + 1..code.len().min(index + 1 + REACH)]
+    };
+    let mut moves = near.iter().filter_map(VectorMove::of);
+    moves.any(|other| other.register == own.register && other.is_store != own.is_store)
+}
+
+/// A load or a store of a whole vector register.
+struct VectorMove {
+    register: Register,
+    is_store: bool,
+}
+
+impl VectorMove {
+    fn of(instruction: &Instruction) -> Option<Self> {
+        let is_move = MOVES.iter().any(|start| instruction.mnemonic.starts_with(start));
+        let is_whole = !instruction.mnemonic.ends_with(['q', 'd']) && vector_bytes(instruction).is_some();
+        (instruction.effect.class == Class::Memory && is_move && is_whole).then_some(())?;
+        Some(Self {
+            register: instruction.operands.iter().find_map(Operand::register)?,
+            is_store: instruction.mnemonic.starts_with("st") || instruction.operands[0].memory().is_some(),
+        })
+    }
+}
+
+/// Saves or restores a register, moves the stack pointer, or takes the address of a local.
+fn manages_frame(instruction: &Instruction) -> bool {
+    let is_frame = |register: Register| register.is_frame_base();
+    let takes_address = |operand: &Operand| {
+        let base = operand.memory().and_then(|memory| memory.base).filter(|_| instruction.mnemonic == "lea");
+        base.is_some_and(|base| is_frame(base) || base == Register::RBP) || operand.register().is_some_and(is_frame)
+    };
+    matches!(instruction.mnemonic.as_str(), "push" | "pop") || instruction.operands.iter().any(takes_address)
+}
+
+fn is_copy_of_register(instruction: &Instruction) -> bool {
+    let extends = ["movzx", "movsx"].iter().any(|start| instruction.mnemonic.starts_with(start));
+    !extends && instruction.operands.iter().all(|operand| operand.register().is_some())
+}
