@@ -32,10 +32,10 @@ pub fn print_with(fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()>
     }
 }
 
-/// Writes one line to standard error.
+/// Writes one line to standard error. Names in it stay text, and cannot command a terminal or a CI server.
 pub fn note(line: &str) {
     // There is nowhere left to report that standard error is closed.
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(io::stderr(), "{}", jit_reports::printable(line));
 }
 
 /// Whether standard output should be coloured.

@@ -61,6 +61,9 @@ fn a_tiered_program_is_healed_with_its_command() {
     scratch.run("collect -o a.jrc -- dotnet Tiered.dll", 0);
     let compare = "asmdiffs a.jrc --base ryujit --diff ryujit --diff-option JitGuardedDevirtualizationMaxTypeChecks=3";
     let before = scratch.json(compare, 0);
+    fs::write(scratch.path("before.json"), before.to_string()).unwrap();
+    let unhealed = scratch.run("gate --report before.json --max code_bytes=+99%", 1).stdout;
+    assert!(unhealed.contains("--heal -- COMMAND...") && !unhealed.contains("No diffs"), "{unhealed}");
     let numbers = numbering(&scratch, "a.jrc");
     assert!(scratch.run(&format!("{compare} --heal"), 2).stderr.contains("--heal -- dotnet App.dll"));
 
