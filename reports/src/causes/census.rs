@@ -51,6 +51,7 @@ pub struct Census<'a> {
     pub helpers: Counts<'a>,
     /// Calls on the way to a throw come and go with the check before them, so they are counted apart.
     pub called_to_throw: Counts<'a>,
+    pub tail_calls: i64,
     pub null_checks: i64,
     /// The instructions and calls that copy or clear blocks.
     pub block_moves: i64,
@@ -106,7 +107,8 @@ impl<'a> Census<'a> {
         let mnemonic = instruction.mnemonic.as_str();
         match instruction.effect.flow {
             _ if matches!(instruction.effect.class, Class::Call | Class::Padding) => {}
-            Flow::TailCall | Flow::Trap => {}
+            Flow::Trap => {}
+            Flow::TailCall => self.tail_calls += 1,
             Flow::Jump(_) | Flow::Return => self.jumps += 1,
             Flow::Branch(_) | Flow::Switch => {
                 self.branches += 1;
@@ -157,11 +159,11 @@ fn vector_bytes(instruction: &Instruction) -> Option<u8> {
 fn is_null_check(instruction: &Instruction, next: Option<&Instruction>) -> bool {
     let [first, second] = &instruction.operands[..] else { return false };
     let uses_flags = |next: &Instruction| {
-        next.effect.flow.ends_block()
+        matches!(next.effect.flow, Flow::Branch(_))
             || ["set", "cmov", "sbb", "adc"].iter().any(|start| next.mnemonic.starts_with(start))
     };
     let is_idle_comparison = instruction.mnemonic == "cmp"
-        && first.memory().is_some_and(|memory| memory.index.is_none())
+        && first.memory().is_some()
         && second.register().is_some_and(|register| register.bytes == 1)
         && !next.is_some_and(uses_flags);
     let is_idle_load =
@@ -169,7 +171,8 @@ fn is_null_check(instruction: &Instruction, next: Option<&Instruction>) -> bool 
     (is_idle_comparison || is_idle_load) && !instruction.effect.accesses_frame
 }
 
-/// A string instruction, or either half of a vector that goes from memory straight to memory.
+/// A string instruction, either half of a vector that goes from memory straight to memory, or a store of a vector of
+/// zeros outside the frame.
 fn is_block_move(code: &[Instruction], index: usize) -> bool {
     let instruction = &code[index];
     let is_string = instruction.effect.class == Class::Memory
@@ -184,6 +187,15 @@ fn is_block_move(code: &[Instruction], index: usize) -> bool {
     } else {
         &code[index + 1..code.len().min(index + 1 + REACH)]
     };
+    let zeroes_it = |other: &Instruction| {
+        let is_own = |operand: &Operand| operand.register().is_some_and(|register| register.overlaps(own.register));
+        other.mnemonic.contains("xor")
+            && other.operands.first().is_some_and(is_own)
+            && other.operands.iter().all(is_own)
+    };
+    if own.is_store && !instruction.effect.accesses_frame && near.iter().any(zeroes_it) {
+        return true;
+    }
     let mut moves = near.iter().filter_map(VectorMove::of);
     moves.any(|other| other.register == own.register && other.is_store != own.is_store)
 }

@@ -29,11 +29,12 @@ const fn measure(cause: Cause, name: &'static str, weight: u64, count: fn(&Censu
 }
 
 /// Of two with equal weight, the earlier is the main cause.
-const MEASURES: [Measure; 11] = [
+const MEASURES: [Measure; 12] = [
     measure(Cause::Allocation, "allocations", 20 * INSTRUCTION, |census| sites(census, Metric::Allocations)),
     measure(Cause::IndirectCall, "indirect calls", 12 * INSTRUCTION, |census| sites(census, Metric::IndirectCalls)),
     measure(Cause::LoopShape, "loops", 20 * INSTRUCTION, |census| census.loops),
     measure(Cause::RangeCheck, "range checks", 6 * INSTRUCTION, |census| sites(census, Metric::RangeChecks)),
+    measure(Cause::TailCall, "tail calls", 5 * INSTRUCTION, |census| census.tail_calls),
     measure(Cause::NullCheck, "null checks", 2 * INSTRUCTION, |census| census.null_checks),
     measure(Cause::BlockCopy, "instructions that copy blocks", 2 * INSTRUCTION, |census| census.block_moves),
     measure(Cause::FrameTraffic, "uses of the frame", INSTRUCTION, |census| census.frame_uses),

@@ -33,6 +33,9 @@ fn each_kind_of_change_is_told_in_both_directions() {
         (Cause::NullCheck, "bl A:F();ret", "ldrb wzr, [x0];bl A:F();ret"),
         (Cause::IndirectCall, "call A:F();ret", "mov rax, qword ptr [rdi];call qword ptr [rax+0x20];ret"),
         (Cause::IndirectCall, "call A:F();ret", "lea r11, [cell of I:F()];call qword ptr [r11];ret"),
+        (Cause::NullCheck, "ret", "cmp byte ptr [rdi+rcx], al;ret"),
+        (Cause::TailCall, "jmp A:F()", "push rax;call A:F();pop rcx;ret"),
+        (Cause::BlockCopy, "ret", "vxorps xmm0, xmm0, xmm0;vmovups ymmword ptr [rsi], ymm0;ret"),
         (Cause::MethodCall, "call A:F();ret", "call A:G();ret"),
         (Cause::HelperCall, "mov qword ptr [rdi], rsi;ret", "call CORINFO_HELP_CHECKED_ASSIGN_REF;ret"),
         (
