@@ -2,7 +2,9 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use jit_ee::server::{Answers, Key, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol, static_number};
+use jit_ee::server::{
+    Answers, DictionarySlots, Key, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol, static_number,
+};
 use jit_ee::{Address, Compiler, JitInfo, MethodInfo};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
@@ -64,6 +66,8 @@ impl<'r> Context<'r> {
     /// The runtime keeps code, cells, types and static numbers close together. Handle tables, objects and the constant
     /// data in assemblies mostly lie far from these, but in some processes they are near, and a JIT then reaches them
     /// with shorter instructions.
+    ///
+    /// Nor does it matter any more [which slots](DictionarySlots) of generic dictionaries other methods had taken.
     pub fn regardless_of_addresses(mut self) -> Self {
         let answers = self.own_answers().map(|own| (own.key, own.answer));
         let numbers: FxHashSet<_> = answers.filter_map(|(key, answer)| static_number(key, answer)).collect();
@@ -200,12 +204,15 @@ struct Run<'c, 'r> {
     context: &'c Context<'r>,
     /// How often each question whose answer changes has been asked.
     asked: Vec<Cell<u32>>,
+    /// Only for a context that is taken [regardless of addresses](Context::regardless_of_addresses).
+    slots: Option<DictionarySlots>,
     error: OnceCell<Error>,
 }
 
 impl<'c, 'r> Run<'c, 'r> {
     fn new(context: &'c Context<'r>) -> Self {
-        Self { context, asked: vec![Cell::new(0); context.changing.len()], error: OnceCell::new() }
+        let slots = context.reachable.is_some().then(DictionarySlots::default);
+        Self { context, asked: vec![Cell::new(0); context.changing.len()], slots, error: OnceCell::new() }
     }
 
     /// The answer whose turn it is.
@@ -234,7 +241,8 @@ impl Answers for Run<'_, '_> {
             return Some(Reach::TOO_FAR);
         }
         let own = self.context.steady.get(key.hash()).or_else(|| self.find_changing(key));
-        own.or_else(|| key.is_shareable().then(|| self.find_shared(key))?)
+        let answer = own.or_else(|| key.is_shareable().then(|| self.find_shared(key))?)?;
+        self.slots.as_ref().and_then(|slots| slots.renumber(key.bytes(), answer)).or(Some(answer))
     }
 }
 

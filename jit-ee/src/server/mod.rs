@@ -6,6 +6,7 @@
 mod arguments;
 mod codec;
 mod crash;
+mod dictionary;
 mod effects;
 mod facts;
 mod key;
@@ -25,6 +26,7 @@ use std::ptr::NonNull;
 pub use arguments::Argument;
 use bumpalo::Bump;
 pub use crash::contain_crashes;
+pub use dictionary::DictionarySlots;
 pub use facts::{Fact, RecordedCall};
 pub use key::Key;
 pub use outcome::{Code, InlineDecision, Outcome, Relocation, Section, Status, Target, Unwind, reported};
@@ -32,7 +34,9 @@ pub use policy::{Load, Policy};
 pub use recording::{Crashed, Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use steady::{Place, SteadyAnswers};
-pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, static_number};
+pub use symbols::{
+    ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, static_number, thread_static_slot,
+};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};

@@ -88,6 +88,14 @@ pub fn static_number(key: &[u8], answer: &[u8]) -> Option<FieldHandle> {
     (is_number && info.accessor != FieldAccessor::STATIC_RVA_ADDRESS).then_some(field)
 }
 
+/// A thread static that a JIT asked about, and the number by which code finds its class's storage.
+pub fn thread_static_slot(key: &[u8], answer: &[u8]) -> Option<(FieldHandle, u32)> {
+    let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
+    Question::from_slot(*slot).filter(|question| *question == Question::getThreadLocalFieldInfo)?;
+    let arena = Bump::new();
+    Some((Decoder::new(inputs, &arena).read(), Decoder::new(outputs, &arena).read()))
+}
+
 /// The method of a call that a JIT asked about, if the JIT may expand it as it likes.
 pub fn called_intrinsic(key: &[u8], answer: &[u8]) -> Option<MethodHandle> {
     let ([slot, ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };

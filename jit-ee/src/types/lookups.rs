@@ -66,6 +66,17 @@ impl Lookup {
         let lookup = || unsafe { std::mem::transmute::<[u64; 8], RuntimeLookup>(self.words) };
         self.kind.needs_runtime_lookup.get().then(lookup)
     }
+
+    /// The same walk, ending at `offset` in a dictionary that is known to be large enough. Nothing if it has no steps.
+    pub(crate) fn with_slot_at(mut self, offset: u64) -> Option<Self> {
+        const SIZE_WORD: usize = std::mem::offset_of!(RuntimeLookup, size_offset) / size_of::<u64>();
+        const FIRST_OFFSET_WORD: usize = std::mem::offset_of!(RuntimeLookup, offsets) / size_of::<u64>();
+        let walk = self.runtime()?;
+        let last = usize::from(walk.indirections).checked_sub(1).filter(|&last| last < walk.offsets.len())?;
+        self.words[SIZE_WORD] = RuntimeLookup::NO_SIZE_CHECK.into();
+        self.words[FIRST_OFFSET_WORD + last] = offset;
+        Some(self)
+    }
 }
 
 /// How to put a type, method or field handle into code.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use jit_reports::{Outcome, Subject};
 
 use super::class_init::{self, ClassStates};
@@ -52,12 +52,8 @@ impl<'a> Compiler<'a> {
 
     /// These would be accepted, and have no effect.
     fn refuse_recording_options(&self, collection: &Path) -> Result<()> {
+        self.side.jit().ensure_options_act_on_replay()?;
         let collection = collection.display();
-        if let Some(option) = self.args.jits.options.iter().find(|option| option.is_for_the_runtime()) {
-            bail!(
-                "{collection} is recorded already, and {option} acts while recording: set DOTNET_{option} for collect"
-            );
-        }
         ensure!(!self.args.static_values, "{collection} is recorded already: give --static-values to collect");
         Ok(())
     }
@@ -76,8 +72,7 @@ impl<'a> Compiler<'a> {
         class_init::trust_own_classes(&mut methods);
         for Version { id, outcome, .. } in &mut methods {
             if let Outcome::Failed { repro, .. } = outcome {
-                let replay = self.side.jit().repro(Some(Path::new(REPRO_COLLECTION)), id.context);
-                *repro = format!("{replay}  # after: jit-replay collect -o {REPRO_COLLECTION} --pmi ASSEMBLIES");
+                *repro = self.repro(id.context);
             }
         }
         let build = match Vec::from_iter(mvids.values())[..] {
@@ -86,6 +81,15 @@ impl<'a> Compiler<'a> {
         };
         let subject = Subject { build, ..Subject::default() };
         Ok(Build { subject, methods, not_compiled, unread, mvids, notes: warnings, ..Build::default() })
+    }
+
+    /// How to compile the context `number` of a recording of assemblies again.
+    fn repro(&self, number: u32) -> String {
+        let mut jit = self.side.jit().clone();
+        let for_the_runtime = jit.options.extract_if(.., |option| option.is_for_the_runtime());
+        let variables: String = for_the_runtime.map(|option| format!("DOTNET_{option} ")).collect();
+        let replay = jit.repro(Some(Path::new(REPRO_COLLECTION)), number);
+        format!("{replay}  # after: {variables}jit-replay collect -o {REPRO_COLLECTION} --pmi ASSEMBLIES")
     }
 
     fn compile_collections(&self, path: &Path, origin: Code) -> Result<Build> {
@@ -120,6 +124,7 @@ impl<'a> Compiler<'a> {
             let disassembler = self.side.disassembler(&compilation, &names);
             let hiding = disassembler.map(|exact| Disassembler { addresses: Addresses::Hidden, ..exact });
             let mut listing = hiding.map(|hiding| hiding.listing(&id, Detail::Instructions)).unwrap_or_default();
+            listing.name_thread_statics(|slot| names.thread_statics(slot));
             listing.hide_tokens();
             let summary = context.summary()?;
             if origin == Code::Assemblies {

@@ -1,17 +1,24 @@
 //! The names of addresses and handles, from the answers that a JIT was given.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use jit_collections::{Context, names};
-use jit_ee::il::{Instruction, Opcode, instructions};
-use jit_ee::server::Symbol;
-use jit_ee::{ModuleHandle, Token};
+use jit_ee::il::Opcode;
+use jit_ee::server::{Symbol, thread_static_slot};
+use jit_ee::{ModuleHandle, Question, Token};
 
 use super::il;
 
 /// Where Linux puts a process's libraries and heaps.
 const ADDRESSES: Range<u64> = 0x5500_0000_0000..0x7FFF_FFFF_F000;
+
+/// How far from an address that it was given a JIT may point, as into a table.
+const DERIVED_ADDRESS_REACH: u64 = 1 << 24;
+/// The answers to these hold the program's own constants.
+const CONSTANT_QUESTIONS: [Question; 2] = [Question::getMethodInfo, Question::getStringLiteral];
+/// Part of the name of each method whose IL the runtime writes. It puts addresses there as plain numbers.
+const STUB_NAME: &str = ":IL_STUB_";
 
 /// How far past a static field an address is taken for one of its parts.
 const STATIC_FIELD_REACH: u64 = 64;
@@ -35,18 +42,31 @@ pub trait Names {
 pub struct ContextNames<'a> {
     context: &'a Context<'a>,
     symbols: BTreeMap<u64, Symbol>,
+    /// The addresses in the answers that came from beyond the context.
+    pooled_addresses: Vec<u64>,
 }
 
 impl<'a> ContextNames<'a> {
     /// `pooled` are the keys and answers that a compile took from beyond the context.
     pub fn new<'p>(context: &'a Context<'a>, pooled: impl IntoIterator<Item = &'p (Vec<u8>, Vec<u8>)>) -> Self {
         let mut symbols: BTreeMap<u64, Symbol> = context.symbols().iter().collect();
+        let mut pooled_addresses = Vec::new();
         for (key, answer) in pooled {
+            pooled_addresses.extend(addresses_in(key, answer));
             Symbol::find_all(key, answer, |address, symbol| _ = symbols.entry(address).or_insert(symbol));
         }
         // A number that a `static readonly` field holds says more than the field's name.
         symbols.retain(|value, symbol| !matches!(symbol, Symbol::StaticValue(_)) || ADDRESSES.contains(value));
-        Self { context, symbols }
+        Self { context, symbols, pooled_addresses }
+    }
+
+    /// The storage that code finds by the number `slot`, if that is one class's.
+    pub fn thread_statics(&self, slot: i64) -> Option<String> {
+        let asked = self.context.own_answers().filter_map(|own| thread_static_slot(own.key, own.answer));
+        let fields = asked.filter(|&(_, number)| i64::from(number) == slot);
+        let class = |(field, _)| self.context.inspect(|info, _| names::class(info, info.get_field_class(field)));
+        let mut classes: BTreeSet<_> = fields.filter_map(class).collect();
+        classes.pop_first().filter(|_| classes.is_empty()).map(|class| format!("thread statics of {class}"))
     }
 
     /// How many bytes from the start of `symbol` an address still belongs to it.
@@ -82,10 +102,19 @@ impl Names for ContextNames<'_> {
         self.context.inspect(|info, method| il::token_name(info, method, Opcode::Throw, token))
     }
 
+    /// A JIT has no address but those that the runtime gave it. Any other number is the program's, however it looks.
     fn is_address(&self, value: u64) -> bool {
-        // A JIT may turn `x < C` into `x <= C - 1`.
-        let loads_it = |load: Instruction| load.opcode == Opcode::LdcI8 && (load.operand as u64).abs_diff(value) <= 1;
-        let is_in_il = || self.context.inspect(|_, method| instructions(method.il()).flatten().any(loads_it));
-        ADDRESSES.contains(&value) && is_in_il() != Some(true)
+        let is_stub = || self.context.summary().is_ok_and(|summary| summary.name.contains(STUB_NAME));
+        let own = self.context.own_answers().flat_map(|own| addresses_in(own.key, own.answer));
+        let mut given = self.symbols.keys().chain(&self.pooled_addresses).copied().chain(own);
+        ADDRESSES.contains(&value)
+            && (is_stub() || given.any(|address| address.abs_diff(value) < DERIVED_ADDRESS_REACH))
     }
+}
+
+/// Whatever in an answer may be an address.
+fn addresses_in<'a>(key: &[u8], answer: &'a [u8]) -> impl Iterator<Item = u64> + use<'a> {
+    let holds_constants = CONSTANT_QUESTIONS.iter().any(|&question| key.first() == Some(&(question as u8)));
+    let bytes = if holds_constants { &[] } else { answer };
+    bytes.array_windows().map(|&word| u64::from_le_bytes(word)).filter(|value| ADDRESSES.contains(value))
 }

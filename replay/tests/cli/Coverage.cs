@@ -7,7 +7,7 @@ using System.Runtime.Intrinsics;
 using System.Runtime.Intrinsics.X86;
 
 #if DEPENDENCY
-public struct Money { public long Cents; }
+public struct Money { public long Cents; public static long Round(long cents) => cents & ~7; }
 #else
 
 internal static class Edit
@@ -100,6 +100,62 @@ public static class Dependent
 #else
     public static long Total(int n) { Money m = default; m.Cents = n; return m.Cents; }
 #endif
+}
+
+public static class PartlyDependent
+{
+    public static long Total<T>(long n)
+    {
+        if (typeof(T) == typeof(int)) return Money.Round(n);
+        return 0;
+    }
+}
+
+// These numbers lie where the system maps memory.
+public static class Large
+{
+#if NEW
+    private const int Days = 150;
+#else
+    private const int Days = 120;
+#endif
+    private static long Ticks() => Days * TimeSpan.TicksPerDay;
+    public static TimeSpan Folded() => TimeSpan.FromDays(Days);
+    public static long Inlined(long x) => x ^ Ticks();
+}
+
+// With so many arguments, the runtime passes the instantiation through a stub, which has addresses in its IL.
+public static class Stubbed
+{
+    public static object Last<T>(long a, long b, long c, long d, (long, T) value) => value.Item2;
+}
+
+public static class First { [ThreadStatic] public static object Reference; [ThreadStatic] public static int Number; }
+public static class Second { [ThreadStatic] public static object Reference; [ThreadStatic] public static int Number; }
+
+public static class PerThread
+{
+#if NEW
+    public static object Reference() => Second.Reference;
+    public static int Number() => Second.Number;
+#else
+    public static object Reference() => First.Reference;
+    public static int Number() => First.Number;
+#endif
+    public static object SameReference() => First.Reference;
+    public static int SameNumber() => First.Number;
+}
+
+// What the first method looks up moves the slots of the others in the class's dictionary.
+public class Bag<T> where T : class
+{
+#if NEW
+    public Type[] Edited() => [typeof(T[][]), typeof(T[,]), typeof(Lazy<T>), typeof(Func<T>), typeof(Action<T>), typeof(Predicate<T>), typeof(Tuple<T>), typeof(Func<T, T>), typeof(Action<T, T>), typeof(Tuple<T, T>)];
+#else
+    public Type[] Edited() => [];
+#endif
+    public object Make() => new T[3];
+    public int Compare(IComparable<T> x) => x.CompareTo(null);
 }
 
 public static class Isa

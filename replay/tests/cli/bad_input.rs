@@ -88,3 +88,10 @@ fn a_closed_pipe_is_no_error() {
     let output = Scratch::new().command("show -c 1-5").stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]));
 }
+
+#[test]
+fn an_instruction_set_cannot_be_switched_for_what_is_recorded() {
+    for command in ["asmdiffs --diff-option", "gate --max code_bytes=0 --base-option", "replay --option"] {
+        refused(&Scratch::new(), &format!("{command} EnableAVX2=0"), "set DOTNET_EnableAVX2=0 for collect");
+    }
+}

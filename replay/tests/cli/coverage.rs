@@ -89,6 +89,32 @@ fn whole_literals_are_compared() {
     assert_differ(&REPORT, &["Text:Query(", "Text:Check("]);
 }
 
+/// The names in `list` of the report that start with `start`.
+fn named(list: &str, start: &str) -> Vec<&'static str> {
+    names(&REPORT, list).into_iter().filter(|name| name.starts_with(start)).collect()
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn a_number_is_an_address_only_if_it_came_from_the_runtime() {
+    assert_differ(&REPORT, &["Large:Folded(", "Large:Inlined("]);
+    assert!(!named("unchanged", "Stubbed:IL_STUB_").is_empty(), "{:?}", named("unchanged", "Stubbed:"));
+    assert_eq!(named("methods", "Stubbed:"), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn thread_statics_are_told_apart_by_their_class() {
+    assert_eq!(named("methods", "PerThread:"), ["PerThread:Number():int", "PerThread:Reference():System.Object"]);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn an_edit_does_not_move_the_dictionary_slots_of_other_methods() {
+    assert_eq!(named("methods", "Bag`1"), ["Bag`1[System.__Canon]:Edited():System.Type[]:this"]);
+    assert_eq!(named("unchanged", "Bag`1").len(), 3);
+}
+
 #[test]
 #[ignore = "needs the .NET SDK"]
 fn a_method_that_cannot_be_compiled_is_listed_with_whether_it_changed() {
@@ -118,8 +144,9 @@ fn a_method_keeps_its_history_through_a_change_of_tier_signature_or_name() {
 fn a_missing_dependency_fails_the_gate() {
     assert_differ(&REPORT, &["Dependent:Total("]);
     let scratch = with_builds();
-    let report = scratch.json("codediff old new -m Dependent:* ", 0);
-    assert_eq!(names(&report, "not_compiled"), ["Dependent:Total(int):long"]);
+    let report = scratch.json("codediff old new -m *Dependent:*", 0);
+    // The second has instantiations that do without the dependency.
+    assert_eq!(names(&report, "not_compiled"), ["Dependent:Total(int):long", "PartlyDependent:Total[T](long):long"]);
     assert_eq!(report["not_compiled"][0]["missing_dependency"], "Parts");
     failed_gate(&scratch, &report, RULES);
 }

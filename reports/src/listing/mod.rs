@@ -133,6 +133,11 @@ impl Listing {
         }
     }
 
+    /// Says whose thread statics the code uses, which its slots tell only within one process.
+    pub fn name_thread_statics(&mut self, name: impl Fn(i64) -> Option<String>) {
+        volatile::name_thread_statics(&mut self.instructions, name);
+    }
+
     /// Hides the tokens, thread-static slots and stack guard of disassembled code, so that two builds can be compared.
     pub fn hide_tokens(&mut self) {
         volatile::hide_by_use(&mut self.instructions);

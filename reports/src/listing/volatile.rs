@@ -104,17 +104,33 @@ fn setup(code: &[Instruction], index: usize) -> Range<usize> {
     window.clone().rfind(|&at| code[at].is_call()).map_or(window.start, |call| call + 1)..index
 }
 
-/// The token is the last 32-bit argument to be loaded with a number.
-fn hide_tokens(code: &mut [Instruction]) {
+/// Puts a name in place of each number by which `code` finds a class's thread statics, where `name` has one.
+pub fn name_thread_statics(code: &mut [Instruction], name: impl Fn(i64) -> Option<String>) {
+    for index in 0..code.len() {
+        let argument = code[index].uses_helper(THREAD_STATIC_HELPER).then(|| token_load(code, index)).flatten();
+        if let Some(at) = argument.or_else(|| thread_block_offset_at(code, index))
+            && let Some(name) = code[at].immediate().and_then(&name)
+        {
+            code[at].operands[1].set_symbol(Symbol::new(&name));
+        }
+    }
+}
+
+/// The token for the call at `index` is the last 32-bit argument to be loaded with a number.
+fn token_load(code: &[Instruction], index: usize) -> Option<usize> {
     let is_argument =
         |register: Register| register.bytes == 4 && ARGUMENT_REGISTERS.iter().any(|r| r.overlaps(register));
     let loads_token = |instruction: &Instruction| {
         let loads_value = instruction.operands.get(1).is_some_and(is_value);
         instruction.mnemonic.starts_with("mov") && loads_value && instruction.first_register().is_some_and(is_argument)
     };
+    setup(code, index).rfind(|&at| loads_token(&code[at]))
+}
+
+fn hide_tokens(code: &mut [Instruction]) {
     for index in 0..code.len() {
         if HELPERS_WITH_TOKENS.iter().any(|helper| code[index].uses_helper(helper))
-            && let Some(load) = setup(code, index).rfind(|&at| loads_token(&code[at]))
+            && let Some(load) = token_load(code, index)
         {
             hide_immediate(&mut code[load]);
         }

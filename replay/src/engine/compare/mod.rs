@@ -62,7 +62,7 @@ impl CompareArgs {
         let is_default = self.base.is_none() && self.diff.is_none() && options.iter().all(|list| list.is_empty());
         let side = |name: &Option<JitName>, options: &[JitOption], promotion: &str| {
             let default = [JitOption { name: PROMOTION_OPTION.into(), value: promotion.into() }];
-            self.jits.resolve(&name.clone().unwrap_or_default(), if is_default { &default } else { options })
+            self.jits.resolve_for_replay(&name.clone().unwrap_or_default(), if is_default { &default } else { options })
         };
         let base = side(&self.base, &self.base_option, "old")?;
         let diff = side(&self.diff, &self.diff_option, "physical")?;

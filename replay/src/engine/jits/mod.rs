@@ -97,7 +97,7 @@ pub struct SoleJitArgs {
 
 impl SoleJitArgs {
     pub fn resolve(&self, own_options: &[JitOption]) -> Result<Jit> {
-        self.common.resolve(&self.jit, own_options)
+        self.common.resolve_for_replay(&self.jit, own_options)
     }
 }
 
@@ -138,6 +138,12 @@ impl JitArgs {
             modified,
             locator,
         })
+    }
+
+    /// The same, for a JIT that is to compile contexts which are recorded already.
+    pub fn resolve_for_replay(&self, name: &JitName, own_options: &[JitOption]) -> Result<Jit> {
+        let jit = self.resolve(name, own_options)?;
+        jit.ensure_options_act_on_replay().map(|()| jit)
     }
 
     pub fn repository(&self) -> Result<Repository> {
@@ -200,6 +206,18 @@ impl Jit {
             name: self.name.to_string(),
             build: self.commit.clone().unwrap_or_else(|| self.digest[..SHORT_HASH].to_owned()),
             options: options.chain(own_target.map(|target| format!("{TARGET_OPTION}={target}"))).collect(),
+        }
+    }
+
+    /// A context has its instruction sets already, and only a target changes them. An option for one would be taken, and
+    /// do nothing or half of its work. Beside a target, it may undo a recorded setting that turned the set off.
+    pub fn ensure_options_act_on_replay(&self) -> Result<()> {
+        let serves_target = |option: &JitOption| self.target.is_some() && option.value == "1";
+        match self.options.iter().find(|option| option.is_for_the_runtime() && !serves_target(option)) {
+            Some(option) => {
+                bail!("{option} acts only while recording: set DOTNET_{option} for collect, or choose a --target")
+            }
+            None => Ok(()),
         }
     }
 

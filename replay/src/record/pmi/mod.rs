@@ -79,7 +79,8 @@ impl Driver {
         Ok(Recorded { subject: Assemblies { not_compiled, ..self.subject() }, warnings })
     }
 
-    /// Goes by the contexts that there are, since the runtime can pass over a method without a word.
+    /// Goes by the contexts that there are, since the runtime can pass over a method without a word. A context for
+    /// one instantiation does not stand for another that was lost.
     fn not_compiled(
         &self,
         plan: &Plan,
@@ -93,13 +94,13 @@ impl Driver {
             let failure = plan.notes.failures.get(id);
             // A context names its assembly, which does not tell two files of one name apart.
             let is_ambiguous = || self.assemblies.iter().filter(|other| other.name == *assembly).count() > 1;
-            let is_compiled =
-                recorded.contains(&(assembly.clone(), id.token)) && !(failure.is_some() && is_ambiguous());
+            let is_compiled = recorded.contains(&(assembly.clone(), id.token))
+                && !failure.is_some_and(|failure| failure.hides_code || is_ambiguous());
             if let Some(il_digest) = method.il_digest
                 && !is_compiled
                 && recording.assemblies.iter().any(|wanted| wanted.eq_ignore_ascii_case(assembly))
             {
-                let Failure { reason, missing_dependency } = failure.unwrap_or(&unexplained).clone();
+                let Failure { reason, missing_dependency, .. } = failure.unwrap_or(&unexplained).clone();
                 let name = method.name.clone();
                 not_compiled.push(NotCompiled {
                     assembly: assembly.clone(),

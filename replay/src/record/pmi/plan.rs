@@ -42,7 +42,7 @@ pub struct Step {
 /// What went wrong.
 #[derive(Default)]
 pub struct Notes {
-    /// The first failure of each method. Another of its instantiations may have been compiled.
+    /// Each method's first failure that hides code, or else its first. Another of its instantiations may have been compiled.
     pub failures: BTreeMap<MethodId, Failure>,
     /// The assemblies that were not found.
     pub missing: BTreeSet<String>,
@@ -53,6 +53,8 @@ pub struct Notes {
 pub struct Failure {
     pub reason: String,
     pub missing_dependency: Option<String>,
+    /// Whether a real run may have code here. It has none for an instantiation that the runtime rejects.
+    pub hides_code: bool,
 }
 
 impl Plan {
@@ -78,9 +80,10 @@ impl Plan {
                     plan.steps.push(Step { method: MethodId::parse(assembly, token)?, type_arguments: types.into() });
                 }
                 ["failed", assembly, token, dependency, reason] => {
-                    let missing_dependency = (!dependency.is_empty()).then(|| dependency.into());
-                    plan.notes
-                        .fail(MethodId::parse(assembly, token)?, Failure { reason: reason.into(), missing_dependency });
+                    let hides_code = !dependency.is_empty();
+                    let missing_dependency = hides_code.then(|| dependency.into());
+                    let failure = Failure { reason: reason.into(), missing_dependency, hides_code };
+                    plan.notes.fail(MethodId::parse(assembly, token)?, failure);
                 }
                 ["missing", name] => _ = plan.notes.missing.insert(name.into()),
                 ["warning", text] => _ = plan.notes.warnings.insert(text.into()),
@@ -116,7 +119,9 @@ impl fmt::Display for Step {
 
 impl Notes {
     pub fn fail(&mut self, method: MethodId, failure: Failure) {
-        self.failures.entry(method).or_insert(failure);
+        if self.failures.get(&method).is_none_or(|first| failure.hides_code && !first.hides_code) {
+            self.failures.insert(method, failure);
+        }
     }
 
     pub fn extend(&mut self, later: Self) {
@@ -128,6 +133,6 @@ impl Notes {
 
 impl Failure {
     pub fn because(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), missing_dependency: None }
+        Self { reason: reason.into(), missing_dependency: None, hides_code: true }
     }
 }
