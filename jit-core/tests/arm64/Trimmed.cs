@@ -252,6 +252,13 @@ namespace Trimmed.Members
         }
     }
 
+    sealed class ModuleBuilder
+    {
+        [MethodImpl(NoInlining)]
+        public TypeBuilder DefineType(string name) =>
+            Unsafe.As<System.Reflection.Emit.ModuleBuilder>(this).DefineType(name, TypeAttributes.NotPublic);
+    }
+
     sealed class ILGenerator
     {
         // Without this, no method that mentions it could be compiled, even for the cases that never call it.
