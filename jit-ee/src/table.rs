@@ -1,4 +1,4 @@
-//! The questions of .NET 10's `ICorJitInfo`, in vtable order. Another version of .NET is another table.
+//! The questions of .NET 10's `ICorJitInfo`, in vtable order. A slot's number is also its key in a recording.
 //!
 //! A row gives the slot, the C++ and Rust names, a [`Role`](crate::Role) and the signature.
 //!

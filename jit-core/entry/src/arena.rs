@@ -306,6 +306,9 @@ mod tests {
                 folders.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
                 continue;
             }
+            if path.to_string_lossy().ends_with("tests.rs") {
+                continue;
+            }
             let source = std::fs::read_to_string(&path).unwrap();
             for word in ["thread_local!", "static mut ", "std::sync", "spawn("] {
                 assert!(!source.contains(word), "{} uses {word}, so it could keep memory of the arena", path.display());

@@ -41,9 +41,10 @@ const MEASURING: [&str; 15] = [
 
 /// Pass or fail a comparison by limits on its metrics
 #[derive(Args)]
-#[command(after_help = "METRIC is code_bytes, instructions, stack_accesses, weighted_cost, jit_instructions,
-jit_allocated_bytes, counters.NAME or compile_time. What was not measured fails the gate unless you
-limit it: miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, not_compiled, unread_files.
+#[command(after_help = "METRIC is code_bytes, instructions, stack_accesses, weighted_cost, allocations,
+range_checks, calls, indirect_calls, jit_instructions, jit_allocated_bytes, counters.NAME or compile_time.
+What was not measured fails the gate unless you limit it:
+miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, not_compiled, unread_files.
 LIMIT is a percentage (+0.5%), an amount (+64), or both (\"+10% or +64\").
 
 Examples:

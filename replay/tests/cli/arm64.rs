@@ -101,7 +101,9 @@ fn the_kernels_behave_as_on_x64_and_use_every_predicate() {
     let scratch = Scratch::new();
     record(Path::new(KERNELS), &scratch);
     let methods = listings(&scratch, "methods.jrc -m *:* --target arm64-sve");
-    assert_eq!(executed_against_x64(&scratch, "methods.jrc", &["JitTarget=arm64-sve"]), methods.len() as u64);
+    // The C# compiler's two helpers for an inline array take a reference to more memory than `verify` builds.
+    let executable = methods.iter().filter(|(name, _)| !name.contains("[Scalars+Huge,")).count();
+    assert_eq!(executed_against_x64(&scratch, "methods.jrc", &["JitTarget=arm64-sve"]), executable as u64);
     // These inline less, and the framework's methods are not in the collection.
     for option in ["JitStress=few-registers,shuffle:1", "JITMinOpts=1"] {
         let executed = executed_against_x64(&scratch, "methods.jrc", &["JitTarget=arm64-sve", option]);

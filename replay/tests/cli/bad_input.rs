@@ -35,7 +35,8 @@ fn a_cut_off_collection_replays_its_whole_blocks_and_says_so() {
     fs::write(scratch.path("cut.jrc"), &whole[..whole.len() / 2]).unwrap();
     let report = scratch.json("replay cut.jrc -c 1-20", 0);
     assert_eq!(number(&report["summary"]["contexts"]), 20);
-    assert!(report["notes"].to_string().contains("cut is cut off"));
+    assert_eq!(report["collections"][0]["cut_off"], true);
+    assert!(scratch.run("replay cut.jrc -c 1-20", 0).stdout.contains("cut is cut off"));
 }
 
 #[test]

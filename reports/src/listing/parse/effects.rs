@@ -53,7 +53,9 @@ pub fn outline(
         }
     }
     // JitDisasm does not list the handlers, so any label that the method's own code does not reach is taken for one.
-    Outline { effects, cases, entry_points: labels.map(|&(index, _)| index as u32).collect() }
+    // No handler starts with a no-op, and a single byte of dead padding is printed as one.
+    let entries = labels.filter(|&&(index, _)| instructions[index].mnemonic != "nop");
+    Outline { effects, cases, entry_points: entries.map(|&(index, _)| index as u32).collect() }
 }
 
 /// The first thing done to `rbp` after saving it is to derive it from `rsp`.
