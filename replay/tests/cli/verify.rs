@@ -70,11 +70,11 @@ fn each_way_to_go_wrong_is_named() {
 fn written_memory_is_compared_but_padding_and_nan_payloads_are_not() {
     let scratch = with_test_jit();
     // `void Advance(char)` on a struct of two shorts: a store to the second against none.
-    let stores = mismatch(&scratch, "-m Workloads.Position:Advance -c 1-500", "66897702 C3", "C3");
+    let stores = mismatch(&scratch, "-m Workloads.Position:Advance -c 1-900", "66897702 C3", "C3");
     assert_eq!(stores[1..], ["returned with this.Column = 0", "returned"]);
 
     // `Money op_UnaryNegation(Money)` returns a long in rax and a byte in dl. Clear edx, or only dl.
-    let money = compare(&scratch, "-m Workloads.Money:op_UnaryNegation -c 1-500", "31C0 31D2 C3", "31C0 B200 C3", 0);
+    let money = compare(&scratch, "-m Workloads.Money:op_UnaryNegation -c 1-900", "31C0 31D2 C3", "31C0 B200 C3", 0);
     // `double NestedFields(double, int)`: all ones, with and without the sign.
     let nans = compare(&scratch, "-m Structs:NestedFields", "660F76C0 C3", "660F76C0 660F73D001 C3", 0);
     assert_eq!([&money["summary"]["executed"], &nans["summary"]["executed"]], [1, 1]);
@@ -84,7 +84,7 @@ fn written_memory_is_compared_but_padding_and_nan_payloads_are_not() {
 fn an_index_far_beyond_an_object_does_not_find_the_code() {
     // mov eax, [rdi + 48 MiB]; mov [rdi], ax
     let stray = "8B8700000003 668907 C3";
-    let report = compare(&with_test_jit(), "-m Workloads.Position:Advance -c 1-500", stray, &format!("90 {stray}"), 1);
+    let report = compare(&with_test_jit(), "-m Workloads.Position:Advance -c 1-900", stray, &format!("90 {stray}"), 1);
     assert_eq!(report["summary"]["skipped_by_reason"]["reaches beyond the memory that it is given"], 1, "{report}");
 }
 
