@@ -32,7 +32,7 @@ pub fn compile<'a>(
 ) -> std::result::Result<CompiledCode, JitResult> {
     let request = runtime.get_jit_flags();
     let target = options.target.map_or_else(|| Target::host(request.instruction_sets), Target::named);
-    let mut session = Session::new(options, target, false);
+    let mut session = Session::new(options, target);
     let outcome =
         pipeline::catch_panic(&mut session, last_panic, |session| run_stages(runtime, method, &request, session));
     if let Some((count, last)) = session.decisions.summary() {

@@ -66,12 +66,13 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(options: &'a Options, target: Target, optimize: bool) -> Self {
+    /// It starts on the fast path.
+    pub fn new(options: &'a Options, target: Target) -> Self {
         let random = options.stress.shuffle.unwrap_or(0);
         Self {
             options,
             target,
-            optimize,
+            optimize: false,
             dump: None,
             stage: "start-up",
             events: Events::empty(),
@@ -81,6 +82,10 @@ impl<'a> Session<'a> {
             counts: [0; COUNTER_NAMES.len()],
             random,
         }
+    }
+
+    pub fn optimizing(options: &'a Options, target: Target) -> Self {
+        Self { optimize: true, ..Self::new(options, target) }
     }
 
     /// The analyses of the CFG, for a pass that changes no edge.

@@ -134,8 +134,8 @@ unsafe extern "C-unwind" fn allocate_slab(host: Host, size: usize, actual: *mut 
     let mut slabs = lock(&SLABS);
     slabs.handed_out += size;
     if slabs.base == 0 {
-        let (access, kind) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: the address is only a hint, so nothing is replaced.
         match unsafe { libc::mmap(REGION_ADDRESS as _, REGION_SIZE, access, kind, -1, 0) } {
             libc::MAP_FAILED => return null_mut(),

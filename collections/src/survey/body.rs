@@ -213,7 +213,7 @@ impl<'a> Survey<'a, '_> {
     fn construction(&mut self, walk: &mut Walk<'a>, resolved: &ResolvedToken, call: &CallInfo) {
         if !call.class_flags.intersects(ClassFlags::VALUE_CLASS | ClassFlags::VAR_OBJ_SIZE) {
             self.info.get_new_helper(resolved.class);
-            self.shape(resolved.class);
+            self.layout(resolved.class);
         }
         if let Some(target) = walk.delegate_target.take().filter(|_| call.class_flags.contains(ClassFlags::DELEGATE)) {
             self.callee(self.info.get_delegate_ctor(call.method, resolved.class, target, walk.body.method).0);

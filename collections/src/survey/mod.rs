@@ -41,7 +41,7 @@ struct Seen {
 enum Subject {
     Runtime,
     Class(ClassHandle),
-    Shape(ClassHandle),
+    Layout(ClassHandle),
     Callee(MethodHandle),
     Field(FieldHandle),
     Literals(MethodHandle),

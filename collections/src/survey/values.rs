@@ -11,7 +11,7 @@ impl<'a> Survey<'a, '_> {
     pub(super) fn arguments(&mut self, method: &MethodInfo<'a>) {
         let info = self.info;
         let sig = &method.args;
-        self.shape(info.get_method_class(method.method));
+        self.layout(info.get_method_class(method.method));
         self.value(sig.ret_type(), sig.ret_class);
         let mut arg = sig.args;
         for _ in 0..sig.arg_count {
@@ -32,7 +32,7 @@ impl<'a> Survey<'a, '_> {
         match ty {
             _ if class.is_null() => {}
             CorInfoType::BYREF | CorInfoType::PTR => self.element(class),
-            _ => self.shape(class),
+            _ => self.layout(class),
         }
     }
 
@@ -41,8 +41,8 @@ impl<'a> Survey<'a, '_> {
         self.value(ty, class);
     }
 
-    pub(super) fn shape(&mut self, class: ClassHandle) {
-        self.once(Subject::Shape(class), |survey| {
+    pub(super) fn layout(&mut self, class: ClassHandle) {
+        self.once(Subject::Layout(class), |survey| {
             survey.class(class);
             let flags = survey.info.get_class_attribs(class);
             if flags.contains(ClassFlags::ARRAY) {
@@ -53,7 +53,7 @@ impl<'a> Survey<'a, '_> {
                 .intersects(ClassFlags::VAR_OBJ_SIZE | ClassFlags::INTERFACE | ClassFlags::GENERIC_TYPE_VARIABLE)
             {
                 survey.info.get_heap_class_size(class);
-                survey.info.get_parent_type(class).non_null().inspect(|parent| survey.shape(*parent));
+                survey.info.get_parent_type(class).non_null().inspect(|parent| survey.layout(*parent));
             }
         });
     }
@@ -69,7 +69,7 @@ impl<'a> Survey<'a, '_> {
         }
         // What a span holds.
         if self.info.get_class_attribs(class).contains(ClassFlags::BYREF_LIKE) {
-            self.info.get_type_instantiation_argument(class, 0).non_null().inspect(|element| self.shape(*element));
+            self.info.get_type_instantiation_argument(class, 0).non_null().inspect(|element| self.layout(*element));
         }
     }
 }

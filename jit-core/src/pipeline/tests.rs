@@ -88,7 +88,7 @@ const LOOP: &str = "
 
 /// What the passes publish for [`LOOP`], in order.
 fn published(options: &Options) -> Vec<String> {
-    let mut session = Session::new(options, Target::named(TargetName::X64), true);
+    let mut session = Session::optimizing(options, Target::named(TargetName::X64));
     let texts = RefCell::new(Vec::new());
     run_passes(&mut parse(LOOP).unwrap(), &mut session, &|_, text| texts.borrow_mut().push(text.to_owned())).unwrap();
     texts.into_inner()
@@ -115,7 +115,7 @@ fn the_first_hash_that_differs_is_that_of_the_skipped_pass() {
 fn decisions_past_the_limit_are_refused() {
     let outcome = |limit| {
         let options = Options { verify: true, decision_limit: Some(limit), ..Options::default() };
-        let mut session = Session::new(&options, Target::named(TargetName::X64), true);
+        let mut session = Session::optimizing(&options, Target::named(TargetName::X64));
         let mut function = parse(LOOP).unwrap();
         run_passes(&mut function, &mut session, &|_, _| {}).unwrap();
         let last = session.decisions.summary().unwrap().1.map(str::to_owned);
@@ -140,7 +140,7 @@ fn a_skipped_pass_runs_in_none_of_its_rows() {
 #[test]
 fn a_panic_names_its_pass() {
     let options = Options::default();
-    let mut session = Session::new(&options, Target::named(TargetName::X64), true);
+    let mut session = Session::optimizing(&options, Target::named(TargetName::X64));
     let mut function = parse(LOOP).unwrap();
     function.blocks[Block::ENTRY].edges[0].target = Block(99);
     let outcome =

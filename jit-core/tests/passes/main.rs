@@ -29,7 +29,7 @@ fn result_of(input: &str) -> Result<String, String> {
     let directives = |keyword: &'static str| input.lines().filter_map(move |line| line.strip_prefix(keyword));
     let setting = |name: &str| directives("option ").find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
     let options = Options { verify: true, ..Options::read(|name| setting(name).map(str::to_owned))? };
-    let mut session = Session::new(&options, Target::named(options.target.unwrap_or(TargetName::X64)), true);
+    let mut session = Session::optimizing(&options, Target::named(options.target.unwrap_or(TargetName::X64)));
     let text = &input[input.find("\nfunction").expect("a case has a function") + 1..];
     let mut function = ir::parse(text).unwrap_or_else(|fault| panic!("{fault} in\n{text}"));
     ir::verify(&function)?;

@@ -37,7 +37,7 @@ fn random_programs_behave_the_same_after_the_struct_passes() {
         for settings in SETTINGS {
             let lookup = |name: &str| settings.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
             let options = Options::read(lookup).unwrap();
-            let mut session = Session::new(&options, Target::named(TargetName::X64), true);
+            let mut session = Session::optimizing(&options, Target::named(TargetName::X64));
             let (mut function, _) = generator::generate(seed);
             PASSES.iter().for_each(|pass| pass(&mut function, &mut session));
             let context = || format!("seed {seed}, {settings:?}\n{original}\nbecame\n{function}");

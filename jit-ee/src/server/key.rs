@@ -313,7 +313,9 @@ mod tests {
     fn a_key_is_its_inputs_end_to_end_at_any_length() {
         for count in 0..40 {
             let numbers: Vec<u32> = (0..count).map(|index| 0x8182_8384 + index).collect();
-            let (inputs, mut buffer, arena) = ((&numbers[..], u64::MAX - 1), KeyBuffer::default(), Bump::new());
+            let inputs = (&numbers[..], u64::MAX - 1);
+            let mut buffer = KeyBuffer::default();
+            let arena = Bump::new();
             let key = Key::new(Question::getJitFlags, MethodHandle::NULL, &inputs, &mut buffer, &arena);
             let mut bytes = vec![Question::getJitFlags as u8];
             bytes.extend(numbers.iter().flat_map(|number| [1].into_iter().chain(number.to_le_bytes())));

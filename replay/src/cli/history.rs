@@ -43,7 +43,7 @@ impl History {
         self.report.check()?;
         let corpus = Corpus::open(&self.corpus)?;
         let commits = self.jits.repository()?.commits(&self.range)?;
-        let (metering, note) = self.meter.choose(false)?;
+        let (metering, note) = self.meter.choose()?;
         let mut series = Series::new(&corpus, &self.workers, metering);
         let mut builds = Vec::new();
         for commit in commits {

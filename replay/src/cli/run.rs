@@ -114,7 +114,8 @@ impl Run {
 
 impl Report {
     fn new(offers: impl Iterator<Item = Offer>) -> Self {
-        let (mut methods, mut compiled_methods) = (Vec::new(), Vec::new());
+        let mut methods = Vec::new();
+        let mut compiled_methods = Vec::new();
         for Offer { name, verdict } in offers {
             match verdict {
                 Verdict::Compiled => compiled_methods.push(name),

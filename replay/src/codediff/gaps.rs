@@ -50,9 +50,9 @@ pub fn unread_files(builds: Sides<Vec<Unread>>) -> Vec<UnreadFile> {
     let mut old: BTreeMap<_, _> = builds.base.into_iter().map(|file| (file.path.clone(), file)).collect();
     let mut files = Vec::new();
     for new in builds.diff {
-        let twin = old.remove(&new.path);
-        let side = if twin.is_some() { Affected::Both } else { Affected::Diff };
-        let is_same = twin.is_some_and(|old| old.contents == new.contents);
+        let in_base = old.remove(&new.path);
+        let side = if in_base.is_some() { Affected::Both } else { Affected::Diff };
+        let is_same = in_base.is_some_and(|old| old.contents == new.contents);
         files.push(report(new, side, is_same));
     }
     files.extend(old.into_values().map(|file| report(file, Affected::Base, false)));

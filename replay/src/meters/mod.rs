@@ -11,7 +11,7 @@ mod valgrind_tool;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use jit_ee::server::Hooks;
 use jit_reports::Meter;
@@ -68,7 +68,16 @@ impl ExplainedMeterArgs {
     }
 
     pub fn choose(&self) -> Result<(Metering, Option<String>)> {
-        self.meter.choose(self.explain)
+        if !self.explain {
+            return self.meter.choose();
+        }
+        ensure!(
+            matches!(self.meter.meter, MeterChoice::Auto | MeterChoice::Valgrind),
+            "--explain needs --meter valgrind, which alone knows where instructions go"
+        );
+        ValgrindTool::get().context("--explain needs Valgrind")?;
+        let meter = Meter::Valgrind;
+        Ok((Metering { meter, rounds: 1, explain: true, machine: conditions::fingerprint(meter) }, None))
     }
 }
 
@@ -79,13 +88,11 @@ impl MeterArgs {
     }
 
     /// A meter that works on this machine, and a note for the report if it is not exact.
-    pub fn choose(&self, explain: bool) -> Result<(Metering, Option<String>)> {
+    pub fn choose(&self) -> Result<(Metering, Option<String>)> {
         let counters = || probe_counters().map(|()| Meter::Counters).context("no hardware counters");
         let valgrind = || ValgrindTool::get().map(|_| Meter::Valgrind);
         let mut note = None;
         let meter = match self.meter {
-            MeterChoice::Auto | MeterChoice::Valgrind if explain => valgrind().context("--explain needs Valgrind")?,
-            _ if explain => bail!("--explain needs --meter valgrind, which alone knows where instructions go"),
             MeterChoice::Time => Meter::Time,
             MeterChoice::Counters => counters()?,
             MeterChoice::Valgrind => valgrind()?,
@@ -100,7 +107,7 @@ impl MeterArgs {
             note = Some(INEXACT_COUNTERS.to_owned());
         }
         let rounds = if meter == Meter::Time { self.rounds } else { 1 };
-        Ok((Metering { meter, rounds, explain, machine: conditions::fingerprint(meter) }, note))
+        Ok((Metering { meter, rounds, explain: false, machine: conditions::fingerprint(meter) }, note))
     }
 }
 

@@ -123,7 +123,9 @@ fn the_file_tests_keep_their_claims_and_listings() {
 /// Checks the claims of each case, and gives the file with today's listings. A case runs from its claims to a blank line.
 fn check_file(recording: &mut Recording, text: &str, faults: &mut Vec<String>) -> String {
     let mut lines = text.lines().filter(|line| !line.starts_with(LISTING)).peekable();
-    let (mut fresh, mut class, mut case) = (String::new(), "", None::<String>);
+    let mut fresh = String::new();
+    let mut class = "";
+    let mut case = None::<String>;
     while let Some(line) = lines.next() {
         if let Some(method) = case.take_if(|_| matches!(line, "" | "}")) {
             recording.listing(&method).iter().for_each(|line| writeln!(fresh, "{LISTING}{line}").unwrap());

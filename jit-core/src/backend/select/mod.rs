@@ -190,7 +190,8 @@ impl<'a, T: Isa> Selector<'a, T> {
     fn select_block(&mut self, node: Node) -> Result<()> {
         let function = self.function;
         let start = self.code.insts.len();
-        let (NodeData { block, params, .. }, args) = (self.code.nodes[node], self.code.nodes[node].args());
+        let NodeData { block, params, .. } = self.code.nodes[node];
+        let args = self.code.nodes[node].args();
         let data = &function.blocks[block];
         self.node = node;
         self.insts = &data.insts;

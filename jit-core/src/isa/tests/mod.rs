@@ -46,7 +46,7 @@ fn compile_with<T: Isa>(
     tamper: impl FnOnce(&mut Code, &mut Allocation),
 ) -> Result<Output> {
     let options = Options { verify: true, ..Options::default() };
-    let mut session = Session::new(&options, Target::named(target), true);
+    let mut session = Session::optimizing(&options, Target::named(target));
     let mut selector = select::Selector::<T>::new(function, &session, &NoRuntime);
     selector.run()?;
     let select::Selector { mut code, ops, .. } = selector;
@@ -77,7 +77,9 @@ fn random_functions_pass_the_checker_on_every_target_and_under_stress() {
             Stress { few_registers: seed % 5 == 1, shuffle: (seed % 7 < 2).then_some(seed), ..Stress::default() };
         let [checked, unchecked] = [true, false].map(|verify| {
             let options = Options { verify, stress, ..Options::default() };
-            let output = generate(&mut function, &mut Session::new(&options, target, seed % 11 != 0), &NoRuntime);
+            let mut session = Session::new(&options, target);
+            session.optimize = seed % 11 != 0;
+            let output = generate(&mut function, &mut session, &NoRuntime);
             output.unwrap_or_else(|error| panic!("seed {seed} for {target:?}: {error:?}\n{function}"))
         });
         assert_eq!((checked.code, checked.gc_info), (unchecked.code, unchecked.gc_info), "seed {seed}");

@@ -131,7 +131,8 @@ impl Sketch {
         test: impl FnOnce(&mut Self, Value) -> Value,
         body: impl FnOnce(&mut Self, Value),
     ) -> Block {
-        let (counter, [header, inside, after]) = (self.local(Type::I32), [(); 3].map(|()| self.new_block()));
+        let counter = self.local(Type::I32);
+        let [header, inside, after] = [(); 3].map(|()| self.new_block());
         self.set(counter, first);
         self.jump(header);
         let index = self.get(counter);
@@ -150,7 +151,7 @@ impl Sketch {
     pub fn run(&mut self, passes: &[&str]) {
         let options = Options { verify: true, ..Options::default() };
         for pass in passes {
-            let mut session = Session::new(&options, Target::named(TargetName::X64), true);
+            let mut session = Session::optimizing(&options, Target::named(TargetName::X64));
             run_pass(pass, &mut self.function, &mut session)
                 .unwrap_or_else(|fault| panic!("{fault:?}\n{}", self.function));
         }

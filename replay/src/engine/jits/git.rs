@@ -66,7 +66,8 @@ impl Repository {
     /// The regular files of the commit `hash`.
     pub fn files_at(&self, hash: &str) -> Result<Files> {
         let listing = process::output_bytes(&mut self.git(&["ls-tree", "-r", "-z", hash]))?;
-        let (mut paths, mut objects) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut objects = Vec::new();
         // Each entry is "MODE TYPE OBJECT\tPATH".
         for mut entry in listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(REGULAR_FILE_MODE)) {
             objects.push(take_until(b'\t', &mut entry)?.rsplit(' ').next().unwrap_or_default());
