@@ -3,6 +3,7 @@
 //! [`passes!`] declares each pass once, and [`SCHEDULE`] says when it runs. A pass never calls another. If it leaves
 //! work for one, it raises an [`Events`] flag on which a later row of the schedule depends. The name that a pass has
 //! here is the one that `JitDump`, `JitSkipPasses`, `tpdiff --explain` and the message of a panic use.
+//! `--explain` reads it from a symbol, so a pass's constant must be its name in capitals, with `_` for `-`.
 
 use std::ffi::CStr;
 

@@ -1,4 +1,4 @@
-//! Signals, processes and mappings: the only place for system calls.
+//! Signals, processes, clocks and loading: the only place that calls `libc` or `rustix`.
 
 pub mod clock;
 mod files;
