@@ -16,12 +16,9 @@ impl Budget {
     }
 }
 
-/// JSON that cannot end the `<script>` element that holds it.
-pub fn to_json(value: &(impl Serialize + ?Sized)) -> String {
-    let mut bytes = Vec::new();
-    let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, InScript);
-    value.serialize(&mut serializer).expect("the data has string keys only");
-    String::from_utf8(bytes).expect("JSON is UTF-8")
+/// Writes JSON that cannot end the `<script>` element that holds it.
+pub fn write_json(value: &(impl Serialize + ?Sized), out: &mut dyn Write) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, InScript))?)
 }
 
 struct InScript;
@@ -42,5 +39,7 @@ impl Formatter for InScript {
 
 /// The bytes that a value takes in a list.
 pub fn size(value: &(impl Serialize + ?Sized)) -> usize {
-    to_json(value).len() + 1
+    let mut json = Vec::new();
+    write_json(value, &mut json).expect("the data has string keys only");
+    json.len() + 1
 }

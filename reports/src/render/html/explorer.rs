@@ -4,13 +4,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Histogram;
-use super::budget::{Budget, size, to_json};
+use super::budget::{Budget, size, write_json};
 use super::diffs::{DIFF_BYTES, LineStore};
 use crate::diff::{edit_key, rough_key};
 use crate::spool::Place;
@@ -29,30 +30,31 @@ struct Data<'a> {
     /// The index of the metric that the table is first sorted by.
     lead_metric: usize,
     cost_metric: Option<usize>,
-    collections: Vec<&'a str>,
-    methods: Vec<&'a RawValue>,
+    collections: &'a [&'a str],
+    methods: &'a Table<'a>,
     /// How many methods there was no room for.
     omitted: u64,
     /// Each method's group, if its code differs. The methods of a group have identical diffs.
     groups: &'a [Option<usize>],
     /// Each group's diff, if there was room for it.
-    diffs: Vec<Option<Box<RawValue>>>,
-    lines: Vec<String>,
+    diffs: &'a [Option<Box<RawValue>>],
+    lines: &'a [String],
     same_text: &'static str,
 }
 
-/// A method of the table. Its listings stay on disk.
+/// A method of the table. The method itself stays on disk until the page is written.
 struct Row {
-    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, why its cost is unknown, and
-    /// its main cause with the details of all.
-    json: Box<RawValue>,
     place: Place,
+    json_bytes: usize,
     code_bytes: Sides<u64>,
     rough_key: Option<u64>,
 }
 
 /// The methods that changed most, as many as there is room for.
 struct Table<'a> {
+    methods: &'a Records<Method>,
+    /// It counts all methods, also those that the table has no room for.
+    histogram: Histogram,
     metrics: Vec<Metric>,
     collections: Vec<&'a str>,
     /// By the size of the change, and then in the order of the contexts.
@@ -68,6 +70,8 @@ impl<'a> Table<'a> {
         let totals = &comparison.summary.totals.metrics;
         let is_shown = |&metric: &Metric| metric != Metric::JitAllocatedBytes && totals.notable(metric).is_some();
         Self {
+            methods: &comparison.methods,
+            histogram: Histogram::new(comparison),
             metrics: Metric::ALL.into_iter().filter(is_shown).collect(),
             collections: comparison.sources().map(|source| source.name.as_str()).collect(),
             rows: BTreeMap::new(),
@@ -77,31 +81,39 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn add(&mut self, place: Place, method: &Method, histogram: &Histogram) -> io::Result<()> {
-        self.offered += 1;
-        let change = method.metrics.get(histogram.metric).map_or(0, |values| values.delta().unsigned_abs());
-        if Some(change) <= self.dropped_change {
-            return Ok(());
+    fn add(&mut self, place: Place, method: &Method) {
+        if !self.histogram.covers(method) {
+            return;
         }
-        let id = &method.id;
-        let values = self.metrics.iter().map(|&metric| method.metrics.get(metric).unwrap_or_default());
-        let values: Vec<_> = values.flat_map(|Sides { base, diff }| [base, diff]).collect();
-        let collection = self.collections.iter().position(|&name| name == id.collection).unwrap_or_default();
-        let bar = histogram.bar_of(method);
-        let cause = method.cause.map(|cause| (cause.label(), causes::describe(method)));
-        let json =
-            to_raw_value(&(&id.name, collection, id.context, &id.tier, bar, values, &method.cost_unjudged, cause))?;
-        self.bytes += size(&json);
+        self.histogram.add(method);
+        self.offered += 1;
+        let change = method.metrics.get(self.histogram.metric).map_or(0, |values| values.delta().unsigned_abs());
+        if Some(change) <= self.dropped_change {
+            return;
+        }
+        let json_bytes = size(&self.cells(method));
+        self.bytes += json_bytes;
         let rough_key = method.listings.as_ref().map(rough_key);
-        let row = Row { json, place, code_bytes: method.metrics.code_bytes(), rough_key };
+        let row = Row { place, json_bytes, code_bytes: method.metrics.code_bytes(), rough_key };
         self.rows.insert((Reverse(change), self.offered), row);
         while self.bytes > TABLE_BYTES
             && let Some(((Reverse(change), _), dropped)) = self.rows.pop_last()
         {
-            self.bytes -= size(&dropped.json);
+            self.bytes -= dropped.json_bytes;
             self.dropped_change = Some(change);
         }
-        Ok(())
+    }
+
+    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, why its cost is unknown, and
+    /// its main cause with the details of all.
+    fn cells(&self, method: &Method) -> impl Serialize {
+        let id = &method.id;
+        let values = self.metrics.iter().map(|&metric| method.metrics.get(metric).unwrap_or_default());
+        let values: Vec<_> = values.flat_map(|Sides { base, diff }| [base, diff]).collect();
+        let collection = self.collections.iter().position(|&name| name == id.collection).unwrap_or_default();
+        let bar = self.histogram.bar_of(method);
+        let cause = method.cause.map(|cause| (cause.label(), causes::describe(method)));
+        (&id.name, collection, id.context, &id.tier, bar, values, &method.cost_unjudged, cause)
     }
 
     fn index_of(&self, wanted: Metric) -> Option<usize> {
@@ -109,42 +121,70 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Also counts the methods in `histogram`.
-pub fn json(comparison: &Comparison, histogram: &mut Histogram) -> io::Result<String> {
-    let mut table = Table::new(comparison);
-    for placed in comparison.methods.placed() {
-        let (place, method) = placed?;
-        if histogram.covers(&method) {
-            histogram.add(&method);
-            table.add(place, &method, histogram)?;
+impl Serialize for Table<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for row in self.rows.values() {
+            let method = self.methods.get(row.place).map_err(S::Error::custom)?;
+            list.serialize_element(&self.cells(&method))?;
         }
+        list.end()
     }
-    let rows: Vec<&Row> = table.rows.values().collect();
-    let groups = Groups::of(&rows, &comparison.methods)?;
+}
 
-    let mut diffs: Vec<Option<Box<RawValue>>> = groups.examples.iter().map(|_| None).collect();
-    let mut is_tried = vec![false; diffs.len()];
-    let mut store = LineStore::default();
-    let mut room = Budget(TOTAL_BYTES.saturating_sub(table.bytes + size(&groups.of_row) + size(&diffs)));
-    for group in in_order_of_interest(&rows).into_iter().filter_map(|row| groups.of_row[row]) {
-        if room.0 > DIFF_BYTES && !std::mem::replace(&mut is_tried[group], true) {
-            let example = comparison.methods.get(groups.examples[group])?;
-            diffs[group] = store.diff(&example, &mut room).as_ref().map(to_raw_value).transpose()?;
+pub struct Explorer<'a> {
+    table: Table<'a>,
+    groups: Groups,
+    diffs: Vec<Option<Box<RawValue>>>,
+    lines: Vec<String>,
+}
+
+impl<'a> Explorer<'a> {
+    pub fn of(comparison: &'a Comparison) -> io::Result<Self> {
+        let mut table = Table::new(comparison);
+        for placed in comparison.methods.placed() {
+            let (place, method) = placed?;
+            table.add(place, &method);
         }
+        let rows: Vec<&Row> = table.rows.values().collect();
+        let groups = Groups::of(&rows, &comparison.methods)?;
+
+        let mut diffs: Vec<Option<Box<RawValue>>> = groups.examples.iter().map(|_| None).collect();
+        let mut is_tried = vec![false; diffs.len()];
+        let mut store = LineStore::default();
+        let mut room = Budget(TOTAL_BYTES.saturating_sub(table.bytes + size(&groups.of_row) + size(&diffs)));
+        for group in in_order_of_interest(&rows).into_iter().filter_map(|row| groups.of_row[row]) {
+            if room.0 > DIFF_BYTES && !std::mem::replace(&mut is_tried[group], true) {
+                let example = comparison.methods.get(groups.examples[group])?;
+                diffs[group] = store.diff(&example, &mut room).as_ref().map(to_raw_value).transpose()?;
+            }
+        }
+        Ok(Self { table, groups, diffs, lines: store.into_lines() })
     }
 
-    Ok(to_json(&Data {
-        lead_metric: table.index_of(histogram.metric).unwrap_or_default(),
-        cost_metric: table.index_of(Metric::WeightedCost),
-        metrics: table.metrics.iter().map(|metric| metric.label()).collect(),
-        collections: table.collections.clone(),
-        omitted: table.offered - rows.len() as u64,
-        methods: rows.iter().map(|row| &*row.json).collect(),
-        groups: &groups.of_row,
-        diffs,
-        lines: store.into_lines(),
-        same_text: SAME_TEXT,
-    }))
+    pub fn histogram(&self) -> &Histogram {
+        &self.table.histogram
+    }
+
+    /// Writes the element that holds the data.
+    pub fn write_data(&self, out: &mut dyn Write) -> io::Result<()> {
+        let table = &self.table;
+        let data = Data {
+            lead_metric: table.index_of(table.histogram.metric).unwrap_or_default(),
+            cost_metric: table.index_of(Metric::WeightedCost),
+            metrics: table.metrics.iter().map(|metric| metric.label()).collect(),
+            collections: &table.collections,
+            omitted: table.offered - table.rows.len() as u64,
+            methods: table,
+            groups: &self.groups.of_row,
+            diffs: &self.diffs,
+            lines: &self.lines,
+            same_text: SAME_TEXT,
+        };
+        out.write_all(b"\n<script id=\"data\" type=\"application/json\">")?;
+        write_json(&data, out)?;
+        out.write_all(b"</script>")
+    }
 }
 
 /// The rows that lose the same lines, gain the same lines and change by the same number of bytes.

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 
 use askama::Template;
 
+use self::explorer::Explorer;
 use self::histogram::Histogram;
 use super::printable;
 use crate::accumulate::Highlights;
@@ -28,21 +29,20 @@ struct Page<'a> {
     title: &'a str,
     head: &'a [Block],
     cards: Vec<Card>,
-    explorer: Option<Explorer>,
+    histogram: Option<&'a Histogram>,
     tail: &'a [Block],
 }
+
+/// The script, which follows the data that it reads.
+#[derive(Template)]
+#[template(path = "page-end.html")]
+struct PageEnd;
 
 /// One metric's total.
 struct Card {
     label: &'static str,
     change: Cell,
     values: String,
-}
-
-/// The histogram, and the data from which the script builds the method table and the diffs.
-struct Explorer {
-    histogram: Histogram,
-    json: String,
 }
 
 #[derive(Template)]
@@ -53,7 +53,8 @@ struct BlockHtml<'a> {
 
 /// A page of plain blocks.
 pub fn page(title: &str, blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
-    Page { title, head: blocks, cards: Vec::new(), explorer: None, tail: &[] }.write_into(out)
+    Page { title, head: blocks, cards: Vec::new(), histogram: None, tail: &[] }.write_into(out)?;
+    PageEnd.write_into(out)
 }
 
 pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
@@ -72,13 +73,12 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     tail.extend(changes::unmatched(&highlights, ROOM));
     tail.extend(left_out::of_comparison(comparison, &highlights.left_out, ROOM));
 
-    let mut explorer = None;
-    if !comparison.methods.is_empty() {
-        let mut histogram = Histogram::new(comparison);
-        explorer = Some(Explorer { json: explorer::json(comparison, &mut histogram)?, histogram });
-    }
+    let explorer = (!comparison.methods.is_empty()).then(|| Explorer::of(comparison)).transpose()?;
+    let histogram = explorer.as_ref().map(Explorer::histogram);
     let title = &printable(&comparison.setup.command);
-    Page { title, head: &head, cards: cards(comparison), explorer, tail: &tail }.write_into(out)
+    Page { title, head: &head, cards: cards(comparison), histogram, tail: &tail }.write_into(out)?;
+    explorer.map_or(Ok(()), |explorer| explorer.write_data(out))?;
+    PageEnd.write_into(out)
 }
 
 fn cards(comparison: &Comparison) -> Vec<Card> {
