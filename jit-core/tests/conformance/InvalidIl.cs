@@ -50,6 +50,40 @@ static class InvalidIl
         Rejected("2B 03 12 02 26 02 2A"); // The address of no local, though nothing reaches it.
     }
 
+    public static void Arguments()
+    {
+        const string integer = "ldc.i4.1", native = "ldc.i8 8", real = "ldc.r8 1", text = "ldstr text", element = "ldc.i4.1; newarr i4; ldc.i4.0; ldelema i4";
+        Mistyped(typeof(Takes<object>), integer, native, real, element, "ldloca.s 0", "ldloc.1");
+        Mistyped(typeof(Takes<nint>), real, text, "ldnull", "ldc.i4.1; box i4");
+        Mistyped(typeof(Takes<int>), real, text, element, "ldloca.s 0");
+        Mistyped(typeof(Takes<decimal>), integer, text);
+        Mistyped(typeof(TakesByRef), integer, "ldc.i4.0", real);
+    }
+
+    // Each piece of IL pushes one argument, for a callee that is inlined and for one that is not.
+    static void Mistyped(Type callees, params string[] pushes)
+    {
+        foreach (string push in pushes)
+            foreach (string name in new[] { "Inlined", "Called" })
+            {
+                string source = $".local i4; .local $1; {push}; call $0; ret";
+                Throws<InvalidProgramException>(
+                    () => Assembler.Dynamic<Action>(source, callees.GetMethod(name), typeof(decimal))(), $"{push} to {callees}.{name}");
+            }
+    }
+
+    static class Takes<T>
+    {
+        public static void Inlined(T value) { }
+        [MethodImpl(MethodImplOptions.NoInlining)] public static void Called(T value) { }
+    }
+
+    static class TakesByRef
+    {
+        public static void Inlined(ref int value) { }
+        [MethodImpl(MethodImplOptions.NoInlining)] public static void Called(ref int value) { }
+    }
+
     public static void Handlers()
     {
         Rejected("DC"); // endfinally outside a handler.

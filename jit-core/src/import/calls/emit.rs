@@ -99,6 +99,7 @@ impl Importer<'_, '_, '_> {
             outgoing.add_scalar(context, Type::I64);
         }
         for index in signature.has_this.into()..signature.params.len() {
+            self.check_argument(&self.stack[first + index], signature.params[index])?;
             match (&self.stack[first + index], signature.params[index]) {
                 (&Item::Value(value, _), Ty::Scalar(ty)) => self.pass_scalar(&mut outgoing, value, ty)?,
                 (&item, Ty::Struct(ty)) => self.pass_struct(&mut outgoing, item, ty)?,
@@ -183,6 +184,26 @@ impl Importer<'_, '_, '_> {
             outgoing.call.flags -= CallFlags::MAY_TAIL;
         }
         Ok(Some(place))
+    }
+
+    /// The stock JIT allows fewer conversions in a call than in a store, so that a forgotten `box`, say, makes the
+    /// method invalid and does not forge a reference.
+    #[inline]
+    pub(super) fn check_argument(&self, item: &Item, parameter: Ty) -> Result<()> {
+        use Type::{ByRef, F32, F64, I32, I64, Ref};
+        let fits = match (item, parameter) {
+            (&Item::Value(value, _), Ty::Scalar(ty)) => match (self.type_of(value), ty.widened()) {
+                (from, to) if from == to => true,
+                // A local's address has the type of an integer here, but is a byref in the IL.
+                (I64, I32) => !matches!(self.function[value].op, Op::LocalAddress { .. }),
+                (I32 | ByRef, I64) | (I64 | Ref, ByRef) | (F32, F64) | (F64, F32) => true,
+                _ => false,
+            },
+            (&Item::Value(value, _), Ty::Struct(_)) => self.type_of(value).is_vector(),
+            (Item::Boxed(_), _) => matches!(parameter, Ty::Scalar(Ref | ByRef)),
+            (Item::Struct { .. } | Item::Token { .. }, _) => matches!(parameter, Ty::Struct(_)),
+        };
+        if fits { Ok(()) } else { Err(WRONG_TYPE) }
     }
 
     #[inline]

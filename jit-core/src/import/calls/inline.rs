@@ -337,6 +337,7 @@ impl<'a> Importer<'_, 'a, '_> {
         }
         self.for_each_declared(&callee.args, |this, declared| {
             let item = &arguments[this.frame.variables.len()];
+            this.check_argument(item, declared.ty)?;
             this.bind_argument(declared.ty, item, |this, usage| this.declared_known(&callee.args, &declared, usage))
         })
     }
