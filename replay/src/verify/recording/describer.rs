@@ -18,6 +18,7 @@ const LARGEST_VECTOR_REGISTER: usize = 16;
 /// How many pointers deep the types are followed.
 const DEEPEST: usize = 3;
 const LONGEST_ANCESTRY: usize = 32;
+const DECIMAL_FIELDS: [&str; 3] = ["._flags", "._hi32", "._lo64"];
 
 /// Asks a recording about types, and notes the classes that it meets.
 pub struct Describer<'a, 't> {
@@ -235,6 +236,10 @@ impl<'a, 't> Describer<'a, 't> {
         {
             bits.kind = Kind::Float;
             bits.path = path.to_owned();
+        }
+        // A recording names the fields of a nested struct more often than its class.
+        if leaves[first_leaf..].iter().map(|leaf| &leaf.path[path.len()..]).eq(DECIMAL_FIELDS) {
+            leaves[first_leaf].kind = Kind::DecimalFlags;
         }
         // Vector lanes and significant padding are data that no field describes.
         let is_vector = children.is_empty() && !whole.simd_class.is_null();

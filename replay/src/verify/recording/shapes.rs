@@ -18,6 +18,8 @@ pub enum Kind {
     Signed,
     Unsigned,
     Float,
+    /// The sign and scale of a `decimal`. Its arithmetic overruns a buffer if the scale is out of range.
+    DecimalFlags,
     /// A reference. The class is null if the recording lacks it.
     Object(ClassHandle),
     /// A managed pointer, with the layout of what it points to if the recording has that.

@@ -115,6 +115,7 @@ impl Dice {
                 20..75 if matches!(kind, Kind::Object(_)) => FIRST_SUBCLASS + noise % MOST_SUBCLASSES,
                 _ => NEW_OBJECT,
             },
+            Kind::DecimalFlags if variety < 4 => noise,
             Kind::Float if self.domain == Domain::Tame => floats::bits(size, 1.0 + (noise % 1000) as f64 / 8.0),
             _ if self.domain == Domain::Tame => noise & 1,
             Kind::Float if variety < 4 => floats::bits(size, FLOATS[pick % FLOATS.len()]),
@@ -137,6 +138,12 @@ impl Dice {
             },
         }
     }
+}
+
+/// A `decimal` has its sign in bit 31, a scale of at most 28 from bit 16, and no other flag.
+fn valid_decimal_flags(bits: u64) -> u64 {
+    let scale = ((bits >> 16) & 0xFF) % 29;
+    (bits & (1 << 31)) | (scale << 16)
 }
 
 /// Makes choices, and remembers them.
@@ -167,6 +174,7 @@ impl Chooser {
     fn choose(&mut self, path: &str, kind: &Kind, size: usize) -> u64 {
         let rolled = || self.dice.as_ref().map(|dice| dice.roll(path, kind, size));
         let value = self.given.get(path).copied().or_else(rolled).unwrap_or(0) & u64::MAX >> (64 - 8 * size);
+        let value = if *kind == Kind::DecimalFlags { valid_decimal_flags(value) } else { value };
         self.has_chosen = true;
         if value != 0 {
             self.made.insert(path.to_owned(), value);
@@ -382,4 +390,19 @@ pub fn simplifications(choices: &Choices, path: &str, domain: Domain) -> Vec<Cho
         choices.iter().map(|(key, &value)| (key.clone(), if key == path { candidate } else { value })).collect()
     };
     smaller.into_iter().map(replace).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decimals_get_every_valid_sign_and_scale_and_nothing_else() {
+        let flags = |seed| {
+            let dice = Dice { seed, constants: Rc::new([-1, 0x00FF_0000]), domain: Domain::Any };
+            Chooser::new(Choices::new(), Some(dice)).number("arg0._flags", &Kind::DecimalFlags, 4)
+        };
+        let valid = [0, 1 << 31].into_iter().flat_map(|sign| (0..=28).map(move |scale| sign | (scale << 16)));
+        assert_eq!(std::collections::BTreeSet::from_iter((0..4000).map(flags)), valid.collect());
+    }
 }
