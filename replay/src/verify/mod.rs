@@ -116,7 +116,8 @@ impl Verifier<'_> {
             return Ok(Verdict::Skipped(Reason::InstructionSet));
         }
         self.benches.iter_mut().try_for_each(Bench::clear)?;
-        let program = Program::new(&mut self.methods, Rc::new(Body { method: Rc::new(method), sides }));
+        let root = Rc::new(Body { method: Rc::new(method), sides });
+        let program = Program::new(&mut self.methods, root, self.pools.each_ref().map(|pool| pool.jit.target));
         Search { benches: &mut self.benches, program, signature: &signature, domain: Domain::Any }.run(self.effort)
     }
 }

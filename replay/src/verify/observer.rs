@@ -18,7 +18,7 @@ pub fn number_text(kind: &Kind, size: usize, bits: u64) -> String {
     match kind {
         Kind::Bool if bits <= 1 => (bits == 1).to_string(),
         Kind::Float => floats::text(size, bits),
-        Kind::Signed | Kind::Length => ((bits << unused).cast_signed() >> unused).to_string(),
+        Kind::Signed | Kind::DecimalFlags | Kind::Length => ((bits << unused).cast_signed() >> unused).to_string(),
         _ => bits.to_string(),
     }
 }

@@ -70,7 +70,9 @@ impl Thread<'_, '_, '_> {
         let never_returns = self.is_doomed || machine.is_breakpoint(memory, return_address);
         let heap = self.collector.heap.bytes.clone();
         let knowledge = &self.program.knowledge;
-        let is_avoidable = knowledge.is_devirtualized(callee.handle)
+        let [base_target, diff_target] = self.program.targets;
+        let is_avoidable = base_target != diff_target
+            || knowledge.is_devirtualized(callee.handle)
             || self.callees.iter().chain([callee]).any(|callee| knowledge.is_called_by_intrinsic(callee.handle));
         self.calls.push(Call { callee: callee.clone(), arguments, heap, guess: self.guess, is_avoidable });
         if never_returns {

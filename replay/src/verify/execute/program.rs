@@ -14,6 +14,7 @@ use jit_ee::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::target::Target;
 use crate::verify::recording::describer::Describer;
 use crate::verify::recording::knowledge::Knowledge;
 use crate::verify::recording::shapes::{Layout, Signature};
@@ -84,6 +85,8 @@ pub struct Program<'m, 'c> {
     pub methods: &'m mut Methods<'c>,
     pub knowledge: Knowledge,
     pub version: u32,
+    /// The targets of the two sides. Where they differ, `IsSupported` may send each down a path with other calls.
+    pub targets: [Option<Target>; 2],
     /// The method under test, and then the callees that have been followed.
     bodies: Vec<Rc<Body>>,
     callees: FxHashMap<(MethodHandle, Dispatch), Rc<Callee>>,
@@ -99,7 +102,7 @@ pub struct Program<'m, 'c> {
 }
 
 impl<'m, 'c> Program<'m, 'c> {
-    pub fn new(methods: &'m mut Methods<'c>, root: Rc<Body>) -> Self {
+    pub fn new(methods: &'m mut Methods<'c>, root: Rc<Body>, targets: [Option<Target>; 2]) -> Self {
         let mut knowledge = Knowledge::default();
         knowledge.absorb(&root);
         knowledge.add_symbol(root.method.handle.0, Symbol::Method(root.method.handle), &root.method);
@@ -107,6 +110,7 @@ impl<'m, 'c> Program<'m, 'c> {
             methods,
             knowledge,
             version: 0,
+            targets,
             bodies: vec![root],
             callees: FxHashMap::default(),
             policies: FxHashMap::default(),
