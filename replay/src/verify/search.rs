@@ -21,6 +21,7 @@ const USUAL: Conditions = Conditions {
     builds_exceptions: false,
     moves_objects: true,
     noise: Noise::USUAL,
+    stack_fill: None,
 };
 /// For sides that seem to differ under the usual conditions.
 const GENEROUS: Conditions =
@@ -171,14 +172,19 @@ impl Search<'_, '_> {
         let second = self.attempt(&chooser, GENEROUS)?;
         let Trial::Differs(difference) = second else { return Ok(second) };
 
-        // What the base side does must not depend on the noise, nor on where its objects lie.
-        let input = self.build(chooser.fresh(), OTHER_SPACING).or_else(|| self.build(chooser.fresh(), 0));
-        let conditions = Conditions { noise: Noise::OTHER, ..GENEROUS };
-        let again = input.map(|input| self.execute(Side::Base, &input, conditions)).transpose()?;
-        let is_repeatable = again
-            .and_then(Result::ok)
-            .is_some_and(|again| self.outcome(&again).first_difference(&difference.base, Domain::Any).is_none());
-        Ok(if is_repeatable { Trial::Differs(difference) } else { Trial::Unknown(Reason::Uninitialised) })
+        // What the base side does must not depend on the noise, nor on where its objects lie. All noise is alike to code
+        // that compares padding with zero, so it gets a clean stack too.
+        let Some(input) = self.build(chooser.fresh(), OTHER_SPACING).or_else(|| self.build(chooser.fresh(), 0)) else {
+            return Ok(Trial::Unknown(Reason::Uninitialised));
+        };
+        for stack_fill in [None, Some(0)] {
+            let again = self.execute(Side::Base, &input, Conditions { noise: Noise::OTHER, stack_fill, ..GENEROUS })?;
+            if !again.is_ok_and(|again| self.outcome(&again).first_difference(&difference.base, Domain::Any).is_none())
+            {
+                return Ok(Trial::Unknown(Reason::Uninitialised));
+            }
+        }
+        Ok(Trial::Differs(difference))
     }
 
     /// Runs both sides, and does so again for as long as that teaches us more about the program.

@@ -88,8 +88,8 @@ impl Thread<'_, '_, '_> {
 
     fn poison_dead_frames(&mut self) -> Step {
         let start = self.registers().sp.wrapping_sub(NOISY_STACK as u64);
-        let noise = self.conditions.noise;
-        self.memory().writable(start, NOISY_STACK).ok_or(Reason::TooLarge)?.fill(noise.0);
+        let fill = self.conditions.stack_fill.unwrap_or(self.conditions.noise.0);
+        self.memory().writable(start, NOISY_STACK).ok_or(Reason::TooLarge)?.fill(fill);
         Ok(())
     }
 

@@ -313,7 +313,17 @@ impl Thread<'_, '_, '_> {
         let mut known = known.clone();
         // The recording has only a handle to an object that can move.
         known.content.retain(|_, bytes| !holds_references || bytes.len() != POINTER_SIZE || bytes[0] & 1 == 0);
-        let class = if is_boxed { known.info.map(|info| info.class) } else { known.object_class };
+        // A JIT may know that a read-only reference, such as a default comparer, is not null.
+        let is_null = self.collector.heap.find(address).is_some_and(|(index, _)| {
+            self.collector.heap.bytes[self.collector.heap.blocks[index].range()].iter().all(|&byte| byte == 0)
+        });
+        let unset_class = known
+            .info
+            .filter(|info| is_null && holds_references && !layout.is_struct && info.flags.contains(FieldFlags::FINAL));
+        let class = match known.info {
+            Some(info) if is_boxed => Some(info.class),
+            _ => known.object_class.or(unset_class.map(|info| info.class)),
+        };
         if let Some(class) = class.filter(|_| is_boxed || known.content.is_empty()) {
             self.program.note_class(class)?;
             let object = self.build(|builder| builder.object(&format!("{path}.Value"), class, 1))?;

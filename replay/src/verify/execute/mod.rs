@@ -45,6 +45,8 @@ pub struct Conditions {
     pub builds_exceptions: bool,
     pub moves_objects: bool,
     pub noise: Noise,
+    /// What a new frame finds on the stack, if not the noise.
+    pub stack_fill: Option<u8>,
 }
 
 /// One side's sandbox and what is loaded in it, which last from one method to the next.
@@ -92,6 +94,10 @@ impl Bench {
             collector.finish(memory);
             return Ok(Err(Reason::TooLarge));
         };
+        if let Some(fill) = conditions.stack_fill {
+            let start = root.registers.sp - convention::NOISY_STACK as u64;
+            memory.writable(start, convention::NOISY_STACK).into_iter().for_each(|below| below.fill(fill));
+        }
         let thread = Thread {
             bench: self,
             program,
