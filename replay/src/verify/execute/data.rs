@@ -278,7 +278,12 @@ impl Thread<'_, '_, '_> {
     fn static_field(&mut self, start: Address, field: FieldHandle, offset: u64) -> Step<Data> {
         let known = self.program.knowledge.statics.get(&field).cloned().unwrap_or_default();
         if known.info.is_none_or(|info| info.accessor == FieldAccessor::STATIC_RVA_ADDRESS) {
-            return self.constant(start, offset, |thread| thread.assembly_data(start, field, &known));
+            let data = self.constant(start, offset, |thread| thread.assembly_data(start, field, &known))?;
+            // Unchecked code trusts its own tables, and overruns its buffers on made-up ones.
+            if known.content.values().map(|bytes| bytes.len()).sum::<usize>() < self.program.constants[&start].len() {
+                self.note_guess(Reason::RuntimeData);
+            }
+            return Ok(data);
         }
         self.static_data(start, offset, |thread| thread.make_static(start, field, &known))
     }
