@@ -22,4 +22,6 @@ public static class Latitude
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static string Describe(int count) => count < 0 ? throw new InvalidOperationException() : null;
+
+    public static bool IsZero(System.Half value) => System.Collections.Generic.EqualityComparer<System.Half>.Default.Equals(value, default);
 }

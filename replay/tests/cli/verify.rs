@@ -89,6 +89,14 @@ fn an_index_far_beyond_an_object_does_not_find_the_code() {
 }
 
 #[test]
+fn a_base_that_compares_unwritten_stack_with_zero_tells_nothing() {
+    // cmp byte [rsp - 16], 0; setne al; movzx eax, al
+    let report = compare(&with_test_jit(), THREE_INTS, "807C24F000 0F95C0 0FB6C0 C3", "31C0 C3", 1);
+    assert_eq!(report["summary"]["mismatched"], 0);
+    assert_eq!(report["summary"]["skipped_by_reason"]["depends on uninitialised memory or on addresses"], 1);
+}
+
+#[test]
 fn code_that_makes_a_system_call_is_stopped() {
     // getpid, the most harmless there is.
     let report = compare(&with_test_jit(), THREE_INTS, "31C0 C3", "B827000000 0F05 C3", 1);
@@ -116,6 +124,9 @@ fn what_dotnet_leaves_open_is_no_mismatch_and_hides_none() {
     // RyuJIT allocates the exception before its message, and jit-core after.
     let refusal = &scratch.json("verify l.jrc -m Refuse --base ryujit --diff core", 0)["summary"];
     assert_eq!([&refusal["executed"], &refusal["inputs"]], [1, 64], "{refusal}");
+
+    // Only RyuJIT checks the default comparer for null, which it never is.
+    assert_eq!(scratch.json("verify l.jrc -m IsZero --base ryujit --diff core", 0)["summary"]["executed"], 1);
 
     // A `Half` comes back in ax: two NaNs, and then a NaN against infinity.
     assert_eq!(compare(&scratch, "l.jrc -m AddHalves", "B8007E0000 C3", "B801FD0000 C3", 0)["summary"]["executed"], 1);
