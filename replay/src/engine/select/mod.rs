@@ -1,11 +1,10 @@
 //! Choosing contexts: by method name, by number, and by shard.
 
-mod patterns;
 mod ranges;
 mod shard;
 
 use clap::Args;
-pub use patterns::{MethodPatterns, UnmatchedPatterns};
+pub use jit_collections::{MethodPatterns, UnmatchedPatterns};
 pub use ranges::ContextSet;
 pub use shard::Shard;
 
