@@ -29,6 +29,11 @@ pub fn short_method(info: JitInfo, method: MethodHandle) -> String {
     format!("{class}:{}", info.print_method_name(method, &mut [0; NAME_CAPACITY]))
 }
 
+/// The name of the assembly that defines a method, and its token there.
+pub fn definition(info: JitInfo, method: MethodHandle) -> (String, Token) {
+    (info.get_class_assembly_name(info.get_method_class(method)).into(), info.get_method_def_from_method(method))
+}
+
 /// ``System.Collections.Generic.List`1[int]``
 pub fn class(info: JitInfo, class: ClassHandle) -> String {
     let mut name = Name { info, text: String::new(), depth: 0 };

@@ -16,6 +16,7 @@ mod diff;
 pub mod gate;
 pub mod listing;
 mod model;
+mod names;
 mod numbers;
 mod render;
 mod saved;
@@ -23,5 +24,6 @@ mod spool;
 mod view;
 
 pub use model::*;
+pub use names::short_name;
 pub use render::{Format, Report, TerminalOptions, printable};
 pub use saved::{JoinError, ReadError, Saved};

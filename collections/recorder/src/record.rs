@@ -165,7 +165,7 @@ impl Recorder {
             let mut survey = Survey::new(info, &self.surveyed, findings);
             survey.literals(method);
             for entry in entries {
-                inlinee_body(entry.key, entry.answer, |body| survey.literals(body));
+                inlinee_body(entry.key, entry.answer, |body| survey.inlined_body(body));
                 Symbol::find_all(entry.key, entry.answer, |address, symbol| {
                     if self.plan.survey { survey.symbol(address, symbol) } else { survey.name(symbol) }
                 });

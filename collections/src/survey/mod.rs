@@ -45,6 +45,7 @@ enum Subject {
     Callee(MethodHandle),
     Field(FieldHandle),
     Literals(MethodHandle),
+    Inlinee(MethodHandle),
     Name(Symbol),
     Address(Address),
 }
@@ -134,6 +135,13 @@ impl<'a, 'm> Survey<'a, 'm> {
                 survey.info.get_string_literal(body.scope, load.token(), &mut [], 0);
             }
         });
+    }
+
+    /// Asks what it takes to list a body that may have been inlined, and to find its source.
+    pub fn inlined_body(&mut self, body: &MethodInfo) {
+        self.literals(body);
+        self.name(Symbol::Entry(body.method));
+        self.once(Subject::Inlinee(body.method), |survey| _ = names::definition(survey.info, body.method));
     }
 
     /// Surveys something that a JIT met, perhaps by data flow and not by the IL alone.

@@ -3,6 +3,7 @@
 use std::alloc::Layout;
 use std::ffi::CStr;
 
+use super::sources::Reported;
 use super::special::slots;
 use super::{
     Code, InlineDecision, Outcome, Purpose, Relocation, Section, Server, Source, Status, Target, Unwind, crash,
@@ -25,6 +26,8 @@ pub(super) struct Output {
     code: Code,
     metadata: Vec<(String, Vec<u8>)>,
     inlining: Vec<InlineDecision>,
+    /// Present if anybody wants to know.
+    pub(super) sources: Option<Reported>,
     /// What the JIT has said of the method being compiled.
     pub(super) root_flags: MethodRuntimeFlags,
 }
@@ -67,6 +70,13 @@ pub(super) unsafe fn bytes_at<'a>(bytes: Bytes, size: usize) -> &'a [u8] {
     if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(bytes, size) } }
 }
 
+/// # Safety
+/// Unless `count` is zero, `items` must point to that many.
+unsafe fn items_at<T: Copy>(items: *const T, count: u32) -> Vec<T> {
+    // SAFETY: the caller vouches for it.
+    if count == 0 { Vec::new() } else { unsafe { std::slice::from_raw_parts(items, count as usize) }.to_vec() }
+}
+
 impl Server<'_> {
     /// Zeroed memory that lasts for the compile.
     pub(super) fn allocate(&self, size: usize) -> Memory {
@@ -101,8 +111,9 @@ impl Server<'_> {
             // SAFETY: the arena, or the runtime's `ICorJitInfo`, is still there.
             (None, Some(Ok(compiled))) => (Status::Compiled, unsafe { output.take_code(compiled.size) }),
         };
-        let Output { metadata, inlining, .. } = &mut *output;
-        Outcome { status, code, metadata: std::mem::take(metadata), inlining: std::mem::take(inlining) }
+        let Output { metadata, inlining, sources, .. } = &mut *output;
+        let sources = sources.as_ref().map(Reported::sources);
+        Outcome { status, code, metadata: std::mem::take(metadata), inlining: std::mem::take(inlining), sources }
     }
 
     /// Runs `body` and returns `None` if it throws. Only the runtime can clean up after an exception of its own.
@@ -139,9 +150,7 @@ forwarded! {
     set_patchpoint_info(info: Memory);
     long_lifetime_free(memory: Memory);
     free_array(array: Memory);
-    set_boundaries(method: MethodHandle, count: u32, map: *mut OffsetMapping);
     set_vars(method: MethodHandle, count: u32, variables: Memory);
-    report_rich_mappings(inlines: Memory, inline_count: u32, mappings: Memory, mapping_count: u32);
     update_entry_point_for_tail_call(entry: *mut ConstLookup);
     log_msg(level: u32, format: Text, arguments: Memory) -> bool;
 }
@@ -180,7 +189,24 @@ slots! {
         } else if matches!(result, InlineResult::PASS | InlineResult::FAIL | InlineResult::NEVER) {
             let reason = || if reason.is_null() { String::new() } else { CStr::from_ptr(reason).to_string_lossy().into() };
             let refusal = (result != InlineResult::PASS).then(reason);
-            server.output.borrow_mut().inlining.push(InlineDecision { callee: callee.0, refusal });
+            server.output.borrow_mut().inlining.push(InlineDecision { caller: inliner.0, callee: callee.0, refusal });
+        }
+    }
+
+    fn set_boundaries(server, method: MethodHandle, count: u32, map: *mut OffsetMapping) {
+        if let Some(runtime) = server.live() {
+            call!(runtime.set_boundaries(method, count, map));
+        } else if let Some(sources) = &mut server.output.borrow_mut().sources {
+            sources.boundaries = items_at(map, count);
+        }
+    }
+
+    fn report_rich_mappings(server, inlines: Memory, inline_count: u32, mappings: Memory, mapping_count: u32) {
+        if let Some(runtime) = server.live() {
+            call!(runtime.report_rich_mappings(inlines, inline_count, mappings, mapping_count));
+        } else if let Some(sources) = &mut server.output.borrow_mut().sources {
+            sources.tree = items_at(inlines.cast(), inline_count);
+            sources.rich = items_at(mappings.cast(), mapping_count);
         }
     }
 

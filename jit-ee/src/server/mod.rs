@@ -14,6 +14,7 @@ mod outcome;
 mod policy;
 mod recording;
 mod replay;
+mod sources;
 mod special;
 mod steady;
 mod symbols;
@@ -33,6 +34,7 @@ pub use outcome::{Code, InlineDecision, Outcome, Relocation, Section, Status, Ta
 pub use policy::{Load, Policy};
 pub use recording::{Crashed, Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
+pub use sources::{IlPlace, InlinedCall, Sources};
 pub use steady::{Place, SteadyAnswers};
 pub use symbols::{
     ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, static_number, thread_static_slot,

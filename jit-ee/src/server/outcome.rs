@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Sources;
 use crate::{Address, EhClause, FuncKind, JitResult, RelocKind};
 
 /// How a compile ended.
@@ -26,6 +27,9 @@ pub struct Outcome {
     /// What a replayed JIT said about inlining. A collection does not store it.
     #[serde(skip)]
     pub inlining: Vec<InlineDecision>,
+    /// Present under [`Replay::keeps_sources`](super::Replay::keeps_sources).
+    #[serde(skip)]
+    pub sources: Option<Sources>,
 }
 
 impl Outcome {
@@ -44,7 +48,8 @@ pub fn reported(metadata: &[(String, Vec<u8>)], key: &std::ffi::CStr) -> Option<
 /// What a JIT did with one call that it might have inlined, in the method or in one of its inlinees.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InlineDecision {
-    /// The callee's method handle.
+    /// The method handles of the two.
+    pub caller: u64,
     pub callee: u64,
     /// The JIT's reason, if it did not inline the call.
     pub refusal: Option<String>,

@@ -28,6 +28,8 @@ pub struct Replay {
     pub hooks: Option<Hooks>,
     /// Changes the instruction sets that the JIT is told of.
     pub instruction_sets: Option<Box<dyn Fn(InstructionSets) -> InstructionSets>>,
+    /// Whether to note which IL the code comes from.
+    pub keeps_sources: bool,
     /// The inputs of the question at which the latest compile missed, if it did.
     pub missed_arguments: Vec<Argument>,
     arena: Bump,
@@ -41,6 +43,7 @@ impl Default for Replay {
         Self {
             hooks: None,
             instruction_sets: None,
+            keeps_sources: false,
             missed_arguments: Vec::new(),
             arena: Bump::with_capacity(ARENA_SIZE),
         }
@@ -54,6 +57,7 @@ impl Replay {
         let method: MethodInfo = Decoder::new(request, &self.arena).read();
         let mut server = Server::new(Source::Replay(answers), method.method, &self.arena);
         (server.hooks, server.instruction_sets) = (self.hooks, self.instruction_sets.as_deref());
+        server.output.get_mut().sources = self.keeps_sources.then(Default::default);
         self.hooks.inspect(|hooks| (hooks.resume)());
         let returned = unwind::catch_foreign(|| compiler.compile(server.client(), &method)).ok();
         self.hooks.inspect(|hooks| (hooks.pause)());

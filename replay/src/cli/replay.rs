@@ -14,7 +14,7 @@ use crate::disasm::Detail;
 use crate::engine::compare::Side;
 use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::{JitName, SoleJitArgs};
-use crate::engine::workers::{Batch, Counterpart, WorkerArgs, lock};
+use crate::engine::workers::{Batch, Counterpart, Insight, WorkerArgs, lock};
 use crate::host::dotnet;
 use crate::meters::Metering;
 
@@ -46,6 +46,7 @@ impl Replay {
         self.extracts.check(&self.corpus)?;
         let corpus = Corpus::open(&self.corpus)?;
         let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.against(Counterpart::Recorded);
+        let side = side.with(if self.extracts.listings.is_some() { Insight::Sources } else { Insight::Nothing });
         let names = corpus.members.iter().map(|member| &member.name);
         let listings = self.extracts.listings.clone().map(|folder| ListingFolder::create(folder, names)).transpose()?;
         let builder = Mutex::default();

@@ -4,6 +4,8 @@ use std::process::Command;
 
 use jit_collections::{Collection, Writer};
 use jit_ee::Question;
+use jit_reports::listing::{Instruction, Listing};
+use jit_reports::short_name;
 
 use crate::harness::{BUNDLED, Scratch, number, succeed};
 
@@ -64,4 +66,34 @@ fn the_stages_that_ended_before_a_compile_broke_off_are_dumped() {
     let shown = scratch.run("show lacking.jrc -c 1 --dump import,promotion,backend", 0).stdout;
     let stages = ["---- import", "---- promotion", "---- backend", "missing: getRelocTypeHint"];
     assert_eq!(stages.map(|text| shown.contains(text)), [true, true, false, true], "{shown}");
+}
+
+/// Each method's listing, as `show` prints it with these arguments.
+fn listings(scratch: &Scratch, arguments: &str) -> Vec<Listing> {
+    let shown = scratch.run(&format!("show --no-il {arguments}"), 0).stdout;
+    let texts = shown.match_indices("; Assembly listing").map(|(start, _)| &shown[start..]);
+    texts.map(|text| Listing::read(text.split("; Context ").next().unwrap())).collect()
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn both_jits_mark_inlinees_refusals_offsets_and_loops() {
+    let scratch = Scratch::new();
+    scratch.compile_csharp("Marks.cs", "Marks.dll", "");
+    scratch.run("collect -o marks.jrc --pmi Marks.dll", 0);
+    for jit in ["core", "ryujit"] {
+        let [listing] = &listings(&scratch, &format!("marks.jrc -m Marks:Sum --jit {jit}"))[..] else { panic!() };
+        let tree = &listing.inlines;
+        let rotates = |instruction: &&Instruction| instruction.mnemonic.starts_with("ro");
+        let in_loop = listing.blocks.iter().filter(|block| block.standing.loop_depth == Some(1));
+        let rotation = in_loop.flat_map(|block| listing.instructions_of(block)).find(rotates).unwrap();
+        let stack = tree.stack(rotation.position.unwrap()).map(|at| short_name(&tree.method_at(at).unwrap().name));
+        assert!(
+            Vec::from_iter(stack).ends_with(&["Marks:Inner", "Marks:Outer", "Marks:Sum"].map(String::from)),
+            "{listing}"
+        );
+        assert!(tree.refusals.iter().any(|refusal| refusal.callee.starts_with("Marks:Apart")), "{listing}");
+        assert_eq!(listing.instructions[0].position, None, "a prolog comes from no IL");
+        assert!(listing.to_string().contains("; loop depth 1"));
+    }
 }

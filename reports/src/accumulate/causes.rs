@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Accumulator;
-use super::instantiations::source_name;
 use crate::Method;
 use crate::causes::Cause;
+use crate::names::source_name;
 
 /// Past this many callees, new ones count as one.
 const MAX_CALLEES: usize = 50_000;

@@ -2,8 +2,8 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::instantiations::are_instantiations_of_one_method;
 use super::{Accumulator, Top};
+use crate::names::are_instantiations_of_one_method;
 use crate::{ContextId, Method, Metric, Sides, Unmatched};
 
 /// Which way a value moved. Lower is better for every metric.

@@ -5,7 +5,6 @@
 
 mod causes;
 mod examples;
-mod instantiations;
 mod largest;
 mod reasons;
 mod tallies;

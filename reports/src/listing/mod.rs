@@ -5,9 +5,11 @@
 
 mod calls;
 mod chance;
+mod inline_tree;
 mod instruction;
 mod line;
 mod loops;
+mod marks;
 mod operand;
 mod outline;
 mod parse;
@@ -19,6 +21,7 @@ use std::ops::Range;
 
 pub use calls::{Call, Callee, unjudged_cost};
 pub use chance::differ_by_chance;
+pub use inline_tree::{Definition, InlineTree, Inlinee, Refusal};
 pub use instruction::{Instruction, Position};
 pub use line::{Entry, EntryKind, Label, Line, Piece};
 pub use operand::{Memory, Operand, OperandKind, Symbol, SymbolKind, Value};
@@ -39,6 +42,7 @@ pub struct Listing {
     pub entries: Vec<Entry>,
     /// How many loops it has.
     pub loops: u32,
+    pub inlines: InlineTree,
 }
 
 /// What a listing says about its method, apart from the code.
@@ -97,7 +101,7 @@ impl Listing {
             }
             is_open = !instruction.effect.flow.ends_block();
         }
-        Self { header, instructions, blocks, entries, loops }
+        Self { header, instructions, blocks, entries, loops, inlines: InlineTree::default() }
     }
 
     pub fn instructions_of(&self, block: &Block) -> &[Instruction] {

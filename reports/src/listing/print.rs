@@ -7,34 +7,67 @@ use super::{Header, Instruction, Label, Line, Listing, Value};
 use crate::Metrics;
 
 impl Listing {
-    /// The text without the header and the footer.
+    /// The text without the header, the footer and the [marks](super::marks). It is equal for equal code.
     pub fn code(&self) -> impl Display {
         fmt::from_fn(|f| {
-            let mut is_in_tables = false;
-            for line in self.lines() {
-                let starts_tables = matches!(line, Line::Entry(_)) && !std::mem::replace(&mut is_in_tables, true);
-                if starts_tables || matches!(line, Line::Label(_)) {
-                    f.write_str("\n")?;
-                }
-                line.fmt(f)?;
-                f.write_str("\n")?;
+            for block in &self.blocks {
+                block.label.iter().try_for_each(|label| writeln!(f, "\n{label}:"))?;
+                self.instructions_of(block).iter().try_for_each(|it| writeln!(f, "{}", Line::Instruction(it)))?;
             }
-            Ok(())
+            self.write_tables(f)
         })
+    }
+
+    /// The whole text, with what `margin` gives for each instruction and its index in front of that instruction.
+    pub fn annotated<T: Display>(&self, margin: impl Fn(usize, &Instruction) -> T) -> impl Display {
+        fmt::from_fn(move |f| {
+            let Header { name, tier, machine, prolog_bytes, .. } = &self.header;
+            let Metrics { code_bytes, instructions, stack_accesses, weighted_cost, .. } = self.metrics();
+            let method = format!("{} ({tier})", name.replace(char::is_control, " "));
+            write!(f, "{HEADER}{method}\n; {machine} code, {stack_accesses} stack accesses\n{}", self.inlines)?;
+            self.write_marked_code(f, &margin)?;
+            self.write_tables(f)?;
+            writeln!(
+                f,
+                "\n{FOOTER}{code_bytes}, prolog size {prolog_bytes}, PerfScore {weighted_cost}.00, instruction count \
+                 {instructions}, allocated bytes for code {code_bytes} for method {method}"
+            )
+        })
+    }
+
+    /// A mark holds until the next of its kind.
+    fn write_marked_code<T: Display>(
+        &self,
+        f: &mut Formatter<'_>,
+        margin: impl Fn(usize, &Instruction) -> T,
+    ) -> fmt::Result {
+        let mut position = None;
+        let mut loop_depth = 0;
+        for block in &self.blocks {
+            block.label.iter().try_for_each(|label| writeln!(f, "\n{label}:"))?;
+            if let Some(depth) = block.standing.loop_depth.filter(|&depth| depth != loop_depth) {
+                loop_depth = depth;
+                writeln!(f, "; loop depth {depth}")?;
+            }
+            for (index, instruction) in block.instructions.clone().zip(self.instructions_of(block)) {
+                if std::mem::replace(&mut position, instruction.position) != position {
+                    writeln!(f, "; {}", self.inlines.describe(position))?;
+                }
+                writeln!(f, "{}{}", margin(index, instruction), Line::Instruction(instruction))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_tables(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.entries.is_empty() { "" } else { "\n" })?;
+        self.entries.iter().try_for_each(|entry| writeln!(f, "{}", entry.text))
     }
 }
 
 impl Display for Listing {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Header { name, tier, machine, prolog_bytes, .. } = &self.header;
-        let Metrics { code_bytes, instructions, stack_accesses, weighted_cost, .. } = self.metrics();
-        let method = format!("{} ({tier})", name.replace(char::is_control, " "));
-        writeln!(f, "{HEADER}{method}\n; {machine} code, {stack_accesses} stack accesses\n{}", self.code())?;
-        writeln!(
-            f,
-            "{FOOTER}{code_bytes}, prolog size {prolog_bytes}, PerfScore {weighted_cost}.00, instruction count \
-             {instructions}, allocated bytes for code {code_bytes} for method {method}"
-        )
+        self.annotated(|_, _| "").fmt(f)
     }
 }
 

@@ -6,6 +6,7 @@ mod pair;
 mod repair;
 mod series;
 mod side;
+pub mod sources;
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;

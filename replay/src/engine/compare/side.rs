@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use jit_collections::Context;
+use jit_reports::listing::Listing;
 use jit_reports::{ContextId, Metrics, Outcome};
 
 use super::cache::ResultCache;
+use super::sources;
 use crate::disasm::{self, Addresses, ContextNames, Detail, Disassembler};
 use crate::engine::corpus::{Corpus, Member};
 use crate::engine::jits::Jit;
-use crate::engine::workers::{Batch, Compilation, Counterpart, NoCode, Pool, WorkerArgs};
+use crate::engine::workers::{Batch, Compilation, Counterpart, Insight, NoCode, Pool, WorkerArgs};
 use crate::meters::{FunctionTable, Metering};
 
 pub struct Side {
@@ -37,6 +39,11 @@ impl Side {
         Self { pool: self.pool.against(counterpart), ..self }
     }
 
+    /// Asks the JIT for more than its code, which slows it down.
+    pub fn with(self, insight: Insight) -> Self {
+        Self { pool: self.pool.with(insight), ..self }
+    }
+
     pub fn jit(&self) -> &Jit {
         &self.pool.jit
     }
@@ -63,8 +70,21 @@ impl Side {
         compilation: &Compilation,
         detail: Detail,
     ) -> Option<String> {
+        self.typed_listing(context, id, compilation, detail).as_ref().map(Listing::to_string)
+    }
+
+    /// It has the inline tree and the instructions' positions if this side was asked for them.
+    pub fn typed_listing<'a>(
+        &self,
+        context: &'a Context<'a>,
+        id: &ContextId,
+        compilation: &Compilation,
+        detail: Detail,
+    ) -> Option<Listing> {
         let names = namer(context, &[compilation]);
-        Some(self.disassembler(compilation, &names)?.listing(id, detail).to_string())
+        let mut listing = self.disassembler(compilation, &names)?.listing(id, detail);
+        sources::mark(&mut listing, context, compilation);
+        Some(listing)
     }
 
     /// Nothing if `compilation` has no code. Addresses that have no name are shown as they are.

@@ -12,7 +12,7 @@ use jit_ee::{Compiler, Library, SettingsHost};
 
 use super::protocol::{self, Acknowledgement, Compilation, Counterpart, Job, NoCode, Setup};
 use super::results::Outbox;
-use super::{isa, misses, settings, status};
+use super::{Insight, isa, misses, settings, status};
 use crate::disasm::Helpers;
 use crate::engine::corpus;
 use crate::host::output;
@@ -80,11 +80,12 @@ impl Driver {
         let started = settings::start(
             &library,
             &setup.jit_name,
-            settings::defaults(setup.counterpart),
+            settings::defaults(setup.counterpart).chain(setup.insight.settings()),
             &setup.options,
             setup.target,
         )?;
         let mut replay = Replay::default();
+        replay.keeps_sources = setup.insight != Insight::Nothing;
         if let Some(target) = setup.target.filter(|_| !started.reads_target_option) {
             let adjust = isa::adjustment(target);
             let adjust = adjust.with_context(|| format!("the JIT {} cannot target {target}", setup.jit_name))?;
@@ -157,11 +158,11 @@ impl Driver {
 
     fn adopt_settings(&mut self, process: &Process) -> Result<()> {
         if process.settings != self.process.settings {
-            let Setup { jit_name, options, target, counterpart, .. } = &self.setup;
+            let Setup { jit_name, options, target, counterpart, insight, .. } = &self.setup;
             self.compiler = settings::start(
                 &self.library,
                 jit_name,
-                settings::defaults(*counterpart).chain(process.replayed_settings()),
+                settings::defaults(*counterpart).chain(process.replayed_settings()).chain(insight.settings()),
                 options,
                 *target,
             )?

@@ -3,6 +3,7 @@
 //! A worker holds one JIT and lives for the whole run. [`schedule`] deals batches of contexts to threads; a thread
 //! borrows a worker from each JIT's [`Pool`] in turn, so no more than `-j` processes are ever busy.
 
+mod account;
 mod child;
 mod handle;
 pub mod isa;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jit_reports::Meter;
 
+pub use account::Insight;
 pub use child::serve;
 pub use protocol::{Compilation, Counterpart, NoCode, decode, encode};
 pub use schedule::{Batch, WorkerArgs};
@@ -57,12 +59,18 @@ impl Pool {
             meter,
             functions: functions.to_vec(),
             counterpart: Counterpart::Nothing,
+            insight: Insight::Nothing,
         };
         Self { jit, setup, limits: args.limits(), idle: Mutex::default() }
     }
 
     pub fn against(mut self, counterpart: Counterpart) -> Self {
         self.setup.counterpart = counterpart;
+        self
+    }
+
+    pub fn with(mut self, insight: Insight) -> Self {
+        self.setup.insight = insight;
         self
     }
 

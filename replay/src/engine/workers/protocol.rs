@@ -11,6 +11,7 @@ use jit_reports::Meter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::account::{Account, Insight};
 use crate::disasm::Helpers;
 use crate::engine::jits::JitOption;
 use crate::meters::{Cost, Function};
@@ -29,6 +30,7 @@ pub struct Setup {
     pub meter: Meter,
     pub functions: Vec<Function>,
     pub counterpart: Counterpart,
+    pub insight: Insight,
 }
 
 /// What a JIT's code will be compared with.
@@ -72,6 +74,8 @@ pub struct Compilation {
     pub dump: String,
     /// What it did with each call that it might have inlined.
     pub inlining: Vec<InlineDecision>,
+    /// Present if it was asked for any [`Insight`].
+    pub account: Option<Box<Account>>,
     pub helpers: Helpers,
     /// The keys and answers, from the pool, that gave addresses which the context's own answers may not name.
     pub pooled: Vec<(Vec<u8>, Vec<u8>)>,
@@ -101,6 +105,7 @@ impl Compilation {
             counters: Vec::new(),
             dump: String::new(),
             inlining: Vec::new(),
+            account: None,
             helpers: Helpers::default(),
             pooled: Vec::new(),
         }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use jit_ee::server::{Outcome, Status};
 use jit_ee::{JitResult, metadata};
 
+use super::account::Account;
 use super::protocol::{Compilation, NoCode};
 use crate::meters::Cost;
 
@@ -20,11 +21,13 @@ pub fn judge(mut outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u6
     };
     let mut counters: Vec<_> = outcome.metadata.iter().filter_map(counter).collect();
     let own_bytes = counters.extract_if(.., |(name, _)| name == ALLOCATED_BYTES).last().map(|(_, bytes)| bytes);
+    let account = Account::take_from(&mut outcome);
     let dumps = outcome.metadata.iter().filter(|(key, _)| key.as_bytes() == metadata::DUMP.to_bytes());
     Ok(Compilation {
         cost,
         allocated_bytes: own_bytes.or((host_bytes > 0).then_some(host_bytes)),
         counters,
+        account,
         dump: dumps.map(|(_, text)| String::from_utf8_lossy(text)).collect(),
         inlining: std::mem::take(&mut outcome.inlining),
         ..Compilation::new(no_code(&outcome, recorded).map_or(Ok(outcome.code), Err))

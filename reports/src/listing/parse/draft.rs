@@ -2,6 +2,7 @@
 
 use super::effects;
 use super::line::{self, Dialect, Parsed};
+use crate::listing::marks::Marks;
 use crate::listing::volatile::{self, AddressSpace};
 use crate::listing::{Entry, Header, Instruction, Label, Listing};
 
@@ -23,6 +24,7 @@ pub struct Draft {
     /// Whether `rbp` points to the frame, if a comment has said so.
     has_frame_pointer: Option<bool>,
     addresses: AddressSpace,
+    marks: Marks,
     lines: Vec<DraftLine>,
 }
 
@@ -61,6 +63,7 @@ impl Draft {
             tier_comment: TIER_COMMENTS.len(),
             has_frame_pointer: None,
             addresses: AddressSpace::default(),
+            marks: Marks::default(),
             lines: Vec::new(),
         }
     }
@@ -68,7 +71,10 @@ impl Draft {
     pub fn add(&mut self, text: &str) {
         if let Some(comment) = text.trim().strip_prefix(';') {
             self.read_comment(comment.trim_start());
-        } else if let Some(parsed) = line::read(text, self.dialect) {
+        } else if let Some(mut parsed) = line::read(text, self.dialect) {
+            if let Parsed::Instruction(instruction) = &mut parsed {
+                instruction.position = self.marks.position;
+            }
             self.lines.push(DraftLine { parsed, is_indented: text.starts_with(char::is_whitespace) });
         }
     }
@@ -80,6 +86,8 @@ impl Draft {
             self.has_frame_pointer = Some(matches!(register, "rbp" | "ebp"));
         } else if let Some(index) = TIER_COMMENTS.iter().position(|(start, _)| comment.starts_with(start)) {
             self.tier_comment = self.tier_comment.min(index);
+        } else {
+            self.marks.read(comment, &self.header.name);
         }
     }
 
@@ -96,6 +104,7 @@ impl Draft {
             code_bytes.filter(|_| is_one_method).and_then(|bytes| bytes.checked_sub(padding_bytes)).map(u64::from);
         let outline = effects::outline(&mut instructions, &labels, &entries, self.has_frame_pointer);
         let mut listing = Listing::new(header, instructions, &labels, &outline, entries);
+        listing.inlines = self.marks.tree;
         if self.dialect == Dialect::JitDisasm {
             volatile::hide(&mut listing.instructions, &self.addresses);
         }

@@ -1,8 +1,16 @@
-//! Tells from their names when two methods are instantiations of one method of the source.
+//! What methods' names tell: a shorter name, and when two are instantiations of one method of the source.
 
 /// The class and the method of a name such as ``List`1[int]:Add(int):this``, without type arguments or signature.
 pub fn source_name(name: &str) -> String {
     stem(name).collect()
+}
+
+/// The same without the namespace, as in ``List`1:Add``.
+pub fn short_name(name: &str) -> String {
+    let mut short = source_name(name);
+    let class = short.find([':', '+']).unwrap_or(0);
+    short.drain(..short[..class].rfind('.').map_or(0, |dot| dot + 1));
+    short
 }
 
 fn stem(name: &str) -> impl Iterator<Item = char> {
@@ -77,5 +85,6 @@ mod tests {
             assert_eq!(are_instantiations_of_one_method(first, second), expected, "{first} and {second}");
         }
         assert_eq!(source_name("Map`2[int,List`1[long]]:Find[byte](byte[]):this"), "Map`2:Find");
+        assert_eq!(short_name("My.Map`2+Node[System.String,int]:.ctor(My.Key):this"), "Map`2+Node:.ctor");
     }
 }

@@ -1,0 +1,63 @@
+//! `show`: a method's IL, a JIT's intermediate representation of it, and its listing.
+
+mod single;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::engine::corpus::{Corpus, CorpusArgs};
+use crate::engine::jits::SoleJitArgs;
+use crate::engine::workers::WorkerArgs;
+use crate::host::output;
+
+/// How many methods are compiled before any is printed.
+const METHODS_AT_ONCE: usize = 64;
+
+/// Print a method's IL and listing, and on request the JIT's intermediate representation
+#[derive(Args)]
+#[command(after_help = "Examples:
+  jit-replay show -m ManyFields --dump promotion
+  jit-replay show app.jrc -m 'Parser:Read*' --jit ryujit --no-il
+  jit-replay show app.jrc -c 12 --target arm64 --object method.o")]
+pub struct Show {
+    /// Print the IR after these passes (separated by commas), or after `all`
+    #[arg(long, value_name = "PASS")]
+    dump: Option<String>,
+
+    /// Leave out the IL
+    #[arg(long)]
+    no_il: bool,
+
+    /// Add GC info, unwind info and each instruction's bytes
+    #[arg(long)]
+    bytes: bool,
+
+    /// Also write the code as an ELF object file, for objdump or llvm-mca
+    #[arg(long, value_name = "F.o")]
+    object: Option<PathBuf>,
+
+    #[command(flatten)]
+    corpus: CorpusArgs,
+
+    #[command(flatten)]
+    jit: SoleJitArgs,
+
+    #[command(flatten)]
+    workers: WorkerArgs,
+}
+
+impl Show {
+    pub fn run(self) -> Result<ExitCode> {
+        let selection = &self.corpus.selection;
+        ensure!(
+            selection.methods.is_some() || selection.contexts.is_some(),
+            "name a method with -m or a context with -c"
+        );
+        let corpus = Corpus::open(&self.corpus)?;
+        corpus.notes().iter().for_each(|note| output::note(note));
+        single::run(&self, &corpus)
+    }
+}

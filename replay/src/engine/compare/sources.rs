@@ -1,0 +1,78 @@
+//! Puts into a listing what its JIT said of where the code comes from.
+
+use jit_collections::{Context, names};
+use jit_ee::MethodHandle;
+use jit_ee::server::IlPlace;
+use jit_reports::listing::{Definition, InlineTree, Inlinee, Listing, Position, Refusal};
+use rustc_hash::FxHashMap;
+
+use crate::engine::workers::Compilation;
+
+const UNNAMED: &str = "a method that the recording does not name";
+
+/// Gives `listing`, which is of `compilation`, its inline tree and its instructions' positions. It does nothing unless
+/// the JIT was asked for [`Insight::Sources`](crate::engine::workers::Insight::Sources).
+pub fn mark(listing: &mut Listing, context: &Context, compilation: &Compilation) {
+    Callees::default().mark(listing, context, compilation);
+}
+
+/// What is known of the callees met so far. Naming one takes many questions, and the same few turn up everywhere.
+#[derive(Default)]
+pub struct Callees {
+    /// By the number of the process, and the handle.
+    known: FxHashMap<(usize, u64), Inlinee>,
+}
+
+impl Callees {
+    /// All contexts must be of one collection.
+    pub fn get(&mut self, context: &Context, handle: u64) -> &Inlinee {
+        self.known.entry((context.process_number(), handle)).or_insert_with(|| describe(context, MethodHandle(handle)))
+    }
+
+    /// See [`mark`].
+    pub fn mark(&mut self, listing: &mut Listing, context: &Context, compilation: &Compilation) {
+        let Some(sources) = compilation.account.as_ref().map(|account| &account.sources) else { return };
+        let mut places = sources.places.iter().peekable();
+        let mut current = None;
+        for instruction in &mut listing.instructions {
+            while let Some((_, place)) = places.next_if(|&&(start, _)| Some(start) <= instruction.offset) {
+                current = place.map(position);
+            }
+            instruction.position = current;
+        }
+
+        let definition = context.summary().ok().and_then(|own| Definition::new(&own.assembly, own.token));
+        let mut nodes = vec![Inlinee { name: listing.header.name.as_str().into(), definition, call: None }];
+        for inlined in &sources.inlinees {
+            nodes.push(Inlinee { call: Some(position(inlined.call)), ..self.get(context, inlined.callee).clone() });
+        }
+        // A JIT names the caller by its method, so of several copies of one inlinee the first stands for all.
+        let first_nodes: FxHashMap<u64, u32> =
+            sources.inlinees.iter().enumerate().rev().map(|(index, it)| (it.callee, index as u32 + 1)).collect();
+        let refusals = compilation.inlining.iter().filter_map(|decision| {
+            Some(Refusal {
+                reason: decision.refusal.as_deref()?.into(),
+                caller: first_nodes.get(&decision.caller).copied().unwrap_or(0),
+                callee: self.get(context, decision.callee).name.clone(),
+            })
+        });
+        listing.inlines = InlineTree { refusals: refusals.collect(), nodes };
+    }
+}
+
+fn position(IlPlace { node, il_offset }: IlPlace) -> Position {
+    Position { inlinee: node, il_offset }
+}
+
+fn describe(context: &Context, method: MethodHandle) -> Inlinee {
+    let asked = context.inspect(|info, _| {
+        let name = info.run_with_error_trap(|| names::method(info, method));
+        (name, info.run_with_error_trap(|| names::definition(info, method)))
+    });
+    let (name, definition) = asked.unwrap_or_default();
+    Inlinee {
+        name: name.as_deref().unwrap_or(UNNAMED).into(),
+        definition: definition.and_then(|(assembly, token)| Definition::new(&assembly, token)),
+        call: None,
+    }
+}
