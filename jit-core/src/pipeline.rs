@@ -172,11 +172,12 @@ fn close_dump(session: &mut Session, publish: Publish) {
 
 /// Reports the hash of the IR after a stage, if the user asked for that.
 #[inline]
-pub fn publish_hash(stage: &str, function: &Function, session: &Session, publish: Publish) {
+pub fn publish_hash(stage: &str, function: &Function, session: &mut Session, publish: Publish) {
     if session.options.stage_hashes {
         // The order of the blocks means nothing before layout has chosen it.
         let order = if stage == LAYOUT.name { function.order.clone() } else { reverse_postorder(function) };
-        publish(metadata::STAGE_HASH, &format!("{stage} {:016x}", function.fingerprint(&order)));
+        let hash = function.fingerprint(&order, session.spellings.get_or_insert_default());
+        publish(metadata::STAGE_HASH, &format!("{stage} {hash:016x}"));
     }
 }
 

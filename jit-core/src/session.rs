@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use crate::analysis::Cfg;
 use crate::decisions::Decisions;
-use crate::ir::{Function, HeapReads};
+use crate::ir::{Function, HeapReads, Spellings};
 use crate::isa::Target;
 use crate::options::Options;
 
@@ -61,6 +61,8 @@ pub struct Session<'a> {
     pub cfg: Option<Box<Cfg>>,
     /// Under `JitVerify`, the reads that the last stage left.
     pub heap_reads: HeapReads,
+    /// For `JitStageHashes`.
+    pub spellings: Option<Box<Spellings>>,
     counts: [u64; COUNTER_NAMES.len()],
     random: u64,
 }
@@ -76,9 +78,10 @@ impl<'a> Session<'a> {
             dump: None,
             stage: "start-up",
             events: Events::empty(),
-            decisions: Decisions::new(options),
+            decisions: Decisions::new(options.decision_limit),
             cfg: None,
             heap_reads: HeapReads::default(),
+            spellings: None,
             counts: [0; COUNTER_NAMES.len()],
             random,
         }

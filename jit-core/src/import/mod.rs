@@ -108,6 +108,7 @@ pub fn import<'a>(
         address_taken: AddressTaken::with_capacity(expected),
         session,
     };
+    importer.function.decisions = importer.session.decisions.clone();
     importer.import_root(method)?;
     if importer.session.options.verify {
         verify_deferred_reads(&importer.function).map_err(|fault| Error::Internal(format!("in import: {fault}")))?;

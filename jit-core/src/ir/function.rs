@@ -60,6 +60,8 @@ pub struct Function {
     pub reverse_pinvoke_frame: Option<Local>,
     pub cookies: Cookies,
     pub source: SourceMap,
+    /// The session's, for the folds that are made as instructions are built.
+    pub decisions: crate::decisions::Decisions,
     /// A hint: if it is false, no value is a mask.
     pub has_masks: bool,
     /// A hint: if it is false, no instruction is an integer division.

@@ -3,13 +3,14 @@
 //! Values, blocks and locals count by the order in which they first appear, and not by their numbers. Unreachable
 //! blocks, hints and IL positions do not count. So a stage that only renumbers or reorders is not taken for a change.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
-use super::{Block, Exit, Function, Index, LayoutId, Local, Op, Table, Value};
+use super::{Block, CallId, Exit, Function, Index, LayoutId, Local, Op, Table, Type, Value, VectorId};
 
 struct Fingerprint<'f> {
+    spellings: &'f mut Spellings,
     function: &'f Function,
     hasher: FxHasher,
     values: Ranks<Value>,
@@ -37,11 +38,22 @@ impl<I: Index> Ranks<I> {
     }
 }
 
+/// The hashes of operations as a dump spells them. Unlike their numbers, they stay when a commit adds an operation.
+#[derive(Default)]
+pub struct Spellings(FxHashMap<(Op, Type), u64>);
+
+impl Spellings {
+    fn of(&mut self, op: Op, ty: Type) -> u64 {
+        *self.0.entry((op, ty)).or_insert_with(|| FxBuildHasher.hash_one(format!("{ty:?} {op:?}")))
+    }
+}
+
 impl Function {
     /// The hash of these blocks in this order.
-    pub fn fingerprint(&self, order: &[Block]) -> u64 {
+    pub fn fingerprint(&self, order: &[Block], spellings: &mut Spellings) -> u64 {
         let mut fingerprint = Fingerprint {
             function: self,
+            spellings,
             hasher: FxHasher::default(),
             values: Ranks::new(self.insts.len()),
             blocks: Ranks::new(self.blocks.len()),
@@ -87,24 +99,47 @@ impl Fingerprint<'_> {
     fn operation(&mut self, value: Value) {
         let function = self.function;
         let inst = &function[value];
-        self.add((inst.ty, inst.flags, std::mem::discriminant(&inst.op)));
-        match inst.op {
-            Op::LoadLocal { local, offset, ty } | Op::StoreLocal { local, offset, ty } => {
-                self.local(local, (offset, ty))
+        let kind = match inst.op {
+            Op::Int(number) => self.plain(number, Op::Int(0)),
+            Op::Address(address) => self.plain(address, Op::Address(0)),
+            Op::Float(bits) => self.plain(bits, Op::Float(0)),
+            Op::Load { offset, ty } => self.plain(offset, Op::Load { offset: 0, ty }),
+            Op::Store { offset, ty } => self.plain(offset, Op::Store { offset: 0, ty }),
+            Op::LoadLocal { local, offset, ty } => {
+                self.local(local, offset);
+                Op::LoadLocal { local: Local::new(0), offset: 0, ty }
             }
-            Op::LocalAddress { local, offset } => self.local(local, offset),
+            Op::StoreLocal { local, offset, ty } => {
+                self.local(local, offset);
+                Op::StoreLocal { local: Local::new(0), offset: 0, ty }
+            }
+            Op::LocalAddress { local, offset } => {
+                self.local(local, offset);
+                Op::LocalAddress { local: Local::new(0), offset: 0 }
+            }
             Op::Copy { layout, destination_offset, source_offset } => {
-                self.layout(layout, (destination_offset, source_offset))
+                self.layout(layout, (destination_offset, source_offset));
+                Op::Copy { layout: LayoutId::new(0), destination_offset: 0, source_offset: 0 }
             }
-            Op::Zero { layout, offset } => self.layout(layout, offset),
-            Op::Vector(id) => self.add(function.vectors[id]),
+            Op::Zero { layout, offset } => {
+                self.layout(layout, offset);
+                Op::Zero { layout: LayoutId::new(0), offset: 0 }
+            }
+            Op::Vector(id) => self.plain(function.vectors[id], Op::Vector(VectorId::new(0))),
             Op::Call(id) => {
                 let call = &function.calls[id];
-                self.add((call.callee, call.flags, call.shortcut));
                 call.arguments.iter().for_each(|argument| self.add(argument.location));
+                self.plain((call.callee, call.flags, call.shortcut), Op::Call(CallId::new(0)))
             }
-            op => self.add(op),
-        }
+            op => op,
+        };
+        let spelling = self.spellings.of(kind, inst.ty);
+        self.add(spelling ^ u64::from(inst.flags.bits()));
+    }
+
+    fn plain(&mut self, particulars: impl Hash, kind: Op) -> Op {
+        self.add(particulars);
+        kind
     }
 
     fn local(&mut self, local: Local, access: impl Hash) {
@@ -124,7 +159,7 @@ mod tests {
 
     fn fingerprint(body: &str) -> u64 {
         let function = parse(&format!("function\nb0:\n{}\nReturn", body.replace("; ", "\n"))).unwrap();
-        function.fingerprint(&function.order)
+        function.fingerprint(&function.order, &mut Default::default())
     }
 
     #[test]

@@ -29,6 +29,7 @@ mod text;
 mod types;
 mod verify;
 
+pub use self::hash::Spellings;
 pub use block::{BlockData, Edge, Exit};
 pub use builder::{Base, Builder, Place};
 pub use call::{Argument, Call, CallFlags, Callee, Location, Role, Shortcut, Transition};

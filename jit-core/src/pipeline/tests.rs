@@ -119,7 +119,7 @@ fn decisions_past_the_limit_are_refused() {
         let mut function = parse(LOOP).unwrap();
         run_passes(&mut function, &mut session, &|_, _| {}).unwrap();
         let last = session.decisions.summary().unwrap().1.map(str::to_owned);
-        (function.fingerprint(&function.order), last)
+        (function.fingerprint(&function.order, &mut Default::default()), last)
     };
     let [none, inverted, hoisted, all] = [0, 1, 2, u32::MAX].map(outcome);
     assert_eq!(inverted.1.unwrap(), "inversion of the loop at b1");

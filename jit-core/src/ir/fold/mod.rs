@@ -32,10 +32,24 @@ pub fn simplify(function: &mut Function, mut inst: Inst) -> Folded {
     loop {
         match step(function, &inst) {
             None => return Folded::Inst(inst),
+            Some(_) if function.decisions.are_limited() && !may_fold(function, &inst) => return Folded::Inst(inst),
             Some(Folded::Inst(simpler)) => inst = simpler,
             Some(done) => return done,
         }
     }
+}
+
+/// Working out constants is no decision. Without it the importer would take branches that the target cannot run, and
+/// ask questions that no recording answers.
+#[cold]
+fn may_fold(function: &Function, inst: &Inst) -> bool {
+    let mut operands = Vec::new();
+    function.for_each_arg(inst, |operand, _| operands.push(operand));
+    let describe = || {
+        let operands = operands.iter().map(|&operand| format!("{:?}", function[operand].op));
+        format!("fold of {:?} on {}", inst.op, Vec::from_iter(operands).join(" and "))
+    };
+    operands.iter().all(|&operand| function[operand].is_floating()) || function.decisions.clone().allow(describe)
 }
 
 /// Applies one rule, if one fits.
