@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
+use crate::cli::limits::LimitArgs;
 use crate::cli::report_args::ReportArgs;
 use crate::codediff::{self, CodediffArgs};
 use crate::engine::compare;
@@ -20,14 +21,19 @@ pub struct Codediff {
     builds: CodediffArgs,
 
     #[command(flatten)]
+    limits: LimitArgs,
+
+    #[command(flatten)]
     report: ReportArgs,
 }
 
 impl Codediff {
     pub fn run(self) -> Result<ExitCode> {
         self.report.check()?;
-        let comparison = codediff::run(&self.builds)?;
+        let rules = self.limits.read_if_given()?;
+        let mut comparison = codediff::run(&self.builds)?;
+        let verdict = rules.map(|rules| rules.judge(&mut comparison)).transpose()?;
         self.report.emit(&comparison)?;
-        Ok(compare::exit_status(&comparison))
+        Ok(verdict.unwrap_or_else(|| compare::exit_status(&comparison)))
     }
 }

@@ -1,24 +1,20 @@
 //! `gate`: holds a comparison to limits, for CI.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use jit_reports::gate::{self, Acceptance, Bound, Scope};
-use jit_reports::{Comparison, Saved};
+use jit_reports::{Comparison, Saved, gate};
+
+use crate::cli::limits::LimitArgs;
 
 use crate::cli::report_args::ComparisonOutput;
 use crate::cli::saved;
 use crate::engine::compare::{self, CompareArgs};
 use crate::engine::jits::JitName;
-use crate::engine::select::MethodPatterns;
-use crate::host::input::{self, MIB};
 use crate::meters::{ExplainedMeterArgs, Metering};
 use crate::record::HealArgs;
-
-const MAX_RULES_BYTES: u64 = 4 * MIB;
 
 /// The arguments that say what to measure. A saved result has settled that.
 const MEASURING: [&str; 15] = [
@@ -71,66 +67,14 @@ pub struct Gate {
     output: ComparisonOutput,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Gate")]
-struct LimitArgs {
-    /// A limit on the totals
-    #[arg(long, value_name = "METRIC=LIMIT")]
-    max: Vec<Bound>,
-
-    /// A limit on each collection
-    #[arg(long, value_name = "METRIC=LIMIT")]
-    max_per_collection: Vec<Bound>,
-
-    /// A limit on each method
-    #[arg(long, value_name = "METRIC=LIMIT")]
-    max_per_method: Vec<Bound>,
-
-    /// Limits and accepted changes from a file; the flags above replace those on the same metric
-    #[arg(long, value_name = "F.toml")]
-    rules: Option<PathBuf>,
-
-    /// Let an intended change in one metric pass, for a reason that the report shows
-    #[arg(long, value_name = "METRIC=REASON")]
-    accept: Vec<Acceptance>,
-}
-
-impl LimitArgs {
-    fn read(&self) -> Result<gate::Gate> {
-        let mut gate = match &self.rules {
-            Some(path) => gate::Gate::from_toml(&input::read_text(path, MAX_RULES_BYTES)?)
-                .with_context(|| path.display().to_string())?,
-            None => gate::Gate::default(),
-        };
-        let mut flags = gate::Gate::default();
-        for (scope, bounds) in [
-            (Scope::Total, &self.max),
-            (Scope::EachCollection, &self.max_per_collection),
-            (Scope::EachMethod, &self.max_per_method),
-        ] {
-            bounds.iter().try_for_each(|bound| flags.limit(scope.clone(), bound.clone()))?;
-        }
-        self.accept.iter().for_each(|acceptance| flags.accept(acceptance.clone()));
-        gate.override_with(flags);
-        ensure!(
-            !gate.is_empty(),
-            "there is no limit to hold to: give --max METRIC=+N%, or a --rules file that has one"
-        );
-        Ok(gate)
-    }
-}
-
 impl Gate {
     pub fn run(self) -> Result<ExitCode> {
-        let gate = self.limits.read()?;
-        let patterns = accepted_patterns(&gate)?;
+        let rules = self.limits.read()?;
         self.check_sides()?;
         self.output.check(&self.compare.corpus)?;
         self.heal.run(&self.compare)?;
-        let mut comparison = if self.results.is_empty() { self.measure(&gate)? } else { self.load()? };
-        let verdict = gate.judge(&comparison, &|pattern, name| patterns[pattern].matches(name))?;
-        let status = if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-        comparison.gate = Some(verdict);
+        let mut comparison = if self.results.is_empty() { self.measure(&rules.gate)? } else { self.load()? };
+        let status = rules.judge(&mut comparison)?;
         self.output.emit(&comparison)?;
         Ok(status)
     }
@@ -165,9 +109,4 @@ impl Gate {
             Saved::Replay(_) => bail!("a result of `replay` has one side only, so there is nothing to judge"),
         }
     }
-}
-
-fn accepted_patterns(gate: &gate::Gate) -> Result<HashMap<&str, MethodPatterns>> {
-    let parse = |text: &str| text.parse().map_err(|why| anyhow!("the accepted method {text:?}: {why}"));
-    gate.patterns().map(|text| Ok((text, parse(text)?))).collect()
 }

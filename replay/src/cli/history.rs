@@ -17,6 +17,7 @@ use crate::meters::MeterArgs;
 /// Plot code size, instructions and throughput for each commit of jit-core, and mark those that moved them
 #[derive(Args)]
 #[command(after_help = "Example:\n  jit-replay history main~10..main app.jrc --html history.html")]
+#[command(mut_arg("sarif", |flag| flag.hide(true)))]
 pub struct History {
     /// The commits after A up to B, along first parents, with A as the baseline
     #[arg(value_name = "A..B")]

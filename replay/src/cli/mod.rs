@@ -11,6 +11,7 @@ mod doctor;
 mod extracts;
 mod gate;
 mod history;
+mod limits;
 mod mcs;
 mod outputs;
 mod replay;

@@ -13,12 +13,13 @@ use crate::host::output;
 use crate::os::FileId;
 
 /// The flags that name a file to write, and what they write.
-const OUTPUT_FLAGS: [(&str, Kind); 7] = [
+const OUTPUT_FLAGS: [(&str, Kind); 8] = [
     ("output", Kind::Collection),
     ("json", Kind::Json),
     ("markdown", Kind::Markdown),
     ("html", Kind::Html),
     ("details", Kind::Csv),
+    ("sarif", Kind::Sarif),
     ("mcl", Kind::ContextList),
     ("object", Kind::Object),
 ];

@@ -23,6 +23,7 @@ use crate::meters::Metering;
 #[command(after_help = "Examples:
   jit-replay replay app.jrc --jit ryujit
   jit-replay replay app.jrc --jit worktree --option JitVerify=1 --mcl failed.mcl")]
+#[command(mut_arg("sarif", |flag| flag.hide(true)))]
 pub struct Replay {
     #[command(flatten)]
     corpus: CorpusArgs,

@@ -33,6 +33,10 @@ pub struct ReportArgs {
     #[arg(long, value_name = "F.csv")]
     details: Option<PathBuf>,
 
+    /// Write the findings and the broken rules at their source lines, for a pull request's annotations
+    #[arg(long, value_name = "F")]
+    sarif: Option<PathBuf>,
+
     /// How long the terminal's lists of largest changes are
     #[arg(long, value_name = "N", default_value_t = 5)]
     top: usize,
@@ -76,6 +80,7 @@ impl ReportArgs {
             (Format::Markdown, &self.markdown),
             (Format::Html, &self.html),
             (Format::Csv, &self.details),
+            (Format::Sarif, &self.sarif),
         ];
         chosen.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?))).collect()
     }

@@ -15,6 +15,7 @@ pub enum Kind {
     Library,
     Object,
     Json,
+    Sarif,
     Html,
     Csv,
     Markdown,
@@ -63,6 +64,9 @@ impl Kind {
             return Some(if is_object { Self::Object } else { Self::Library });
         }
         let text = encoding_rs::UTF_8.decode(head).0;
+        if text.trim_start().starts_with('{') && text.contains("\"$schema\"") && text.contains("sarif") {
+            return Some(Self::Sarif);
+        }
         let binary = BINARY_SIGNATURES.iter().find(|(start, _)| head.starts_with(start)).map(|&(_, kind)| kind);
         binary.or_else(|| {
             TEXT_SIGNATURES.iter().find(|(start, _)| text.trim_start().starts_with(start)).map(|&(_, kind)| kind)
@@ -78,6 +82,7 @@ impl fmt::Display for Kind {
             Self::Library => "a library or program",
             Self::Object => "an object file",
             Self::Json => "a JSON file",
+            Self::Sarif => "a SARIF log",
             Self::Html => "a web page",
             Self::Csv => "a table of details",
             Self::Markdown => "a Markdown file",

@@ -5,6 +5,7 @@
 
 mod causes;
 mod examples;
+mod failed;
 mod largest;
 mod reasons;
 mod tallies;
@@ -14,12 +15,16 @@ use std::io;
 
 pub use self::causes::{Callees, CauseExamples, Way};
 pub use self::examples::{Example, Examples};
+pub use self::failed::Failed;
 pub use self::largest::{Direction, Largest, MethodRow, Unpaired, Work};
 pub use self::reasons::{LeftOutReasons, Reasons};
 pub use self::tallies::{Moves, ReplayTotals, Tallies};
 pub use self::top::Top;
 use crate::view::Room;
 use crate::{Comparison, Record, Records};
+
+/// The most methods whose diffs a report keeps for having failed the gate.
+const FAILED_DIFFS: usize = 200;
 
 pub trait Accumulator<T> {
     /// Records come in the order of their contexts.
@@ -49,6 +54,7 @@ pub struct Highlights {
     pub examples: Examples,
     pub cause_examples: CauseExamples,
     pub callees: Callees,
+    pub failed: Failed,
     pub left_out: LeftOutReasons,
     pub added: Unpaired,
     pub removed: Unpaired,
@@ -64,6 +70,7 @@ impl Highlights {
             examples: Examples::new(room.examples),
             cause_examples: CauseExamples::default(),
             callees: Callees::default(),
+            failed: Failed::new(comparison, room.names.min(FAILED_DIFFS)),
             left_out: LeftOutReasons::new(room.failures()),
             added: Unpaired::new(room.names),
             removed: Unpaired::new(room.names),
@@ -77,6 +84,7 @@ impl Highlights {
                 &mut all.examples,
                 &mut all.cause_examples,
                 &mut all.callees,
+                &mut all.failed,
             ],
         )?;
         // Which methods are shown is known only now, so counting the others like them takes a second pass.

@@ -2,25 +2,26 @@
 
 use std::cmp::Reverse;
 
-use super::Acceptance;
+use super::judge::check_of;
 use super::reading::Reading;
-use super::rule::Quantity;
+use super::rule::{Quantity, Rule};
+use super::{Acceptance, Matcher};
 use crate::accumulate::Top;
-use crate::{Check, ContextId, Offender};
+use crate::numbers::counted;
+use crate::{Check, ContextId, Finding, Judgement, Offender};
 
 /// How many methods a check lists.
 const MAX_OFFENDERS: usize = 1000;
 
 pub struct Excuses<'a> {
     acceptances: &'a [Acceptance],
-    /// Whether a JitDisasm pattern matches a method's name.
-    matches: &'a dyn Fn(&str, &str) -> bool,
+    matches: Matcher<'a>,
     /// For each acceptance, whether it has excused something.
     used: Vec<bool>,
 }
 
 impl<'a> Excuses<'a> {
-    pub fn new(acceptances: &'a [Acceptance], matches: &'a dyn Fn(&str, &str) -> bool) -> Self {
+    pub fn new(acceptances: &'a [Acceptance], matches: Matcher<'a>) -> Self {
         Self { acceptances, matches, used: vec![false; acceptances.len()] }
     }
 
@@ -71,10 +72,28 @@ impl Default for Offenders {
 }
 
 impl Offenders {
-    pub fn add(&mut self, id: ContextId, measured: String, badness: Badness, excuse: Option<String>) {
+    pub fn add_with_findings(
+        &mut self,
+        id: ContextId,
+        measured: String,
+        findings: Vec<Finding>,
+        excuse: Option<String>,
+    ) {
+        let in_loops = findings.iter().filter(|finding| finding.site.in_loop).count();
+        self.add_ranked(id, measured, (in_loops as i64, findings.len() as i64), findings, excuse);
+    }
+
+    pub fn add_ranked(
+        &mut self,
+        id: ContextId,
+        measured: String,
+        badness: Badness,
+        findings: Vec<Finding>,
+        excuse: Option<String>,
+    ) {
         let accepted = excuse.is_some();
         self.unexcused += u64::from(!accepted);
-        self.listed.offer((accepted, Reverse(badness)), || Offender { id, measured, accepted });
+        self.listed.offer((accepted, Reverse(badness)), || Offender { id, measured, accepted, findings });
         if let Some(reason) = excuse.filter(|reason| !self.reasons.contains(reason)) {
             self.reasons.push(reason);
         }
@@ -86,6 +105,17 @@ impl Offenders {
 
     pub fn unexcused(&self) -> u64 {
         self.unexcused
+    }
+
+    /// `if_kept` is what was measured if no method breaks the rule.
+    pub fn into_check(self, rule: &Rule, scope: &str, if_kept: String) -> Check {
+        if self.len() == 0 {
+            return check_of(rule, scope, if_kept, Judgement::Pass);
+        }
+        let verdict = if self.unexcused == 0 { Judgement::Accepted } else { Judgement::Fail };
+        let mut check = check_of(rule, scope, format!("{} over", counted(self.len(), "method")), verdict);
+        self.list_in(&mut check);
+        check
     }
 
     pub fn list_in(self, check: &mut Check) {

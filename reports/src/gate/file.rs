@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::{Acceptance, Bound, Gate, RuleError, Scope};
+use super::{Acceptance, Bound, Gate, RuleError, Scope, Trust};
 
 type Limits = BTreeMap<Spanned<String>, Value>;
+
+/// The one key of a contract that is no limit.
+const TRUST: &str = "trust";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -18,6 +21,8 @@ struct File {
     #[serde(alias = "max_per_method")]
     max_per_method: Limits,
     collection: BTreeMap<String, Limits>,
+    method: BTreeMap<String, Limits>,
+    require: BTreeMap<String, Limits>,
     accept: Vec<Spanned<Accept>>,
 }
 
@@ -45,8 +50,10 @@ impl Gate {
             (Scope::EachMethod, file.max_per_method),
         ];
         let named = file.collection.into_iter().map(|(name, limits)| (Scope::Collection(name), limits));
+        let chosen = file.method.into_iter().map(|(pattern, limits)| (Scope::Methods(pattern), limits));
+        let required = file.require.into_iter().map(|(pattern, limits)| (Scope::Required(pattern), limits));
         let mut gate = Self::default();
-        for (scope, limits) in general.into_iter().chain(named) {
+        for (scope, limits) in general.into_iter().chain(named).chain(chosen).chain(required) {
             for (key, value) in limits {
                 gate.limit_from(&scope, key.get_ref(), &value).map_err(|error| at(key.span().start, &error.0))?;
             }
@@ -60,6 +67,13 @@ impl Gate {
 
     fn limit_from(&mut self, scope: &Scope, key: &str, value: &Value) -> Result<(), RuleError> {
         match value {
+            _ if let (Scope::Required(by), TRUST) = (scope, key) => {
+                let callees: Vec<String> = value.clone().try_into().map_err(|_| {
+                    RuleError(format!("{TRUST} takes a list of method patterns, such as [\"SpanHelpers:*\"]"))
+                })?;
+                self.trusted.extend(callees.into_iter().map(|callee| Trust { by: by.clone(), callee }));
+                Ok(())
+            }
             // TOML reads `counters.Spills = 0` as a table.
             Value::Table(table) => {
                 table.iter().try_for_each(|(name, value)| self.limit_from(scope, &format!("{key}.{name}"), value))
@@ -104,6 +118,10 @@ mod tests {
             ("[max]\ncode_bytes = 0.5", "line 2: \"0.5\" is not a limit"),
             ("\n[maxx]", "line 2: unknown field"),
             ("[max-per-method]\nmiss_rate = '1%'", "line 2: miss_rate cannot"),
+            ("[require.M]\nallocations = '1%'", "line 2: a contract has no base"),
+            ("[require.M]\nfindings.constant = 0", "line 2: findings.constant needs a base"),
+            ("[require.M]\ntrust = 'A:B'", "line 2: trust takes a list"),
+            ("[max]\nfindings.boxes = 0", "line 2: unknown kind of finding"),
             ("\n[[accept]]\nreason = ''", "line 2: accepting a change takes"),
         ] {
             let message = Gate::from_toml(text).unwrap_err().to_string();

@@ -7,31 +7,47 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use super::contracts::{self, Contracts};
 use super::excuses::{Excuses, Offenders};
-use super::reading::{Figures, NOTHING, Reading};
+use super::reading::{Figures, NOTHING};
 use super::rule::{Limit, Quantity, Rule};
-use super::{Gate, Scope};
-use crate::numbers::{change, count, counted};
-use crate::{Check, Comparison, Gap, Judgement, Metric, Sides, Unmeasured, Verdict};
+use super::{Gate, Matcher, Scope};
+use crate::numbers::{count, counted};
+use crate::{Check, Comparison, Gap, Inspection, Judgement, Unmeasured, Verdict};
 
 impl Gate {
-    /// `matches` tells whether a JitDisasm pattern matches a method's name.
-    pub fn judge(&self, comparison: &Comparison, matches: &dyn Fn(&str, &str) -> bool) -> io::Result<Verdict> {
+    pub fn judge(&self, comparison: &Comparison, matches: Matcher) -> io::Result<Verdict> {
         let figures = Figures::of(comparison)?;
-        let mut judge = Judge { gate: self, comparison, figures, excuses: Excuses::new(&self.acceptances, matches) };
+        let excuses = Excuses::new(&self.acceptances, matches);
+        let mut judge = Judge { gate: self, comparison, figures, matches, excuses };
         let mut checks = evidence(comparison);
+        checks.extend(judge.contracts()?);
         for rule in &self.rules {
             checks.extend(judge.apply(rule)?);
         }
         for rule in Gap::ALL.into_iter().filter_map(|gap| self.implied_rule(gap)) {
             checks.extend(judge.apply(&rule)?.into_iter().filter(|check| check.verdict != Judgement::Pass));
         }
-        Ok(Verdict {
-            passed: checks.iter().all(|check| check.verdict.passes()),
-            checks,
-            unused_acceptances: judge.excuses.unused(),
-            vague_acceptances: judge.excuses.vague(),
-        })
+        Ok(verdict(checks, &judge.excuses))
+    }
+
+    /// Holds one build to the contracts. The other rules need a base.
+    pub fn judge_build(&self, inspection: &Inspection, matches: Matcher) -> Verdict {
+        let mut excuses = Excuses::new(&self.acceptances, matches);
+        let is_partial = inspection.selection.is_some();
+        let contracts = Contracts { gate: self, inventories: &inspection.inventories, matches, is_partial };
+        let mut checks = contracts.check_all(&mut excuses);
+        if checks.is_empty() {
+            checks.push(check(
+                "contracts",
+                "total",
+                "at least 1",
+                "-m leaves out all their methods".into(),
+                Judgement::Fail,
+            ));
+        }
+        // The other acceptances may be for the rules that were not applied.
+        Verdict { unused_acceptances: Vec::new(), ..verdict(checks, &excuses) }
     }
 
     /// A limit of 0 on `gap`, wherever no rule limits it.
@@ -51,6 +67,20 @@ impl Gate {
         let scope = Scope::Collection(collection.into());
         self.rules.iter().any(|rule| rule.quantity == *quantity && rule.scope == scope)
     }
+}
+
+fn verdict(checks: Vec<Check>, excuses: &Excuses) -> Verdict {
+    Verdict {
+        passed: checks.iter().all(|check| check.verdict.passes()),
+        checks,
+        unused_acceptances: excuses.unused(),
+        vague_acceptances: excuses.vague(),
+    }
+}
+
+/// A mistyped pattern, or one whose methods were renamed, would otherwise pass for ever.
+pub(super) fn unmatched(rule: &Rule, pattern: &str) -> Option<Check> {
+    Some(check_of(rule, pattern, "no method with code matches".into(), Judgement::Fail))
 }
 
 /// The failures that come before any rule.
@@ -87,7 +117,7 @@ fn check(rule: &str, scope: &str, limit: &str, measured: String, verdict: Judgem
     }
 }
 
-fn check_of(rule: &Rule, scope: &str, measured: String, verdict: Judgement) -> Check {
+pub(super) fn check_of(rule: &Rule, scope: &str, measured: String, verdict: Judgement) -> Check {
     check(&rule.quantity.to_string(), scope, &rule.spell_limit(), measured, verdict)
 }
 
@@ -100,18 +130,43 @@ fn scope_name(collection: Option<&str>) -> &str {
     }
 }
 
-struct Judge<'a> {
-    gate: &'a Gate,
-    comparison: &'a Comparison,
-    figures: Figures<'a>,
-    excuses: Excuses<'a>,
+pub(super) struct Judge<'a> {
+    pub gate: &'a Gate,
+    pub comparison: &'a Comparison,
+    pub figures: Figures<'a>,
+    pub matches: Matcher<'a>,
+    pub excuses: Excuses<'a>,
 }
 
 impl Judge<'_> {
+    /// Holds the diff side to the contracts.
+    fn contracts(&mut self) -> io::Result<Vec<Check>> {
+        let Self { gate, comparison, matches, .. } = *self;
+        let required = || gate.rules.iter().filter(|rule| matches!(rule.scope, Scope::Required(_)));
+        let is_partial = comparison.setup.selection.is_some();
+        let mut contracts = Contracts { gate, inventories: &comparison.inventories, matches, is_partial };
+        let from_metrics;
+        if comparison.inventories.is_empty() && gate.has_contracts() {
+            if let Some(rule) = required().find(|rule| rule.quantity.finding_kind().is_some()) {
+                return Ok(vec![contracts::without_findings(rule, rule.scope.pattern().unwrap_or_default())]);
+            }
+            let is_bound = |name: &str| required().filter_map(|rule| rule.scope.pattern()).any(|p| matches(p, name));
+            from_metrics = [contracts::inventory_from_metrics(comparison, is_bound)?];
+            contracts.inventories = &from_metrics;
+        }
+        Ok(contracts.check_all(&mut self.excuses))
+    }
+
     fn apply(&mut self, rule: &Rule) -> io::Result<Vec<Check>> {
         let collections: Vec<Option<String>> = match (&rule.scope, &rule.quantity) {
-            (Scope::EachMethod, &Quantity::Metric(metric)) => return Ok(vec![self.each_method(rule, metric)?]),
-            (Scope::Total | Scope::EachMethod, _) => vec![None],
+            (Scope::Required(_), _) => return Ok(Vec::new()),
+            (_, Quantity::Findings(_) | Quantity::FindingsInLoops(_)) => {
+                return self.findings(rule).map(Vec::from_iter);
+            }
+            (Scope::EachMethod | Scope::Methods(_), &Quantity::Metric(metric)) => {
+                return self.each_method(rule, metric).map(Vec::from_iter);
+            }
+            (Scope::Total | Scope::EachMethod | Scope::Methods(_), _) => vec![None],
             (Scope::EachCollection, quantity) => {
                 let names = self.figures.collections(quantity).into_iter();
                 names.filter(|name| !self.gate.has_own_rule(name, quantity)).map(Some).collect()
@@ -172,7 +227,7 @@ impl Judge<'_> {
             let scope = (rule.scope != Scope::Total).then(|| id.collection.clone());
             if let Some((_, reading, offenders)) = exceeded.get_mut(&scope).filter(|_| kind == gap) {
                 let excuse = self.excuses.find(&rule.quantity, Some(&id.collection), Some(&id.name), reading);
-                offenders.add(id, reason, Default::default(), excuse);
+                offenders.add_with_findings(id, reason, Vec::new(), excuse);
             }
         })?;
         for (collection, (index, _, offenders)) in exceeded {
@@ -183,39 +238,5 @@ impl Judge<'_> {
             offenders.list_in(&mut checks[index]);
         }
         Ok(checks)
-    }
-
-    fn each_method(&mut self, rule: &Rule, metric: Metric) -> io::Result<Check> {
-        const SCOPE: &str = "each method";
-        if let Err(why) = self.figures.read(&rule.quantity, None) {
-            return Ok(check_of(rule, SCOPE, why, Judgement::Fail));
-        }
-        let badness = |values: Sides<u64>| match rule.limit.percent {
-            Some(_) => ((values.percent() * 1e6) as i64, values.delta()),
-            None => (values.delta(), 0),
-        };
-        let rank = |values| (!rule.limit.allows_change(values), badness(values));
-        let mut offenders = Offenders::default();
-        let mut worst: Option<Sides<u64>> = None;
-        for method in self.comparison.methods.iter().chain(self.comparison.unchanged.iter()) {
-            let method = method?;
-            let Some(values) = method.metrics.get(metric) else { continue };
-            worst = worst.filter(|&worst| rank(worst) >= rank(values)).or(Some(values));
-            if !rule.limit.allows_change(values) {
-                let id = method.id;
-                let reading = Reading::of_change(values);
-                let excuse = self.excuses.find(&rule.quantity, Some(&id.collection), Some(&id.name), &reading);
-                offenders.add(id, reading.text, badness(values), excuse);
-            }
-        }
-        let worst = change(worst.unwrap_or_default());
-        if offenders.len() == 0 {
-            return Ok(check_of(rule, SCOPE, format!("at most {worst}"), Judgement::Pass));
-        }
-        let measured = format!("{} over, worst {worst}", counted(offenders.len(), "method"));
-        let verdict = if offenders.unexcused() == 0 { Judgement::Accepted } else { Judgement::Fail };
-        let mut check = check_of(rule, SCOPE, measured, verdict);
-        offenders.list_in(&mut check);
-        Ok(check)
     }
 }

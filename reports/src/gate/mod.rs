@@ -1,8 +1,10 @@
 //! Pass or fail: limits on a comparison, read from the command line or a TOML file, and their verdict.
 
+mod contracts;
 mod excuses;
 mod file;
 mod judge;
+mod methods;
 mod reading;
 mod rule;
 
@@ -11,11 +13,22 @@ pub use rule::{Acceptance, Bound, RuleError, Scope};
 use self::rule::{Quantity, Rule};
 use crate::Metric;
 
+/// Tells whether a JitDisasm pattern matches a method's name.
+pub type Matcher<'a> = &'a dyn Fn(&str, &str) -> bool;
+
 /// The limits to hold a comparison to, and the excesses that are intended.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gate {
     rules: Vec<Rule>,
     acceptances: Vec<Acceptance>,
+    trusted: Vec<Trust>,
+}
+
+/// The contract for the methods that match `by` takes it on trust that those which match `callee` keep it.
+#[derive(Clone, Debug, PartialEq)]
+struct Trust {
+    by: String,
+    callee: String,
 }
 
 impl Gate {
@@ -32,6 +45,7 @@ impl Gate {
         self.rules.retain(|old| !is_replaced(old));
         self.rules.extend(other.rules);
         self.acceptances.extend(other.acceptances);
+        self.trusted.extend(other.trusted);
     }
 
     pub fn accept(&mut self, acceptance: Acceptance) {
@@ -40,6 +54,10 @@ impl Gate {
 
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
+    }
+
+    pub fn has_contracts(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule.scope, Scope::Required(_)))
     }
 
     /// Whether a rule needs the instructions that the JITs execute to be counted.
@@ -52,8 +70,10 @@ impl Gate {
         self.rules.iter().any(|rule| rule.quantity == Quantity::CompileTime)
     }
 
-    /// The method patterns that acceptances name.
+    /// The method patterns that rules and acceptances name.
     pub fn patterns(&self) -> impl Iterator<Item = &str> {
-        self.acceptances.iter().filter_map(|acceptance| acceptance.method.as_deref())
+        let accepted = self.acceptances.iter().filter_map(|acceptance| acceptance.method.as_deref());
+        let trusted = self.trusted.iter().map(|trust| trust.callee.as_str());
+        self.rules.iter().filter_map(|rule| rule.scope.pattern()).chain(accepted).chain(trusted)
     }
 }

@@ -24,6 +24,18 @@ impl Reading {
         Self { percent: values.percent(), amount: values.delta(), lowest_percent: None, text: change(values) }
     }
 
+    /// A value that has no base. With a `doubt` it is only the least that the value may be, and no limit allows it.
+    pub fn of_amount(amount: u64, doubt: Option<String>) -> Self {
+        let known = Self::of_change(Sides::new(0, amount));
+        match doubt {
+            None => Self { text: count(amount), ..known },
+            Some(doubt) => {
+                let least = if amount == 0 { "unknown".into() } else { format!("at least {}", count(amount)) };
+                Self { percent: f64::INFINITY, amount: i64::MAX, text: format!("{least}: {doubt}"), ..known }
+            }
+        }
+    }
+
     pub fn judge(&self, limit: Limit) -> Judgement {
         if limit.allows(self.percent, self.amount) {
             Judgement::Pass
@@ -74,6 +86,7 @@ impl<'a> Figures<'a> {
         match quantity {
             Quantity::Gap(gap) => Ok(self.read_gap(*gap, collection)),
             Quantity::CompileTime => self.read_time(),
+            Quantity::Findings(_) | Quantity::FindingsInLoops(_) => Err("findings are counted by method".into()),
             Quantity::Metric(metric) => self.read_change(collection, |sums| self.metric(sums, *metric)),
             Quantity::Counter(name) => {
                 self.read_change(collection, |sums| match sums.map(|metrics| metrics.counters.get(name).copied()) {

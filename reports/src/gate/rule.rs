@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Gap, Metric, Sides};
+use crate::{FindingKind, Gap, Metric, Sides};
 
 /// A rule that cannot be understood.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +18,16 @@ pub enum Scope {
     /// One collection, for which this takes the place of `EachCollection`.
     Collection(String),
     EachMethod,
+    /// Each method that matches this pattern, for which this takes the place of `EachMethod`.
+    Methods(String),
+    /// The same methods, in one build. The limit is on the value, and not on its change.
+    Required(String),
+}
+
+impl Scope {
+    pub(super) fn pattern(&self) -> Option<&str> {
+        if let Self::Methods(pattern) | Self::Required(pattern) = self { Some(pattern) } else { None }
+    }
 }
 
 /// What a rule limits.
@@ -29,11 +39,38 @@ pub(super) enum Quantity {
     CompileTime,
     /// How much went unmeasured in one way.
     Gap(Gap),
+    /// How many findings there are of one kind.
+    Findings(FindingKind),
+    FindingsInLoops(FindingKind),
 }
+
+const FINDINGS_PREFIX: &str = "findings.";
+const LOOP_FINDINGS_PREFIX: &str = "findings_in_loops.";
 
 const COUNTER_PREFIX: &str = "counters.";
 
 impl Quantity {
+    /// Whether a site of `kind` adds to it.
+    pub fn counts(&self, kind: FindingKind, in_loop: bool) -> bool {
+        match *self {
+            Self::Findings(own) => kind == own,
+            Self::FindingsInLoops(own) => kind == own && in_loop,
+            Self::Metric(Metric::Allocations) => kind.allocates(),
+            Self::Metric(Metric::RangeChecks) => kind == FindingKind::RangeCheck,
+            Self::Metric(Metric::IndirectCalls) => kind == FindingKind::IndirectCall,
+            _ => false,
+        }
+    }
+
+    /// Whether it counts sites, in callees too.
+    pub fn follows_calls(&self) -> bool {
+        FindingKind::ALL.into_iter().any(|kind| self.counts(kind, true))
+    }
+
+    pub fn finding_kind(&self) -> Option<FindingKind> {
+        if let Self::Findings(kind) | Self::FindingsInLoops(kind) = *self { Some(kind) } else { None }
+    }
+
     fn fixed() -> impl Iterator<Item = Self> {
         Metric::ALL.into_iter().map(Self::Metric).chain([Self::CompileTime]).chain(Gap::ALL.map(Self::Gap))
     }
@@ -44,6 +81,8 @@ impl fmt::Display for Quantity {
         f.write_str(match self {
             Self::Metric(metric) => metric.key(),
             Self::Counter(name) => return write!(f, "{COUNTER_PREFIX}{name}"),
+            Self::Findings(kind) => return write!(f, "{FINDINGS_PREFIX}{}", kind.key()),
+            Self::FindingsInLoops(kind) => return write!(f, "{LOOP_FINDINGS_PREFIX}{}", kind.key()),
             Self::CompileTime => "compile_time",
             Self::Gap(gap) => gap.key(),
         })
@@ -59,11 +98,24 @@ impl FromStr for Quantity {
             return Ok(Self::Counter(name.into()));
         }
         let key = text.to_lowercase().replace('-', "_");
+        if let Some(kind) = key.strip_prefix(FINDINGS_PREFIX) {
+            return finding_kind(kind).map(Self::Findings);
+        } else if let Some(kind) = key.strip_prefix(LOOP_FINDINGS_PREFIX) {
+            return finding_kind(kind).map(Self::FindingsInLoops);
+        }
         Self::fixed().find(|quantity| quantity.to_string() == key).ok_or_else(|| {
-            let known: Vec<_> = Self::fixed().map(|quantity| quantity.to_string()).collect();
-            RuleError(format!("unknown metric {text:?}; choose from {} or {COUNTER_PREFIX}NAME", known.join(", ")))
+            let known = Vec::from_iter(Self::fixed().map(|quantity| quantity.to_string())).join(", ");
+            let families = format!("{FINDINGS_PREFIX}KIND, {LOOP_FINDINGS_PREFIX}KIND or {COUNTER_PREFIX}NAME");
+            RuleError(format!("unknown metric {text:?}; choose from {known}, {families}"))
         })
     }
+}
+
+fn finding_kind(key: &str) -> Result<FindingKind, RuleError> {
+    FindingKind::ALL.into_iter().find(|kind| kind.key() == key).ok_or_else(|| {
+        let known = FindingKind::ALL.map(FindingKind::key).join(", ");
+        RuleError(format!("unknown kind of finding {key:?}; choose from {known}"))
+    })
 }
 
 /// How far a quantity may go: `+2%`, `+64`, or `+2% or +64` to allow whichever is more.
@@ -127,6 +179,9 @@ impl Bound {
         if quantity == Quantity::Gap(Gap::UnreadFile) && limit.percent.is_some() {
             return Err(RuleError(format!("{quantity} takes a number of files, such as 1")));
         }
+        if quantity.finding_kind().is_some() && (limit.percent.is_some() || limit.amount < Some(0)) {
+            return Err(RuleError(format!("{quantity} takes a number of findings, such as 0")));
+        }
         let needs_percent = matches!(quantity, Quantity::CompileTime | Quantity::Gap(Gap::Missed));
         if needs_percent && limit.amount.is_some_and(|amount| amount != 0) {
             return Err(RuleError(format!("{quantity} takes a percentage, such as 1%")));
@@ -155,9 +210,22 @@ pub(super) struct Rule {
 
 impl Rule {
     pub fn new(scope: Scope, Bound { quantity, limit }: Bound) -> Result<Self, RuleError> {
+        let kind = quantity.finding_kind();
         match (&scope, &quantity) {
+            (Scope::Required(_), _) if limit.percent.is_some() || limit.amount < Some(0) => {
+                return Err(RuleError(format!("a contract has no base, so {quantity} takes a number, such as 0")));
+            }
+            (Scope::Required(_), _) if kind.is_some_and(FindingKind::is_a_change) => {
+                return Err(RuleError(format!("{quantity} needs a base, so it cannot be part of a contract")));
+            }
             (Scope::Total, _) | (_, Quantity::Metric(_)) => {}
-            (Scope::EachMethod, _) => return Err(RuleError(format!("{quantity} cannot be limited per method"))),
+            (Scope::EachCollection | Scope::Collection(_), _) if kind.is_some() => {
+                return Err(RuleError(format!("{quantity} cannot be limited per collection")));
+            }
+            _ if kind.is_some() => {}
+            (Scope::EachMethod | Scope::Methods(_) | Scope::Required(_), _) => {
+                return Err(RuleError(format!("{quantity} cannot be limited per method")));
+            }
             (_, Quantity::CompileTime) => return Err(RuleError(format!("{quantity} can be limited in total only"))),
             _ => {}
         }
@@ -165,7 +233,8 @@ impl Rule {
     }
 
     pub fn spell_limit(&self) -> String {
-        self.limit.spell(if matches!(self.quantity, Quantity::Gap(_)) { "" } else { "+" })
+        let is_absolute = matches!(self.quantity, Quantity::Gap(_)) || matches!(self.scope, Scope::Required(_));
+        self.limit.spell(if is_absolute { "" } else { "+" })
     }
 }
 

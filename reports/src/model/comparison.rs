@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::records::parse;
 use super::{
-    Causes, CollectionTotals, ContextId, Listings, Metrics, NotCompiled, Outcome, Record, Records, Setup, Sides,
-    Source, Summary, Timing, Totals, UnreadFile, Verdict,
+    Causes, CollectionTotals, ContextId, Finding, Inventory, Listings, Metrics, NotCompiled, Outcome, Record, Records,
+    Setup, Sides, Source, Summary, Timing, Totals, UnreadFile, Verdict,
 };
 use crate::causes::{Cause, Detail, Inlines};
 use crate::spool::{Merge, Merged};
@@ -23,6 +23,12 @@ pub struct Comparison {
     pub summary: Summary,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Verdict>,
+    /// What the diff build does that the base does not (`codediff`).
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// What the base does that the diff does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resolved: Vec<Finding>,
     /// The methods whose code differs, by their main cause.
     #[serde(default)]
     pub causes: Causes,
@@ -47,6 +53,9 @@ pub struct Comparison {
     #[serde(default)]
     pub unread_files: Vec<UnreadFile>,
     pub unchanged: Records<Method>,
+    /// The sites and calls of the diff build, for each target (`codediff`).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inventories: Vec<Inventory>,
 }
 
 /// A context that both sides compiled.

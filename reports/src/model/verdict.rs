@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ContextId;
+use super::{ContextId, Finding};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
@@ -57,4 +57,7 @@ pub struct Offender {
     pub id: ContextId,
     pub measured: String,
     pub accepted: bool,
+    /// The sites by which it breaks the rule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
 }

@@ -6,8 +6,8 @@ use csv::{ErrorKind, QuoteStyle, WriterBuilder};
 
 use crate::causes::Cause;
 use crate::{
-    Comparison, ContextId, History, Metric, Metrics, NotCompiled, Outcome, Paired, Replay, Replayed, Sides, Status,
-    Unmatched,
+    Comparison, ContextId, Finding, History, Metric, Metrics, NotCompiled, Outcome, Paired, Replay, Replayed, Sides,
+    Site, Status, Unmatched,
 };
 
 /// The metrics after the first. To SuperPMI, plain "instructions" are those that the JIT executed.
@@ -162,6 +162,18 @@ pub fn history(history: &History, out: &mut dyn Write) -> io::Result<()> {
         Ok(row)
     });
     write(&header, rows, out)
+}
+
+pub fn findings(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+    let header = names(&["Context", "Method full name", "Kind", "In loop", "File", "Line", "Message", "Collection"]);
+    let row = |finding: &Finding| {
+        let Site { kind, in_loop, place, .. } = &finding.site;
+        let mut row = vec![finding.context.to_string(), text(&finding.method), kind.key().into(), boolean(*in_loop)];
+        row.extend([text(place.file.as_deref().unwrap_or_default()), number(place.line.map(u64::from))]);
+        row.extend([text(&finding.message), text(&finding.collection)]);
+        Ok(row)
+    };
+    write(&header, findings.iter().map(row), out)
 }
 
 fn names(names: &[&str]) -> Vec<String> {

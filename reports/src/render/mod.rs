@@ -4,6 +4,7 @@ mod csv;
 mod html;
 mod json;
 mod markdown;
+mod sarif;
 mod terminal;
 mod text;
 
@@ -12,7 +13,7 @@ use std::io::{self, Write};
 pub use self::text::printable;
 use crate::accumulate::{Highlights, LeftOutReasons, Reasons, ReplayTotals, feed};
 use crate::view::{self, Block, Room};
-use crate::{Comparison, History, Replay};
+use crate::{Comparison, History, Inspection, Replay};
 
 /// The formats that go to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum Format {
     Html,
     /// One row per context, with the columns of SuperPMI's details file.
     Csv,
+    /// Findings and broken rules, at their source lines.
+    Sarif,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,8 +66,36 @@ impl Report for Comparison {
             }
             Format::Html => html::comparison(self, out),
             Format::Csv => csv::comparison(self, out),
+            Format::Sarif => {
+                let Self { findings, gate, inventories, setup, .. } = self;
+                sarif::Log { subject: &setup.sides.diff.name, findings, verdict: gate.as_ref(), inventories }.write(out)
+            }
         }
     }
+}
+
+impl Report for Inspection {
+    fn terminal(&self, options: TerminalOptions) -> io::Result<String> {
+        Ok(terminal::render(&view::findings::inspection(self, options.room()), options))
+    }
+
+    fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let Self { build, findings, gate, inventories, .. } = self;
+        let layout = |room| view::findings::inspection(self, room);
+        match format {
+            Format::Json => json::write(self, out),
+            Format::Markdown => out.write_all(markdown::render(layout).as_bytes()),
+            Format::Html => html::page("check", &layout(html::ROOM), out),
+            Format::Csv => csv::findings(findings, out),
+            Format::Sarif => {
+                sarif::Log { subject: &build.name, findings, verdict: gate.as_ref(), inventories }.write(out)
+            }
+        }
+    }
+}
+
+fn no_sarif() -> io::Error {
+    io::Error::other("only a comparison or a check has findings and rules to write as SARIF")
 }
 
 impl Report for Replay {
@@ -78,6 +109,7 @@ impl Report for Replay {
             Format::Markdown => out.write_all(markdown::render(replay_layout(self, markdown::MOST_ROOM)?).as_bytes()),
             Format::Html => html::page("replay", &replay_layout(self, html::ROOM)?(html::ROOM), out),
             Format::Csv => csv::replay(self, out),
+            Format::Sarif => Err(no_sarif()),
         }
     }
 }
@@ -93,6 +125,7 @@ impl Report for History {
             Format::Markdown => out.write_all(markdown::render(history_layout(self, markdown::MOST_ROOM)?).as_bytes()),
             Format::Html => html::page("history", &history_layout(self, html::ROOM)?(html::ROOM), out),
             Format::Csv => csv::history(self, out),
+            Format::Sarif => Err(no_sarif()),
         }
     }
 }

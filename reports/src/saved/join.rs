@@ -52,6 +52,9 @@ impl Comparison {
                 None => self.collections.push(CollectionTotals { source, min_opts, full_opts }),
             }
         }
+        self.findings.extend(other.findings);
+        self.resolved.extend(other.resolved);
+        self.inventories.extend(other.inventories);
         // A verdict on a part says nothing of the whole.
         self.gate = None;
         self.repair = match (self.repair.take(), other.repair) {

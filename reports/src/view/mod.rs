@@ -3,6 +3,7 @@
 mod blocks;
 pub mod causes;
 pub mod changes;
+pub mod findings;
 pub mod history;
 pub mod left_out;
 pub mod listings;
@@ -12,6 +13,7 @@ pub mod superpmi;
 pub mod throughput;
 pub mod unknown;
 pub mod verdict;
+pub mod wording;
 
 pub use blocks::{Block, Cell, Kind, Places, Plot, PlotPoint, Section, Table, Tone};
 
@@ -57,6 +59,7 @@ impl Comparison {
 /// The terminal report. A gate's verdict comes last, where a log is read first.
 pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
     let mut blocks = overview::preamble(comparison);
+    blocks.extend(findings::of_comparison(comparison, room));
     blocks.extend(overview::counts(comparison, highlights));
     if !comparison.is_about_throughput() {
         blocks.extend(causes::overview(comparison, highlights, room));
@@ -76,6 +79,7 @@ pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) 
         }
     }
     blocks.extend(left_out::of_comparison(comparison, &highlights.left_out, room));
+    blocks.extend(verdict::diffs(&highlights.failed, room));
     blocks.extend(verdict::section(comparison, room));
     blocks
 }

@@ -1,12 +1,28 @@
 //! The gate's rules, each with its measured value and verdict.
 
 use super::blocks::row;
-use super::{Block, Cell, Places, Room, Section, Table, Tone};
-use crate::numbers::counted;
+use super::{Block, Cell, Places, Room, Section, Table, Tone, findings, listings};
+use crate::accumulate::Failed;
+use crate::numbers::{change, counted};
 use crate::{Check, Comparison, Judgement, Verdict};
 
 pub fn section(comparison: &Comparison, room: Room) -> Option<Block> {
-    let verdict = comparison.gate.as_ref()?;
+    Some(of(comparison.gate.as_ref()?, comparison.places(), room))
+}
+
+/// The diff of each method that failed.
+pub fn diffs(failed: &Failed, room: Room) -> Option<Block> {
+    let shown = failed.methods.iter().take(room.names).filter_map(|method| {
+        let title =
+            format!("{} ({}), bytes {}", method.id.name, method.id.collection, change(method.metrics.code_bytes()));
+        Block::section(title, [listings::diff(method.listings.as_ref()?, room)])
+    });
+    let omitted = failed.omitted + failed.methods.len().saturating_sub(room.names) as u64;
+    let rest = (omitted > 0).then(|| Block::aside(format!("and {}", counted(omitted, "more method"))));
+    Block::section("Diffs of the methods that failed", shown.chain(rest))
+}
+
+pub(super) fn of(verdict: &Verdict, places: Places, room: Room) -> Block {
     let rows = verdict.checks.iter().map(|check| {
         let texts = [&check.scope, &check.limit, &check.measured].map(Cell::text);
         row![judgement(check.verdict), Cell::code(&check.rule), texts]
@@ -25,8 +41,8 @@ pub fn section(comparison: &Comparison, room: Room) -> Option<Block> {
     if verdict.checks.iter().any(|check| check.verdict == Judgement::Inconclusive) {
         blocks.push(Block::aside("An interval that straddles its limit does not pass. More --rounds narrow it."));
     }
-    blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, comparison.places(), room)));
-    Some(Block::Section(Section { title: headline(verdict), blocks, open: true }))
+    blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, places, room)));
+    Block::Section(Section { title: headline(verdict), blocks, open: true })
 }
 
 fn headline(verdict: &Verdict) -> Cell {
@@ -58,5 +74,7 @@ fn offenders(check: &Check, places: Places, room: Room) -> Option<Block> {
     });
     let omitted = check.more_offenders.saturating_add(offenders.len().saturating_sub(2 * room.rows) as u64);
     let table = Table::part(&["Verdict", "Measured", "Context", "Method"], rows.collect(), omitted);
-    Block::section(format!("Over the limit on {} ({})", check.rule, check.scope), table)
+    let sites = offenders.iter().filter(|offender| !offender.accepted).flat_map(|offender| &offender.findings);
+    let sites = findings::table(sites, 2 * room.rows, Tone::Bad);
+    Block::section(format!("Over the limit on {} ({})", check.rule, check.scope), table.into_iter().chain(sites))
 }

@@ -60,8 +60,10 @@ pub fn page(title: &str, blocks: &[Block], out: &mut dyn Write) -> io::Result<()
 pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let highlights = Highlights::of(comparison, ROOM)?;
     let mut head = overview::preamble(comparison);
+    head.extend(view::findings::of_comparison(comparison, ROOM));
     head.extend(overview::counts(comparison, &highlights));
     head.extend(verdict::section(comparison, ROOM));
+    head.extend(verdict::diffs(&highlights.failed, Room { diff_lines: usize::MAX, ..ROOM }));
     head.extend(causes::overview(comparison, &highlights, Room { rows: HEAD_ROWS, ..ROOM }));
 
     let mut tail =
