@@ -16,6 +16,12 @@ impl MethodPatterns {
         self.0.iter().any(|pattern| name.matches(pattern))
     }
 
+    /// The same, or whether the C# compiler made it of a method that matches: a lambda, a local function, or the state
+    /// machine of an iterator or an `async` method.
+    pub fn matches_with_parts(&self, name: &str) -> bool {
+        self.matches(name) || origin_of(name).is_some_and(|origin| self.matches(&origin))
+    }
+
     /// The same patterns, for a search after which each must have matched something.
     pub fn unmatched(&self) -> UnmatchedPatterns<'_> {
         UnmatchedPatterns { all: self, rest: self.0.clone() }
@@ -92,6 +98,16 @@ impl<'a> MethodName<'a> {
     }
 }
 
+/// `App:Run` for `App+<>c:<Run>b__0_0()` and for `App+<Run>d__3:MoveNext()`.
+fn origin_of(name: &str) -> Option<String> {
+    let MethodName { class, method, .. } = MethodName::split(name);
+    let (outer, nested) = class?.split_once("+<").unwrap_or((class?, ""));
+    let innermost = nested.rsplit("+<").next()?;
+    let inner = method.strip_prefix('<').unwrap_or(innermost).trim_start_matches('<');
+    let (origin, _) = inner.split_once('>').filter(|(origin, _)| !origin.is_empty())?;
+    Some(format!("{outer}:{origin}"))
+}
+
 fn matches_generic(pattern: &str, name: &str) -> bool {
     glob(pattern, name) || glob(pattern, without_type_arguments(name))
 }
@@ -141,6 +157,22 @@ mod tests {
     fn parts_given_must_match_whole() {
         for pattern in ["Slic", "slice", "Span:Slice", "Slice(int)", "Slice[int]", "*Span*", "Int32]:Slice"] {
             assert!(!matches(pattern), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_method_has_the_parts_that_the_compiler_made_of_it() {
+        let patterns: MethodPatterns = "App:Run".parse().unwrap();
+        for part in [
+            "App+<>c:<Run>b__0_0()",
+            "App+<Run>d__3:MoveNext():this",
+            "App:<Run>g__Local|0_0()",
+            "App+<>c+<<Run>b__0_0>d:MoveNext()",
+        ] {
+            assert!(patterns.matches_with_parts(part), "{part}");
+        }
+        for other in ["App+<>c:.cctor()", "App+<RunAll>d__3:MoveNext():this", "Other:<Run>g__Local|0_0()"] {
+            assert!(!patterns.matches_with_parts(other), "{other}");
         }
     }
 

@@ -3,7 +3,7 @@
 //! | Layer | Job |
 //! |---|---|
 //! | `cli` | Arguments, one file for each command, output files |
-//! | `codediff`, `verify` | Comparing two builds of a library; executing both sides of a diff |
+//! | `codediff`, `measure`, `verify` | Comparing two builds of a library; counting what a program executes; executing both sides of a diff |
 //! | `record` | Recording programs and assemblies |
 //! | `engine` | Replaying collections on JITs and comparing the results |
 //! | `disasm`, `meters` | Reading machine code; counting what executes |
@@ -15,6 +15,7 @@ mod codediff;
 mod disasm;
 mod engine;
 mod host;
+mod measure;
 mod meters;
 mod os;
 mod record;

@@ -1,5 +1,6 @@
 /*
- * jitcount: a Valgrind tool that counts the instructions which one library, the JIT, executes.
+ * jitcount: a Valgrind tool that counts the instructions which one library, the JIT, executes. With --program,
+ * it counts what a .NET program executes, which is in program.c.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  *
@@ -13,10 +14,12 @@
  * the harness, for the function that called it.
  */
 
-#include "pub_tool_basics.h"
+#include "ir.h"
+#include "program.h"
+
+#include "pub_tool_libcbase.h"
 #include "pub_tool_machine.h"
 #include "pub_tool_options.h"
-#include "pub_tool_tooliface.h"
 #include "pub_tool_transtab.h"
 #include "valgrind.h"
 
@@ -42,6 +45,7 @@ typedef struct {
     ULong *counters;
 } Setup;
 
+static Bool counts_program;
 static Setup setup;
 
 /* All ones while the JIT ran more recently than the harness, and zero otherwise. */
@@ -98,33 +102,6 @@ static UWord other_at(Addr address)
     return index;
 }
 
-static IRExpr *constant(ULong value)
-{
-    return IRExpr_Const(IRConst_U64(value));
-}
-
-static IRExpr *assign(IRSB *out, IRType type, IRExpr *value)
-{
-    IRTemp temp = newIRTemp(out->tyenv, type);
-    addStmtToIRSB(out, IRStmt_WrTmp(temp, value));
-    return IRExpr_RdTmp(temp);
-}
-
-static IRExpr *load(IRSB *out, IRExpr *address)
-{
-    return assign(out, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, address));
-}
-
-static void store(IRSB *out, IRExpr *address, IRExpr *value)
-{
-    addStmtToIRSB(out, IRStmt_Store(Iend_LE, address, value));
-}
-
-static void add_to(IRSB *out, IRExpr *counter, IRExpr *amount)
-{
-    store(out, counter, assign(out, Ity_I64, IRExpr_Binop(Iop_Add64, load(out, counter), amount)));
-}
-
 /* Counts `amount` instructions: for the JIT's function `own`, or if that is null, for whoever called. */
 static void count(IRSB *out, ULong *own, IRExpr *amount)
 {
@@ -133,11 +110,6 @@ static void count(IRSB *out, ULong *own, IRExpr *amount)
     add_to(out, constant((Addr)setup.counters), amount);
     if (setup.function_count > 0)
         add_to(out, own ? constant((Addr)own) : load(out, constant((Addr)&caller)), amount);
-}
-
-static IRExpr *stack_pointer(IRSB *out, const VexGuestLayout *layout)
-{
-    return assign(out, Ity_I64, IRExpr_Get(layout->offset_SP, Ity_I64));
 }
 
 static void watch_pass_entry(IRSB *out, const VexGuestLayout *layout, Long entered)
@@ -155,11 +127,6 @@ static void watch_pass_exit(IRSB *out, const VexGuestLayout *layout)
     addStmtToIRSB(out, IRStmt_Dirty(call));
 }
 
-static Bool ends_in_jump_to(const IRSB *block, Addr address)
-{
-    return block->next->tag == Iex_Const && block->next->Iex.Const.con->Ico.U64 == address;
-}
-
 static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
                         const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word, IRType host_word)
 {
@@ -168,6 +135,8 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayo
     ULong *own = NULL, executed = 0;
     IRSB *out;
 
+    if (counts_program)
+        return program_instrument(in, layout, extents);
     if (!setup.counters)
         return in;
     if (other == HARNESS) {
@@ -195,10 +164,8 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayo
         } else if (statement->tag == Ist_Exit && executed > 0) {
             IRExpr *amount = constant(executed);
             /* Valgrind runs a `rep` instruction as a loop on itself. Count it once, when it leaves by this exit. */
-            if (ends_in_jump_to(in, last)) {
-                IRExpr *done = assign(out, Ity_I64, IRExpr_Unop(Iop_1Uto64, statement->Ist.Exit.guard));
-                amount = assign(out, Ity_I64, IRExpr_Binop(Iop_Add64, constant(executed - 1), done));
-            }
+            if (ends_in_jump_to(in, last))
+                amount = sum(out, constant(executed - 1), is_taken(out, statement));
             count(out, own, amount);
             executed = 0;
         }
@@ -213,6 +180,8 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayo
 
 static Bool handle_request(ThreadId thread, UWord *arguments, UWord *result)
 {
+    if (counts_program)
+        return *result = program_request(thread, arguments);
     if (arguments[0] != REQUEST_START)
         return False;
     setup = *(const Setup *)arguments[1];
@@ -222,8 +191,30 @@ static Bool handle_request(ThreadId thread, UWord *arguments, UWord *result)
     return True;
 }
 
+static Bool take_option(const HChar *option)
+{
+    return VG_STREQ(option, "--program") && (counts_program = True);
+}
+
+static void print_no_usage(void)
+{
+}
+
+/* Stands in for Valgrind's reader of symbols and debug info, which takes longer than many a program, and is not needed. */
+ULong __wrap_vgPlain_di_notify_mmap(void)
+{
+    return 0;
+}
+
+/* Valgrind checks the types of each block several times over, which is a fifth of the work of translating it. */
+void __wrap_sanityCheckIRSB(void)
+{
+}
+
 static void after_options(void)
 {
+    if (counts_program)
+        program_start();
     /* Either would put instructions in a block that may not run, and they would be counted. */
     VG_(clo_vex_control).guest_chase = False;
     VG_(clo_vex_control).iropt_unroll_thresh = 0;
@@ -231,17 +222,20 @@ static void after_options(void)
 
 static void at_exit(Int status)
 {
+    if (counts_program)
+        program_finish();
 }
 
 static void before_options(void)
 {
     VG_(details_name)("jitcount");
     VG_(details_version)(NULL);
-    VG_(details_description)("counts the instructions of a JIT");
+    VG_(details_description)("counts the instructions of a JIT or of a .NET program");
     VG_(details_copyright_author)("Part of jit-replay, under the GNU GPL.");
     VG_(details_bug_reports_to)("the jit-replay project");
     VG_(details_avg_translation_sizeB)(256);
     VG_(basic_tool_funcs)(after_options, instrument, at_exit);
+    VG_(needs_command_line_options)(take_option, print_no_usage, print_no_usage);
     VG_(needs_client_requests)(handle_request);
     /* Nothing here reads registers at a fault, so the translator need not keep them current. */
     VG_(clo_vex_control).iropt_register_updates_default = VexRegUpdSpAtMemAccess;

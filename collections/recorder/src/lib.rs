@@ -1,10 +1,11 @@
-//! The library that `collect` and `run` put between a stock runtime and its JIT.
+//! The library that `collect`, `run` and `measure` put between a stock runtime and its JIT.
 //!
 //! It is preloaded into the program and its children, and takes the place of `libclrjit.so` when a .NET 10 runtime
 //! loads that. It then loads the stock JIT itself, and does with each method what the plan says.
 
 mod framework;
 mod loads;
+mod measure;
 mod record;
 mod redirect;
 mod run;
@@ -28,6 +29,7 @@ static ROLE: OnceLock<Role> = OnceLock::new();
 enum Role {
     Record(Box<record::Recorder>),
     Run(run::Runner),
+    Measure(measure::Meter),
 }
 
 type Compiled = Result<CompiledCode, JitResult>;
@@ -71,6 +73,7 @@ fn start(runtime_host: Host) -> Result<(), Failure> {
     let role = match &plan.task {
         Task::Record(plan) => Role::Record(Box::new(record::Recorder::new(plan, log, stock_path, &host.settings())?)),
         Task::Run(plan) => Role::Run(run::Runner::new(plan, log, runtime_host)?),
+        Task::Measure(plan) => Role::Measure(measure::Meter::new(plan, log, stock_path, runtime_host)?),
     };
     ROLE.get_or_init(|| role);
     Ok(())
@@ -90,6 +93,7 @@ impl Jit for Shim {
         match ROLE.get() {
             Some(Role::Record(recorder)) => recorder.compile(stock, info, method),
             Some(Role::Run(runner)) => runner.compile(stock, info, method),
+            Some(Role::Measure(meter)) => meter.compile(stock, info, method),
             None => stock.compile(info, method),
         }
     }

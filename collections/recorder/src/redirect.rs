@@ -7,11 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use jit_collections::live::Task;
 use jit_collections::live::log::WARNING;
 
-use crate::{PLAN, complain};
+use crate::{PLAN, complain, measure};
 
-const JIT_FILE: &str = "libclrjit.so";
+pub(crate) const JIT_FILE: &str = "libclrjit.so";
+pub(crate) const RUNTIME_FILE: &str = "libcoreclr.so";
 
 /// The JIT that the runtime asked for, and the path that it got instead.
 static REDIRECTED: OnceLock<(PathBuf, CString)> = OnceLock::new();
@@ -55,11 +57,19 @@ unsafe extern "C" fn redirect(path: *const c_char) -> Call {
 
 /// Only the first request for the JIT is the runtime's. The second is ours.
 fn replacement(wanted: &Path) -> Option<&'static CStr> {
-    if !wanted.ends_with(JIT_FILE) || REDIRECTED.get().is_some() || !wanted.with_file_name("libcoreclr.so").exists() {
+    if wanted.ends_with(RUNTIME_FILE)
+        && let Task::Measure(plan) = &PLAN.as_ref()?.task
+    {
+        measure::prepare(plan, wanted);
+    }
+    if !wanted.ends_with(JIT_FILE) || REDIRECTED.get().is_some() || !wanted.with_file_name(RUNTIME_FILE).exists() {
+        return None;
+    }
+    if matches!(PLAN.as_ref()?.task, Task::Measure(_)) && !measure::is_counted() {
         return None;
     }
     let library = CString::new(PLAN.as_ref()?.library.as_os_str().as_bytes()).ok()?;
-    if !has_our_interface(wanted) {
+    if !measure::is_counted() && !has_our_interface(wanted) {
         complain(&format!("{WARNING}{} is not the JIT of .NET 10, so its process was left alone", wanted.display()));
         return None;
     }
@@ -67,6 +77,6 @@ fn replacement(wanted: &Path) -> Option<&'static CStr> {
 }
 
 /// A JIT tells its version only once it has started, which is too late to step aside. But the version is in its file.
-fn has_our_interface(jit: &Path) -> bool {
+pub(crate) fn has_our_interface(jit: &Path) -> bool {
     std::fs::read(jit).is_ok_and(|bytes| bytes.array_windows().any(|window| *window == jit_ee::INTERFACE_GUID))
 }

@@ -21,16 +21,7 @@ impl Runner {
 
     pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
         let (returned, reports) = listen(info, |tap| unwind::catch_foreign(|| self.jit.compile(tap, method)));
-        let reported = |key| server::reported(&reports, key);
-        let verdict = match returned {
-            Ok(Ok(_)) => Verdict::Compiled,
-            Ok(Err(JitResult::SKIPPED)) => {
-                Verdict::Declined(reported(metadata::DECLINE_REASON).unwrap_or("no reason given".into()))
-            }
-            Ok(Err(JitResult::BAD_CODE)) => Verdict::Declined("invalid IL".into()),
-            Ok(Err(other)) => Verdict::Failed(reported(metadata::FAILURE).unwrap_or_else(|| format!("{other:?}"))),
-            Err(_) => Verdict::Declined("the runtime threw an exception".into()),
-        };
+        let verdict = verdict(returned.as_ref().ok(), &reports);
         // While an exception of the runtime's is in flight, no question may throw another.
         let may_ask = returned.is_ok() && (self.names_all || verdict != Verdict::Compiled);
         let name = may_ask.then(|| info.run_with_error_trap(|| names::method(info, method.method))).flatten();
@@ -42,5 +33,19 @@ impl Runner {
             Ok(Err(_)) => stock.compile(info, method),
             Err(exception) => exception.rethrow(),
         }
+    }
+}
+
+/// What became of an offer. `returned` is nothing if an exception left the JIT, and `reports` are its metadata.
+pub(crate) fn verdict(returned: Option<&Compiled>, reports: &[(String, Vec<u8>)]) -> Verdict {
+    let reported = |key| server::reported(reports, key);
+    match returned {
+        Some(Ok(_)) => Verdict::Compiled,
+        Some(Err(JitResult::SKIPPED)) => {
+            Verdict::Declined(reported(metadata::DECLINE_REASON).unwrap_or("no reason given".into()))
+        }
+        Some(Err(JitResult::BAD_CODE)) => Verdict::Declined("invalid IL".into()),
+        Some(Err(other)) => Verdict::Failed(reported(metadata::FAILURE).unwrap_or_else(|| format!("{other:?}"))),
+        None => Verdict::Declined("the runtime threw an exception".into()),
     }
 }

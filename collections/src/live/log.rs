@@ -9,6 +9,7 @@ use jit_ee::server::{Entry, Outcome};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::measured::{MeasuredProcess, PlacedMethod};
 use crate::error::Result;
 use crate::format::frames::ENCODING;
 use crate::{NewContext, Origin, OwnAnswer, Process, Summary, Writer};
@@ -26,6 +27,8 @@ pub enum Message<'a> {
     Started(std::path::PathBuf, Vec<(String, String)>),
     Context(LoggedContext<'a>),
     Offered(Offer),
+    Measuring(MeasuredProcess),
+    Placed(Box<PlacedMethod>),
 }
 
 /// A method that the JIT of `run` was asked to compile.
@@ -171,6 +174,22 @@ pub fn offers(log: &[u8]) -> impl Iterator<Item = Offer> {
     split(log).into_iter().flatten().filter_map(|body| match decode(body)? {
         Message::Offered(offer) => Some(offer),
         _ => None,
+    })
+}
+
+/// The processes that a log of `measure` lists, each with its methods.
+pub fn measured(log: &[u8]) -> impl Iterator<Item = (MeasuredProcess, Vec<PlacedMethod>)> {
+    split(log).into_iter().filter_map(|bodies| {
+        let mut process = None;
+        let mut methods = Vec::new();
+        for message in bodies.into_iter().filter_map(decode) {
+            match message {
+                Message::Measuring(found) => process = Some(found),
+                Message::Placed(method) => methods.push(*method),
+                _ => {}
+            }
+        }
+        Some((process?, methods))
     })
 }
 

@@ -2,6 +2,7 @@
 //! append to one [log](log). Both ends are built together, so none of this is a stable format.
 
 pub mod log;
+pub mod measured;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ pub struct Plan {
 pub enum Task {
     Record(RecordPlan),
     Run(RunPlan),
+    Measure(measured::MeasurePlan),
 }
 
 #[derive(Clone, Debug, Default, Encode, Decode)]

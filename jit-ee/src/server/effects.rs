@@ -194,19 +194,21 @@ slots! {
     }
 
     fn set_boundaries(server, method: MethodHandle, count: u32, map: *mut OffsetMapping) {
+        if let Some(sources) = &mut server.output.borrow_mut().sources {
+            sources.boundaries = items_at(map, count);
+        }
         if let Some(runtime) = server.live() {
             call!(runtime.set_boundaries(method, count, map));
-        } else if let Some(sources) = &mut server.output.borrow_mut().sources {
-            sources.boundaries = items_at(map, count);
         }
     }
 
     fn report_rich_mappings(server, inlines: Memory, inline_count: u32, mappings: Memory, mapping_count: u32) {
-        if let Some(runtime) = server.live() {
-            call!(runtime.report_rich_mappings(inlines, inline_count, mappings, mapping_count));
-        } else if let Some(sources) = &mut server.output.borrow_mut().sources {
+        if let Some(sources) = &mut server.output.borrow_mut().sources {
             sources.tree = items_at(inlines.cast(), inline_count);
             sources.rich = items_at(mappings.cast(), mapping_count);
+        }
+        if let Some(runtime) = server.live() {
+            call!(runtime.report_rich_mappings(inlines, inline_count, mappings, mapping_count));
         }
     }
 

@@ -27,7 +27,7 @@ pub struct Outcome {
     /// What a replayed JIT said about inlining. A collection does not store it.
     #[serde(skip)]
     pub inlining: Vec<InlineDecision>,
-    /// Present under [`Replay::keeps_sources`](super::Replay::keeps_sources).
+    /// Present under [`Replay::keeps_sources`](super::Replay::keeps_sources), and for a real compile that asks.
     #[serde(skip)]
     pub sources: Option<Sources>,
 }

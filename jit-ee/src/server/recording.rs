@@ -94,7 +94,17 @@ impl<'a> Recording<'a> {
 
     /// The real compile, which must come first.
     pub fn compile(&'a self, compiler: Compiler) -> Recorded {
-        let server = self.server(Purpose::Compile);
+        self.compile_on(self.server(Purpose::Compile), compiler)
+    }
+
+    /// The same, and the outcome says which IL the code comes from.
+    pub fn compile_with_sources(&'a self, compiler: Compiler) -> Recorded {
+        let mut server = self.server(Purpose::Compile);
+        server.output.get_mut().sources = Some(Default::default());
+        self.compile_on(server, compiler)
+    }
+
+    fn compile_on(&'a self, server: Server<'a>, compiler: Compiler) -> Recorded {
         let returned = unwind::catch_foreign(|| compiler.compile(server.client(), &self.method));
         let outcome = server.outcome(returned.as_ref().ok().copied());
         Recorded { returned, outcome, method_flags: server.output.borrow().root_flags }

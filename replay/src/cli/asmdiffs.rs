@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
+use crate::cli::profile::ProfileArgs;
 use crate::cli::report_args::ComparisonOutput;
 use crate::engine::compare::{self, CompareArgs};
 use crate::meters::Metering;
@@ -24,14 +25,19 @@ pub struct Asmdiffs {
     heal: HealArgs,
 
     #[command(flatten)]
+    profile: ProfileArgs,
+
+    #[command(flatten)]
     output: ComparisonOutput,
 }
 
 impl Asmdiffs {
     pub fn run(self) -> Result<ExitCode> {
         self.output.check(&self.compare.corpus)?;
+        let scales = self.profile.read()?;
         self.heal.run(&self.compare)?;
-        let comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN)?;
+        let mut comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN)?;
+        scales.weigh(&mut comparison)?;
         self.output.emit(&comparison)?;
         Ok(compare::exit_status(&comparison))
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::cli::limits::LimitArgs;
+use crate::cli::profile::ProfileArgs;
 use crate::cli::report_args::ReportArgs;
 use crate::codediff::{self, CodediffArgs};
 use crate::engine::compare;
@@ -24,6 +25,9 @@ pub struct Codediff {
     limits: LimitArgs,
 
     #[command(flatten)]
+    profile: ProfileArgs,
+
+    #[command(flatten)]
     report: ReportArgs,
 }
 
@@ -31,7 +35,9 @@ impl Codediff {
     pub fn run(self) -> Result<ExitCode> {
         self.report.check()?;
         let rules = self.limits.read_if_given()?;
+        let scales = self.profile.read()?;
         let mut comparison = codediff::run(&self.builds)?;
+        scales.weigh(&mut comparison)?;
         let verdict = rules.map(|rules| rules.judge(&mut comparison)).transpose()?;
         self.report.emit(&comparison)?;
         Ok(verdict.unwrap_or_else(|| compare::exit_status(&comparison)))

@@ -34,7 +34,7 @@ impl Doctor {
             ("jit-core", core(), "nothing can use the JIT `core`"),
             (".NET", self.runtime(), "no collect, run or JIT `ryujit`; recordings still replay with jit-core"),
             ("counters", counters, without_counters),
-            ("Valgrind", valgrind, "no tpdiff --explain, and no instruction counts that repeat exactly"),
+            ("Valgrind", valgrind, "no measure, no tpdiff --explain, and no instruction counts that repeat exactly"),
             ("qemu", version_of("qemu-aarch64"), "verify cannot execute arm64 code; install qemu-user"),
             ("git", version_of("git"), "no history, and no JIT `git:REV` or `worktree`"),
             ("cargo", version_of("cargo"), "no history, and no JIT `git:REV` or `worktree`"),

@@ -9,6 +9,7 @@ use jit_reports::{Comparison, Saved, gate};
 
 use crate::cli::limits::LimitArgs;
 
+use crate::cli::profile::ProfileArgs;
 use crate::cli::report_args::ComparisonOutput;
 use crate::cli::saved;
 use crate::engine::compare::{self, CompareArgs};
@@ -39,8 +40,11 @@ const MEASURING: [&str; 15] = [
 #[derive(Args)]
 #[command(after_help = "METRIC is code_bytes, instructions, stack_accesses, weighted_cost, allocations,
 range_checks, calls, indirect_calls, jit_instructions, jit_allocated_bytes, counters.NAME or compile_time.
+A result of `measure` has executed_instructions, inclusive_instructions, attributed_instructions,
+executed_calls, allocated_bytes, runtime_instructions, collector_instructions and native_instructions.
 What was not measured fails the gate unless you limit it:
-miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, not_compiled, unread_files.
+miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, not_compiled, unread_files,
+failed_runs, changed_output.
 LIMIT is a percentage (+0.5%), an amount (+64), or both (\"+10% or +64\").
 
 Examples:
@@ -64,6 +68,9 @@ pub struct Gate {
     measuring: ExplainedMeterArgs,
 
     #[command(flatten)]
+    profile: ProfileArgs,
+
+    #[command(flatten)]
     output: ComparisonOutput,
 }
 
@@ -72,8 +79,16 @@ impl Gate {
         let rules = self.limits.read()?;
         self.check_sides()?;
         self.output.check(&self.compare.corpus)?;
+        if let Some(metric) = rules.gate.executed_metric().filter(|_| self.results.is_empty()) {
+            bail!(
+                "{} comes from running a program: give the limits to `measure`, or its --json to --report",
+                metric.key()
+            );
+        }
+        let scales = self.profile.read()?;
         self.heal.run(&self.compare)?;
         let mut comparison = if self.results.is_empty() { self.measure(&rules.gate)? } else { self.load()? };
+        scales.weigh(&mut comparison)?;
         let status = rules.judge(&mut comparison)?;
         self.output.emit(&comparison)?;
         Ok(status)

@@ -13,7 +13,9 @@ mod gate;
 mod history;
 mod limits;
 mod mcs;
+mod measure;
 mod outputs;
+mod profile;
 mod replay;
 mod report_args;
 mod run;
@@ -67,6 +69,7 @@ enum Command {
     Replay(replay::Replay),
     Asmdiffs(asmdiffs::Asmdiffs),
     Tpdiff(tpdiff::Tpdiff),
+    Measure(measure::Measure),
     Gate(gate::Gate),
     History(history::History),
     Verify(verify::Verify),
@@ -89,6 +92,7 @@ impl Command {
             Self::Replay(command) => command.run(),
             Self::Asmdiffs(command) => command.run(),
             Self::Tpdiff(command) => command.run(),
+            Self::Measure(command) => command.run(),
             Self::Gate(command) => command.run(),
             Self::History(command) => command.run(),
             Self::Verify(command) => command.run(),

@@ -36,6 +36,12 @@ impl Helpers {
     }
 }
 
+impl FromIterator<(u64, Helper)> for Helpers {
+    fn from_iter<T: IntoIterator<Item = (u64, Helper)>>(helpers: T) -> Self {
+        Self(helpers.into_iter().filter(|&(_, helper)| kind(helper) != CallKind::Direct).collect())
+    }
+}
+
 fn kind(helper: Helper) -> CallKind {
     helper.name().map_or(CallKind::Direct, CallKind::of_helper)
 }

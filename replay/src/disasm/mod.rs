@@ -55,6 +55,11 @@ pub fn measure(code: &Code, target: Target, helpers: &Helpers) -> Metrics {
     Metrics { code_bytes: code.bytes.len() as u64, ..Scan::new(code, target, helpers).outline().metrics() }
 }
 
+/// The offset of each instruction, no-ops included.
+pub fn instruction_starts(code: &Code, target: Target) -> Vec<u32> {
+    decoder(target).scan(&code.bytes).iter().map(|instruction| instruction.offset).collect()
+}
+
 fn unreadable(bytes: &[u8]) -> Instruction {
     Instruction::new(Instruction::UNREADABLE, vec![Operand::modifier(&hex(bytes))])
 }

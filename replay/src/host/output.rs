@@ -38,6 +38,13 @@ pub fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{}", jit_reports::printable(line));
 }
 
+/// The same for a line that only somebody who is waiting needs.
+pub fn progress(line: &str) {
+    if io::IsTerminal::is_terminal(&io::stderr()) {
+        note(line);
+    }
+}
+
 /// Whether standard output should be coloured.
 pub fn use_color() -> bool {
     AutoStream::choice(&io::stdout()) != ColorChoice::Never

@@ -14,7 +14,12 @@ use crate::host::cache;
 use crate::os::NamelessFile;
 use crate::os::process;
 
-const SOURCE: &str = include_str!("../../valgrind-tool/jitcount.c");
+const SOURCES: [(&str, &str); 4] = [
+    ("jitcount.c", include_str!("../../valgrind-tool/jitcount.c")),
+    ("program.c", include_str!("../../valgrind-tool/program.c")),
+    ("program.h", include_str!("../../valgrind-tool/program.h")),
+    ("ir.h", include_str!("../../valgrind-tool/ir.h")),
+];
 const PROGRAM: &str = "jitcount-amd64-linux";
 const PRELOAD: &str = "vgpreload_core-amd64-linux.so";
 const PACKAGES: &str = "install valgrind, pkg-config and a C compiler; on Fedora, valgrind-tools-devel too";
@@ -22,7 +27,7 @@ const PACKAGES: &str = "install valgrind, pkg-config and a C compiler; on Fedora
 /// A tool runs without a C library, at a fixed address.
 const COMPILER_FLAGS: &str = "-O2 -DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1 \
     -fno-stack-protector -fno-builtin -fno-strict-aliasing -fno-pie -no-pie -static -nodefaultlibs -nostartfiles \
-    -u _start -Wl,--build-id=none";
+    -u _start -Wl,--build-id=none -Wl,--wrap=vgPlain_di_notify_mmap,--wrap=sanityCheckIRSB";
 
 /// No user settings, no files in /tmp, no output, and no work that counting does not need.
 const VALGRIND_FLAGS: &str = "--command-line-only=yes --tool=jitcount -q --log-file=/dev/null --vgdb=no \
@@ -43,9 +48,16 @@ impl ValgrindTool {
 
     /// A command that runs `program` under the tool.
     pub fn command(&self, program: &Path) -> Command {
+        let mut command = self.launcher();
+        command.arg(program);
+        command
+    }
+
+    /// The same, before the program is named.
+    pub fn launcher(&self) -> Command {
         let mut command = Command::new("valgrind");
         let folder = self.alias.as_ref().map_or_else(|| self.folder.clone(), NamelessFile::path);
-        command.env("VALGRIND_LIB", folder).args(VALGRIND_FLAGS.split(' ')).arg(program);
+        command.env("VALGRIND_LIB", folder).args(VALGRIND_FLAGS.split(' '));
         command
     }
 
@@ -59,7 +71,7 @@ impl ValgrindTool {
             .with_context(|| format!("Valgrind is not installed ({PACKAGES})"))?;
         let unbuildable = || format!("Valgrind's counting tool cannot be built ({PACKAGES})");
         let libraries = ask("--libs").with_context(unbuildable)?;
-        let folder = cache::folder("tools")?.join(cache::key(&(SOURCE, version, libraries)));
+        let folder = cache::folder("tools")?.join(cache::key(&(SOURCES, COMPILER_FLAGS, version, libraries)));
         if !folder.join(PROGRAM).exists() {
             build(&folder).with_context(unbuildable)?;
         }
@@ -80,9 +92,12 @@ fn build(folder: &Path) -> Result<()> {
 
     let scratch = tempfile::tempdir_in(folder.parent().unwrap_or(folder))?;
     std::os::unix::fs::symlink(preload.context(format!("{PRELOAD} is missing"))?, scratch.path().join(PRELOAD))?;
-    fs::write(scratch.path().join("jitcount.c"), SOURCE)?;
+    SOURCES.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
     let mut compiler = Command::new("cc");
-    compiler.current_dir(scratch.path()).args(["-o", PROGRAM, "jitcount.c"]).args(COMPILER_FLAGS.split(' '));
+    compiler
+        .current_dir(scratch.path())
+        .args(["-o", PROGRAM, "jitcount.c", "program.c"])
+        .args(COMPILER_FLAGS.split(' '));
     compiler.arg(format!("-Wl,-Ttext-segment={}", ask("--variable=valt_load_address")?));
     compiler.args(ask("--cflags")?.split_whitespace()).args(ask("--libs")?.split_whitespace());
     // Not every Valgrind has this library, and those that do leave it out of their link flags.

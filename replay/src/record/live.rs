@@ -1,4 +1,4 @@
-//! Starting programs with the recorder library in their runtime, for `collect` and `run`.
+//! Starting programs with the recorder library in their runtime, for `collect`, `run` and `measure`.
 //!
 //! Everything that the library needs is in files without names, so the .NET installation is never touched and nothing
 //! is left behind.
@@ -132,5 +132,9 @@ pub fn brief(jit: &Jit) -> Result<Briefing> {
 
 /// A program's exit status as our own.
 pub fn pass_on(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().or(status.signal().map(|signal| SIGNAL_STATUS + signal)).unwrap_or(1) as u8)
+    ExitCode::from(shell_status(status) as u8)
+}
+
+pub fn shell_status(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| SIGNAL_STATUS + signal)).unwrap_or(1)
 }

@@ -90,6 +90,10 @@ fn evidence(comparison: &Comparison) -> Vec<Check> {
     if totals.compared == 0 {
         checks.push(check("compared", "total", "at least 1", NOTHING.into(), Judgement::Fail));
     }
+    if comparison.execution.as_ref().is_some_and(|execution| execution.runs < 2) {
+        let measured = "1, which says nothing of the noise".into();
+        checks.push(check("runs", "total", "at least 2", measured, Judgement::Inconclusive));
+    }
     let listed = comparison.methods.len() + comparison.unchanged.len() + comparison.left_out.len();
     if listed != totals.contexts {
         let measured = format!("the result lists {}", counted(listed, "context"));
@@ -143,7 +147,7 @@ impl Judge<'_> {
     fn contracts(&mut self) -> io::Result<Vec<Check>> {
         let Self { gate, comparison, matches, .. } = *self;
         let required = || gate.rules.iter().filter(|rule| matches!(rule.scope, Scope::Required(_)));
-        let is_partial = comparison.setup.selection.is_some();
+        let is_partial = comparison.is_narrowed();
         let mut contracts = Contracts { gate, inventories: &comparison.inventories, matches, is_partial };
         let from_metrics;
         if comparison.inventories.is_empty() && gate.has_contracts() {

@@ -33,23 +33,31 @@ impl<'a> Judge<'a> {
         let mut offenders = Offenders::default();
         let mut worst: Option<Sides<u64>> = None;
         let mut is_matched = false;
+        let mut is_conclusive = false;
         for method in self.comparison.methods.iter().chain(self.comparison.unchanged.iter()) {
             let method = method?;
             if !self.binds(rule, &method.id.name, method.base_name.as_deref()) {
                 continue;
             }
             is_matched = true;
-            let Some(mut values) = method.metrics.get(metric) else { continue };
+            let values = match (&rule.scope, metric) {
+                // A chosen method answers for its code wherever that ran.
+                (Scope::Methods(_), Metric::ExecutedInstructions) => method.executed_with_copies(),
+                _ => method.metrics.get(metric),
+            };
+            let Some(mut values) = values else { continue };
             let findings = charges.remove(&method.id).unwrap_or_default();
             // A site that moved into a callee is gone from the method's own count, and is not among the new findings.
             if findings.iter().any(|finding| finding.site.is_in_a_callee()) {
                 values.diff = values.diff.max(values.base + findings.len() as u64);
             }
             worst = worst.filter(|&worst| rank(worst) >= rank(values)).or(Some(values));
-            if !rule.limit.allows_change(values) {
+            let noise = method.noise(metric);
+            if !rule.limit.allows_change(Sides { diff: values.diff.saturating_add(noise), ..values }) {
                 let id = method.id;
-                let reading = Reading::of_change(values);
+                let reading = Reading::of_noisy_change(values, noise);
                 let excuse = self.excuses.find(&rule.quantity, Some(&id.collection), Some(&id.name), &reading);
+                is_conclusive |= excuse.is_none() && reading.judge(rule.limit) == Judgement::Fail;
                 offenders.add_ranked(id, reading.text, badness(values), findings, excuse);
             }
         }
@@ -61,6 +69,9 @@ impl<'a> Judge<'a> {
         }
         let worst = change(worst.unwrap_or_default());
         let mut check = offenders.into_check(rule, scope, format!("at most {worst}"));
+        if check.verdict == Judgement::Fail && !is_conclusive {
+            check.verdict = Judgement::Inconclusive;
+        }
         if check.verdict != Judgement::Pass {
             check.measured += &format!(", worst {worst}");
         }
@@ -152,7 +163,7 @@ impl<'a> Judge<'a> {
                 return Ok(Some(check_of(rule, scope, "new, with nothing to compare".into(), Judgement::Pass)));
             }
         }
-        Ok(unmatched(rule, scope).filter(|_| self.comparison.setup.selection.is_none()))
+        Ok(unmatched(rule, scope).filter(|_| !self.comparison.is_narrowed()))
     }
 }
 

@@ -65,6 +65,13 @@ impl Gate {
         self.rules.iter().any(|rule| rule.quantity == Quantity::Metric(Metric::JitInstructions))
     }
 
+    /// The first metric with a rule that only a result of `measure` has.
+    pub fn executed_metric(&self) -> Option<Metric> {
+        Metric::EXECUTED
+            .into_iter()
+            .find(|&metric| self.rules.iter().any(|rule| rule.quantity == Quantity::Metric(metric)))
+    }
+
     /// Whether a rule needs compile time to be measured repeatedly.
     pub fn needs_time(&self) -> bool {
         self.rules.iter().any(|rule| rule.quantity == Quantity::CompileTime)

@@ -5,7 +5,7 @@ use std::io;
 
 use super::rule::{Limit, Quantity};
 use crate::numbers::{change, count, percent, rate, share};
-use crate::{Comparison, Gap, Judgement, Metric, Metrics, Sides, Totals};
+use crate::{Comparison, Gap, Judgement, Metric, Metrics, Sides, Totals, Weighing};
 
 pub const NOTHING: &str = "nothing to compare";
 
@@ -14,14 +14,27 @@ pub struct Reading {
     /// For a noisy value, the upper end of its interval.
     percent: f64,
     amount: i64,
-    /// The lower end of a noisy value's interval.
-    lowest_percent: Option<f64>,
+    /// The lower end of a noisy value's interval, in both forms.
+    lowest: Option<(f64, i64)>,
     pub text: String,
 }
 
 impl Reading {
     pub fn of_change(values: Sides<u64>) -> Self {
-        Self { percent: values.percent(), amount: values.delta(), lowest_percent: None, text: change(values) }
+        Self { percent: values.percent(), amount: values.delta(), lowest: None, text: change(values) }
+    }
+
+    /// A change that may truly be up to `noise` more or less.
+    pub fn of_noisy_change(values: Sides<u64>, noise: u64) -> Self {
+        if noise == 0 {
+            return Self::of_change(values);
+        }
+        let lowest = Sides { diff: values.diff.saturating_sub(noise), ..values };
+        Self {
+            lowest: Some((lowest.percent(), lowest.delta())),
+            text: format!("{}, give or take {}", change(values), count(noise)),
+            ..Self::of_change(Sides { diff: values.diff.saturating_add(noise), ..values })
+        }
     }
 
     /// A value that has no base. With a `doubt` it is only the least that the value may be, and no limit allows it.
@@ -39,7 +52,7 @@ impl Reading {
     pub fn judge(&self, limit: Limit) -> Judgement {
         if limit.allows(self.percent, self.amount) {
             Judgement::Pass
-        } else if self.lowest_percent.is_some_and(|lowest| limit.allows(lowest, self.amount)) {
+        } else if self.lowest.is_some_and(|(percent, amount)| limit.allows(percent, amount)) {
             Judgement::Inconclusive
         } else {
             Judgement::Fail
@@ -87,6 +100,13 @@ impl<'a> Figures<'a> {
             Quantity::Gap(gap) => Ok(self.read_gap(*gap, collection)),
             Quantity::CompileTime => self.read_time(),
             Quantity::Findings(_) | Quantity::FindingsInLoops(_) => Err("findings are counted by method".into()),
+            Quantity::Metric(metric) if Metric::EXECUTED.contains(metric) => self.read_executed(*metric),
+            Quantity::Metric(Metric::WeightedCost)
+                if collection.is_none()
+                    && let Some(profile) = &self.comparison.profile =>
+            {
+                read_weighed_cost(profile)
+            }
             Quantity::Metric(metric) => self.read_change(collection, |sums| self.metric(sums, *metric)),
             Quantity::Counter(name) => {
                 self.read_change(collection, |sums| match sums.map(|metrics| metrics.counters.get(name).copied()) {
@@ -107,10 +127,10 @@ impl<'a> Figures<'a> {
         let contexts = self.totals(collection).contexts;
         let percent = rate(amount, contexts);
         let text = match gap {
-            Gap::NotCompiled | Gap::UnreadFile => count(amount),
+            Gap::NotCompiled | Gap::UnreadFile | Gap::FailedRun | Gap::ChangedOutput => count(amount),
             _ => format!("{} of {} ({})", count(amount), count(contexts), share(percent)),
         };
-        Reading { percent, amount: amount.cast_signed(), lowest_percent: None, text }
+        Reading { percent, amount: amount.cast_signed(), lowest: None, text }
     }
 
     fn read_change(
@@ -139,11 +159,29 @@ impl<'a> Figures<'a> {
         sums.get(metric).ok_or_else(|| "not measured".into())
     }
 
+    fn read_executed(&self, metric: Metric) -> Result<Reading, String> {
+        let values = self.comparison.summary.totals.metrics.get(metric);
+        let (execution, values) =
+            self.comparison.execution.as_ref().zip(values).ok_or("not measured: this takes a result of `measure`")?;
+        let reading = Reading::of_noisy_change(values, execution.noise.of(metric));
+        // The chosen methods may have handed their work to another thread.
+        let handed_over = execution.other_threads.diff.saturating_sub(execution.other_threads.base);
+        if metric != Metric::ExecutedInstructions || handed_over == 0 {
+            return Ok(reading);
+        }
+        let most = Sides { diff: values.diff.saturating_add(handed_over), ..values };
+        Ok(Reading {
+            lowest: reading.lowest.or(Some((reading.percent, reading.amount))),
+            text: format!("{}, and {} more on other threads", reading.text, count(handed_over)),
+            ..Reading::of_noisy_change(most, execution.noise.of(metric))
+        })
+    }
+
     fn read_time(&self) -> Result<Reading, String> {
         let interval = self.comparison.timing.overall().interval();
         let interval = interval.ok_or("not measured: this takes repeated runs, with --meter time")?;
         let text = format!("{} to {} (95% interval)", percent(interval.low), percent(interval.high));
-        Ok(Reading { percent: interval.high, amount: i64::MAX, lowest_percent: Some(interval.low), text })
+        Ok(Reading { percent: interval.high, amount: i64::MAX, lowest: Some((interval.low, i64::MAX)), text })
     }
 
     fn totals(&self, collection: Option<&str>) -> Totals {
@@ -153,6 +191,14 @@ impl<'a> Figures<'a> {
         }
         sum
     }
+}
+
+fn read_weighed_cost(profile: &Weighing) -> Result<Reading, String> {
+    if profile.covered == 0 {
+        return Err("not measured: the profile has none of these methods".into());
+    }
+    let reading = Reading::of_change(profile.estimate);
+    Ok(Reading { text: format!("{}, weighed by the profile", reading.text), ..reading })
 }
 
 /// Whether the collection `name` is within a scope of one collection, or of all.

@@ -72,7 +72,12 @@ impl Quantity {
     }
 
     fn fixed() -> impl Iterator<Item = Self> {
-        Metric::ALL.into_iter().map(Self::Metric).chain([Self::CompileTime]).chain(Gap::ALL.map(Self::Gap))
+        Metric::ALL
+            .into_iter()
+            .chain(Metric::EXECUTED)
+            .map(Self::Metric)
+            .chain([Self::CompileTime])
+            .chain(Gap::ALL.map(Self::Gap))
     }
 }
 

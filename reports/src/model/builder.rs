@@ -8,6 +8,15 @@ use super::{
 };
 use crate::causes::Explanation;
 
+/// Those of a run's metrics in which the same program on the same JIT does not differ from itself.
+const RUN_METRICS: [Metric; 5] = [
+    Metric::ExecutedInstructions,
+    Metric::InclusiveInstructions,
+    Metric::AttributedInstructions,
+    Metric::ExecutedCalls,
+    Metric::AllocatedBytes,
+];
+
 /// What the two sides made of one context.
 #[derive(Clone, Debug)]
 pub struct ContextPair {
@@ -124,7 +133,8 @@ impl ComparisonBuilder {
         Ok(comparison)
     }
 
-    fn add_compared(&mut self, mut method: Method) -> io::Result<()> {
+    /// Takes a method that is complete already, as one of a measured run is.
+    pub fn add_compared(&mut self, mut method: Method) -> io::Result<()> {
         let metrics = &mut method.metrics;
         // A fall that cannot be judged is no gain, in any total, list or rule.
         if method.cost_unjudged.is_some() {
@@ -140,7 +150,9 @@ impl ComparisonBuilder {
             metrics.base.counters.clear();
             metrics.diff.counters.clear();
         }
-        let work_differs = metrics.get(Metric::JitInstructions).is_some_and(|counts| counts.delta() != 0);
+        let differs = |metric| metrics.get(metric).is_some_and(|counts| counts.delta() != 0);
+        let work_differs =
+            differs(Metric::JitInstructions) || (method.executed.is_some() && RUN_METRICS.into_iter().any(differs));
         let list = if method.code_differs || work_differs { &mut self.methods } else { &mut self.unchanged };
         list.push(&method)
     }

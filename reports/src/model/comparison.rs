@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::records::parse;
 use super::{
-    Causes, CollectionTotals, ContextId, Finding, Inventory, Listings, Metrics, NotCompiled, Outcome, Record, Records,
-    Setup, Sides, Source, Summary, Timing, Totals, UnreadFile, Verdict,
+    Causes, CollectionTotals, ContextId, Executed, Execution, Finding, Inventory, Listings, Metrics, NotCompiled,
+    Outcome, Record, Records, Setup, Sides, Source, Summary, Timing, Totals, UnreadFile, Verdict, Weighing,
 };
 use crate::causes::{Cause, Detail, Inlines};
 use crate::spool::{Merge, Merged};
@@ -23,6 +23,12 @@ pub struct Comparison {
     pub summary: Summary,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Verdict>,
+    /// The runs of the program (`measure`).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub execution: Option<Execution>,
+    /// Present under `--profile`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Weighing>,
     /// What the diff build does that the base does not (`codediff`).
     #[serde(default)]
     pub findings: Vec<Finding>,
@@ -40,7 +46,7 @@ pub struct Comparison {
     pub repair: Option<String>,
     pub timing: Timing,
     pub attribution: Attribution,
-    /// The contexts whose code, or whose count of JIT instructions, differs.
+    /// The contexts whose code, or whose count of JIT instructions or of executed ones, differs.
     pub methods: Records<Method>,
     /// The contexts that a side did not compile.
     pub left_out: Records<LeftOut>,
@@ -82,6 +88,9 @@ pub struct Method {
     /// Present if the code differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listings: Option<Listings>,
+    /// Present in a result of `measure`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executed: Option<Box<Executed>>,
 }
 
 /// A context that at least one side did not compile.
@@ -151,6 +160,11 @@ pub enum Paired {
 impl Comparison {
     pub fn sources(&self) -> impl Iterator<Item = &Source> + Clone {
         self.collections.iter().map(|totals| &totals.source)
+    }
+
+    /// Whether `-m` may have left out methods that a rule names. Those that a program did not run are not merely left out.
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.setup.selection.is_some() && self.execution.is_none()
     }
 
     /// The contexts of `methods`, `unchanged` and `left_out`, in one order.

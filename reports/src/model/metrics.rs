@@ -73,6 +73,30 @@ pub struct Metrics {
     /// Bytes that the JIT allocated while compiling.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub jit_allocated_bytes: Option<u64>,
+    /// Instructions that a run executed in the method's code. Only `measure` has this and the next seven.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executed_instructions: Option<u64>,
+    /// The same with all that it called. These overlap, so their sum is that of the executed instructions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inclusive_instructions: Option<u64>,
+    /// The executed instructions that came from the method's own IL, wherever it was inlined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attributed_instructions: Option<u64>,
+    /// How often its code was entered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executed_calls: Option<u64>,
+    /// Of the managed heap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allocated_bytes: Option<u64>,
+    /// What the runtime's helpers and stubs executed for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime_instructions: Option<u64>,
+    /// What the garbage collector executed for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collector_instructions: Option<u64>,
+    /// What other native code executed for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native_instructions: Option<u64>,
     /// What the JIT counted itself and passed to `reportMetadata`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<String, u64>,
@@ -92,6 +116,14 @@ impl AddAssign<&Metrics> for Metrics {
             (&mut self.indirect_calls, other.indirect_calls),
             (&mut self.jit_instructions, other.jit_instructions),
             (&mut self.jit_allocated_bytes, other.jit_allocated_bytes),
+            (&mut self.executed_instructions, other.executed_instructions),
+            (&mut self.inclusive_instructions, other.executed_instructions),
+            (&mut self.attributed_instructions, other.attributed_instructions),
+            (&mut self.executed_calls, other.executed_calls),
+            (&mut self.allocated_bytes, other.allocated_bytes),
+            (&mut self.runtime_instructions, other.runtime_instructions),
+            (&mut self.collector_instructions, other.collector_instructions),
+            (&mut self.native_instructions, other.native_instructions),
         ] {
             if let Some(value) = value {
                 add(sum.get_or_insert(0), value);
@@ -139,9 +171,30 @@ pub enum Metric {
     RangeChecks,
     Calls,
     IndirectCalls,
+    ExecutedInstructions,
+    InclusiveInstructions,
+    AttributedInstructions,
+    ExecutedCalls,
+    AllocatedBytes,
+    RuntimeInstructions,
+    CollectorInstructions,
+    NativeInstructions,
 }
 
 impl Metric {
+    /// Those that a run of the code gives.
+    pub const EXECUTED: [Self; 8] = [
+        Self::ExecutedInstructions,
+        Self::InclusiveInstructions,
+        Self::AttributedInstructions,
+        Self::ExecutedCalls,
+        Self::AllocatedBytes,
+        Self::RuntimeInstructions,
+        Self::CollectorInstructions,
+        Self::NativeInstructions,
+    ];
+
+    /// Those that a compile gives.
     pub const ALL: [Self; 10] = [
         Self::CodeBytes,
         Self::Instructions,
@@ -182,6 +235,14 @@ impl Metric {
             Self::RangeChecks => ("range_checks", "Range checks"),
             Self::Calls => ("calls", "Calls"),
             Self::IndirectCalls => ("indirect_calls", "Indirect calls"),
+            Self::ExecutedInstructions => ("executed_instructions", "Executed instructions"),
+            Self::InclusiveInstructions => ("inclusive_instructions", "Instructions with callees"),
+            Self::AttributedInstructions => ("attributed_instructions", "Attributed instructions"),
+            Self::ExecutedCalls => ("executed_calls", "Calls"),
+            Self::AllocatedBytes => ("allocated_bytes", "Allocated bytes"),
+            Self::RuntimeInstructions => ("runtime_instructions", "Instructions in the runtime"),
+            Self::CollectorInstructions => ("collector_instructions", "Instructions in the collector"),
+            Self::NativeInstructions => ("native_instructions", "Instructions in native code"),
         }
     }
 
@@ -197,6 +258,14 @@ impl Metric {
             Self::RangeChecks => metrics.range_checks,
             Self::Calls => metrics.calls,
             Self::IndirectCalls => metrics.indirect_calls,
+            Self::ExecutedInstructions => metrics.executed_instructions,
+            Self::InclusiveInstructions => metrics.inclusive_instructions,
+            Self::AttributedInstructions => metrics.attributed_instructions,
+            Self::ExecutedCalls => metrics.executed_calls,
+            Self::AllocatedBytes => metrics.allocated_bytes,
+            Self::RuntimeInstructions => metrics.runtime_instructions,
+            Self::CollectorInstructions => metrics.collector_instructions,
+            Self::NativeInstructions => metrics.native_instructions,
         }
     }
 }

@@ -26,6 +26,7 @@ pub struct ContextId {
 /// How one JIT fared with one context.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
+#[expect(clippy::large_enum_variant, reason = "nearly every outcome is the large one")]
 pub enum Outcome {
     Compiled(Metrics),
     /// The JIT chose not to compile the method.

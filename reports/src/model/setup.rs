@@ -10,7 +10,7 @@ use super::Sides;
 /// The settings of a comparison.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
-    /// The command that measured: `asmdiffs`, `tpdiff`, `gate` or `codediff`.
+    /// The command that measured: `asmdiffs`, `tpdiff`, `gate`, `codediff` or `measure`.
     pub command: String,
     #[serde(flatten)]
     pub sides: Sides<Subject>,

@@ -26,10 +26,14 @@ pub(crate) enum Gap {
     NotCompiled,
     /// A file is cut off or was ignored.
     UnreadFile,
+    /// A side of `measure` ended with a status other than 0, and may not have done its work.
+    FailedRun,
+    /// The sides of `measure` differ in what they print or in how they end, and may have done different work.
+    ChangedOutput,
 }
 
 impl Gap {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Missed,
         Self::NewlyDeclined,
         Self::NewlyCompiled,
@@ -37,6 +41,8 @@ impl Gap {
         Self::BaseFailed,
         Self::NotCompiled,
         Self::UnreadFile,
+        Self::FailedRun,
+        Self::ChangedOutput,
     ];
 
     /// The name in gate rules.
@@ -49,6 +55,8 @@ impl Gap {
             Self::BaseFailed => "base_failed",
             Self::NotCompiled => "not_compiled",
             Self::UnreadFile => "unread_files",
+            Self::FailedRun => "failed_runs",
+            Self::ChangedOutput => "changed_output",
         }
     }
 
@@ -116,6 +124,10 @@ impl Comparison {
         }
         for file in self.unread_files.iter().filter(|file| file.changed) {
             visit(Unmeasured::without_context(Gap::UnreadFile, "", &file.path, &file.reason));
+        }
+        if let Some((execution, source)) = self.execution.as_ref().zip(self.sources().next()) {
+            execution
+                .for_each_gap(|gap, name, reason| visit(Unmeasured::without_context(gap, &source.name, name, reason)));
         }
         Ok(())
     }

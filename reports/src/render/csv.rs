@@ -148,6 +148,22 @@ pub fn replay(replay: &Replay, out: &mut dyn Write) -> io::Result<()> {
     write(&header, replay.methods.iter().map(|method| method.map(row)), out)
 }
 
+/// One row per method that ran, under the names that the JSON uses.
+pub fn execution(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    let mut header = names(&["name", "tier", "code_differs"]);
+    header.extend(
+        Metric::EXECUTED.iter().flat_map(|metric| ["base", "diff"].map(|side| format!("{side}_{}", metric.key()))),
+    );
+    let rows = comparison.methods.iter().chain(comparison.unchanged.iter()).map(|method| {
+        let method = method?;
+        let mut row = vec![text(&method.id.name), text(&method.id.tier), boolean(method.code_differs)];
+        let Sides { base, diff } = &method.metrics;
+        row.extend(Metric::EXECUTED.iter().flat_map(|metric| [base, diff].map(|side| number(metric.of(side)))));
+        Ok(row)
+    });
+    write(&header, rows, out)
+}
+
 /// One row per commit, under the names that the JSON uses.
 pub fn history(history: &History, out: &mut dyn Write) -> io::Result<()> {
     let mut header = names(&["hash", "subject", "compiled"]);

@@ -13,7 +13,7 @@ use std::io::{self, Write};
 pub use self::text::printable;
 use crate::accumulate::{Highlights, LeftOutReasons, Reasons, ReplayTotals, feed};
 use crate::view::{self, Block, Room};
-use crate::{Comparison, History, Inspection, Replay};
+use crate::{Comparison, Execution, History, Inspection, Replay};
 
 /// The formats that go to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,9 @@ pub trait Report {
 
 impl Report for Comparison {
     fn terminal(&self, options: TerminalOptions) -> io::Result<String> {
+        if let Some(execution) = &self.execution {
+            return Ok(terminal::render(&execution_layout(self, execution, options.room())?(options.room()), options));
+        }
         let highlights = Highlights::of(self, options.room())?;
         Ok(terminal::render(&view::comparison(self, &highlights, options.room()), options))
     }
@@ -60,6 +63,11 @@ impl Report for Comparison {
     fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Json => json::write(self, out),
+            Format::Markdown if let Some(execution) = &self.execution => {
+                out.write_all(markdown::render(execution_layout(self, execution, markdown::MOST_ROOM)?).as_bytes())
+            }
+            Format::Html if let Some(execution) = &self.execution => html::execution::write(self, execution, out),
+            Format::Csv if self.execution.is_some() => csv::execution(self, out),
             Format::Markdown => {
                 let highlights = Highlights::of(self, markdown::MOST_ROOM)?;
                 out.write_all(markdown::render(|room| view::superpmi::layout(self, &highlights, room)).as_bytes())
@@ -136,6 +144,15 @@ fn replay_layout(replay: &Replay, most: Room) -> io::Result<impl Fn(Room) -> Vec
     let mut reasons = Reasons::new(most.failures());
     feed(&replay.methods, &mut [&mut by_tier, &mut reasons])?;
     Ok(move |room| view::replay::layout(replay, &by_tier, &reasons, room))
+}
+
+fn execution_layout(
+    comparison: &Comparison,
+    execution: &Execution,
+    most: Room,
+) -> io::Result<impl Fn(Room) -> Vec<Block>> {
+    let rankings = view::execution::Rankings::of(comparison, most)?;
+    Ok(move |room| view::execution::layout(comparison, execution, &rankings, room))
 }
 
 fn history_layout(history: &History, most: Room) -> io::Result<impl Fn(Room) -> Vec<Block>> {

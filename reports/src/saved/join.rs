@@ -13,6 +13,8 @@ pub enum JoinError {
     Overlap(String),
     #[error("one is a replay and the other a comparison")]
     Kinds,
+    #[error("a result of `measure` is whole, and is joined with no other")]
+    Measured,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -32,6 +34,9 @@ impl Saved {
 
 impl Comparison {
     fn absorb(&mut self, other: Self) -> Result<(), JoinError> {
+        if self.execution.is_some() || other.execution.is_some() {
+            return Err(JoinError::Measured);
+        }
         same_subject("the base", &self.setup.sides.base, &other.setup.sides.base)?;
         same_subject("the diff", &self.setup.sides.diff, &other.setup.sides.diff)?;
         same_setting("target", &self.setup.target, &other.setup.target)?;
@@ -57,6 +62,7 @@ impl Comparison {
         self.inventories.extend(other.inventories);
         // A verdict on a part says nothing of the whole.
         self.gate = None;
+        self.profile = None;
         self.repair = match (self.repair.take(), other.repair) {
             (Some(first), Some(second)) if !first.contains(&second) => Some(format!("{first} && {second}")),
             (first, second) => first.or(second),

@@ -27,7 +27,7 @@ pub enum ReadError {
     Malformed(String),
     #[error("it has schema {0}, and this version of jit-replay reads schema {SCHEMA}")]
     Schema(u64),
-    #[error("not a result of asmdiffs, tpdiff, gate, codediff or replay")]
+    #[error("not a result of asmdiffs, tpdiff, gate, codediff, measure or replay")]
     Foreign,
     #[error(transparent)]
     Io(#[from] io::Error),

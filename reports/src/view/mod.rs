@@ -3,11 +3,13 @@
 mod blocks;
 pub mod causes;
 pub mod changes;
+pub mod execution;
 pub mod findings;
 pub mod history;
 pub mod left_out;
 pub mod listings;
 pub mod overview;
+pub mod profile;
 pub mod replay;
 pub mod superpmi;
 pub mod throughput;
@@ -61,6 +63,7 @@ pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) 
     let mut blocks = overview::preamble(comparison);
     blocks.extend(findings::of_comparison(comparison, room));
     blocks.extend(overview::counts(comparison, highlights));
+    blocks.extend(profile::section(comparison, room));
     if !comparison.is_about_throughput() {
         blocks.extend(causes::overview(comparison, highlights, room));
     }

@@ -18,7 +18,7 @@ pub fn preamble(comparison: &Comparison) -> Vec<Block> {
     Table::of(&[], rows).into_iter().chain(remarks(comparison.sources(), &comparison.notes)).collect()
 }
 
-fn labelled(label: &str, value: Cell) -> Vec<Cell> {
+pub(super) fn labelled(label: &str, value: Cell) -> Vec<Cell> {
     vec![Cell::text(label).toned(Tone::Muted), value]
 }
 

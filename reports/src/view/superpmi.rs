@@ -34,6 +34,7 @@ pub fn layout(comparison: &Comparison, highlights: &Highlights, room: Room) -> V
     let mut details = Vec::from_iter(overview::totals(comparison));
     if !comparison.is_about_throughput() {
         blocks.extend(overview::findings(comparison, highlights));
+        blocks.extend(super::profile::section(comparison, room));
         blocks.extend(causes::overview(comparison, highlights, room));
         blocks.extend(size_sections(comparison));
         blocks.extend(causes::examples(comparison, highlights, room));

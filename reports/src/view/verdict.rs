@@ -39,7 +39,9 @@ pub(super) fn of(verdict: &Verdict, places: Places, room: Room) -> Block {
         false => Block::aside(format!("This acceptance excused nothing: {reason}")),
     }));
     if verdict.checks.iter().any(|check| check.verdict == Judgement::Inconclusive) {
-        blocks.push(Block::aside("An interval that straddles its limit does not pass. More --rounds narrow it."));
+        blocks.push(Block::aside(
+            "An interval that straddles its limit does not pass. More --rounds narrow a time's, and -m may narrow a count's.",
+        ));
     }
     blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, places, room)));
     Block::Section(Section { title: headline(verdict), blocks, open: true })
@@ -69,7 +71,7 @@ fn offenders(check: &Check, places: Places, room: Room) -> Option<Block> {
     let mut offenders: Vec<_> = check.offenders.iter().collect();
     offenders.sort_by_key(|offender| offender.accepted);
     let rows = offenders.iter().take(2 * room.rows).map(|offender| {
-        let verdict = if offender.accepted { Judgement::Accepted } else { Judgement::Fail };
+        let verdict = if offender.accepted { Judgement::Accepted } else { check.verdict };
         row![judgement(verdict), Cell::text(&offender.measured), Cell::context(&offender.id, places)]
     });
     let omitted = check.more_offenders.saturating_add(offenders.len().saturating_sub(2 * room.rows) as u64);

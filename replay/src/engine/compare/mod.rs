@@ -59,19 +59,30 @@ pub struct CompareArgs {
 impl CompareArgs {
     /// Finds or builds both JITs, and says what a reader might not expect of them.
     pub fn resolve(&self) -> Result<(Sides<Jit>, Option<String>)> {
-        let options = [&self.jits.options, &self.base_option, &self.diff_option];
-        let is_default = self.base.is_none() && self.diff.is_none() && options.iter().all(|list| list.is_empty());
-        let side = |name: &Option<JitName>, options: &[JitOption], promotion: &str| {
-            let default = [JitOption { name: PROMOTION_OPTION.into(), value: promotion.into() }];
-            self.jits.resolve_for_replay(&name.clone().unwrap_or_default(), if is_default { &default } else { options })
-        };
-        let base = side(&self.base, &self.base_option, "old")?;
-        let diff = side(&self.diff, &self.diff_option, "physical")?;
-        let are_same = (&base.digest, &base.options, base.target) == (&diff.digest, &diff.options, diff.target);
-        let same_note = are_same.then_some("Both sides are the same build with the same options.");
-        let note = is_default.then_some(DEFAULT_SIDES_NOTE).or(same_note);
-        Ok((Sides::new(base, diff), note.map(str::to_owned)))
+        let names = Sides::new(self.base.clone(), self.diff.clone());
+        resolve_sides(&self.jits, &names, Sides::new(&self.base_option, &self.diff_option), JitArgs::resolve_for_replay)
     }
+}
+
+/// The same for any command that has two JITs, each of which is found by `resolve`.
+pub fn resolve_sides(
+    common: &JitArgs,
+    names: &Sides<Option<JitName>>,
+    options: Sides<&[JitOption]>,
+    resolve: fn(&JitArgs, &JitName, &[JitOption]) -> Result<Jit>,
+) -> Result<(Sides<Jit>, Option<String>)> {
+    let has_options = [&common.options[..], options.base, options.diff].iter().any(|list| !list.is_empty());
+    let is_default = *names == Sides::default() && !has_options;
+    let side = |name: &Option<JitName>, options: &[JitOption], promotion: &str| {
+        let default = [JitOption { name: PROMOTION_OPTION.into(), value: promotion.into() }];
+        resolve(common, &name.clone().unwrap_or_default(), if is_default { &default } else { options })
+    };
+    let base = side(&names.base, options.base, "old")?;
+    let diff = side(&names.diff, options.diff, "physical")?;
+    let are_same = (&base.digest, &base.options, base.target) == (&diff.digest, &diff.options, diff.target);
+    let same_note = are_same.then_some("Both sides are the same build with the same options.");
+    let note = is_default.then_some(DEFAULT_SIDES_NOTE).or(same_note);
+    Ok((Sides::new(base, diff), note.map(str::to_owned)))
 }
 
 /// Compiles the chosen contexts with both JITs. `command` is the name under which the report appears.

@@ -2,7 +2,7 @@
 
 use jit_collections::{Context, names};
 use jit_ee::MethodHandle;
-use jit_ee::server::IlPlace;
+use jit_ee::server::{IlPlace, Sources};
 use jit_reports::listing::{Definition, InlineTree, Inlinee, Listing, Position, Refusal};
 use rustc_hash::FxHashMap;
 
@@ -32,15 +32,7 @@ impl Callees {
     /// See [`mark`].
     pub fn mark(&mut self, listing: &mut Listing, context: &Context, compilation: &Compilation) {
         let Some(sources) = compilation.account.as_ref().map(|account| &account.sources) else { return };
-        let mut places = sources.places.iter().peekable();
-        let mut current = None;
-        for instruction in &mut listing.instructions {
-            while let Some((_, place)) = places.next_if(|&&(start, _)| Some(start) <= instruction.offset) {
-                current = place.map(position);
-            }
-            instruction.position = current;
-        }
-
+        place(listing, sources);
         let definition = context.summary().ok().and_then(|own| Definition::new(&own.assembly, own.token));
         let mut nodes = vec![Inlinee { name: listing.header.name.as_str().into(), definition, call: None }];
         for inlined in &sources.inlinees {
@@ -60,7 +52,19 @@ impl Callees {
     }
 }
 
-fn position(IlPlace { node, il_offset }: IlPlace) -> Position {
+/// Gives each instruction its position.
+pub fn place(listing: &mut Listing, sources: &Sources) {
+    let mut places = sources.places.iter().peekable();
+    let mut current = None;
+    for instruction in &mut listing.instructions {
+        while let Some((_, place)) = places.next_if(|&&(start, _)| Some(start) <= instruction.offset) {
+            current = place.map(position);
+        }
+        instruction.position = current;
+    }
+}
+
+pub fn position(IlPlace { node, il_offset }: IlPlace) -> Position {
     Position { inlinee: node, il_offset }
 }
 

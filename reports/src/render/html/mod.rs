@@ -2,6 +2,7 @@
 
 mod budget;
 mod diffs;
+pub mod execution;
 mod explorer;
 mod histogram;
 
@@ -62,6 +63,7 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     let mut head = overview::preamble(comparison);
     head.extend(view::findings::of_comparison(comparison, ROOM));
     head.extend(overview::counts(comparison, &highlights));
+    head.extend(view::profile::section(comparison, ROOM));
     head.extend(verdict::section(comparison, ROOM));
     head.extend(verdict::diffs(&highlights.failed, Room { diff_lines: usize::MAX, ..ROOM }));
     head.extend(causes::overview(comparison, &highlights, Room { rows: HEAD_ROWS, ..ROOM }));
