@@ -23,7 +23,8 @@ mod saved;
 mod spool;
 mod view;
 
+pub use diff::ir;
 pub use model::*;
 pub use names::short_name;
-pub use render::{Format, Report, TerminalOptions, printable};
+pub use render::{Extent, Format, MethodDiff, Report, TerminalOptions, printable};
 pub use saved::{JoinError, ReadError, Saved};

@@ -5,7 +5,12 @@ pub fn source_name(name: &str) -> String {
     stem(name).collect()
 }
 
-/// The same without the namespace, as in ``List`1:Add``.
+/// The class alone, as in ``System.Collections.Generic.List`1``.
+pub fn type_name(name: &str) -> String {
+    stem(name).take_while(|&character| character != ':').collect()
+}
+
+/// The class and the method without the namespace, as in ``List`1:Add``.
 pub fn short_name(name: &str) -> String {
     let mut short = source_name(name);
     let class = short.find([':', '+']).unwrap_or(0);

@@ -7,7 +7,9 @@ use clap::Args;
 
 use crate::cli::profile::ProfileArgs;
 use crate::cli::report_args::ComparisonOutput;
+use crate::cli::verify::VerifyFlag;
 use crate::engine::compare::{self, CompareArgs};
+use crate::engine::jits::Build;
 use crate::meters::Metering;
 use crate::record::HealArgs;
 
@@ -28,15 +30,20 @@ pub struct Asmdiffs {
     profile: ProfileArgs,
 
     #[command(flatten)]
+    verify: VerifyFlag,
+
+    #[command(flatten)]
     output: ComparisonOutput,
 }
 
 impl Asmdiffs {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
+        self.compare.jits.build = Build::Quick;
         self.output.check(&self.compare.corpus)?;
         let scales = self.profile.read()?;
         self.heal.run(&self.compare)?;
-        let mut comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN)?;
+        let mut comparison = compare::run(&self.compare, "asmdiffs", Metering::PLAIN, self.output.insight())?;
+        self.verify.add_to(&mut comparison, &self.compare)?;
         scales.weigh(&mut comparison)?;
         self.output.emit(&comparison)?;
         Ok(compare::exit_status(&comparison))

@@ -5,20 +5,20 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use jit_reports::{Comparison, Saved, gate};
+use jit_reports::{Comparison, Meter, Saved, gate};
 
 use crate::cli::limits::LimitArgs;
-
 use crate::cli::profile::ProfileArgs;
 use crate::cli::report_args::ComparisonOutput;
 use crate::cli::saved;
+use crate::cli::verify::VerifyFlag;
 use crate::engine::compare::{self, CompareArgs};
 use crate::engine::jits::JitName;
 use crate::meters::{ExplainedMeterArgs, Metering};
 use crate::record::HealArgs;
 
 /// The arguments that say what to measure. A saved result has settled that.
-const MEASURING: [&str; 15] = [
+const MEASURING: [&str; 16] = [
     "collections",
     "filter",
     "methods",
@@ -34,6 +34,7 @@ const MEASURING: [&str; 15] = [
     "explain",
     "mcl",
     "heal",
+    "verify",
 ];
 
 /// Pass or fail a comparison by limits on its metrics
@@ -49,6 +50,7 @@ LIMIT is a percentage (+0.5%), an amount (+64), or both (\"+10% or +64\").
 
 Examples:
   jit-replay gate --base git:main --diff worktree --max instructions=+0% --max jit_instructions=+0.1%
+  jit-replay gate --base git:main --diff git:HEAD --rules gate.toml --explain --verify --markdown page.md
   jit-replay gate --report shard-*.json --rules gate.toml --markdown summary.md")]
 pub struct Gate {
     #[command(flatten)]
@@ -69,6 +71,9 @@ pub struct Gate {
 
     #[command(flatten)]
     profile: ProfileArgs,
+
+    #[command(flatten)]
+    verify: VerifyFlag,
 
     #[command(flatten)]
     output: ComparisonOutput,
@@ -108,12 +113,17 @@ impl Gate {
 
     /// Meters are slow, so one runs only if a rule or the user asks for it.
     fn measure(&self, gate: &gate::Gate) -> Result<Comparison> {
-        let (metering, note) = match () {
+        let (mut metering, note) = match () {
             () if self.measuring.are_given() || gate.needs_instruction_counts() => self.measuring.choose()?,
             () if gate.needs_time() => (self.measuring.meter.repeated_time(), None),
             () => (Metering::PLAIN, None),
         };
-        let mut comparison = compare::run(&self.compare, "gate", metering)?;
+        // Whoever breaks a limit on throughput will ask which pass did it, and Valgrind can tell in the same run.
+        let is_core = |name: &Option<JitName>| !matches!(name, Some(JitName::RyuJit | JitName::Library(_)));
+        metering.explain |=
+            metering.meter == Meter::Valgrind && is_core(&self.compare.base) && is_core(&self.compare.diff);
+        let mut comparison = compare::run(&self.compare, "gate", metering, self.output.insight())?;
+        self.verify.add_to(&mut comparison, &self.compare)?;
         comparison.notes.extend(note);
         Ok(comparison)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jit_reports::{ReplayBuilder, Replayed};
 
@@ -13,8 +13,8 @@ use crate::cli::report_args::ReportArgs;
 use crate::disasm::Detail;
 use crate::engine::compare::Side;
 use crate::engine::corpus::{Corpus, CorpusArgs};
-use crate::engine::jits::{JitName, SoleJitArgs};
-use crate::engine::workers::{Batch, Counterpart, Insight, WorkerArgs, lock};
+use crate::engine::jits::{Build, JitName, SoleJitArgs};
+use crate::engine::workers::{Batch, Compilation, Counterpart, Insight, WorkerArgs, lock};
 use crate::host::dotnet;
 use crate::meters::Metering;
 
@@ -22,7 +22,8 @@ use crate::meters::Metering;
 #[derive(Args)]
 #[command(after_help = "Examples:
   jit-replay replay app.jrc --jit ryujit
-  jit-replay replay app.jrc --jit worktree --option JitVerify=1 --mcl failed.mcl")]
+  jit-replay replay app.jrc --jit worktree --option JitVerify=1 --mcl failed.mcl
+  gdb --args jit-replay replay app.jrc -c 12 --jit worktree --debug")]
 #[command(mut_arg("sarif", |flag| flag.hide(true)))]
 pub struct Replay {
     #[command(flatten)]
@@ -30,6 +31,10 @@ pub struct Replay {
 
     #[command(flatten)]
     jit: SoleJitArgs,
+
+    /// Compile one context in this process and with no timeout, for a debugger; git:REV and worktree get debug info
+    #[arg(long, conflicts_with_all = ["timeout", "memory_limit"], help_heading = "JITs")]
+    debug: bool,
 
     #[command(flatten)]
     workers: WorkerArgs,
@@ -42,16 +47,27 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
         self.report.check()?;
         self.extracts.check(&self.corpus)?;
         let corpus = Corpus::open(&self.corpus)?;
+        if self.debug {
+            let chosen = corpus.chosen_count();
+            ensure!(chosen == 1, "--debug compiles one context, and {chosen} are chosen: name one with -c");
+            self.jit.common.build = Build::Debuggable;
+        }
         let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.against(Counterpart::Recorded);
         let side = side.with(if self.extracts.listings.is_some() { Insight::Sources } else { Insight::Nothing });
         let names = corpus.members.iter().map(|member| &member.name);
         let listings = self.extracts.listings.clone().map(|folder| ListingFolder::create(folder, names)).transpose()?;
         let builder = Mutex::default();
-        self.workers.map_batches(&corpus, |batch| replay_batch(&side, batch, &builder, listings.as_ref()))?;
+        let add = |batch: Batch, compilations| add_batch(&side, batch, compilations, &builder, listings.as_ref());
+        match corpus.members.iter().find(|member| self.debug && !member.chosen.is_empty()) {
+            Some(member) => {
+                add(Batch { member, indices: &member.chosen }, vec![side.compile_here(member, member.chosen[0])?])?
+            }
+            None => _ = self.workers.map_batches(&corpus, |batch| add(batch, side.compile(batch)?))?,
+        }
 
         let target = self.jit.common.target;
         let replay = jit_reports::Replay {
@@ -67,14 +83,15 @@ impl Replay {
     }
 }
 
-fn replay_batch(
+fn add_batch(
     side: &Side,
     batch: Batch,
+    compilations: Vec<Compilation>,
     builder: &Mutex<ReplayBuilder>,
     listings: Option<&ListingFolder>,
 ) -> Result<()> {
     let mut reader = batch.member.collection.reader();
-    for (id, compilation) in batch.member.ids(batch.indices)?.into_iter().zip(side.compile(batch)?) {
+    for (id, compilation) in batch.member.ids(batch.indices)?.into_iter().zip(compilations) {
         if let Some(folder) = listings {
             let context = reader.context(id.context as usize - 1).with_context(|| batch.member.unreadable())?;
             if let Some(listing) = side.listing(&context, &id, &compilation, Detail::Instructions) {

@@ -9,6 +9,7 @@ use jit_reports::{Comparison, Format, Report, TerminalOptions};
 
 use crate::cli::extracts::ExtractArgs;
 use crate::engine::corpus::CorpusArgs;
+use crate::engine::workers::Insight;
 use crate::host::output;
 
 /// The file name that stands for standard output.
@@ -44,6 +45,10 @@ pub struct ReportArgs {
     /// How many improvements, and how many regressions, the terminal shows as diffs
     #[arg(long, value_name = "N", default_value_t = 2)]
     examples: usize,
+
+    /// End the terminal's report after the causes, so that it fits on one screen
+    #[arg(long)]
+    brief: bool,
 }
 
 impl ReportArgs {
@@ -59,7 +64,12 @@ impl ReportArgs {
         let files = self.files();
         let mut results = Vec::new();
         if files.iter().all(|&(_, path)| !is_standard_output(path)) {
-            let options = TerminalOptions { color: output::use_color(), top: self.top, examples: self.examples };
+            let options = TerminalOptions {
+                color: output::use_color(),
+                top: self.top,
+                examples: self.examples,
+                brief: self.brief,
+            };
             results.push(output::print_with(|out| Ok(out.write_all(report.terminal(options)?.as_bytes())?)));
         }
         // One report that cannot be written must not cost the others.
@@ -104,6 +114,12 @@ impl ComparisonOutput {
     pub fn check(&self, corpus: &CorpusArgs) -> Result<()> {
         self.report.check()?;
         self.extracts.check(corpus)
+    }
+
+    /// How much the listings are to show. The terminal and Markdown show only short diffs, without marks.
+    pub fn insight(&self) -> Insight {
+        let outputs = [&self.report.json, &self.report.html, &self.extracts.listings];
+        if outputs.iter().any(|output| output.is_some()) { Insight::Sources } else { Insight::Nothing }
     }
 
     /// The extracts are written even if a report cannot be.

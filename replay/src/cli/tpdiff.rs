@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::cli::report_args::ComparisonOutput;
+use crate::cli::verify::VerifyFlag;
 use crate::engine::compare::{self, CompareArgs};
 use crate::meters::ExplainedMeterArgs;
 use crate::record::HealArgs;
@@ -26,6 +27,9 @@ pub struct Tpdiff {
     measuring: ExplainedMeterArgs,
 
     #[command(flatten)]
+    verify: VerifyFlag,
+
+    #[command(flatten)]
     output: ComparisonOutput,
 }
 
@@ -34,7 +38,8 @@ impl Tpdiff {
         self.output.check(&self.compare.corpus)?;
         self.heal.run(&self.compare)?;
         let (metering, note) = self.measuring.choose()?;
-        let mut comparison = compare::run(&self.compare, "tpdiff", metering)?;
+        let mut comparison = compare::run(&self.compare, "tpdiff", metering, self.output.insight())?;
+        self.verify.add_to(&mut comparison, &self.compare)?;
         comparison.notes.extend(note);
         self.output.emit(&comparison)?;
         Ok(compare::exit_status(&comparison))

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use jit_reports::{Comparison, Sides};
 
 use crate::cli::report_args::STANDARD_OUTPUT;
 use crate::engine::compare::CompareArgs;
 use crate::engine::corpus::{Corpus, Member};
-use crate::engine::jits::{Jit, JitOption, shell_word};
+use crate::engine::jits::{Build, Jit};
 use crate::engine::workers::{Counterpart, Pool};
 use crate::host::output;
 use crate::meters::Metering;
@@ -31,6 +32,16 @@ pub struct Verify {
     #[command(flatten)]
     heal: HealArgs,
 
+    #[command(flatten)]
+    inputs: EffortArgs,
+
+    /// Write the counts and every mismatch (a file named - is standard output)
+    #[arg(long, value_name = "F", help_heading = "Output")]
+    json: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct EffortArgs {
     /// How many inputs to try on each method
     #[arg(long, value_name = "N", default_value_t = DEFAULT_EFFORT.inputs, value_parser = clap::value_parser!(u32).range(1..), help_heading = "Inputs")]
     inputs: u32,
@@ -38,23 +49,22 @@ pub struct Verify {
     /// Another seed gives other inputs
     #[arg(long, value_name = "N", default_value_t = DEFAULT_EFFORT.seed, help_heading = "Inputs")]
     seed: u64,
+}
 
-    /// Write the counts and every mismatch (a file named - is standard output)
-    #[arg(long, value_name = "F", help_heading = "Output")]
-    json: Option<PathBuf>,
+impl EffortArgs {
+    pub fn effort(&self) -> Effort {
+        Effort { seed: self.seed, inputs: self.inputs }
+    }
 }
 
 impl Verify {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
+        self.compare.jits.build = Build::Quick;
         let json_file = self.json.as_deref().filter(|path| *path != STANDARD_OUTPUT);
         self.heal.run(&self.compare)?;
-        let CompareArgs { corpus, workers, .. } = &self.compare;
-        let corpus = Corpus::open(corpus)?;
+        let corpus = Corpus::open(&self.compare.corpus)?;
         let (jits, note) = self.compare.resolve()?;
-        let pools = [jits.base, jits.diff]
-            .map(|jit| Pool::new(jit, Metering::PLAIN.meter, &[], workers).against(Counterpart::Execution));
-        let repro = |member: &Member, number| self.repro(pools.each_ref().map(|pool| &pool.jit), member, number);
-        let report = verify::run(&corpus, &pools, workers, Effort { seed: self.seed, inputs: self.inputs }, &repro)?;
+        let report = execute(&self.compare, &corpus, &jits, self.inputs.effort())?;
 
         note.into_iter().chain(corpus.notes()).for_each(|note| output::note(&note));
         let json = serde_json::to_string_pretty(&report)? + "\n";
@@ -62,28 +72,35 @@ impl Verify {
         json_file.map(|path| output::write_file(path, json)).transpose()?;
         Ok(if report.has_passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+}
 
-    /// The command that verifies one context, with the same inputs.
-    fn repro(&self, jits: [&Jit; 2], member: &Member, number: u32) -> String {
-        let mut words = vec!["jit-replay".to_owned(), "verify".to_owned()];
-        words.extend(member.path.iter().map(|path| path.display().to_string()));
-        let mut add = |flag: &str, value: Option<String>| {
-            words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]))
-        };
-        add("-c", Some(number.to_string()));
-        for (side, jit) in ["--base", "--diff"].into_iter().zip(jits) {
-            add(side, Some(jit.name.to_string()));
-            jit.options
-                .iter()
-                .map(JitOption::to_string)
-                .for_each(|option| add(&format!("{side}-option"), Some(option)));
+/// Makes verification a part of a comparison.
+#[derive(Args)]
+pub struct VerifyFlag {
+    /// Also execute the code that differs, as `verify` does, and fail on a mismatch
+    #[arg(long, help_heading = "Executing")]
+    verify: bool,
+}
+
+impl VerifyFlag {
+    pub fn add_to(&self, comparison: &mut Comparison, compare: &CompareArgs) -> Result<()> {
+        if self.verify {
+            let report = execute(compare, &Corpus::open(&compare.corpus)?, &compare.resolve()?.0, DEFAULT_EFFORT)?;
+            comparison.verification = Some(report.verification());
         }
-        let shared = &self.compare.jits;
-        add("--target", shared.target.map(|target| target.to_string()));
-        add("--repo", shared.repo.as_ref().map(|path| path.display().to_string()));
-        add("--dotnet", shared.dotnet.as_ref().map(|path| path.display().to_string()));
-        add("--seed", (self.seed != DEFAULT_EFFORT.seed).then(|| self.seed.to_string()));
-        add("--inputs", (self.inputs != DEFAULT_EFFORT.inputs).then(|| self.inputs.to_string()));
-        words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+        Ok(())
     }
+}
+
+pub fn execute(compare: &CompareArgs, corpus: &Corpus, jits: &Sides<Jit>, effort: Effort) -> Result<verify::Report> {
+    let pool = |jit: &Jit| {
+        Pool::new(jit.clone(), Metering::PLAIN.meter, &[], &compare.workers).against(Counterpart::Execution)
+    };
+    let repro = |member: &Member, number| {
+        let mut command = compare.command_for_one("verify", jits, member, number);
+        command.extend((effort.seed != DEFAULT_EFFORT.seed).then(|| format!(" --seed {}", effort.seed)));
+        command.extend((effort.inputs != DEFAULT_EFFORT.inputs).then(|| format!(" --inputs {}", effort.inputs)));
+        command
+    };
+    verify::run(corpus, &[&jits.base, &jits.diff].map(pool), &compare.workers, effort, &repro)
 }

@@ -1,5 +1,6 @@
 //! The names of addresses and handles, from the answers that a JIT was given.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -44,6 +45,8 @@ pub struct ContextNames<'a> {
     symbols: BTreeMap<u64, Symbol>,
     /// The addresses in the answers that came from beyond the context.
     pooled_addresses: Vec<u64>,
+    /// A name takes dozens of questions, and most are wanted several times.
+    known: RefCell<BTreeMap<u64, Option<String>>>,
 }
 
 impl<'a> ContextNames<'a> {
@@ -57,7 +60,7 @@ impl<'a> ContextNames<'a> {
         }
         // A number that a `static readonly` field holds says more than the field's name.
         symbols.retain(|value, symbol| !matches!(symbol, Symbol::StaticValue(_)) || ADDRESSES.contains(value));
-        Self { context, symbols, pooled_addresses }
+        Self { context, symbols, pooled_addresses, known: RefCell::default() }
     }
 
     /// The storage that code finds by the number `slot`, if that is one class's.
@@ -86,7 +89,8 @@ impl<'a> ContextNames<'a> {
 impl Names for ContextNames<'_> {
     fn address(&self, address: u64) -> Option<String> {
         let (start, &symbol) = self.symbols.range(..=address).next_back()?;
-        let name = || self.context.inspect(|info, _| names::symbol(info, symbol));
+        let ask = || self.context.inspect(|info, _| names::symbol(info, symbol));
+        let name = || self.known.borrow_mut().entry(*start).or_insert_with(ask).clone();
         match address - start {
             0 => name(),
             offset if offset < self.reach(symbol)? => Some(format!("{}+{offset}", name()?)),

@@ -78,6 +78,9 @@ fn external(name: &str, address: u64) -> Value {
 
 /// A name may hold any character, and a line break in one would start a line that is no instruction.
 pub fn on_one_line(name: &str) -> String {
+    if name.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return name.into();
+    }
     let mut line = String::with_capacity(name.len());
     for character in name.chars() {
         if character.is_control() { line.extend(character.escape_debug()) } else { line.push(character) }

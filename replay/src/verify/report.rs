@@ -154,6 +154,22 @@ impl Report {
             && !self.summary.skipped_by_reason.contains_key(Reason::Failed.text())
     }
 
+    /// What a comparison's report says of it.
+    pub fn verification(&self) -> jit_reports::Verification {
+        let mismatch = |method: &Method| jit_reports::Mismatch {
+            collection: method.place.collection.clone(),
+            context: method.place.context,
+            name: method.place.name.clone(),
+            input: method.input.clone(),
+            base: method.base.clone(),
+            diff: method.diff.clone(),
+            repro: method.repro.clone(),
+        };
+        let Summary { executed, skipped, .. } = self.summary;
+        let mismatches = self.methods.iter().map(mismatch).collect();
+        jit_reports::Verification { executed: executed as u64, skipped: skipped as u64, mismatches }
+    }
+
     fn mismatch_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for Method { place, input, base, diff, needs_collection, repro, .. } in self.methods.iter().take(LISTED) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Accumulator;
+use super::{Accumulator, Purpose};
 use crate::Method;
 use crate::causes::Cause;
 use crate::names::source_name;
@@ -28,10 +28,12 @@ impl CauseExamples {
     }
 }
 
-/// Lower is clearer: a method that has no other cause, and then the one that is shortest to read.
-fn obscurity(method: &Method) -> (bool, u64) {
+pub(super) type Obscurity = (Purpose, bool, u64);
+
+/// Lower is clearer: a method that is not instrumented and has no other cause, and then the one that is shortest to read.
+pub(super) fn obscurity(method: &Method) -> Obscurity {
     let bytes = method.metrics.code_bytes();
-    (method.cause_details.len() > 1, bytes.base.saturating_add(bytes.diff))
+    (Purpose::of(&method.id), method.cause_details.len() > 1, bytes.base.saturating_add(bytes.diff))
 }
 
 impl Accumulator<Method> for CauseExamples {

@@ -6,6 +6,7 @@
 mod causes;
 mod examples;
 mod failed;
+mod groups;
 mod largest;
 mod reasons;
 mod tallies;
@@ -16,6 +17,7 @@ use std::io;
 pub use self::causes::{Callees, CauseExamples, Way};
 pub use self::examples::{Example, Examples};
 pub use self::failed::Failed;
+pub use self::groups::{Group, Grouping, Groups, Purpose};
 pub use self::largest::{Direction, Largest, MethodRow, Unpaired, Work};
 pub use self::reasons::{LeftOutReasons, Reasons};
 pub use self::tallies::{Moves, ReplayTotals, Tallies};
@@ -52,6 +54,8 @@ pub struct Highlights {
     pub largest: Largest,
     pub work: Work,
     pub examples: Examples,
+    pub causes: Groups,
+    pub first_passes: Groups,
     pub cause_examples: CauseExamples,
     pub callees: Callees,
     pub failed: Failed,
@@ -68,6 +72,8 @@ impl Highlights {
             largest: Largest::new(room.rows),
             work: Work::new(room.rows),
             examples: Examples::new(room.examples),
+            causes: Groups::by(Grouping::Cause),
+            first_passes: Groups::by(Grouping::FirstPass),
             cause_examples: CauseExamples::default(),
             callees: Callees::default(),
             failed: Failed::new(comparison, room.names.min(FAILED_DIFFS)),
@@ -82,6 +88,8 @@ impl Highlights {
                 &mut all.largest,
                 &mut all.work,
                 &mut all.examples,
+                &mut all.causes,
+                &mut all.first_passes,
                 &mut all.cause_examples,
                 &mut all.callees,
                 &mut all.failed,

@@ -1,6 +1,7 @@
 //! Counts the instructions of one listing by the role that each plays.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::Metrics;
 use crate::listing::{Bank, Call, CallKind, Callee, Class, Flow, Instruction, Listing, Operand, Register};
@@ -24,24 +25,27 @@ const BLOCK_ROUTINES: [&str; 8] = [
 const MOVES: [&str; 9] = ["mov", "vmov", "fmov", "ldr", "ldur", "ldp", "str", "stur", "stp"];
 const COMPARISONS: [&str; 4] = ["cmp", "test", "tst", "cmn"];
 
-/// Each conditional branch that another layout would turn into its opposite, with that opposite.
-const OPPOSITES: [(&str, &str); 15] = [
-    ("jne", "je"),
-    ("jge", "jl"),
-    ("jle", "jg"),
-    ("jae", "jb"),
-    ("jbe", "ja"),
-    ("jns", "js"),
-    ("jno", "jo"),
-    ("jnp", "jp"),
-    ("b.ne", "b.eq"),
-    ("b.ge", "b.lt"),
-    ("b.le", "b.gt"),
-    ("b.hs", "b.lo"),
-    ("b.ls", "b.hi"),
-    ("cbnz", "cbz"),
-    ("tbnz", "tbz"),
+/// The conditional branches that another layout would turn into each other.
+const OPPOSITES: [&str; 15] = [
+    "je/jne",
+    "jl/jge",
+    "jg/jle",
+    "jb/jae",
+    "ja/jbe",
+    "js/jns",
+    "jo/jno",
+    "jp/jnp",
+    "b.eq/b.ne",
+    "b.lt/b.ge",
+    "b.gt/b.le",
+    "b.lo/b.hs",
+    "b.hi/b.ls",
+    "cbz/cbnz",
+    "tbz/tbnz",
 ];
+
+/// The first of arm64's general registers that a method must restore.
+const FIRST_SAVED_ARM64: u8 = 19;
 
 #[derive(Default)]
 pub struct Census<'a> {
@@ -49,18 +53,22 @@ pub struct Census<'a> {
     /// The methods that it calls, and the helpers that have no count of their own.
     pub methods: Counts<'a>,
     pub helpers: Counts<'a>,
+    pub write_barriers: Counts<'a>,
     /// Calls on the way to a throw come and go with the check before them, so they are counted apart.
     pub called_to_throw: Counts<'a>,
+    pub helpers_to_throw: Counts<'a>,
     pub tail_calls: i64,
     pub null_checks: i64,
     /// The instructions and calls that copy or clear blocks.
     pub block_moves: i64,
-    /// The instructions that use the frame, take an address in it, or set it up.
+    /// The instructions that use the frame, take an address in it, or set it up. An epilog only mirrors the prolog, and
+    /// how many copies there are of it is a matter of layout.
     pub frame_uses: i64,
     pub loads_and_stores: i64,
     pub register_moves: i64,
     pub branches: i64,
     pub jumps: i64,
+    pub returns: i64,
     /// Comparisons, and conditional branches without regard to their sense.
     pub tests: Counts<'a>,
     /// The instructions that compute something.
@@ -75,12 +83,17 @@ pub struct Census<'a> {
 impl<'a> Census<'a> {
     pub fn of(listing: &'a Listing) -> Self {
         let mut census = Self { metrics: listing.metrics(), loops: listing.loops.into(), ..Self::default() };
-        listing.calls().for_each(|call| census.add_call(call, listing.instructions[call.index].effect.call));
+        let always_throws = listing.blocks.first().is_some_and(|entry| entry.standing.only_throws);
+        for mut call in listing.calls() {
+            call.standing.only_throws &= !always_throws;
+            census.add_call(call, listing.instructions[call.index].effect.call);
+        }
         for block in &listing.blocks {
             let code = listing.instructions_of(block);
             let in_loop = block.standing.loop_depth.is_some_and(|depth| depth > 0);
             *(if in_loop { &mut census.inside_loops } else { &mut census.outside_loops }) += code.len() as i64;
-            (0..code.len()).for_each(|index| census.add(code, index));
+            let epilog = epilog(code);
+            (0..code.len()).filter(|index| !epilog.contains(index)).for_each(|index| census.add(code, index));
         }
         census
     }
@@ -88,13 +101,13 @@ impl<'a> Census<'a> {
     fn add_call(&mut self, call: Call<'a>, kind: Option<CallKind>) {
         match call.callee {
             _ if matches!(kind, Some(CallKind::Indirect | CallKind::Allocation | CallKind::RangeCheckFailure)) => {}
-            Callee::Method(name) | Callee::Helper(name) if call.standing.only_throws => {
-                *self.called_to_throw.entry(name).or_default() += 1;
-            }
+            Callee::Method(name) if call.standing.only_throws => *self.called_to_throw.entry(name).or_default() += 1,
+            Callee::Helper(name) if call.standing.only_throws => *self.helpers_to_throw.entry(name).or_default() += 1,
             Callee::Method(name) | Callee::Helper(name) if BLOCK_ROUTINES.iter().any(|part| name.contains(part)) => {
                 self.block_moves += 1;
             }
             Callee::Method(name) => *self.methods.entry(name).or_default() += 1,
+            Callee::Helper(name) if name.ends_with("ASSIGN_REF") => *self.write_barriers.entry(name).or_default() += 1,
             Callee::Helper(name) => *self.helpers.entry(name).or_default() += 1,
             Callee::Funclet => *self.methods.entry("a finally handler").or_default() += 1,
             Callee::Unknown { .. } => *self.methods.entry("a method with no name").or_default() += 1,
@@ -109,11 +122,12 @@ impl<'a> Census<'a> {
             _ if matches!(instruction.effect.class, Class::Call | Class::Padding) => {}
             Flow::Trap => {}
             Flow::TailCall => self.tail_calls += 1,
-            Flow::Jump(_) | Flow::Return => self.jumps += 1,
+            Flow::Jump(_) => self.jumps += 1,
+            Flow::Return => self.returns += 1,
             Flow::Branch(_) | Flow::Switch => {
                 self.branches += 1;
-                let opposite = OPPOSITES.iter().find(|(own, _)| *own == mnemonic);
-                *self.tests.entry(opposite.map_or(mnemonic, |(_, opposite)| opposite)).or_default() += 1;
+                let pair = OPPOSITES.into_iter().find(|pair| pair.split('/').any(|own| own == mnemonic));
+                *self.tests.entry(pair.unwrap_or(mnemonic)).or_default() += 1;
             }
             _ if is_null_check(instruction, code.get(index + 1)) => self.null_checks += 1,
             _ if is_block_move(code, index) => self.block_moves += 1,
@@ -145,6 +159,20 @@ impl<'a> Census<'a> {
             *self.opcodes.entry(mnemonic).or_default() += 1;
         }
     }
+}
+
+/// The instructions that take the frame down, if a block's `code` leaves the method.
+fn epilog(code: &[Instruction]) -> Range<usize> {
+    let leaves = |(last, _): &(&Instruction, _)| matches!(last.effect.flow, Flow::Return | Flow::TailCall);
+    let Some((_, body)) = code.split_last().filter(leaves) else { return 0..0 };
+    let takes_down = |instruction: &&Instruction| {
+        let target = instruction.first_register();
+        let is_saved = target.is_some_and(|own| own.bank == Bank::Arm64 && own.number >= FIRST_SAVED_ARM64);
+        matches!(instruction.mnemonic.as_str(), "pop" | "leave" | "vzeroupper")
+            || target.is_some_and(|own| own.is_frame_base())
+            || (is_saved && instruction.mnemonic.starts_with("ld") && instruction.effect.accesses_frame)
+    };
+    body.len() - body.iter().rev().take_while(takes_down).count()..body.len()
 }
 
 /// The size of the widest whole vector that `instruction` names.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::census::Census;
+use super::census::{Census, Counts};
 use super::{Cause, Detail, Evidence};
 use crate::numbers::signed;
 use crate::{Metric, Sides};
@@ -29,7 +29,7 @@ const fn measure(cause: Cause, name: &'static str, weight: u64, count: fn(&Censu
 }
 
 /// Of two with equal weight, the earlier is the main cause.
-const MEASURES: [Measure; 12] = [
+const MEASURES: [Measure; 13] = [
     measure(Cause::Allocation, "allocations", 20 * INSTRUCTION, |census| sites(census, Metric::Allocations)),
     measure(Cause::IndirectCall, "indirect calls", 12 * INSTRUCTION, |census| sites(census, Metric::IndirectCalls)),
     measure(Cause::LoopShape, "loops", 20 * INSTRUCTION, |census| census.loops),
@@ -40,7 +40,8 @@ const MEASURES: [Measure; 12] = [
     measure(Cause::FrameTraffic, "uses of the frame", INSTRUCTION, |census| census.frame_uses),
     measure(Cause::Branches, "conditional branches", 3 * INSTRUCTION, other_branches),
     measure(Cause::MemoryAccess, "loads and stores", INSTRUCTION, |census| census.loads_and_stores),
-    measure(Cause::BlockOrder, "jumps and returns", INSTRUCTION, |census| census.jumps),
+    measure(Cause::BlockOrder, "jumps", INSTRUCTION, |census| census.jumps),
+    measure(Cause::BlockOrder, "returns", INSTRUCTION, |census| census.returns),
     measure(Cause::RegisterMoves, "moves between registers", INSTRUCTION / 2, |census| census.register_moves),
 ];
 
@@ -59,13 +60,17 @@ pub(super) fn gather(censuses: &Sides<Census>) -> Vec<Evidence> {
             format!("{} {}", measure.name, signed(change))
         })
     });
-    let methods = Changes::between(censuses.map(|census| &census.methods));
-    let helpers = Changes::between(censuses.map(|census| &census.helpers));
-    let throwers = Changes::between(censuses.map(|census| &census.called_to_throw));
+    let calls = |cause, weight: u64, counts: Sides<&Counts>| {
+        let changes = Changes::between(counts);
+        evidence(cause, changes.size() * weight, || changes.to_text())
+    };
     let named = [
-        evidence(Cause::MethodCall, methods.size() * 10 * INSTRUCTION, || methods.to_text()),
-        evidence(Cause::HelperCall, helpers.size() * 5 * INSTRUCTION, || helpers.to_text()),
-        evidence(Cause::MethodCall, throwers.size() * INSTRUCTION, || throwers.to_text()),
+        calls(Cause::MethodCall, 10 * INSTRUCTION, censuses.map(|census| &census.methods)),
+        // Most helpers are the slow path of a test, such as a cast or a generic lookup, which comes and goes with them.
+        calls(Cause::HelperCall, 10 * INSTRUCTION, censuses.map(|census| &census.helpers)),
+        calls(Cause::HelperCall, 4 * INSTRUCTION, censuses.map(|census| &census.write_barriers)),
+        calls(Cause::MethodCall, INSTRUCTION, censuses.map(|census| &census.called_to_throw)),
+        calls(Cause::HelperCall, INSTRUCTION, censuses.map(|census| &census.helpers_to_throw)),
         vector_width(censuses),
         motion(censuses),
         instruction_choice(censuses),

@@ -16,7 +16,7 @@ use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use crate::Sides;
-use crate::listing::{Label, Line, Listing, Piece};
+use crate::listing::{Label, Line, Listing, Mark, Piece};
 
 /// One row of a side-by-side diff. At least one side is present.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,17 +51,16 @@ impl<'a> Alignment<'a> {
         Self { rows }
     }
 
+    /// For each row, the marks of its lines. `listings` are those that were aligned.
+    pub fn marks(&self, listings: &Sides<Listing>) -> Vec<Sides<Option<Mark>>> {
+        let Sides { mut base, mut diff } = listings.map(Listing::marks);
+        let marks = |row: &Row| Sides::new(row.base.and_then(|_| base.next()), row.diff.and_then(|_| diff.next()));
+        self.rows.iter().map(marks).collect()
+    }
+
     /// The runs of rows that lie within `context` rows of a change.
     pub fn hunks(&self, context: usize) -> Vec<Range<usize>> {
-        let mut hunks: Vec<Range<usize>> = Vec::new();
-        for index in (0..self.rows.len()).filter(|&index| self.rows[index].changed) {
-            let around = index.saturating_sub(context)..self.rows.len().min(index + context + 1);
-            match hunks.last_mut() {
-                Some(last) if around.start <= last.end + 1 => last.end = around.end,
-                _ => hunks.push(around),
-            }
-        }
-        hunks
+        hunks(self.rows.iter().map(|row| row.changed), context)
     }
 
     /// The changes as the lines of a unified diff, with `...` between hunks.
@@ -78,6 +77,20 @@ impl<'a> Alignment<'a> {
         };
         self.hunks(context).into_iter().map(hunk_lines).collect::<Vec<_>>().join(&" ...".to_owned())
     }
+}
+
+/// The runs of rows that lie within `context` rows of one that has changed.
+pub(super) fn hunks(changed: impl ExactSizeIterator<Item = bool>, context: usize) -> Vec<Range<usize>> {
+    let rows = changed.len();
+    let mut hunks: Vec<Range<usize>> = Vec::new();
+    for (index, _) in changed.enumerate().filter(|&(_, changed)| changed) {
+        let around = index.saturating_sub(context)..rows.min(index + context + 1);
+        match hunks.last_mut() {
+            Some(last) if around.start <= last.end + 1 => last.end = around.end,
+            _ => hunks.push(around),
+        }
+    }
+    hunks
 }
 
 /// Feeds `hasher` all of `line` but the numbers of its labels.

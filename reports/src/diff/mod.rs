@@ -2,6 +2,8 @@
 
 mod align;
 mod groups;
+pub mod ir;
+mod renames;
 
 pub use align::{Alignment, Row};
 pub use groups::{edit_key, rough_key};

@@ -83,7 +83,7 @@ pub(super) fn unmatched(rule: &Rule, pattern: &str) -> Option<Check> {
     Some(check_of(rule, pattern, "no method with code matches".into(), Judgement::Fail))
 }
 
-/// The failures that come before any rule.
+/// The checks that come before any rule.
 fn evidence(comparison: &Comparison) -> Vec<Check> {
     let totals = &comparison.summary.totals;
     let mut checks = Vec::new();
@@ -104,6 +104,10 @@ fn evidence(comparison: &Comparison) -> Vec<Check> {
             let measured = shards.absence();
             checks.push(check("shards", &source.name, &format!("all {}", shards.count), measured, Judgement::Fail));
         }
+    }
+    if let Some(verification) = &comparison.verification {
+        let verdict = if verification.has_passed() { Judgement::Pass } else { Judgement::Fail };
+        checks.push(check("verify", "total", "no mismatch", verification.summary(), verdict));
     }
     checks
 }

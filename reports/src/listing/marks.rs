@@ -9,7 +9,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{InlineTree, Inlinee, Position, Refusal};
+use super::{InlineTree, Inlinee, Listing, Position, Refusal};
 use crate::names::short_name;
 
 const INLINEE: &str = "inlinee ";
@@ -61,6 +61,25 @@ impl InlineTree {
             let inlinee = self.method_at(position).filter(|_| position.inlinee != 0);
             inlinee.map_or(Ok(()), |inlinee| write!(f, ", {}", on_one_line(&short_name(&inlinee.name))))
         })
+    }
+}
+
+/// Where one line of a listing stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mark {
+    pub position: Option<Position>,
+    pub loop_depth: u8,
+}
+
+impl Listing {
+    /// One for each of the [lines](Self::lines).
+    pub fn marks(&self) -> impl Iterator<Item = Mark> {
+        let code = self.blocks.iter().flat_map(|block| {
+            let positions = self.instructions_of(block).iter().map(|instruction| instruction.position);
+            let loop_depth = block.standing.loop_depth.unwrap_or(0);
+            block.label.map(|_| None).into_iter().chain(positions).map(move |position| Mark { position, loop_depth })
+        });
+        code.chain(self.entries.iter().map(|_| Mark::default()))
     }
 }
 

@@ -24,6 +24,7 @@ pub use chance::differ_by_chance;
 pub use inline_tree::{Definition, InlineTree, Inlinee, Refusal};
 pub use instruction::{Instruction, Position};
 pub use line::{Entry, EntryKind, Label, Line, Piece};
+pub use marks::Mark;
 pub use operand::{Memory, Operand, OperandKind, Symbol, SymbolKind, Value};
 pub use outline::{CallKind, Case, Class, Effect, Flow, Outline, Standing};
 pub use parse::{ListingError, parse};

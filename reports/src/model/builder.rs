@@ -30,6 +30,8 @@ pub struct ContextPair {
     pub cost_unjudged: Option<String>,
     /// Why the code differs, if it does.
     pub explanation: Option<Explanation>,
+    pub first_pass: Option<String>,
+    pub assembly: Option<String>,
     /// The CPU time of each repetition of the compile. Empty if time was not measured.
     pub nanoseconds: Sides<Vec<u64>>,
     /// The size of the code that was recorded with the context.
@@ -46,6 +48,8 @@ impl ContextPair {
             listings: None,
             cost_unjudged: None,
             explanation: None,
+            first_pass: None,
+            assembly: None,
             nanoseconds: Sides::default(),
             recorded_bytes: None,
         }
@@ -76,8 +80,18 @@ impl ComparisonBuilder {
     /// # Panics
     /// If the context's collection is none of the sources given to [`new`](Self::new).
     pub fn add(&mut self, pair: ContextPair) -> io::Result<()> {
-        let ContextPair { id, base_name, outcomes, listings, cost_unjudged, explanation, nanoseconds, recorded_bytes } =
-            pair;
+        let ContextPair {
+            id,
+            base_name,
+            outcomes,
+            listings,
+            cost_unjudged,
+            explanation,
+            first_pass,
+            assembly,
+            nanoseconds,
+            recorded_bytes,
+        } = pair;
         self.totals(&id).contexts += 1;
         match outcomes {
             Sides { base: Outcome::Compiled(base), diff: Outcome::Compiled(diff) } => {
@@ -85,8 +99,17 @@ impl ComparisonBuilder {
                 self.comparison.timing.record(&id, &nanoseconds);
                 let code_differs = listings.is_some();
                 let metrics = Sides { base, diff };
-                let mut method =
-                    Method { id, base_name, code_differs, metrics, cost_unjudged, listings, ..Method::default() };
+                let mut method = Method {
+                    id,
+                    base_name,
+                    code_differs,
+                    metrics,
+                    cost_unjudged,
+                    listings,
+                    first_pass,
+                    assembly,
+                    ..Method::default()
+                };
                 if let Some(Explanation { cause, details, inlines }) = explanation {
                     self.comparison.causes.count(cause, method.metrics.code_bytes());
                     method = Method { cause: Some(cause), cause_details: details, inlines: Some(inlines), ..method };

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::records::parse;
 use super::{
     Causes, CollectionTotals, ContextId, Executed, Execution, Finding, Inventory, Listings, Metrics, NotCompiled,
-    Outcome, Record, Records, Setup, Sides, Source, Summary, Timing, Totals, UnreadFile, Verdict, Weighing,
+    Outcome, Record, Records, Setup, Sides, Source, Summary, Timing, Totals, UnreadFile, Verdict, Verification,
+    Weighing,
 };
 use crate::causes::{Cause, Detail, Inlines};
 use crate::spool::{Merge, Merged};
@@ -29,6 +30,9 @@ pub struct Comparison {
     /// Present under `--profile`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Weighing>,
+    /// What executing both sides found, under `--verify`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
     /// What the diff build does that the base does not (`codediff`).
     #[serde(default)]
     pub findings: Vec<Finding>,
@@ -85,6 +89,12 @@ pub struct Method {
     pub cause_details: Vec<Detail>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inlines: Option<Inlines>,
+    /// The first stage whose IR differs, if both sides are jit-core.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_pass: Option<String>,
+    /// The assembly that defines it, if its code differs and it was replayed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assembly: Option<String>,
     /// Present if the code differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listings: Option<Listings>,

@@ -19,6 +19,7 @@ mod timing;
 mod totals;
 mod unknown;
 mod verdict;
+mod verification;
 
 pub use builder::{ComparisonBuilder, ContextPair};
 pub use causes::{CauseTotals, Causes, Share};
@@ -40,6 +41,7 @@ pub use totals::{CollectionTotals, Omissions, Summary, Tally, Totals};
 pub use unknown::Unknown;
 pub(crate) use unknown::{Gap, Unmeasured};
 pub use verdict::{Check, Judgement, Offender, Verdict};
+pub use verification::{Mismatch, Verification};
 
 /// The version of the JSON layout. Adding a field does not change it.
 pub const SCHEMA: u32 = 1;

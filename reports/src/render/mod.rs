@@ -4,12 +4,14 @@ mod csv;
 mod html;
 mod json;
 mod markdown;
+mod method;
 mod sarif;
 mod terminal;
 mod text;
 
 use std::io::{self, Write};
 
+pub use self::method::{Extent, MethodDiff};
 pub use self::text::printable;
 use crate::accumulate::{Highlights, LeftOutReasons, Reasons, ReplayTotals, feed};
 use crate::view::{self, Block, Room};
@@ -36,6 +38,8 @@ pub struct TerminalOptions {
     pub top: usize,
     /// How many improvements, and how many regressions, are shown as diffs.
     pub examples: usize,
+    /// Whether a comparison stops after its causes.
+    pub brief: bool,
 }
 
 impl TerminalOptions {
@@ -57,7 +61,8 @@ impl Report for Comparison {
             return Ok(terminal::render(&execution_layout(self, execution, options.room())?(options.room()), options));
         }
         let highlights = Highlights::of(self, options.room())?;
-        Ok(terminal::render(&view::comparison(self, &highlights, options.room()), options))
+        let layout = if options.brief { view::brief } else { view::comparison };
+        Ok(terminal::render(&layout(self, &highlights, options.room()), options))
     }
 
     fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {

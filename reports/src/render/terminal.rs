@@ -19,7 +19,7 @@ struct Terminal {
     color: bool,
 }
 
-fn color_of(tone: Tone) -> Option<Color> {
+pub(super) fn color_of(tone: Tone) -> Option<Color> {
     match tone {
         Tone::Plain => None,
         Tone::Good => Some(Color::FG_GREEN),

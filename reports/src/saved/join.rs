@@ -42,6 +42,9 @@ impl Comparison {
         same_setting("target", &self.setup.target, &other.setup.target)?;
         same_setting("the contexts chosen", &self.setup.selection, &other.setup.selection)?;
         same("meter", self.summary.meter, other.summary.meter)?;
+        let verifies = |part: &Self| if part.verification.is_some() { "given" } else { "not given" };
+        same("--verify", verifies(self), verifies(&other))?;
+        self.verification.iter_mut().zip(other.verification.clone()).for_each(|(own, more)| own.absorb(more));
         // Each part's times are a pair from one run, so their sums can be compared, but only if every part has them.
         let are_timed = self.is_timed() && other.is_timed();
         let is_new = |name: &str| self.collections.iter().all(|known| known.source.name != name);

@@ -105,6 +105,8 @@ pub struct Cell {
     pub text: String,
     pub kind: Kind,
     pub tone: Tone,
+    /// The methods that it stands for, as the part of an address after `#`. Only the page can list them.
+    pub link: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -180,6 +182,18 @@ impl Cell {
             Places::WithCollection => format!("{} {number}", id.collection),
         };
         [Self::number(place).toned(Tone::Muted), Self::code(&id.name)]
+    }
+
+    /// Each filter is a key and a value that `report.js` knows.
+    pub fn linked(self, filters: &[(&str, &str)]) -> Self {
+        let encode = |byte: u8| match byte {
+            b'-' | b'.' | b'/' | b'_' => char::from(byte).into(),
+            _ if byte.is_ascii_alphanumeric() => char::from(byte).into(),
+            _ => format!("%{byte:02X}"),
+        };
+        let pairs =
+            filters.iter().map(|(key, value)| format!("{key}={}", String::from_iter(value.bytes().map(encode))));
+        Self { link: Some(Vec::from_iter(pairs).join("&")), ..self }
     }
 
     pub fn toned(self, tone: Tone) -> Self {

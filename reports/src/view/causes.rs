@@ -1,10 +1,11 @@
 //! Why the code changed: the causes, the callees whose inlining changed, and an example of each cause.
 
 use super::blocks::row;
-use super::{Block, Cell, Room, Section, Table, Tone, listings};
-use crate::accumulate::{Highlights, Way};
-use crate::numbers::{change, count};
-use crate::{CauseTotals, Comparison, Method, Share};
+use super::{Block, Cell, Room, Section, Table, Tone, groups, listings};
+use crate::accumulate::{Groups, Highlights, Way};
+use crate::causes::Detail;
+use crate::numbers::{change, count, counted};
+use crate::{CauseTotals, Comparison, Method};
 
 /// The length at which a cause's example is cut. There may be twenty of them.
 const EXAMPLE_LINES: usize = 16;
@@ -15,35 +16,39 @@ fn causes(comparison: &Comparison) -> impl Iterator<Item = &CauseTotals> {
     comparison.causes.iter().filter(move |_| explained == comparison.summary.totals.sizes.differing)
 }
 
-/// The table of causes, and that of callees.
+/// The tables of causes, of first passes and of callees.
 pub fn overview(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
-    let share = |share: Share| [Cell::count(share.methods), Cell::delta(share.code_bytes)];
-    let rows = causes(comparison).map(|totals| {
-        let sums = [Cell::count(totals.methods), Cell::delta(totals.code_bytes)];
-        row![Cell::text(totals.cause.label()), sums, share(totals.smaller), share(totals.larger)]
+    let tables = [&highlights.causes, &highlights.first_passes].into_iter();
+    let sections =
+        tables.filter_map(|groups| open(groups.grouping.names()[0], grouped(comparison, groups, usize::MAX)));
+    sections.chain(callees(highlights, room)).collect()
+}
+
+/// The tables of `groups`, which say so if they leave out some of the changed methods.
+pub fn grouped(comparison: &Comparison, groups: &Groups, limit: usize) -> Vec<Block> {
+    let mut blocks = groups::tables(groups, comparison.places(), limit);
+    let absent = comparison.summary.totals.sizes.differing.saturating_sub(groups.methods());
+    let is_partial = absent > 0 && !blocks.is_empty();
+    blocks.extend(is_partial.then(|| Block::aside(format!("It is not known for {}.", counted(absent, "more method")))));
+    blocks
+}
+
+pub fn callees(highlights: &Highlights, room: Room) -> Option<Block> {
+    let header = ["Change", "Sites", "Bytes", "Callee", "Refused because"];
+    let table = Table::top(&header, room.rows, highlights.callees.sorted(), |(name, callee)| {
+        row![
+            Cell::text(if callee.sites > 0 { "Newly inlined" } else { "No longer inlined" }),
+            Cell::number(count(callee.sites.unsigned_abs())),
+            Cell::delta(callee.code_bytes.round() as i64),
+            Cell::code(name).linked(&[("callee", name), ("code", "all")]),
+            Cell::text(callee.reason.clone().unwrap_or_default()),
+        ]
     });
-    let table = Table::of(&["Cause", "Methods", "Bytes", "Smaller", "Saved", "Larger", "Added"], rows);
-    let callees = Table::top(
-        &["Change", "Sites", "Bytes", "Callee", "Refused because"],
-        room.rows,
-        highlights.callees.sorted(),
-        |(name, callee)| {
-            row![
-                Cell::text(if callee.sites > 0 { "Newly inlined" } else { "No longer inlined" }),
-                Cell::number(count(callee.sites.unsigned_abs())),
-                Cell::delta(callee.code_bytes.round() as i64),
-                Cell::code(name),
-                Cell::text(callee.reason.clone().unwrap_or_default()),
-            ]
-        },
-    );
-    let open =
-        |title: &str, table| Block::Section(Section { title: Cell::text(title), blocks: vec![table], open: true });
-    table
-        .map(|table| open("Causes", table))
-        .into_iter()
-        .chain(callees.map(|table| open("Inlining by callee", table)))
-        .collect()
+    open("Inlining by callee", Vec::from_iter(table))
+}
+
+fn open(title: &str, blocks: Vec<Block>) -> Option<Block> {
+    (!blocks.is_empty()).then(|| Block::Section(Section { title: Cell::text(title), blocks, open: true }))
 }
 
 /// For each cause, the clearest method among those that went the way of its total.
@@ -64,6 +69,11 @@ pub fn examples(comparison: &Comparison, highlights: &Highlights, room: Room) ->
 
 /// All of a method's causes, as sentences.
 pub fn describe(method: &Method) -> Option<String> {
-    let sentences = method.cause_details.iter().map(|detail| format!("{}: {}.", detail.cause.label(), detail.text));
-    Some(Vec::from_iter(sentences).join(" ")).filter(|text| !text.is_empty())
+    sentences(&method.cause_details, method.first_pass.as_deref())
+}
+
+pub fn sentences(details: &[Detail], first_pass: Option<&str>) -> Option<String> {
+    let causes = details.iter().map(|detail| format!("{}: {}.", detail.cause.label(), detail.text));
+    let first_pass = first_pass.map(|pass| format!("First pass that differs: {pass}."));
+    Some(Vec::from_iter(causes.chain(first_pass)).join(" ")).filter(|text| !text.is_empty())
 }

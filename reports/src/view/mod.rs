@@ -5,6 +5,7 @@ pub mod causes;
 pub mod changes;
 pub mod execution;
 pub mod findings;
+mod groups;
 pub mod history;
 pub mod left_out;
 pub mod listings;
@@ -15,6 +16,7 @@ pub mod superpmi;
 pub mod throughput;
 pub mod unknown;
 pub mod verdict;
+pub mod verification;
 pub mod wording;
 
 pub use blocks::{Block, Cell, Kind, Places, Plot, PlotPoint, Section, Table, Tone};
@@ -58,6 +60,19 @@ impl Comparison {
     }
 }
 
+/// What fits on one screen: how much changed, why, what is unknown, and the verdicts.
+pub fn brief(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
+    let mut blocks = overview::preamble(comparison);
+    blocks.extend(findings::of_comparison(comparison, room));
+    blocks.extend(overview::counts(comparison, highlights));
+    blocks.extend(overview::moved_totals(comparison));
+    blocks.extend(profile::section(comparison, room));
+    blocks.extend(causes::overview(comparison, highlights, room));
+    blocks.extend(verification::section(comparison, room));
+    blocks.extend(verdict::section(comparison, room));
+    blocks
+}
+
 /// The terminal report. A gate's verdict comes last, where a log is read first.
 pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) -> Vec<Block> {
     let mut blocks = overview::preamble(comparison);
@@ -82,6 +97,7 @@ pub fn comparison(comparison: &Comparison, highlights: &Highlights, room: Room) 
         }
     }
     blocks.extend(left_out::of_comparison(comparison, &highlights.left_out, room));
+    blocks.extend(verification::section(comparison, room));
     blocks.extend(verdict::diffs(&highlights.failed, room));
     blocks.extend(verdict::section(comparison, room));
     blocks

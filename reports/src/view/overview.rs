@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::blocks::row;
 use super::{Block, Cell, Room, Table, Tone, throughput, unknown};
 use crate::accumulate::{Highlights, Tallies};
-use crate::numbers::{count, counted, rate, share};
+use crate::numbers::{count, counted, percent, rate, share};
 use crate::{Comparison, Meter, Metric, Sides, Source, Subject, Totals};
 
 /// The two sides, the settings and the notes.
@@ -127,6 +127,16 @@ fn costs(tallies: &Tallies) -> Vec<Block> {
         format!("The cost of {methods} cannot be judged, and does not count as improved (the first because {why}).")
     });
     cheaper.into_iter().chain(unjudged).map(Block::text).collect()
+}
+
+/// The totals that moved, in one sentence.
+pub fn moved_totals(comparison: &Comparison) -> Option<Block> {
+    let moved = |metric: Metric| {
+        let values = comparison.summary.totals.metrics.get(metric).filter(|values| values.delta() != 0)?;
+        Some(format!("{} {}.", metric.label(), percent(values.percent())))
+    };
+    let metrics = Metric::ALL.into_iter().filter(|&metric| metric != Metric::JitAllocatedBytes);
+    Some(Vec::from_iter(metrics.filter_map(moved)).join(" ")).filter(|text| !text.is_empty()).map(Block::text)
 }
 
 /// Every metric, summed over the compared contexts.

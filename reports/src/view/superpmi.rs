@@ -30,6 +30,7 @@ pub fn layout(comparison: &Comparison, highlights: &Highlights, room: Room) -> V
     let mut blocks = Vec::from_iter(verdict::section(comparison, room));
     blocks.splice(..0, super::findings::of_comparison(comparison, room));
     blocks.extend(verdict::diffs(&highlights.failed, room));
+    blocks.extend(super::verification::section(comparison, room));
     blocks.extend(opening(comparison));
     let mut details = Vec::from_iter(overview::totals(comparison));
     if !comparison.is_about_throughput() {

@@ -22,8 +22,8 @@ pub(super) fn details(comparison: &Comparison, work: &Work, room: Room) -> Vec<B
     } else {
         time_by_tier(comparison).into_iter().chain(timed_contexts(comparison, room)).collect()
     };
-    blocks.extend(attribution("Function", &comparison.attribution.functions, room));
     blocks.extend(attribution("Pass", &comparison.attribution.passes, room));
+    blocks.extend(attribution("Function", &comparison.attribution.functions, room));
     blocks
 }
 

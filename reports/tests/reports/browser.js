@@ -22,10 +22,10 @@
   search.value = "<main>B__0";
   search.dispatchEvent(new Event("input"));
   seen.found = contexts();
-  seen.name = texts(".method td")[0];
+  seen.name = (click("#full"), texts(".method .name")[0]);
 
   click(".method");
-  seen.changedRow = texts(".diff tr:has(.removed) td");
+  seen.changedRow = texts(".diff tr:has(.removed) td:not(.margin)");
   seen.marked = texts(".diff mark");
   seen.images = all("img").length;
   click(".method");

@@ -56,6 +56,11 @@ fn each_kind_of_change_is_told_in_both_directions() {
         ),
         (Cause::Branches, "inc eax;ret", "test edi, edi;je @L1;inc eax;@L1:;ret"),
         (Cause::BlockOrder, "je @L1;inc eax;ret;@L1:;neg eax;ret", "jne @L1;neg eax;ret;@L1:;inc eax;ret"),
+        (
+            Cause::BlockOrder,
+            "push rbx;je @L1;inc eax;jmp @L2;@L1:;neg eax;@L2:;pop rbx;ret",
+            "push rbx;je @L1;inc eax;pop rbx;ret;@L1:;neg eax;pop rbx;ret",
+        ),
         (Cause::InstructionChoice, "imul eax, edi, 3;ret", "lea eax, [rdi+rdi*2];ret"),
         (Cause::Constants, "mov eax, dword ptr [rsp+8];ret", "mov eax, dword ptr [rsp+0x10];ret"),
         (Cause::Constants, "ret;RWD00 dd 00000001h", "ret;RWD00 dd 00000002h"),

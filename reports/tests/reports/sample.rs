@@ -5,7 +5,7 @@ use jit_reports::*;
 /// A name with every character that some format treats specially.
 pub const AWKWARD_NAME: &str = "=cmd|'x'!A1 <>c:<Main>b__0(\"a\",List`1[*_]) </script><img src=x> @all #1\u{1b}[2J\n";
 
-pub const PLAIN: TerminalOptions = TerminalOptions { color: false, top: 5, examples: 2 };
+pub const PLAIN: TerminalOptions = TerminalOptions { color: false, top: 5, examples: 2, brief: false };
 
 /// A report's text, for results small enough to hold in memory.
 pub trait Text: Report {

@@ -1,5 +1,6 @@
 //! `show`: a method's IL, a JIT's intermediate representation of it, and its listing.
 
+mod compared;
 mod single;
 
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::engine::corpus::{Corpus, CorpusArgs};
-use crate::engine::jits::SoleJitArgs;
+use crate::engine::jits::{Build, SoleJitArgs};
 use crate::engine::workers::WorkerArgs;
 use crate::host::output;
 
@@ -20,6 +21,7 @@ const METHODS_AT_ONCE: usize = 64;
 #[derive(Args)]
 #[command(after_help = "Examples:
   jit-replay show -m ManyFields --dump promotion
+  jit-replay show app.jrc -c 12 --base git:HEAD --diff worktree
   jit-replay show app.jrc -m 'Parser:Read*' --jit ryujit --no-il
   jit-replay show app.jrc -c 12 --target arm64 --object method.o")]
 pub struct Show {
@@ -46,11 +48,15 @@ pub struct Show {
     jit: SoleJitArgs,
 
     #[command(flatten)]
+    sides: compared::SidesArgs,
+
+    #[command(flatten)]
     workers: WorkerArgs,
 }
 
 impl Show {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
+        self.jit.common.build = Build::Quick;
         let selection = &self.corpus.selection;
         ensure!(
             selection.methods.is_some() || selection.contexts.is_some(),
@@ -58,6 +64,6 @@ impl Show {
         );
         let corpus = Corpus::open(&self.corpus)?;
         corpus.notes().iter().for_each(|note| output::note(note));
-        single::run(&self, &corpus)
+        if self.sides.are_given() { compared::run(&self, &corpus) } else { single::run(&self, &corpus) }
     }
 }

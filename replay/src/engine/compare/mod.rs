@@ -1,32 +1,40 @@
 //! The comparison of two JITs on the same contexts, which `asmdiffs`, `tpdiff`, `gate` and `verify` share.
 
 mod cache;
+mod commands;
+mod difference;
 pub mod inlining;
 mod pair;
-mod repair;
+mod second_look;
 mod series;
 mod side;
 pub mod sources;
+mod stages;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
 use anyhow::Result;
 use clap::Args;
-use jit_reports::{Attribution, Comparison, ComparisonBuilder, Setup, Sides};
+use jit_reports::{Attribution, Comparison, ComparisonBuilder, Setup, Sides, Verification};
 
+pub use difference::Difference;
 pub use series::Series;
 pub use side::{Side, namer};
 
+use self::pair::Comparer;
+use self::second_look::SecondLook;
 use crate::engine::corpus::{Corpus, CorpusArgs};
-use crate::engine::jits::{Jit, JitArgs, JitName, JitOption};
-use crate::engine::workers::{Counterpart, WorkerArgs, lock};
+use crate::engine::jits::{Jit, JitArgs, JitName, JitOption, shell_word};
+use crate::engine::workers::{Counterpart, Insight, WorkerArgs, lock};
 use crate::meters::{Counts, Metering};
 
 const PROMOTION_OPTION: &str = "JitPromotion";
 const DEFAULT_SIDES_NOTE: &str =
     "No JIT and no option was named, so the sides are jit-core with JitPromotion=old and JitPromotion=physical.";
+const QUICK_BUILD_NOTE: &str =
+    "jit-core was built the quick way, so the cost of compiling is not compared (tpdiff measures it).";
 
 #[derive(Args, Clone)]
 pub struct CompareArgs {
@@ -85,8 +93,9 @@ pub fn resolve_sides(
     Ok((Sides::new(base, diff), note.map(str::to_owned)))
 }
 
-/// Compiles the chosen contexts with both JITs. `command` is the name under which the report appears.
-pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comparison> {
+/// Compiles the chosen contexts with both JITs. `command` is the name under which the report appears, and `insight`
+/// is how much its listings are to show.
+pub fn run(args: &CompareArgs, command: &str, metering: Metering, insight: Insight) -> Result<Comparison> {
     let corpus = Corpus::open(&args.corpus)?;
     let (jits, note) = args.resolve()?;
     let target = args.jits.target;
@@ -97,15 +106,21 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comp
         selection: corpus.selection_text(),
     };
     let target_note = jits.base.machine().note().or(jits.diff.machine().note());
-    let side = |jit| Side::new(jit, metering, &args.workers).map(|side| side.against(Counterpart::SameContext));
-    let base = side(jits.base)?.cached(&corpus, &args.workers)?;
-    let sides = Sides::new(base, side(jits.diff)?);
+    let second_look = SecondLook::new(&jits, insight, &corpus, &args.workers)?;
+    let side =
+        |jit| Side::new(jit, metering, &args.workers)?.against(Counterpart::SameContext).cached(&corpus, &args.workers);
+    let comparer = Comparer {
+        sides: Sides::new(side(jits.base)?, side(jits.diff)?),
+        second_look,
+        insight,
+        rounds: metering.rounds,
+    };
 
     let mut builder = ComparisonBuilder::new(setup, metering.meter, corpus.sources());
     corpus.not_compiled()?.into_iter().for_each(|method| builder.add_not_compiled(method));
     let totals = Mutex::new((builder, Sides::default()));
-    args.workers.map_batches(&corpus, |batch| {
-        let pairs = pair::compare_batch(&sides, batch, metering.rounds)?;
+    args.workers.map_batches_with(&corpus, |reader, batch| {
+        let pairs = comparer.batch(batch, reader)?;
         let (builder, breakdowns) = &mut *lock(&totals);
         for (pair, breakdown) in pairs {
             builder.add(pair)?;
@@ -113,32 +128,59 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering) -> Result<Comp
         }
         Ok(())
     })?;
-    sides.base.finish();
+    let Comparer { sides, second_look, .. } = comparer;
+    sides.map(Side::finish);
+    second_look.finish();
 
     let (builder, breakdowns) = totals.into_inner()?;
     let mut comparison = builder.finish()?;
-    comparison.notes.extend([note, target_note, cache_note(&sides.base, metering)].into_iter().flatten());
+    comparison.notes.extend([note, target_note, cost_note(&sides, metering)].into_iter().flatten());
     let left_out = comparison.summary.totals.left_out;
     if left_out.base.missing + left_out.diff.missing > 0 {
         comparison.repair = Some(args.repair_command(&corpus)?);
-        comparison.notes.extend(repair::obstacles(&corpus)?);
+        comparison.notes.extend(commands::obstacles(&corpus)?);
     }
     if metering.explain {
         comparison.attribution = attribution(&sides, &comparison, &breakdowns);
+        comparison.notes.extend(symbol_notes(&sides));
     }
     Ok(comparison)
 }
 
-/// Failure if either JIT failed on any context. Differences, misses and declined contexts are results.
+/// Failure if either JIT failed on any context, or `--verify` did. Differences, misses and declined contexts are results.
 pub fn exit_status(comparison: &Comparison) -> ExitCode {
-    if comparison.summary.totals.omitted.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let is_verified = comparison.verification.as_ref().is_none_or(Verification::has_passed);
+    if comparison.summary.totals.omitted.failed == 0 && is_verified { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Says why the report has no compile time.
-fn cache_note(base: &Side, metering: Metering) -> Option<String> {
-    let hits = base.cache.as_ref().map_or(0, cache::ResultCache::hits);
-    let note = "Base results come from the cache, so compile time is not compared (--no-cache measures it).";
-    (hits > 0 && !metering.meter.counts_instructions()).then(|| note.to_owned())
+fn cost_note(sides: &Sides<Side>, metering: Metering) -> Option<String> {
+    let is_cached = |side: &Side| side.cache.as_ref().is_some_and(|cache| cache.hits() > 0);
+    let cached = match sides.map(is_cached) {
+        _ if !sides.base.jit().shows_its_cost() || !sides.diff.jit().shows_its_cost() => {
+            return Some(QUICK_BUILD_NOTE.into());
+        }
+        _ if metering.meter.counts_instructions() => return None,
+        Sides { base: true, diff: true } => "Both sides'",
+        Sides { base: true, .. } => "Base",
+        Sides { diff: true, .. } => "Diff",
+        _ => return None,
+    };
+    Some(format!("{cached} results come from the cache, so compile time is not compared (--no-cache measures it)."))
+}
+
+/// Says how to get the symbols of a JIT that has none, without which `--explain` cannot name anything.
+fn symbol_notes(sides: &Sides<Side>) -> BTreeSet<String> {
+    let note = |side: &Side| {
+        let library = shell_word(&side.jit().library.display().to_string());
+        format!(
+            "{} has no symbols, so --explain cannot say where its instructions go. For a released RyuJIT, run \
+             `dotnet tool install -g dotnet-symbol` and then `dotnet-symbol --symbols {library}`, which puts a .dbg \
+             file beside the library. For a JIT of your own, keep its .dbg file there, or do not strip it.",
+            side.jit().name
+        )
+    };
+    [&sides.base, &sides.diff].into_iter().filter(|side| side.functions.functions.is_empty()).map(note).collect()
 }
 
 /// Each side's sums of its [`FunctionTable`](crate::meters::FunctionTable)'s counters.

@@ -1,34 +1,105 @@
 //! Compiles a batch on both sides and compares each context: bytes first, and listings only where they differ.
 
 use anyhow::{Context as _, Result};
-use jit_collections::{Context, Reader};
+use jit_collections::Reader;
 use jit_reports::listing::{self, Listing};
-use jit_reports::{ContextId, ContextPair, Metrics, Outcome, Sides, causes};
+use jit_reports::{ContextId, ContextPair, Metrics, Outcome, Sides};
 
-use super::inlining;
-use super::side::{Side, namer, with_cost};
-use crate::disasm::{self, Disassembler};
+use super::Difference;
+use super::second_look::SecondLook;
+use super::side::{Side, with_cost};
+use super::sources::Callees;
+use crate::disasm;
 use crate::engine::corpus::Member;
-use crate::engine::workers::{Batch, Compilation};
+use crate::engine::workers::{Batch, Compilation, Insight};
 
 /// The counters of `--explain`, if both sides compiled the context.
 type Breakdown = Sides<Vec<(u32, u64)>>;
 
-pub fn compare_batch(sides: &Sides<Side>, batch: Batch, rounds: u32) -> Result<Vec<(ContextPair, Breakdown)>> {
-    let compiled = compile_in_turn(sides, batch, 0)?;
-    let times = times(sides, batch, &compiled, rounds)?;
-    let mut reader = batch.member.collection.reader();
-    let mut pairs = Vec::with_capacity(compiled.len());
-    let described = batch.member.describe(batch.indices)?;
-    for (((id, recorded_bytes), compiled), nanoseconds) in described.into_iter().zip(compiled).zip(times) {
-        let pair = compare(sides, &compiled, batch.member, id, &mut reader)?;
-        let breakdown = match are_compiled(&compiled) {
-            true => Sides::new(compiled.base.cost.breakdown, compiled.diff.cost.breakdown),
-            false => Sides::default(),
-        };
-        pairs.push((ContextPair { nanoseconds, recorded_bytes, ..pair }, breakdown));
+pub struct Comparer {
+    pub sides: Sides<Side>,
+    pub second_look: SecondLook,
+    /// How much the listings are to show.
+    pub insight: Insight,
+    pub rounds: u32,
+}
+
+/// A thread's reader of one collection. Naming what the code refers to reads all over the pool, so it is kept from one
+/// batch to the next.
+#[derive(Default)]
+pub struct KeptReader<'a>(Option<(&'a Member, Reader<'a>)>);
+
+impl<'a> KeptReader<'a> {
+    fn of(&mut self, member: &'a Member) -> &mut Reader<'a> {
+        self.0.take_if(|(kept, _)| !std::ptr::eq(*kept, member));
+        &mut self.0.get_or_insert_with(|| (member, member.collection.reader())).1
     }
-    Ok(pairs)
+}
+
+impl Comparer {
+    pub fn batch<'a>(&self, batch: Batch<'a>, reader: &mut KeptReader<'a>) -> Result<Vec<(ContextPair, Breakdown)>> {
+        let mut compiled = compile_in_turn(&self.sides, batch, 0)?;
+        let times = times(&self.sides, batch, &compiled, self.rounds)?;
+        self.second_look.add_accounts(batch, &mut compiled)?;
+        let mut callees = Callees::without_definitions();
+        let mut pairs = Vec::with_capacity(compiled.len());
+        let described = batch.member.describe(batch.indices)?;
+        for (((id, recorded_bytes), compiled), nanoseconds) in described.into_iter().zip(compiled).zip(times) {
+            let changed = match code_differs(&compiled) {
+                true => self.changed(&compiled, &id, reader.of(batch.member), &mut callees),
+                false => Ok(None),
+            };
+            let changed = changed.with_context(|| batch.member.unreadable())?;
+            let pair = changed.unwrap_or_else(|| self.unchanged(&compiled, batch.member, id));
+            let breakdown = match are_compiled(&compiled) {
+                true => Sides::new(compiled.base.cost.breakdown, compiled.diff.cost.breakdown),
+                false => Sides::default(),
+            };
+            pairs.push((ContextPair { nanoseconds, recorded_bytes, ..pair }, breakdown));
+        }
+        Ok(pairs)
+    }
+
+    /// Both listings and the causes. Nothing if the listings are the same.
+    fn changed(
+        &self,
+        compiled: &Sides<Compilation>,
+        id: &ContextId,
+        reader: &mut Reader,
+        callees: &mut Callees,
+    ) -> Result<Option<ContextPair>> {
+        let context = reader.context(id.context as usize - 1)?;
+        let Some(mut difference) = Difference::of(&self.sides, compiled, &context, id, callees) else {
+            return Ok(None);
+        };
+        if self.insight != Insight::Nothing {
+            difference.mark(compiled, &context, callees);
+        }
+        let Difference { listings, explanation, first_pass } = difference;
+        Ok(Some(ContextPair {
+            cost_unjudged: listing::unjudged_cost(&listings),
+            explanation: Some(explanation),
+            first_pass: first_pass.map(|pass| pass.name),
+            assembly: Some(context.summary()?.assembly.clone()),
+            listings: Some(listings.map(Listing::to_string)),
+            ..ContextPair::new(id.clone(), outcomes(listings.map(Listing::metrics), compiled))
+        }))
+    }
+
+    /// For a context that has the same code on both sides, or on some side none.
+    fn unchanged(&self, compiled: &Sides<Compilation>, member: &Member, id: ContextId) -> ContextPair {
+        let Sides { base, diff } = &self.sides;
+        let outcomes = if let (Ok(code), Ok(_)) = (&compiled.base.result, &compiled.diff.result) {
+            let metrics = disasm::measure(code, base.jit().machine(), &compiled.base.helpers);
+            outcomes(Sides::new(metrics.clone(), metrics), compiled)
+        } else {
+            Sides::new(
+                base.outcome(&compiled.base, member, id.context),
+                diff.outcome(&compiled.diff, member, id.context),
+            )
+        };
+        ContextPair::new(id, outcomes)
+    }
 }
 
 /// The sides take turns to go first, so that neither always finds the processor's caches as the other left them.
@@ -72,47 +143,8 @@ fn are_compiled(pair: &Sides<Compilation>) -> bool {
     pair.base.result.is_ok() && pair.diff.result.is_ok()
 }
 
-/// Both outcomes, and if the code differs, both listings and the causes.
-fn compare(
-    sides: &Sides<Side>,
-    compiled: &Sides<Compilation>,
-    member: &Member,
-    id: ContextId,
-    reader: &mut Reader,
-) -> Result<ContextPair> {
-    let (Ok(base), Ok(diff)) = (&compiled.base.result, &compiled.diff.result) else {
-        let outcome = |side: &Side, compilation| side.outcome(compilation, member, id.context);
-        let outcomes = Sides::new(outcome(&sides.base, &compiled.base), outcome(&sides.diff, &compiled.diff));
-        return Ok(ContextPair::new(id, outcomes));
-    };
-    if base != diff {
-        let context = reader.context(id.context as usize - 1).with_context(|| member.unreadable())?;
-        if let Some(pair) = compare_listings(sides, compiled, &context, &id) {
-            return Ok(pair);
-        }
-    }
-    let metrics = disasm::measure(base, sides.base.jit().machine(), &compiled.base.helpers);
-    Ok(ContextPair::new(id, outcomes(Sides::new(metrics.clone(), metrics), compiled)))
-}
-
-/// Nothing if the listings are the same.
-fn compare_listings<'a>(
-    sides: &Sides<Side>,
-    compiled: &Sides<Compilation>,
-    context: &'a Context<'a>,
-    id: &ContextId,
-) -> Option<ContextPair> {
-    let names = namer(context, &[&compiled.base, &compiled.diff]);
-    let disassemblers =
-        Sides::new(sides.base.disassembler(&compiled.base, &names)?, sides.diff.disassembler(&compiled.diff, &names)?);
-    let listings = Disassembler::differing(&disassemblers, id)?;
-    let decisions = inlining::disputed_decisions(context, compiled);
-    Some(ContextPair {
-        cost_unjudged: listing::unjudged_cost(&listings),
-        explanation: Some(causes::explain(&listings, decisions.map(Vec::as_slice))),
-        listings: Some(listings.map(Listing::to_string)),
-        ..ContextPair::new(id.clone(), outcomes(listings.map(Listing::metrics), compiled))
-    })
+pub(super) fn code_differs(pair: &Sides<Compilation>) -> bool {
+    matches!((&pair.base.result, &pair.diff.result), (Ok(base), Ok(diff)) if base != diff)
 }
 
 fn outcomes(metrics: Sides<Metrics>, compiled: &Sides<Compilation>) -> Sides<Outcome> {

@@ -30,7 +30,7 @@ impl Side {
     /// Takes results from the cache where it has them. Repeated timings are always taken afresh.
     pub fn cached(mut self, corpus: &Corpus, workers: &WorkerArgs) -> Result<Self> {
         if !workers.no_cache && self.metering.rounds == 1 {
-            self.cache = ResultCache::open(self.jit(), self.metering, corpus)?;
+            self.cache = ResultCache::open(self.jit(), self.metering, self.pool.insight(), corpus)?;
         }
         Ok(self)
     }
@@ -51,9 +51,29 @@ impl Side {
     /// One result for each context of `batch`, in order.
     pub fn compile(&self, batch: Batch) -> Result<Vec<Compilation>> {
         let compile = |indices: &[u32]| self.pool.compile(batch.member, indices);
-        match &self.cache {
-            Some(cache) => cache.get_or_compile(batch, compile),
-            None => compile(batch.indices),
+        let mut compilations = match &self.cache {
+            Some(cache) => cache.get_or_compile(batch, compile)?,
+            None => compile(batch.indices)?,
+        };
+        compilations.iter_mut().for_each(|compilation| self.hide_untrue_cost(compilation));
+        Ok(compilations)
+    }
+
+    pub fn compile_one(&self, member: &Member, index: u32) -> Result<Compilation> {
+        Ok(self.compile(Batch { member, indices: &[index] })?.remove(0))
+    }
+
+    /// Compiles one context in this process, for a debugger.
+    pub fn compile_here(&self, member: &Member, index: u32) -> Result<Compilation> {
+        let mut compilation = self.pool.compile_here(member, index)?;
+        self.hide_untrue_cost(&mut compilation);
+        Ok(compilation)
+    }
+
+    fn hide_untrue_cost(&self, compilation: &mut Compilation) {
+        if !self.jit().shows_its_cost() {
+            compilation.cost.nanoseconds = None;
+            compilation.allocated_bytes = None;
         }
     }
 

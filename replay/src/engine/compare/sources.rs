@@ -21,12 +21,28 @@ pub fn mark(listing: &mut Listing, context: &Context, compilation: &Compilation)
 pub struct Callees {
     /// By the number of the process, and the handle.
     known: FxHashMap<(usize, u64), Inlinee>,
+    skips_definitions: bool,
 }
 
 impl Callees {
+    /// For listings that are only printed. Most recordings keep the definitions far from the names.
+    pub fn without_definitions() -> Self {
+        Self { skips_definitions: true, ..Self::default() }
+    }
+
     /// All contexts must be of one collection.
     pub fn get(&mut self, context: &Context, handle: u64) -> &Inlinee {
-        self.known.entry((context.process_number(), handle)).or_insert_with(|| describe(context, MethodHandle(handle)))
+        let method = MethodHandle(handle);
+        self.known.entry((context.process_number(), handle)).or_insert_with(|| {
+            let name = context.inspect(|info, _| names::method(info, method));
+            let definition =
+                (!self.skips_definitions).then(|| context.inspect(|info, _| names::definition(info, method)));
+            Inlinee {
+                name: name.as_deref().unwrap_or(UNNAMED).into(),
+                definition: definition.flatten().and_then(|(assembly, token)| Definition::new(&assembly, token)),
+                call: None,
+            }
+        })
     }
 
     /// See [`mark`].
@@ -66,17 +82,4 @@ pub fn place(listing: &mut Listing, sources: &Sources) {
 
 pub fn position(IlPlace { node, il_offset }: IlPlace) -> Position {
     Position { inlinee: node, il_offset }
-}
-
-fn describe(context: &Context, method: MethodHandle) -> Inlinee {
-    let asked = context.inspect(|info, _| {
-        let name = info.run_with_error_trap(|| names::method(info, method));
-        (name, info.run_with_error_trap(|| names::definition(info, method)))
-    });
-    let (name, definition) = asked.unwrap_or_default();
-    Inlinee {
-        name: name.as_deref().unwrap_or(UNNAMED).into(),
-        definition: definition.and_then(|(assembly, token)| Definition::new(&assembly, token)),
-        call: None,
-    }
 }

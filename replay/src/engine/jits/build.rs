@@ -1,6 +1,6 @@
 //! Builds jit-core from a set of source files, in the cache.
 //!
-//! Every build uses the same folder, toolchain and flags, so that two libraries differ only where their sources do.
+//! Every build of one kind uses the same folder, toolchain and flags, so that two libraries differ only where their sources do.
 //! Files are written only when they change, which lets cargo keep what it compiled before.
 
 use std::fs::{self, File};
@@ -18,39 +18,88 @@ const LIBRARY: &str = "libjitcore.so";
 /// The least that is kept, whatever the cache's limit: a running command may still need its libraries.
 const LIBRARIES_IN_USE: u64 = 64 * MIB;
 
-/// Stated here, so that neither a commit nor the user's own cargo settings can change them.
-const PROFILE: [&str; 9] = [
-    "inherits='release'",
-    "opt-level=3",
-    "lto='fat'",
-    "codegen-units=1",
-    "panic='unwind'",
-    "debug=false",
-    "strip='debuginfo'",
-    "debug-assertions=false",
-    "overflow-checks=false",
-];
+/// How jit-core is built. All kinds generate the same code, at different speeds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Build {
+    /// As it ships. Only this kind says what compiling costs.
+    #[default]
+    Optimized,
+    /// Incremental, so that a small edit takes seconds.
+    Quick,
+    /// Not optimised, and with debug info.
+    Debuggable,
+}
 
-/// A profile's settings can be overridden for one package, which these beat, since rustc sees them last.
-const RUSTC_FLAGS: [&str; 6] = [
-    "-Copt-level=3",
-    "-Ccodegen-units=1",
-    "-Cdebuginfo=0",
-    "-Cstrip=debuginfo",
-    "-Cdebug-assertions=off",
-    "-Coverflow-checks=off",
-];
+/// What the kinds of build differ in.
+#[derive(Hash)]
+struct Settings {
+    opt_level: u8,
+    lto: &'static str,
+    codegen_units: u16,
+    debug_info: u8,
+    strip: &'static str,
+    is_incremental: bool,
+}
+
+impl Build {
+    fn settings(self) -> Settings {
+        let quick = Settings {
+            opt_level: 1,
+            lto: "off",
+            codegen_units: 256,
+            debug_info: 0,
+            strip: "debuginfo",
+            is_incremental: true,
+        };
+        match self {
+            Self::Optimized => Settings { opt_level: 3, lto: "fat", codegen_units: 1, is_incremental: false, ..quick },
+            Self::Quick => quick,
+            Self::Debuggable => Settings { opt_level: 0, debug_info: 2, strip: "none", ..quick },
+        }
+    }
+
+    /// Stated here, so that neither a commit nor the user's own cargo settings can change it.
+    fn profile(self) -> [String; 9] {
+        let Settings { opt_level, lto, codegen_units, debug_info, strip, .. } = self.settings();
+        [
+            "inherits='release'".into(),
+            format!("opt-level={opt_level}"),
+            format!("lto='{lto}'"),
+            format!("codegen-units={codegen_units}"),
+            "panic='unwind'".into(),
+            format!("debug={debug_info}"),
+            format!("strip='{strip}'"),
+            "debug-assertions=false".into(),
+            "overflow-checks=false".into(),
+        ]
+    }
+
+    /// A profile's settings can be overridden for one package, which these beat, since rustc sees them last.
+    fn rustc_flags(self) -> [String; 6] {
+        let Settings { opt_level, codegen_units, debug_info, strip, .. } = self.settings();
+        [
+            format!("-Copt-level={opt_level}"),
+            format!("-Ccodegen-units={codegen_units}"),
+            format!("-Cdebuginfo={debug_info}"),
+            format!("-Cstrip={strip}"),
+            "-Cdebug-assertions=off".into(),
+            "-Coverflow-checks=off".into(),
+        ]
+    }
+}
 
 /// The library built from `files`, with the toolchain that `repository` uses today. `label` names it for the user.
-pub fn library(files: &Files, repository: &Path, label: &str) -> Result<PathBuf> {
+/// Its file's stem stands for all that went into it.
+pub fn library(files: &Files, build: Build, repository: &Path, label: &str) -> Result<PathBuf> {
     let rustc = |argument| process::output(Command::new("rustc").arg(argument).current_dir(repository));
     let libraries = cache::folder("libraries")?;
-    let library = libraries.join(cache::key(&(files, rustc("-vV")?, PROFILE, RUSTC_FLAGS))).with_extension("so");
+    let key = cache::key(&(files, rustc("-vV")?, build.profile(), build.rustc_flags()));
+    let library = libraries.join(key).with_extension("so");
     if cache::claim(&library) {
         return Ok(library);
     }
     // The folder's name marks it as ours, since what else is in it gets deleted.
-    let workshop = cache::folder(&format!("build/{}", cache::key(&PROFILE)))?;
+    let workshop = cache::folder(&format!("build/{}", cache::key(&build.settings())))?;
     let lock = File::create(workshop.join("lock"))?;
     lock.lock()?;
     if !library.exists() {
@@ -60,24 +109,25 @@ pub fn library(files: &Files, repository: &Path, label: &str) -> Result<PathBuf>
         let target = workshop.join("target");
         let host = rustc("--print=host-tuple")?;
         synchronize(&source, files).with_context(|| format!("cannot write {}", source.display()))?;
-        process::output(&mut cargo(Path::new(&rustc("--print=sysroot")?), &host, &source, &target))
+        process::output(&mut cargo(build, Path::new(&rustc("--print=sysroot")?), &host, &source, &target))
             .with_context(|| format!("{label} does not build"))?;
         output::write_file(&library, fs::read(target.join(host).join("library").join(LIBRARY))?)?;
     }
     Ok(library)
 }
 
-fn cargo(toolchain: &Path, host: &str, source: &Path, target: &Path) -> Command {
+fn cargo(build: Build, toolchain: &Path, host: &str, source: &Path, target: &Path) -> Command {
     let mut cargo = Command::new("cargo");
     cargo.current_dir(source).args(["build", "--quiet", "--color=never", "--message-format=short"]);
     cargo.args(["--profile=library", "--package=jit-core-entry", "--target-dir"]).arg(target);
-    cargo.args(PROFILE.map(|setting| format!("--config=profile.library.{setting}")));
+    cargo.args(build.profile().map(|setting| format!("--config=profile.library.{setting}")));
     // With a target named, the flags leave build scripts and macros alone.
     cargo.args(["--target", host]);
     // Between them, these beat a commit's `rust-toolchain.toml` and every other source of flags.
     cargo.env("RUSTUP_TOOLCHAIN", toolchain).env("RUSTC", toolchain.join("bin/rustc"));
     cargo.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", RUSTC_FLAGS.join("\x1f")).env("CARGO_INCREMENTAL", "0");
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", build.rustc_flags().join("\x1f"));
+    cargo.env("CARGO_INCREMENTAL", if build.settings().is_incremental { "1" } else { "0" });
     cargo
 }
 
@@ -131,7 +181,14 @@ mod tests {
             let source = folder.path().join("source");
             synchronize(&source, &Files::from([("Cargo.toml".into(), manifest.into()), ("lib.rs".into(), sum.into())]))
                 .unwrap();
-            process::output(&mut cargo(Path::new(&rustc("--print=sysroot")), &host, &source, folder.path())).unwrap();
+            process::output(&mut cargo(
+                Build::Optimized,
+                Path::new(&rustc("--print=sysroot")),
+                &host,
+                &source,
+                folder.path(),
+            ))
+            .unwrap();
             let library = fs::read(folder.path().join(&host).join("library").join(LIBRARY)).unwrap();
             let library = object::File::parse(&*library).unwrap();
             let function = library.symbol_by_name("sum").unwrap();

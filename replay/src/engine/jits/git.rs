@@ -88,17 +88,33 @@ impl Repository {
         objects.iter().map(|object| next().with_context(|| format!("git cannot read the object {object}"))).collect()
     }
 
-    /// The files as they are now: tracked or new, but not ignored.
+    /// The files as they are now: the tracked ones, and those of the new ones that a build may read.
     pub fn files_now(&self) -> Result<Files> {
-        let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
-        let listing = process::output_bytes(&mut self.git(&arguments))?;
-        let paths = listing.split(|&byte| byte == 0).map(|name| PathBuf::from(OsStr::from_bytes(name)));
+        let mut files = self.read(self.list(&["--cached"])?)?;
+        let (sources, mut others): (Vec<_>, Vec<_>) =
+            self.list(&["--others", "--exclude-standard"])?.into_iter().partition(|path| is_source(path));
+        files.extend(self.read(sources)?);
+        if !others.is_empty() {
+            let naming_files = text_that_names_files(&files);
+            others
+                .retain(|path| naming_files.contains(&format!("{}\"", path.file_name().unwrap_or_default().display())));
+        }
+        files.extend(self.read(others)?);
+        self.checked(files)
+    }
+
+    fn list(&self, which: &[&str]) -> Result<Vec<PathBuf>> {
+        let listing = process::output_bytes(self.git(&["ls-files", "-z"]).args(which))?;
+        Ok(listing.split(|&byte| byte == 0).map(|name| PathBuf::from(OsStr::from_bytes(name))).collect())
+    }
+
+    fn read(&self, paths: Vec<PathBuf>) -> Result<Files> {
         let read = |path: PathBuf| {
             let contents =
                 fs::read(self.root.join(&path)).with_context(|| format!("cannot read {}", path.display()))?;
             Ok((path, contents))
         };
-        self.checked(paths.filter(|path| self.root.join(path).is_file()).map(read).collect::<Result<_>>()?)
+        paths.into_iter().filter(|path| self.root.join(path).is_file()).map(read).collect()
     }
 
     fn checked(&self, files: Files) -> Result<Files> {
@@ -114,10 +130,46 @@ impl Repository {
     }
 }
 
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "rs" || extension == "toml") || path.ends_with("Cargo.lock")
+}
+
+/// The build scripts, and the statements that include a file.
+fn text_that_names_files(files: &Files) -> String {
+    let mut naming = String::new();
+    for (path, contents) in files.iter().filter(|(path, _)| is_source(path)) {
+        let text = String::from_utf8_lossy(contents);
+        let includes =
+            ["include!", "include_str!", "include_bytes!"].into_iter().flat_map(|name| text.split(name).skip(1));
+        naming.extend(includes.filter_map(|rest| rest.split(';').next()));
+        naming.extend(path.ends_with("build.rs").then_some(&*text));
+    }
+    naming
+}
+
 /// Removes the text up to `end` from the front of `bytes`, and `end` with it.
 fn take_until<'a>(end: u8, bytes: &mut &'a [u8]) -> Result<&'a str> {
     let length = bytes.iter().position(|&byte| byte == end).context("git's output ends early")?;
     let text = str::from_utf8(&bytes[..length])?;
     *bytes = &bytes[length + 1..];
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs git"]
+    fn of_the_new_files_only_those_that_a_build_reads_are_taken() {
+        let folder = tempfile::tempdir().unwrap();
+        let repository = Repository { root: folder.path().into() };
+        process::output(&mut repository.git(&["init"])).unwrap();
+        fs::create_dir(folder.path().join(CORE_FOLDER)).unwrap();
+        let source = "const TABLE: &str = include_str!(\"../table.txt\");\nconst HELP: &str = \"app.jrc\";";
+        for name in ["jit-core/new.rs", "table.txt", "app.jrc", "report.html"] {
+            fs::write(folder.path().join(name), source).unwrap();
+        }
+        assert!(repository.files_now().unwrap().keys().eq(["jit-core/new.rs", "table.txt"].map(Path::new)));
+    }
 }

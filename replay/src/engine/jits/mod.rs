@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use jit_reports::Subject;
 
+pub use build::Build;
 pub use git::Repository;
 
 pub use self::option::JitOption;
@@ -82,6 +83,10 @@ pub struct JitArgs {
     /// The .NET installation whose JIT is ryujit [default: where .NET looks]
     #[arg(long, value_name = "PATH")]
     pub dotnet: Option<PathBuf>,
+
+    /// How `git:REV` and `worktree` are built, which the command decides.
+    #[arg(skip)]
+    pub build: Build,
 }
 
 /// The JIT of a command that has only one.
@@ -114,6 +119,8 @@ pub struct Jit {
     pub target: Option<Target>,
     /// The commit that the library was built from.
     commit: Option<String>,
+    /// How it was built, if this program built it.
+    build: Option<Build>,
     modified: SystemTime,
     /// The arguments that find this JIT again.
     locator: Vec<String>,
@@ -135,6 +142,7 @@ impl JitArgs {
             options,
             target,
             commit,
+            build: matches!(name, JitName::Commit(_) | JitName::Worktree).then_some(self.build),
             modified,
             locator,
         })
@@ -159,11 +167,11 @@ impl JitArgs {
                 let repository = self.repository()?;
                 let hash = repository.resolve(revision)?;
                 let label = format!("commit {}", &hash[..SHORT_HASH]);
-                Ok((build::library(&repository.files_at(&hash)?, repository.root(), &label)?, Some(hash)))
+                Ok((build::library(&repository.files_at(&hash)?, self.build, repository.root(), &label)?, Some(hash)))
             }
             JitName::Worktree => {
                 let repository = self.repository()?;
-                Ok((build::library(&repository.files_now()?, repository.root(), "the working tree")?, None))
+                Ok((build::library(&repository.files_now()?, self.build, repository.root(), "the working tree")?, None))
             }
             JitName::Library(path) if path.is_file() => Ok((path.clone(), None)),
             JitName::Library(path) => {
@@ -198,13 +206,30 @@ impl Jit {
         self.target.unwrap_or_default()
     }
 
+    pub fn with_option(&self, name: &str, value: &str) -> Self {
+        let mut jit = self.clone();
+        jit.options.push(JitOption { name: name.into(), value: value.into() });
+        jit
+    }
+
+    /// Whether what it spends on a compile is what a user of it would see.
+    pub fn shows_its_cost(&self) -> bool {
+        self.build.is_none_or(|build| build == Build::Optimized)
+    }
+
+    /// An incremental build's bytes depend on the builds before it, so a working tree goes by what it was built from.
+    fn build_id(&self) -> String {
+        let sources = self.library.file_stem().filter(|_| !self.shows_its_cost()).and_then(|stem| stem.to_str());
+        self.commit.clone().unwrap_or_else(|| sources.unwrap_or(&self.digest)[..SHORT_HASH].to_owned())
+    }
+
     /// How a report describes it, if the report states the target `common_target` for all JITs.
     pub fn subject(&self, common_target: Option<Target>) -> Subject {
         let own_target = self.target.filter(|_| self.target != common_target);
         let options = self.options.iter().map(JitOption::to_string);
         Subject {
             name: self.name.to_string(),
-            build: self.commit.clone().unwrap_or_else(|| self.digest[..SHORT_HASH].to_owned()),
+            build: self.build_id(),
             options: options.chain(own_target.map(|target| format!("{TARGET_OPTION}={target}"))).collect(),
         }
     }

@@ -36,6 +36,12 @@ pub fn serve() -> Result<()> {
     served.or_else(|error| channel.acknowledge(Err(output::one_line(&error))))
 }
 
+pub(super) fn compile_here(setup: Setup, member: &corpus::Member, index: u32) -> Result<Compilation> {
+    let mut reader = member.collection.reader();
+    let context = reader.context(index as usize).with_context(|| member.unreadable())?;
+    Driver::start(setup)?.compile(&context, || member.unreadable())
+}
+
 struct Channel {
     socket: BufReader<UnixStream>,
     results: Outbox,

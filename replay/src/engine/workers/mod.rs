@@ -74,6 +74,15 @@ impl Pool {
         self
     }
 
+    pub fn insight(&self) -> Insight {
+        self.setup.insight
+    }
+
+    /// Compiles one context in this very process and thread, with no limit, so that a debugger can follow.
+    pub fn compile_here(&self, member: &Member, index: u32) -> Result<Compilation> {
+        child::compile_here(self.setup.clone(), member, index)
+    }
+
     /// One result for each of `indices`, in order. An error is wrong usage or unreadable input.
     pub fn compile(&self, member: &Member, indices: &[u32]) -> Result<Vec<Compilation>> {
         let mut compilations = Vec::with_capacity(indices.len());

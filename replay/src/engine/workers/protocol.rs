@@ -21,7 +21,7 @@ use crate::target::Target;
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
 /// The first message to a worker, which answers with an [`Acknowledgement`].
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub jit_name: String,
     pub library: OsString,
@@ -93,6 +93,11 @@ impl Compilation {
     /// For a compile that never ended.
     pub fn lost(reason: String) -> Self {
         Self::new(Err(NoCode::Failed(reason)))
+    }
+
+    /// Each stage's name and hash, if the JIT was asked for them and has any.
+    pub fn stages(&self) -> &[(String, u64)] {
+        self.account.as_ref().map_or(&[], |account| &account.stages)
     }
 
     /// A result of which nothing else is known.

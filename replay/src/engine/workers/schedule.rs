@@ -59,19 +59,28 @@ impl WorkerArgs {
 
     /// Runs `work` on every batch, and gives what it returned in the order of the corpus.
     pub fn map_batches<T: Send>(&self, corpus: &Corpus, work: impl Fn(Batch) -> Result<T> + Sync) -> Result<Vec<T>> {
+        self.map_batches_with(corpus, |(), batch| work(batch))
+    }
+
+    /// The same, with a state that lasts from one batch of a thread to its next.
+    pub fn map_batches_with<'a, S: Default, T: Send>(
+        &self,
+        corpus: &'a Corpus,
+        work: impl Fn(&mut S, Batch<'a>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         // A worker dies with the thread that started it, and only the global pool's threads last as long as the
         // command. From the second run on, that pool is already there.
         let _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
         let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} contexts, {eta} left")?;
         let progress =
             ProgressBar::new(corpus.chosen_count() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
-        let run = |(position, batch): (usize, Batch)| {
-            let result = work(batch)?;
+        let run = |state: &mut S, (position, batch): (usize, Batch<'a>)| {
+            let result = work(state, batch)?;
             progress.inc(batch.indices.len() as u64);
             Ok((position, result))
         };
         let batches = batches(corpus, self.threads()).into_iter().enumerate();
-        let mut results: Vec<(usize, T)> = batches.par_bridge().map(run).collect::<Result<_>>()?;
+        let mut results: Vec<(usize, T)> = batches.par_bridge().map_init(S::default, run).collect::<Result<_>>()?;
         results.sort_by_key(|&(position, _)| position);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }

@@ -5,30 +5,38 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::budget::{Budget, size};
-use crate::Method;
 use crate::diff::{Alignment, Row};
-use crate::listing::Line;
+use crate::listing::{Listing, Mark};
+use crate::{Method, Sides, short_name};
 
 /// The most that one diff may take, so that a few huge methods do not crowd out all the others.
 pub const DIFF_BYTES: usize = 150_000;
 
 /// Unchanged lines kept around a change.
-const CONTEXT_LINES: usize = 8;
+const CONTEXT_LINES: usize = 5;
 
 /// The method that the diff was taken from, and the rows.
 pub type Diff = (String, Vec<DiffRow>);
 
-/// Lines are numbered from 1 in `LineStore::lines`; 0 stands for no line.
+/// Texts are numbered from 1 in `LineStore::lines`; 0 stands for none.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum DiffRow {
+    /// The same line on both sides, with no new mark.
     Same(usize),
-    Changed(usize, usize),
-    /// Lines that differ only in the number of a label.
-    Renamed(usize, usize, bool),
+    /// The two lines, how they differ as a [`Change`], and the mark of each side if it has a new one.
+    Pair(Vec<usize>),
     Skipped {
         skipped: usize,
     },
+}
+
+enum Change {
+    /// At most in the number of a label.
+    None = 0,
+    Real = 1,
+    /// Only in registers or frame offsets.
+    Rename = 2,
 }
 
 #[derive(Default)]
@@ -42,6 +50,7 @@ impl LineStore {
     pub fn diff(&mut self, method: &Method, room: &mut Budget) -> Option<Diff> {
         let listings = method.listings.as_ref()?.read();
         let alignment = Alignment::new(&listings);
+        let marks = alignment.marks(&listings);
         let known = self.lines.len();
         let mut rows = Vec::new();
         let mut shown = 0;
@@ -49,7 +58,12 @@ impl LineStore {
         for hunk in alignment.hunks(CONTEXT_LINES) {
             rows.extend(skip(hunk.start - shown));
             shown = hunk.end;
-            rows.extend(alignment.rows[hunk].iter().map(|row| self.row(row)));
+            let mut current = Sides::new(None, None);
+            for index in hunk {
+                let base = self.mark(marks[index].base, &mut current.base, &listings.base);
+                let diff = self.mark(marks[index].diff, &mut current.diff, &listings.diff);
+                rows.push(self.row(&alignment.rows[index], Sides::new(base, diff)));
+            }
         }
         rows.extend(skip(alignment.rows.len() - shown).filter(|_| shown > 0));
         let diff = (method.id.name.clone(), rows);
@@ -67,21 +81,37 @@ impl LineStore {
         self.lines
     }
 
-    fn row(&mut self, row: &Row<'_>) -> DiffRow {
-        match (self.number(row.base), self.number(row.diff)) {
-            (base, diff) if row.changed => DiffRow::Changed(base, diff),
-            (base, diff) if base != diff => DiffRow::Renamed(base, diff, true),
-            (line, _) => DiffRow::Same(line),
-        }
+    fn row(&mut self, row: &Row<'_>, marks: Sides<usize>) -> DiffRow {
+        let [base, diff] = [row.base, row.diff].map(|line| line.map_or(0, |line| self.number(line.to_string())));
+        let change = match row.changed {
+            true if row.is_rename() => Change::Rename,
+            true => Change::Real,
+            false if base == diff && marks == Sides::default() => return DiffRow::Same(base),
+            false => Change::None,
+        };
+        let marks = (marks != Sides::default()).then_some([marks.base, marks.diff]).into_iter().flatten();
+        DiffRow::Pair([base, diff, change as usize].into_iter().chain(marks).collect())
     }
 
-    fn number(&mut self, line: Option<Line>) -> usize {
-        let Some(line) = line.map(|line| line.to_string()) else { return 0 };
-        if let Some(&number) = self.numbers.get(&line) {
+    /// The number of the text of `mark`, unless it is the `current` one. The text is the loop depth, a space, and the
+    /// place in the IL.
+    fn mark(&mut self, mark: Option<Mark>, current: &mut Option<Mark>, listing: &Listing) -> usize {
+        let is_new = |&mark: &Mark| current.replace(mark).unwrap_or_default() != mark;
+        let Some(Mark { position, loop_depth }) = mark.filter(is_new) else { return 0 };
+        let place = position.map(|position| {
+            let inlinee = listing.inlines.method_at(position).filter(|_| position.inlinee != 0);
+            let name = inlinee.map(|inlinee| format!(" {}", short_name(&inlinee.name)));
+            format!("IL_{:04x}{}", position.il_offset, name.unwrap_or_default())
+        });
+        self.number(format!("{loop_depth} {}", place.unwrap_or_default()))
+    }
+
+    fn number(&mut self, text: String) -> usize {
+        if let Some(&number) = self.numbers.get(&text) {
             return number;
         }
-        self.lines.push(line.clone());
-        self.numbers.insert(line, self.lines.len());
+        self.lines.push(text.clone());
+        self.numbers.insert(text, self.lines.len());
         self.lines.len()
     }
 }

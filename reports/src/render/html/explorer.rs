@@ -3,7 +3,7 @@
 //! Methods go in from the largest change down, and then their diffs, until the room is used up.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use serde::ser::{Error, SerializeSeq};
@@ -13,7 +13,9 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::Histogram;
 use super::budget::{Budget, size, write_json};
 use super::diffs::{DIFF_BYTES, LineStore};
+use crate::accumulate::{self, Accumulator, Grouping};
 use crate::diff::{edit_key, rough_key};
+use crate::names::{are_instantiations_of_one_method, source_name};
 use crate::spool::Place;
 use crate::view::causes;
 use crate::view::listings::SAME_TEXT;
@@ -36,6 +38,8 @@ struct Data<'a> {
     omitted: u64,
     /// Each method's group, if its code differs. The methods of a group have identical diffs.
     groups: &'a [Option<usize>],
+    /// For each method, the first that is an instantiation of the same source method.
+    families: Vec<usize>,
     /// Each group's diff, if there was room for it.
     diffs: &'a [Option<Box<RawValue>>],
     lines: &'a [String],
@@ -45,6 +49,8 @@ struct Data<'a> {
 /// A method of the table. The method itself stays on disk until the page is written.
 struct Row {
     place: Place,
+    name: String,
+    tier: String,
     json_bytes: usize,
     code_bytes: Sides<u64>,
     rough_key: Option<u64>,
@@ -94,7 +100,14 @@ impl<'a> Table<'a> {
         let json_bytes = size(&self.cells(method));
         self.bytes += json_bytes;
         let rough_key = method.listings.as_ref().map(rough_key);
-        let row = Row { place, json_bytes, code_bytes: method.metrics.code_bytes(), rough_key };
+        let row = Row {
+            place,
+            name: method.id.name.clone(),
+            tier: method.id.tier.clone(),
+            json_bytes,
+            code_bytes: method.metrics.code_bytes(),
+            rough_key,
+        };
         self.rows.insert((Reverse(change), self.offered), row);
         while self.bytes > TABLE_BYTES
             && let Some(((Reverse(change), _), dropped)) = self.rows.pop_last()
@@ -104,8 +117,8 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, why its cost is unknown, and
-    /// its main cause with the details of all.
+    /// Name, collection, context, tier, histogram bar, each metric's base and diff value, why its cost is unknown, its
+    /// main cause with the details of all, its first pass, its assembly, and the callees whose inlining changed.
     fn cells(&self, method: &Method) -> impl Serialize {
         let id = &method.id;
         let values = self.metrics.iter().map(|&metric| method.metrics.get(metric).unwrap_or_default());
@@ -113,7 +126,10 @@ impl<'a> Table<'a> {
         let collection = self.collections.iter().position(|&name| name == id.collection).unwrap_or_default();
         let bar = self.histogram.bar_of(method);
         let cause = method.cause.map(|cause| (cause.label(), causes::describe(method)));
-        (&id.name, collection, id.context, &id.tier, bar, values, &method.cost_unjudged, cause)
+        let callees = method.inlines.iter().flat_map(|inlines| &inlines.callees);
+        let callees: BTreeSet<_> = callees.map(|callee| source_name(&callee.name)).collect();
+        let Method { cost_unjudged, first_pass, assembly, .. } = method;
+        (&id.name, collection, id.context, &id.tier, bar, values, cost_unjudged, cause, first_pass, assembly, callees)
     }
 
     fn index_of(&self, wanted: Metric) -> Option<usize> {
@@ -133,6 +149,8 @@ impl Serialize for Table<'_> {
 }
 
 pub struct Explorer<'a> {
+    /// The sums that no other format shows. They count all methods, also those that the table has no room for.
+    pub sums: [accumulate::Groups; 3],
     table: Table<'a>,
     groups: Groups,
     diffs: Vec<Option<Box<RawValue>>>,
@@ -142,8 +160,10 @@ pub struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     pub fn of(comparison: &'a Comparison) -> io::Result<Self> {
         let mut table = Table::new(comparison);
+        let mut sums = [Grouping::Type, Grouping::Assembly, Grouping::Tier].map(accumulate::Groups::by);
         for placed in comparison.methods.placed() {
             let (place, method) = placed?;
+            sums.iter_mut().for_each(|sums| sums.add(&method));
             table.add(place, &method);
         }
         let rows: Vec<&Row> = table.rows.values().collect();
@@ -152,14 +172,14 @@ impl<'a> Explorer<'a> {
         let mut diffs: Vec<Option<Box<RawValue>>> = groups.examples.iter().map(|_| None).collect();
         let mut is_tried = vec![false; diffs.len()];
         let mut store = LineStore::default();
-        let mut room = Budget(TOTAL_BYTES.saturating_sub(table.bytes + size(&groups.of_row) + size(&diffs)));
+        let mut room = Budget(TOTAL_BYTES.saturating_sub(table.bytes + 2 * size(&groups.of_row) + size(&diffs)));
         for group in in_order_of_interest(&rows).into_iter().filter_map(|row| groups.of_row[row]) {
             if room.0 > DIFF_BYTES && !std::mem::replace(&mut is_tried[group], true) {
                 let example = comparison.methods.get(groups.examples[group])?;
                 diffs[group] = store.diff(&example, &mut room).as_ref().map(to_raw_value).transpose()?;
             }
         }
-        Ok(Self { table, groups, diffs, lines: store.into_lines() })
+        Ok(Self { sums, table, groups, diffs, lines: store.into_lines() })
     }
 
     pub fn histogram(&self) -> &Histogram {
@@ -177,6 +197,7 @@ impl<'a> Explorer<'a> {
             omitted: table.offered - table.rows.len() as u64,
             methods: table,
             groups: &self.groups.of_row,
+            families: families(table.rows.values()),
             diffs: &self.diffs,
             lines: &self.lines,
             same_text: SAME_TEXT,
@@ -214,6 +235,22 @@ impl Groups {
         }
         Ok(groups)
     }
+}
+
+fn families<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<usize> {
+    /// A method may have any number of overloads, and each row is compared with only this many.
+    const MOST_OVERLOADS: usize = 64;
+    let mut firsts: BTreeMap<_, Vec<(usize, &str)>> = BTreeMap::new();
+    let family = |(index, row): (usize, &'a Row)| {
+        let overloads = firsts.entry((source_name(&row.name), &row.tier)).or_default();
+        let first =
+            overloads.iter().take(MOST_OVERLOADS).find(|(_, name)| are_instantiations_of_one_method(name, &row.name));
+        first.map(|&(first, _)| first).unwrap_or_else(|| {
+            overloads.push((index, &row.name));
+            index
+        })
+    };
+    rows.enumerate().map(family).collect()
 }
 
 /// The indices of `rows`, taking turns between the largest changes in amount and in percent. The latter are mostly

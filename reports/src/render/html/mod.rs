@@ -13,7 +13,7 @@ use askama::Template;
 use self::explorer::Explorer;
 use self::histogram::Histogram;
 use super::printable;
-use crate::accumulate::Highlights;
+use crate::accumulate::{Groups, Highlights};
 use crate::view::{
     self, Block, Cell, Kind, Plot, Room, Tone, causes, changes, left_out, overview, throughput, verdict,
 };
@@ -21,14 +21,16 @@ use crate::{Comparison, Metric, numbers};
 
 pub const ROOM: Room = Room { rows: 25, names: 1000, examples: 0, diff_lines: 0 };
 
-/// The length of a list that stands above the method table.
-const HEAD_ROWS: usize = 10;
+/// The length of a list of groups, which scrolls.
+const TAB_ROWS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
     title: &'a str,
     head: &'a [Block],
+    tabs: Vec<Tab>,
+    after_tabs: &'a [Block],
     cards: Vec<Card>,
     histogram: Option<&'a Histogram>,
     tail: &'a [Block],
@@ -38,6 +40,12 @@ struct Page<'a> {
 #[derive(Template)]
 #[template(path = "page-end.html")]
 struct PageEnd;
+
+/// One way to group the changed methods.
+struct Tab {
+    title: &'static str,
+    blocks: Vec<Block>,
+}
 
 /// One metric's total.
 struct Card {
@@ -54,7 +62,8 @@ struct BlockHtml<'a> {
 
 /// A page of plain blocks.
 pub fn page(title: &str, blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
-    Page { title, head: blocks, cards: Vec::new(), histogram: None, tail: &[] }.write_into(out)?;
+    Page { title, head: blocks, tabs: Vec::new(), after_tabs: &[], cards: Vec::new(), histogram: None, tail: &[] }
+        .write_into(out)?;
     PageEnd.write_into(out)
 }
 
@@ -66,7 +75,7 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     head.extend(view::profile::section(comparison, ROOM));
     head.extend(verdict::section(comparison, ROOM));
     head.extend(verdict::diffs(&highlights.failed, Room { diff_lines: usize::MAX, ..ROOM }));
-    head.extend(causes::overview(comparison, &highlights, Room { rows: HEAD_ROWS, ..ROOM }));
+    head.extend(view::verification::section(comparison, ROOM));
 
     let mut tail =
         Vec::from_iter(causes::examples(comparison, &highlights, Room { examples: 1, diff_lines: usize::MAX, ..ROOM }));
@@ -80,7 +89,13 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
     let explorer = (!comparison.methods.is_empty()).then(|| Explorer::of(comparison)).transpose()?;
     let histogram = explorer.as_ref().map(Explorer::histogram);
     let title = &printable(&comparison.setup.command);
-    Page { title, head: &head, cards: cards(comparison), histogram, tail: &tail }.write_into(out)?;
+    let sums =
+        [&highlights.causes, &highlights.first_passes].into_iter().chain(explorer.iter().flat_map(|it| &it.sums));
+    let tab =
+        |sums: &Groups| Tab { title: sums.grouping.names()[0], blocks: causes::grouped(comparison, sums, TAB_ROWS) };
+    let tabs = sums.map(tab).filter(|tab| !tab.blocks.is_empty()).collect();
+    let after_tabs = &Vec::from_iter(causes::callees(&highlights, Room { rows: TAB_ROWS, ..ROOM }));
+    Page { title, head: &head, tabs, after_tabs, cards: cards(comparison), histogram, tail: &tail }.write_into(out)?;
     explorer.map_or(Ok(()), |explorer| explorer.write_data(out))?;
     PageEnd.write_into(out)
 }

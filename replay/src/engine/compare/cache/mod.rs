@@ -1,6 +1,6 @@
-//! The cache of one JIT's results, so that the edit-and-diff loop pays for one side only.
+//! The cache of one JIT's results, so that the edit-and-diff loop pays only for the side that changed.
 //!
-//! There is one file for each combination of JIT build, options, target, meter, collection and build of this program.
+//! There is one file for each combination of JIT build, options, target, meter, insight, collection and build of this program.
 //! It holds whichever contexts have been compiled so far.
 
 mod file;
@@ -15,7 +15,7 @@ use anyhow::Result;
 use self::file::CacheFile;
 use crate::engine::corpus::Corpus;
 use crate::engine::jits::Jit;
-use crate::engine::workers::{Batch, Compilation, NoCode};
+use crate::engine::workers::{Batch, Compilation, Insight, NoCode};
 use crate::host::{cache, output};
 use crate::meters::Metering;
 
@@ -29,11 +29,11 @@ pub struct ResultCache {
 
 impl ResultCache {
     /// Nothing if there is no room for a cache, or no folder.
-    pub fn open(jit: &Jit, metering: Metering, corpus: &Corpus) -> Result<Option<Self>> {
+    pub fn open(jit: &Jit, metering: Metering, insight: Insight, corpus: &Corpus) -> Result<Option<Self>> {
         let limit = cache::limit()?;
         let Some(folder) = cache::folder("results").ok().filter(|_| limit > 0) else { return Ok(None) };
         let program = fs::metadata("/proc/self/exe")?;
-        let common = (&jit.digest, &jit.options, jit.target, metering, program.len(), program.modified()?);
+        let common = (&jit.digest, &jit.options, jit.target, metering, insight, program.len(), program.modified()?);
         let file = |hash: u64| (hash, CacheFile::open(folder.join(cache::key(&(common, hash))), limit));
         let files = corpus.members.iter().map(|member| file(member.collection.content_hash())).collect();
         Ok(Some(Self { folder, limit, files, hits: AtomicUsize::new(0) }))

@@ -1,18 +1,38 @@
-//! The command that records what a comparison missed.
+//! The commands that a comparison suggests: to record what it missed, and to look at one context again.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use jit_collections::Origin;
+use jit_reports::Sides;
 
 use super::CompareArgs;
 use crate::engine::corpus::{Corpus, Member};
-use crate::engine::jits::{JitOption, shell_word};
+use crate::engine::jits::{Jit, JitOption, shell_word};
 
 /// It stands for the program that was recorded, which a collection does not keep.
 const PROGRAM: &str = "COMMAND...";
 
 impl CompareArgs {
+    /// A shell command that runs the command `verb` with `jits` on the context `number` of `member`.
+    pub fn command_for_one(&self, verb: &str, jits: &Sides<Jit>, member: &Member, number: u32) -> String {
+        let mut words = vec!["jit-replay".to_owned(), verb.to_owned()];
+        words.extend(member.path.as_deref().map(path_word));
+        let mut add = |flag: &str, value: Option<String>| {
+            words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]))
+        };
+        add("-c", Some(number.to_string()));
+        for (side, jit) in jits.named() {
+            add(&format!("--{side}"), Some(jit.name.to_string()));
+            let options = jit.subject(self.jits.target).options.into_iter();
+            options.for_each(|option| add(&format!("--{side}-option"), Some(option)));
+        }
+        add("--target", self.jits.target.map(|target| target.to_string()));
+        add("--repo", self.jits.repo.as_deref().map(path_word));
+        add("--dotnet", self.jits.dotnet.as_deref().map(path_word));
+        words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+    }
+
     /// A shell command that heals `corpus` for both sides. It covers every shard, so that all shards name the same one.
     pub fn repair_command(&self, corpus: &Corpus) -> Result<String> {
         let mut words = vec!["jit-replay".to_owned(), "asmdiffs".to_owned()];
