@@ -35,10 +35,7 @@ pub fn compile<'a>(
     let mut session = Session::new(options, target);
     let outcome =
         pipeline::catch_panic(&mut session, last_panic, |session| run_stages(runtime, method, &request, session));
-    if let Some((count, last)) = session.decisions.summary() {
-        runtime.report_metadata(metadata::DECISION_COUNT, &u64::from(count).to_le_bytes());
-        last.inspect(|last| runtime.report_metadata(metadata::LAST_DECISION, last.as_bytes()));
-    }
+    session.decisions.for_each(|decision| runtime.report_metadata(metadata::DECISION, decision.as_bytes()));
     let (key, text, result) = match &outcome {
         Ok(code) => {
             session.counts().for_each(|(key, count)| runtime.report_metadata(key, &count.to_le_bytes()));

@@ -3,7 +3,7 @@
 //! Under `JitDecisionLimit=N`, the first N decisions of each method are taken and all later ones are refused. The code
 //! is correct whatever N is.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 /// Clones share one count. Without a limit, nothing is counted.
@@ -13,10 +13,8 @@ pub struct Decisions(Option<Rc<Ledger>>);
 #[derive(Default)]
 struct Ledger {
     limit: u32,
-    /// How many were asked for, the refused ones included.
-    count: Cell<u32>,
-    /// What the decision whose number is the limit did.
-    at_limit: OnceCell<String>,
+    /// What each decision does, the refused ones included.
+    asked: RefCell<Vec<String>>,
 }
 
 impl Decisions {
@@ -35,19 +33,20 @@ impl Decisions {
         self.0.as_ref().is_none_or(|ledger| ledger.count(&describe))
     }
 
-    /// The number of decisions and the description of the one at the limit, if there is a limit.
-    pub fn summary(&self) -> Option<(u32, Option<&str>)> {
-        self.0.as_ref().map(|ledger| (ledger.count.get(), ledger.at_limit.get().map(String::as_str)))
+    /// Shows `visit` what each decision does, taken or not, if there is a limit.
+    #[inline]
+    pub fn for_each(&self, visit: impl FnMut(&String)) {
+        if let Some(ledger) = &self.0 {
+            ledger.asked.borrow().iter().for_each(visit);
+        }
     }
 }
 
 impl Ledger {
     #[cold]
     fn count(&self, describe: &dyn Fn() -> String) -> bool {
-        self.count.set(self.count.get() + 1);
-        if self.count.get() == self.limit {
-            self.at_limit.get_or_init(describe);
-        }
-        self.count.get() <= self.limit
+        let mut asked = self.asked.borrow_mut();
+        asked.push(describe());
+        asked.len() <= self.limit as usize
     }
 }

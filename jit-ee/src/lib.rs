@@ -40,10 +40,8 @@ pub mod metadata {
     /// One for each stage that runs under `JitStageHashes=1`, in order, as UTF-8: its name, a space, and the hash of the
     /// IR that it left.
     pub const STAGE_HASH: &std::ffi::CStr = c"StageHash";
-    /// Under `JitDecisionLimit`, how many optional decisions were asked for, as a little-endian `u64`.
-    pub const DECISION_COUNT: &std::ffi::CStr = c"DecisionCount";
-    /// Under `JitDecisionLimit=N`, what decision number N did, as UTF-8.
-    pub const LAST_DECISION: &std::ffi::CStr = c"LastDecision";
+    /// One for each optional decision that comes up under `JitDecisionLimit`, taken or not, in order: what it does, as UTF-8.
+    pub const DECISION: &std::ffi::CStr = c"Decision";
     /// Starts the key of a counter, whose value is a little-endian `u64`.
     pub const COUNTER_PREFIX: &str = "Counter:";
 }

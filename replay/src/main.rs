@@ -10,6 +10,7 @@
 //! | `host`, `target` | Files, the cache and .NET; the machines that code is made for |
 //! | `os` | System calls |
 
+mod bisect;
 mod cli;
 mod codediff;
 mod disasm;

@@ -118,7 +118,9 @@ fn decisions_past_the_limit_are_refused() {
         let mut session = Session::optimizing(&options, Target::named(TargetName::X64));
         let mut function = parse(LOOP).unwrap();
         run_passes(&mut function, &mut session, &|_, _| {}).unwrap();
-        let last = session.decisions.summary().unwrap().1.map(str::to_owned);
+        let mut asked = Vec::new();
+        session.decisions.for_each(|decision| asked.push(decision.clone()));
+        let last = asked.into_iter().take(limit as usize).next_back();
         (function.fingerprint(&function.order, &mut Default::default()), last)
     };
     let [none, inverted, hoisted, all] = [0, 1, 2, u32::MAX].map(outcome);

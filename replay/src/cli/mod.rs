@@ -4,6 +4,7 @@
 //! An error is wrong usage or unreadable input, and is printed as one line.
 
 mod asmdiffs;
+mod bisect;
 mod codediff;
 mod collect;
 mod completions;
@@ -73,6 +74,7 @@ enum Command {
     Gate(gate::Gate),
     History(history::History),
     Verify(verify::Verify),
+    Bisect(bisect::Bisect),
     Codediff(codediff::Codediff),
     Show(show::Show),
     Run(run::Run),
@@ -96,6 +98,7 @@ impl Command {
             Self::Gate(command) => command.run(),
             Self::History(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Bisect(command) => command.run(),
             Self::Codediff(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Run(command) => command.run(),

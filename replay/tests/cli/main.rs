@@ -8,6 +8,7 @@ mod commits;
 mod coverage;
 mod diffs;
 mod discretion;
+mod explaining;
 mod frames;
 mod gate;
 mod harness;

@@ -28,9 +28,8 @@ pub struct Account {
     pub sources: Sources,
     /// The stages that ran, in order, each with the hash of the IR that it left.
     pub stages: Vec<(String, u64)>,
-    /// Under `JitDecisionLimit`, how many optional decisions the JIT met, and what the one at the limit did.
-    pub decisions: Option<u64>,
-    pub last_decision: Option<String>,
+    /// Under `JitDecisionLimit`, what each optional decision does, whether it was taken or not.
+    pub decisions: Vec<String>,
 }
 
 impl Account {
@@ -48,8 +47,7 @@ impl Account {
         Some(Box::new(Self {
             sources,
             stages: under(metadata::STAGE_HASH).filter_map(stage).collect(),
-            decisions: under(metadata::DECISION_COUNT).find_map(|count| count.try_into().ok()).map(u64::from_le_bytes),
-            last_decision: outcome.reported(metadata::LAST_DECISION),
+            decisions: under(metadata::DECISION).map(|text| String::from_utf8_lossy(text).into()).collect(),
         }))
     }
 }

@@ -1,0 +1,194 @@
+//! `bisect`: which one of jit-core's decisions broke a method, or made it worse.
+
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jit_collections::Context;
+use jit_reports::{ContextId, Extent, MethodDiff, Metric, Sides, printable};
+
+use crate::bisect::{Case, Culprit, Decision, METRICS, Probe, Symptom};
+use crate::cli::verify::{self, EffortArgs};
+use crate::engine::compare::sources::Callees;
+use crate::engine::compare::{CompareArgs, Difference};
+use crate::engine::corpus::Corpus;
+use crate::engine::jits::{Build, Jit};
+use crate::host::output;
+
+/// How jit-core spells the callee of an inline.
+const HANDLE: &str = "MethodHandle(0x";
+/// The most suspects that are listed when no single one can be proven.
+const MOST_SUSPECTS: usize = 20;
+
+/// Find the one decision of jit-core that makes a method fail, misbehave or get worse
+#[derive(Args)]
+#[command(
+    after_help = "It looks for a failed compile, then for a mismatch as `verify` does, and then for a metric that rose.
+The exit status is 1 if no method has anything to bisect.
+
+Examples:
+  jit-replay bisect app.jrc -c 12 --base git:main --diff worktree
+  jit-replay bisect app.jrc -m 'Parser:Next' --base ryujit --diff core
+  jit-replay bisect -m ManyFields --base-option JitPromotion=physical --diff-option JitPromotion=old --metric stack_accesses"
+)]
+pub struct Bisect {
+    /// Look only for the cause of a rise in this metric
+    #[arg(long, value_parser = PossibleValuesParser::new(METRICS.map(Metric::key)).map(|key| metric_of(&key)))]
+    metric: Option<Metric>,
+
+    #[command(flatten)]
+    compare: CompareArgs,
+
+    #[command(flatten)]
+    inputs: EffortArgs,
+}
+
+fn metric_of(key: &str) -> Metric {
+    METRICS.into_iter().find(|metric| metric.key() == key).expect("it is among the possible values")
+}
+
+impl Bisect {
+    pub fn run(mut self) -> Result<ExitCode> {
+        self.compare.jits.build = Build::Quick;
+        let selection = &self.compare.corpus.selection;
+        ensure!(
+            selection.methods.is_some() || selection.contexts.is_some(),
+            "name a method with -m or a context with -c"
+        );
+        let corpus = Corpus::open(&self.compare.corpus)?;
+        let (jits, note) = self.compare.resolve()?;
+        note.into_iter().chain(corpus.notes()).for_each(|note| output::note(&note));
+        let mut status = ExitCode::FAILURE;
+        for (position, member) in corpus.members.iter().enumerate() {
+            for (&index, id) in member.chosen.iter().zip(member.ids(&member.chosen)?) {
+                let alone = self.alone(position, index)?;
+                let verify = |jits: &Sides<Jit>| self.verify(&alone, jits);
+                let case = Case { member, index, jits: &jits, workers: &self.compare.workers, verify: &verify };
+                output::print(&format!(
+                    "{} ({}, context {})\n",
+                    printable(&id.name),
+                    printable(&id.collection),
+                    id.context
+                ))?;
+                let text = match case.symptom(self.metric)? {
+                    Ok(symptom) => {
+                        status = ExitCode::SUCCESS;
+                        output::print(&field("symptom", &describe(&symptom)))?;
+                        self.report(&case, &id, &case.culprit(&symptom)?)?
+                    }
+                    Err(why) => format!("  Nothing to bisect: {}.\n", printable(&why)),
+                };
+                output::print(&(text + "\n"))?;
+            }
+        }
+        Ok(status)
+    }
+
+    /// The corpus with nothing chosen but one context of its member at `position`.
+    fn alone(&self, position: usize, index: u32) -> Result<Corpus> {
+        let mut corpus = Corpus::open(&self.compare.corpus)?;
+        corpus.members.iter_mut().for_each(|member| member.chosen.clear());
+        corpus.members[position].chosen.push(index);
+        Ok(corpus)
+    }
+
+    fn verify(&self, corpus: &Corpus, jits: &Sides<Jit>) -> Result<Probe> {
+        let found = verify::execute(&self.compare, corpus, jits, self.inputs.effort())?.verification();
+        Ok(match found.skipped {
+            _ if !found.mismatches.is_empty() => Probe::Bad,
+            0 => Probe::Good,
+            _ => Probe::Unknown,
+        })
+    }
+
+    fn report(&self, case: &Case, id: &ContextId, culprit: &Culprit) -> Result<String> {
+        let mut reader = case.member.collection.reader();
+        let context = reader.context(case.index as usize).with_context(|| case.member.unreadable())?;
+        let spell =
+            |decision: &Decision| format!("number {}, {}", decision.number, name_callee(&decision.text, &context));
+        let mut text = String::new();
+        match culprit {
+            Culprit::Decision { taken, witnesses } => {
+                text += &match taken.map(|decision| decision.as_ref().map(spell)) {
+                    Sides { base: None, diff } => field("decision", &diff.unwrap_or_default()),
+                    Sides { base: Some(base), diff: None } => {
+                        field("decision", &format!("the diff lacks the base's {base}"))
+                    }
+                    Sides { base: Some(base), diff: Some(diff) } => {
+                        field("decision", &diff) + &field("the base", &base)
+                    }
+                };
+                text += &field("see it", &self.compare.command_for_one("show", witnesses, case.member, id.context));
+                text.extend(difference(case, witnesses, &context, id)?.as_ref().map(changes));
+            }
+            Culprit::Among(suspects) => {
+                let count = suspects.len();
+                text += &field(
+                    "decision",
+                    &format!("one of {count} or what follows from them: the limits between cannot be tested"),
+                );
+                text.extend(suspects.iter().take(MOST_SUSPECTS).map(|suspect| field("suspect", &spell(suspect))));
+            }
+            Culprit::NoDecision { cures } => {
+                text += &field("decision", "none: it is there with every optional decision refused");
+                let first_pass = difference(case, case.jits, &context, id)?.and_then(|found| found.first_pass);
+                text.extend(first_pass.map(|pass| field("pass", &format!("the sides first differ in {}", pass.name))));
+                text.extend(cures.iter().map(|pass| field("pass", &format!("it is gone without {pass}"))));
+            }
+        }
+        Ok(text)
+    }
+}
+
+fn field(label: &str, value: &str) -> String {
+    format!("  {label:9} {}\n", printable(value))
+}
+
+fn describe(symptom: &Symptom) -> String {
+    match symptom {
+        Symptom::Failure(reason) => format!("the compile fails: {reason}"),
+        Symptom::Mismatch => "verify finds a mismatch".into(),
+        Symptom::Rise(metric, values) => format!("{} rose from {} to {}", metric.key(), values.base, values.diff),
+        Symptom::Difference => "the code differs, and is no worse".into(),
+    }
+}
+
+/// Puts a method's name in place of its handle.
+fn name_callee(decision: &str, context: &Context) -> String {
+    let named = || {
+        let (before, rest) = decision.split_once(HANDLE)?;
+        let (digits, after) = rest.split_once(')')?;
+        let handle = u64::from_str_radix(digits, 16).ok()?;
+        Some(format!("{before}{}{after}", Callees::without_definitions().get(context, handle).name))
+    };
+    named().unwrap_or_else(|| decision.into())
+}
+
+fn difference<'a>(
+    case: &Case,
+    jits: &Sides<Jit>,
+    context: &'a Context<'a>,
+    id: &ContextId,
+) -> Result<Option<Difference>> {
+    let Sides { base, diff } = case.run_both(jits)?;
+    let compiled = Sides::new(base.compilation, diff.compilation);
+    let mut callees = Callees::without_definitions();
+    let mut difference = Difference::of(&Sides::new(base.side, diff.side), &compiled, context, id, &mut callees);
+    difference.iter_mut().for_each(|difference| difference.mark(&compiled, context, &mut callees));
+    Ok(difference)
+}
+
+/// What the decision does to the code, with all later ones refused.
+fn changes(difference: &Difference) -> String {
+    let listings = &difference.listings;
+    MethodDiff {
+        listings,
+        details: &[],
+        first_pass: None,
+        dumps: None,
+        extent: Extent::Changes,
+        color: output::use_color(),
+    }
+    .text()
+}
