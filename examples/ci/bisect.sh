@@ -5,6 +5,7 @@
 #        git bisect run bisect.sh GOOD --max jit_instructions=+0.1% [COLLECTION...]
 #
 # Give GOOD as a hash or a tag: HEAD moves. Its build and its results are cached, so each step pays for one side.
+# Add --verify to find the commit that broke behaviour. `jit-replay bisect` then goes on from the commit to the decision.
 set -uo pipefail
 
 good=${1:?the last good commit}

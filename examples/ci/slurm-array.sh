@@ -3,7 +3,7 @@
 # Run it from a folder that all nodes share. The report appears in results.*/ there.
 #
 # Usage: slurm-array.sh SHARDS RULES.toml TPDIFF_ARGUMENT...
-#   e.g. slurm-array.sh 16 gate.toml collections/ --base old/libclrjit.so --diff new/libclrjit.so --meter valgrind
+#   e.g. slurm-array.sh 16 gate.toml collections/ --base old/libclrjit.so --diff new/libclrjit.so --explain --verify
 set -euo pipefail
 
 shards=${1:?the number of shards}
@@ -23,5 +23,5 @@ JOB
 # afterany, not afterok: if a shard dies, the gate should run, fail and name it.
 sbatch --dependency="afterany:${array%%;*}" --output="$results/gate.log" /dev/stdin "$results" "$rules" <<'JOB'
 #!/usr/bin/env bash
-jit-replay gate --rules "$2" --html "$1/report.html" --report "$1"/shard-*.json
+jit-replay gate --rules "$2" --markdown "$1/page.md" --html "$1/report.html" --report "$1"/shard-*.json
 JOB

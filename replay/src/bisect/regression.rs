@@ -40,13 +40,44 @@ pub(super) fn culprit(case: &Case, rise: Option<(Metric, i64)>) -> Result<Culpri
     })
 }
 
+fn is_choice(decision: &str) -> bool {
+    !CONSEQUENCES.iter().any(|start| decision.starts_with(start))
+}
+
+/// Where the sides differ, a row has a decision of each only if both are about one thing, such as one local. Of the
+/// others, a choice goes before what may be the other side's consequence of not making it.
+fn rows(decisions: Sides<&[&str]>) -> Vec<Pair> {
+    let subject = |decision: &str| decision.split(':').next().map(str::to_owned);
+    let mut rows = Vec::new();
+    for run in ir::align(decisions).chunk_by(|a, b| a.are_alike == b.are_alike) {
+        let mut base = run.iter().filter_map(|row| row.lines.base).peekable();
+        let mut diff = run.iter().filter_map(|row| row.lines.diff).peekable();
+        let are_alike = run[0].are_alike;
+        loop {
+            let next = (base.peek().map(|&at| decisions.base[at]), diff.peek().map(|&at| decisions.diff[at]));
+            let lines = match next {
+                (None, None) => break,
+                (Some(old), Some(new)) if are_alike || subject(old) == subject(new) => {
+                    Sides::new(base.next(), diff.next())
+                }
+                (Some(old), new) if new.is_none_or(|new| is_choice(old) && !is_choice(new)) => {
+                    Sides::new(base.next(), None)
+                }
+                _ => Sides::new(None, diff.next()),
+            };
+            rows.push(Pair { lines, are_alike });
+        }
+    }
+    rows
+}
+
 impl<'a> Walk<'a> {
     fn new(case: &'a Case) -> Result<Self> {
         let is_numbered = !case.run(&case.jits.base)?.compilation.stages().is_empty();
         let base = is_numbered.then(|| case.decisions(&case.jits.base, NO_LIMIT)).transpose()?;
         let decisions = Sides::new(base, Some(case.decisions(&case.jits.diff, NO_LIMIT)?));
         let lines = decisions.map(|side| Vec::from_iter(side.iter().flatten().map(String::as_str)));
-        Ok(Self { case, rows: ir::align(lines.map(Vec::as_slice)), decisions })
+        Ok(Self { case, rows: rows(lines.map(Vec::as_slice)), decisions })
     }
 
     /// The JITs, held to the decisions of the first `step` rows.
@@ -71,8 +102,7 @@ impl<'a> Walk<'a> {
 
     fn is_disputed_choice(&self, step: usize) -> bool {
         let Sides { base, diff } = self.taken(step);
-        let is_choice = |decision: Decision| !CONSEQUENCES.iter().any(|start| decision.text.starts_with(start));
-        !self.rows[step - 1].are_alike && base.into_iter().chain(diff).any(is_choice)
+        !self.rows[step - 1].are_alike && base.into_iter().chain(diff).any(|decision| is_choice(&decision.text))
     }
 
     fn differs(&self, step: usize) -> Result<Probe> {

@@ -83,7 +83,7 @@ struct Declined {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
-        let jit = JitArgs { options: self.options, target: None, repo: self.repo, dotnet: self.dotnet }
+        let jit = JitArgs { options: self.options, repo: self.repo, dotnet: self.dotnet, ..JitArgs::default() }
             .resolve(&self.jit, &[])?;
         if let Some(target) = jit.target {
             instruction_sets::restrict(&mut command, target)?;

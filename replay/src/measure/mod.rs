@@ -128,6 +128,7 @@ impl MeasureArgs {
             target: None,
             repo: self.repo.clone(),
             dotnet: self.dotnet.clone(),
+            ..JitArgs::default()
         };
         let both = self.jit.clone().or(self.base_in.as_ref().map(|_| JitName::RyuJit));
         let names = Sides::new(self.base.clone().or(both.clone()), self.diff.clone().or(both));

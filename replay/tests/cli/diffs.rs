@@ -46,7 +46,7 @@ fn four_shards_join_to_the_unsharded_result() {
 }
 
 #[test]
-fn cached_base_results_equal_fresh_ones_and_follow_the_options() {
+fn cached_results_equal_fresh_ones_and_follow_the_options() {
     let scratch = Scratch::new();
     let run = |arguments: &str| {
         let report = scratch.json(&format!("asmdiffs -c 1-100 {arguments}"), 0);
@@ -58,7 +58,8 @@ fn cached_base_results_equal_fresh_ones_and_follow_the_options() {
     assert!(!scratch.path("cache").exists());
     assert_eq!(run("--base-option JitPromotion=none"), (false, fresh.clone()));
     assert_eq!(run("--base-option JitPromotion=none"), (true, fresh.clone()));
-    assert!(!run("--base-option JitPromotion=old").0);
+    assert!(!run("--base-option JitPromotion=old --diff-option JitPromotion=both").0);
+    assert!(run("--base-option JitPromotion=physical").0, "the diff is cached too");
 
     for entry in fs::read_dir(scratch.path("cache/results")).unwrap() {
         let path = entry.unwrap().path();

@@ -44,6 +44,9 @@ const OPPOSITES: [&str; 15] = [
     "tbz/tbnz",
 ];
 
+/// A JIT clears the frame with a loop in place of about this many stores.
+const CLEARING_LOOP_USES: i64 = 10;
+
 /// The first of arm64's general registers that a method must restore.
 const FIRST_SAVED_ARM64: u8 = 19;
 
@@ -90,6 +93,11 @@ impl<'a> Census<'a> {
         }
         for block in &listing.blocks {
             let code = listing.instructions_of(block);
+            if clears_frame(code, block.instructions.start) {
+                census.loops -= 1;
+                census.frame_uses += CLEARING_LOOP_USES;
+                continue;
+            }
             let in_loop = block.standing.loop_depth.is_some_and(|depth| depth > 0);
             *(if in_loop { &mut census.inside_loops } else { &mut census.outside_loops }) += code.len() as i64;
             let epilog = epilog(code);
@@ -159,6 +167,16 @@ impl<'a> Census<'a> {
             *self.opcodes.entry(mnemonic).or_default() += 1;
         }
     }
+}
+
+/// Whether a block, whose `code` starts at the index `start`, is a loop that only fills the frame with one vector.
+fn clears_frame(code: &[Instruction], start: usize) -> bool {
+    let [stores @ .., step, branch] = code else { return false };
+    let fills = |store| VectorMove::of(store).is_some_and(|own| own.is_store) && store.effect.accesses_frame;
+    branch.effect.flow == Flow::Branch(start as u32)
+        && step.immediate().is_some()
+        && !stores.is_empty()
+        && stores.iter().all(fills)
 }
 
 /// The instructions that take the frame down, if a block's `code` leaves the method.

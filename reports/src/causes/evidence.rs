@@ -64,12 +64,18 @@ pub(super) fn gather(censuses: &Sides<Census>) -> Vec<Evidence> {
         let changes = Changes::between(counts);
         evidence(cause, changes.size() * weight, || changes.to_text())
     };
+    let mut methods = Changes::between(censuses.map(|census| &census.methods));
+    let mut throwers = Changes::between(censuses.map(|census| &census.called_to_throw));
+    let now_throwing = throwers.cancel(&mut methods);
     let named = [
-        calls(Cause::MethodCall, 10 * INSTRUCTION, censuses.map(|census| &census.methods)),
+        evidence(Cause::MethodCall, methods.size() * 10 * INSTRUCTION, || methods.to_text()),
+        evidence(Cause::MethodCall, throwers.size() * INSTRUCTION, || throwers.to_text()),
+        evidence(Cause::MethodCall, now_throwing.size() * 4 * INSTRUCTION, || {
+            format!("known to end in a throw: {}", now_throwing.to_text())
+        }),
         // Most helpers are the slow path of a test, such as a cast or a generic lookup, which comes and goes with them.
         calls(Cause::HelperCall, 10 * INSTRUCTION, censuses.map(|census| &census.helpers)),
         calls(Cause::HelperCall, 4 * INSTRUCTION, censuses.map(|census| &census.write_barriers)),
-        calls(Cause::MethodCall, INSTRUCTION, censuses.map(|census| &census.called_to_throw)),
         calls(Cause::HelperCall, INSTRUCTION, censuses.map(|census| &census.helpers_to_throw)),
         vector_width(censuses),
         motion(censuses),
@@ -128,6 +134,15 @@ impl<K: Ord + Copy> Changes<K> {
         let mut changes = counts.diff.clone();
         counts.base.iter().for_each(|(&key, count)| *changes.entry(key).or_default() -= count);
         Self(changes.into_iter().filter(|&(_, change)| change != 0).collect())
+    }
+
+    /// Takes out of both the changes that `other` makes up for, and gives them.
+    fn cancel(&mut self, other: &mut Self) -> Self {
+        let is_made_up_for = |&mut (key, change): &mut (K, i64)| {
+            let opposite = other.0.binary_search(&(key, -change));
+            opposite.map(|index| other.0.remove(index)).is_ok()
+        };
+        Self(self.0.extract_if(.., is_made_up_for).collect())
     }
 
     fn gained(&self) -> u64 {

@@ -184,7 +184,7 @@ impl Cell {
         [Self::number(place).toned(Tone::Muted), Self::code(&id.name)]
     }
 
-    /// Each filter is a key and a value that `report.js` knows.
+    /// Each filter is a key and a value that `explorer.js` knows.
     pub fn linked(self, filters: &[(&str, &str)]) -> Self {
         let encode = |byte: u8| match byte {
             b'-' | b'.' | b'/' | b'_' => char::from(byte).into(),

@@ -61,6 +61,11 @@ fn each_kind_of_change_is_told_in_both_directions() {
             "push rbx;je @L1;inc eax;jmp @L2;@L1:;neg eax;@L2:;pop rbx;ret",
             "push rbx;je @L1;inc eax;pop rbx;ret;@L1:;neg eax;pop rbx;ret",
         ),
+        (
+            Cause::FrameTraffic,
+            "ret",
+            "mov rax, -0xC0;@L1:;vmovups ymmword ptr [rsp+rax+0xC0], ymm15;add rax, 0x20;jne @L1;ret",
+        ),
         (Cause::InstructionChoice, "imul eax, edi, 3;ret", "lea eax, [rdi+rdi*2];ret"),
         (Cause::Constants, "mov eax, dword ptr [rsp+8];ret", "mov eax, dword ptr [rsp+0x10];ret"),
         (Cause::Constants, "ret;RWD00 dd 00000001h", "ret;RWD00 dd 00000002h"),

@@ -1,4 +1,4 @@
-//! The data behind the method table and its diffs, within a fixed size. `templates/report.js` reads it.
+//! The data behind the method table and its diffs, within a fixed size. `templates/explorer.js` reads it.
 //!
 //! Methods go in from the largest change down, and then their diffs, until the room is used up.
 
@@ -24,6 +24,8 @@ use crate::{Comparison, Method, Metric, Records, Sides};
 /// The most bytes of JSON for the table, and for the table and the diffs together. The file stays under 10 MB.
 const TABLE_BYTES: usize = 5_000_000;
 const TOTAL_BYTES: usize = 9_000_000;
+/// Details name callees in full, and must not take the room of the diffs.
+const DETAIL_CHARS: usize = 300;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -125,7 +127,11 @@ impl<'a> Table<'a> {
         let values: Vec<_> = values.flat_map(|Sides { base, diff }| [base, diff]).collect();
         let collection = self.collections.iter().position(|&name| name == id.collection).unwrap_or_default();
         let bar = self.histogram.bar_of(method);
-        let cause = method.cause.map(|cause| (cause.label(), causes::describe(method)));
+        let details = causes::describe(method).map(|text| match text.char_indices().nth(DETAIL_CHARS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        });
+        let cause = method.cause.map(|cause| (cause.label(), details));
         let callees = method.inlines.iter().flat_map(|inlines| &inlines.callees);
         let callees: BTreeSet<_> = callees.map(|callee| source_name(&callee.name)).collect();
         let Method { cost_unjudged, first_pass, assembly, .. } = method;

@@ -1,9 +1,5 @@
-// Uses the report as a reader would, and leaves what it saw in the page for browser.rs.
+// Searches, sorts and opens a diff.
 {
-  const all = (selector) => [...document.querySelectorAll(selector)];
-  const texts = (selector) => all(selector).map((node) => node.textContent);
-  const click = (selector, text = "") => all(selector).find((node) => node.textContent.includes(text)).click();
-  const contexts = () => texts(".method td:nth-child(2)");
   const background = () => getComputedStyle(document.body).backgroundColor;
   const seen = { largestFirst: contexts() };
 
@@ -22,7 +18,8 @@
   search.value = "<main>B__0";
   search.dispatchEvent(new Event("input"));
   seen.found = contexts();
-  seen.name = (click("#full"), texts(".method .name")[0]);
+  click("#full");
+  seen.name = texts(".method .name")[0];
 
   click(".method");
   seen.changedRow = texts(".diff tr:has(.removed) td:not(.margin)");
@@ -35,8 +32,5 @@
   click("#theme");
   seen.themeChanges = background() !== before;
 
-  const result = document.createElement("script");
-  result.id = "seen";
-  result.textContent = JSON.stringify(seen).replaceAll("<", "\\u003c");
-  document.head.append(result);
+  leave(seen);
 }
