@@ -115,12 +115,17 @@ impl Bisect {
                     Sides { base: Some(base), diff: None } => {
                         field("decision", &format!("the diff lacks the base's {base}"))
                     }
+                    Sides { base, diff: Some(diff) } if base.as_ref() == Some(&diff) => {
+                        field("decision", &format!("{diff}, which both sides take"))
+                    }
                     Sides { base: Some(base), diff: Some(diff) } => {
                         field("decision", &diff) + &field("the base", &base)
                     }
                 };
                 text += &field("see it", &self.compare.command_for_one("show", witnesses, case.member, id.context));
-                text.extend(difference(case, witnesses, &context, id)?.as_ref().map(changes));
+                let difference = difference(case, witnesses, &context, id)?;
+                text.extend(difference.as_ref().and_then(first_pass));
+                text.extend(difference.as_ref().map(changes));
             }
             Culprit::Among(suspects) => {
                 let count = suspects.len();
@@ -132,8 +137,7 @@ impl Bisect {
             }
             Culprit::NoDecision { cures } => {
                 text += &field("decision", "none: it is there with every optional decision refused");
-                let first_pass = difference(case, case.jits, &context, id)?.and_then(|found| found.first_pass);
-                text.extend(first_pass.map(|pass| field("pass", &format!("the sides first differ in {}", pass.name))));
+                text.extend(difference(case, case.jits, &context, id)?.as_ref().and_then(first_pass));
                 text.extend(cures.iter().map(|pass| field("pass", &format!("it is gone without {pass}"))));
             }
         }
@@ -177,6 +181,10 @@ fn difference<'a>(
     let mut difference = Difference::of(&Sides::new(base.side, diff.side), &compiled, context, id, &mut callees);
     difference.iter_mut().for_each(|difference| difference.mark(&compiled, context, &mut callees));
     Ok(difference)
+}
+
+fn first_pass(difference: &Difference) -> Option<String> {
+    Some(field("pass", &format!("the sides first differ in {}", difference.first_pass.as_ref()?.name)))
 }
 
 /// What the decision does to the code, with all later ones refused.

@@ -70,9 +70,8 @@ fn a_regression_is_bisected_to_its_decision() {
     let found = scratch.run(&format!("bisect -c {} {sides} --metric calls", method["context"]), 0).stdout;
     assert_shows(&found, &[&format!("inline of {}", method["inlines"]["lost"][0].as_str().unwrap())]);
 
-    let allocator =
-        scratch.run("bisect -m ManyFields --diff-option JITMinOpts=1 --base-option JitSkipPasses=loops", 0).stdout;
-    assert_shows(&allocator, &["none: it is there with every optional decision refused"]);
+    let shared = scratch.run("bisect -m ManyFields --diff-option JitSkipPasses=ssa", 0).stdout;
+    assert_shows(&shared, &["which both sides take", "first differ in ssa"]);
     assert_shows(&scratch.run("bisect -m ManyFields --base core --diff core", 1).stdout, &["Nothing to bisect"]);
 }
 

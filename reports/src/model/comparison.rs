@@ -162,6 +162,7 @@ impl Record for Unmatched {
 }
 
 /// What became of a context that both sides have.
+#[allow(clippy::large_enum_variant, reason = "they are streamed one at a time")]
 pub enum Paired {
     Compared(Method),
     LeftOut(LeftOut),
