@@ -6,6 +6,8 @@ repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$repository/target}
 # Where scripts/setup-tools installs what the machine lacks.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/jit-replay-tools
+# The oldest runtime that the driver of --pmi is built for, and one whose JIT interface is not known.
+dotnet8=$tools/net8/lib/dotnet
 PATH=$PATH:$tools/actionlint/bin
 
 fail() {

@@ -2,6 +2,8 @@
 using System;
 using System.Reflection;
 
+namespace JitReplay.Driver;
+
 internal static class Generics
 {
     /// <summary>For a struct's generic virtual method a token gives the unboxing stub, which cannot be instantiated.</summary>

@@ -5,6 +5,8 @@ using System.Reflection.Metadata;
 using System.Reflection.PortableExecutable;
 using System.Text;
 
+namespace JitReplay.Driver;
+
 internal static class Identity
 {
     public static void Print(string[] paths)

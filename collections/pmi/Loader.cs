@@ -7,11 +7,15 @@ using System.Reflection;
 using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 
+namespace JitReplay.Driver;
+
 internal sealed class Loader(Action<string> reportMissing)
 {
     public const string CoreLibrary = "System.Private.CoreLib";
 
     public static readonly string Framework = Path.GetDirectoryName(typeof(object).Assembly.Location);
+
+    private static readonly int FrameworkMajor = typeof(object).Assembly.GetName().Version.Major;
 
     private readonly Dictionary<string, FolderContext> contexts = new();
     private readonly Dictionary<string, Assembly> assemblies = new();
@@ -74,8 +78,9 @@ internal sealed class Loader(Action<string> reportMissing)
         return place is null ? null : Load(Path.Combine(FolderOf(place), file));
     }
 
-    private Assembly Resolve(string name, string folder)
+    private Assembly Resolve(AssemblyName wanted, string folder)
     {
+        string name = wanted.Name;
         if (name == CoreLibrary || name.EndsWith(".resources", StringComparison.Ordinal))
             return null;
         string file = name + ".dll";
@@ -85,8 +90,9 @@ internal sealed class Loader(Action<string> reportMissing)
         bool isOtherRuntime = isFramework && File.Exists(Path.Combine(folder, CoreLibrary + ".dll"));
         if (File.Exists(sibling) && (!isOtherRuntime || Places.Contains(sibling)))
             return Load(sibling);
+        // A library that was built for a later .NET gets this one's assembly, and fails only where it uses something new.
         if (isFramework)
-            return null;
+            return wanted.Version?.Major > FrameworkMajor ? AssemblyLoadContext.Default.LoadFromAssemblyPath(Path.Combine(Framework, file)) : null;
         Assembly found = FindElsewhere(file);
         if (found is null)
             reportMissing(name);
@@ -95,7 +101,7 @@ internal sealed class Loader(Action<string> reportMissing)
 
     private sealed class FolderContext(Loader loader, string folder) : AssemblyLoadContext
     {
-        protected override Assembly Load(AssemblyName name) => loader.Resolve(name.Name, folder);
+        protected override Assembly Load(AssemblyName name) => loader.Resolve(name, folder);
 
         /// <summary>Preparing a P/Invoke loads its library, whose constructors would run.</summary>
         protected override nint LoadUnmanagedDll(string name)

@@ -7,6 +7,8 @@
 using System;
 using System.Text;
 
+namespace JitReplay.Driver;
+
 internal static class Plan
 {
     /// <summary>PATH: an assembly whose methods are compiled.</summary>
@@ -19,13 +21,36 @@ internal static class Plan
     public const string Module = "module";
     /// <summary>Added by jit-replay if the assemblies' own code may run.</summary>
     public const string RunCode = "run-code";
+    /// <summary>Added by jit-replay if the runtime prints listings, whose allocations are then to be named.</summary>
+    public const string NameTypes = "name-types";
 
     /// <summary>ASSEMBLY TOKEN NAME DIGEST: a method definition. One without IL, such as a P/Invoke, has no digest.</summary>
     public const string Method = "method";
-    /// <summary>ASSEMBLY TOKEN TYPES: a step that compiles a method.</summary>
+    /// <summary>ASSEMBLY TOKEN TYPES [NAME]: a step that compiles a method. A description names a generic one, up to its signature.</summary>
     public const string Compile = "compile";
     /// <summary>ASSEMBLY TOKEN TYPES: a step that runs a static constructor.</summary>
     public const string Construct = "construct";
+
+    // Only a description has these.
+    /// <summary>ASSEMBLY: it tells the JIT not to optimise.</summary>
+    public const string Debug = "debug";
+    /// <summary>ASSEMBLY TOKEN WORDS IMPORT: a method's traits, and the native function that it stands for.</summary>
+    public const string Traits = "traits";
+    /// <summary>ASSEMBLY TOKEN OFFSET KIND THROWS NAME: something that a method's IL names.</summary>
+    public const string Mention = "mention";
+    /// <summary>ASSEMBLY NAME TYPE WORDS: a static field.</summary>
+    public const string Field = "field";
+    /// <summary>ASSEMBLY NAME ELEMENT BYTES: constant data.</summary>
+    public const string Data = "data";
+    /// <summary>ASSEMBLY PATH SHA256 CONTENT: the next source file of the PDB. The last two may be empty.</summary>
+    public const string Document = "document";
+    /// <summary>ASSEMBLY TOKEN (OFFSET DOCUMENT LINE)...: where each statement of a method starts.</summary>
+    public const string Lines = "lines";
+    /// <summary>ASSEMBLY REASON</summary>
+    public const string BadPdb = "bad-pdb";
+
+    /// <summary>LISTING LINE (value | class) NAME: the class whose handle a line of a listing loads.</summary>
+    public const string Allocated = "allocated";
 
     /// <summary>ASSEMBLY TOKEN DEPENDENCY REASON: why a method could not be planned or compiled.</summary>
     public const string Failed = "failed";

@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 /// The machine that code is generated for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 pub enum Target {
+    // Without AVX. The runtime decides that, so it becomes an option for the runtime before any JIT hears of it.
+    X64Sse,
     #[default]
+    #[value(alias = "x64-avx2")]
     X64,
     X64Avx512,
     X64Apx,

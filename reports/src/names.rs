@@ -55,7 +55,7 @@ impl<'a> Parts<'a> {
         let (head, signature) = name.split_once('(').unwrap_or((name, ""));
         let lists = head.split(':').filter_map(|part| part.split_once('[')?.1.strip_suffix(']'));
         let parameters = signature.split(')').next().unwrap_or_default();
-        Self { type_arguments: lists.flat_map(items).collect(), parameters: items(parameters).collect() }
+        Self { type_arguments: lists.flat_map(list_items).collect(), parameters: list_items(parameters).collect() }
     }
 
     fn mentions_argument(&self, parameter: &str) -> bool {
@@ -64,7 +64,7 @@ impl<'a> Parts<'a> {
 }
 
 /// Splits a list of types at the commas that are outside all brackets.
-fn items(list: &str) -> impl Iterator<Item = &str> {
+pub fn list_items(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let is_separator = move |character| {
         depth += i64::from(character == '[') - i64::from(character == ']');

@@ -7,6 +7,8 @@ using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 using System.Reflection.PortableExecutable;
 
+namespace JitReplay.Driver;
+
 internal sealed class Body
 {
     private const int TwoBytePrefix = 0xFE;
@@ -17,8 +19,13 @@ internal sealed class Body
     private static readonly Dictionary<int, OperandType> Operands = typeof(OpCodes).GetFields()
         .Select(field => (OpCode)field.GetValue(null)).ToDictionary(code => (int)(ushort)code.Value, code => code.OperandType);
 
-    public Body(PEReader image, MetadataReader metadata, MethodDefinition method, Names names)
+    private bool returns;
+    private bool throws;
+    private bool loops;
+
+    public Body(PEReader image, MetadataReader metadata, MethodDefinition method, Names names, Mentions mentions)
     {
+        Mentions = mentions;
         try
         {
             MethodBodyBlock block = image.GetMethodBody(method.RelativeVirtualAddress);
@@ -44,8 +51,14 @@ internal sealed class Body
     /// <summary>The tokens of the instantiated types and methods that it mentions.</summary>
     public List<int> Specs { get; } = new();
 
+    /// <summary>Null unless the assembly is being described.</summary>
+    public Mentions Mentions { get; }
+
+    public bool OnlyThrows => throws && !returns && !loops;
+
     private void ReadInstruction(ref BlobReader il, MetadataReader metadata, Names names)
     {
+        int offset = il.Offset;
         int code = il.ReadByte();
         if (code == TwoBytePrefix)
             code = code << 8 | il.ReadByte();
@@ -53,18 +66,26 @@ internal sealed class Body
         switch (Operands[code])
         {
             case OperandType.InlineString:
-                Mix(metadata.GetUserString(MetadataTokens.UserStringHandle(il.ReadInt32())));
+                string literal = metadata.GetUserString(MetadataTokens.UserStringHandle(il.ReadInt32()));
+                Mix(literal);
+                Mentions?.AddLiteral(offset, literal);
                 break;
             case OperandType.InlineField or OperandType.InlineMethod or OperandType.InlineSig or OperandType.InlineTok or OperandType.InlineType:
                 EntityHandle handle = MetadataTokens.EntityHandle(il.ReadInt32());
                 Mix(names.Of(handle));
                 NoteSpec(handle, metadata);
+                Mentions?.AddToken(offset, (ILOpCode)code, handle);
                 break;
             case OperandType operand:
+                byte last = 0;
                 for (int left = operand == OperandType.InlineSwitch ? checked(4 * il.ReadInt32()) : SizeOf(operand); left > 0; left--)
-                    Mix(il.ReadByte());
+                    Mix(last = il.ReadByte());
+                loops |= ((ILOpCode)code).IsBranch() && (sbyte)last < 0;
                 break;
         }
+        returns |= (ILOpCode)code is ILOpCode.Ret or ILOpCode.Jmp;
+        throws |= (ILOpCode)code is ILOpCode.Throw;
+        Mentions?.Pass((ILOpCode)code);
     }
 
     private void NoteSpec(EntityHandle handle, MetadataReader metadata)

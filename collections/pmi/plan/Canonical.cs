@@ -2,6 +2,8 @@
 using System;
 using System.Linq;
 
+namespace JitReplay.Driver;
+
 internal static class Canonical
 {
     /// <summary>The type that the runtime puts in place of each reference type. It meets any constraint that one can.</summary>

@@ -5,6 +5,8 @@ using System.Reflection;
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 
+namespace JitReplay.Driver;
+
 internal sealed class Definition
 {
     public Definition(Subject subject, MethodDefinitionHandle handle, MetadataReader metadata, Names names, Body body)

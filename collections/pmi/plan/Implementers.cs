@@ -4,6 +4,8 @@ using System.Collections.Generic;
 using System.Linq;
 using System.Reflection;
 
+namespace JitReplay.Driver;
+
 internal sealed class Implementers
 {
     /// <summary>The most candidates that one search tries.</summary>

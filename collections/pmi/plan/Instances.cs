@@ -6,6 +6,8 @@ using System.Collections.Generic;
 using System.Linq;
 using System.Reflection;
 
+namespace JitReplay.Driver;
+
 internal sealed class Instances(Subject[] subjects)
 {
     /// <summary>Why an instantiation is chosen, and the most that one method gets for that reason.</summary>

@@ -8,6 +8,8 @@ using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 using System.Reflection.PortableExecutable;
 
+namespace JitReplay.Driver;
+
 internal static class ModuleInitializers
 {
     /// <summary>A row of the MethodDef table starts with the RVA and the implementation flags (ECMA-335 II.22.26).</summary>

@@ -5,6 +5,8 @@ using System.Collections.Immutable;
 using System.Linq;
 using System.Reflection.Metadata;
 
+namespace JitReplay.Driver;
+
 /// <summary>The generic context is the method whose type parameters are shown by name. With none they are numbered.</summary>
 internal sealed class Names(MetadataReader metadata) : ISignatureTypeProvider<string, MethodDefinition?>
 {
@@ -40,6 +42,28 @@ internal sealed class Names(MetadataReader metadata) : ISignatureTypeProvider<st
             known[handle] = name = handle.IsNil ? "" : Spell(handle);
         }
         return name;
+    }
+
+    /// <summary>A type, or Type[arguments]:Member[arguments].</summary>
+    public string WithoutSignature(EntityHandle handle)
+    {
+        switch (handle.Kind)
+        {
+            case HandleKind.FieldDefinition:
+                FieldDefinition field = metadata.GetFieldDefinition((FieldDefinitionHandle)handle);
+                return $"{Of(field.GetDeclaringType())}:{metadata.GetString(field.Name)}";
+            case HandleKind.MethodDefinition:
+                MethodDefinition method = metadata.GetMethodDefinition((MethodDefinitionHandle)handle);
+                return $"{Of(method.GetDeclaringType())}:{metadata.GetString(method.Name)}";
+            case HandleKind.MemberReference:
+                MemberReference member = metadata.GetMemberReference((MemberReferenceHandle)handle);
+                return $"{Of(member.Parent)}:{metadata.GetString(member.Name)}";
+            case HandleKind.MethodSpecification:
+                MethodSpecification instance = metadata.GetMethodSpecification((MethodSpecificationHandle)handle);
+                return WithoutSignature(instance.Method) + Bracketed(instance.DecodeSignature(this, null));
+            default:
+                return Of(handle);
+        }
     }
 
     private string Spell(EntityHandle handle)
@@ -90,20 +114,23 @@ internal sealed class Names(MetadataReader metadata) : ISignatureTypeProvider<st
 
     private static string Bracketed(IEnumerable<string> items) => string.Join(',', items) is { Length: > 0 } list ? $"[{list}]" : "";
 
-    public string GetPrimitiveType(PrimitiveTypeCode code) => code switch
+    public string GetPrimitiveType(PrimitiveTypeCode code) => Primitive(code.ToString());
+
+    /// <summary>Takes the name of a type in the System namespace.</summary>
+    public static string Primitive(string name) => name switch
     {
-        PrimitiveTypeCode.Boolean => "bool",
-        PrimitiveTypeCode.Int16 => "short",
-        PrimitiveTypeCode.UInt16 => "ushort",
-        PrimitiveTypeCode.Int32 => "int",
-        PrimitiveTypeCode.UInt32 => "uint",
-        PrimitiveTypeCode.Int64 => "long",
-        PrimitiveTypeCode.UInt64 => "ulong",
-        PrimitiveTypeCode.IntPtr => "nint",
-        PrimitiveTypeCode.UIntPtr => "nuint",
-        PrimitiveTypeCode.Single => "float",
-        PrimitiveTypeCode.String or PrimitiveTypeCode.Object or PrimitiveTypeCode.TypedReference => $"System.{code}",
-        _ => code.ToString().ToLowerInvariant(),
+        "Boolean" => "bool",
+        "Int16" => "short",
+        "UInt16" => "ushort",
+        "Int32" => "int",
+        "UInt32" => "uint",
+        "Int64" => "long",
+        "UInt64" => "ulong",
+        "IntPtr" => "nint",
+        "UIntPtr" => "nuint",
+        "Single" => "float",
+        "String" or "Object" or "TypedReference" => $"System.{name}",
+        _ => name.ToLowerInvariant(),
     };
 
     public string GetTypeFromDefinition(MetadataReader reader, TypeDefinitionHandle handle, byte rawTypeKind) => Of(handle);

@@ -6,23 +6,29 @@ using System.Linq;
 using System.Reflection;
 using System.Text;
 
+namespace JitReplay.Driver;
+
 internal sealed class Planner
 {
     private readonly TextWriter output;
     private readonly Loader loader;
     private readonly Dictionary<Module, int> modules = new();
 
-    private Planner(TextWriter output)
+    private readonly string[] globs;
+
+    private Planner(TextWriter output, string[] globs)
     {
+        this.globs = globs;
         this.output = output;
         loader = new Loader(name => Write(Plan.Missing, name));
     }
 
-    public static void Print(string[] arguments)
+    /// <summary>With `globs`, even none, the subjects are described too.</summary>
+    public static void Print(string[] arguments, string[] globs)
     {
         using var output = new StreamWriter(Console.OpenStandardOutput(), new UTF8Encoding(false), 1 << 16);
         int separator = Array.IndexOf(arguments, "--");
-        new Planner(output).Run(arguments[..separator].Chunk(2).ToArray(), arguments[(separator + 1)..]);
+        new Planner(output, globs).Run(arguments[..separator].Chunk(2).ToArray(), arguments[(separator + 1)..]);
     }
 
     private void Run(string[][] filesAndMvids, string[] references)
@@ -38,11 +44,14 @@ internal sealed class Planner
         if (subjects.Contains(null))
             return;
         var instances = new Instances(subjects);
-        instances.Choose();
+        if (subjects.Any(subject => subject.Definitions.Exists(definition => definition.Generic is not null)))
+            instances.Choose();
         foreach (Definition definition in subjects.SelectMany(subject => subject.Definitions))
             Write(definition);
         if (instances.Shortfall() is { } shortfall)
             Write(Plan.Warning, shortfall);
+        if (globs is not null)
+            Array.ForEach(subjects, subject => new Description(subject, Write).Write());
     }
 
     private void AddPlaces(string kind, IEnumerable<string> paths)
@@ -61,7 +70,7 @@ internal sealed class Planner
         {
             Module module = loader.Load(path).ManifestModule;
             if (module.ModuleVersionId == mvid)
-                return new Subject(NumberOf(module), module, path);
+                return new Subject(NumberOf(module), module, path, globs);
             Write(Plan.Error, $"the runtime loaded {module.Assembly.Location} in place of {path}: their MVIDs differ");
         }
         catch (Exception problem)
@@ -76,7 +85,10 @@ internal sealed class Planner
         string[] method = [$"{definition.Subject.Number}", $"{definition.Token}"];
         Write([Plan.Method, .. method, definition.Name, definition.Body?.Digest.ToString() ?? ""]);
         foreach (Type[] arguments in definition.Instantiations)
-            Write([Plan.Compile, .. method, string.Join(' ', arguments.Select(Spell))]);
+        {
+            string[] name = globs is null || arguments is [] ? [] : [Spelling.OfCode(definition.Generic, arguments)];
+            Write([Plan.Compile, .. method, string.Join(' ', arguments.Select(Spell)), .. name]);
+        }
         if (definition.Instantiations.Count == 0)
             Write([Plan.Failed, .. method, .. definition.Obstacle ?? ["", "no type was found that meets its constraints"]]);
     }

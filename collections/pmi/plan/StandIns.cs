@@ -3,6 +3,8 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
+namespace JitReplay.Driver;
+
 internal static class StandIns
 {
     /// <summary>

@@ -3,35 +3,48 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
+using System.IO.Enumeration;
 using System.Linq;
 using System.Reflection;
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 using System.Reflection.PortableExecutable;
 
+namespace JitReplay.Driver;
+
 internal sealed class Subject
 {
     private readonly Dictionary<int, Definition> byToken;
     private readonly ILookup<int, Definition> byType;
 
-    public Subject(int number, Module module, string path)
+    /// <summary>`globs` is null unless it is to be described. If there are any, it may have only the methods that match.</summary>
+    public Subject(int number, Module module, string path, string[] globs)
     {
         Number = number;
         Module = module;
-        using var image = new PEReader(File.OpenRead(path));
-        MetadataReader metadata = image.GetMetadataReader();
-        var names = new Names(metadata);
-        foreach (MethodDefinitionHandle handle in metadata.MethodDefinitions)
+        Path = path;
+        Image = new PEReader(File.OpenRead(path));
+        MetadataReader metadata = Image.GetMetadataReader();
+        Names = new Names(metadata);
+        MethodDefinitionHandle[] chosen = globs is [_, ..] ? PlainMatches(metadata, globs) : null;
+        foreach (MethodDefinitionHandle handle in chosen ?? (IEnumerable<MethodDefinitionHandle>)metadata.MethodDefinitions)
         {
             MethodDefinition method = metadata.GetMethodDefinition(handle);
-            if (HasIl(method) || HasStub(metadata, method))
-                Definitions.Add(new Definition(this, handle, metadata, names, HasIl(method) ? new Body(image, metadata, method, names) : null));
+            Body body = HasIl(method) ? new Body(Image, metadata, method, Names, globs is null ? null : new Mentions(metadata, Names)) : null;
+            if (body is not null || HasStub(metadata, method))
+                Definitions.Add(new Definition(this, handle, metadata, Names, body));
         }
         byToken = Definitions.ToDictionary(definition => definition.Token);
         byType = Definitions.ToLookup(definition => definition.TypeToken);
         // The first row stands for the module's global members.
-        Types = [.. metadata.TypeDefinitions.Skip(1).Select(LoadType).OfType<Type>().OrderBy(type => type.FullName, StringComparer.Ordinal)];
+        Types = chosen is not null ? [] : [.. metadata.TypeDefinitions.Skip(1).Select(LoadType).OfType<Type>().OrderBy(type => type.FullName, StringComparer.Ordinal)];
     }
+
+    public string Path { get; }
+
+    public PEReader Image { get; }
+
+    public Names Names { get; }
 
     public int Number { get; }
 
@@ -46,6 +59,23 @@ internal sealed class Subject
     public Definition Find(MethodBase method) => byToken.GetValueOrDefault(method.MetadataToken);
 
     public IEnumerable<Definition> MethodsOf(Type type) => byType[type.MetadataToken];
+
+    /// <summary>Null if there is none, or if one is generic: its instantiations may come from any other method.</summary>
+    private MethodDefinitionHandle[] PlainMatches(MetadataReader metadata, string[] globs)
+    {
+        var found = new List<MethodDefinitionHandle>();
+        foreach (MethodDefinitionHandle handle in metadata.MethodDefinitions)
+        {
+            MethodDefinition method = metadata.GetMethodDefinition(handle);
+            string name = Names.WithoutSignature(handle);
+            if (!Array.Exists(globs, glob => FileSystemName.MatchesSimpleExpression(glob, name, ignoreCase: false)))
+                continue;
+            if (method.GetGenericParameters().Count + metadata.GetTypeDefinition(method.GetDeclaringType()).GetGenericParameters().Count > 0)
+                return null;
+            found.Add(handle);
+        }
+        return found.Count > 0 ? found.ToArray() : null;
+    }
 
     private static bool HasIl(MethodDefinition method) =>
         method.RelativeVirtualAddress != 0 && (method.ImplAttributes & MethodImplAttributes.CodeTypeMask) == MethodImplAttributes.IL;

@@ -4,6 +4,8 @@ using System.Collections.Generic;
 using System.Linq;
 using System.Reflection;
 
+namespace JitReplay.Driver;
+
 internal readonly record struct Instance(Definition Definition, Type[] Arguments);
 
 internal sealed class Uses(Subject[] subjects)

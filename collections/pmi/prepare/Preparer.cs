@@ -5,11 +5,14 @@ using System.IO;
 using System.Reflection;
 using System.Runtime.CompilerServices;
 
+namespace JitReplay.Driver;
+
 internal sealed class Preparer(Reports reports)
 {
     private readonly Loader loader = new(name => reports.Note(Plan.Missing, name));
     private readonly List<string> modules = new();
     private int steps;
+    private bool namesTypes;
 
     public static void Run(string planPath, Reports reports)
     {
@@ -18,6 +21,8 @@ internal sealed class Preparer(Reports reports)
         foreach (string line in File.ReadLines(planPath))
             preparer.Obey(line.Split('\t'));
         reports.Finish();
+        if (preparer.namesTypes)
+            AllocatedTypes.Name(Environment.GetEnvironmentVariable("DOTNET_JitStdOutFile"), reports);
     }
 
     private void Obey(string[] fields)
@@ -35,6 +40,9 @@ internal sealed class Preparer(Reports reports)
                 break;
             case Plan.RunCode:
                 loader.RunsCode = true;
+                break;
+            case Plan.NameTypes:
+                namesTypes = true;
                 break;
             case Plan.Compile or Plan.Construct:
                 reports.Begin(steps++);

@@ -4,6 +4,8 @@ using System.IO;
 using System.Text;
 using Microsoft.Win32.SafeHandles;
 
+namespace JitReplay.Driver;
+
 internal sealed class Reports(string progressPath, string notesPath)
 {
     private const int Finished = int.MaxValue;

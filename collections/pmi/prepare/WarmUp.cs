@@ -9,6 +9,8 @@ using System.IO;
 using System.Reflection;
 using System.Runtime.Loader;
 
+namespace JitReplay.Driver;
+
 internal static class WarmUp
 {
     private const string Ignored = "warm-up";

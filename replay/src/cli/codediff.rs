@@ -11,11 +11,13 @@ use crate::cli::report_args::ReportArgs;
 use crate::codediff::{self, CodediffArgs};
 use crate::engine::compare;
 
-/// Compare the machine code of two builds of your own code, under one JIT
+/// Compare the machine code of two builds of your own code, and with limits, pass or fail the change
 #[derive(Args)]
 #[command(after_help = "Examples:
   jit-replay codediff old/MyLibrary.dll new/MyLibrary.dll --html codegen.html
-  jit-replay codediff old/bin new/bin --json codegen.json
+  jit-replay codediff git:main worktree --project src/MyLibrary --rules codegen.toml --sarif codegen.sarif
+  jit-replay codediff old/bin new/bin --target x64-sse,x64,x64-avx512
+  jit-replay codediff MyLibrary.dll MyLibrary.dll --base-dotnet /opt/dotnet8 --diff-dotnet /opt/dotnet10
   jit-replay codediff before.asm after.asm")]
 pub struct Codediff {
     #[command(flatten)]

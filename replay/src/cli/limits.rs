@@ -83,7 +83,6 @@ impl Rules {
         Ok(Self { gate, patterns })
     }
 
-    #[expect(dead_code)]
     /// The rules of a file that has contracts.
     pub fn contracts(path: &Path) -> Result<Self> {
         let gate = read_file(path)?;
@@ -101,7 +100,6 @@ impl Rules {
         Ok(status(comparison.gate.insert(verdict)))
     }
 
-    #[expect(dead_code)]
     pub fn judge_build(&self, inspection: &mut Inspection) -> ExitCode {
         let verdict = self.gate.judge_build(inspection, &|pattern, name| self.patterns[pattern].matches(name));
         status(inspection.gate.insert(verdict))

@@ -5,6 +5,7 @@
 
 mod asmdiffs;
 mod bisect;
+mod check;
 mod codediff;
 mod collect;
 mod completions;
@@ -76,6 +77,7 @@ enum Command {
     Verify(verify::Verify),
     Bisect(bisect::Bisect),
     Codediff(codediff::Codediff),
+    Check(check::Check),
     Show(show::Show),
     Run(run::Run),
     Mcs(mcs::Mcs),
@@ -100,6 +102,7 @@ impl Command {
             Self::Verify(command) => command.run(),
             Self::Bisect(command) => command.run(),
             Self::Codediff(command) => command.run(),
+            Self::Check(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Mcs(command) => command.run(),

@@ -10,7 +10,7 @@ use jit_collections::{Context, names};
 use jit_ee::server::{ClassInit, Symbol};
 use jit_reports::Sides;
 
-use super::Version;
+use super::build::Version;
 use super::names::without_ordinals;
 
 /// The classes that a context asked about, by name.

@@ -2,85 +2,60 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use jit_ee::{ClassFlags, ClassHandle};
+use jit_reports::listing::Symbol;
 use jit_reports::{Outcome, Subject};
 
+use super::build::{Build, Version, short_digest};
 use super::class_init::{self, ClassStates};
-use super::gaps::Unread;
+use super::facts::Facts;
+use super::findings::Examiner;
 use super::inputs::Code;
+use super::library::Library;
 use super::names::without_ordinals;
-use super::{Build, CodediffArgs, Version};
 use crate::disasm::{Addresses, Detail, Disassembler};
-use crate::engine::compare::{Side, inlining, namer};
+use crate::engine::compare::sources::Callees;
+use crate::engine::compare::{Side, namer};
 use crate::engine::corpus::{Corpus, CorpusArgs};
-use crate::engine::jits::JitName;
-use crate::engine::workers::{Batch, Counterpart};
-use crate::host::cache;
-use crate::host::dotnet::Dotnet;
+use crate::engine::jits::Jit;
+use crate::engine::workers::{Batch, Counterpart, Insight, WorkerArgs};
 use crate::meters::Metering;
-use crate::record::pmi::PassedOver;
-use crate::record::{Recording, Request};
+use crate::record::Recording;
+use jit_reports::causes::InlineDecision;
 
 /// The file that a repro has the user record to, since the recording that failed is gone by then.
 const REPRO_COLLECTION: &str = "repro.jrc";
 
 pub struct Compiler<'a> {
-    args: &'a CodediffArgs,
+    workers: &'a WorkerArgs,
     side: Side,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(args: &'a CodediffArgs) -> Result<Self> {
-        let jit = args.jits.resolve(args.jit.as_ref().unwrap_or(&JitName::RyuJit), &[])?;
-        Ok(Self { args, side: Side::new(jit, Metering::PLAIN, &args.workers)?.against(Counterpart::OtherProcess) })
+    pub fn new(jit: Jit, workers: &'a WorkerArgs) -> Result<Self> {
+        let side = Side::new(jit, Metering::PLAIN, workers)?.against(Counterpart::OtherProcess).with(Insight::Sources);
+        Ok(Self { workers, side })
     }
 
-    pub(super) fn compile(&self, path: &Path, kind: Code) -> Result<Build> {
-        let mut build = match kind {
-            Code::Assemblies => self.compile_assemblies(path)?,
-            Code::Collections => {
-                self.refuse_recording_options(path)?;
-                self.compile_collections(path, kind)?
-            }
-        };
-        let jit = self.side.jit().subject(self.args.jits.target);
-        build.subject.name = path.display().to_string();
-        build.subject.options = [format!("--jit {}", jit.name)].into_iter().chain(jit.options).collect();
-        build.notes.extend(self.side.jit().machine().note());
-        Ok(build)
-    }
-
-    /// These would be accepted, and have no effect.
-    fn refuse_recording_options(&self, collection: &Path) -> Result<()> {
+    pub fn collections(&self, path: &Path) -> Result<Build> {
         self.side.jit().ensure_options_act_on_replay()?;
-        let collection = collection.display();
-        ensure!(!self.args.static_values, "{collection} is recorded already: give --static-values to collect");
-        Ok(())
+        self.compile(path, Code::Collections, &Facts::default())
     }
 
-    fn compile_assemblies(&self, path: &Path) -> Result<Build> {
-        let request = Request {
-            references: &self.args.references,
-            dotnet: Dotnet::find(self.args.jits.dotnet.as_deref())?,
-            jit: self.side.jit(),
-            static_values: self.args.static_values,
-        };
-        let Recording { file, mvids, passed_over, warnings } = Recording::of(path, request)?;
-        let unread = |PassedOver { path: file, reason }| Unread::new(path, &file, format!("it {reason}"));
-        let unread: Vec<_> = passed_over.into_iter().map(unread).collect();
-        let Build { mut methods, not_compiled, .. } = self.compile_collections(&file.path(), Code::Assemblies)?;
+    pub fn library(&self, library: &Library) -> Result<Build> {
+        let Recording { file, recorded } = Recording::of(&library.driver, library.plan.clone(), self.side.jit())?;
+        let mut build = library.build(recorded, file.is_some())?;
+        build.notes.extend(self.side.jit().machine().note());
+        let Some(file) = file else { return Ok(build) };
+        let mut methods = self.compile(&file.path(), Code::Assemblies, &library.facts)?.methods;
         class_init::trust_own_classes(&mut methods);
         for Version { id, outcome, .. } in &mut methods {
             if let Outcome::Failed { repro, .. } = outcome {
                 *repro = self.repro(id.context);
             }
         }
-        let build = match Vec::from_iter(mvids.values())[..] {
-            [only] if unread.is_empty() => format!("MVID {only}"),
-            _ => format!("{} assemblies, {}", mvids.len(), short_digest(&(&mvids, &unread))),
-        };
-        let subject = Subject { build, ..Subject::default() };
-        Ok(Build { subject, methods, not_compiled, unread, mvids, notes: warnings, ..Build::default() })
+        Ok(Build { methods, ..build })
     }
 
     /// How to compile the context `number` of a recording of assemblies again.
@@ -92,9 +67,9 @@ impl<'a> Compiler<'a> {
         format!("{replay}  # after: {variables}jit-replay collect -o {REPRO_COLLECTION} --pmi ASSEMBLIES")
     }
 
-    fn compile_collections(&self, path: &Path, origin: Code) -> Result<Build> {
+    fn compile(&self, path: &Path, origin: Code, facts: &Facts) -> Result<Build> {
         let corpus = Corpus::open(&CorpusArgs { collections: vec![path.into()], ..CorpusArgs::default() })?;
-        let batches = self.args.workers.map_batches(&corpus, |batch| self.compile_batch(batch, origin))?;
+        let batches = self.workers.map_batches(&corpus, |batch| self.compile_batch(batch, origin, facts))?;
         let digests: Vec<_> = corpus.members.iter().map(|member| member.digest()).collect();
         let mut not_compiled = Vec::new();
         for member in &corpus.members {
@@ -105,12 +80,13 @@ impl<'a> Compiler<'a> {
             cut_off: corpus.sources().into_iter().filter(|source| source.cut_off).map(|source| source.name).collect(),
             subject: Subject { build: short_digest(&digests), ..Subject::default() },
             methods: batches.into_iter().flatten().collect(),
-            notes: corpus.notes(),
+            notes: corpus.notes().into_iter().chain(self.side.jit().machine().note()).collect(),
             ..Build::default()
         })
     }
 
-    fn compile_batch(&self, batch: Batch, origin: Code) -> Result<Vec<Version>> {
+    fn compile_batch(&self, batch: Batch, origin: Code, facts: &Facts) -> Result<Vec<Version>> {
+        let mut callees = Callees::default();
         let mut reader = batch.member.collection.reader();
         let mut versions = Vec::new();
         for (mut id, compilation) in batch.member.ids(batch.indices)?.into_iter().zip(self.side.compile(batch)?) {
@@ -126,25 +102,29 @@ impl<'a> Compiler<'a> {
             let mut listing = hiding.map(|hiding| hiding.listing(&id, Detail::Instructions)).unwrap_or_default();
             listing.name_thread_statics(|slot| names.thread_statics(slot));
             listing.hide_tokens();
+            listing.header.jit = self.side.jit().name.to_string();
+            callees.mark(&mut listing, &context, &compilation);
             let summary = context.summary()?;
             if origin == Code::Assemblies {
                 id.collection.clone_from(&summary.assembly);
             }
-            let classes = ClassStates::of(&context);
-            let mut inlining = inlining::decisions(&context, &compilation);
-            inlining.iter_mut().for_each(|decision| decision.callee = without_ordinals(&decision.callee));
-            versions.push(Version {
-                inlining,
-                place: id.collection.clone(),
-                token: summary.token,
-                classes,
-                ..Version::new(id, outcome, listing)
-            });
+            let is_value_type = |class: &Symbol| {
+                let flags = class
+                    .address
+                    .and_then(|handle| context.inspect(|info, _| info.get_class_attribs(ClassHandle(handle))));
+                flags.is_some_and(|flags| flags.contains(ClassFlags::VALUE_CLASS))
+            };
+            let mut version =
+                Version::examined(id, outcome, listing, &Examiner { facts, is_value_type: &is_value_type });
+            version.inlining.extend(compilation.inlining.iter().map(|decision| InlineDecision {
+                callee: without_ordinals(&callees.get(&context, decision.callee).name),
+                refusal: decision.refusal.clone(),
+            }));
+            version.place.clone_from(&version.id.collection);
+            version.token = summary.token;
+            version.classes = ClassStates::of(&context);
+            versions.push(version);
         }
         Ok(versions)
     }
-}
-
-pub(super) fn short_digest(value: &impl std::hash::Hash) -> String {
-    cache::key(value).chars().take(12).collect()
 }

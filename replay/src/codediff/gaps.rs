@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use jit_collections::NotCompiled as Recorded;
-use jit_reports::{Affected, NotCompiled, Sides, UnreadFile};
+use jit_reports::{Affected, ContextId, NotCompiled, Sides, UnreadFile};
 
 use super::names::without_ordinals;
 use crate::host::cache;
 
 /// A file of one build that was not read.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Unread {
     /// From the folder that the user named.
     path: String,
@@ -18,7 +18,7 @@ pub struct Unread {
     contents: Contents,
 }
 
-#[derive(PartialEq, Hash)]
+#[derive(Clone, PartialEq, Hash)]
 enum Contents {
     Digest(String),
     /// The file could not be read at all.
@@ -80,7 +80,18 @@ pub fn not_compiled(builds: Sides<Vec<Recorded>>) -> Vec<NotCompiled> {
     methods
 }
 
-fn changed(method: Recorded, side: Affected) -> NotCompiled {
+pub fn changed(method: Recorded, side: Affected) -> NotCompiled {
     let Recorded { assembly, name, reason, missing_dependency, .. } = method;
     NotCompiled { collection: assembly, name, reason, side, changed: true, missing_dependency }
+}
+
+/// A method that has a context, and for which the JIT gave no code.
+pub fn without_code(id: ContextId, reason: &str) -> NotCompiled {
+    NotCompiled {
+        collection: id.collection,
+        name: id.name,
+        reason: reason.into(),
+        changed: true,
+        ..NotCompiled::default()
+    }
 }

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use jit_reports::listing::Listing;
-use jit_reports::{Affected, ContextId, NotCompiled, Outcome, Sides};
+use jit_reports::{Affected, NotCompiled, Outcome, Sides};
 
-use super::Version;
+use super::build::Version;
 use super::names::{MethodName, without_ordinals};
 
 /// With more candidate pairs than this, weighing each against each would be slow.
@@ -45,19 +45,6 @@ pub(super) fn match_methods(builds: Sides<Vec<Version>>, not_compiled: &[NotComp
 }
 
 impl Matches {
-    /// The names under which the report lists the methods. A pair goes by its newer one.
-    pub fn ids(&self) -> impl Iterator<Item = &ContextId> {
-        let paired = self.pairs.iter().map(|pair| &pair.diff);
-        paired.chain(&self.alone.base).chain(&self.alone.diff).map(|version| &version.id)
-    }
-
-    /// Keeps the methods of which either version is `wanted`.
-    pub fn retain(&mut self, wanted: impl Fn(&Version) -> bool) {
-        self.pairs.retain(|pair| wanted(&pair.base) || wanted(&pair.diff));
-        self.alone.base.retain(&wanted);
-        self.alone.diff.retain(&wanted);
-    }
-
     fn pair_namesakes(&mut self) {
         self.pair_by(|version| (version.id.name.clone(), version.id.tier.clone(), version.code.clone()));
         self.pair_by(|version| version.code.clone());
@@ -125,6 +112,11 @@ impl Matches {
         let code =
             |version: &Version| is_telling(version).then(|| (parts(version).type_arguments, version.code.clone()));
         self.in_groups(code, Self::pair_sole);
+        // Another name for a private method, however short it is.
+        let private = |version: &Version| {
+            version.is_private.then(|| parts(version)).map(|name| (name.class, name.type_arguments, name.signature))
+        };
+        self.in_groups(private, |group| group.pair_by(|version| version.code.clone()));
         // Another name. Any two methods may happen to take nothing.
         let signature =
             |name: MethodName| name.has_parameters().then_some((name.class, name.type_arguments, name.signature));
@@ -204,6 +196,8 @@ impl Matches {
 
 #[cfg(test)]
 mod tests {
+    use jit_reports::ContextId;
+
     use super::*;
 
     /// Takes methods as `name tier line;line`, and gives the pairs as `base=diff`, then `-removed` and `+added`.

@@ -1,180 +1,158 @@
-//! The comparison of two builds of the user's code.
+//! The user's own code: two builds compared, or one checked.
 //!
-//! Each side is brought to a list of methods whose listings hold nothing that varies between two builds of one source
-//! ([`compiled`] or [`printed`]). The lists are then matched by name, and the listings compared as text.
+//! What the user names becomes files ([`inputs`]), and then a [`build`]: a list of methods whose listings hold nothing
+//! that varies between two builds of one source. There are three routes to that. A JIT replays a recording
+//! ([`compiled`]), a runtime of another version prints the code ([`jitdisasm`]), or it is printed already
+//! ([`printed`]). Two builds are matched by name and compared as text ([`pairs`]), and their sites give the [`findings`].
 
+mod build;
+pub mod check;
 mod class_init;
 mod compiled;
+mod constants;
+mod facts;
+mod findings;
 mod gaps;
 mod inputs;
+pub mod jitdisasm;
+mod library;
 mod matching;
 mod names;
+mod pairs;
 mod printed;
+mod renames;
+mod source;
+mod subject;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
-use jit_ee::Token;
-use jit_reports::causes::{self, InlineDecision};
-use jit_reports::listing::{self, Listing};
-use jit_reports::{
-    Comparison, ComparisonBuilder, ContextId, ContextPair, Meter, Outcome, Setup, Sides, Source, Subject, Unmatched,
-};
+use jit_collections::{MethodPatterns, UnmatchedPatterns};
+use jit_reports::{Comparison, ComparisonBuilder, Finding, Meter, Setup, Sides, Source};
 
-use self::class_init::ClassStates;
-use self::compiled::Compiler;
-use self::gaps::Unread;
-use self::inputs::Input;
-use self::matching::{Matches, match_methods};
-use crate::engine::jits::{JitArgs, JitName};
-use crate::engine::select::MethodPatterns;
-use crate::engine::workers::WorkerArgs;
+use self::build::Build;
+use self::facts::Facts;
+pub use self::inputs::InputArgs;
+use self::inputs::Kind;
+pub use self::library::Library;
+use self::pairs::Compared;
+pub use self::subject::BuildArgs;
+use self::subject::{Route, Subject};
 use crate::host::cache;
 
 #[derive(Args)]
 pub struct CodediffArgs {
-    /// The old build: an assembly, a collection, a JitDisasm listing, or a folder of one of these
+    /// The old build: an assembly, a project, a .nupkg, git:REV, a collection, a JitDisasm listing, or a folder
     base: PathBuf,
 
-    /// The new build
+    /// The new build, which may also be worktree
     diff: PathBuf,
 
-    /// Another folder or assembly in which to find the assemblies' dependencies
-    #[arg(short, long = "reference", value_name = "PATH")]
-    references: Vec<PathBuf>,
-
-    /// Only methods that match, as in JitDisasm: '[Class:]Method[(signature)]' with * and ?, separated by spaces
-    #[arg(short, long, value_name = "PATTERN")]
-    methods: Option<MethodPatterns>,
-
-    /// Run the assemblies' static constructors, and let the JIT see the values of their static readonly fields
-    #[arg(long)]
-    static_values: bool,
-
-    /// core, ryujit, a library's path, git:REV or worktree [default: ryujit]
-    #[arg(long, help_heading = "JITs")]
-    jit: Option<JitName>,
-
     #[command(flatten)]
-    jits: JitArgs,
+    builds: BuildArgs,
 
-    #[command(flatten)]
-    workers: WorkerArgs,
-}
+    /// The .NET for the base alone
+    #[arg(long, value_name = "PATH", help_heading = "JITs")]
+    base_dotnet: Option<PathBuf>,
 
-/// One side.
-#[derive(Default)]
-struct Build {
-    subject: Subject,
-    methods: Vec<Version>,
-    not_compiled: Vec<jit_collections::NotCompiled>,
-    unread: Vec<Unread>,
-    /// The collections that end early.
-    cut_off: BTreeSet<String>,
-    /// The MVID of each assembly, by name.
-    mvids: BTreeMap<String, String>,
-    notes: Vec<String>,
-}
-
-/// One build's version of a method.
-struct Version {
-    id: ContextId,
-    /// The assembly, or the file within a folder, that it comes from.
-    place: String,
-    /// Tells apart overloads that are spelled alike. It is zero if not known.
-    token: Token,
-    outcome: Outcome,
-    /// The lines of its listing that say what the code is.
-    code: String,
-    /// What the JIT said about inlining. Printed listings do not say.
-    inlining: Vec<InlineDecision>,
-    classes: ClassStates,
-}
-
-impl Version {
-    fn new(id: ContextId, outcome: Outcome, mut listing: Listing) -> Self {
-        listing.rename_symbols(names::without_ordinals);
-        let code = listing.code().to_string();
-        Self {
-            id,
-            place: String::new(),
-            token: 0,
-            outcome,
-            code,
-            inlining: Vec::new(),
-            classes: ClassStates::default(),
-        }
-    }
-
-    /// Equal for two compiles of one method to the same code, within one build.
-    fn fingerprint(&self) -> String {
-        cache::key(&(&self.id.collection, self.token, &self.id.name, &self.id.tier, &self.code))
-    }
-
-    fn listing(&self) -> Listing {
-        let mut listing = Listing::read(&self.code);
-        listing.header.tier.clone_from(&self.id.tier);
-        listing
-    }
+    /// The .NET for the diff alone
+    #[arg(long, value_name = "PATH", help_heading = "JITs")]
+    diff_dotnet: Option<PathBuf>,
 }
 
 pub fn run(args: &CodediffArgs) -> Result<Comparison> {
-    let Sides { base, diff } = args.read_builds()?;
-    let notes = notes(&base, &diff);
-    let mut not_compiled = gaps::not_compiled(Sides::new(base.not_compiled, diff.not_compiled));
-    if let Some(patterns) = &args.methods {
-        let versions = base.methods.iter().chain(&diff.methods).map(|version| &version.id.name);
-        let mut unmatched = patterns.unmatched();
-        versions.chain(not_compiled.iter().map(|method| &method.name)).for_each(|name| _ = unmatched.matches(name));
-        if let Some(patterns) = unmatched.rest() {
-            bail!("no method of either build matches -m {patterns}");
-        }
+    let how = &args.builds;
+    let dotnets = Sides::new(&args.base_dotnet, &args.diff_dotnet);
+    let dotnets = dotnets.map(|own| own.as_deref().or(how.dotnet.as_deref()));
+    let mut subjects = args.open(dotnets)?;
+    let mut libraries: Vec<_> =
+        [&mut subjects.base, &mut subjects.diff].into_iter().filter_map(Subject::library).collect();
+    let route = Route::for_all(&libraries);
+    if let (Some(patterns), [_, _]) = (&how.methods, &libraries[..]) {
+        library::select(&mut libraries, patterns);
     }
-    let mut matches = match_methods(Sides::new(base.methods, diff.methods), &not_compiled);
-    if let Some(patterns) = &args.methods {
-        matches.retain(|version| patterns.matches(&version.id.name));
-        not_compiled.retain(|method| patterns.matches(&method.name));
+    let nothing = Facts::default();
+    let facts = subjects.map(|subject| subject.facts().unwrap_or(&nothing));
+
+    let mut unmatched = Unmatched::new(how.methods.as_ref());
+    let mut parts = Vec::new();
+    let mut builds = Sides::default();
+    for machine in how.machines() {
+        let compile = |subject, dotnet| how.compile(subject, dotnet, &machine, route);
+        builds = Sides::new(compile(&subjects.base, dotnets.base)?, compile(&subjects.diff, dotnets.diff)?);
+        [&builds.base, &builds.diff].into_iter().for_each(|build| unmatched.look_in(build));
+        parts.push(pairs::compare(&mut builds, facts, how.methods.as_ref(), machine.name));
     }
+    parts.iter().flat_map(|part| &part.pairs).for_each(|pair| unmatched.look_at(&pair.id.name));
+    unmatched.ensure_none("no method of either build matches")?;
     let setup = Setup {
         command: "codediff".into(),
-        sides: Sides::new(base.subject, diff.subject),
-        target: args.jits.target.map(|target| target.to_string()),
-        selection: args.methods.as_ref().map(|patterns| format!("-m {patterns}")),
+        sides: builds.map(|build| build.subject.clone()),
+        target: how.target_text(),
+        selection: how.selection_text(),
     };
-    let compared = matches.ids().map(|id| &id.collection).chain(not_compiled.iter().map(|method| &method.collection));
-    let sources = sources(&setup, compared, &(&base.cut_off | &diff.cut_off));
-    let mut builder = ComparisonBuilder::new(setup, Meter::None, sources);
-    not_compiled.into_iter().for_each(|method| builder.add_not_compiled(method));
-    gaps::unread_files(Sides::new(base.unread, diff.unread)).into_iter().for_each(|file| builder.add_unread_file(file));
-    Ok(Comparison { notes, ..compare(builder, matches)? })
+    Ok(assemble(setup, builds, parts)?)
 }
 
 impl CodediffArgs {
-    fn read_builds(&self) -> Result<Sides<Build>> {
-        match (Input::identify(&self.base)?, Input::identify(&self.diff)?) {
-            (Input::Listings, Input::Listings) => {
-                let names_a_jit = self.jit.is_some() || !self.jits.options.is_empty() || self.jits.target.is_some();
-                ensure!(!names_a_jit, "listings are compiled already, so --jit, --option and --target do not apply");
-                ensure!(!self.static_values, "listings are compiled already, so --static-values does not apply");
-                Ok(Sides::new(printed::read(&self.base)?, printed::read(&self.diff)?))
-            }
-            (Input::Code(base), Input::Code(diff)) => {
-                let compiler = Compiler::new(self)?;
-                Ok(Sides::new(compiler.compile(&self.base, base)?, compiler.compile(&self.diff, diff)?))
-            }
-            (base, _) => {
-                let (text, code) =
-                    if matches!(base, Input::Listings) { (&self.base, &self.diff) } else { (&self.diff, &self.base) };
-                bail!(
-                    "{} is no assembly or collection, so it cannot be compared with {}",
-                    text.display(),
-                    code.display()
-                )
-            }
+    fn open(&self, dotnets: Sides<Option<&Path>>) -> Result<Sides<Subject>> {
+        let base = self.builds.inputs.open(&self.base, dotnets.base)?;
+        let diff = self.builds.inputs.open(&self.diff, dotnets.diff)?;
+        if (base.kind == Kind::Listings) != (diff.kind == Kind::Listings) {
+            let [text, code] =
+                if base.kind == Kind::Listings { [base.name, diff.name] } else { [diff.name, base.name] };
+            bail!("{text} is no assembly or collection, so it cannot be compared with {code}");
         }
+        Ok(Sides::new(self.builds.open(base, dotnets.base)?, self.builds.open(diff, dotnets.diff)?))
     }
+}
+
+/// The patterns of `-m` that have matched nothing yet. Such a one may be a typing error, which narrows a gate.
+struct Unmatched<'a>(Option<UnmatchedPatterns<'a>>);
+
+impl<'a> Unmatched<'a> {
+    fn new(patterns: Option<&'a MethodPatterns>) -> Self {
+        Self(patterns.map(MethodPatterns::unmatched))
+    }
+
+    fn look_in(&mut self, build: &Build) {
+        let names = build.methods.iter().map(|version| &version.id.name);
+        names.chain(build.not_compiled.iter().map(|method| &method.name)).for_each(|name| self.look_at(name));
+    }
+
+    fn look_at(&mut self, name: &str) {
+        self.0.iter_mut().for_each(|patterns| _ = patterns.matches(name));
+    }
+
+    fn ensure_none(self, complaint: &str) -> Result<()> {
+        self.0.and_then(UnmatchedPatterns::rest).map_or(Ok(()), |patterns| bail!("{complaint} -m {patterns}"))
+    }
+}
+
+/// One result of the `parts` for each target. `builds` are those of any one.
+fn assemble(setup: Setup, builds: Sides<Build>, parts: Vec<Compared>) -> std::io::Result<Comparison> {
+    let notes = notes(&builds.base, &builds.diff);
+    let cut_off = &builds.base.cut_off | &builds.diff.cut_off;
+    let sources = sources(&setup, &parts, &cut_off);
+    let mut builder = ComparisonBuilder::new(setup, Meter::None, sources);
+    let unread = gaps::unread_files(Sides::new(builds.base.unread, builds.diff.unread));
+    unread.into_iter().for_each(|file| builder.add_unread_file(file));
+    let mut findings: Sides<Vec<Finding>> = Sides::default();
+    let mut inventories = Vec::new();
+    for part in parts {
+        part.pairs.into_iter().try_for_each(|pair| builder.add(pair))?;
+        part.alone.base.into_iter().try_for_each(|method| builder.add_removed(method))?;
+        part.alone.diff.into_iter().try_for_each(|method| builder.add_added(method))?;
+        part.not_compiled.into_iter().for_each(|method| builder.add_not_compiled(method));
+        findings.base.extend(part.findings.base);
+        findings.diff.extend(part.findings.diff);
+        inventories.push(part.inventory);
+    }
+    Finding::sort(&mut findings.base);
+    Finding::sort(&mut findings.diff);
+    Ok(Comparison { notes, findings: findings.diff, resolved: findings.base, inventories, ..builder.finish()? })
 }
 
 fn notes(base: &Build, diff: &Build) -> Vec<String> {
@@ -196,11 +174,13 @@ fn notes(base: &Build, diff: &Build) -> Vec<String> {
     notes
 }
 
-fn sources<'a>(
-    setup: &Setup,
-    compared: impl Iterator<Item = &'a String>,
-    cut_off: &'a BTreeSet<String>,
-) -> Vec<Source> {
+fn sources(setup: &Setup, parts: &[Compared], cut_off: &BTreeSet<String>) -> Vec<Source> {
+    let mut names = BTreeSet::from_iter(cut_off);
+    for Compared { pairs, alone, not_compiled, .. } in parts {
+        let ids =
+            pairs.iter().map(|pair| &pair.id).chain(alone.base.iter().chain(&alone.diff).map(|method| &method.id));
+        names.extend(ids.map(|id| &id.collection).chain(not_compiled.iter().map(|method| &method.collection)));
+    }
     let digest = cache::key(&setup.sides.map(|subject| &subject.build).named());
     let source = |name: &String| Source {
         name: name.clone(),
@@ -208,41 +188,5 @@ fn sources<'a>(
         cut_off: cut_off.contains(name),
         ..Source::default()
     };
-    BTreeSet::from_iter(compared.chain(cut_off)).into_iter().map(source).collect()
-}
-
-fn compare(mut builder: ComparisonBuilder, matches: Matches) -> std::io::Result<Comparison> {
-    matches.pairs.into_iter().try_for_each(|pair| builder.add(compare_pair(pair)))?;
-    let unmatched = |Version { id, outcome, .. }| Unmatched { id, outcome };
-    matches.alone.base.into_iter().try_for_each(|version| builder.add_removed(unmatched(version)))?;
-    matches.alone.diff.into_iter().try_for_each(|version| builder.add_added(unmatched(version)))?;
-    builder.finish()
-}
-
-fn compare_pair(mut pair: Sides<Version>) -> ContextPair {
-    let sizes = pair.map(|version| version.outcome.metrics().map(|metrics| metrics.code_bytes));
-    let mut differs = pair.base.code != pair.diff.code || sizes.base != sizes.diff;
-    let mut cost_unjudged = None;
-    let mut explanation = None;
-    if differs && sizes.base.and(sizes.diff).is_some() {
-        let listings = pair.map(Version::listing);
-        if listing::differ_by_chance(&listings) {
-            pair.diff.outcome = pair.base.outcome.clone();
-            differs = false;
-        } else {
-            cost_unjudged = listing::unjudged_cost(&listings);
-            explanation = Some(causes::explain(&listings, pair.map(|version| version.inlining.as_slice())));
-        }
-    }
-    let are_compiled = sizes.base.and(sizes.diff).is_some();
-    let obstacle = (differs && are_compiled).then(|| class_init::obstacle(&pair)).flatten();
-    let Sides { base, diff } = pair;
-    let outcomes = match obstacle {
-        Some(reason) => Sides::new(Outcome::Declined { reason: reason.clone() }, Outcome::Declined { reason }),
-        None => Sides::new(base.outcome, diff.outcome),
-    };
-    let listings = differs.then(|| Sides::new(base.code, diff.code));
-    let is_renamed = names::without_ordinals(&base.id.name) != names::without_ordinals(&diff.id.name);
-    let base_name = is_renamed.then_some(base.id.name);
-    ContextPair { base_name, listings, cost_unjudged, explanation, ..ContextPair::new(diff.id, outcomes) }
+    names.into_iter().map(source).collect()
 }

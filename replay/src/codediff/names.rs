@@ -3,6 +3,8 @@
 //! A lambda is `<Outer>b__6_0`: the first lambda in the type's member number 6. Adding any member above it renames it,
 //! along with closures, local functions, state machines and their fields. Those are not changes to the code.
 
+use jit_reports::{list_items, source_name};
+
 /// Stands for the numbers that were removed.
 const ERASED: char = '#';
 
@@ -47,6 +49,22 @@ impl MethodName {
     pub fn has_parameters(&self) -> bool {
         !self.signature.is_empty() && !self.signature.starts_with(')')
     }
+}
+
+/// `Class:member`, with no type arguments, signature or ordinals: what a mention in IL and a symbol in code share.
+pub fn member(name: &str) -> String {
+    without_ordinals(&source_name(name))
+}
+
+/// The types of the parameters in a method's name.
+pub fn parameters(name: &str) -> impl Iterator<Item = &str> {
+    list_items(name.split(['(', ')']).nth(1).unwrap_or_default())
+}
+
+/// The class's type arguments in a method's name, and then the method's own.
+pub fn type_arguments(name: &str) -> impl Iterator<Item = &str> {
+    let parts = name.split('(').next().unwrap_or_default().split(':');
+    parts.filter_map(|part| part.split_once('[')?.1.strip_suffix(']')).flat_map(list_items)
 }
 
 /// `text` with the numbers of each generated name in it replaced by `#`.

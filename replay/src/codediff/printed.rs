@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use jit_reports::{ContextId, Outcome, Subject, listing};
 use walkdir::WalkDir;
 
-use super::compiled::short_digest;
+use super::build::{Build, Version, short_digest};
+use super::facts::Facts;
+use super::findings::Examiner;
 use super::gaps::Unread;
-use super::{Build, Version};
 use crate::host::input::{self, MIB};
 
 /// The listings of the whole framework take about a tenth of this.
@@ -42,7 +43,10 @@ fn read_folder(folder: &Path) -> Build {
             Err(error) => (error.path().unwrap_or(folder).to_owned(), Err(error.into())),
         };
         let place = file.strip_prefix(folder).unwrap_or(&file);
-        let placed = |method| Version { place: place.display().to_string(), ..method };
+        let placed = |mut method: Version| {
+            method.place = place.display().to_string();
+            method
+        };
         match methods {
             Ok(methods) if !methods.is_empty() => build.methods.extend(methods.into_iter().map(placed)),
             Ok(_) => build.unread.push(Unread::new(folder, place, "it holds no JitDisasm listing".into())),
@@ -54,6 +58,7 @@ fn read_folder(folder: &Path) -> Build {
 
 fn read_file(file: &Path) -> Result<Vec<Version>> {
     let mut methods = Vec::new();
+    let facts = Facts::default();
     let listings = listing::parse(&input::read_text(file, MAX_FILE_BYTES)?);
     for listing in listings.with_context(|| format!("cannot read {}", file.display()))? {
         let outcome = match listing.header.code_bytes {
@@ -67,7 +72,7 @@ fn read_file(file: &Path) -> Result<Vec<Version>> {
             min_opts: listing.header.is_min_opts(),
             ..ContextId::default()
         };
-        methods.push(Version::new(id, outcome, listing));
+        methods.push(Version::examined(id, outcome, listing, &Examiner { facts: &facts, is_value_type: &|_| false }));
     }
     Ok(methods)
 }

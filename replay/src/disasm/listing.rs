@@ -79,6 +79,7 @@ impl Disassembler<'_> {
             name: id.name.clone(),
             tier: id.tier.clone(),
             machine: self.target.to_string(),
+            jit: String::new(),
             code_bytes: Some(self.code.bytes.len() as u64),
             prolog_bytes: unwind.and_then(|unwind| unwind.bytes.get(1).copied()).map_or(0, u32::from),
         }

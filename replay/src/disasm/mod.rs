@@ -45,7 +45,7 @@ trait Decoder {
 
 fn decoder(target: Target) -> &'static dyn Decoder {
     match target {
-        Target::X64 | Target::X64Avx512 | Target::X64Apx => &x64::X64,
+        Target::X64Sse | Target::X64 | Target::X64Avx512 | Target::X64Apx => &x64::X64,
         Target::Arm64 | Target::Arm64Sve => &arm64::Arm64,
     }
 }

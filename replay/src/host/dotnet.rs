@@ -1,4 +1,4 @@
-//! Finding a .NET 10 installation.
+//! Finding a .NET installation.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,8 @@ const HOST: &str = "dotnet";
 const RUNTIMES: &str = "shared/Microsoft.NETCore.App";
 const JIT: &str = "libclrjit.so";
 const MAJOR_VERSION: u64 = 10;
+/// The oldest runtime that the driver of `--pmi` runs on.
+const OLDEST_MAJOR_VERSION: u64 = 8;
 const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
 /// Those of Microsoft's packages, then Ubuntu's, then Fedora's.
 const DEFAULT_FOLDERS: [&str; 3] = ["usr/share/dotnet", "usr/lib/dotnet", "usr/lib64/dotnet"];
@@ -31,6 +33,9 @@ pub struct Dotnet {
 impl Dotnet {
     /// Looks at `given`, a folder or its `dotnet`; with none, wherever .NET's own host would.
     pub fn find(given: Option<&Path>) -> Result<Self> {
+        if let Some(chosen) = given.and_then(Self::of_runtime).filter(Self::has_known_interface) {
+            return Ok(chosen);
+        }
         let places = given.map_or_else(|| places(|name| env::var_os(name), Path::new("/")), |path| vec![path.into()]);
         let mut first_problem = None;
         for place in places {
@@ -40,6 +45,44 @@ impl Dotnet {
             }
         }
         bail!("{}; {ADVICE}", first_problem.map_or(".NET was not found".into(), |problem| problem.to_string()))
+    }
+
+    /// The same, but failing that it takes the newest runtime of any version, whose JIT's interface may be unknown.
+    pub fn find_any(given: Option<&Path>) -> Result<Self> {
+        let known = given.and_then(Self::of_runtime).map_or_else(|| Self::find(given), Ok);
+        let places =
+            || given.map_or_else(|| places(|name| env::var_os(name), Path::new("/")), |path| vec![path.into()]);
+        let dotnet =
+            known.or_else(|problem| places().iter().find_map(|place| Self::newest_at(place)).ok_or(problem))?;
+        let Self { root, version } = &dotnet;
+        if dotnet.major() < OLDEST_MAJOR_VERSION {
+            bail!("{} has .NET {version}, and the oldest that will do is .NET {OLDEST_MAJOR_VERSION}", root.display());
+        }
+        Ok(dotnet)
+    }
+
+    /// Naming one runtime's own folder chooses among several in one installation.
+    fn of_runtime(folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok().filter(|folder| folder.join(JIT).is_file())?;
+        let root = folder.ancestors().nth(3).filter(|root| Some(&*root.join(RUNTIMES)) == folder.parent())?;
+        Some(Self { root: root.into(), version: folder.file_name()?.to_str()?.into() })
+    }
+
+    fn newest_at(place: &Path) -> Option<Self> {
+        let root = root_of(&if place.is_dir() { place.join(HOST) } else { place.to_owned() })?;
+        let runtimes =
+            fs::read_dir(root.join(RUNTIMES)).ok()?.flatten().filter(|entry| entry.path().join(JIT).is_file());
+        let newest: Version = runtimes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).max()?;
+        Some(Self { root, version: newest.to_string() })
+    }
+
+    pub fn major(&self) -> u64 {
+        self.version.parse().map_or(0, |version: Version| version.major)
+    }
+
+    /// Whether its JIT can be recorded and replayed.
+    pub fn has_known_interface(&self) -> bool {
+        self.major() == MAJOR_VERSION
     }
 
     fn at(place: &Path) -> Result<Self> {

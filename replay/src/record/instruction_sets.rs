@@ -14,6 +14,7 @@ const NEVER: &[&str] = &["AVX512v3", "AVX10v1", "AVXVNNI", "AVXVNNIINT", "GFNI",
 pub fn restrict(command: &mut Command, target: Target) -> Result<()> {
     // The kernel's name for what the processor must have, and what else the runtime must not use.
     let (needed, unused): (_, &[&str]) = match target {
+        Target::X64Sse => ("sse2", &["AVX"]),
         Target::X64 => ("avx2", &["AVX512", "APX"]),
         Target::X64Avx512 => ("avx512vbmi", &["APX"]),
         Target::X64Apx => ("apx_f", &[]),

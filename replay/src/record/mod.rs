@@ -9,4 +9,4 @@ mod transient;
 
 pub use heal::HealArgs;
 pub use recorder::Recorder;
-pub use transient::{Recording, Request};
+pub use transient::Recording;

@@ -1,41 +1,26 @@
 //! A recording of assemblies that lasts for one command, and leaves no file behind however that ends.
 
-use std::collections::BTreeMap;
 use std::io::BufWriter;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use jit_collections::live::Occasion;
 use jit_collections::{Conditions, Process, Writer};
 
 use super::Recorder;
-use super::pmi::{Driver, PassedOver};
+use super::pmi::{Driver, Plan, Recorded};
 use crate::engine::jits::{Jit, JitName};
-use crate::host::dotnet::Dotnet;
 use crate::os::NamelessFile;
 
-/// How to record.
-pub struct Request<'a> {
-    pub references: &'a [PathBuf],
-    pub dotnet: Dotnet,
-    /// The JIT that will replay the recording.
-    pub jit: &'a Jit,
-    pub static_values: bool,
-}
-
 pub struct Recording {
-    pub file: NamelessFile,
-    /// The MVID of each assembly, by name.
-    pub mvids: BTreeMap<String, String>,
-    pub passed_over: Vec<PassedOver>,
-    pub warnings: Vec<String>,
+    /// Nothing if no method could be compiled.
+    pub file: Option<NamelessFile>,
+    pub recorded: Recorded,
 }
 
 impl Recording {
-    /// Records every method of the assembly or folder at `path`, with all that the request's JIT will ask.
-    pub fn of(path: &Path, request: Request) -> Result<Self> {
-        let Request { references, dotnet, jit, static_values } = request;
-        let driver = Driver::new(dotnet, &[path.into()], references)?;
+    /// Records the methods of `plan`, with all that `jit` will ask.
+    pub fn of(driver: &Driver, plan: Plan, jit: &Jit) -> Result<Self> {
+        let static_values = plan.constructors.is_some();
         let vector_bits = jit.machine().is_arm64().then_some(128);
         let conditions = Conditions { survey: true, vector_bits, static_values, ..Default::default() };
         let mut recorder = Recorder::new(conditions, &std::env::temp_dir())?;
@@ -44,17 +29,13 @@ impl Recording {
         if !is_stock {
             recorder.rehearse(jit, Occasion::Always)?;
         }
-        let recorded = driver.record(&recorder)?;
+        let recorded = driver.record_plan(plan, &recorder)?;
         let file = NamelessFile::in_memory(c"recording", &[])?;
         let mut writer = Writer::new(BufWriter::new(&file.0))?;
         recorder.write(&mut writer, Some(recorded.subject.clone())).context("cannot keep the recording")?;
-        if writer.context_count() == 0 {
-            let reason = recorded.warnings.first().cloned().or_else(|| recorded.shortfall());
-            bail!("{}: {}", path.display(), reason.as_deref().unwrap_or("no method can be compiled"));
-        }
+        let has_contexts = writer.context_count() > 0;
         writer.finish()?;
-        let mvids = recorded.subject.files.into_iter().map(|file| (file.name, file.mvid)).collect();
-        Ok(Self { file, mvids, passed_over: driver.passed_over, warnings: recorded.warnings })
+        Ok(Self { file: has_contexts.then_some(file), recorded })
     }
 }
 

@@ -63,15 +63,22 @@ impl<'a> Alignment<'a> {
         hunks(self.rows.iter().map(|row| row.changed), context)
     }
 
-    /// The changes as the lines of a unified diff, with `...` between hunks.
+    /// The changes as the lines of a unified diff, with `...` between hunks, and the diff's source where it is known.
     pub fn unified(&self, context: usize) -> Vec<String> {
         let hunk_lines = |hunk: Range<usize>| {
             let mut lines = Vec::new();
+            let mut shown = None;
             for run in self.rows[hunk].chunk_by(|a, b| a.changed == b.changed) {
                 let changed = run[0].changed;
                 lines.extend(run.iter().filter(|_| changed).filter_map(|row| row.base).map(|line| format!("-{line}")));
                 let mark = if changed { '+' } else { ' ' };
-                lines.extend(run.iter().filter_map(|row| row.diff).map(|line| format!("{mark}{line}")));
+                for line in run.iter().filter_map(|row| row.diff) {
+                    let source = line.instruction().and_then(|instruction| instruction.source.as_deref());
+                    lines.extend(
+                        source.filter(|&text| shown.replace(text) != Some(text)).map(|text| format!(" ; {text}")),
+                    );
+                    lines.push(format!("{mark}{line}"));
+                }
             }
             lines
         };

@@ -10,6 +10,7 @@ use super::judge::{check_of, unmatched};
 use super::reading::Reading;
 use super::rule::{Quantity, Rule};
 use super::{Gate, Matcher, Scope};
+use crate::listing::Symbol;
 use crate::numbers::{count, counted};
 use crate::{
     Check, Comparison, ContextId, Finding, FindingKind, Inventory, Judgement, MethodSites, Metrics, Paired, Reached,
@@ -93,7 +94,7 @@ impl Contracts<'_> {
             let in_loop = site.in_loop || callee.is_some_and(Reached::in_loop);
             if rule.quantity.counts(site.kind, in_loop) {
                 counted_sites.push((callee, site, Tense::Present));
-            } else if site.kind.calls() && inventory.callee_of(site).is_none() && !self.trusts(pattern, site) {
+            } else if is_unseen(inventory, site) && !self.trusts(pattern, site) {
                 unseen.push((callee, site, Tense::Unseen));
             }
         }
@@ -116,6 +117,11 @@ impl Contracts<'_> {
         let mut trusted = self.gate.trusted.iter().filter(|trust| trust.by == pattern);
         trusted.any(|trust| (self.matches)(&trust.callee, &call.subject))
     }
+}
+
+/// The runtime's helpers are known by their names: one that allocates is a site of that kind.
+fn is_unseen(inventory: &Inventory, site: &Site) -> bool {
+    site.kind.calls() && inventory.callee_of(site).is_none() && Symbol::new(&site.subject).helper().is_none()
 }
 
 /// The diff side of a result that has no inventory, as far as contracts concern it. Its metrics say how many sites a

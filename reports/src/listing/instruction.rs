@@ -1,5 +1,7 @@
 //! One instruction of a listing.
 
+use std::sync::Arc;
+
 use smol_str::SmolStr;
 
 use super::{Class, Effect, Label, Operand, Register, Symbol, SymbolKind};
@@ -17,6 +19,8 @@ pub struct Instruction {
     pub offset: Option<u32>,
     /// The IL that it was compiled from, if the JIT reported that.
     pub position: Option<Position>,
+    /// The line of source that it was compiled from, as `File.cs:12: text`, if that is known.
+    pub source: Option<Arc<str>>,
 }
 
 /// A place in the IL of a method or of one of its inlinees.

@@ -39,6 +39,8 @@ pub enum EntryKind {
     Clause,
     Unwind,
     GcInfo,
+    /// Something that the IL names, and that the code shows only as an address.
+    Mention,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +55,14 @@ pub enum Line<'a> {
 pub enum Piece<'a> {
     Text(&'a str),
     Label(Label),
+}
+
+impl Entry {
+    pub(super) const MENTION: &str = "Uses";
+
+    pub fn mention(name: &str) -> Self {
+        Self { kind: EntryKind::Mention, text: format!("{:6} {}", Self::MENTION, name.replace(char::is_control, " ")) }
+    }
 }
 
 impl<'a> Line<'a> {

@@ -4,16 +4,19 @@
 //! ; inlinee 1 at IL_0003: Span`1[int]:get_Item(int):byref:this
 //! ; not inlined in inlinee 1 (does not return): ThrowHelper:ThrowIndexOutOfRangeException()
 //! ; loop depth 1
+//! ; > Parser.cs:41: sum += digits[i];
 //! ; IL_000e of inlinee 1, Span`1:get_Item
 //! ```
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use super::{InlineTree, Inlinee, Listing, Position, Refusal};
 use crate::names::short_name;
 
 const INLINEE: &str = "inlinee ";
 const REFUSAL: &str = "not inlined";
+pub(super) const SOURCE: &str = "> ";
 const NO_POSITION: &str = "no IL";
 
 impl Display for Position {
@@ -89,6 +92,7 @@ pub(super) struct Marks {
     pub tree: InlineTree,
     /// That of the next instruction.
     pub position: Option<Position>,
+    pub source: Option<Arc<str>>,
 }
 
 impl Marks {
@@ -96,6 +100,9 @@ impl Marks {
     pub fn read(&mut self, comment: &str, method: &str) -> Option<()> {
         if comment == NO_POSITION {
             self.position = None;
+            self.source = None;
+        } else if let Some(source) = comment.strip_prefix(SOURCE) {
+            self.source = Some(source.into());
         } else if let Some(rest) = comment.strip_prefix(INLINEE) {
             let (call, name) = rest.split_once(" at ")?.1.split_once(": ")?;
             let inlinee = Inlinee { name: name.into(), definition: None, call: Some(Position::read(call)?) };

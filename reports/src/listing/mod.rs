@@ -54,6 +54,8 @@ pub struct Header {
     pub tier: String,
     /// The target, if the code was disassembled.
     pub machine: String,
+    /// The JIT that made the code, if the listing is to name it.
+    pub jit: String,
     /// The size of the code. Nothing if the text is cut off or mixed with another listing, and cannot be trusted.
     pub code_bytes: Option<u64>,
     pub prolog_bytes: u32,

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::marks::SOURCE;
 use super::parse::{FOOTER, HEADER};
 use super::{Header, Instruction, Label, Line, Listing, Value};
 use crate::Metrics;
@@ -21,10 +22,11 @@ impl Listing {
     /// The whole text, with what `margin` gives for each instruction and its index in front of that instruction.
     pub fn annotated<T: Display>(&self, margin: impl Fn(usize, &Instruction) -> T) -> impl Display {
         fmt::from_fn(move |f| {
-            let Header { name, tier, machine, prolog_bytes, .. } = &self.header;
+            let Header { name, tier, machine, jit, prolog_bytes, .. } = &self.header;
             let Metrics { code_bytes, instructions, stack_accesses, weighted_cost, .. } = self.metrics();
             let method = format!("{} ({tier})", name.replace(char::is_control, " "));
-            write!(f, "{HEADER}{method}\n; {machine} code, {stack_accesses} stack accesses\n{}", self.inlines)?;
+            let by = if jit.is_empty() { String::new() } else { format!(" by {}", jit.replace(char::is_control, " ")) };
+            write!(f, "{HEADER}{method}\n; {machine} code{by}, {stack_accesses} stack accesses\n{}", self.inlines)?;
             self.write_marked_code(f, &margin)?;
             self.write_tables(f)?;
             writeln!(
@@ -42,6 +44,7 @@ impl Listing {
         margin: impl Fn(usize, &Instruction) -> T,
     ) -> fmt::Result {
         let mut position = None;
+        let mut source = &None;
         let mut loop_depth = 0;
         for block in &self.blocks {
             block.label.iter().try_for_each(|label| writeln!(f, "\n{label}:"))?;
@@ -50,6 +53,9 @@ impl Listing {
                 writeln!(f, "; loop depth {depth}")?;
             }
             for (index, instruction) in block.instructions.clone().zip(self.instructions_of(block)) {
+                if std::mem::replace(&mut source, &instruction.source) != source {
+                    source.iter().try_for_each(|text| writeln!(f, "; {SOURCE}{text}"))?;
+                }
                 if std::mem::replace(&mut position, instruction.position) != position {
                     writeln!(f, "; {}", self.inlines.describe(position))?;
                 }

@@ -103,6 +103,7 @@ impl Side {
     ) -> Option<Listing> {
         let names = namer(context, &[compilation]);
         let mut listing = self.disassembler(compilation, &names)?.listing(id, detail);
+        listing.header.jit = self.jit().name.to_string();
         sources::mark(&mut listing, context, compilation);
         Some(listing)
     }

@@ -92,9 +92,9 @@ pub struct JitArgs {
 /// The JIT of a command that has only one.
 #[derive(Args)]
 pub struct SoleJitArgs {
-    /// core, ryujit, a library's path, git:REV or worktree
-    #[arg(long, default_value = "core", help_heading = "JITs")]
-    jit: JitName,
+    /// core, ryujit, a library's path, git:REV or worktree [default: core]
+    #[arg(long, help_heading = "JITs")]
+    pub jit: Option<JitName>,
 
     #[command(flatten)]
     pub common: JitArgs,
@@ -102,7 +102,7 @@ pub struct SoleJitArgs {
 
 impl SoleJitArgs {
     pub fn resolve(&self, own_options: &[JitOption]) -> Result<Jit> {
-        self.common.resolve_for_replay(&self.jit, own_options)
+        self.common.resolve_for_replay(self.jit.as_ref().unwrap_or(&JitName::Core), own_options)
     }
 }
 
@@ -130,7 +130,10 @@ impl JitArgs {
     /// Finds or builds the JIT `name`. Its `own_options` beat those for every JIT.
     pub fn resolve(&self, name: &JitName, own_options: &[JitOption]) -> Result<Jit> {
         let mut options = [&self.options, own_options].concat();
-        let target = take_target(&mut options)?.or(self.target);
+        let mut target = take_target(&mut options)?.or(self.target);
+        if target.take_if(|target| *target == Target::X64Sse).is_some() {
+            options.push(JitOption { name: "EnableAVX".into(), value: "0".into() });
+        }
         let (library, commit) = self.locate(name)?;
         let read = || Ok::<_, std::io::Error>((fs::metadata(&library)?.modified()?, fs::read(&library)?));
         let (modified, contents) = read().with_context(|| format!("cannot read the JIT {}", library.display()))?;

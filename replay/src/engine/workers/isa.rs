@@ -29,6 +29,6 @@ pub fn adjustment(target: Target) -> Option<fn(InstructionSets) -> InstructionSe
         Target::X64 => Some(|recorded| recorded.without(BEYOND_AVX2)),
         Target::X64Avx512 => Some(|recorded| recorded.without(APX).union(AVX512)),
         Target::X64Apx => Some(|recorded| recorded.union(AVX512).union(APX)),
-        Target::Arm64 | Target::Arm64Sve => None,
+        Target::X64Sse | Target::Arm64 | Target::Arm64Sve => None,
     }
 }

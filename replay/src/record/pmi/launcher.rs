@@ -10,8 +10,9 @@ use crate::host::dotnet::Dotnet;
 use crate::host::{cache, output};
 
 const DRIVER: &[u8] = include_bytes!("../../../../collections/pmi/Pmi.dll");
-const RUNTIME_CONFIG: &str = r#"{"runtimeOptions": {"tfm": "net10.0",
-    "framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"},
+/// The driver is built for .NET 8, and runs on exactly the runtime whose version takes the place of `VERSION`.
+const RUNTIME_CONFIG: &str = r#"{"runtimeOptions": {"rollForward": "Disable",
+    "framework": {"name": "Microsoft.NETCore.App", "version": "VERSION"},
     "configProperties": {"System.Globalization.Invariant": true, "System.GC.Concurrent": false,
         "System.Runtime.TieredPGO": false}}}"#;
 
@@ -23,9 +24,10 @@ pub struct Launcher {
 impl Launcher {
     /// Puts the driver into the cache: the .NET host wants a file with a name, and its settings beside it.
     pub fn install(dotnet: Dotnet) -> Result<Self> {
-        let program = cache::folder("pmi")?.join(cache::key(&(DRIVER, RUNTIME_CONFIG))).with_extension("dll");
+        let config = RUNTIME_CONFIG.replace("VERSION", &dotnet.version);
+        let program = cache::folder("pmi")?.join(cache::key(&(DRIVER, &config))).with_extension("dll");
         for (path, contents) in
-            [(program.with_extension("runtimeconfig.json"), RUNTIME_CONFIG.as_bytes()), (program.clone(), DRIVER)]
+            [(program.with_extension("runtimeconfig.json"), config.as_bytes()), (program.clone(), DRIVER)]
         {
             if !fs::read(&path).is_ok_and(|old| old == contents) {
                 output::write_file(&path, contents)?;

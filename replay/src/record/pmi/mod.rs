@@ -1,15 +1,19 @@
 //! `collect --pmi`: having the runtime compile every method of some assemblies, and accounting for each.
 //!
 //! A C# driver (`collections/pmi`) does the work in three runs. It says what the files are ([`assemblies`]), lists their
-//! methods and chooses instantiations ([`plan`]), and then, under the recorder, compiles them ([`prepare`]).
+//! methods and chooses instantiations ([`plan`]), and then compiles them ([`prepare`]), under the recorder or for the
+//! runtime to print ([`printer`]).
 
 mod assemblies;
+pub mod description;
 mod launcher;
 mod plan;
 mod prepare;
+mod printer;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use jit_collections::live::RecordPlan;
@@ -18,10 +22,15 @@ use jit_ee::Token;
 
 use self::assemblies::Assembly;
 pub use self::assemblies::PassedOver;
+use self::description::{AssemblyFacts, Description};
 use self::launcher::Launcher;
-use self::plan::{Failure, Plan};
+use self::plan::Failure;
+pub use self::plan::{MethodId, Plan, Step};
+use self::prepare::{Effort, Witness};
+use self::printer::Printer;
 use super::Recorder;
 use crate::host::dotnet::Dotnet;
+use crate::os::{NamelessFile, process};
 
 pub struct Driver {
     launcher: Launcher,
@@ -35,6 +44,35 @@ pub struct Driver {
 pub struct Recorded {
     pub subject: Assemblies,
     pub warnings: Vec<String>,
+}
+
+/// What a runtime printed of a plan's methods.
+pub struct Printed {
+    /// JitDisasm's listings.
+    pub text: String,
+    /// Which of the classes that it names are value types.
+    pub value_types: BTreeSet<String>,
+}
+
+struct Recording<'a> {
+    recorder: &'a Recorder,
+    plan: RecordPlan,
+}
+
+impl Witness for Recording<'_> {
+    fn attach(&self, command: &mut Command, effort: Effort) -> Result<Option<NamelessFile>> {
+        let plan = match effort {
+            Effort::Full => self.plan.clone(),
+            Effort::Plain => RecordPlan { survey: false, rehearsals: Vec::new(), ..self.plan.clone() },
+        };
+        self.recorder.attach(command, plan).map(Some)
+    }
+}
+
+/// Writes the libraries of a NuGet package to `folder`, in a subfolder for each target framework.
+pub fn unpack(dotnet: Dotnet, package: &Path, folder: &Path) -> Result<()> {
+    let unpacked = process::output(Launcher::install(dotnet)?.command("unpack").arg(package).arg(folder));
+    unpacked.map(drop).with_context(|| format!("cannot read {}", package.display()))
 }
 
 impl Driver {
@@ -61,32 +99,63 @@ impl Driver {
         }
     }
 
-    /// The order of the contexts is the same in every recording of the same assemblies.
+    /// Plans, and reads what the metadata and the PDBs say. If there are `globs`, each a `Class:Method`, the methods
+    /// that match none of them may be left out of both.
+    pub fn describe(&self, globs: &[String]) -> Result<(Plan, Description)> {
+        let named = |assembly: &Assembly| AssemblyFacts { name: assembly.name.clone(), ..AssemblyFacts::default() };
+        let mut description =
+            Description { assemblies: self.assemblies.iter().map(named).collect(), ..Default::default() };
+        let mut command = self.launcher.command("describe");
+        command.arg(globs.join("\n"));
+        Ok((Plan::make(command, self, Some(&mut description))?, description))
+    }
+
+    /// Records every method. The order of the contexts is the same in every recording of the same assemblies.
     pub fn record(&self, recorder: &Recorder) -> Result<Recorded> {
-        let mut recording = RecordPlan { skips_failures: true, ..recorder.plan.clone() };
-        if recording.assemblies.is_empty() {
-            recording.assemblies = self.assemblies.iter().map(|assembly| assembly.name.clone()).collect();
+        let mut plan = Plan::make(self.launcher.command("plan"), self, None)?;
+        if recorder.plan.static_values {
+            plan.run_constructors();
         }
-        let mut plan = Plan::make(&self.launcher, &self.assemblies, &self.references)?;
-        let notes = prepare::run(self, &plan, recorder, &recording)?;
+        self.record_plan(plan, recorder)
+    }
+
+    pub fn record_plan(&self, mut plan: Plan, recorder: &Recorder) -> Result<Recorded> {
+        let mut recording = Recording { recorder, plan: RecordPlan { skips_failures: true, ..recorder.plan.clone() } };
+        if recording.plan.assemblies.is_empty() {
+            recording.plan.assemblies = self.assemblies.iter().map(|assembly| assembly.name.clone()).collect();
+        }
+        plan.notes.extend(prepare::run(self, &plan, &recording)?);
+        let mut recorded = self.account(plan, &recorder.definitions()?);
+        let is_wanted = |name: &str| recording.plan.assemblies.iter().any(|wanted| wanted.eq_ignore_ascii_case(name));
+        recorded.subject.not_compiled.retain(|method| is_wanted(&method.assembly));
+        Ok(recorded)
+    }
+
+    /// Has the runtime print the code, under `settings`. What went wrong is added to the plan's notes.
+    pub fn print(&self, plan: &mut Plan, settings: &[(String, String)]) -> Result<Printed> {
+        let printer = Printer::new(plan, settings);
+        let notes = prepare::run(self, plan, &printer)?;
+        let text = printer.text(&notes.allocated)?;
+        let value_types =
+            notes.allocated.iter().filter(|class| class.is_value_type).map(|class| class.name.clone()).collect();
         plan.notes.extend(notes);
-        let not_compiled = self.not_compiled(&plan, &recording, &recorder.definitions()?);
+        Ok(Printed { text, value_types })
+    }
+
+    /// Accounts for each method of a plan that has been carried out, and of which those `compiled` have code.
+    pub fn account(&self, plan: Plan, compiled: &BTreeSet<(String, Token)>) -> Recorded {
+        let not_compiled = self.not_compiled(&plan, compiled);
         let mut warnings = Vec::from_iter(plan.notes.warnings);
         if !plan.notes.missing.is_empty() {
             let missing = Vec::from_iter(plan.notes.missing).join(", ");
             warnings.insert(0, format!("cannot find {missing}; name its folder with --reference"));
         }
-        Ok(Recorded { subject: Assemblies { not_compiled, ..self.subject() }, warnings })
+        Recorded { subject: Assemblies { not_compiled, ..self.subject() }, warnings }
     }
 
     /// Goes by the contexts that there are, since the runtime can pass over a method without a word. A context for
     /// one instantiation does not stand for another that was lost.
-    fn not_compiled(
-        &self,
-        plan: &Plan,
-        recording: &RecordPlan,
-        recorded: &BTreeSet<(String, Token)>,
-    ) -> Vec<NotCompiled> {
+    fn not_compiled(&self, plan: &Plan, recorded: &BTreeSet<(String, Token)>) -> Vec<NotCompiled> {
         let unexplained = Failure::because("the runtime did not give it to the JIT");
         let mut not_compiled = Vec::new();
         for (id, method) in &plan.methods {
@@ -98,7 +167,6 @@ impl Driver {
                 && !failure.is_some_and(|failure| failure.hides_code || is_ambiguous());
             if let Some(il_digest) = method.il_digest
                 && !is_compiled
-                && recording.assemblies.iter().any(|wanted| wanted.eq_ignore_ascii_case(assembly))
             {
                 let Failure { reason, missing_dependency, .. } = failure.unwrap_or(&unexplained).clone();
                 let name = method.name.clone();

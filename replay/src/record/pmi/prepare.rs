@@ -1,4 +1,4 @@
-//! Has the driver take the steps of a plan under the recorder, and starts it again when a step kills it.
+//! Has the driver take the steps of a plan before a witness, and starts it again when a step kills it.
 
 use std::fs;
 use std::os::unix::fs::FileExt;
@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use jit_collections::live::RecordPlan;
 
 use super::Driver;
 use super::plan::{Failure, Notes, Plan, Step};
 use crate::os::{NamelessFile, process};
-use crate::record::{Recorder, live};
+use crate::record::live;
 
 /// A step that takes longer than this is taken to hang.
 const STEP_TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -23,10 +22,28 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(10);
 const NOT_STARTED: i32 = -1;
 const FINISHED: i32 = i32::MAX;
 
+/// What keeps the code that the driver has the runtime compile.
+pub trait Witness {
+    /// `command` needs the returned file for as long as it runs.
+    fn attach(&self, command: &mut Command, effort: Effort) -> Result<Option<NamelessFile>>;
+
+    /// Lines for the driver, before the steps.
+    fn orders(&self) -> &str {
+        ""
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Effort {
+    Full,
+    /// Only the stock JIT's compile, for a method that has ended the process once.
+    Plain,
+}
+
 struct Preparation<'a> {
     driver: &'a Driver,
     plan: &'a Plan,
-    recorder: &'a Recorder,
+    witness: &'a dyn Witness,
     /// The static constructors that each process runs before it compiles anything.
     constructors: Vec<&'a Step>,
     notes: Notes,
@@ -38,24 +55,23 @@ struct Death {
     status: ExitStatus,
 }
 
-pub fn run(driver: &Driver, plan: &Plan, recorder: &Recorder, recording: &RecordPlan) -> Result<Notes> {
-    let constructors = plan.constructors().filter(|_| recording.static_values).collect();
-    let mut preparation = Preparation { driver, plan, recorder, constructors, notes: Notes::default() };
-    preparation.compile_all(recording)?;
+pub fn run(driver: &Driver, plan: &Plan, witness: &dyn Witness) -> Result<Notes> {
+    let constructors = plan.constructors.iter().flatten().collect();
+    let mut preparation = Preparation { driver, plan, witness, constructors, notes: Notes::default() };
+    preparation.compile_all()?;
     Ok(preparation.notes)
 }
 
 impl Preparation<'_> {
-    fn compile_all(&mut self, recording: &RecordPlan) -> Result<()> {
-        let plain = RecordPlan { survey: false, rehearsals: Vec::new(), ..recording.clone() };
+    fn compile_all(&mut self) -> Result<()> {
         let plan = self.plan;
         let mut steps = &plan.steps[..];
         let mut fatal_in_a_row = 0;
-        while let Some(Death { step: index, .. }) = self.compile(steps, recording)? {
+        while let Some(Death { step: index, .. }) = self.compile(steps, Effort::Full)? {
             let step = &steps[index];
-            let name = plan.name(step);
+            let name = &step.name;
             // The cause may be a rehearsal or the survey, and then the method itself can still be recorded.
-            if let Some(Death { status, .. }) = self.compile(&steps[index..=index], &plain)? {
+            if let Some(Death { status, .. }) = self.compile(&steps[index..=index], Effort::Plain)? {
                 self.notes.warnings.insert(format!("{name} was left out: it ended the process ({status})"));
                 self.notes.fail(step.method, Failure::because(format!("it ended the process ({status})")));
                 fatal_in_a_row = if index == 0 { fatal_in_a_row + 1 } else { 1 };
@@ -85,21 +101,21 @@ impl Preparation<'_> {
     }
 
     /// Compiles `steps` until one ends the process. A constructor that does so is not run again.
-    fn compile(&mut self, steps: &[Step], recording: &RecordPlan) -> Result<Option<Death>> {
-        while let Some(Death { step, status }) = self.start_process(steps, recording)? {
+    fn compile(&mut self, steps: &[Step], effort: Effort) -> Result<Option<Death>> {
+        while let Some(Death { step, status }) = self.start_process(steps, effort)? {
             if let Some(step) = step.checked_sub(self.constructors.len()) {
                 return Ok(Some(Death { step, status }));
             }
-            let name = self.plan.name(self.constructors.remove(step));
+            let name = &self.constructors.remove(step).name;
             self.notes.warnings.insert(format!("{name} was not run to its end: it ended the process ({status})"));
         }
         Ok(None)
     }
 
     /// A death is numbered among the constructors and then `steps`.
-    fn start_process(&mut self, steps: &[Step], recording: &RecordPlan) -> Result<Option<Death>> {
-        let mut text = self.plan.loading.clone();
-        text.extend(recording.static_values.then_some("run-code\n"));
+    fn start_process(&mut self, steps: &[Step], effort: Effort) -> Result<Option<Death>> {
+        let mut text = self.plan.loading.clone() + self.witness.orders();
+        text.extend(self.plan.constructors.as_ref().map(|_| "run-code\n"));
         text.extend(self.constructors.iter().map(|step| format!("construct\t{step}\n")));
         text.extend(steps.iter().map(|step| format!("compile\t{step}\n")));
         let orders = NamelessFile::in_memory(c"steps", text.as_bytes())?;
@@ -110,10 +126,10 @@ impl Preparation<'_> {
         command.args([&orders, &progress, &notes].map(NamelessFile::path));
         // A static constructor may print or read anything.
         command.envs(live::OPTIMIZED).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let _plan = self.recorder.attach(&mut command, recording.clone())?;
+        let _plan = self.witness.attach(&mut command, effort)?;
         let status = watch(&mut command, &progress, self.constructors.len() + steps.len())?;
 
-        self.notes.extend(Plan::read(&String::from_utf8_lossy(&fs::read(notes.path())?))?.notes);
+        self.notes.extend(Plan::read(&String::from_utf8_lossy(&fs::read(notes.path())?), None)?.notes);
         match current_step(&progress)? {
             FINISHED => Ok(None),
             NOT_STARTED => bail!("the runtime ended with {status} before it compiled any method"),

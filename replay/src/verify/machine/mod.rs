@@ -198,7 +198,7 @@ pub trait Machine: Sync {
 
 pub fn machine(target: Target) -> &'static dyn Machine {
     match target {
-        Target::X64 | Target::X64Avx512 | Target::X64Apx => &x64::X64,
+        Target::X64Sse | Target::X64 | Target::X64Avx512 | Target::X64Apx => &x64::X64,
         Target::Arm64 | Target::Arm64Sve => &arm64::Arm64,
     }
 }

@@ -74,6 +74,7 @@ impl Draft {
         } else if let Some(mut parsed) = line::read(text, self.dialect) {
             if let Parsed::Instruction(instruction) = &mut parsed {
                 instruction.position = self.marks.position;
+                instruction.source.clone_from(&self.marks.source);
             }
             self.lines.push(DraftLine { parsed, is_indented: text.starts_with(char::is_whitespace) });
         }

@@ -30,6 +30,7 @@ pub fn read(text: &str, dialect: Dialect) -> Option<Parsed> {
         Dialect::JitDisasm => match read_tidy(&tidy(text))? {
             Parsed::Instruction(instruction) if instruction.mnemonic == Instruction::PADDING => padding(&instruction),
             Parsed::Instruction(instruction) if !is_mnemonic(&instruction.mnemonic) => None,
+            Parsed::Entry(Entry { kind: EntryKind::Mention, .. }) => None,
             parsed => Some(parsed),
         },
     }
@@ -44,6 +45,7 @@ fn read_tidy(text: &str) -> Option<Parsed> {
     match first {
         "" => None,
         "EH" => entry(EntryKind::Clause),
+        Entry::MENTION => entry(EntryKind::Mention),
         "Unwind" => entry(EntryKind::Unwind),
         "GCInfo" => entry(EntryKind::GcInfo),
         "db" | "dw" | "dd" | "dq" => Some(Parsed::Entry(data(None, text))),

@@ -8,8 +8,11 @@ use anyhow::{Context, Result};
 
 use crate::host::input;
 
-pub enum Input {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
     Code(Code),
+    Project,
+    Package,
     /// Text files, or as far as is known yet.
     Listings,
 }
@@ -25,14 +28,27 @@ pub enum Code {
 const KINDS: [(Code, &[u8], &[&str]); 2] =
     [(Code::Assemblies, b"MZ", &["dll", "exe"]), (Code::Collections, b"\x89JRC", &["jrc", "mch", "mc"])];
 
-impl Input {
+pub fn is_project(path: &Path) -> bool {
+    has_extension(path, &["csproj", "fsproj", "vbproj"])
+}
+
+fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+impl Kind {
     /// A folder with assemblies in it is a build's output, whatever else it holds.
-    pub fn identify(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path) -> Result<Self> {
         Self::inspect(path).with_context(|| format!("cannot read {}", path.display()))
     }
 
     fn inspect(path: &Path) -> Result<Self> {
         if !fs::metadata(path)?.is_dir() {
+            if is_project(path) {
+                return Ok(Self::Project);
+            } else if has_extension(path, &["nupkg"]) {
+                return Ok(Self::Package);
+            }
             let code = by_extension(path).map_or_else(|| by_content(path), |code| Ok(Some(code)))?;
             return Ok(code.map_or(Self::Listings, Self::Code));
         }
@@ -42,15 +58,16 @@ impl Input {
         if files.iter().any(is_assembly) {
             return Ok(Self::Code(Code::Assemblies));
         }
+        if files.iter().any(|file| file.parent() == Some(path) && is_project(file)) {
+            return Ok(Self::Project);
+        }
         let has_collections = files.iter().any(|file| by_extension(file) == Some(Code::Collections));
         Ok(if has_collections { Self::Code(Code::Collections) } else { Self::Listings })
     }
 }
 
 fn by_extension(path: &Path) -> Option<Code> {
-    let extension = path.extension()?;
-    let kind = KINDS.iter().find(|(_, _, known)| known.iter().any(|known| extension.eq_ignore_ascii_case(known)));
-    kind.map(|&(code, ..)| code)
+    KINDS.iter().find(|(_, _, known)| has_extension(path, known)).map(|&(code, ..)| code)
 }
 
 /// A pipe is taken for a listing unread, since it can be read only once.

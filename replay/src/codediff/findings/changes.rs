@@ -1,0 +1,283 @@
+//! Matches the sites of a method's two versions. What is left over is new, or gone.
+//!
+//! A callee that both versions reach answers for itself. The sites of any other count as the caller's, so moving code
+//! into a helper, or out of one, changes nothing by itself.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+use jit_reports::{Finding, FindingKind, MethodSites, Reach, Reached, Sides, Site, Tense};
+
+use super::survey::notable;
+use super::{Examined, Survey, edits};
+use crate::codediff::build::Version;
+use crate::codediff::names::{member, without_ordinals};
+use crate::codediff::renames::Renames;
+
+pub struct Changes<'a> {
+    surveys: Sides<&'a Survey<'a>>,
+    renames: &'a Renames,
+    /// The base's index of each method of the diff that has a counterpart.
+    counterparts: HashMap<u32, u32>,
+    /// The static fields that are no longer `readonly`.
+    unfolded: HashSet<String>,
+    /// What is gone from the base and what is new in the diff, by the diff's index of the method.
+    found: HashMap<u32, Sides<Vec<Site>>>,
+}
+
+/// A site, with what it is matched by. Its names are the diff's.
+struct Candidate {
+    site: Site,
+    subject: String,
+    /// The callee or inlinee whose source has it.
+    host: String,
+    anchors: Option<[u32; 2]>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn new(surveys: Sides<&'a Survey<'a>>, pairs: &[Sides<Version>], renames: &'a Renames) -> Self {
+        let counterparts = pairs.iter().filter_map(|pair| pair.diff.index.zip(pair.base.index)).collect();
+        let unfolded = edits::unfolded_fields(surveys.map(|survey| survey.facts), renames);
+        Self { surveys, renames, counterparts, unfolded, found: HashMap::new() }
+    }
+
+    /// Takes a pair whose code differs.
+    pub fn add_changed(&mut self, pair: Sides<u32>) {
+        let mut found = if self.surveys.diff.is_cold(pair.diff) { Sides::default() } else { self.compare(pair) };
+        found.diff.extend(edits::changed_constants(self.surveys.map(|survey| survey.facts), self.examined(pair)));
+        self.found.insert(pair.diff, found);
+        self.add_unchanged(pair);
+    }
+
+    pub fn add_unchanged(&mut self, pair: Sides<u32>) {
+        if !self.unfolded.is_empty() && !self.surveys.diff.is_cold(pair.diff) {
+            let loads = edits::loads_of(&self.unfolded, self.surveys.diff.facts, self.examined(pair).diff);
+            self.found.entry(pair.diff).or_default().diff.extend(loads);
+        }
+    }
+
+    /// What is gone from and what is new in the methods that are `chosen`, and in those others that they call.
+    pub fn findings(&self, chosen: &HashSet<u32>) -> Sides<Vec<Finding>> {
+        let inventory = &self.surveys.diff.inventory;
+        let has_others = self.found.keys().any(|index| !chosen.contains(index));
+        let mut findings: Sides<Vec<Finding>> = Sides::default();
+        for (index, method) in (0..).zip(&inventory.methods).filter(|(index, _)| chosen.contains(index)) {
+            let Sides { base: gone, diff: mut new } = self.found.get(&index).cloned().unwrap_or_default();
+            if has_others && !self.surveys.diff.is_cold(index) {
+                for callee in inventory.reach_from(index).methods().filter(|callee| !chosen.contains(&callee.index())) {
+                    new.extend(
+                        self.found
+                            .get(&callee.index())
+                            .iter()
+                            .flat_map(|found| &found.diff)
+                            .map(|site| callee.lead_to(site)),
+                    );
+                }
+            }
+            findings.base.extend(gone.into_iter().map(|site| inventory.finding(method, site, Tense::Gone)));
+            findings.diff.extend(new.into_iter().map(|site| inventory.finding(method, site, Tense::New)));
+        }
+        findings
+    }
+
+    fn methods(&self, pair: Sides<u32>) -> Sides<&'a MethodSites> {
+        Sides::new(
+            &self.surveys.base.inventory.methods[pair.base as usize],
+            &self.surveys.diff.inventory.methods[pair.diff as usize],
+        )
+    }
+
+    fn examined(&self, pair: Sides<u32>) -> Sides<&'a Examined> {
+        Sides::new(&self.surveys.base.examined[pair.base as usize], &self.surveys.diff.examined[pair.diff as usize])
+    }
+
+    fn compare(&self, pair: Sides<u32>) -> Sides<Vec<Site>> {
+        let old_name = |name: &str| self.renames.apply(&without_ordinals(name));
+        let names: Sides<Namer> = Sides::new(&old_name, &without_ordinals);
+        let methods = self.methods(pair);
+        let examined = self.examined(pair);
+        let reaches = self.reaches(pair);
+        let alone = self.reached_by_one(&reaches);
+        let mut base = View::new(methods.base, examined.base, &alone.base, names.base);
+        let mut diff = View::new(methods.diff, examined.diff, &alone.diff, names.diff);
+        base.calls.extend(reaches.base.methods().map(|callee| old_name(&callee.method().id.name)));
+        diff.calls.extend(reaches.diff.methods().map(|callee| without_ordinals(&callee.method().id.name)));
+
+        let mut changes = Sides::new(base.take_calls_inlined_by(&diff), diff.take_calls_inlined_by(&base));
+        let mut left = Sides::new(base.candidates(&diff, self.surveys.base), diff.candidates(&base, self.surveys.diff));
+        cancel_all(&mut left);
+        let calls_another_assembly = left.diff.iter().any(|new| new.site.kind.calls() && new.site.callee.is_none());
+        if !calls_another_assembly {
+            changes.diff.extend(self.lost_vectors(pair, &alone));
+        }
+        let plain = |Candidate { mut site, .. }| {
+            site.kind = if site.kind == FindingKind::NotInlined { FindingKind::Call } else { site.kind };
+            notable(site)
+        };
+        changes.base.extend(left.base.into_iter().filter_map(plain));
+        changes.diff.extend(left.diff.into_iter().filter_map(plain));
+        changes
+    }
+
+    /// Both are empty if the two versions make the same calls, as most do.
+    fn reaches(&self, pair: Sides<u32>) -> Sides<Reach<'a>> {
+        let methods = self.methods(pair);
+        let old: HashSet<_> =
+            methods.base.sites.iter().filter_map(|site| Some((Some(site.callee?), site.in_loop))).collect();
+        let counterpart = |site: &Site| Some((self.counterparts.get(&site.callee?).copied(), site.in_loop));
+        let are_same = old == methods.diff.sites.iter().filter_map(counterpart).collect();
+        let calls = methods.map(|method| if are_same { &[][..] } else { &method.sites[..] });
+        Sides::new(
+            self.surveys.base.inventory.reach(pair.base, calls.base),
+            self.surveys.diff.inventory.reach(pair.diff, calls.diff),
+        )
+    }
+
+    /// A callee that has moved into a loop counts on both sides, so that its sites show as having moved there too.
+    fn reached_by_one<'r>(&self, reaches: &'r Sides<Reach<'a>>) -> Sides<Vec<Reached<'r, 'a>>> {
+        let mut shared = HashSet::new();
+        let is_alone = |new: &Reached| {
+            let old = self.counterparts.get(&new.index()).and_then(|&old| reaches.base.get(old));
+            old.filter(|old| old.in_loop() || !new.in_loop()).map(|old| shared.insert(old.index())).is_none()
+        };
+        let diff = reaches.diff.methods().filter(is_alone).collect();
+        Sides::new(reaches.base.methods().filter(|old| !shared.contains(&old.index())).collect(), diff)
+    }
+
+    fn lost_vectors(&self, pair: Sides<u32>, alone: &Sides<Vec<Reached>>) -> Option<Site> {
+        let widest = |survey: &Survey, own: u32, callees: &[Reached]| {
+            let methods = callees.iter().map(|callee| callee.index()).chain([own]);
+            methods
+                .map(|index| survey.examined[index as usize].vector_bytes)
+                .max()
+                .map_or(0, |bytes| 8 * u32::from(bytes))
+        };
+        let old = widest(self.surveys.base, pair.base, &alone.base);
+        let new = widest(self.surveys.diff, pair.diff, &alone.diff);
+        let in_loop_of = |index: u32| {
+            let place = self.surveys.diff.examined[index as usize].first_loop.clone()?;
+            let subject = if new == 0 { "no vectors".into() } else { format!("{new}-bit vectors") };
+            let reason = Some(format!("it used {old}-bit ones"));
+            Some(Site { in_loop: true, place, reason, ..Site::new(FindingKind::LostVectors, subject) })
+        };
+        let in_callee = || alone.diff.iter().find_map(|callee| Some(callee.lead_to(&in_loop_of(callee.index())?)));
+        (new < old).then(|| in_loop_of(pair.diff).or_else(in_callee))?
+    }
+}
+
+/// Gives the diff's spelling of one side's name.
+type Namer<'a> = &'a dyn Fn(&str) -> String;
+
+/// One version of a method, with the callees that the other does not reach.
+struct View<'a> {
+    sites: Vec<Site>,
+    name: Namer<'a>,
+    /// How many copies it has of each inlinee.
+    inlined: HashMap<String, usize>,
+    /// How many of its own sites call each callee.
+    own_calls: HashMap<String, usize>,
+    /// All that it calls, at any depth.
+    calls: HashSet<String>,
+}
+
+impl<'a> View<'a> {
+    fn new(method: &MethodSites, examined: &Examined, callees: &[Reached], name: Namer<'a>) -> Self {
+        let further = callees.iter().flat_map(|callee| callee.method().sites.iter().map(|site| callee.lead_to(site)));
+        let sites: Vec<_> = method.sites.iter().cloned().chain(further).collect();
+        let callee = |site: &Site| site.kind.calls().then(|| name(&site.subject));
+        Self {
+            inlined: counts(examined.inlined.iter().map(|inlinee| name(inlinee))),
+            own_calls: counts(method.sites.iter().filter_map(callee)),
+            calls: sites.iter().filter_map(callee).collect(),
+            sites,
+            name,
+        }
+    }
+
+    fn copies_of(&self, callee: &str) -> usize {
+        self.inlined.get(callee).or_else(|| self.inlined.get(&member(callee))).copied().unwrap_or(0)
+    }
+
+    /// Removes and gives the calls that stand where `other` has the callee's code. Those in loops are taken first.
+    fn take_calls_inlined_by(&mut self, other: &Self) -> Vec<Site> {
+        let surplus = |(callee, &calls): (&String, &usize)| {
+            let more_calls = calls.saturating_sub(other.own_calls.get(callee).copied().unwrap_or(0));
+            (callee.clone(), more_calls.min(other.copies_of(callee).saturating_sub(self.copies_of(callee))))
+        };
+        let mut surplus: HashMap<_, _> = self.own_calls.iter().map(surplus).collect();
+        self.sites.sort_by_key(|site| !site.in_loop);
+        let name = self.name;
+        let is_taken = |site: &mut Site| {
+            let is_direct = matches!(site.kind, FindingKind::Call | FindingKind::NotInlined) && !site.is_in_a_callee();
+            is_direct && take_one(&mut surplus, &name(&site.subject))
+        };
+        self.sites.extract_if(.., is_taken).map(|site| Site { kind: FindingKind::NotInlined, ..site }).collect()
+    }
+
+    /// Leaves out the code of an inlinee that `other` calls, which is there on both sides although only one shows it.
+    /// A statement that is inlined several times counts once.
+    fn candidates(&self, other: &Self, survey: &Survey) -> Vec<Candidate> {
+        let name = self.name;
+        let is_called =
+            |site: &&Site| site.via.iter().any(|step| step.inlined && other.calls.contains(&name(&step.method)));
+        let host = |site: &Site| site.via.last().map(|step| member(&name(&step.method))).unwrap_or_default();
+        let statement = |site: &Site| (site.kind, site.subject.clone(), site.place.clone(), site.in_loop, host(site));
+        let sites: Vec<_> = self.sites.iter().filter(|site| !is_called(site)).collect();
+        let per_copy = counts(sites.iter().map(|site| (statement(site), &site.via)));
+        let mut most = HashMap::new();
+        for ((statement, _), count) in per_copy {
+            most.entry(statement).and_modify(|most: &mut usize| *most = count.max(*most)).or_insert(count);
+        }
+        let candidate = |site: &Site| Candidate {
+            subject: name(&site.subject),
+            host: host(site),
+            anchors: survey.facts.anchors(&site.place),
+            site: site.clone(),
+        };
+        sites.into_iter().filter(|site| take_one(&mut most, &statement(site))).map(candidate).collect()
+    }
+}
+
+/// Which sites can stand for each other.
+fn family(kind: FindingKind) -> FindingKind {
+    match kind {
+        FindingKind::Box | FindingKind::Closure => FindingKind::Allocation,
+        FindingKind::NotInlined => FindingKind::Call,
+        other => other,
+    }
+}
+
+/// Removes pairs of sites, starting with those that are most surely the same, so that what is left has the right line.
+fn cancel_all(left: &mut Sides<Vec<Candidate>>) {
+    let kind = |it: &Candidate| (family(it.site.kind), it.site.in_loop);
+    for end in 0..2 {
+        cancel(left, |it| Some((kind(it), it.subject.clone(), it.host.clone(), it.anchors?[end])));
+    }
+    cancel(left, |it| Some((kind(it), it.subject.clone(), it.host.clone())));
+    cancel(left, |it| Some((kind(it), it.subject.clone())));
+    cancel(left, |it| Some(kind(it)));
+    // A site that has left a loop is not new, and one that has entered a loop is not gone.
+    let in_loops = left.map(|side| counts(side.iter().filter(|it| it.site.in_loop).map(|it| family(it.site.kind))));
+    for (side, mut others) in [(&mut left.base, in_loops.diff), (&mut left.diff, in_loops.base)] {
+        side.retain(|it| it.site.in_loop || !take_one(&mut others, &family(it.site.kind)));
+    }
+}
+
+/// Removes as many sites with each key from one side as the other has.
+fn cancel<K: Hash + Eq>(left: &mut Sides<Vec<Candidate>>, key: impl Fn(&Candidate) -> Option<K>) {
+    let keys = left.map(|side| counts(side.iter().filter_map(&key)));
+    for (side, mut others) in [(&mut left.base, keys.diff), (&mut left.diff, keys.base)] {
+        side.retain(|it| !key(it).is_some_and(|key| take_one(&mut others, &key)));
+    }
+}
+
+pub(super) fn counts<K: Hash + Eq>(keys: impl Iterator<Item = K>) -> HashMap<K, usize> {
+    let mut counts = HashMap::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+/// Whether there was one left to take.
+pub(super) fn take_one<K: Hash + Eq>(counts: &mut HashMap<K, usize>, key: &K) -> bool {
+    counts.get_mut(key).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+}

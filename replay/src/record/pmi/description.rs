@@ -1,0 +1,188 @@
+//! What machine code does not say about assemblies: their source lines, their fields, and what their IL names.
+//!
+//! `collections/pmi/Plan.cs` describes the lines.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result};
+
+use super::plan::MethodId;
+
+#[derive(Default)]
+pub struct Description {
+    /// In the order of [`MethodId::assembly`].
+    pub assemblies: Vec<AssemblyFacts>,
+    pub methods: BTreeMap<MethodId, MethodFacts>,
+    /// The static fields, by `Class:field`, each class's in the order of the source.
+    pub fields: Vec<Field>,
+    /// The constant data, by the name of its field.
+    pub data: HashMap<String, Data>,
+}
+
+#[derive(Default)]
+pub struct AssemblyFacts {
+    pub name: String,
+    pub is_debug: bool,
+    /// Empty if there is no PDB.
+    pub documents: Vec<Document>,
+    /// Why its PDB could not be read.
+    pub pdb_problem: Option<String>,
+}
+
+/// A source file.
+pub struct Document {
+    /// As the compiler was given it.
+    pub path: String,
+    pub sha256: Vec<u8>,
+    /// Empty unless the PDB holds it.
+    pub content: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct MethodFacts {
+    /// With its type parameters by name.
+    pub name: String,
+    /// Whether no other assembly can call it, friends aside.
+    pub is_private: bool,
+    pub is_virtual: bool,
+    pub is_marked_no_inlining: bool,
+    pub only_throws: bool,
+    /// The native function that it stands for, as in `puts from libc`.
+    pub import: Option<String>,
+    pub mentions: Vec<Mention>,
+    /// In the order of their offsets.
+    pub statements: Vec<Statement>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Statement {
+    pub il_offset: u32,
+    /// An index into its assembly's documents.
+    pub document: usize,
+    pub line: u32,
+}
+
+/// Something that an instruction of the IL names.
+pub struct Mention {
+    pub il_offset: u32,
+    pub kind: MentionKind,
+    /// Whether the IL goes from here straight to a `throw`.
+    pub throws: bool,
+    /// A type, a quoted literal, or `Class[arguments]:member[arguments]`.
+    pub name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MentionKind {
+    Call,
+    VirtualCall,
+    /// The constructor of a delegate that is made once, and kept in a static field.
+    CachedDelegate,
+    MethodPointer,
+    Literal,
+    Data,
+    StaticLoad,
+    /// A store to a static field, or its address.
+    Static,
+    Type,
+}
+
+pub struct Field {
+    pub name: String,
+    pub type_name: String,
+    pub is_private: bool,
+    /// `readonly` or `const`.
+    pub is_readonly: bool,
+}
+
+pub struct Data {
+    /// The type of its elements.
+    pub element: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Description {
+    /// Takes the fields of one line, and passes over a line of another kind.
+    pub(super) fn read(&mut self, fields: &[&str]) -> Result<()> {
+        let has = |words: &str, word| words.split(' ').any(|own| own == word);
+        match *fields {
+            ["method", assembly, token, name, _] => self.method(assembly, token)?.name = name.into(),
+            ["debug", assembly] => self.assembly(assembly)?.is_debug = true,
+            ["bad-pdb", assembly, reason] => self.assembly(assembly)?.pdb_problem = Some(reason.into()),
+            ["document", assembly, path, sha256, content] => {
+                let path = String::from_utf8_lossy(&from_hex(path)?).into_owned();
+                let document = Document { path, sha256: from_hex(sha256)?, content: from_hex(content)? };
+                self.assembly(assembly)?.documents.push(document);
+            }
+            ["lines", assembly, token, numbers] => {
+                let numbers = numbers.split_whitespace().map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+                let statement = |&[il_offset, document, line]: &[u32; 3]| Statement {
+                    il_offset,
+                    document: document as usize,
+                    line,
+                };
+                self.method(assembly, token)?.statements = numbers.as_chunks().0.iter().map(statement).collect();
+            }
+            ["traits", assembly, token, words, import] => {
+                let method = self.method(assembly, token)?;
+                method.is_private = has(words, "private");
+                method.is_virtual = has(words, "virtual");
+                method.is_marked_no_inlining = has(words, "noinline");
+                method.only_throws = has(words, "throws");
+                method.import = (!import.is_empty()).then(|| import.into());
+            }
+            ["mention", assembly, token, offset, kind, throws, name] => {
+                let kind = MentionKind::named(kind).with_context(|| format!("the driver mentions a {kind}"))?;
+                let mention =
+                    Mention { il_offset: offset.parse()?, kind, throws: !throws.is_empty(), name: name.into() };
+                self.method(assembly, token)?.mentions.push(mention);
+            }
+            ["field", _, name, type_name, words] => self.fields.push(Field {
+                name: name.into(),
+                type_name: type_name.into(),
+                is_private: has(words, "private"),
+                is_readonly: has(words, "readonly"),
+            }),
+            ["data", _, name, element, bytes] => {
+                self.data.insert(name.into(), Data { element: element.into(), bytes: from_hex(bytes)? });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn assembly(&mut self, number: &str) -> Result<&mut AssemblyFacts> {
+        self.assemblies
+            .get_mut(number.parse::<usize>()?)
+            .context("the driver describes an assembly that it was not given")
+    }
+
+    fn method(&mut self, assembly: &str, token: &str) -> Result<&mut MethodFacts> {
+        Ok(self.methods.entry(MethodId::parse(assembly, token)?).or_default())
+    }
+}
+
+impl MentionKind {
+    fn named(word: &str) -> Option<Self> {
+        Some(match word {
+            "call" => Self::Call,
+            "virtual" => Self::VirtualCall,
+            "cached" => Self::CachedDelegate,
+            "pointer" => Self::MethodPointer,
+            "literal" => Self::Literal,
+            "data" => Self::Data,
+            "load" => Self::StaticLoad,
+            "static" => Self::Static,
+            "type" => Self::Type,
+            _ => return None,
+        })
+    }
+
+    pub fn calls(self) -> bool {
+        matches!(self, Self::Call | Self::VirtualCall)
+    }
+}
+
+fn from_hex(text: &str) -> Result<Vec<u8>> {
+    text.as_bytes().chunks(2).map(|digits| Ok(u8::from_str_radix(str::from_utf8(digits)?, 16)?)).collect()
+}
