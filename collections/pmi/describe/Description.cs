@@ -27,10 +27,14 @@ internal sealed class Description(Subject subject, Action<string[]> write)
             foreach ((FieldDefinitionHandle field, string element) in definition.Body?.Mentions.Data ?? [])
                 data[field] = element;
         }
-        foreach ((FieldDefinitionHandle field, string element) in data)
-            WriteData(field, element);
         foreach (FieldDefinitionHandle field in metadata.FieldDefinitions)
-            WriteField(field);
+        {
+            FieldAttributes attributes = metadata.GetFieldDefinition(field).Attributes;
+            if (attributes.HasFlag(FieldAttributes.HasFieldRVA))
+                WriteData(field, data.GetValueOrDefault(field, "byte"));
+            else if (attributes.HasFlag(FieldAttributes.Static))
+                WriteField(field);
+        }
         SourceLines.Write(subject, Write);
     }
 
@@ -69,8 +73,6 @@ internal sealed class Description(Subject subject, Action<string[]> write)
     private void WriteField(FieldDefinitionHandle handle)
     {
         FieldDefinition field = metadata.GetFieldDefinition(handle);
-        if (!field.Attributes.HasFlag(FieldAttributes.Static) || field.Attributes.HasFlag(FieldAttributes.HasFieldRVA))
-            return;
         bool isExposed = (field.Attributes & FieldAttributes.FieldAccessMask) is FieldAttributes.Public or FieldAttributes.Family or FieldAttributes.FamORAssem;
         string[] traits =
         [

@@ -64,17 +64,21 @@ internal sealed class Subject
     private MethodDefinitionHandle[] PlainMatches(MetadataReader metadata, string[] globs)
     {
         var found = new List<MethodDefinitionHandle>();
+        bool hasMatch = false;
         foreach (MethodDefinitionHandle handle in metadata.MethodDefinitions)
         {
             MethodDefinition method = metadata.GetMethodDefinition(handle);
             string name = Names.WithoutSignature(handle);
-            if (!Array.Exists(globs, glob => FileSystemName.MatchesSimpleExpression(glob, name, ignoreCase: false)))
-                continue;
-            if (method.GetGenericParameters().Count + metadata.GetTypeDefinition(method.GetDeclaringType()).GetGenericParameters().Count > 0)
+            bool matches = Array.Exists(globs, glob => FileSystemName.MatchesSimpleExpression(glob, name, ignoreCase: false));
+            bool isGeneric = method.GetGenericParameters().Count + metadata.GetTypeDefinition(method.GetDeclaringType()).GetGenericParameters().Count > 0;
+            if (matches && isGeneric)
                 return null;
-            found.Add(handle);
+            hasMatch |= matches;
+            // The runtime does not tell a JIT why it may not inline a callee, so the description has to.
+            if (matches || !isGeneric && method.ImplAttributes.HasFlag(MethodImplAttributes.NoInlining))
+                found.Add(handle);
         }
-        return found.Count > 0 ? found.ToArray() : null;
+        return hasMatch ? found.ToArray() : null;
     }
 
     private static bool HasIl(MethodDefinition method) =>

@@ -116,10 +116,11 @@ impl<'a> Compiler<'a> {
             };
             let mut version =
                 Version::examined(id, outcome, listing, &Examiner { facts, is_value_type: &is_value_type });
-            version.inlining.extend(compilation.inlining.iter().map(|decision| InlineDecision {
-                callee: without_ordinals(&callees.get(&context, decision.callee).name),
-                refusal: decision.refusal.clone(),
-            }));
+            for decision in &compilation.inlining {
+                let callee = &callees.get(&context, decision.callee).name;
+                let refusal = decision.refusal.as_deref().map(|reason| facts.first_hand_reason(callee, reason).into());
+                version.inlining.push(InlineDecision { callee: without_ordinals(callee), refusal });
+            }
             version.place.clone_from(&version.id.collection);
             version.token = summary.token;
             version.classes = ClassStates::of(&context);

@@ -1,6 +1,7 @@
 //! Tests of the `jit-replay` command as users run it.
 
 mod arm64;
+mod authors;
 mod bad_input;
 mod causes;
 mod codediff;

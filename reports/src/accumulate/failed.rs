@@ -23,7 +23,9 @@ impl Failed {
 
 impl Accumulator<Method> for Failed {
     fn add(&mut self, method: &Method) {
-        if method.listings.is_none() || !self.wanted.contains(&method.id) {
+        // Several targets often have the same code.
+        let is_copy = |shown: &Method| shown.id.name == method.id.name && shown.listings == method.listings;
+        if method.listings.is_none() || !self.wanted.contains(&method.id) || self.methods.iter().any(is_copy) {
             return;
         }
         if self.methods.len() < self.room { self.methods.push(method.clone()) } else { self.omitted += 1 }

@@ -12,6 +12,7 @@ mod reasons;
 mod tallies;
 mod top;
 
+use std::collections::HashSet;
 use std::io;
 
 pub use self::causes::{Callees, CauseExamples, Way};
@@ -23,7 +24,7 @@ pub use self::reasons::{LeftOutReasons, Reasons};
 pub use self::tallies::{Moves, ReplayTotals, Tallies};
 pub use self::top::Top;
 use crate::view::Room;
-use crate::{Comparison, Record, Records};
+use crate::{Comparison, Finding, FindingKind, Method, Record, Records};
 
 /// The most methods whose diffs a report keeps for having failed the gate.
 const FAILED_DIFFS: usize = 200;
@@ -81,13 +82,22 @@ impl Highlights {
             added: Unpaired::new(room.names),
             removed: Unpaired::new(room.names),
         };
+        // Losing an inline makes a method smaller, and that is no improvement.
+        let worse = comparison.findings.iter().filter(|finding| finding.site.kind != FindingKind::Constant);
+        let worse: HashSet<_> = worse.map(Finding::owner).collect();
+        let mut ranked = |method: &Method| {
+            if method.metrics.code_bytes().delta() >= 0 || !worse.contains(&(&method.id.collection, method.id.context))
+            {
+                all.largest.add(method);
+                all.examples.add(method);
+            }
+        };
         feed(
             &comparison.methods,
             &mut [
                 &mut all.tallies,
-                &mut all.largest,
+                &mut ranked,
                 &mut all.work,
-                &mut all.examples,
                 &mut all.causes,
                 &mut all.first_passes,
                 &mut all.cause_examples,

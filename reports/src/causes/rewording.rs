@@ -56,5 +56,8 @@ fn registers(operand: &Operand) -> [Option<u8>; 2] {
 }
 
 fn data(listing: &Listing) -> impl Iterator<Item = &Entry> {
-    listing.entries.iter().filter(|entry| matches!(entry.kind, EntryKind::Data { .. } | EntryKind::Case { .. }))
+    listing
+        .entries
+        .iter()
+        .filter(|entry| matches!(entry.kind, EntryKind::Data { .. } | EntryKind::Case { .. } | EntryKind::Mention))
 }

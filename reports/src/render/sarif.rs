@@ -64,7 +64,8 @@ impl Log<'_> {
         };
         let location = self.location(&site.place, Some(method));
         let flow: Vec<_> = site.via.iter().map(call).chain([json!({"location": location})]).collect();
-        let result = results.add(site.kind.key(), site.kind.title(), level, &group.message(), location);
+        let result =
+            results.add(site.kind.key(), site.kind.title(), level, &group.message(self.inventories.len()), location);
         result["properties"] = json!({"inLoop": site.in_loop});
         if !site.via.is_empty() {
             result["codeFlows"] = json!([{"threadFlows": [{"locations": flow}]}]);

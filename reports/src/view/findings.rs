@@ -34,7 +34,8 @@ impl<'a> Group<'a> {
         self.members[0]
     }
 
-    pub fn message(&self) -> String {
+    /// Its targets are named unless it has all of them, of which there are `all_targets`.
+    pub fn message(&self, all_targets: usize) -> String {
         let first = self.first();
         let methods: BTreeSet<_> = self.members.iter().map(|finding| &finding.method).collect();
         let targets: BTreeSet<_> = self.members.iter().filter_map(|finding| finding.target.as_deref()).collect();
@@ -44,19 +45,26 @@ impl<'a> Group<'a> {
         remarks.extend(
             (methods.len() > 1).then(|| format!("also in {}", counted(methods.len() as u64 - 1, "other method"))),
         );
-        remarks.extend((!targets.is_empty()).then(|| format!("on {}", Vec::from_iter(targets).join(", "))));
+        remarks.extend(
+            (1..all_targets).contains(&targets.len()).then(|| format!("on {}", Vec::from_iter(targets).join(", "))),
+        );
         if remarks.is_empty() { first.message.clone() } else { format!("{} ({})", first.message, remarks.join("; ")) }
     }
 }
 
 /// A row for each group, of which there is room for `limit`.
-pub(super) fn table<'a>(findings: impl IntoIterator<Item = &'a Finding>, limit: usize, tone: Tone) -> Option<Block> {
+pub(super) fn table<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    targets: usize,
+    limit: usize,
+    tone: Tone,
+) -> Option<Block> {
     let groups = grouped(findings);
     let has_lines = groups.iter().take(limit).any(|group| group.first().site.place.file.is_some());
     Table::top(&[], limit, groups, |group| {
         let Site { kind, place, .. } = &group.first().site;
         let tone = if *kind == FindingKind::Constant { Tone::Plain } else { tone };
-        row![has_lines.then(|| Cell::code(place.to_string()).toned(tone)), Cell::text(group.message())]
+        row![has_lines.then(|| Cell::code(place.to_string()).toned(tone)), Cell::text(group.message(targets))]
     })
 }
 
@@ -67,8 +75,9 @@ fn open_section(title: &str, blocks: impl IntoIterator<Item = Block>) -> Option<
 
 /// What is new in the diff, and what is gone from it.
 pub fn of_comparison(comparison: &Comparison, room: Room) -> Vec<Block> {
-    let new = open_section("Findings", table(&comparison.findings, room.names.max(2 * room.rows), Tone::Bad));
-    let gone = Block::section("No longer there", table(&comparison.resolved, room.rows, Tone::Good));
+    let targets = comparison.inventories.len();
+    let new = open_section("Findings", table(&comparison.findings, targets, room.names.max(2 * room.rows), Tone::Bad));
+    let gone = Block::section("No longer there", table(&comparison.resolved, targets, room.rows, Tone::Good));
     new.into_iter().chain(gone).collect()
 }
 
@@ -84,7 +93,8 @@ pub fn inspection(inspection: &Inspection, room: Room) -> Vec<Block> {
         counted(findings.len() as u64, "finding"),
         counted(*compiled, "method")
     )));
-    blocks.extend(open_section("Findings", table(findings, room.names, Tone::Warning)));
+    let targets = inspection.inventories.len();
+    blocks.extend(open_section("Findings", table(findings, targets, room.names, Tone::Warning)));
     blocks.extend(Block::section("Findings by kind", by_kind(findings)));
 
     let lacking = not_compiled.iter().map(|method| (&method.name, &method.reason));
@@ -94,7 +104,7 @@ pub fn inspection(inspection: &Inspection, room: Room) -> Vec<Block> {
     });
     let title = format!("Not compiled, and so unknown: {}", count((not_compiled.len() + unread_files.len()) as u64));
     blocks.extend(open_section(&title, gaps));
-    blocks.extend(inspection.gate.as_ref().map(|gate| verdict::of(gate, Places::NumberOnly, room)));
+    blocks.extend(inspection.gate.as_ref().map(|gate| verdict::of(gate, Places::among(targets), targets, room)));
     blocks
 }
 

@@ -7,7 +7,7 @@ use crate::numbers::{change, counted};
 use crate::{Check, Comparison, Judgement, Verdict};
 
 pub fn section(comparison: &Comparison, room: Room) -> Option<Block> {
-    Some(of(comparison.gate.as_ref()?, comparison.places(), room))
+    Some(of(comparison.gate.as_ref()?, comparison.places(), comparison.inventories.len(), room))
 }
 
 /// The diff of each method that failed.
@@ -22,7 +22,7 @@ pub fn diffs(failed: &Failed, room: Room) -> Option<Block> {
     Block::section("Diffs of the methods that failed", shown.chain(rest))
 }
 
-pub(super) fn of(verdict: &Verdict, places: Places, room: Room) -> Block {
+pub(super) fn of(verdict: &Verdict, places: Places, targets: usize, room: Room) -> Block {
     let rows = verdict.checks.iter().map(|check| {
         let texts = [&check.scope, &check.limit, &check.measured].map(Cell::text);
         row![judgement(check.verdict), Cell::code(&check.rule), texts]
@@ -43,7 +43,7 @@ pub(super) fn of(verdict: &Verdict, places: Places, room: Room) -> Block {
             "An interval that straddles its limit does not pass. More --rounds narrow a time's, and -m may narrow a count's.",
         ));
     }
-    blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, places, room)));
+    blocks.extend(verdict.checks.iter().filter_map(|check| offenders(check, places, targets, room)));
     Block::Section(Section { title: headline(verdict), blocks, open: true })
 }
 
@@ -67,7 +67,7 @@ fn judgement(judgement: Judgement) -> Cell {
     }
 }
 
-fn offenders(check: &Check, places: Places, room: Room) -> Option<Block> {
+fn offenders(check: &Check, places: Places, targets: usize, room: Room) -> Option<Block> {
     let mut offenders: Vec<_> = check.offenders.iter().collect();
     offenders.sort_by_key(|offender| offender.accepted);
     let rows = offenders.iter().take(2 * room.rows).map(|offender| {
@@ -77,6 +77,6 @@ fn offenders(check: &Check, places: Places, room: Room) -> Option<Block> {
     let omitted = check.more_offenders.saturating_add(offenders.len().saturating_sub(2 * room.rows) as u64);
     let table = Table::part(&["Verdict", "Measured", "Context", "Method"], rows.collect(), omitted);
     let sites = offenders.iter().filter(|offender| !offender.accepted).flat_map(|offender| &offender.findings);
-    let sites = findings::table(sites, 2 * room.rows, Tone::Bad);
+    let sites = findings::table(sites, targets, 2 * room.rows, Tone::Bad);
     Block::section(format!("Over the limit on {} ({})", check.rule, check.scope), table.into_iter().chain(sites))
 }

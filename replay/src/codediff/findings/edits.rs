@@ -79,8 +79,7 @@ fn constants_of(facts: &Facts, body: MethodId) -> Vec<Constant<'_>> {
 }
 
 fn describe(before: &Constant, now: &Constant) -> Site {
-    let site =
-        |subject: String, reason: String| Site { reason: Some(reason), ..Site::new(FindingKind::Constant, subject) };
+    let site = |subject: String| Site::new(FindingKind::Constant, subject);
     if let Some((old, new)) =
         before.data.zip(now.data).filter(|_| now.text.len() > SHOWN_CHARACTERS && !now.text.starts_with('"'))
     {
@@ -89,8 +88,8 @@ fn describe(before: &Constant, now: &Constant) -> Site {
         if let Some(index) = changed.next().filter(|_| old.len() == new.len()) {
             let others =
                 Some(changed.count()).filter(|&count| count > 0).map(|count| format!(", and {count} more differ"));
-            let subject = format!("{} at index {index} of a table of {}", new[index], new.len());
-            return site(subject, format!("it was {}{}", old[index], others.unwrap_or_default()));
+            let place = format!("at index {index} of a table of {}{}", new.len(), others.unwrap_or_default());
+            return site(format!("{} in place of {} {place}", new[index], old[index]));
         }
     }
     let same = before.text.chars().zip(now.text.chars()).take_while(|(old, new)| old == new).count();
@@ -101,5 +100,5 @@ fn describe(before: &Constant, now: &Constant) -> Site {
         let middle: String = text.chars().skip(start).take(SHOWN_CHARACTERS).collect();
         format!("{}{middle}{}", dots(start > 0), dots(start + SHOWN_CHARACTERS < length))
     };
-    site(excerpt(&now.text), format!("it was {}", excerpt(&before.text)))
+    site(format!("{} in place of {}", excerpt(&now.text), excerpt(&before.text)))
 }

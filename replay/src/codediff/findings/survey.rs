@@ -29,10 +29,7 @@ impl<'a> Survey<'a> {
             survey.inventory.methods.push(MethodSites {
                 id: version.id.clone(),
                 place: examined.own().map(|own| facts.place(own, 0)).unwrap_or_default(),
-                metrics: version
-                    .outcome
-                    .metrics()
-                    .map(|all| Metrics { counters: Default::default(), ..all.clone() }),
+                metrics: version.outcome.metrics().map(|all| Metrics { counters: Default::default(), ..all.clone() }),
                 sites: std::mem::take(&mut examined.sites),
             });
             survey.examined.push(examined);

@@ -9,11 +9,6 @@ use jit_reports::causes::InlineDecision;
 use super::sources::Callees;
 use crate::engine::workers::Compilation;
 
-/// Every decision of `compilation`.
-pub fn decisions(context: &Context, compilation: &Compilation) -> Vec<InlineDecision> {
-    named(context, compilation, &mut Callees::without_definitions(), |_| true)
-}
-
 /// The decisions about the callees that two compiles of one context inline a different number of times. Naming a callee
 /// takes many questions, and most methods that differ have no such callee.
 pub fn disputed_decisions(

@@ -1,0 +1,58 @@
+//! A runtime whose JIT interface is not known, which prints the code itself.
+
+use std::process::Command;
+
+use super::{PACKAGE, brief, faults, findings, is_of, line_of, with_edits};
+use crate::codediff::names;
+use crate::harness::{Scratch, number, succeed};
+
+/// The builds of `Edits.cs`, with .NET 8 at `net8`.
+fn with_dotnet_8() -> Scratch {
+    let scratch = with_edits();
+    let script = r#"source "$0/../scripts/dotnet.sh" && printf %s "$dotnet8""#;
+    std::os::unix::fs::symlink(succeed(Command::new("bash").args(["-c", script, PACKAGE])), scratch.path("net8"))
+        .unwrap();
+    scratch
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and .NET 8"]
+fn a_build_equals_itself_under_one_runtime_and_is_compared_under_two() {
+    let scratch = with_dotnet_8();
+    let shown = scratch.run("codediff new new --dotnet net8 --json same.json", 0).stdout;
+    assert!(shown.contains("No diffs found.") && shown.contains("no inline tree"), "{shown}");
+
+    let upgrade = scratch.json("codediff new new --base-dotnet net8", 0);
+    assert!(
+        ["added", "removed", "left_out", "not_compiled"].iter().all(|list| names(&upgrade, list).is_empty()),
+        "{upgrade}"
+    );
+    assert!(number(&upgrade["summary"]["compared"]) > 20 && !names(&upgrade, "methods").is_empty());
+    assert!(upgrade["setup"]["base"]["options"].to_string().contains(".NET 8."));
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and .NET 8"]
+fn what_the_text_hides_behind_an_address_still_differs() {
+    let report = with_dotnet_8().json("codediff old new --dotnet net8 --rules codegen.toml", 1);
+    for method in ["Literal", "Inlines", "Static", "Class", "Process", "get_Data"] {
+        let name = format!("Edits.Hidden:{method}(");
+        assert!(names(&report, "methods").iter().any(|own| own.starts_with(&name)), "{name}");
+    }
+    assert_eq!(brief(findings(&report, "Deep:Middle")[0]), ("box", line_of("inner"), false));
+    assert_eq!(brief(findings(&report, "Deep:Guarded")[0]), ("not_inlined", line_of("guarded"), false));
+    assert_eq!(faults(&report).into_iter().find(|fault| is_of(fault, "Harmless")), None);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and .NET 8"]
+fn check_and_show_work_too() {
+    let scratch = with_dotnet_8();
+    let report = scratch.json("check new --dotnet net8 -m Outer", 0);
+    assert!(
+        findings(&report, "Deep:Outer").into_iter().any(|finding| brief(finding) == ("box", line_of("inner"), true))
+    );
+    let shown = scratch.run("show new --dotnet net8 -m Middle", 0).stdout;
+    assert!(shown.contains("code by the RyuJIT of .NET 8.") && shown.contains("static void Middle(int i)"), "{shown}");
+    assert!(scratch.run("check new --dotnet net8 --target arm64", 2).stderr.contains("can only print"));
+}
