@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Reflection;
 using System.Reflection.Emit;
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
@@ -19,6 +20,9 @@ internal sealed class Body
     private static readonly Dictionary<int, OperandType> Operands = typeof(OpCodes).GetFields()
         .Select(field => (OpCode)field.GetValue(null)).ToDictionary(code => (int)(ushort)code.Value, code => code.OperandType);
 
+    /// <summary>RyuJIT inlines no longer method unless it is told to, or has a profile.</summary>
+    private const int MaxInlinedBytes = 128;
+
     private bool returns;
     private bool throws;
     private bool loops;
@@ -29,6 +33,7 @@ internal sealed class Body
         try
         {
             MethodBodyBlock block = image.GetMethodBody(method.RelativeVirtualAddress);
+            MayBeInlined = block.GetILReader().Length <= MaxInlinedBytes || method.ImplAttributes.HasFlag(MethodImplAttributes.AggressiveInlining);
             Mix($"{method.Attributes} {method.ImplAttributes} {names.Declaration(method)} {block.LocalVariablesInitialized} {names.Of(block.LocalSignature)}");
             foreach (ExceptionRegion region in block.ExceptionRegions)
             {
@@ -53,6 +58,8 @@ internal sealed class Body
 
     /// <summary>Null unless the assembly is being described.</summary>
     public Mentions Mentions { get; }
+
+    public bool MayBeInlined { get; }
 
     public bool OnlyThrows => throws && !returns && !loops;
 

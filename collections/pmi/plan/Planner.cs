@@ -44,7 +44,7 @@ internal sealed class Planner
         if (subjects.Contains(null))
             return;
         var instances = new Instances(subjects);
-        if (subjects.Any(subject => subject.Definitions.Exists(definition => definition.Generic is not null)))
+        if (subjects.Any(subject => !subject.IsPartial && subject.Definitions.Exists(definition => definition.Generic is not null)))
             instances.Choose();
         foreach (Definition definition in subjects.SelectMany(subject => subject.Definitions))
             Write(definition);

@@ -26,19 +26,20 @@ internal sealed class Subject
         Image = new PEReader(File.OpenRead(path));
         MetadataReader metadata = Image.GetMetadataReader();
         Names = new Names(metadata);
-        MethodDefinitionHandle[] chosen = globs is [_, ..] ? PlainMatches(metadata, globs) : null;
-        foreach (MethodDefinitionHandle handle in chosen ?? (IEnumerable<MethodDefinitionHandle>)metadata.MethodDefinitions)
+        IsPartial = globs is [_, ..] && AddPlainMatches(metadata, globs);
+        if (!IsPartial)
         {
-            MethodDefinition method = metadata.GetMethodDefinition(handle);
-            Body body = HasIl(method) ? new Body(Image, metadata, method, Names, globs is null ? null : new Mentions(metadata, Names)) : null;
-            if (body is not null || HasStub(metadata, method))
-                Definitions.Add(new Definition(this, handle, metadata, Names, body));
+            foreach (MethodDefinitionHandle handle in metadata.MethodDefinitions)
+                Add(metadata, handle, isDescribed: globs is not null);
         }
         byToken = Definitions.ToDictionary(definition => definition.Token);
         byType = Definitions.ToLookup(definition => definition.TypeToken);
         // The first row stands for the module's global members.
-        Types = chosen is not null ? [] : [.. metadata.TypeDefinitions.Skip(1).Select(LoadType).OfType<Type>().OrderBy(type => type.FullName, StringComparer.Ordinal)];
+        Types = IsPartial ? [] : [.. metadata.TypeDefinitions.Skip(1).Select(LoadType).OfType<Type>().OrderBy(type => type.FullName, StringComparer.Ordinal)];
     }
+
+    /// <summary>Whether it has only the methods that match, none of which is generic, and those that they may inline.</summary>
+    public bool IsPartial { get; }
 
     public string Path { get; }
 
@@ -60,25 +61,45 @@ internal sealed class Subject
 
     public IEnumerable<Definition> MethodsOf(Type type) => byType[type.MetadataToken];
 
-    /// <summary>Null if there is none, or if one is generic: its instantiations may come from any other method.</summary>
-    private MethodDefinitionHandle[] PlainMatches(MetadataReader metadata, string[] globs)
+    private Body Add(MetadataReader metadata, MethodDefinitionHandle handle, bool isDescribed)
     {
-        var found = new List<MethodDefinitionHandle>();
-        bool hasMatch = false;
+        MethodDefinition method = metadata.GetMethodDefinition(handle);
+        Body body = HasIl(method) ? new Body(Image, metadata, method, Names, isDescribed ? new Mentions(metadata, Names) : null) : null;
+        if (body is not null || HasStub(metadata, method))
+            Definitions.Add(new Definition(this, handle, metadata, Names, body));
+        return body;
+    }
+
+    /// <summary>Adds nothing if no method matches, or if one is generic: its instantiations may come from any other method.</summary>
+    private bool AddPlainMatches(MetadataReader metadata, string[] globs)
+    {
+        var byName = new Dictionary<string, List<MethodDefinitionHandle>>();
+        var matches = new List<MethodDefinitionHandle>();
         foreach (MethodDefinitionHandle handle in metadata.MethodDefinitions)
         {
-            MethodDefinition method = metadata.GetMethodDefinition(handle);
             string name = Names.WithoutSignature(handle);
-            bool matches = Array.Exists(globs, glob => FileSystemName.MatchesSimpleExpression(glob, name, ignoreCase: false));
-            bool isGeneric = method.GetGenericParameters().Count + metadata.GetTypeDefinition(method.GetDeclaringType()).GetGenericParameters().Count > 0;
-            if (matches && isGeneric)
-                return null;
-            hasMatch |= matches;
-            // The runtime does not tell a JIT why it may not inline a callee, so the description has to.
-            if (matches || !isGeneric && method.ImplAttributes.HasFlag(MethodImplAttributes.NoInlining))
-                found.Add(handle);
+            (byName.GetValueOrDefault(name) ?? (byName[name] = new())).Add(handle);
+            if (!Array.Exists(globs, glob => FileSystemName.MatchesSimpleExpression(glob, name, ignoreCase: false)))
+                continue;
+            MethodDefinition method = metadata.GetMethodDefinition(handle);
+            if (method.GetGenericParameters().Count + metadata.GetTypeDefinition(method.GetDeclaringType()).GetGenericParameters().Count > 0)
+                return false;
+            matches.Add(handle);
         }
-        return hasMatch ? found.ToArray() : null;
+        var pending = new List<MethodDefinitionHandle>(matches);
+        var seen = new HashSet<MethodDefinitionHandle>(matches);
+        for (int next = 0; next < pending.Count; next++)
+        {
+            Body body = Add(metadata, pending[next], isDescribed: true);
+            if (body is null || next >= matches.Count && !body.MayBeInlined)
+                continue;
+            foreach (Mention mention in body.Mentions.All)
+            {
+                string name = string.Join(':', Array.ConvertAll(mention.Name.Split(':'), part => part.Split('[')[0]));
+                pending.AddRange(byName.GetValueOrDefault(name)?.FindAll(seen.Add) ?? []);
+            }
+        }
+        return matches.Count > 0;
     }
 
     private static bool HasIl(MethodDefinition method) =>

@@ -1,14 +1,17 @@
 // JitDisasm prints the class of an allocation as an address, which only the process that compiled it can name.
 using System;
 using System.IO;
+using System.Runtime.InteropServices;
 
 namespace JitReplay.Driver;
 
 internal static class AllocatedTypes
 {
     /// <summary>Notes each line of the listing that loads a class's handle for an allocation helper.</summary>
-    public static void Name(string listing, Reports reports)
+    public static unsafe void Name(string listing, Reports reports)
     {
+        // The JIT prints through the C library, which holds back the last lines.
+        ((delegate* unmanaged<nint, int>)NativeLibrary.GetExport(NativeLibrary.GetMainProgramHandle(), "fflush"))(0);
         using var reader = new StreamReader(new FileStream(listing, FileMode.Open, FileAccess.Read, FileShare.ReadWrite));
         (int Line, string Digits) load = default;
         for (int number = 0; reader.ReadLine() is { } line; number++)

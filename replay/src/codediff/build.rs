@@ -10,7 +10,7 @@ use jit_reports::{ContextId, Outcome, Subject};
 use super::class_init::ClassStates;
 use super::findings::{Examined, Examiner};
 use super::gaps::Unread;
-use super::{constants, names};
+use super::{call_sites, constants, names};
 use crate::host::cache;
 
 #[derive(Default)]
@@ -74,6 +74,7 @@ impl Version {
 
     /// With its sites, and with its constant data as values.
     pub fn examined(id: ContextId, outcome: Outcome, mut listing: Listing, examiner: &Examiner) -> Self {
+        call_sites::find(&mut listing, examiner.facts);
         let examined = examiner.examine(&listing);
         constants::reveal(&mut listing, &examined, examiner.facts);
         let is_private = examined.own().is_some_and(|own| examiner.facts.method(own).is_private);

@@ -8,6 +8,7 @@ use jit_reports::listing::{Definition, Listing, Position};
 
 use super::names::member;
 use super::source::SourceFile;
+use super::{call_sites, constants};
 use crate::record::pmi::MethodId;
 use crate::record::pmi::description::{Description, Mention, MentionKind, MethodFacts, Statement};
 
@@ -113,6 +114,7 @@ impl Facts {
 
     /// Code that the compiler adds belongs to the statement before it, or at the start of a method to the first.
     fn line(&self, id: MethodId, il_offset: u32) -> Option<(&SourceFile, u32)> {
+        let il_offset = if il_offset == Position::UNKNOWN_OFFSET { 0 } else { il_offset };
         let statements = &self.method(id).statements;
         let statement = statements.get(statements.partition_point(|it| it.il_offset <= il_offset).saturating_sub(1))?;
         Some((self.file(id, statement)?, statement.line))
@@ -138,7 +140,8 @@ impl Facts {
 
     /// Gives each instruction the innermost line that it comes from, and says why the runtime forbade an inline.
     pub fn annotate(&self, listing: &mut Listing) {
-        super::constants::name_data(listing, self);
+        constants::name_data(listing, self);
+        call_sites::find(listing, self);
         let mut known = HashMap::new();
         for index in 0..listing.instructions.len() {
             let Some(position) = listing.instructions[index].position else { continue };

@@ -10,7 +10,7 @@ use super::build::{Build, short_digest};
 use super::facts::Facts;
 use super::gaps::Unread;
 use super::inputs::{Input, InputArgs};
-use super::names::{member, without_ordinals};
+use super::names::{own_name, without_ordinals};
 use crate::host::dotnet::Dotnet;
 use crate::record::pmi::description::MentionKind;
 use crate::record::pmi::{Driver, MethodId, PassedOver, Plan, Recorded, Step};
@@ -69,8 +69,6 @@ impl Library {
 
     /// `methods`, and all that they may call, or inline, in the assemblies.
     fn with_callees(&self, methods: impl IntoIterator<Item = MethodId>) -> HashSet<MethodId> {
-        // An explicit implementation has its interface's name before its own.
-        let own_name = |name: &str| member(name).rsplit([':', '.']).next().unwrap_or_default().to_owned();
         let mut overrides: HashMap<_, Vec<_>> = HashMap::new();
         for (id, method) in self.facts.description.methods.iter().filter(|(_, method)| method.is_virtual) {
             overrides.entry(own_name(&method.name)).or_default().push(*id);

@@ -6,6 +6,7 @@
 //! ([`printed`]). Two builds are matched by name and compared as text ([`pairs`]), and their sites give the [`findings`].
 
 mod build;
+mod call_sites;
 pub mod check;
 mod class_init;
 mod compiled;

@@ -56,6 +56,11 @@ pub fn member(name: &str) -> String {
     without_ordinals(&source_name(name))
 }
 
+/// A method's name without its class, and without the interface that an explicit implementation has before it.
+pub fn own_name(name: &str) -> String {
+    member(name).rsplit([':', '.']).next().unwrap_or_default().to_owned()
+}
+
 /// The types of the parameters in a method's name.
 pub fn parameters(name: &str) -> impl Iterator<Item = &str> {
     list_items(name.split(['(', ')']).nth(1).unwrap_or_default())

@@ -97,7 +97,7 @@ fn each_planted_regression_fails_the_recommended_rules_at_its_line() {
         ("Outline:Sum", ("indirect_call", 96, true), "through Outline.Core"),
         ("Linq:Above", ("closure", 103, false), "now allocates a closure"),
         ("Gen:Map", ("box", 113, true), "now boxes Twice in a loop"),
-        ("Isa:Avx512", ("division", 122, false), "now divides"),
+        ("Isa:Avx512", ("division", 124, false), "now divides"),
         ("Isa:Sse", ("division", 138, false), "now divides"),
         ("Statics:Div", ("unfolded_static", 150, false), "no longer readonly"),
     ];

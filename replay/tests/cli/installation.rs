@@ -67,3 +67,24 @@ fn the_package_works_outside_the_checkout() {
     assert_eq!(ran.stdout, "child read \n");
     assert!(ran.stderr.starts_with("core compiled") && !ran.stderr.starts_with("core compiled 0 "), "{}", ran.stderr);
 }
+
+#[test]
+fn the_action_installs_a_releases_archive_only_if_its_checksum_is_right() {
+    let scratch = Scratch::new();
+    let name = "jit-replay-9.8.7-linux-x64.tar.gz";
+    let publish = format!(
+        "mkdir -p root/bin v9.8.7 && printf '#!/bin/sh\\necho released' >root/bin/jit-replay && chmod +x root/bin/* &&
+        tar -czf v9.8.7/{name} root && cd v9.8.7 && sha256sum {name} >{name}.sha256"
+    );
+    succeed(Command::new("sh").args(["-c", &publish]).current_dir(scratch.path("")));
+    let install = || {
+        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/install-for-ci"));
+        script.args(["prefix", "file:///proc/self/cwd", "v9.8.7"]).current_dir(scratch.path(""));
+        // Should it try to build, that fails at once.
+        Ran::from(script.env("JIT_REPLAY", "/bin/false").output().unwrap())
+    };
+    assert_eq!(install().stdout, "released\n");
+    fs::write(scratch.path("v9.8.7").join(name), "damaged").unwrap();
+    let refused = install();
+    assert!(refused.status == Some(2) && refused.stderr.contains("does not match its checksum"), "{}", refused.stderr);
+}

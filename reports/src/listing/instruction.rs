@@ -31,6 +31,11 @@ pub struct Position {
     pub il_offset: u32,
 }
 
+impl Position {
+    /// The offset of a call that was inlined, if the JIT did not say where it was.
+    pub const UNKNOWN_OFFSET: u32 = u32::MAX;
+}
+
 impl Instruction {
     pub fn new(mnemonic: &str, operands: Vec<Operand>) -> Self {
         Self { mnemonic: mnemonic.into(), operands, ..Self::default() }

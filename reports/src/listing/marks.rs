@@ -17,11 +17,15 @@ use crate::names::short_name;
 const INLINEE: &str = "inlinee ";
 const REFUSAL: &str = "not inlined";
 pub(super) const SOURCE: &str = "> ";
+const UNKNOWN_OFFSET: &str = "IL_????";
 const NO_POSITION: &str = "no IL";
 
 impl Display for Position {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "IL_{:04x}", self.il_offset)?;
+        match self.il_offset {
+            Self::UNKNOWN_OFFSET => f.write_str(UNKNOWN_OFFSET)?,
+            offset => write!(f, "IL_{offset:04x}")?,
+        }
         if self.inlinee == 0 { Ok(()) } else { write!(f, " of {INLINEE}{}", self.inlinee) }
     }
 }
@@ -29,7 +33,10 @@ impl Display for Position {
 impl Position {
     fn read(text: &str) -> Option<Self> {
         let (offset, inlinee) = text.split_once(" of inlinee ").unwrap_or((text, "0"));
-        let il_offset = u32::from_str_radix(offset.strip_prefix("IL_")?, 16).ok()?;
+        let il_offset = match offset {
+            UNKNOWN_OFFSET => Self::UNKNOWN_OFFSET,
+            _ => u32::from_str_radix(offset.strip_prefix("IL_")?, 16).ok()?,
+        };
         Some(Self { inlinee: inlinee.parse().ok()?, il_offset })
     }
 }

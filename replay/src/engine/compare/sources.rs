@@ -2,6 +2,7 @@
 
 use jit_collections::{Context, names};
 use jit_ee::MethodHandle;
+use jit_ee::il::{self, Opcode};
 use jit_ee::server::{IlPlace, Sources};
 use jit_reports::listing::{Definition, InlineTree, Inlinee, Listing, Position, Refusal};
 use rustc_hash::FxHashMap;
@@ -54,6 +55,9 @@ impl Callees {
         for inlined in &sources.inlinees {
             nodes.push(Inlinee { call: Some(position(inlined.call)), ..self.get(context, inlined.callee).clone() });
         }
+        if !sources.inlinees.is_empty() && !knows_its_calls(context, sources) {
+            nodes.iter_mut().flat_map(|node| &mut node.call).for_each(|call| call.il_offset = Position::UNKNOWN_OFFSET);
+        }
         // A JIT names the caller by its method, so of several copies of one inlinee the first stands for all.
         let first_nodes: FxHashMap<u64, u32> =
             sources.inlinees.iter().enumerate().rev().map(|(index, it)| (it.callee, index as u32 + 1)).collect();
@@ -78,6 +82,19 @@ pub fn place(listing: &mut Listing, sources: &Sources) {
         }
         instruction.position = current;
     }
+}
+
+/// Whether the tree gives the offsets of its calls. The RyuJIT of .NET 10 gives whatever was in memory, which is mostly
+/// zero and hardly ever the offset of a call.
+fn knows_its_calls(context: &Context, sources: &Sources) -> bool {
+    use Opcode::{Call, Calli, Callvirt, Constrained, Newobj, Tail};
+    let own = || sources.inlinees.iter().filter(|inlined| inlined.call.node == 0).map(|inlined| inlined.call.il_offset);
+    let is_call = |il: &[u8], offset| {
+        il::decode(il, offset)
+            .is_ok_and(|it| matches!(it.opcode, Call | Callvirt | Newobj | Calli | Constrained | Tail))
+    };
+    own().any(|offset| offset != 0)
+        && context.inspect(|_, method| own().all(|offset| is_call(method.il(), offset))) == Some(true)
 }
 
 pub fn position(IlPlace { node, il_offset }: IlPlace) -> Position {
