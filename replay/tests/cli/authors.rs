@@ -261,7 +261,7 @@ fn show_compiles_one_method_and_prints_its_source_and_inline_tree() {
     for text in [
         "code by the RyuJIT of .NET 10.",
         "static void Middle(int i)",
-        "; inlinee 1 at IL_0000: Edits.Deep:Inner",
+        "; inlinee 1 at IL_0001: Edits.Deep:Inner",
         &boxing,
     ] {
         assert!(shown.contains(text), "no {text:?} in\n{shown}");

@@ -25,9 +25,8 @@ const SKIPPED: [&str; 6] = [
     "tar -xf",
     // This builds jit-core from a commit, which `commits` tests.
     "--base git:",
-    // These build the reader's own library.
-    "git worktree add",
-    "dotnet publish",
+    // This builds the reader's own library, which `authors` tests.
+    "--project src/",
 ];
 
 /// The reader's own files that the pages mention, and the file of a small program that stands in for each.
