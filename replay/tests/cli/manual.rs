@@ -18,7 +18,7 @@ const FAILS: &str = "# exits with 1";
 const UNINSTALLED: &str = "cargo run --release --";
 
 /// A command that contains one of these is not run.
-const SKIPPED: [&str; 6] = [
+const SKIPPED: [&str; 5] = [
     // These build, install or unpack the project.
     "cargo test",
     "cargo install",
@@ -30,12 +30,8 @@ const SKIPPED: [&str; 6] = [
 ];
 
 /// The reader's own files that the pages mention, and the file of a small program that stands in for each.
-const STAND_INS: [(&str, &str); 4] = [
-    ("App.dll", "Overlap.dll"),
-    ("App.runtimeconfig.json", "Overlap.runtimeconfig.json"),
-    ("old/MyLibrary.dll", "Overlap.dll"),
-    ("new/MyLibrary.dll", "Overlap.dll"),
-];
+const STAND_INS: [(&str, &str); 2] =
+    [("App.dll", "Overlap.dll"), ("App.runtimeconfig.json", "Overlap.runtimeconfig.json")];
 
 struct Example {
     command: String,
