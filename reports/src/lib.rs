@@ -25,6 +25,6 @@ mod view;
 
 pub use diff::ir;
 pub use model::*;
-pub use render::{Extent, Format, MethodDiff, Report, TerminalOptions, printable};
 pub use names::{list_items, short_name, source_name};
+pub use render::{Extent, Format, MethodDiff, Report, TerminalOptions, printable};
 pub use saved::{JoinError, ReadError, Saved};

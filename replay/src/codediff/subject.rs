@@ -131,6 +131,7 @@ impl BuildArgs {
             target: machine.target,
             repo: self.repo.clone(),
             dotnet: dotnet.map(Path::to_owned),
+            ..JitArgs::default()
         };
         let jit = self.jit.as_ref().unwrap_or(&JitName::RyuJit);
         let compiler = || Compiler::new(jits.resolve(jit, &[])?, &self.workers);

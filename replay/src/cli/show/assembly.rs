@@ -20,6 +20,7 @@ pub fn run(args: &Show) -> Result<ExitCode> {
     let patterns = selection.methods.as_ref().context("name a method with -m")?;
     let is_plain = selection.contexts.is_none() && selection.shard.is_none() && filter.is_empty();
     ensure!(is_plain, "-c, --shard and --filter choose among a collection's contexts, and an assembly has none");
+    ensure!(!args.sides.are_given(), "--base and --diff compare JITs on a collection; make one with collect --pmi");
     let dotnet = args.jit.common.dotnet.as_deref();
     let input = args.inputs.open_together(names, dotnet)?;
     let mut library = Library::open(input, &args.inputs, Dotnet::find_any(dotnet)?, Some(patterns))?;

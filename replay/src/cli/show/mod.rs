@@ -1,7 +1,7 @@
 //! `show`: a method's IL, a JIT's intermediate representation of it, and its listing.
 
-mod compared;
 mod assembly;
+mod compared;
 mod single;
 
 use std::path::PathBuf;
