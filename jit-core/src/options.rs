@@ -64,6 +64,8 @@ pub struct Options {
     /// `None` is the machine that the runtime describes.
     pub target: Option<TargetName>,
     pub verify: bool,
+    /// Whether to leave out write barriers under the verifier, which must then fail the method.
+    pub omit_barriers: bool,
     pub min_opts: bool,
     /// Whether to report the inline tree and the IL offsets within inlinees.
     pub rich_debug_info: bool,
@@ -91,6 +93,7 @@ const SETTINGS: &[(&str, Setter)] = &[
     ("JitPromotion", |options, text| one_of(PROMOTIONS, text).map(|mode| options.promotion = mode)),
     ("JitTarget", |options, text| one_of(TargetName::ALL, text).map(|name| options.target = Some(name))),
     ("JitVerify", |options, text| flag(text).map(|on| options.verify = on)),
+    ("JitVerifyOmitsBarriers", |options, text| flag(text).map(|on| options.omit_barriers = on)),
     ("JITMinOpts", |options, text| flag(text).map(|on| options.min_opts = on)),
     ("RichDebugInfo", |options, text| flag(text).map(|on| options.rich_debug_info = on)),
     ("JitStress", |options, text| stress(text).map(|modes| options.stress = modes)),

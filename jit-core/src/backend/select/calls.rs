@@ -141,7 +141,8 @@ impl<T: Isa> Selector<'_, T> {
     }
 
     pub(super) fn may_be_in_heap(&self, store: &Inst) -> bool {
-        !store.flags.contains(Flags::NOT_HEAP) && !matches!(self.function[store.arg(0)].op, Op::LocalAddress { .. })
+        let is_in_frame = || matches!(self.function[store.arg(0)].op, Op::LocalAddress { .. });
+        !store.flags.contains(Flags::NOT_HEAP) && !is_in_frame() && !self.omits_barriers
     }
 
     pub(super) fn store_with_barrier(&mut self, stored: VReg, address: Address, flags: Flags) -> Result<()> {

@@ -77,6 +77,7 @@ pub struct Selector<'a, T: Isa> {
     barriers: [Option<EntryPoint>; 2],
     /// Under `JitVerify`, each barrier so far: the instruction that it serves, and how many references it stores.
     written_barriers: Option<Vec<(Value, usize)>>,
+    omits_barriers: bool,
     local_accesses: u32,
     /// The block that last needed a mask with every lane set, and that constant.
     all_lanes: (Node, VReg),
@@ -141,6 +142,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             throw_sites: Table::default(),
             barriers: [None; _],
             written_barriers: session.options.verify.then(Vec::new),
+            omits_barriers: session.options.verify && session.options.omit_barriers,
             local_accesses: 0,
             all_lanes: (Node::NONE, VReg::NONE),
             zero: (Node::NONE, VReg::NONE),
