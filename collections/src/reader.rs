@@ -1,7 +1,7 @@
-//! Reading contexts, with the latest block and the busiest parts of the pools kept in memory.
+//! Reading contexts, with the latest blocks and the busiest parts of the pools kept in memory.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use jit_ee::server::Place;
 
@@ -14,10 +14,13 @@ use crate::{Collection, Context, Summary};
 
 /// Past this, the pools are dropped between two contexts, and read again as needed.
 const POOL_BUDGET: usize = 16 << 20;
+const BLOCKS_FOR_JUMPING: usize = 48;
 
 pub struct Reader<'c> {
     collection: &'c Collection,
-    block: Option<LoadedBlock>,
+    /// The one used last comes first.
+    blocks: VecDeque<LoadedBlock>,
+    most_blocks: usize,
     /// Those of the latest block's processes, by their numbers.
     pools: BTreeMap<usize, Pool<'c>>,
 }
@@ -33,7 +36,12 @@ pub(crate) struct LoadedBlock {
 
 impl<'c> Reader<'c> {
     pub(crate) fn new(collection: &'c Collection) -> Self {
-        Self { collection, block: None, pools: BTreeMap::new() }
+        Self { collection, blocks: VecDeque::new(), most_blocks: 1, pools: BTreeMap::new() }
+    }
+
+    /// Keeps many blocks, for a user that goes back and forth between methods and their callees.
+    pub fn for_jumping(self) -> Self {
+        Self { most_blocks: BLOCKS_FOR_JUMPING, ..self }
     }
 
     /// The context with this number, counted from 0.
@@ -41,9 +49,11 @@ impl<'c> Reader<'c> {
         let Collection { source, directory, .. } = self.collection;
         let (number, index) = self.collection.locate(context)?;
         let frames = &directory.blocks[number];
-        let block = match self.block.take().filter(|block| block.number == number) {
+        let kept = self.blocks.iter().position(|block| block.number == number);
+        let block = match kept.and_then(|position| self.blocks.remove(position)) {
             Some(block) => block,
             None => {
+                self.blocks.truncate(self.most_blocks - 1);
                 let offset = frames.contexts;
                 let (entries, contexts) = source.unpack(offset, Kind::Contexts, Block::read)?;
                 if contexts.len() != frames.count() {
@@ -59,6 +69,7 @@ impl<'c> Reader<'c> {
         }
         let process = frames.process_at(index);
         let pool = self.pools.entry(process).or_insert_with(|| Pool::new(source, &directory.processes[process]));
-        Context::new(self.collection, self.block.insert(block), index, pool)
+        self.blocks.push_front(block);
+        Context::new(self.collection, &self.blocks[0], index, pool)
     }
 }

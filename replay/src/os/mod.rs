@@ -1,5 +1,6 @@
 //! Signals, processes, clocks and loading: the only place that calls `libc` or `rustix`.
 
+pub mod affinity;
 pub mod clock;
 mod files;
 pub mod loader;

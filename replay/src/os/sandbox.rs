@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::Duration;
 
 use memmap2::MmapMut;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
 
 /// The signal with which [`interrupt`] stops a child.
@@ -32,8 +34,14 @@ pub fn limit_memory(command: &mut Command, bytes: u64) -> &mut Command {
 }
 
 pub fn interrupt(child: &Child) {
-    // This fails only if the child is gone, which its socket shows.
+    // This fails only if the child is gone, which its pipes show.
     let _ = kill_process(Pid::from_child(child), Signal::ALARM);
+}
+
+/// Whether reading a pipe will not block, once it has data or `time` has passed.
+pub fn is_readable_within(pipe: &impl AsFd, time: Duration) -> bool {
+    let time = Timespec::try_from(time).ok();
+    poll(&mut [PollFd::new(pipe, PollFlags::IN)], time.as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 /// The processor time that a running child has used.

@@ -28,9 +28,9 @@ use self::reason::Reason;
 use self::recording::{Body, Compiled, Directory, Methods};
 use self::report::Finding;
 use self::search::{Search, Verdict};
-use self::values::inputs::Domain;
 use crate::engine::corpus::{Corpus, Member};
 use crate::engine::workers::{Batch, Compilation, NoCode, Pool, WorkerArgs};
+use crate::os::affinity;
 use crate::target::Target;
 
 /// As a number, the index into a pair of anything that each side has.
@@ -55,11 +55,19 @@ pub fn run(
         Target::X64Apx
     );
     let directories = corpus.members.iter().map(Directory::new).collect::<Result<Vec<_>>>()?;
-    let batches = workers.map_batches(corpus, |batch| {
+    let batches = workers.map_batches_with(corpus, |kept: &mut Option<Verifier>, batch| {
         let member = corpus.members.iter().take_while(|member| !std::ptr::eq(*member, batch.member)).count();
-        let methods = Methods::new(batch.member, &directories[member], pools);
-        let benches = [Bench::new(Side::Base, base)?, Bench::new(Side::Diff, diff)?];
-        Ok((member, Verifier { pools, methods, benches, effort }.batch(batch)?))
+        let verifier = match kept {
+            Some(verifier) if verifier.member == member => verifier,
+            _ => kept.insert(Verifier {
+                pools,
+                member,
+                methods: Methods::new(&corpus.members[member], &directories[member], pools),
+                benches: [Bench::new(Side::Base, base)?, Bench::new(Side::Diff, diff)?],
+                effort,
+            }),
+        };
+        Ok((member, verifier.batch(batch)?))
     })?;
 
     let mut report = Report::new(pools.each_ref().map(|pool| &pool.jit), corpus.chosen_count());
@@ -71,8 +79,10 @@ pub fn run(
     Ok(report)
 }
 
+/// One thread's means of verifying the methods of one collection.
 struct Verifier<'a> {
     pools: &'a [Pool; 2],
+    member: usize,
     methods: Methods<'a>,
     benches: [Bench; 2],
     effort: Effort,
@@ -90,6 +100,7 @@ impl Verifier<'_> {
                 findings.push(Finding { index, name, verdict });
             }
         }
+        affinity::release();
         Ok(findings)
     }
 
@@ -118,7 +129,7 @@ impl Verifier<'_> {
         self.benches.iter_mut().try_for_each(Bench::clear)?;
         let root = Rc::new(Body { method: Rc::new(method), sides });
         let program = Program::new(&mut self.methods, root, self.pools.each_ref().map(|pool| pool.jit.target));
-        Search { benches: &mut self.benches, program, signature: &signature, domain: Domain::Any }.run(self.effort)
+        Search::new(&mut self.benches, program, &signature).run(self.effort)
     }
 }
 

@@ -105,7 +105,7 @@ impl<'a> Observer<'a> {
             }
         }
         let typed: Vec<_> =
-            block.content.parts(self.types).iter().map(|(offset, _, layout)| *offset..offset + layout.size).collect();
+            block.content.parts(self.types).map(|(offset, _, layout)| offset..offset + layout.size).collect();
         self.note_untyped(path, before, after, &typed);
     }
 

@@ -88,6 +88,15 @@ pub struct Call {
     pub is_avoidable: bool,
 }
 
+/// What happened in a run that may explain a difference of one particular kind.
+#[derive(Clone, Copy, Default)]
+pub struct Doubts {
+    /// Why the rule that it broke may have been broken by the IL, on what we made up.
+    pub broken_rule: Option<Reason>,
+    /// Whether it timed out by stopping too often, which takes far less work than using up its time.
+    pub is_out_of_stops: bool,
+}
+
 /// A run that has ended, with the heap as it left it.
 pub struct Run {
     pub ending: Ending,
@@ -97,6 +106,7 @@ pub struct Run {
     pub chooser: Chooser,
     /// Why a difference from the other side would prove nothing, if it would not.
     pub guess: Option<Reason>,
+    pub doubts: Doubts,
 }
 
 impl Run {
@@ -126,6 +136,8 @@ pub struct Event {
     pub action: Action,
     /// The arguments or the result, and each place in memory that has changed.
     effects: Vec<Effect>,
+    /// How many of the effects are a call's arguments, whose paths may also be those of the method's own.
+    arguments: usize,
     /// The paths of the arguments that were never set, and so may be anything.
     unset: Vec<String>,
     left_over: Vec<String>,
@@ -172,7 +184,8 @@ impl Event {
         let is_within = |path: &str, unset: &str| {
             path.strip_prefix(unset).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
         };
-        self.effects.iter().filter(move |(path, _)| !other.unset.iter().any(|unset| is_within(path, unset)))
+        let (arguments, memory) = self.effects.split_at(self.arguments);
+        arguments.iter().filter(move |(path, _)| !other.unset.iter().any(|unset| is_within(path, unset))).chain(memory)
     }
 
     fn agrees_with(&self, other: &Self, domain: Domain) -> bool {
@@ -188,7 +201,7 @@ impl Event {
     /// The event without the effects that `other` has too.
     pub fn beside(&self, other: &Self) -> Self {
         let effects = self.comparable(other).filter(|effect| !other.effects.contains(effect)).cloned().collect();
-        Self { effects, ..self.clone() }
+        Self { effects, arguments: 0, ..self.clone() }
     }
 }
 
@@ -219,11 +232,13 @@ impl Outcome {
             for Value { leaf, bits, .. } in arguments {
                 bits.map_or_else(|| unset.push(leaf.path.clone()), |bits| observer.note(leaf, bits));
             }
+            let arguments = observer.effects.len();
             observer.note_memory(heap);
             let effects = std::mem::take(&mut observer.effects);
             events.push(Event {
                 action: Action::Called(callee.clone()),
                 effects,
+                arguments,
                 unset,
                 left_over,
                 guess: *guess,
@@ -242,6 +257,7 @@ impl Outcome {
         events.push(Event {
             action,
             effects: observer.effects,
+            arguments: 0,
             unset: Vec::new(),
             left_over: Vec::new(),
             guess: run.guess,
@@ -285,4 +301,29 @@ impl fmt::Display for Event {
 
 pub fn assignments(values: &[Effect]) -> String {
     values.iter().map(|(path, value)| format!("{path} = {value}")).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An event with `local` behind its first argument, and `memory` behind the first argument of the method.
+    fn event(local: Option<&str>, memory: &str) -> Event {
+        let path = || "arg0[0]".to_owned();
+        Event {
+            action: Action::Ended(Ending::Returned(Vec::new())),
+            effects: local.into_iter().chain([memory]).map(|value| (path(), value.to_owned())).collect(),
+            arguments: local.iter().len(),
+            unset: local.is_none().then(path).into_iter().collect(),
+            left_over: Vec::new(),
+            guess: None,
+            is_avoidable: false,
+        }
+    }
+
+    #[test]
+    fn an_unset_argument_of_a_call_is_not_confused_with_the_methods_own() {
+        assert!(event(None, "7").agrees_with(&event(Some("0"), "7"), Domain::Any));
+        assert!(!event(None, "7").agrees_with(&event(None, "8"), Domain::Any));
+    }
 }

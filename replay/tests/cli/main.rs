@@ -30,4 +30,5 @@ mod throughput;
 mod unknown;
 mod vectors;
 mod verify;
+mod verify_limits;
 mod workers;

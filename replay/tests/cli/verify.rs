@@ -81,11 +81,13 @@ fn written_memory_is_compared_but_padding_and_nan_payloads_are_not() {
 }
 
 #[test]
-fn an_index_far_beyond_an_object_does_not_find_the_code() {
-    // mov eax, [rdi + 48 MiB]; mov [rdi], ax
-    let stray = "8B8700000003 668907 C3";
-    let report = compare(&with_test_jit(), "-m Workloads.Position:Advance -c 1-900", stray, &format!("90 {stray}"), 1);
-    assert_eq!(report["summary"]["skipped_by_reason"]["reaches beyond the memory that it is given"], 1, "{report}");
+fn an_index_far_beyond_an_object_finds_neither_the_code_nor_another_space() {
+    let scratch = with_test_jit();
+    // mov eax, [rdi + 48 MiB or 64 KiB]; mov [rdi], ax
+    for stray in ["8B8700000003 668907 C3", "8B8700000100 668907 C3"] {
+        let report = compare(&scratch, "-m Workloads.Position:Advance -c 1-900", stray, &format!("90 {stray}"), 1);
+        assert_eq!(report["summary"]["skipped_by_reason"]["reaches beyond the memory that it is given"], 1, "{report}");
+    }
 }
 
 #[test]
@@ -94,6 +96,33 @@ fn a_base_that_compares_unwritten_stack_with_zero_tells_nothing() {
     let report = compare(&with_test_jit(), THREE_INTS, "807C24F000 0F95C0 0FB6C0 C3", "31C0 C3", 1);
     assert_eq!(report["summary"]["mismatched"], 0);
     assert_eq!(report["summary"]["skipped_by_reason"]["depends on uninitialised memory or on addresses"], 1);
+}
+
+#[test]
+fn a_diff_that_reads_unwritten_stack_is_a_mismatch() {
+    // mov eax, [rsp - 16]
+    mismatch(&with_test_jit(), THREE_INTS, "31C0 C3", "8B4424F0 C3");
+}
+
+/// The tests that compile real methods under `JitVerify` pass only if that check finds nothing, so it must be able to fail.
+#[test]
+fn jit_cores_own_verifier_misses_no_omitted_barrier_in_real_methods() {
+    let scratch = Scratch::new();
+    for target in ["x64", "arm64"] {
+        let selection = format!("-c 1-250 --target {target}");
+        let listings = scratch.run(&format!("show {selection} --no-il"), 0).stdout;
+        let has_barrier = |listing: &&str| {
+            ["ASSIGN_REF", "ASSIGN_BYREF", "HELP_BULK_WRITEBARRIER"].iter().any(|name| listing.contains(name))
+        };
+        let with_barriers = listings.split("; Assembly listing").filter(has_barrier).count();
+
+        let report =
+            scratch.json(&format!("replay {selection} --option JitVerify=1 --option JitVerifyOmitsBarriers=1"), 1);
+        let is_caught =
+            |method: &&Value| method.to_string().contains("stores a reference to the heap without a write barrier");
+        let caught = report["methods"].as_array().unwrap().iter().filter(is_caught).count();
+        assert!(with_barriers >= 10 && caught == with_barriers, "{target}: {caught} of {with_barriers}");
+    }
 }
 
 #[test]
@@ -197,7 +226,7 @@ fn each_planted_fault_is_caught() {
     // Each fault, how many methods are named after it, and what the diff side is then said to do in one of them.
     for (fault, count, symptom) in [
         ("Barrier", 3, "stored a reference in Planted:head without a write barrier"),
-        ("Register", 2, "returned with result = "),
+        ("Register", 3, "returned with result = "),
         ("Frame", 2, "with arg0 = an address in a dead frame"),
         ("Constant", 11, "called Shape:Scale(int):int:this with arg0 = 19088742"),
     ] {

@@ -117,6 +117,9 @@ impl Driver {
         let collection = corpus::open_collection(path)?;
         ensure!(collection.content_hash() == job.content_hash, "{}: it changed during the run", unreadable());
         let mut reader = collection.reader();
+        if self.setup.counterpart == Counterpart::Execution {
+            reader = reader.for_jumping();
+        }
         loop {
             for &index in &job.indices {
                 let mut context = reader.context(index as usize).with_context(unreadable)?;

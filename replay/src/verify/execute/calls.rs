@@ -6,12 +6,12 @@ use std::rc::Rc;
 use jit_ee::server::Symbol;
 use jit_ee::{Address, Question};
 
-use super::convention::{LOST_REGISTERS, NOISY_STACK, pop_return_address, preserves, push_return_address};
+use super::convention::{LOST_REGISTERS, NOISY_STACK, Noise, pop_return_address, preserves, push_return_address};
 use super::program::{Callee, Dispatch, MadeUp};
 use super::{Bench, Step, Thread, broke, routines};
 use crate::verify::Reason;
-use crate::verify::gc::{Location, Slot};
-use crate::verify::machine::Registers;
+use crate::verify::gc::{Location, Moves, Slot};
+use crate::verify::machine::{Convention, Registers};
 use crate::verify::outcome::Ending;
 use crate::verify::recording::shapes::POINTER_SIZE;
 use crate::verify::sandbox::{CALLEE_RETURN, CODE, DELEGATE_CODE, RETURN_ADDRESS, STALE, Sandbox};
@@ -44,6 +44,11 @@ pub enum ResultReport {
 enum Root {
     Register { frame: usize, register: usize },
     Memory(Address),
+}
+
+/// With a bit for each register.
+fn register_set<'r>(registers: impl Iterator<Item = &'r usize>) -> u32 {
+    registers.fold(0, |set, register| set | 1 << register)
 }
 
 impl Thread<'_, '_, '_> {
@@ -106,9 +111,24 @@ impl Thread<'_, '_, '_> {
             return_address = CALLEE_RETURN;
         }
         push_return_address(*machine, return_address, registers, memory).ok_or(Ending::Strayed)?;
-        registers.pc = entry;
+        self.start_at(entry);
         self.callees.push(callee);
         Ok(())
+    }
+
+    /// A prolog may push an unused register to make room, and a local that is never set then holds its value. So those
+    /// registers are filled as the stack is.
+    pub(super) fn start_at(&mut self, entry: Address) {
+        let Convention { arguments, preserved, return_buffer, link, .. } = self.bench.machine.convention();
+        let used = register_set(arguments.iter().chain(*preserved).chain(return_buffer).chain(link));
+        let fill = Noise(self.conditions.stack_fill.unwrap_or(self.conditions.noise.0)).register(0);
+        let registers = self.registers();
+        registers.pc = entry;
+        for (register, value) in registers.general.iter_mut().enumerate() {
+            if used >> register & 1 == 0 {
+                *value = fill;
+            }
+        }
     }
 
     pub(super) fn leave_callee(&mut self) -> Step {
@@ -120,7 +140,7 @@ impl Thread<'_, '_, '_> {
             has_kept_noise &= left == self.conditions.noise.register(register);
         }
         if !has_kept_noise || !preserves(*machine, &caller, registers) || registers.sp != caller.sp {
-            return broke(format!("called {}, which {LOST_REGISTERS}", self.callees[depth].name));
+            return self.smashed(format!("called {}, which {LOST_REGISTERS}", self.callees[depth].name));
         }
         self.callees.truncate(depth);
         self.poison_dead_frames()?;
@@ -132,9 +152,9 @@ impl Thread<'_, '_, '_> {
         let convention = self.bench.machine.convention();
         let noise = self.conditions.noise;
         let Registers { general, vectors, .. } = self.registers();
-        let general_results = &convention.results[..results.min(convention.results.len())];
+        let kept = register_set(convention.preserved.iter().chain(convention.results.iter().take(results)));
         for (register, value) in general.iter_mut().enumerate() {
-            if !convention.preserved.contains(&register) && !general_results.contains(&register) {
+            if kept >> register & 1 == 0 {
                 *value = noise.register(register);
             }
         }
@@ -162,7 +182,7 @@ impl Thread<'_, '_, '_> {
 
     fn collect(&mut self, report: ResultReport) -> Step {
         self.synchronize()?;
-        if !self.conditions.moves_objects {
+        if self.conditions.moves == Moves::Nothing {
             return Ok(());
         }
         let registers = self.registers().clone();
@@ -186,8 +206,8 @@ impl Thread<'_, '_, '_> {
                 let Some(root) = self.root_of(frame, slot) else { continue };
                 let word = self.collector.canonical(self.read_root(root)?);
                 // Unsafe code makes byrefs that point anywhere.
-                if !slot.is_interior && (word == STALE || word >> ADDRESS_BITS != 0) {
-                    return broke(format!("reports {} to the collector where it holds no reference", slot.location));
+                if !slot.is_interior {
+                    self.check_reference(slot, word)?;
                 }
                 roots.push((root, word));
                 pinned.extend(slot.is_pinned.then_some(word));
@@ -200,13 +220,32 @@ impl Thread<'_, '_, '_> {
             roots.push((root, self.collector.canonical(self.read_root(root)?)));
         }
 
-        self.collector.relocate(&pinned, &mut self.bench.sandbox.memory);
+        self.collector.relocate(self.conditions.moves, &pinned, &mut self.bench.sandbox.memory);
         for (root, word) in roots.into_iter().filter(|&(_, word)| self.collector.heap.find(word).is_some()) {
             let word = self.collector.current(word);
             match root {
                 Root::Register { frame, register } => self.frames[frame].registers.general[register] = word,
                 Root::Memory(address) => self.bench.sandbox.memory.set_word(address, word).ok_or(Ending::Strayed)?,
             }
+        }
+        Ok(())
+    }
+
+    fn check_reference(&mut self, slot: &Slot, word: u64) -> Step {
+        let heap = &self.collector.heap;
+        if word == 0 || heap.find(word).is_some() {
+            return Ok(());
+        }
+        // The runtime's own structures hold references in fields that the IL declares as numbers, and we made those up.
+        let is_made_up = heap.has_native_word(word);
+        if is_made_up {
+            self.note_guess(Reason::RuntimeData);
+        }
+        if word == STALE || word >> ADDRESS_BITS != 0 {
+            let is_result = slot.location == Location::Register(self.bench.machine.convention().results[0]);
+            let wrong_callee = (is_result && word != STALE && self.has_guessed_types).then_some(Reason::TypeSystem);
+            self.doubts.broken_rule = is_made_up.then_some(Reason::RuntimeData).or(wrong_callee);
+            return self.smashed(format!("reports {} to the collector where it holds no reference", slot.location));
         }
         Ok(())
     }

@@ -104,27 +104,35 @@ impl Thread<'_, '_, '_> {
         let word = load(&bytes, 0, POINTER_SIZE);
         let next = registers.pc + access.length as u64;
         match access.effect {
-            Effect::Load(register) => registers.general[register] = word,
+            Effect::Load { register, size } => registers.general[register] = load(&bytes, 0, size),
             Effect::Call => push_return_address(*machine, next, registers, memory).ok_or(Ending::Strayed)?,
             Effect::Jump => {}
-            Effect::Other => self.single_step(address, &access, &data, &bytes)?,
+            _ if access.needs_no_repair() => return self.go_to_copy(&access, &bytes).map(drop),
+            Effect::Read | Effect::Other => self.single_step(address, &access, &data, &bytes)?,
         }
         self.registers().pc = if matches!(access.effect, Effect::Call | Effect::Jump) { word } else { next };
         Ok(())
     }
 
-    /// Runs the instruction alone, on a copy of `bytes` in the bounce buffer.
-    fn single_step(&mut self, address: Address, access: &Access, data: &Data, bytes: &[u8]) -> Step {
+    /// Sends the code to a copy of the instruction, with `bytes` in the bounce buffer. Gives the copy's address.
+    fn go_to_copy(&mut self, access: &Access, bytes: &[u8]) -> Step<Address> {
         let Bench { sandbox, linker, .. } = &mut *self.bench;
         let copy = linker.single_step(sandbox.registers.pc, access, &mut sandbox.memory).ok_or(Reason::TooLarge)?;
         sandbox.memory.area(BOUNCE)[..bytes.len()].copy_from_slice(bytes);
+        sandbox.registers.pc = copy;
+        Ok(copy)
+    }
+
+    /// Runs the instruction alone, on a copy of `bytes` in the bounce buffer.
+    fn single_step(&mut self, address: Address, access: &Access, data: &Data, bytes: &[u8]) -> Step {
+        let copy = self.go_to_copy(access, bytes)?;
+        let sandbox = &mut self.bench.sandbox;
         let shift = BOUNCE.start.wrapping_sub(address);
         let base = if let Base::Register(register) = access.base { Some(register) } else { None };
         let original = base.map(|register| (register, sandbox.registers.general[register]));
         if let Some((register, value)) = original {
             sandbox.registers.general[register] = value.wrapping_add(shift);
         }
-        sandbox.registers.pc = copy;
         if sandbox.resume(self.conditions.time) != Stop::Trap || sandbox.registers.pc == copy {
             return Err(Reason::RuntimeData.into());
         }
@@ -193,7 +201,7 @@ impl Thread<'_, '_, '_> {
             Symbol::Entry(_) | Symbol::Helper(_) | Symbol::DispatchCell(_) => Ok(Data::word(start, offset)),
             Symbol::Class(class) => Ok(Data::word(self.method_table_word(class, offset - offset % 8)?, offset % 8)),
             Symbol::Method(_) => Ok(Data::word(self.table_word(LookupSource::METHOD_PARAM, Vec::new(), offset)?, 0)),
-            Symbol::InitFlag(_) => Ok(Data::word(self.chooser.flag("classes are initialised").into(), offset)),
+            Symbol::InitFlag(_) => Ok(Data::word(self.are_classes_initialised(), offset)),
             Symbol::StaticField(field) => self.static_field(start, field, offset),
             Symbol::String(module, token) => {
                 self.constant(start, offset, |thread| thread.literal(start, module, token))
@@ -282,6 +290,7 @@ impl Thread<'_, '_, '_> {
             // Unchecked code trusts its own tables, and overruns its buffers on made-up ones.
             if known.content.values().map(|bytes| bytes.len()).sum::<usize>() < self.program.constants[&start].len() {
                 self.note_guess(Reason::RuntimeData);
+                self.has_made_up_table = true;
             }
             return Ok(data);
         }

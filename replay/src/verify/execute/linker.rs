@@ -6,13 +6,14 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use jit_ee::server::{Code, Relocation, Section, Target};
+use jit_ee::server::{Code, Relocation, Section, Symbol, Target};
 use jit_ee::{Address, MethodHandle, RelocKind};
 use rustc_hash::FxHashMap;
 
 use crate::verify::gc::{self, Slot};
 use crate::verify::machine::{Access, Base, Fixup, Machine, Use};
-use crate::verify::sandbox::{ALIASES, BOUNCE, CELLS, CODE, Memory};
+use crate::verify::recording::knowledge::Knowledge;
+use crate::verify::sandbox::{ALIASES, BOUNCE, CELLS, CODE, INIT_FLAG, Memory};
 
 /// Enough for a vector constant, and for the offsets within a page that arm64 code may have assumed.
 const ALIGNMENT: usize = 64;
@@ -67,17 +68,18 @@ impl Linker {
         method: MethodHandle,
         code: &Rc<Code>,
         own_entry: Address,
+        knowledge: &Knowledge,
         memory: &mut Memory,
     ) -> Option<Address> {
         if !self.entries.contains_key(&method) {
-            let start = self.load(code, own_entry, memory)?;
+            let start = self.load(code, own_entry, knowledge, memory)?;
             self.entries.insert(method, start);
             self.loaded.insert(start, code.clone());
         }
         Some(self.entries[&method])
     }
 
-    fn load(&mut self, code: &Code, own_entry: Address, memory: &mut Memory) -> Option<Address> {
+    fn load(&mut self, code: &Code, own_entry: Address, knowledge: &Knowledge, memory: &mut Memory) -> Option<Address> {
         let start = self.reserve(code.bytes.len() + 1)?;
         let data = self.reserve(code.data.len())?;
         let base = |section| if section == Section::Code { start } else { data };
@@ -88,6 +90,10 @@ impl Linker {
             let (target, as_load) = match target {
                 Target::Own(Section::Code, 0) if is_call => (self.stub(own_entry, memory)?, false),
                 Target::Own(section, offset) => (base(section) + u64::from(offset), false),
+                // Code tests these so often that a stop for each would double its time.
+                Target::External(address) if matches!(knowledge.symbol(address), Some(Symbol::InitFlag(_))) => {
+                    (INIT_FLAG, false)
+                }
                 Target::External(address) => self.stand_in(code, relocation, address, memory)?,
             };
             let address = base(section) + u64::from(offset);
@@ -159,8 +165,8 @@ impl Linker {
         recorded.map_or(address, |recorded| recorded.wrapping_add(offset % ALIAS_ROOM).wrapping_sub(ALIAS_ROOM / 2))
     }
 
-    /// A copy of the instruction at `pc` that stops the sandbox after it. One that accesses memory relative to the
-    /// code accesses the bounce buffer instead.
+    /// A copy of the instruction at `pc` that stops the sandbox after it, or that goes on with the next one if it
+    /// [can](Access::needs_no_repair). One that accesses memory relative to the code accesses the bounce buffer instead.
     pub fn single_step(&mut self, pc: Address, access: &Access, memory: &mut Memory) -> Option<Address> {
         if !self.steps.contains_key(&pc) {
             let copy = self.reserve(ALIGNMENT)?;
@@ -169,7 +175,12 @@ impl Linker {
                 let displacement = BOUNCE.start.wrapping_sub(copy + access.length as u64) as u32;
                 *bytes.get_mut(field..)?.first_chunk_mut()? = displacement.to_le_bytes();
             }
-            bytes.extend(self.machine.platform().illegal_instruction);
+            if access.needs_no_repair() {
+                let next = self.cell(pc + access.length as u64, memory)?;
+                bytes.extend(self.machine.jump_through(copy + access.length as u64, next));
+            } else {
+                bytes.extend(self.machine.platform().illegal_instruction);
+            }
             put_code(memory, copy, &bytes);
             self.steps.insert(pc, copy);
         }

@@ -26,12 +26,12 @@ pub use program::{Callee, Program};
 use self::convention::RootCall;
 use self::linker::Linker;
 use self::program::{Dispatch, MadeUp};
-use super::gc::{self, Collector};
+use super::gc::{self, Collector, Moves};
 use super::machine::{Machine, Registers};
-use super::outcome::{Call, Ending, Exception, Run};
+use super::outcome::{Call, Doubts, Ending, Exception, Run};
 use super::recording::Body;
 use super::recording::shapes::Signature;
-use super::sandbox::{CALLEE_RETURN, CODE, DEAD_FRAME, HEAP, Memory, RETURN_ADDRESS, STACK, Sandbox, Stop};
+use super::sandbox::{CALLEE_RETURN, CODE, DEAD_FRAME, INIT_FLAG, Memory, RETURN_ADDRESS, STACK, Sandbox, Stop};
 use super::values::inputs::{Builder, Chooser, Input};
 use super::{Reason, Side};
 
@@ -43,7 +43,7 @@ pub struct Conditions {
     pub stops: usize,
     /// Whether to go on after allocating an exception, to see what its constructor's arguments throw.
     pub builds_exceptions: bool,
-    pub moves_objects: bool,
+    pub moves: Moves,
     pub noise: Noise,
     /// What a new frame finds on the stack, if not the noise.
     pub stack_fill: Option<u8>,
@@ -70,6 +70,7 @@ impl Bench {
             *self = Self::new(self.side, self.machine)?;
         }
         self.linker.reset();
+        self.sandbox.is_slow = false;
         Ok(())
     }
 
@@ -84,7 +85,7 @@ impl Bench {
         let Conditions { noise, .. } = conditions;
         let memory = &mut self.sandbox.memory;
         if self.poison.replace(noise) != Some(noise) {
-            memory.area(HEAP).fill(noise.0);
+            gc::poison_heap(noise.0, memory);
         }
         let collector = Collector::new(input.heap.clone(), noise.0, memory);
         let mut arguments = input.arguments.clone();
@@ -111,6 +112,9 @@ impl Bench {
             overwritten: FxHashMap::default(),
             statics: FxHashMap::default(),
             guess: None,
+            doubts: Doubts::default(),
+            has_made_up_table: false,
+            has_guessed_types: false,
             is_doomed: false,
             exceptions: Vec::new(),
         };
@@ -174,6 +178,10 @@ struct Thread<'r, 'm, 'c> {
     /// Set once the run has relied on something that we made up and a JIT may know better. From then on a difference
     /// between the sides proves nothing.
     guess: Option<Reason>,
+    doubts: Doubts,
+    has_made_up_table: bool,
+    /// Whether it has guessed at a class or a virtual method, and so perhaps at the kind of a call's result.
+    has_guessed_types: bool,
     /// Whether it has entered a method that never returns.
     is_doomed: bool,
     /// The classes of the exceptions that it has allocated.
@@ -195,6 +203,19 @@ impl Thread<'_, '_, '_> {
 
     fn note_guess(&mut self, reason: Reason) {
         self.guess.get_or_insert(reason);
+        self.has_guessed_types |= reason == Reason::TypeSystem;
+    }
+
+    /// Ends a run in which a frame has been overwritten. Unchecked code does that itself, when its tables are wrong.
+    fn smashed<T>(&mut self, rule: impl Into<String>) -> Step<T> {
+        if self.has_made_up_table {
+            self.doubts.broken_rule = Some(Reason::RuntimeData);
+        }
+        broke(rule)
+    }
+
+    fn are_classes_initialised(&mut self) -> u64 {
+        self.chooser.flag("classes are initialised").into()
     }
 
     /// Makes up a value, and puts the objects that it points to into the sandbox.
@@ -207,10 +228,15 @@ impl Thread<'_, '_, '_> {
 
     /// The address of this side's code for a method.
     fn load(&mut self, body: &Body) -> Step<Address> {
+        if self.program.knowledge.has_init_flags {
+            let flag = self.are_classes_initialised();
+            self.memory().set_word(INIT_FLAG, flag);
+        }
         let Bench { side, sandbox, linker, .. } = &mut *self.bench;
         let handle = body.method.handle;
         let own_entry = self.program.address_of(MadeUp::Entry(handle, Dispatch::Direct));
-        Ok(linker.entry(handle, body.code(*side), own_entry, &mut sandbox.memory).ok_or(Reason::TooLarge)?)
+        let entry = linker.entry(handle, body.code(*side), own_entry, &self.program.knowledge, &mut sandbox.memory);
+        Ok(entry.ok_or(Reason::TooLarge)?)
     }
 
     fn run(mut self, signature: &Signature) -> Result<Result<Run, Reason>> {
@@ -230,13 +256,14 @@ impl Thread<'_, '_, '_> {
         if is_astray || end.is_err() {
             self.program.abandon(&self.callees);
         }
-        let Self { calls, collector, chooser, guess, .. } = self;
-        Ok(end.map(|ending| Run { ending, calls, heap: collector.heap, chooser, guess }))
+        let Self { calls, collector, chooser, guess, doubts, .. } = self;
+        Ok(end.map(|ending| Run { ending, calls, heap: collector.heap, chooser, guess, doubts }))
     }
 
     fn run_to_end(&mut self, signature: &Signature) -> Step<Ending> {
         let entry = self.load(&self.program.root().clone())?;
-        *self.registers() = Registers { pc: entry, ..self.root.registers.clone() };
+        *self.registers() = self.root.registers.clone();
+        self.start_at(entry);
         for _ in 0..self.conditions.stops {
             match self.registers().pc {
                 RETURN_ADDRESS => return self.returned(signature),
@@ -245,6 +272,7 @@ impl Thread<'_, '_, '_> {
                 pc => self.call(pc)?,
             }
         }
+        self.doubts.is_out_of_stops = true;
         Ok(Ending::TimedOut)
     }
 
@@ -267,8 +295,10 @@ impl Thread<'_, '_, '_> {
 
     fn returned(&mut self, signature: &Signature) -> Step<Ending> {
         let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &*self.bench;
-        let mut result = self.root.finish(*machine, signature.result.as_ref(), registers, memory).or_else(broke)?;
-        gc::map_words(&mut result, |word| self.observed(word, registers.sp));
+        let sp = registers.sp;
+        let result = self.root.finish(*machine, signature.result.as_ref(), registers, memory);
+        let mut result = result.or_else(|rule| self.smashed(rule))?;
+        gc::map_words(&mut result, |word| self.observed(word, sp));
         self.callees.clear();
         Ok(Ending::Returned(result))
     }

@@ -16,7 +16,7 @@ use crate::verify::gc::map_words;
 use crate::verify::observer::load;
 use crate::verify::outcome::{Call, Ending, Exception, Value};
 use crate::verify::recording::shapes::{Kind, Layout, Leaf, POINTER_SIZE};
-use crate::verify::sandbox::{STACK, Sandbox};
+use crate::verify::sandbox::{STACK, Sandbox, space_of};
 use crate::verify::values::heap::Content;
 use crate::verify::values::inputs::store;
 
@@ -65,7 +65,8 @@ impl Thread<'_, '_, '_> {
         let Bench { machine, sandbox: Sandbox { registers, memory, .. }, .. } = &*self.bench;
         if let Some(place) = &placement.generic_context {
             let leaf = Leaf { path: "context".to_owned(), offset: 0, size: POINTER_SIZE, kind: Kind::Pointer(None) };
-            arguments.push(Value { leaf, bits: place.read_word(registers, registers.sp, memory), is_left_over: false });
+            let bits = place.read_word(registers, registers.sp, memory);
+            arguments.push(Value { leaf, bits, is_left_over: false });
         }
         let never_returns = self.is_doomed || machine.is_breakpoint(memory, return_address);
         let heap = self.collector.heap.bytes.clone();
@@ -133,6 +134,11 @@ impl Thread<'_, '_, '_> {
             {
                 let length = layout.leaves.get(index + 1).filter(|next| next.kind == Kind::Length);
                 let count = length.map_or(1, |length| load(bytes, length.offset, length.size).min(MOST_ELEMENTS));
+                // A `void*` may lead to a reference, whose first byte is only a part of an address.
+                let is_reference =
+                    target.size == 1 && length.is_none() && memory.word(bits).and_then(space_of).is_some();
+                let reference = is_reference.then(|| Layout::scalar(POINTER_SIZE, Kind::Pointer(None)));
+                let target = reference.as_ref().unwrap_or(target);
                 for element in 0..count {
                     let address = bits + element * target.size as u64;
                     let Some(bytes) = memory.read(address, target.size) else { break };

@@ -92,6 +92,7 @@ pub struct Program<'m, 'c> {
     callees: FxHashMap<(MethodHandle, Dispatch), Rc<Callee>>,
     policies: FxHashMap<MethodHandle, Policy>,
     optional_callees: usize,
+    follows_all: bool,
     made_up: Vec<MadeUp>,
     /// The bytes of the literals and other constant data that have been read, by their addresses.
     pub constants: FxHashMap<Address, Rc<[u8]>>,
@@ -115,6 +116,7 @@ impl<'m, 'c> Program<'m, 'c> {
             callees: FxHashMap::default(),
             policies: FxHashMap::default(),
             optional_callees: 0,
+            follows_all: false,
             made_up: Vec::new(),
             constants: FxHashMap::default(),
             static_fields: FxHashMap::default(),
@@ -222,7 +224,7 @@ impl<'m, 'c> Program<'m, 'c> {
 
     /// The code to run for a call from `depth` callees below the method under test. Nothing if the call is opaque.
     pub fn body(&mut self, callee: &Callee, depth: usize) -> Result<Option<Rc<Body>>> {
-        let is_needed = self.must_follow(callee);
+        let is_needed = self.follows_all || self.must_follow(callee);
         match self.policies.get(&callee.handle) {
             _ if callee.dispatch == Dispatch::Indirect => return Ok(None),
             Some(Policy::Follow(body)) => return Ok(Some(body.clone())),
@@ -245,6 +247,13 @@ impl<'m, 'c> Program<'m, 'c> {
         }
         self.policies.insert(callee.handle, body.clone().map_or(Policy::Opaque, Policy::Follow));
         Ok(body)
+    }
+
+    /// From now on follows every callee that can be. Gives whether any had been passed over.
+    pub fn follow_all(&mut self) -> bool {
+        self.follows_all = true;
+        self.version += 1;
+        self.policies.values().any(|policy| matches!(policy, Policy::Skip))
     }
 
     /// After a run got stuck inside `callees`, makes the outermost one opaque that can be.
@@ -280,6 +289,21 @@ impl<'m, 'c> Program<'m, 'c> {
         let wanted = |name: &str| UNSPECIFIED_ENDINGS.iter().any(|ending| name.ends_with(ending));
         let Self { bodies, methods, .. } = self;
         bodies.iter().find_map(|body| methods.find_intrinsic(body.method.index, wanted).transpose()).transpose()
+    }
+
+    /// Whether the IL, with that of its inlinees and of the callees reached so far, makes a pointer without pinning.
+    pub fn takes_unpinned_pointer(&mut self) -> Result<bool> {
+        for body in &self.bodies {
+            if self.methods.find_intrinsic(body.method.index, |name| name == "AsPointer")?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The method under test and the callees that have been followed.
+    pub fn followed(&self) -> impl Iterator<Item = &Method> {
+        self.bodies.iter().map(|body| &*body.method)
     }
 
     /// Whether the method is itself an intrinsic that leaves some lanes of its result undefined.

@@ -20,6 +20,9 @@ pub const OVERFLOW: &str = "System.OverflowException";
 const INDEX_OUT_OF_RANGE: &str = "System.IndexOutOfRangeException";
 const INVALID_CAST: &str = "System.InvalidCastException";
 
+/// The key of the static storage that stands for a thread's record of its statics. No helper is given this.
+const THREAD_RECORD: u64 = 1 << 63;
+
 /// How a routine returns.
 pub enum Return {
     Void,
@@ -130,6 +133,10 @@ const HELPERS: &[(&[Helper], Routine)] = &[
         // These statics lie apart from those that hold references.
         |thread| Ok(Return::Integer(thread.statics(!thread.argument(0)))),
     ),
+    // A few numbers of each thread are in its own record, at an offset that the code knows.
+    (&[Helper::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED2], |thread| {
+        Ok(Return::Integer(thread.statics(THREAD_RECORD) + u64::from(thread.argument(0) as u32)))
+    }),
     (&[Helper::DBLREM], |thread| Ok(Return::Float((thread.double(0) % thread.double(1)).to_bits()))),
     (&[Helper::FLTREM], |thread| Ok(Return::Float((thread.single(0) % thread.single(1)).to_bits().into()))),
     (&[Helper::DBL2ULNG], |thread| Ok(Return::Integer(thread.double(0) as u64))),
@@ -195,7 +202,7 @@ fn message(thread: &mut Thread) -> Step<Return> {
 
 /// The C library's routine for thread-local storage. Code that finds zeros there goes on to call a helper.
 pub fn uninterrupted_statics(thread: &mut Thread) -> Step<Return> {
-    let address = thread.statics(thread.argument(0));
+    let address = thread.statics(THREAD_RECORD);
     Ok(thread.return_quietly(address))
 }
 

@@ -10,12 +10,14 @@ use super::program::{Dispatch, MadeUp};
 use super::{Step, Thread};
 use crate::verify::Reason;
 use crate::verify::recording::knowledge::{Known, Lookup};
-use crate::verify::recording::shapes::Class;
+use crate::verify::recording::shapes::{Class, Kind, Leaf};
 
 /// Offsets in a method table.
 const FLAGS: u64 = 0;
 const PARENT: u64 = 0x10;
 const DICTIONARIES: u64 = 0x30;
+/// An array has no dictionaries.
+const ELEMENT_CLASS: u64 = DICTIONARIES;
 const VTABLE: std::ops::Range<u64> = 0x40..0x400;
 /// In the flags of a string or an array, whose low half is the size of an element.
 const HAS_ELEMENTS: u64 = 0x8000_0000;
@@ -29,6 +31,12 @@ impl Thread<'_, '_, '_> {
     }
 
     pub(super) fn method_table_word(&mut self, class: ClassHandle, offset: u64) -> Step<u64> {
+        if let (ELEMENT_CLASS, Some(Class::Array(element))) = (offset, self.program.knowledge.types.classes.get(&class))
+            && let [Leaf { kind: Kind::Object(element_class), .. }] = element.leaves[..]
+            && !element.is_struct
+        {
+            return Ok(element_class.0);
+        }
         if offset == DICTIONARIES || VTABLE.contains(&offset) {
             return Ok(self.program.address_of(MadeUp::Table(LookupSource::CLASS_PARAM, vec![offset])));
         }

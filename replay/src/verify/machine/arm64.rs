@@ -183,7 +183,7 @@ impl Machine for Arm64 {
         let data = instruction as usize % 32;
         let base = (instruction as usize >> 5) % 32;
         let is_word_load = instruction & 0xFFC0_0000 == LOAD && data != SP_OR_ZERO;
-        let effect = if is_word_load { Effect::Load(data) } else { Effect::Other };
+        let effect = if is_word_load { Effect::Load { register: data, size: 8 } } else { Effect::Other };
         let is_plain = PLAIN_ACCESSES.iter().any(|&(mask, bits)| instruction & mask == bits);
         (is_plain && base != SP_OR_ZERO).then_some(Access { length: 4, base: Base::Register(base), effect })
     }

@@ -110,6 +110,13 @@ pub struct Access {
     pub effect: Effect,
 }
 
+impl Access {
+    /// Whether nothing is to be put back or written back, after the instruction has run on a copy of its memory.
+    pub fn needs_no_repair(&self) -> bool {
+        matches!((self.base, self.effect), (Base::Code(_), Effect::Read))
+    }
+}
+
 /// What an instruction's address is relative to.
 #[derive(Clone, Copy)]
 pub enum Base {
@@ -121,9 +128,15 @@ pub enum Base {
 /// What an instruction does with the word that it accesses.
 #[derive(Clone, Copy)]
 pub enum Effect {
-    Load(usize),
+    /// Of this many bytes, extended with zeros.
+    Load {
+        register: usize,
+        size: usize,
+    },
     Call,
     Jump,
+    /// Any other use that does not write it, and cannot trap.
+    Read,
     Other,
 }
 

@@ -169,15 +169,18 @@ impl Machine for X64 {
     fn access(&self, memory: &Memory, pc: Address) -> Option<Access> {
         let (instruction, displacement) = decode(memory, pc)?;
         let effect = match instruction.code() {
-            Code::Mov_r64_rm64 => Effect::Load(instruction.op0_register().number()),
+            Code::Mov_r64_rm64 | Code::Mov_r32_rm32 | Code::Movzx_r32_rm8 | Code::Movzx_r32_rm16 => {
+                Effect::Load { register: instruction.op0_register().number(), size: instruction.memory_size().size() }
+            }
             Code::Call_rm64 => Effect::Call,
             Code::Jmp_rm64 => Effect::Jump,
+            _ if matches!(instruction.mnemonic(), Mnemonic::Cmp | Mnemonic::Test) => Effect::Read,
             _ => Effect::Other,
         };
         let base = match instruction.memory_base() {
             Register::RIP => Base::Code(displacement),
             base if !base.is_gpr64() || base == Register::RSP => return None,
-            base if matches!(effect, Effect::Other) && uses_as_value(&instruction, base) => return None,
+            base if matches!(effect, Effect::Read | Effect::Other) && uses_as_value(&instruction, base) => return None,
             base => Base::Register(base.number()),
         };
         Some(Access { length: instruction.len(), base, effect })

@@ -249,11 +249,12 @@ impl<'a, 't> Describer<'a, 't> {
         }
     }
 
-    /// The SIMD classes that are not generic, such as `Vector3` and `Plane`, consist of floats.
+    /// The SIMD classes that are not generic, such as `Vector3` and `Plane`, consist of floats. A vector of anything but
+    /// numbers is mere bytes: even `Vector<object>` holds no reference.
     fn lane(&mut self, vector: ClassHandle) -> Option<Layout> {
         match self.ask(|info| info.get_type_instantiation_argument(vector, 0))? {
             ClassHandle::NULL => primitive(CorInfoType::FLOAT),
-            _ => self.type_argument(vector, 0).filter(|lane| !lane.is_struct),
+            _ => self.type_argument(vector, 0).filter(|lane| !lane.is_struct && !lane.leaves[0].kind.is_address()),
         }
     }
 
@@ -268,7 +269,7 @@ fn is_pointer(ty: CorInfoType) -> bool {
     matches!(ty, CorInfoType::CLASS | CorInfoType::STRING | CorInfoType::BYREF | CorInfoType::PTR)
 }
 
-fn primitive(ty: CorInfoType) -> Option<Layout> {
+pub fn primitive(ty: CorInfoType) -> Option<Layout> {
     let (size, kind) = match ty {
         CorInfoType::BOOL => (1, Kind::Bool),
         CorInfoType::BYTE => (1, Kind::Signed),

@@ -48,6 +48,8 @@ pub struct Knowledge {
     pub overrides: Vec<Override>,
     pub never_return: FxHashSet<MethodHandle>,
     pub inlined: FxHashSet<MethodHandle>,
+    /// Whether the code may ask if the constructor of some class has run.
+    pub has_init_flags: bool,
     /// The methods in whose IL each method is called.
     callers: FxHashMap<MethodHandle, FxHashSet<MethodHandle>>,
     intrinsics: FxHashSet<MethodHandle>,
@@ -106,6 +108,7 @@ impl Knowledge {
             Symbol::Helper(_) => 3,
             _ => 2,
         };
+        self.has_init_flags |= matches!(symbol, Symbol::InitFlag(_));
         if self.symbols.get(&address).is_none_or(|known| rank(known.value) < rank(symbol)) {
             self.symbols.insert(address, Known { value: symbol, user: user.clone() });
         }

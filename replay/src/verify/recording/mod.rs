@@ -2,6 +2,7 @@
 
 pub mod describer;
 pub mod knowledge;
+pub mod overreads;
 pub mod shapes;
 
 use std::rc::Rc;
@@ -14,10 +15,14 @@ use jit_ee::{Address, CompileFlags, Isa, JitInfo, MethodFlags, MethodHandle, Met
 use rustc_hash::FxHashMap;
 
 use self::describer::Describer;
+use self::overreads::Overread;
 use self::shapes::{Signature, Types};
 use super::{Reason, Side};
 use crate::engine::corpus::Member;
 use crate::engine::workers::{Compilation, NoCode, Pool};
+use crate::os::affinity;
+
+const MOST_KEPT_BODIES: usize = 1500;
 
 /// The contexts of one collection that can be called, by name.
 pub struct Directory(FxHashMap<String, Vec<u32>>);
@@ -64,6 +69,8 @@ pub struct Method {
     types: Types,
     answers: Answers,
     pub constants: Rc<[i64]>,
+    pub overread: Option<Overread>,
+    pub has_localloc: bool,
     pub uses_avx512: bool,
 }
 
@@ -104,28 +111,16 @@ pub struct Methods<'a> {
     directory: &'a Directory,
     pools: &'a [Pool; 2],
     reader: Reader<'a>,
-    /// For callees, so that the first reader keeps its block.
-    callee_reader: Reader<'a>,
-    /// The context that the first reader is for.
-    current: u32,
     bodies: FxHashMap<(usize, MethodHandle), Option<Rc<Body>>>,
 }
 
 impl<'a> Methods<'a> {
     pub fn new(member: &'a Member, directory: &'a Directory, pools: &'a [Pool; 2]) -> Self {
-        Self {
-            member,
-            directory,
-            pools,
-            reader: member.collection.reader(),
-            callee_reader: member.collection.reader(),
-            current: 0,
-            bodies: FxHashMap::default(),
-        }
+        let reader = member.collection.reader().for_jumping();
+        Self { member, directory, pools, reader, bodies: FxHashMap::default() }
     }
 
     pub fn describe(&mut self, index: u32) -> Result<Option<Method>> {
-        self.current = index;
         Ok(describe(index, &self.context(index)?))
     }
 
@@ -134,8 +129,7 @@ impl<'a> Methods<'a> {
     }
 
     fn context(&mut self, index: u32) -> Result<Context<'_>> {
-        let reader = if index == self.current { &mut self.reader } else { &mut self.callee_reader };
-        Ok(reader.context(index as usize)?)
+        Ok(self.reader.context(index as usize)?)
     }
 
     /// Asks questions in the context of `method`. Nothing if one has no answer.
@@ -148,6 +142,9 @@ impl<'a> Methods<'a> {
         // Handles mean something only within one process.
         let key = (caller.process, handle);
         if !self.bodies.contains_key(&key) {
+            if self.bodies.len() == MOST_KEPT_BODIES {
+                self.bodies.clear();
+            }
             let body = self.find(name, key)?.map(|method| self.compile(method)).transpose()?.flatten();
             self.bodies.insert(key, body.map(Rc::new));
         }
@@ -167,6 +164,7 @@ impl<'a> Methods<'a> {
     }
 
     fn compile(&self, method: Method) -> Result<Option<Body>> {
+        affinity::release();
         let compile = |pool: &Pool| -> Result<_> {
             let compilation = pool.compile(self.member, &[method.index])?.pop();
             Ok(compilation.and_then(|compilation| Compiled::of(compilation).ok()))
@@ -195,13 +193,22 @@ fn describe(index: u32, context: &Context) -> Option<Method> {
         let mut types = Types::default();
         let mut describer = Describer::new(info, &mut types);
         describer.note_fields(&fields);
+        let request = info.get_jit_flags();
         for fact in &answers.facts {
-            if let Fact::CastTarget(class) = fact {
-                describer.note_cast_target(*class);
+            match *fact {
+                Fact::CastTarget(class) => describer.note_cast_target(class),
+                // A profile has a JIT test for the likeliest classes, and only objects of those get past the tests.
+                Fact::Override { class, .. } | Fact::Cast { from: class, .. }
+                    if request.flags.contains(CompileFlags::TIER1) =>
+                {
+                    describer.note_cast_target(class)
+                }
+                _ => {}
             }
         }
-        let request = info.get_jit_flags();
+        let overread = overreads::find(info, method);
         let signature = callable(method, request.flags)
+            .and_then(|()| if overread == Some(Overread::Always) { Err(Reason::Overread) } else { Ok(()) })
             .and_then(|()| describer.signature(method.method, &method.args).ok_or(Reason::UnknownLayout));
         let is_generic = !method.args.method_instantiation().is_empty();
         Method {
@@ -213,6 +220,10 @@ fn describe(index: u32, context: &Context) -> Option<Method> {
             types,
             answers,
             constants: constants(method),
+            overread,
+            has_localloc: il::instructions(method.il())
+                .flatten()
+                .any(|instruction| instruction.opcode == Opcode::Localloc),
             uses_avx512: request.instruction_sets.contains(Isa::AVX512),
         }
     })

@@ -73,9 +73,10 @@ impl Layout {
     /// The leaves of this value where it is a part of a larger one.
     pub fn placed(&self, path: &str, offset: usize) -> impl Iterator<Item = Leaf> {
         self.leaves.iter().map(move |leaf| Leaf {
-            path: format!("{path}{}", leaf.path),
+            path: [path, &leaf.path].concat(),
             offset: offset + leaf.offset,
-            ..leaf.clone()
+            size: leaf.size,
+            kind: leaf.kind.clone(),
         })
     }
 }
@@ -99,7 +100,7 @@ pub struct Types {
     pub(super) names: FxHashMap<ClassHandle, Rc<str>>,
     /// The known fields that each class declares, by offset.
     pub(super) fields: FxHashMap<ClassHandle, BTreeMap<usize, (String, Rc<Layout>)>>,
-    /// The classes that the code casts to, in the order in which they became known.
+    /// The classes that the code casts to or tests for, in the order in which they became known.
     pub(super) cast_targets: Vec<ClassHandle>,
 }
 

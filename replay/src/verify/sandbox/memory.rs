@@ -33,14 +33,37 @@ const fn area(index: u64, size: usize, protection: i32) -> Area {
 /// The stack of the signal handler, where the stopped code's registers are.
 pub const SIGNALS: Area = area(0, 64 << 10, libc::PROT_WRITE);
 pub const STACK: Area = area(1, 256 << 10, libc::PROT_WRITE);
-/// The objects. It consists of several spaces, and a collection moves an object to the same offset in another one.
-pub const HEAP: Area = Area { start: FIRST_ADDRESS + FAR, ..area(2, 16 * SPACE_SIZE, libc::PROT_WRITE) };
+/// The first [`space`] of the heap.
+pub const HEAP: Area = Area { start: FIRST_ADDRESS + FAR, ..area(2, SPACE_SIZE, libc::PROT_WRITE) };
+pub const SPACES: usize = 16;
 pub const SPACE_SIZE: usize = 64 << 10;
+/// So that no 32-bit index leads from one space into another, whose contents depend on the number of collections.
+pub const SPACE_DISTANCE: u64 = FAR / SPACES as u64;
 /// Holds a copy of the runtime's data while one instruction accesses it.
 pub const BOUNCE: Area = area(3, 4 << 10, libc::PROT_WRITE);
+/// The one word that stands for the flag of every class, which says whether its constructor has run.
+pub const INIT_FLAG: Address = BOUNCE.start + BOUNCE.size as u64 / 2;
 pub const CELLS: Area = area(4, 256 << 10, 0);
 pub const CODE: Area = area(5, 12 << 20, libc::PROT_EXEC);
-pub const AREAS: [Area; 6] = [SIGNALS, STACK, HEAP, BOUNCE, CELLS, CODE];
+const NEAR_AREAS: [Area; 5] = [SIGNALS, STACK, BOUNCE, CELLS, CODE];
+
+/// A part of the heap. A collection moves an object to the same offset in another one.
+#[inline]
+pub fn space(number: usize) -> Area {
+    let file_offset = HEAP.file_offset + (number * SPACE_SIZE) as u64;
+    Area { start: HEAP.start + number as u64 * SPACE_DISTANCE, file_offset, ..HEAP }
+}
+
+/// The number of the space that `address` is in.
+#[inline]
+pub fn space_of(address: Address) -> Option<usize> {
+    let position = address.wrapping_sub(HEAP.start);
+    (position < FAR && position % SPACE_DISTANCE < SPACE_SIZE as u64).then_some((position / SPACE_DISTANCE) as usize)
+}
+
+pub fn areas() -> impl Iterator<Item = Area> {
+    NEAR_AREAS.into_iter().chain((0..SPACES).map(space))
+}
 
 // Nothing is mapped at the following addresses, so code that reaches one stops.
 
@@ -69,13 +92,13 @@ pub struct Memory(MmapMut);
 
 impl Memory {
     pub fn new(file: &File) -> io::Result<Self> {
-        file.set_len(AREAS.len() as u64 * SPACING)?;
+        file.set_len(CODE.file_offset + SPACING)?;
         map_shared(file).map(Self)
     }
 
     fn range(address: Address, size: usize, protection: i32) -> Option<Range<usize>> {
-        let area =
-            AREAS.iter().find(|area| area.addresses().contains(&address) && area.protection & protection != 0)?;
+        let near = NEAR_AREAS.iter().find(|area| area.addresses().contains(&address)).copied();
+        let area = near.or_else(|| space_of(address).map(space)).filter(|area| area.protection & protection != 0)?;
         let start = (area.file_offset + (address - area.start)) as usize;
         (size as u64 <= area.addresses().end - address).then(|| start..start + size)
     }

@@ -1,33 +1,33 @@
 //! A child process that runs machine code for us, and stops at every fault.
 //!
-//! It runs under strict seccomp, so it can only read and write its socket; it cannot map more memory. qemu does not
+//! It runs under strict seccomp, so it can only read and write its two pipes; it cannot map more memory. qemu does not
 //! work under that mode, so an emulated child has the limits on memory and time alone.
 
 mod memory;
 mod program;
 
 use std::ffi::OsStr;
-use std::io::{ErrorKind, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::process::{Child, Command, Stdio};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jit_ee::Address;
 
 pub use memory::{
-    ALIASES, BOUNCE, CALLEE_RETURN, CELLS, CODE, DEAD_FRAME, DELEGATE_CODE, HEAP, MADE_UP, Memory, RETURN_ADDRESS,
-    SPACE_SIZE, STACK, STALE,
+    ALIASES, BOUNCE, CALLEE_RETURN, CELLS, CODE, DEAD_FRAME, DELEGATE_CODE, HEAP, INIT_FLAG, MADE_UP, Memory,
+    RETURN_ADDRESS, SPACE_DISTANCE, SPACE_SIZE, SPACES, STACK, STALE, space, space_of,
 };
 
 use super::machine::{Machine, Registers};
-use crate::os::NamelessFile;
 use crate::os::process::die_with_parent;
-use crate::os::sandbox::{INTERRUPT, interrupt, limit_memory, processor_time};
+use crate::os::sandbox::{INTERRUPT, interrupt, is_readable_within, limit_memory, processor_time};
+use crate::os::{NamelessFile, affinity};
 
-/// How often we look at the clock of a child that has not stopped.
-const POLL_INTERVAL: Duration = Duration::from_millis(4);
+/// When we first look at the clock of a child that has not stopped, and how often after that. A timer that ends before
+/// the system's next tick is dear to set, and most stops come within microseconds.
+const FIRST_POLL: Duration = Duration::from_millis(4);
+const POLL_INTERVAL: Duration = Duration::from_micros(550);
 /// The processor time in which a child must start, or answer the signal that its time is up.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// What qemu needs. The areas of shared memory are all that a native child has.
@@ -52,11 +52,17 @@ pub enum Stop {
 pub struct Sandbox {
     machine: &'static dyn Machine,
     child: Child,
-    socket: UnixStream,
+    /// A byte in the first starts the child, and one in the second says that it has stopped. A socket takes twice as long.
+    orders: PipeWriter,
+    stops: PipeReader,
+    /// Whether a run of the present method has used up its time, as further ones then tend to.
+    pub is_slow: bool,
     pub memory: Memory,
     /// The registers at the last stop, which the next [`Sandbox::resume`] starts from.
     pub registers: Registers,
     context: Address,
+    /// The one that the child is kept on.
+    processor: Option<usize>,
     is_dead: bool,
 }
 
@@ -69,13 +75,13 @@ impl Sandbox {
 
         let shared = NamelessFile::in_memory(c"jit-replay-sandbox-memory", &[])?.0;
         let memory = Memory::new(&shared)?;
-        let (socket, far_end) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(POLL_INTERVAL))?;
+        let (its_orders, orders) = io::pipe()?;
+        let (stops, its_stops) = io::pipe()?;
         let child = limit_memory(die_with_parent(&mut Command::new(words[0])), ADDRESS_SPACE_LIMIT)
             .args(&words[1..])
-            .stdin(OwnedFd::from(far_end))
-            .stdout(shared)
-            .stderr(Stdio::null())
+            .stdin(its_orders)
+            .stdout(its_stops)
+            .stderr(shared)
             .spawn()
             .with_context(|| match emulator.first() {
                 Some(emulator) => {
@@ -84,8 +90,18 @@ impl Sandbox {
                 None => "cannot start the sandbox".to_owned(),
             })?;
 
-        let mut sandbox =
-            Self { machine, child, socket, memory, registers: Registers::default(), context: 0, is_dead: false };
+        let mut sandbox = Self {
+            machine,
+            child,
+            orders,
+            stops,
+            is_slow: false,
+            memory,
+            registers: Registers::default(),
+            context: 0,
+            processor: None,
+            is_dead: false,
+        };
         ensure!(sandbox.wait(PATIENCE) == Stop::Fault(Some(0)), "the sandbox did not start");
         let is_confined = sandbox.registers.general[machine.convention().results[0]] == 0;
         ensure!(is_confined || !emulator.is_empty(), "cannot confine the sandbox: this system refuses seccomp");
@@ -98,8 +114,12 @@ impl Sandbox {
 
     /// Runs from `self.registers` until the next stop, or for `limit` of processor time.
     pub fn resume(&mut self, limit: Duration) -> Stop {
+        let processor = affinity::pin();
+        if !self.is_dead && self.processor.replace(processor) != Some(processor) {
+            affinity::pin_child(&self.child, processor);
+        }
         let written = self.registers.save(self.machine, &mut self.memory, self.context);
-        if self.is_dead || written.is_none() || self.socket.write_all(&[0]).is_err() {
+        if self.is_dead || written.is_none() || self.orders.write_all(&[0]).is_err() {
             return self.kill();
         }
         self.wait(limit)
@@ -108,12 +128,9 @@ impl Sandbox {
     fn wait(&mut self, limit: Duration) -> Stop {
         let mut started = None;
         let mut warned = false;
-        loop {
-            match self.socket.read(&mut [0]) {
-                Ok(1) => break,
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                _ => return self.kill(),
-            }
+        let mut interval = if self.is_slow { POLL_INTERVAL } else { FIRST_POLL };
+        while !is_readable_within(&self.stops, interval) {
+            interval = POLL_INTERVAL;
             // The clock is read only once the child is slow, and counts its own time, not that of a busy machine.
             let Some(now) = processor_time(&self.child) else { return self.kill() };
             let used = now - *started.get_or_insert(now);
@@ -121,8 +138,12 @@ impl Sandbox {
                 return self.kill();
             } else if used > limit && !warned {
                 warned = true;
+                self.is_slow = true;
                 interrupt(&self.child);
             }
+        }
+        if self.stops.read_exact(&mut [0]).is_err() {
+            return self.kill();
         }
         match self.read_stop() {
             // A signal meant for an earlier run, which stopped by itself just before it arrived.

@@ -8,13 +8,14 @@ use jit_ee::Address;
 use object::elf::{self, FileHeader64, Ident, ProgramHeader64};
 use object::{LittleEndian as LE, U16, U32, U64};
 
-use super::memory::{AREAS, CELLS, SIGNALS};
+use super::memory::{CELLS, SIGNALS, areas};
 use crate::os::sandbox::INTERRUPT;
 use crate::verify::machine::{Machine, SystemCall};
 
-/// Standard input is a socket to the parent; standard output is the shared memory's file.
-const SOCKET: u64 = 0;
-const SHARED_FILE: u64 = 1;
+/// Standard input and output are pipes to the parent; standard error is the shared memory's file.
+const ORDERS: u64 = 0;
+const STOPS: u64 = 1;
+const SHARED_FILE: u64 = 2;
 
 /// Where the handler leaves the addresses of its `siginfo_t` and `ucontext_t`. A spare byte follows them.
 pub const MAILBOX: Address = SIGNALS.start;
@@ -31,8 +32,8 @@ pub fn executable(machine: &dyn Machine) -> Vec<u8> {
     let mut file = vec![0; HEADERS_SIZE];
     let handler = here(&mut file);
     machine.emit_handler_entry(&mut file, MAILBOX);
-    machine.emit_system_call(&mut file, SystemCall::Write, &[SOCKET, SPARE_BYTE, 1]);
-    machine.emit_system_call(&mut file, SystemCall::Read, &[SOCKET, SPARE_BYTE, 1]);
+    machine.emit_system_call(&mut file, SystemCall::Write, &[STOPS, SPARE_BYTE, 1]);
+    machine.emit_system_call(&mut file, SystemCall::Read, &[ORDERS, SPARE_BYTE, 1]);
     machine.emit_system_call(&mut file, SystemCall::SignalReturn, &[]);
 
     let flags = (libc::SA_SIGINFO | libc::SA_ONSTACK | SA_RESTORER) as u64;
@@ -41,7 +42,7 @@ pub fn executable(machine: &dyn Machine) -> Vec<u8> {
 
     let entry = here(&mut file);
     let mut call = |call, arguments: &[u64]| machine.emit_system_call(&mut file, call, arguments);
-    for area in AREAS {
+    for area in areas() {
         let flags = (libc::MAP_SHARED | libc::MAP_FIXED) as u64;
         call(
             SystemCall::Map,

@@ -1,5 +1,6 @@
 //! Objects and buffers in the sandbox's memory, laid out as the runtime does it.
 
+use std::fmt::Write;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -53,29 +54,34 @@ impl Content {
         }
     }
 
-    /// The offset, path and layout of each field or element.
-    pub fn parts<'t>(&'t self, types: &'t Types) -> Vec<(usize, String, &'t Layout)> {
+    /// The offset, step and layout of each field or element.
+    pub fn parts<'t>(&'t self, types: &'t Types) -> Box<dyn Iterator<Item = (usize, Step<'t>, &'t Layout)> + 't> {
+        let whole = |offset, layout| Box::new(std::iter::once((offset, Step::Field(""), layout)));
         match self {
             Self::Instance(class) => match &types.classes[class] {
-                Class::Object { ancestry, .. } => {
-                    types.fields_of(ancestry).map(|(offset, name, layout)| (offset, name.to_owned(), layout)).collect()
-                }
-                Class::Boxed(layout) => vec![(POINTER_SIZE, String::new(), &**layout)],
-                Class::String | Class::Array(_) => Vec::new(),
+                Class::Object { ancestry, .. } => Box::new(
+                    types.fields_of(ancestry).map(|(offset, name, layout)| (offset, Step::Field(name), layout)),
+                ),
+                Class::Boxed(layout) => whole(POINTER_SIZE, &**layout),
+                Class::String | Class::Array(_) => Box::new(std::iter::empty()),
             },
-            Self::Untyped(_) => Vec::new(),
-            Self::Elements { class: None, element, count: 1, .. } => vec![(0, String::new(), &**element)],
+            Self::Untyped(_) => Box::new(std::iter::empty()),
+            Self::Elements { class: None, element, count: 1, .. } => whole(0, &**element),
             Self::Elements { start, element, count, .. } => {
-                (0..*count).map(|index| (start + index * element.size, format!("[{index}]"), &**element)).collect()
+                Box::new((0..*count).map(move |index| (start + index * element.size, Step::Element(index), &**element)))
             }
         }
     }
 
     pub fn leaves(&self, types: &Types, path: &str) -> Vec<Leaf> {
-        let place = |(offset, step, layout): (usize, String, &Layout)| {
-            layout.placed(&format!("{path}{step}"), offset).collect::<Vec<_>>()
-        };
-        self.parts(types).into_iter().flat_map(place).collect()
+        let mut leaves = Vec::new();
+        let mut part_path = path.to_owned();
+        for (offset, step, layout) in self.parts(types) {
+            part_path.truncate(path.len());
+            step.append_to(&mut part_path);
+            leaves.extend(layout.placed(&part_path, offset));
+        }
+        leaves
     }
 
     fn size(&self, types: &Types) -> usize {
@@ -83,17 +89,30 @@ impl Content {
             Self::Untyped(size) => *size,
             Self::Elements { start, element, count, .. } => count.saturating_mul(element.size).saturating_add(*start),
             Self::Instance(class) => {
-                let known = self
-                    .parts(types)
-                    .iter()
-                    .map(|(offset, _, layout)| offset + layout.size)
-                    .max()
-                    .unwrap_or(POINTER_SIZE);
+                let ends = self.parts(types).map(|(offset, _, layout)| offset + layout.size);
+                let known = ends.max().unwrap_or(POINTER_SIZE);
                 match types.classes[class] {
                     Class::Object { size, .. } => size.unwrap_or(known + UNKNOWN_SIZE).max(known),
                     _ => known,
                 }
             }
+        }
+    }
+}
+
+/// The way from a block to one of its parts.
+#[derive(Clone, Copy)]
+pub enum Step<'t> {
+    /// With its dot. Empty for a block of one value.
+    Field(&'t str),
+    Element(usize),
+}
+
+impl Step<'_> {
+    pub fn append_to(self, path: &mut String) {
+        match self {
+            Self::Field(name) => path.push_str(name),
+            Self::Element(index) => _ = write!(path, "[{index}]"),
         }
     }
 }
@@ -176,10 +195,17 @@ impl Heap {
     }
 
     /// The index of the block that holds `address`, and the offset into it.
+    #[inline]
     pub fn find(&self, address: Address) -> Option<(usize, usize)> {
         let offset = address.checked_sub(HEAP.start).filter(|&offset| offset < self.bytes.len() as u64)? as usize;
         let index = self.blocks.partition_point(|block| block.offset + block.size <= offset);
         Some((index, offset - self.blocks[index].offset))
+    }
+
+    /// Whether we put `word` into memory that a raw pointer leads to.
+    pub fn has_native_word(&self, word: u64) -> bool {
+        let mut native = self.blocks.iter().filter(|block| block.residence == Residence::Unmanaged);
+        native.any(|block| block.initial.as_chunks().0.contains(&word.to_le_bytes()))
     }
 
     /// Whether `word` is a reference to an object that can move.

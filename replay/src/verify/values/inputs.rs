@@ -5,13 +5,14 @@
 //! have paths too, but are built only when a run comes to them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use jit_ee::{Address, ClassFlags, ClassHandle};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::floats::{self, HALF_SIZE};
-use super::heap::{Content, Heap, Residence};
+use super::heap::{Content, Heap, Residence, Step};
 use crate::verify::observer::number_text;
 use crate::verify::recording::shapes::{Kind, Layout, Leaf, POINTER_SIZE, Signature, THIS, Types};
 use crate::verify::sandbox::DELEGATE_CODE;
@@ -32,6 +33,9 @@ const DEEPEST: usize = 3;
 /// A pointer may be to the first of several elements, so it gets about this much memory.
 const BUFFER_BYTES: usize = 64;
 const MOST_ELEMENT_LEAVES: usize = 80;
+/// For sizing buffers.
+const USUAL_PATH_LENGTH: usize = 40;
+const USUAL_CHOICES: usize = 20;
 
 const LENGTHS: [u64; 16] = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 33, 70];
 const EDGES: [i64; 16] = [
@@ -146,16 +150,23 @@ fn valid_decimal_flags(bits: u64) -> u64 {
     (bits & (1 << 31)) | (scale << 16)
 }
 
+#[derive(Clone)]
+struct Choice {
+    path: Range<usize>,
+    kind: Kind,
+    size: usize,
+    value: u64,
+}
+
 /// Makes choices, and remembers them.
 #[derive(Clone)]
 pub struct Chooser {
     given: Rc<Choices>,
     /// For the choices that are not given. Without dice they are zero.
     dice: Option<Dice>,
-    /// Those made so far that are not zero.
-    pub made: Choices,
-    /// Whether anything has been chosen, so that another input could differ.
-    pub has_chosen: bool,
+    /// Those made so far, in order, and their paths, end to end.
+    made: Vec<Choice>,
+    paths: String,
     /// Each argument, and each other choice that is not zero, as a path and its value. Rolled inputs are never shown,
     /// and have none.
     pub description: Vec<(String, String)>,
@@ -163,22 +174,59 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(given: Choices, dice: Option<Dice>) -> Self {
-        Self { given: Rc::new(given), dice, made: Choices::new(), has_chosen: false, description: Vec::new() }
+        Self { given: Rc::new(given), dice, made: Vec::new(), paths: String::new(), description: Vec::new() }
     }
 
     /// One that chooses alike, and has made no choice yet.
     pub fn fresh(&self) -> Self {
-        Self { given: self.given.clone(), ..Self::new(Choices::new(), self.dice.clone()) }
+        let Self { given, dice, .. } = self;
+        Self {
+            given: given.clone(),
+            dice: dice.clone(),
+            made: Vec::new(),
+            paths: String::new(),
+            description: Vec::new(),
+        }
+    }
+
+    pub fn is_rolled(&self) -> bool {
+        self.dice.is_some()
+    }
+
+    /// Whether anything has been chosen, so that another input could differ.
+    pub fn has_chosen(&self) -> bool {
+        !self.made.is_empty()
+    }
+
+    /// The choices so far that are not zero.
+    pub fn made(&self) -> impl Iterator<Item = (String, u64)> {
+        let made = self.made.iter().filter(|choice| choice.value != 0);
+        made.map(|choice| (self.paths[choice.path.clone()].to_owned(), choice.value))
+    }
+
+    /// Whether this one would make every choice that `other` has made.
+    pub fn would_repeat(&self, other: &Self) -> bool {
+        let is_same = |Choice { path, kind, size, value }: &Choice| {
+            self.decide(&other.paths[path.clone()], kind, *size) == *value
+        };
+        other.made.iter().all(is_same)
+    }
+
+    fn decide(&self, path: &str, kind: &Kind, size: usize) -> u64 {
+        let rolled = || self.dice.as_ref().map(|dice| dice.roll(path, kind, size));
+        let value = self.given.get(path).copied().or_else(rolled).unwrap_or(0) & u64::MAX >> (64 - 8 * size);
+        if *kind == Kind::DecimalFlags { valid_decimal_flags(value) } else { value }
     }
 
     fn choose(&mut self, path: &str, kind: &Kind, size: usize) -> u64 {
-        let rolled = || self.dice.as_ref().map(|dice| dice.roll(path, kind, size));
-        let value = self.given.get(path).copied().or_else(rolled).unwrap_or(0) & u64::MAX >> (64 - 8 * size);
-        let value = if *kind == Kind::DecimalFlags { valid_decimal_flags(value) } else { value };
-        self.has_chosen = true;
-        if value != 0 {
-            self.made.insert(path.to_owned(), value);
+        let value = self.decide(path, kind, size);
+        if self.made.is_empty() {
+            self.made.reserve(USUAL_CHOICES);
+            self.paths.reserve(USUAL_CHOICES * USUAL_PATH_LENGTH);
         }
+        let start = self.paths.len();
+        self.paths.push_str(path);
+        self.made.push(Choice { path: start..self.paths.len(), kind: kind.clone(), size, value });
         value
     }
 
@@ -243,9 +291,7 @@ impl<'a> Builder<'a> {
     /// A value that lies `depth` references from the arguments.
     pub fn bytes(&mut self, path: &str, layout: &Layout, depth: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; layout.size];
-        for (leaf, value) in self.values(layout.placed(path, 0).collect(), depth)? {
-            store(&mut bytes, &leaf, value)?;
-        }
+        self.fill(&mut bytes, path, std::iter::once((0, Step::Field(""), layout)), depth)?;
         Some(bytes)
     }
 
@@ -256,30 +302,50 @@ impl<'a> Builder<'a> {
         length
     }
 
-    /// The value of each leaf, in the order in which to store them: where fields overlap, a bool must stay 0 or 1.
-    fn values(&mut self, leaves: Vec<Leaf>, depth: usize) -> Option<Vec<(Leaf, u64)>> {
-        let mut values = Vec::with_capacity(leaves.len());
-        let mut leaves = leaves.into_iter().peekable();
-        while let Some(leaf) = leaves.next() {
-            let value = match (&leaf.kind, leaves.next_if(|next| next.kind == Kind::Length)) {
-                (Kind::ByRef(Some(element)), Some(length)) => {
-                    let count = self.length(&length.path, element);
-                    let path = leaf.path.rsplit_once('.').map_or("", |(span, _)| span);
-                    values.push((length, count as u64));
-                    self.block(path, Content::buffer(element, count), residence(&leaf.kind), depth)?
+    /// Gives each leaf of `parts` its value, at its offset in `bytes`.
+    fn fill<'p>(
+        &mut self,
+        bytes: &mut [u8],
+        whole: &str,
+        parts: impl Iterator<Item = (usize, Step<'p>, &'p Layout)>,
+        depth: usize,
+    ) -> Option<()> {
+        let mut path = String::with_capacity(whole.len() + USUAL_PATH_LENGTH);
+        path.push_str(whole);
+        // They are stored last: where fields overlap, a bool must stay 0 or 1.
+        let mut bools = Vec::new();
+        for (offset, step, layout) in parts {
+            path.truncate(whole.len());
+            step.append_to(&mut path);
+            let part = path.len();
+            let mut leaves = layout.leaves.iter().peekable();
+            while let Some(leaf) = leaves.next() {
+                let length = leaves.next_if(|next| next.kind == Kind::Length);
+                path.truncate(part);
+                path.push_str(&length.unwrap_or(leaf).path);
+                let value = match (&leaf.kind, length) {
+                    (Kind::ByRef(Some(element)), Some(length)) => {
+                        let count = self.length(&path, element);
+                        store(bytes.get_mut(offset..)?, length, count as u64)?;
+                        let span = path.rsplit_once('.').map_or("", |(span, _)| span);
+                        self.block(span, Content::buffer(element, count), residence(&leaf.kind), depth)?
+                    }
+                    // A span of unknown elements is empty.
+                    (_, Some(_)) => 0,
+                    _ => self.value(&path, leaf, depth)?,
+                };
+                if leaf.kind == Kind::Bool {
+                    bools.push((offset, leaf, value));
+                } else {
+                    store(bytes.get_mut(offset..)?, leaf, value)?;
                 }
-                // A span of unknown elements is empty.
-                (_, Some(_)) => 0,
-                _ => self.value(&leaf, depth)?,
-            };
-            values.push((leaf, value));
+            }
         }
-        values.sort_by_key(|(leaf, _)| leaf.kind == Kind::Bool);
-        Some(values)
+        bools.into_iter().try_for_each(|(offset, leaf, value)| store(bytes.get_mut(offset..)?, leaf, value))
     }
 
-    fn value(&mut self, leaf: &Leaf, depth: usize) -> Option<u64> {
-        let Leaf { path, kind, size, .. } = leaf;
+    fn value(&mut self, path: &str, leaf: &Leaf, depth: usize) -> Option<u64> {
+        let Leaf { kind, size, .. } = leaf;
         let is_argument = depth == 0 && !path.contains(['.', '[']);
         let choice = self.chooser.choose(path, kind, *size);
         match kind {
@@ -321,7 +387,7 @@ impl<'a> Builder<'a> {
             let subclasses = self.types.subclasses(declared);
             let index = number.checked_rem(subclasses.len() as u64)?;
             // More classes may be known when this choice is made again.
-            self.chooser.made.insert(path.to_owned(), FIRST_SUBCLASS + index);
+            self.chooser.made.last_mut()?.value = FIRST_SUBCLASS + index;
             Some(subclasses[index as usize])
         });
         if let Some(subclass) = subclass {
@@ -359,12 +425,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn block(&mut self, path: &str, content: Content, residence: Residence, depth: usize) -> Option<Address> {
-        let leaves = content.leaves(self.types, path);
-        let index = self.heap.allocate(self.types, content, residence)?;
+        let index = self.heap.allocate(self.types, content.clone(), residence)?;
         self.heap.blocks[index].path = Some(path.into());
-        for (leaf, value) in self.values(leaves, depth + 1)? {
-            store(&mut self.heap.bytes[self.heap.blocks[index].range()], &leaf, value)?;
-        }
+        let range = self.heap.blocks[index].range();
+        let mut bytes = self.heap.bytes[range.clone()].to_vec();
+        self.fill(&mut bytes, path, content.parts(self.types), depth + 1)?;
+        self.heap.bytes[range].copy_from_slice(&bytes);
         self.heap.settle(index);
         Some(self.heap.blocks[index].address())
     }
@@ -390,6 +456,11 @@ pub fn simplifications(choices: &Choices, path: &str, domain: Domain) -> Vec<Cho
         choices.iter().map(|(key, &value)| (key.clone(), if key == path { candidate } else { value })).collect()
     };
     smaller.into_iter().map(replace).collect()
+}
+
+/// The input with every number cut down to a byte, which leaves no loop a large bound.
+pub fn with_small_numbers(choices: &Choices) -> Choices {
+    choices.iter().map(|(path, &value)| (path.clone(), value.min(u8::MAX.into()))).collect()
 }
 
 #[cfg(test)]

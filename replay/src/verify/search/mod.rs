@@ -1,5 +1,8 @@
 //! Looks for an input on which the two sides' code behaves differently, and then for a smaller one.
 
+mod excuses;
+mod repeats;
+
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::Duration;
@@ -7,11 +10,12 @@ use std::time::Duration;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::repeats::Repeats;
 use super::execute::{Bench, Conditions, Noise, Program};
+use super::gc::Moves;
 use super::observer::Effect;
-use super::outcome::{self, Ending, Event, Outcome, Run};
+use super::outcome::{self, Doubts, Ending, Event, Outcome, Run};
 use super::recording::shapes::Signature;
-use super::values::heap::OTHER_SPACING;
 use super::values::inputs::{self, Choices, Chooser, Dice, Domain, Input};
 use super::{Reason, Side};
 
@@ -19,7 +23,7 @@ const USUAL: Conditions = Conditions {
     time: Duration::from_millis(1),
     stops: 1_000,
     builds_exceptions: false,
-    moves_objects: true,
+    moves: Moves::Everything,
     noise: Noise::USUAL,
     stack_fill: None,
 };
@@ -63,19 +67,24 @@ pub struct Mismatch {
 
 /// What one input tells.
 enum Trial {
-    Agrees {
-        returned: bool,
-        has_chosen: bool,
-    },
+    Agrees(Agreement),
     Unknown(Reason),
     /// The sides made the same calls with other effects, after a guess that may or may not be the cause.
     Doubtful(Reason, String),
     Differs(Box<Difference>),
 }
 
+#[derive(Clone, Copy)]
+struct Agreement {
+    returned: bool,
+    has_chosen: bool,
+}
+
 struct Difference {
     events: [Event; 2],
-    base: Outcome,
+    outcomes: [Outcome; 2],
+    /// Those of the diff side's run.
+    doubts: Doubts,
     /// Those that the arguments or either run depended on.
     choices: Choices,
     description: Vec<Effect>,
@@ -91,16 +100,26 @@ fn contrast(base: &impl Display, diff: &impl Display) -> String {
     format!("base {base}; diff {diff}")
 }
 
-pub struct Search<'a, 'c> {
-    pub benches: &'a mut [Bench; 2],
-    pub program: Program<'a, 'c>,
-    pub signature: &'a Signature,
-    pub domain: Domain,
+fn doubtful(reason: Reason, [base, diff]: &[Event; 2]) -> Trial {
+    Trial::Doubtful(reason, contrast(&base.beside(diff), &diff.beside(base)))
 }
 
-impl Search<'_, '_> {
+pub struct Search<'a, 'c> {
+    benches: &'a mut [Bench; 2],
+    program: Program<'a, 'c>,
+    signature: &'a Signature,
+    domain: Domain,
+    repeats: Repeats,
+}
+
+impl<'a, 'c> Search<'a, 'c> {
+    pub fn new(benches: &'a mut [Bench; 2], program: Program<'a, 'c>, signature: &'a Signature) -> Self {
+        Self { benches, program, signature, domain: Domain::Any, repeats: Repeats::default() }
+    }
+
     pub fn run(&mut self, effort: Effort) -> Result<Verdict> {
-        let mismatch = match self.search(effort)? {
+        let verdict = self.search(effort)?;
+        let mismatch = match self.confirm_with_real_callees(verdict, effort)? {
             Verdict::Mismatch(mismatch) if mismatch.is_in_values && !mismatch.needs_collection => mismatch,
             verdict => return Ok(verdict),
         };
@@ -129,7 +148,7 @@ impl Search<'_, '_> {
                 domain: self.domain,
             };
             match self.trial(Chooser::new(Choices::new(), Some(dice)))? {
-                Trial::Agrees { returned, has_chosen } => {
+                Trial::Agrees(Agreement { returned, has_chosen }) => {
                     compared += 1;
                     has_returned |= returned;
                     if !has_chosen {
@@ -171,20 +190,7 @@ impl Search<'_, '_> {
         let chooser = Chooser::new(difference.choices, None);
         let second = self.attempt(&chooser, GENEROUS)?;
         let Trial::Differs(difference) = second else { return Ok(second) };
-
-        // What the base side does must not depend on the noise, nor on where its objects lie. All noise is alike to code
-        // that compares padding with zero, so it gets a clean stack too.
-        let Some(input) = self.build(chooser.fresh(), OTHER_SPACING).or_else(|| self.build(chooser.fresh(), 0)) else {
-            return Ok(Trial::Unknown(Reason::Uninitialised));
-        };
-        for stack_fill in [None, Some(0)] {
-            let again = self.execute(Side::Base, &input, Conditions { noise: Noise::OTHER, stack_fill, ..GENEROUS })?;
-            if !again.is_ok_and(|again| self.outcome(&again).first_difference(&difference.base, Domain::Any).is_none())
-            {
-                return Ok(Trial::Unknown(Reason::Uninitialised));
-            }
-        }
-        Ok(Trial::Differs(difference))
+        Ok(self.excuse(&chooser, &difference)?.unwrap_or(Trial::Differs(difference)))
     }
 
     /// Runs both sides, and does so again for as long as that teaches us more about the program.
@@ -193,13 +199,17 @@ impl Search<'_, '_> {
             let version = self.program.version;
             let Some(input) = self.build(chooser.fresh(), 0) else { return Ok(Trial::Unknown(Reason::UnknownLayout)) };
             let trial = self.compare(&input, conditions)?;
-            if self.program.version == version || matches!(trial, Trial::Agrees { .. }) {
+            if self.program.version == version || matches!(trial, Trial::Agrees(_)) {
                 return Ok(trial);
             }
         }
     }
 
     fn compare(&mut self, input: &Input, conditions: Conditions) -> Result<Trial> {
+        let version = self.program.version;
+        if let Some(agreement) = self.repeats.find(input, version) {
+            return Ok(Trial::Agrees(agreement));
+        }
         let base = match self.execute(Side::Base, input, conditions)? {
             Ok(Run { ending: Ending::TimedOut, .. }) => return Ok(Trial::Unknown(Reason::Slow)),
             // After that, nothing is defined.
@@ -214,30 +224,40 @@ impl Search<'_, '_> {
         if let (Ending::Broke(one), Ending::Broke(other)) = (&base.ending, &diff.ending) {
             return Ok(Trial::Doubtful(Reason::BothBreakRules, contrast(one, other)));
         }
-        let choosers = [&input.chooser, &base.chooser, &diff.chooser];
-        let agreement = Trial::Agrees {
+        if !diff.is_identical_to(&base) {
+            let outcomes = [&base, &diff].map(|run| self.outcome(run));
+            if let Some(events) = outcomes[0].first_difference(&outcomes[1], self.domain) {
+                return Ok(Self::judge(input, [base, diff], outcomes, events));
+            }
+        }
+        let agreement = Agreement {
             returned: matches!(base.ending, Ending::Returned(_)),
-            has_chosen: choosers.iter().any(|chooser| chooser.has_chosen),
+            has_chosen: [&input.chooser, &base.chooser, &diff.chooser].into_iter().any(Chooser::has_chosen),
         };
-        if diff.is_identical_to(&base) {
-            return Ok(agreement);
-        }
-        let outcome = self.outcome(&base);
-        let Some(events) = outcome.first_difference(&self.outcome(&diff), self.domain) else { return Ok(agreement) };
+        self.repeats.add(input, version, [base.chooser, diff.chooser], agreement);
+        Ok(Trial::Agrees(agreement))
+    }
+
+    /// What two runs tell that first differ in `events`.
+    fn judge(input: &Input, [base, diff]: [Run; 2], outcomes: [Outcome; 2], events: [Event; 2]) -> Trial {
         let [one, other] = &events;
-        let is_broken = base.ending.is_broken() || diff.ending.is_broken();
-        if let Some(reason) = one.excuse(other).filter(|_| !is_broken) {
-            let doubtful = || Trial::Doubtful(reason, contrast(&one.beside(other), &other.beside(one)));
-            return Ok(if one.is_like(other) { doubtful() } else { Trial::Unknown(reason) });
+        if base.ending.is_broken() || diff.ending.is_broken() {
+            let both_fail = (diff.ending == Ending::Strayed).then_some(Reason::BothBreakRules);
+            if let Some(reason) = both_fail.or(base.doubts.broken_rule).or(diff.doubts.broken_rule) {
+                return doubtful(reason, &events);
+            }
+        } else if let Some(reason) = one.excuse(other) {
+            return if one.is_like(other) { doubtful(reason, &events) } else { Trial::Unknown(reason) };
         }
-        let choices = choosers.iter().flat_map(|chooser| chooser.made.clone()).collect();
+        let choosers = [&input.chooser, &base.chooser, &diff.chooser];
+        let choices = choosers.into_iter().flat_map(Chooser::made).collect();
         let mut description = Vec::new();
         for effect in choosers.iter().flat_map(|chooser| &chooser.description) {
             if !description.contains(effect) {
                 description.push(effect.clone());
             }
         }
-        Ok(Trial::Differs(Box::new(Difference { events, base: outcome, choices, description })))
+        Trial::Differs(Box::new(Difference { events, outcomes, doubts: diff.doubts, choices, description }))
     }
 
     fn shrink(&mut self, mut difference: Difference) -> Result<Mismatch> {
@@ -258,12 +278,12 @@ impl Search<'_, '_> {
                 }
             }
         }
-        let unmoved = Conditions { moves_objects: false, ..GENEROUS };
+        let unmoved = Conditions { moves: Moves::Nothing, ..GENEROUS };
         let chooser = Chooser::new(difference.choices.clone(), None);
         // A callee may have become opaque since, so the difference is confirmed first.
         let needs_collection = !difference.has_timed_out()
             && matches!(self.attempt(&chooser, GENEROUS)?, Trial::Differs(_))
-            && matches!(self.attempt(&chooser, unmoved)?, Trial::Agrees { .. });
+            && matches!(self.attempt(&chooser, unmoved)?, Trial::Agrees(_));
         let [base, diff] = difference.events;
         Ok(Mismatch {
             needs_collection,
