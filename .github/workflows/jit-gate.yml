@@ -88,6 +88,30 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: shard-*.json
 
+  # What the workloads execute, and the budget across commits.
+  whole:
+    needs: build
+    if: needs.build.outputs.due
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        step: [workloads, budget]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/download-artifact@v4
+        with:
+          name: work
+          path: work
+      - uses: actions/setup-dotnet@v4
+        with:
+          dotnet-version: 10.0.x
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: sudo apt-get update && sudo apt-get install -y valgrind pkg-config
+      - run: chmod +x "$JIT_REPLAY" && scripts/gate-parent ${{ matrix.step }}
+
   # Runs even if a shard died: the gate then fails and names it.
   judge:
     needs: [build, measure]

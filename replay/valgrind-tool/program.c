@@ -44,7 +44,7 @@
 
 /* These, and the flags and structs after them, mirror collections/recorder/src/measure/tool.rs. */
 enum { REQUEST_SETUP = VG_USERREQ_TOOL_BASE('J', 'P'), REQUEST_DETOUR, REQUEST_COMPILING, REQUEST_METHOD };
-enum { STARTS_PROGRAM = 1, OPENS_SCOPE = 2, MAY_BE_FREED = 4 };
+enum { STARTS_PROGRAM = 1, OPENS_SCOPE = 2, MAY_BE_FREED = 4, IS_IDLE = 8, ENDS_IDLENESS = 16 };
 
 /* How to find the runtime's record of a thread's allocations. All but the first are offsets. */
 typedef struct {
@@ -96,6 +96,7 @@ typedef struct {
     Method *method;
     Addr stack;
     ULong executed_before;
+    Bool was_idle;
 } Frame;
 
 typedef struct {
@@ -109,6 +110,8 @@ typedef struct {
     UWord depth, capacity;
     /* How many of the frames open a scope. */
     Int scopes;
+    /* Whether it is only looking for work, which it does as often as it happens to be woken. */
+    Bool is_idle;
     const AllocationContext *allocations;
     ULong allocated_bytes;
 } Thread;
@@ -187,7 +190,8 @@ static Standing standing(void)
 static void update_standing(void)
 {
     Bool is_inside = !setup.is_narrowed || running.scopes > 0;
-    standing_offset = sizeof(ULong) * (!has_started ? IGNORED : is_inside ? COUNTED : open_scopes ? ELSEWHERE : IGNORED);
+    Bool is_busy = has_started && !running.is_idle;
+    standing_offset = sizeof(ULong) * (!is_busy ? IGNORED : is_inside ? COUNTED : open_scopes ? ELSEWHERE : IGNORED);
 }
 
 /* Ends the frames that lie below `stack`. */
@@ -196,8 +200,10 @@ static void leave_methods(Thread *thread, Addr stack)
     while (thread->depth > 0 && thread->frames[thread->depth - 1].stack < stack) {
         const Frame *frame = &thread->frames[--thread->depth];
         Int scopes = (frame->method->flags & OPENS_SCOPE) != 0;
-        frame->method->inclusive += thread->executed - frame->executed_before;
+        if (!thread->is_idle)
+            frame->method->inclusive += thread->executed - frame->executed_before;
         thread->has_frame[frame->method->number] = False;
+        thread->is_idle = frame->was_idle;
         thread->scopes -= scopes;
         open_scopes -= scopes;
     }
@@ -214,20 +220,21 @@ static void make_room(UWord number)
 
 static void enter_method(Method *method, Addr stack)
 {
-    if (method->flags & OPENS_SCOPE && has_started)
-        standing_offset = COUNTED * sizeof(ULong);
-    if (standing() != COUNTED)
+    UWord changes = method->flags & (OPENS_SCOPE | IS_IDLE | ENDS_IDLENESS);
+    if (standing() != COUNTED && !(changes && (has_started || changes & IS_IDLE)))
         return;
     if (method->number >= running.capacity)
         make_room(method->number);
     if (running.has_frame[method->number])
         return;
     running.has_frame[method->number] = True;
-    running.frames[running.depth++] = (Frame){ method, stack, running.executed };
+    running.frames[running.depth++] = (Frame){ method, stack, running.executed, running.is_idle };
     alarm = stack;
-    if (method->flags & OPENS_SCOPE) {
-        running.scopes++;
-        open_scopes++;
+    if (changes) {
+        running.scopes += (changes & OPENS_SCOPE) != 0;
+        open_scopes += (changes & OPENS_SCOPE) != 0;
+        running.is_idle = changes & IS_IDLE || (running.is_idle && !(changes & ENDS_IDLENESS));
+        update_standing();
     }
 }
 

@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(listings.len() <= text.matches("; Assembly listing for method").count());
     for parsed in listings {
         let pair = Sides::new(Listing::read(text), parsed);
-        listing::unjudged_cost(&pair);
+        listing::compare_costs(&pair);
         listing::differ_by_chance(&pair);
         pair.diff.to_string();
     }

@@ -19,6 +19,8 @@ pub struct MeasurePlan {
     pub environment: Vec<(String, String)>,
     /// The file to which the tool appends a process's counts.
     pub counts: PathBuf,
+    /// Whether the sides allocate different amounts before the program starts, as they do from different folders.
+    pub settles_heap: bool,
     /// Count only within the methods that match these [patterns](crate::MethodPatterns).
     pub methods: Option<String>,
 }

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use jit_reports::listing::for_jit_analyze;
 use jit_reports::{Comparison, ContextId, Outcome, Paired, Replay, Sides};
 
 use crate::engine::corpus::{Corpus, CorpusArgs};
@@ -100,7 +101,7 @@ impl ListingFolder {
     pub fn write(&self, id: &ContextId, listing: &str) -> Result<()> {
         let folder = subfolder(&self.path, &id.collection);
         let number = id.context as usize;
-        output::write_file(&folder.join(format!("{number}.{LISTING_EXTENSION}")), listing)?;
+        output::write_file(&folder.join(format!("{number}.{LISTING_EXTENSION}")), for_jit_analyze(listing))?;
         let mut written = lock(&self.written);
         let is_written = written.entry(folder).or_default();
         is_written.resize(is_written.len().max(number + 1), false);

@@ -18,7 +18,7 @@ mod inputs;
 pub mod jitdisasm;
 mod library;
 mod matching;
-mod names;
+pub mod names;
 mod pairs;
 mod printed;
 mod renames;

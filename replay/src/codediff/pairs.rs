@@ -130,7 +130,7 @@ fn compare_pair(mut pair: Sides<Version>, facts: Sides<&Facts>) -> ContextPair {
     };
     let mut compared = ContextPair::new(pair.diff.id.clone(), outcomes);
     if let Some(mut listings) = listings {
-        compared.cost_unjudged = listing::unjudged_cost(&listings);
+        compared = compared.with_costs(listing::compare_costs(&listings));
         compared.explanation = Some(causes::explain(&listings, pair.map(|version| version.inlining.as_slice())));
         facts.base.annotate(&mut listings.base);
         facts.diff.annotate(&mut listings.diff);

@@ -95,7 +95,13 @@ fn a_short_no_op_counts_unless_it_aligns_a_loop() {
 #[test]
 fn a_cold_block_that_jumps_back_is_no_loop() {
     // jne cold; back: ret; cold: inc eax; jmp back
-    assert_eq!(measure(&code("7501 C3 FFC0 EBFB"), Target::X64).weighted_cost, 4);
+    assert_eq!(measure(&code("7501 C3 FFC0 EBFB"), Target::X64).weighted_cost, 3);
+}
+
+#[test]
+fn a_path_that_throws_costs_nothing_and_takes_nothing_from_the_other() {
+    // jne throw; div ecx; ret; throw: div ecx; int3
+    assert_eq!(measure(&code("7503 F7F1 C3 F7F1 CC"), Target::X64).weighted_cost, 1 + 16 + 1);
 }
 
 #[test]
@@ -110,7 +116,7 @@ fn a_loop_is_found_through_a_switch() {
     };
     let data = vec![17, 0, 0, 0, 16, 0, 0, 0, 0, 0, 0, 0];
     let code = Code { data, relocations: vec![table], ..code("488D0D00000000 488D15F2FFFFFF FFE0 C3 EBED") };
-    assert_eq!(measure(&code, Target::X64).weighted_cost, 4 * 8 + 1);
+    assert_eq!(measure(&code, Target::X64).weighted_cost, 3 * 8 + 7 + 1);
     let expected = ["RWD00 dd G_M000_IG03 - G_M000_IG01", "RWD04 dd G_M000_IG02 - G_M000_IG01", "RWD08 dd 00000000h"];
     assert!(lines(&code, Target::X64, Addresses::Exact).ends_with(&expected.map(String::from)));
 }
@@ -118,13 +124,15 @@ fn a_loop_is_found_through_a_switch() {
 #[test]
 fn a_loop_with_two_entries_is_one_loop() {
     // je b; a: inc eax; b: jne a; jne b; ret
-    assert_eq!(measure(&code("7402 FFC0 75FC 75FC C3"), Target::X64).weighted_cost, 3 * 8 + 2);
+    // The exit's branch runs 8 times, and half of the runs of `b` lead there.
+    assert_eq!(measure(&code("7402 FFC0 75FC 75FC C3"), Target::X64).weighted_cost, 1 + 8 + 16 + 8 + 1);
 }
 
 #[test]
 fn a_loop_that_is_left_only_from_its_inner_loop_is_that_loop() {
     // reload: mov ecx, [rdi]; next: dec edx; je done; cmp ecx, edx; jg next; jmp reload; done: ret
-    assert_eq!(measure(&code("8B0F FFCA 7406 39D1 7FF8 EBF4 C3"), Target::X64).weighted_cost, 7 * 8 + 1);
+    let cost = measure(&code("8B0F FFCA 7406 39D1 7FF8 EBF4 C3"), Target::X64).weighted_cost;
+    assert!((cost as f64 - (2.0 * 4.5 + 2.0 * 8.0 + 2.0 * 7.0 + 3.5 + 1.0)).abs() < 1.0, "{cost}");
 }
 
 #[test]
@@ -132,18 +140,18 @@ fn dead_code_costs_nothing_and_is_no_entry_into_a_loop() {
     // outer: jmp test; [padding, or inc eax;] body: inc eax; test: jl body; dec edx; jne outer; ret
     for dead in ["6690", "FFC0"] {
         let metrics = measure(&code(&format!("EB04 {dead} FFC0 7CFC FFCA 75F4 C3")), Target::X64);
-        assert_eq!(metrics.weighted_cost, 3 * 8 + 2 * 64 + 1);
+        assert_eq!(metrics.weighted_cost, 3 * 8 + 64 + 56 + 1);
     }
 }
 
 #[test]
-fn a_handler_counts_and_leaves_the_loop_that_it_resumes_alone() {
-    // outer: inc eax; inner: dec ecx; resume: jne inner; jl outer; ret; handler: lea rax, [resume]; ret
-    let plain = code("FFC0 FFC9 75FC 7CF8 C3 488D05F4FFFFFF C3");
-    let clause = EhClause { try_length: 4, handler_offset: 9, handler_length: 17, ..EhClause::default() };
+fn a_handler_counts_a_little_and_leaves_the_loop_that_it_resumes_alone() {
+    // outer: inc eax; inner: dec ecx; resume: jne inner; jl outer; ret; handler: div ecx; lea rax, [resume]; ret
+    let plain = code("FFC0 FFC9 75FC 7CF8 C3 F7F1 488D05F2FFFFFF C3");
+    let clause = EhClause { try_length: 4, handler_offset: 9, handler_length: 19, ..EhClause::default() };
     assert_eq!(
         measure(&Code { eh_clauses: vec![clause], ..plain.clone() }, Target::X64).weighted_cost,
-        2 * 8 + 2 * 64 + 3
+        2 * 8 + 2 * 64 + 2
     );
     assert_eq!(measure(&plain, Target::X64).weighted_cost, 2 * 8 + 2 * 64 + 1);
 }

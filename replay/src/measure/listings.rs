@@ -7,6 +7,7 @@ use jit_reports::ContextId;
 use jit_reports::listing::{Inlinee, Listing};
 
 use super::tally::Body;
+use crate::codediff::names::without_ordinals;
 use crate::disasm::{Addresses, Detail, Disassembler, Helpers, Names};
 use crate::engine::compare::sources;
 use crate::target::Target;
@@ -51,9 +52,10 @@ impl Body {
         let id = ContextId { name: method.name.clone(), tier: method.tier.name().into(), ..ContextId::default() };
         let mut listing = disassembler.listing(&id, Detail::Instructions);
         listing.hide_tokens();
+        listing.rename_symbols(without_ordinals);
         sources::place(&mut listing, &method.sources);
         let inlinee = |(inlined, name): (&InlinedCall, &String)| Inlinee {
-            name: name.into(),
+            name: without_ordinals(name).into(),
             call: Some(sources::position(inlined.call)),
             ..Inlinee::default()
         };

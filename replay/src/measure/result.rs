@@ -1,7 +1,7 @@
 //! Makes a comparison of both sides' runs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jit_reports::listing::{self, Listing};
@@ -13,6 +13,7 @@ use jit_reports::{
 use super::output;
 use super::run::Run;
 use super::tally::{Body, Work};
+use crate::codediff::names::without_ordinals;
 
 /// The methods that matter most have their listings in the result.
 const MOST_LISTED: usize = 2000;
@@ -22,14 +23,14 @@ pub fn compare(setup: Setup, command: String, runs: &Sides<Vec<Run>>) -> Result<
     let collection = typical.base.programs.first().cloned().unwrap_or_default();
     let source = Source { name: collection.clone(), digest: command.clone(), ..Source::default() };
     let mut builder = ComparisonBuilder::new(setup, Meter::None, [source]);
-    for (rank, name) in ranked_names(typical).into_iter().enumerate() {
-        let mut method = method(name, runs, typical);
+    for (rank, names) in ranked_names(typical).into_iter().enumerate() {
+        let mut method = method(names, runs, typical);
         method.id = ContextId { collection: collection.clone(), context: rank as u32 + 1, ..method.id };
         if rank >= MOST_LISTED {
             method.listings = None;
             method.executed.iter_mut().for_each(|executed| executed.counts = Sides::default());
         }
-        builder.add_compared(method)?;
+        builder.add_method(method)?;
     }
     Ok(Comparison { execution: Some(execution(command, runs, typical)), ..builder.finish()? })
 }
@@ -44,23 +45,47 @@ fn value(run: &Run, name: &str, metric: Metric) -> u64 {
     run.tally.methods.get(name).map_or(0, |work| work.get(metric))
 }
 
-/// The largest changes come first, and then the hottest methods.
-fn ranked_names(runs: Sides<&Run>) -> Vec<&str> {
-    let names: BTreeSet<_> = runs.base.tally.methods.keys().chain(runs.diff.tally.methods.keys()).collect();
-    let mut names: Vec<_> = names.into_iter().map(String::as_str).collect();
-    names.sort_by_cached_key(|name| {
+/// Each method's name on both sides. The largest changes come first, and then the hottest methods.
+fn ranked_names(runs: Sides<&Run>) -> Vec<Sides<&str>> {
+    let mut names = paired_names(runs.map(|run| run.tally.methods.keys().map(String::as_str).collect()));
+    names.sort_by_cached_key(|names| {
         let [own, attributed] = [Metric::ExecutedInstructions, Metric::AttributedInstructions]
-            .map(|metric| runs.map(|run| value(run, name, metric)));
+            .map(|metric| Sides::new(value(runs.base, names.base, metric), value(runs.diff, names.diff, metric)));
         Reverse((own.delta().unsigned_abs(), attributed.delta().unsigned_abs(), own.diff.max(attributed.diff)))
     });
     names
 }
 
-fn method(name: &str, runs: &Sides<Vec<Run>>, typical: Sides<&Run>) -> Method {
-    let work = typical.map(|run| run.tally.methods.get(name));
+/// Adding a member renumbers the lambdas and state machines after it, which are still the same methods.
+fn paired_names<'a>(names: Sides<BTreeSet<&'a str>>) -> Vec<Sides<&'a str>> {
+    let mut unpaired = BTreeMap::<String, Sides<Vec<&str>>>::new();
+    names
+        .base
+        .difference(&names.diff)
+        .for_each(|name| unpaired.entry(without_ordinals(name)).or_default().base.push(name));
+    names
+        .diff
+        .difference(&names.base)
+        .for_each(|name| unpaired.entry(without_ordinals(name)).or_default().diff.push(name));
+    let same = |name: &&'a str| Sides::new(*name, *name);
+    let mut pairs = Vec::from_iter(names.base.intersection(&names.diff).map(same));
+    for Sides { base, diff } in unpaired.into_values() {
+        if base.len() == diff.len() {
+            pairs.extend(base.into_iter().zip(diff).map(|(base, diff)| Sides::new(base, diff)));
+        } else {
+            pairs.extend(base.iter().chain(&diff).map(same));
+        }
+    }
+    pairs
+}
+
+fn method(names: Sides<&str>, runs: &Sides<Vec<Run>>, typical: Sides<&Run>) -> Method {
+    let work = Sides::new(typical.base.tally.methods.get(names.base), typical.diff.tally.methods.get(names.diff));
+    let values = |runs: &[Run], name, metric| runs.iter().map(|run| value(run, name, metric)).collect();
     let bodies = work.map(|work| work.and_then(|work| work.body.as_ref()));
     let listings = bodies.map(|body| body.map(Body::listing).unwrap_or_default());
     let tier = bodies.diff.or(bodies.base).map(|body| body.method.tier);
+    let code_differs = !listings.base.reads_like(&listings.diff) && !listing::differ_by_chance(&listings);
     let has_both = bodies.base.is_some() && bodies.diff.is_some();
 
     let metrics = |work: Option<&Work>, body: Option<&Body>, listing: &Listing| {
@@ -81,22 +106,31 @@ fn method(name: &str, runs: &Sides<Vec<Run>>, typical: Sides<&Run>) -> Method {
     };
     let counts = |body: Option<&Body>, listing| body.map(|body| body.counts_of(listing)).unwrap_or_default();
     let text = |listing: &Listing| if listing.instructions.is_empty() { String::new() } else { listing.to_string() };
+    let mut metrics =
+        Sides::new(metrics(work.base, bodies.base, &listings.base), metrics(work.diff, bodies.diff, &listings.diff));
+    let mut cost_unjudged = None;
+    if has_both && code_differs {
+        let costs = listing::compare_costs(&listings);
+        metrics.base.weighted_cost = costs.values.base;
+        metrics.diff.weighted_cost = costs.values.diff;
+        cost_unjudged = costs.unjudged;
+    }
     Method {
         id: ContextId {
-            name: name.into(),
+            name: names.diff.into(),
             tier: tier.map_or("Inlined", |tier| tier.name()).into(),
             min_opts: tier.is_some_and(|tier| tier.is_min_opts()),
             ..ContextId::default()
         },
-        code_differs: !listings.base.reads_like(&listings.diff) && !listing::differ_by_chance(&listings),
-        metrics: Sides::new(
-            metrics(work.base, bodies.base, &listings.base),
-            metrics(work.diff, bodies.diff, &listings.diff),
-        ),
-        cost_unjudged: has_both.then(|| listing::unjudged_cost(&listings)).flatten(),
+        base_name: (names.base != names.diff).then(|| names.base.into()),
+        code_differs,
+        metrics,
+        cost_unjudged,
         listings: tier.map(|_| listings.map(text)),
         executed: Some(Box::new(Executed {
-            noise: Noise::among(|metric| runs.map(|runs| runs.iter().map(|run| value(run, name, metric)).collect())),
+            noise: Noise::among(|metric| {
+                Sides::new(values(&runs.base, names.base, metric), values(&runs.diff, names.diff, metric))
+            }),
             inlinees: work.map(|work| work.map(|work| work.inlinees.clone()).unwrap_or_default()),
             counts: Sides::new(counts(bodies.base, &listings.base), counts(bodies.diff, &listings.diff)),
         })),

@@ -57,6 +57,7 @@ impl<'a> Side<'a> {
             launcher,
             environment,
             counts: PathBuf::new(),
+            settles_heap: folder.is_some(),
             methods: args.methods.as_ref().map(ToString::to_string),
         };
         Ok(Self { name, args, jit, folder, plan })

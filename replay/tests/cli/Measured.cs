@@ -1,4 +1,4 @@
-// A program for `measure`. With NEW it does the same work in worse ways. The argument chooses a part, or all but `Ends`.
+// A program for `measure`. With NEW it does the same work in worse ways. An argument chooses a part of it.
 using System;
 using System.Collections.Generic;
 using System.Linq;
@@ -16,9 +16,13 @@ static class Measured
     {
         if (arguments is ["ends"])
             return Ends();
+        if (arguments is ["nothing"])
+            return 0;
         if (arguments is ["threads"])
             return Threads();
-        long sum = Calls() + Inlines() + Hashes() + Faults() + Emits() + Allocates();
+        long sum = Calls() + Inlines() + Allocates();
+        if (arguments is not ["plain"])
+            sum += Hashes() + Faults() + Emits();
         for (int round = 0; round < 20; round++)
             sum += Query(Numbers) + Search(Numbers);
         return sum == 0 ? 1 : 0;
@@ -169,10 +173,11 @@ static class Measured
 
     static volatile bool isDone;
 
-    // One thread spins while another works.
+    // One thread spins while another works. What it prints comes from the cryptographic generator.
     [MethodImpl(Apart)]
     static int Threads()
     {
+        Console.WriteLine(Guid.NewGuid());
         var worker = new Thread(Work);
         worker.Start();
         while (!isDone) { }

@@ -65,31 +65,43 @@ fn a_query_that_promotion_keeps_in_registers_gets_cheaper() {
     assert!(cost(method, "diff") < cost(method, "base"), "{method}");
 }
 
-/// The methods that are said to be cheaper although they make other calls, and how many there are whose cost was not judged.
-fn cheaper(arguments: &str) -> (Vec<String>, usize) {
+/// Asserts that taking inlines away makes most methods dearer, and none cheaper.
+#[track_caller]
+fn assert_lost_inlines_cost(arguments: &str) {
     let report = Scratch::new().json(&format!("asmdiffs {arguments}"), 0);
     assert!(cost(&report["summary"], "diff") > cost(&report["summary"], "base"));
-    let methods = list(&report, "methods").iter();
-    let unjudged = methods.clone().filter(|method| method["cost_unjudged"].is_string()).count();
-    let calls = |method: &Value, side: &str| method["listings"][side].as_str().unwrap().matches(" call ").count();
-    let cheaper = methods
-        .filter(|method| cost(method, "diff") < cost(method, "base") && calls(method, "diff") != calls(method, "base"));
-    (cheaper.map(|method| format!("{} {}", method["context"], method["name"])).collect(), unjudged)
+    let has =
+        |method: &Value, change: &str| method["inlines"][change].as_array().is_some_and(|names| !names.is_empty());
+    let methods =
+        Vec::from_iter(list(&report, "methods").iter().filter(|method| has(method, "lost") && !has(method, "gained")));
+    let cheaper = methods.iter().filter(|method| cost(method, "diff") < cost(method, "base"));
+    let cheaper = Vec::from_iter(cheaper.map(|method| format!("{} {}", method["context"], method["name"])));
+    let dearer = methods.iter().filter(|method| cost(method, "diff") > cost(method, "base")).count();
+    assert!(cheaper.is_empty() && 2 * dearer > methods.len(), "{dearer} of {} are dearer; {cheaper:#?}", methods.len());
 }
 
 #[test]
 fn work_that_moves_into_a_callee_is_no_gain() {
-    for option in ["JITMinOpts=1", "JitEnableInlining=0"] {
-        let (cheaper, unjudged) = cheaper(&format!("--diff-option {option}"));
-        assert!(cheaper.is_empty() && unjudged > 0, "{option}: {unjudged} not judged, and {cheaper:#?}");
-    }
+    assert_lost_inlines_cost("--shard 1/2 --diff-option JITMinOpts=1");
+    assert_lost_inlines_cost("--shard 1/2 --diff-option JitEnableInlining=0");
 }
 
 #[test]
 #[ignore = "needs .NET"]
 fn ryujit_without_inlining_is_no_gain() {
-    let (cheaper, unjudged) = cheaper("--base ryujit --diff ryujit --diff-option JitNoInline=1");
-    assert!(cheaper.is_empty() && unjudged > 0, "{unjudged} not judged, and {cheaper:#?}");
+    assert_lost_inlines_cost("--shard 1/2 --base ryujit --diff ryujit --diff-option JitNoInline=1");
+}
+
+#[test]
+#[ignore = "needs .NET"]
+fn by_the_recorded_counts_guarded_devirtualisation_is_a_gain() {
+    let arguments = "asmdiffs --base ryujit --diff ryujit --diff-option JitEnableGuardedDevirtualization=0";
+    let report = Scratch::new().json(arguments, 0);
+    let [before, after] = ["base", "diff"].map(|side| number(&report["summary"][side]["code_bytes"]));
+    assert!(after < before && cost(&report["summary"], "diff") > cost(&report["summary"], "base"));
+    let methods = list(&report, "methods");
+    let dearer = methods.iter().filter(|method| cost(method, "diff") > cost(method, "base")).count();
+    assert!(3 * dearer >= 2 * methods.len(), "{dearer} of {}", methods.len());
 }
 
 #[test]

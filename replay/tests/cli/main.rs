@@ -19,6 +19,7 @@ mod listings;
 mod manual;
 mod masks;
 mod mcs;
+mod measure;
 mod outputs;
 mod passes;
 mod programs;

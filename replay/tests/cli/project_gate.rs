@@ -80,3 +80,22 @@ fn a_merge_is_gated_against_its_first_parent() {
     project.git("merge -q --no-edit topic");
     project.assert_gates_from(&target, "");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn the_budget_runs_from_the_commit_that_set_it_and_takes_no_trailer() {
+    let project = Project::new();
+    let set = project.commit(".ci/budget/bundled.toml", "Set the budget");
+    assert_eq!(project.run("budget own.jrc", "").stdout, "");
+    project.commit("jit-core/a.rs", "First\n\nGate-Accept: code_bytes=It is faster.");
+    project.commit("jit-core/b.rs", "Second\n\nGate-Accept: code_bytes=So is this.");
+    let command = project.run("budget own.jrc", "").stdout;
+    assert!(
+        command.contains(&format!("--base git:{set} --diff git:HEAD")) && !command.contains("--accept"),
+        "{command}"
+    );
+
+    let raised = project.commit(".ci/budget/bundled.toml", "Raise the budget");
+    project.commit("jit-core/a.rs", "Third");
+    assert!(project.run("budget own.jrc", "").stdout.contains(&format!("--base git:{raised} ")));
+}

@@ -1,21 +1,9 @@
-//! The calls in a listing, and whether they keep `weighted_cost` from judging a change.
-//!
-//! A call has one cost whatever its callee does. So a method that calls what it used to do itself looks cheaper,
-//! although the same work is done, and a call on top of it.
+//! The calls in a listing, and what they call.
 
-use std::collections::BTreeMap;
-
-use super::outline::weight;
 use super::{CallKind, Flow, Instruction, Listing, Memory, OperandKind, Register, Standing, SymbolKind, Value};
-use crate::Sides;
 
 /// How many instructions before a call may be loading its target.
 const TARGET_SETUP_INSTRUCTIONS: usize = 16;
-
-/// Parts of the names of the helpers that take over no work: the write barriers, which cost about what any call is
-/// taken to, and those that only throw when a check fails.
-const TRIVIAL_HELPERS: [&str; 6] =
-    ["_ASSIGN_REF", "_RNGCHKFAIL", "_OVERFLOW", "_THROWDIVZERO", "_THROWNULLREF", "_FAIL_FAST"];
 
 /// A call or a tail call that control can reach.
 #[derive(Clone, Copy, Debug)]
@@ -91,60 +79,4 @@ pub(super) fn trace(code: &[Instruction], index: usize) -> (Callee<'_>, Option<C
 fn is_load(instruction: &Instruction) -> bool {
     ["mov", "lea", "ld", "adr"].iter().any(|start| instruction.mnemonic.starts_with(start))
         || instruction.symbol().is_some()
-}
-
-/// How often a listing calls one callee.
-#[derive(Clone, Copy, Default)]
-struct Frequency {
-    sites: u64,
-    /// With each site weighed by the loops around it.
-    runs: u64,
-}
-
-impl Frequency {
-    fn exceeds(self, other: Self) -> bool {
-        self.sites > other.sites || self.runs > other.runs
-    }
-}
-
-/// Why the fall in `weighted_cost` from the base to the diff may be no gain. Nothing if it is one, or if there is none.
-pub fn unjudged_cost(listings: &Sides<Listing>) -> Option<String> {
-    let costs = listings.map(|listing| listing.metrics().weighted_cost);
-    if costs.diff >= costs.base {
-        return None;
-    }
-    if listings.diff.header.is_min_opts() && !listings.base.header.is_min_opts() {
-        return Some("it is no longer optimised".into());
-    }
-    let Sides { base, diff } = listings.map(frequencies);
-    if let Some(callee) = called_more(&diff, &base).next() {
-        return Some(match callee {
-            Callee::Method(name) | Callee::Helper(name) => format!("it calls {name} more often"),
-            Callee::Funclet => "it calls a finally handler more often".into(),
-            Callee::Unknown { .. } => "it makes more indirect calls".into(),
-        });
-    }
-    // A call with no name may now reach the method that was inlined, in place of one that this inlinee made.
-    let lost_call = called_more(&base, &diff).any(|callee| !matches!(callee, Callee::Helper(_)));
-    let has_unknown = diff.keys().any(|callee| matches!(callee, Callee::Unknown { .. }));
-    (lost_call && has_unknown).then(|| "calls that it made may have moved behind an indirect call".into())
-}
-
-type Frequencies<'a> = BTreeMap<Callee<'a>, Frequency>;
-
-fn frequencies(listing: &Listing) -> Frequencies<'_> {
-    let is_trivial =
-        |callee| matches!(callee, Callee::Helper(name) if TRIVIAL_HELPERS.iter().any(|part| name.contains(part)));
-    let mut frequencies = Frequencies::new();
-    for call in listing.calls().filter(|call| !is_trivial(call.callee)) {
-        let frequency = frequencies.entry(call.callee).or_default();
-        frequency.sites += 1;
-        frequency.runs += weight(call.standing.loop_depth);
-    }
-    frequencies
-}
-
-fn called_more<'a>(own: &Frequencies<'a>, other: &Frequencies<'a>) -> impl Iterator<Item = Callee<'a>> {
-    let more = own.iter().filter(|(callee, own)| own.exceeds(other.get(*callee).copied().unwrap_or_default()));
-    more.map(|(&callee, _)| callee)
 }

@@ -12,6 +12,7 @@
 
 use smallvec::SmallVec;
 
+use super::frequency::{self, Odds, Paths};
 use super::{Flow, Outline, Standing};
 
 /// Deeper loops count as this deep, so that one method cannot drown a whole collection.
@@ -25,20 +26,35 @@ pub struct Analysis {
     pub loops: u32,
 }
 
-pub fn analyse(outline: &Outline) -> Analysis {
+pub fn analyse(outline: &Outline, odds: Odds) -> Analysis {
     let entered_at = reach(outline);
-    let standing = |(entry, only_throws): (&Option<u32>, bool)| Standing { loop_depth: entry.map(|_| 0), only_throws };
+    let standing = |(entry, only_throws): (&Option<u32>, bool)| Standing {
+        loop_depth: entry.map(|_| 0),
+        only_throws,
+        ..Standing::default()
+    };
     let mut standings: Vec<Standing> = entered_at.iter().zip(only_throwing(outline)).map(standing).collect();
     let goes_back = |index: usize| outline.jump_targets(index).any(|target| target <= index);
     let mut jumps = (0..entered_at.len()).filter(|&index| outline.effects[index].flow.ends_block());
-    if !jumps.any(goes_back) {
-        return Analysis { standings, loops: 0 };
+    let mut innermost = Vec::new();
+    let mut loops = 0;
+    if jumps.any(goes_back) {
+        let graph = Graph::new(outline, &entered_at, &standings);
+        let nesting = graph.nesting();
+        for (standing, &block) in standings.iter_mut().zip(&graph.block_of) {
+            standing.loop_depth = standing.loop_depth.map(|_| nesting.depths[block]);
+        }
+        innermost = graph.block_of.iter().map(|&block| nesting.innermost[block]).collect();
+        loops = nesting.loops;
     }
-    let graph = Graph::new(outline, &entered_at, &standings);
-    let Nesting { depths, loops } = graph.nesting();
-    for (standing, &block) in standings.iter_mut().zip(&graph.block_of) {
-        standing.loop_depth = standing.loop_depth.map(|_| depths[block]);
-    }
+    let runs = frequency::estimate(Paths {
+        outline,
+        entered_at: &entered_at,
+        standings: &standings,
+        innermost: &innermost,
+        odds,
+    });
+    standings.iter_mut().zip(runs).for_each(|(standing, runs)| standing.runs = runs);
     Analysis { standings, loops }
 }
 
@@ -101,6 +117,8 @@ struct Graph {
 struct Nesting {
     /// For each block.
     depths: Vec<u8>,
+    /// The innermost of the loops that add to its depth.
+    innermost: Loops,
     loops: u32,
 }
 
@@ -147,6 +165,7 @@ impl Graph {
         let mut count = 0;
         let blocks = self.successors.len();
         let mut depths = vec![0; blocks];
+        let mut innermost = vec![None; blocks];
         let mut remaining = vec![true; blocks];
         let mut outer: Loops = vec![None; blocks];
         // The blocks from which control leaves the loop in `outer`, other than to throw.
@@ -159,6 +178,9 @@ impl Graph {
                 let is_header = self.is_entry[block] || self.predecessors[block].iter().any(is_outside);
                 remaining[block] = own.is_some() && !is_header;
                 if own.is_some() && outer[block].and_then(|outer| continued[outer]) != own {
+                    if depths[block] < MAX_DEPTH {
+                        innermost[block] = own;
+                    }
                     depths[block] = MAX_DEPTH.min(depths[block] + 1);
                     is_exit[block] =
                         self.successors[block].iter().any(|next| is_outside(next) && !self.only_throws[*next]);
@@ -170,7 +192,7 @@ impl Graph {
             }
             outer = loops;
         }
-        Nesting { depths, loops: count }
+        Nesting { depths, innermost, loops: count }
     }
 
     /// The strongly connected components of the `remaining` blocks that hold a cycle (Kosaraju's algorithm).

@@ -5,6 +5,8 @@
 
 mod calls;
 mod chance;
+mod cost;
+mod frequency;
 mod inline_tree;
 mod instruction;
 mod line;
@@ -19,8 +21,10 @@ mod volatile;
 
 use std::ops::Range;
 
-pub use calls::{Call, Callee, unjudged_cost};
+pub use calls::{Call, Callee};
 pub use chance::differ_by_chance;
+pub use cost::{Costs, compare_costs};
+pub use frequency::Runs;
 pub use inline_tree::{Definition, InlineTree, Inlinee, Refusal};
 pub use instruction::{Instruction, Position};
 pub use line::{Entry, EntryKind, Label, Line, Piece};
@@ -28,6 +32,7 @@ pub use marks::Mark;
 pub use operand::{Memory, Operand, OperandKind, Symbol, SymbolKind, Value};
 pub use outline::{CallKind, Case, Class, Effect, Flow, Outline, Standing};
 pub use parse::{ListingError, parse};
+pub use print::for_jit_analyze;
 pub use register::{Bank, Register};
 
 use crate::Metrics;
@@ -85,7 +90,7 @@ impl Listing {
         outline: &Outline,
         entries: Vec<Entry>,
     ) -> Self {
-        let loops::Analysis { standings, loops } = loops::analyse(outline);
+        let loops::Analysis { standings, loops } = loops::analyse(outline, None);
         let mut labels = labels.iter().peekable();
         let mut blocks: Vec<Block> = Vec::new();
         let mut is_open = false;

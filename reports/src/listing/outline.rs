@@ -3,11 +3,9 @@
 //! Most methods are the same on both sides of a comparison and nobody reads them. A disassembler can find their
 //! outline several times faster than their listing, and both give the same metrics.
 
+use super::frequency::Runs;
 use super::loops;
 use crate::Metrics;
-
-/// How many times an instruction is assumed to run for each loop around it.
-const LOOP_WEIGHT: u64 = 8;
 
 /// The counter that shows when the other metrics rest on code that could not all be decoded.
 const UNREADABLE_COUNTER: &str = "unreadable_bytes";
@@ -105,6 +103,7 @@ pub struct Standing {
     pub loop_depth: Option<u8>,
     /// Whether every path from it ends in a throw.
     pub only_throws: bool,
+    pub runs: Runs,
 }
 
 impl Flow {
@@ -141,15 +140,17 @@ impl Flow {
     }
 }
 
-impl Class {
+impl Effect {
     /// Rough cycles on a current out-of-order core. Only the ratios matter.
-    fn cost(self) -> u64 {
-        match self {
-            Self::Padding => 0,
-            Self::Plain | Self::Unreadable { .. } => 1,
-            Self::Memory => 2,
-            Self::Call => 4,
-            Self::Slow => 16,
+    pub(super) fn cost(self) -> f64 {
+        match (self.call, self.class) {
+            (Some(CallKind::Allocation), _) => 32.0,
+            (Some(CallKind::Indirect), _) => 6.0,
+            (_, Class::Padding) => 0.0,
+            (_, Class::Plain | Class::Unreadable { .. }) => 1.0,
+            (_, Class::Memory) => 2.0,
+            (_, Class::Call) => 4.0,
+            (_, Class::Slow) => 16.0,
         }
     }
 }
@@ -157,7 +158,7 @@ impl Class {
 impl Outline {
     /// All but `code_bytes`.
     pub fn metrics(&self) -> Metrics {
-        tally(|index| self.effects[index], loops::analyse(self).standings.into_iter())
+        tally(|index| self.effects[index], loops::analyse(self, None).standings.into_iter())
     }
 
     /// Where the instruction at `index` may jump to.
@@ -170,22 +171,18 @@ impl Outline {
     }
 }
 
-/// How many times code at this loop depth is assumed to run.
-pub(super) fn weight(loop_depth: Option<u8>) -> u64 {
-    loop_depth.map_or(0, |depth| LOOP_WEIGHT.pow(depth.into()))
-}
-
 /// The metrics of the instructions that have these `standings`, and whose effects are found by index.
 pub(super) fn tally(effect: impl Fn(usize) -> Effect, standings: impl Iterator<Item = Standing>) -> Metrics {
     let mut metrics = Metrics::default();
+    let mut cost = 0.0;
     let mut calls = [0; 4];
     let mut failures = Vec::new();
     let mut branches = Vec::new();
-    for (index, Standing { loop_depth, only_throws }) in standings.enumerate() {
+    for (index, Standing { loop_depth, only_throws, runs }) in standings.enumerate() {
         let Effect { flow, class, call, accesses_frame } = effect(index);
         metrics.instructions += u64::from(class != Class::Padding);
         metrics.stack_accesses += u64::from(accesses_frame);
-        metrics.weighted_cost += class.cost() * weight(loop_depth);
+        cost += effect(index).cost() * runs.per_call();
         if let Class::Unreadable { bytes } = class {
             *metrics.counters.entry(UNREADABLE_COUNTER.into()).or_default() += u64::from(bytes);
         }
@@ -199,6 +196,7 @@ pub(super) fn tally(effect: impl Fn(usize) -> Effect, standings: impl Iterator<I
     }
     let fails = |&start: &usize| failures.last().is_some_and(|&last| runs_into(start, last, &failures, &effect));
     Metrics {
+        weighted_cost: cost.round() as u64,
         allocations: Some(calls[CallKind::Allocation as usize]),
         range_checks: Some(branches.iter().filter(|successors| successors.iter().any(fails)).count() as u64),
         calls: Some(calls.iter().sum()),

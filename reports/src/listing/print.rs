@@ -1,4 +1,4 @@
-//! A listing as text, in JitDisasm's layout and with the footer that jit-analyze reads.
+//! A listing as text, in JitDisasm's layout.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -6,6 +6,19 @@ use super::marks::SOURCE;
 use super::parse::{FOOTER, HEADER};
 use super::{Header, Instruction, Label, Line, Listing, Value};
 use crate::Metrics;
+
+const COST: &str = "weighted cost ";
+
+/// The `text` of a listing with the footer that jit-analyze reads, which must call the cost `PerfScore`.
+pub fn for_jit_analyze(text: &str) -> String {
+    let renamed = || {
+        let (code, footer) = text.rsplit_once(&format!("\n{FOOTER}"))?;
+        let (sizes, rest) = footer.split_once(COST)?;
+        let (cost, rest) = rest.split_once(',')?;
+        Some(format!("{code}\n{FOOTER}{sizes}PerfScore {cost}.00,{rest}"))
+    };
+    renamed().unwrap_or_else(|| text.into())
+}
 
 impl Listing {
     /// The text without the header, the footer and the [marks](super::marks). It is equal for equal code.
@@ -31,7 +44,7 @@ impl Listing {
             self.write_tables(f)?;
             writeln!(
                 f,
-                "\n{FOOTER}{code_bytes}, prolog size {prolog_bytes}, PerfScore {weighted_cost}.00, instruction count \
+                "\n{FOOTER}{code_bytes}, prolog size {prolog_bytes}, {COST}{weighted_cost}, instruction count \
                  {instructions}, allocated bytes for code {code_bytes} for method {method}"
             )
         })

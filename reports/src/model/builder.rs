@@ -7,6 +7,7 @@ use super::{
     RecordWriter, SCHEMA, Setup, Sides, Source, Summary, Totals, Unmatched, UnreadFile,
 };
 use crate::causes::Explanation;
+use crate::listing::Costs;
 
 /// Those of a run's metrics in which the same program on the same JIT does not differ from itself.
 const RUN_METRICS: [Metric; 5] = [
@@ -39,6 +40,16 @@ pub struct ContextPair {
 }
 
 impl ContextPair {
+    /// Gives a pair whose code differs the costs that only the two listings together can tell.
+    pub fn with_costs(mut self, costs: Costs) -> Self {
+        if let Sides { base: Outcome::Compiled(base), diff: Outcome::Compiled(diff) } = &mut self.outcomes {
+            base.weighted_cost = costs.values.base;
+            diff.weighted_cost = costs.values.diff;
+            self.cost_unjudged = costs.unjudged;
+        }
+        self
+    }
+
     /// A pair with the same code on both sides, or none, whose compiles were not timed.
     pub fn new(id: ContextId, outcomes: Sides<Outcome>) -> Self {
         Self {
@@ -157,7 +168,12 @@ impl ComparisonBuilder {
     }
 
     /// Takes a method that is complete already, as one of a measured run is.
-    pub fn add_compared(&mut self, mut method: Method) -> io::Result<()> {
+    pub fn add_method(&mut self, method: Method) -> io::Result<()> {
+        self.totals(&method.id).contexts += 1;
+        self.add_compared(method)
+    }
+
+    fn add_compared(&mut self, mut method: Method) -> io::Result<()> {
         let metrics = &mut method.metrics;
         // A fall that cannot be judged is no gain, in any total, list or rule.
         if method.cost_unjudged.is_some() {

@@ -53,7 +53,7 @@ pub struct Metrics {
     pub instructions: u64,
     /// Instructions that read or write the frame through a memory operand.
     pub stack_accesses: u64,
-    /// An estimate of the cost of running the code, in which an instruction inside a loop counts many times.
+    /// An estimate of the cost of one call, in which each instruction counts as often as it is likely to run.
     pub weighted_cost: u64,
     /// Calls that make an object, an array or a box. Results of the first release lack this and the next three.
     #[serde(default, skip_serializing_if = "Option::is_none")]

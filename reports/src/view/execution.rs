@@ -153,7 +153,11 @@ pub fn compared(values: Sides<u64>, noise: u64) -> [Cell; 4] {
 }
 
 pub fn method_cells(method: &Method, metric: Metric) -> [Cell; 4] {
-    compared(values(method, metric), method.noise(metric))
+    // A method that has only handed its work to a callee, or taken it over from one, is no better or worse for that.
+    let [own, inclusive] =
+        [metric, Metric::InclusiveInstructions].map(|metric| values(method, metric).delta().signum());
+    let is_moved = metric == Metric::ExecutedInstructions && own != inclusive;
+    compared(values(method, metric), if is_moved { u64::MAX } else { method.noise(metric) })
 }
 
 /// `300,000`, or `0 → 300,000`.

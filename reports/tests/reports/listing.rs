@@ -1,7 +1,7 @@
 //! The parser of listings, and what is concluded from a pair of them.
 
 use jit_reports::Sides;
-use jit_reports::listing::{Callee, Listing, ListingError, differ_by_chance, parse, unjudged_cost};
+use jit_reports::listing::{Callee, Listing, ListingError, compare_costs, differ_by_chance, parse};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -162,7 +162,7 @@ fn a_loop_is_found_through_the_jump_table_of_a_release_runtime() {
         let code = code.replace('|', "\n  ").replace('#', distance);
         one(&format!("; Assembly listing for method M()\n{code}\n; Total bytes of code 9"))
     };
-    assert_eq!(switch("00000011").metrics().weighted_cost, 4 * 8 + 1);
+    assert_eq!(switch("00000011").metrics().weighted_cost, 3 * 8 + 7 + 1);
     assert_eq!(switch("00000011"), switch("00000015"));
 }
 
@@ -225,7 +225,7 @@ fn a_fall_in_cost_is_judged_only_if_no_work_can_have_moved_into_a_callee() {
         (format!("{work};call A:F()"), in_loop("call A:F()"), false),
         ("call [rax+0x20];call [rax+0x20]".into(), String::from("call [rax+0x20]"), false),
     ] {
-        assert_eq!(unjudged_cost(&pair(&base, &diff)).is_none(), is_judged, "{base} against {diff}");
+        assert_eq!(compare_costs(&pair(&base, &diff)).unjudged.is_none(), is_judged, "{base} against {diff}");
     }
 }
 

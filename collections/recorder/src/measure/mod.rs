@@ -1,5 +1,6 @@
 //! `measure`: telling Valgrind's tool where each method's code lies, and logging what it takes to list that code.
 
+mod alignment;
 mod launch;
 mod names;
 mod seeds;
@@ -28,6 +29,8 @@ use crate::{Compiled, Failure, Log, run};
 const ARENA_SIZE: usize = 64 << 10;
 /// Until a method of any other assembly is compiled, the runtime is starting up.
 const CORE_LIBRARY: &str = "System.Private.CoreLib";
+const FINALIZER_LOOP: &str = "System.GC:RunFinalizers(";
+const FINALIZER: &str = ":Finalize():this";
 
 pub(crate) struct Meter {
     jit: Option<Compiler>,
@@ -66,6 +69,7 @@ impl Meter {
         log.write(|logger| logger.write(&Message::Measuring(process)));
         tool::set_up(plan, id, threads::Layout::of_runtime_beside(stock_jit)?)?;
         seeds::fix_hashes(stock_jit)?;
+        alignment::prepare(plan, stock_jit)?;
         Ok(Self {
             jit: plan.library.as_ref().map(|library| Library::load(library)?.start(host)).transpose()?,
             patterns: plan.methods.as_deref().map(str::parse).transpose()?,
@@ -77,6 +81,10 @@ impl Meter {
 
     pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
         tool::note_compile();
+        let starts_program = info.get_class_assembly_name(info.get_method_class(method.method)) != CORE_LIBRARY;
+        if starts_program {
+            alignment::settle_heap();
+        }
         let flags = info.get_jit_flags().flags;
         let is_lasting = !method.scope.is_dynamic() && flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
         let namer = Namer { info, known: is_lasting.then_some(&self.names) };
@@ -107,14 +115,15 @@ impl Meter {
             addresses,
             helpers,
         };
-        let number = described.number;
-        self.log.write(|logger| logger.write(&Message::Placed(Box::new(described))));
-        let assembly = info.get_class_assembly_name(info.get_method_class(method.method));
         let flags = MethodFlags {
-            starts_program: assembly != CORE_LIBRARY,
+            starts_program,
             opens_scope: boundary.is_inside,
             may_be_freed: !is_lasting,
+            is_idle: described.name.starts_with(FINALIZER_LOOP),
+            ends_idleness: described.name.ends_with(FINALIZER),
         };
+        let number = described.number;
+        self.log.write(|logger| logger.write(&Message::Placed(Box::new(described))));
         tool::add_method(number, placed, flags);
         Ok(placed)
     }

@@ -32,6 +32,9 @@ pub(super) struct MethodFlags {
     pub opens_scope: bool,
     /// The runtime may use its memory for other code later.
     pub may_be_freed: bool,
+    /// It looks for work, as often as its thread happens to be woken. Nothing under it counts until it has found some.
+    pub is_idle: bool,
+    pub ends_idleness: bool,
 }
 
 pub(super) fn is_present() -> bool {
@@ -56,8 +59,9 @@ pub(super) fn note_compile() {
 }
 
 pub(super) fn add_method(number: u64, code: CompiledCode, flags: MethodFlags) {
-    let MethodFlags { starts_program, opens_scope, may_be_freed } = flags;
-    let flags = u64::from(starts_program) | u64::from(opens_scope) << 1 | u64::from(may_be_freed) << 2;
+    let MethodFlags { starts_program, opens_scope, may_be_freed, is_idle, ends_idleness } = flags;
+    let bits = [starts_program, opens_scope, may_be_freed, is_idle, ends_idleness];
+    let flags = bits.into_iter().rev().fold(0, |flags, bit| flags << 1 | u64::from(bit));
     request(Request::Method, [number, code.entry, code.size.into(), flags]);
 }
 

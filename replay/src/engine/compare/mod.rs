@@ -1,7 +1,9 @@
 //! The comparison of two JITs on the same contexts, which `asmdiffs`, `tpdiff`, `gate` and `verify` share.
 
+mod block_counts;
 mod cache;
 mod commands;
+mod cost;
 mod difference;
 pub mod inlining;
 mod pair;

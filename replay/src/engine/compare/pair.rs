@@ -5,10 +5,10 @@ use jit_collections::Reader;
 use jit_reports::listing::{self, Listing};
 use jit_reports::{ContextId, ContextPair, Metrics, Outcome, Sides};
 
-use super::Difference;
 use super::second_look::SecondLook;
 use super::side::{Side, with_cost};
 use super::sources::Callees;
+use super::{Difference, cost};
 use crate::disasm;
 use crate::engine::corpus::Member;
 use crate::engine::workers::{Batch, Compilation, Insight};
@@ -44,9 +44,9 @@ impl Comparer {
         let mut callees = Callees::without_definitions();
         let mut pairs = Vec::with_capacity(compiled.len());
         let described = batch.member.describe(batch.indices)?;
-        for (((id, recorded_bytes), compiled), nanoseconds) in described.into_iter().zip(compiled).zip(times) {
+        for (((id, recorded_bytes), mut compiled), nanoseconds) in described.into_iter().zip(compiled).zip(times) {
             let changed = match code_differs(&compiled) {
-                true => self.changed(&compiled, &id, reader.of(batch.member), &mut callees),
+                true => self.changed(&mut compiled, batch, &id, reader.of(batch.member), &mut callees),
                 false => Ok(None),
             };
             let changed = changed.with_context(|| batch.member.unreadable())?;
@@ -63,7 +63,8 @@ impl Comparer {
     /// Both listings and the causes. Nothing if the listings are the same.
     fn changed(
         &self,
-        compiled: &Sides<Compilation>,
+        compiled: &mut Sides<Compilation>,
+        batch: Batch,
         id: &ContextId,
         reader: &mut Reader,
         callees: &mut Callees,
@@ -72,18 +73,24 @@ impl Comparer {
         let Some(mut difference) = Difference::of(&self.sides, compiled, &context, id, callees) else {
             return Ok(None);
         };
+        let costs = if cost::needs_sources(&difference, &context, id) {
+            self.second_look.ensure_accounts(Batch { indices: &[id.context - 1], ..batch }, compiled)?;
+            cost::with_sources(&difference.listings, compiled, &context, callees)
+        } else {
+            listing::compare_costs(&difference.listings)
+        };
         if self.insight != Insight::Nothing {
             difference.mark(compiled, &context, callees);
         }
         let Difference { listings, explanation, first_pass } = difference;
-        Ok(Some(ContextPair {
-            cost_unjudged: listing::unjudged_cost(&listings),
+        let pair = ContextPair {
             explanation: Some(explanation),
             first_pass: first_pass.map(|pass| pass.name),
             assembly: Some(context.summary()?.assembly.clone()),
             listings: Some(listings.map(Listing::to_string)),
             ..ContextPair::new(id.clone(), outcomes(listings.map(Listing::metrics), compiled))
-        }))
+        };
+        Ok(Some(pair.with_costs(costs)))
     }
 
     /// For a context that has the same code on both sides, or on some side none.

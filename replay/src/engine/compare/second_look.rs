@@ -19,8 +19,9 @@ const PRINTING_OPTIONS: [&str; 3] = ["JitDisasm", "JitStdOutFile", "JitDump"];
 
 pub struct SecondLook {
     with_stages: Sides<Side>,
-    /// Takes over once a JIT turns out to report no stages. Nothing if there is then nothing to ask for.
-    without_stages: Option<Sides<Side>>,
+    /// Takes over once a JIT turns out to report no stages.
+    without_stages: Sides<Side>,
+    least: Insight,
     lacks_stages: AtomicBool,
 }
 
@@ -38,7 +39,8 @@ impl SecondLook {
         let sides = |insight| anyhow::Ok(Sides::new(side(&jits.base, insight)?, side(&jits.diff, insight)?));
         Ok(Self {
             with_stages: sides(Insight::Stages)?,
-            without_stages: (least != Insight::Nothing).then(|| sides(least)).transpose()?,
+            without_stages: sides(Insight::Sources)?,
+            least,
             lacks_stages: AtomicBool::new(false),
         })
     }
@@ -46,7 +48,7 @@ impl SecondLook {
     /// Gives their accounts to those of the pairs, `compiled` for `batch`, whose code differs.
     pub fn add_accounts(&self, batch: Batch, compiled: &mut [Sides<Compilation>]) -> Result<()> {
         let sides = if self.lacks_stages.load(Ordering::Relaxed) {
-            self.without_stages.as_ref()
+            Some(&self.without_stages).filter(|_| self.least != Insight::Nothing)
         } else {
             Some(&self.with_stages)
         };
@@ -56,24 +58,35 @@ impl SecondLook {
         for (first, second) in
             differing.into_iter().zip(pair::compile_in_turn(sides, Batch { indices: &indices, ..batch }, 0)?)
         {
-            self.adopt_account(&mut first.base, second.base);
-            self.adopt_account(&mut first.diff, second.diff);
+            Self::adopt_account(&mut first.base, second.base);
+            Self::adopt_account(&mut first.diff, second.diff);
+            if first.named().iter().any(|(_, side)| side.account.as_ref().is_some_and(|it| it.stages.is_empty())) {
+                self.lacks_stages.store(true, Ordering::Relaxed);
+            }
+        }
+        Ok(())
+    }
+
+    /// The same for one pair that needs its accounts in any case. `batch` has only its context.
+    pub fn ensure_accounts(&self, batch: Batch, pair: &mut Sides<Compilation>) -> Result<()> {
+        if pair.base.account.is_none() || pair.diff.account.is_none() {
+            for second in pair::compile_in_turn(&self.without_stages, batch, 0)? {
+                Self::adopt_account(&mut pair.base, second.base);
+                Self::adopt_account(&mut pair.diff, second.diff);
+            }
         }
         Ok(())
     }
 
     /// An account of other code would mislead.
-    fn adopt_account(&self, first: &mut Compilation, second: Compilation) {
+    fn adopt_account(first: &mut Compilation, second: Compilation) {
         if first.result.as_ref().ok() == second.result.as_ref().ok() {
             first.account = second.account;
-        }
-        if first.account.as_ref().is_some_and(|account| account.stages.is_empty()) {
-            self.lacks_stages.store(true, Ordering::Relaxed);
         }
     }
 
     pub fn finish(&self) {
-        for sides in self.without_stages.iter().chain([&self.with_stages]) {
+        for sides in [&self.without_stages, &self.with_stages] {
             sides.map(Side::finish);
         }
     }

@@ -5,7 +5,7 @@
 //! addresses, tokens, code bytes, offsets, loop padding, label hashes and commentary.
 
 mod draft;
-mod effects;
+pub(super) mod effects;
 mod line;
 mod operand;
 
