@@ -54,8 +54,9 @@ pub struct Weighed {
     /// The same as a percentage of the run.
     pub share: f64,
     pub code_bytes: Sides<u64>,
-    /// Nothing if it cannot be judged.
-    pub weighted_cost: Option<Sides<u64>>,
+    pub weighted_cost: Sides<u64>,
+    /// A cost that cannot be judged has not fallen, and may have risen.
+    pub cost_is_judged: bool,
 }
 
 impl Profile {
@@ -90,10 +91,8 @@ impl Profile {
         for method in compared.changed.into_iter().filter(|method| method.executed_instructions > 0) {
             let part = method.executed_instructions;
             weighing.touched += part;
-            match method.weighted_cost {
-                Some(cost) => growth += part as f64 * cost.delta() as f64 / cost.base.max(1) as f64,
-                None => weighing.unjudged += part,
-            }
+            weighing.unjudged += if method.cost_is_judged { 0 } else { part };
+            growth += part as f64 * method.weighted_cost.delta() as f64 / method.weighted_cost.base.max(1) as f64;
             weighing.methods.push(Weighed { share: rate(part, total), ..method });
         }
         weighing.methods.sort_by_key(|method| Reverse(method.executed_instructions));
@@ -119,6 +118,10 @@ impl Compared {
         for method in comparison.methods.iter().chain(comparison.unchanged.iter()) {
             compared.add(&method?);
         }
+        for method in comparison.removed.iter() {
+            let cost_unjudged = Some("its work is done elsewhere now".into());
+            compared.add(&Method { id: method?.id, code_differs: true, cost_unjudged, ..Method::default() });
+        }
         Ok(compared)
     }
 
@@ -133,7 +136,8 @@ impl Compared {
             executed_instructions: 0,
             share: 0.0,
             code_bytes: method.metrics.code_bytes(),
-            weighted_cost: method.judged_cost(),
+            weighted_cost: method.metrics.map(|metrics| metrics.weighted_cost),
+            cost_is_judged: method.cost_unjudged.is_none(),
         }));
         let note = |known: &mut Index, name: String| {
             let known = known.entry((name, method.id.min_opts)).or_default();

@@ -14,7 +14,7 @@ pub fn section(comparison: &Comparison, room: Room) -> Option<Block> {
             Cell::number(share(method.share)),
             Cell::count(method.executed_instructions),
             Cell::delta(method.code_bytes.delta()),
-            method.weighted_cost.map_or_else(unknown, |cost| Cell::percent(cost.percent())),
+            if method.cost_is_judged { Cell::percent(method.weighted_cost.percent()) } else { unknown() },
             Cell::context(&method.id, comparison.places())
         ]
     });
