@@ -40,9 +40,8 @@ impl<'r> Context<'r> {
     ) -> Result<Self> {
         let stored = &block.contexts[index];
         let is_steady = |entry: &&u32| stored.changes.binary_search_by_key(*entry, |change| change.first).is_err();
-        let mut places = Vec::with_capacity(stored.firsts.len());
-        places.extend(stored.firsts.iter().filter(is_steady).map(|entry| block.places[*entry as usize]));
-        let steady = SteadyAnswers::new(block.entries.frame(), &places);
+        let places = stored.firsts.iter().filter(is_steady).map(|entry| block.places[*entry as usize]);
+        let steady = SteadyAnswers::new(block.entries.frame(), stored.firsts.len(), places);
         let steady = steady.ok_or(Error::Damaged(block.offset))?;
         let questions = stored.changes.chunk_by(|one, next| one.first == next.first);
         let mut changing: Vec<_> =

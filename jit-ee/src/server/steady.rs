@@ -34,19 +34,19 @@ pub struct SteadyAnswers<'a> {
 }
 
 impl<'a> SteadyAnswers<'a> {
-    /// The table of these places in `bytes`.
-    pub fn new(bytes: &'a [u8], places: &[Place]) -> Option<Self> {
-        // Fetched now, many answers come from memory at once, and not each while the JIT waits for it.
-        std::hint::black_box(
-            places.iter().filter_map(|place| bytes.get(place.start as usize)).fold(0, |all, byte| all | byte),
-        );
-        let mut slots = vec![Place::default(); (2 * places.len() + 1).next_power_of_two()];
+    /// The table of these places in `bytes`, of which there are no more than `most`.
+    pub fn new(bytes: &'a [u8], most: usize, places: impl Iterator<Item = Place>) -> Option<Self> {
+        let mut slots = vec![Place::default(); (2 * most + 1).next_power_of_two()];
         let mask = slots.len() - 1;
-        for &place in places {
+        let mut fetched = 0;
+        for place in places {
+            // Fetched now, many answers come from memory at once, and not each while the JIT waits for it.
+            fetched |= bytes.get(place.start as usize).unwrap_or(&0);
             let mut probes = (0..MAX_PROBES).map(|step| (place.key_hash as usize).wrapping_add(step) & mask);
             let vacant = probes.find(|slot| slots[*slot].end == 0)?;
             slots[vacant] = place;
         }
+        std::hint::black_box(fetched);
         Some(Self { bytes, slots })
     }
 
