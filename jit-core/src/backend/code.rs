@@ -272,7 +272,7 @@ pub struct EdgeData {
     pub to: Node,
     /// The next edge with the same target, or [`Self::NONE`].
     pub next_incoming: u32,
-    /// An upper bound on how often it is taken: the weight of the lighter of its two blocks.
+    /// An upper bound on how often it is taken: by the profile, or else the weight of the lighter of its two blocks.
     pub weight: f32,
     /// The arguments for the target's parameters, in [`Code::lists`].
     pub args: Span,

@@ -277,7 +277,7 @@ impl Importer<'_, '_, '_> {
                 _ => {}
             }
         }
-        self.function.blocks[self.block].edges[edge] = Edge { target: block, args };
+        self.function.blocks[self.block].edges[edge].redirect(Edge::passing(block, args));
         Ok(())
     }
 

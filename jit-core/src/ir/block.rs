@@ -22,22 +22,34 @@ pub enum Exit {
     FaultReturn,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Edge {
     pub target: Block,
     /// One for each of the target's parameters.
     pub args: Vec<Value>,
+    /// The share of its block's runs that take it, if a profile says so, and otherwise zero.
+    pub likelihood: f32,
 }
 
 impl Edge {
     pub fn new(target: Block, args: &[Value]) -> Self {
-        Self { target, args: args.to_vec() }
+        Self::passing(target, args.to_vec())
+    }
+
+    pub fn passing(target: Block, args: Vec<Value>) -> Self {
+        Self { target, args, likelihood: 0.0 }
+    }
+
+    /// Leads where `other` does, as often as before.
+    #[inline]
+    pub fn redirect(&mut self, other: impl Into<Self>) {
+        *self = Self { likelihood: self.likelihood, ..other.into() };
     }
 }
 
 impl From<Block> for Edge {
     fn from(target: Block) -> Self {
-        Self { target, args: Vec::new() }
+        Self::passing(target, Vec::new())
     }
 }
 
@@ -49,7 +61,7 @@ pub struct BlockData {
     pub operands: Vec<Value>,
     pub edges: Vec<Edge>,
     pub region: Region,
-    /// Estimated runs per call of the method; zero for rare blocks, such as those that throw.
+    /// Estimated or measured runs per call of the method; zero for rare blocks, such as those that throw.
     pub weight: f32,
     /// A hint: if it is false, the block mentions no local that is exposed or sliced. The `addresses` pass sets it, and
     /// it stays true to that up to `zeroing`.
@@ -87,10 +99,17 @@ impl BlockData {
         }
     }
 
+    /// Records how often a branch takes its first edge.
+    pub fn set_likelihood(&mut self, taken: f32) {
+        self.edges[0].likelihood = taken;
+        self.edges[1].likelihood = 1.0 - taken;
+    }
+
     /// Makes the block jump along one of its edges.
     pub fn keep_edge(&mut self, edge: usize) {
         self.edges.swap(0, edge);
         self.edges.truncate(1);
+        self.edges[0].likelihood = 0.0;
         self.operands.clear();
         self.exit = Exit::Jump;
     }

@@ -64,6 +64,8 @@ pub struct Function {
     pub has_masks: bool,
     /// A hint: if it is false, no instruction is an integer division.
     pub has_divisions: bool,
+    /// Whether some edges have likelihoods. Without any, the weights are guesses.
+    pub is_profiled: bool,
     pub(super) operand_pool: Vec<Value>,
 }
 

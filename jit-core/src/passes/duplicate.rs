@@ -33,7 +33,7 @@ impl Duplicator {
         let home = edge.target;
         let mut original = function.blocks[edge.target].clone();
         let block = function.new_block(original.region, original.weight.min(function.blocks[source.block].weight));
-        function.blocks[source.block].edges[source.edge as usize] = block.into();
+        function.blocks[source.block].edges[source.edge as usize].redirect(block);
 
         let first = self.definitions.len();
         self.definitions.reserve(USUAL_DEFINITIONS);

@@ -76,6 +76,7 @@ impl Graph<'_> {
                 edge.args.iter().for_each(|&arg| listed.push(arg));
                 passed += args.len;
             }
+            let weight = if edge.likelihood > 0.0 { LEAST_WEIGHT.max(weight * edge.likelihood) } else { weight };
             self.edges.push(EdgeData { from, to, next_incoming: EdgeData::NONE, weight, args, moves: Span::default() });
         }
         self.nodes.push(NodeData {

@@ -17,7 +17,8 @@
 //!
 //! Operations are written as Rust's `Debug` writes them. Constants stand where they are used: `5` is an `I32`, `5:I64`
 //! and `0:Ref` have other types, `@0x7f00` is an address in the runtime, and `&l0+8` is an address within a local. A
-//! block's region and weight are left out if they are the body and 1. A semicolon starts a comment.
+//! block's region and weight are left out if they are the body and 1. An edge that a profile has measured is
+//! followed by `likelihood 0.9` or the like. A semicolon starts a comment.
 
 mod parse;
 mod print;

@@ -85,6 +85,7 @@ impl Parser {
                 function.results = if line.eat("->") { line.list(Scanner::read)? } else { Vec::new() };
                 function.has_masks = line.property("has_masks");
                 function.has_divisions = line.property("has_divisions");
+                function.is_profiled = line.property("is_profiled");
             }
             ("generic_context", _) => function.generic_context = Some(line.read()?),
             ("reverse_pinvoke_frame", _) => function.reverse_pinvoke_frame = Some(line.read()?),
@@ -152,7 +153,8 @@ impl Parser {
         let operands = self.operands(line, |_| Ok(()))?;
         let mut edges = Vec::new();
         while let Some(target) = line.attempt() {
-            edges.push(Edge { target, args: line.parenthesized(|line| self.operand(line))? });
+            let args = line.parenthesized(|line| self.operand(line))?;
+            edges.push(Edge { target, args, likelihood: line.option("likelihood")?.unwrap_or(0.0) });
         }
         let data = &mut self.function.blocks[block];
         data.exit = exit;

@@ -36,6 +36,7 @@ impl Function {
         print_list(out, " -> ", &self.results, |out, location| location.fmt(out))?;
         print_property(out, "has_masks", self.has_masks)?;
         print_property(out, "has_divisions", self.has_divisions)?;
+        print_property(out, "is_profiled", self.is_profiled)?;
         print_option(out, "\ngeneric_context", self.generic_context)?;
         print_option(out, "\nreverse_pinvoke_frame", self.reverse_pinvoke_frame)?;
         print_option(out, "\ncookie_secret", self.cookies.secret)?;
@@ -76,6 +77,9 @@ impl Function {
         for edge in &data.edges {
             write!(out, " {:?}", edge.target)?;
             print_parenthesized(out, &edge.args, |out, &arg| self.print_operand(out, arg))?;
+            if edge.likelihood > 0.0 && data.edges.len() > 1 {
+                write!(out, " likelihood {}", edge.likelihood)?;
+            }
         }
         writeln!(out)
     }

@@ -146,7 +146,7 @@ impl Generator<'_> {
 
     /// An edge that passes the first `count` variables.
     fn edge(&self, target: Block, count: usize) -> Edge {
-        Edge { target, args: self.variables[..count].into() }
+        Edge::new(target, &self.variables[..count])
     }
 
     fn enter_with_params(&mut self, block: Block, count: usize) {

@@ -1,7 +1,7 @@
 //! Gives switches and returns their final form.
 //!
 //! A switch that has few cases or few targets becomes tests, which need no table and predict better. Returns jump to
-//! one shared epilog.
+//! one shared epilog. Where the profile shows that one case dominates a switch, a test for it goes in front.
 
 use smallvec::SmallVec;
 
@@ -11,11 +11,14 @@ use crate::session::Session;
 
 /// A run of cases takes one test. More than this take less room in a table.
 const MOST_TESTS: usize = 3;
+/// A case this likely is tested for before the jump through a table.
+const DOMINANT: f32 = 0.55;
 
 /// Consecutive cases that go the same way.
 struct Run {
     first: usize,
     count: usize,
+    /// Its likelihood is that of all the cases.
     edge: Edge,
 }
 
@@ -41,14 +44,17 @@ fn replace(function: &mut Function, block: Block) -> bool {
     let mut runs = SmallVec::<[Run; MOST_TESTS]>::new();
     for (case, edge) in cases.iter().enumerate().filter(|(_, edge)| !function.same_edge(edge, default)) {
         match runs.last_mut() {
-            Some(run) if run.first + run.count == case && function.same_edge(&run.edge, edge) => run.count += 1,
+            Some(run) if run.first + run.count == case && function.same_edge(&run.edge, edge) => {
+                run.count += 1;
+                run.edge.likelihood += edge.likelihood;
+            }
             _ => runs.push(Run { first: case, count: 1, edge: edge.clone() }),
         }
     }
     let Some(last) = runs.last() else { return false };
     let index = data.operands[0];
-    let default = default.clone();
-    let hit = last.edge.clone();
+    let hit = Edge { likelihood: 0.0, ..last.edge.clone() };
+    let default = Edge { likelihood: 0.0, ..default.clone() };
     let fits_word = last.first + last.count <= u64::BITS as usize;
     let has_one_target = runs.iter().all(|run| function.same_edge(&run.edge, &hit));
     let mut chain = Builder { function, block };
@@ -56,12 +62,31 @@ fn replace(function: &mut Function, block: Block) -> bool {
         let cases = runs.iter().flat_map(|run| run.first..run.first + run.count).fold(0, |bits, case| bits | 1 << case);
         test_bits(&mut chain, index, cases, hit, default);
     } else if runs.len() <= MOST_TESTS {
-        runs.into_iter().for_each(|run| test_run(&mut chain, index, run));
+        runs.sort_by(|a, b| b.edge.likelihood.total_cmp(&a.edge.likelihood));
+        let mut left = 1.0;
+        for mut run in runs {
+            let likelihood = run.edge.likelihood;
+            run.edge.likelihood /= likelihood.max(left).max(f32::MIN_POSITIVE);
+            left -= likelihood;
+            test_run(&mut chain, index, run);
+        }
         chain.jump(default);
+    } else if let Some(run) = runs.into_iter().find(|run| run.edge.likelihood >= DOMINANT) {
+        peel(&mut chain, index, run);
     } else {
         return false;
     }
     true
+}
+
+/// Tests for one run, and leaves the switch for the rest.
+fn peel(chain: &mut Builder, index: Value, run: Run) {
+    let mut edges = std::mem::take(&mut chain.function.blocks[chain.block].edges);
+    edges[run.first..run.first + run.count].iter_mut().for_each(|edge| edge.likelihood = f32::MIN_POSITIVE);
+    test_run(chain, index, run);
+    let rest = &mut chain.function.blocks[chain.block];
+    rest.set_exit(Exit::Switch, &[index], &[]);
+    rest.edges = edges;
 }
 
 fn test_run(chain: &mut Builder, index: Value, Run { first, count, edge }: Run) {
@@ -111,7 +136,7 @@ fn share_returns(function: &mut Function) -> bool {
     function.blocks[shared].exit = Exit::Return;
     for block in returns {
         let data = &mut function.blocks[block];
-        data.edges.push(Edge { target: shared, args: std::mem::take(&mut data.operands) });
+        data.edges.push(Edge::passing(shared, std::mem::take(&mut data.operands)));
         data.exit = Exit::Jump;
     }
     true

@@ -7,6 +7,8 @@ use crate::session::Session;
 
 /// The most instructions that run for nothing.
 const MOST_SPECULATED: usize = 2;
+/// A branch that goes one way this often stays: the processor predicts it, and need not wait for the condition.
+const PREDICTABLE: f32 = 0.98;
 
 /// Where one edge of a branch leads, past a block of cheap instructions that only it reaches.
 struct Arm<'f> {
@@ -60,7 +62,8 @@ fn is_cheap(inst: &Inst) -> bool {
 }
 
 fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block, decisions: &mut Decisions) -> Option<()> {
-    if function.blocks[block].exit != Exit::Branch {
+    let data = &function.blocks[block];
+    if data.exit != Exit::Branch || data.edges.iter().any(|edge| edge.likelihood > PREDICTABLE) {
         return None;
     }
     let yes = arm(function, graph, block, 0)?;
@@ -95,7 +98,7 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block, deci
     function.blocks[block].insts.extend(before.into_iter().chain(moved).chain(after));
     args[index] = Builder { function, block }.fold(Inst::new(Op::Select, ty, [condition, a, b]));
     match target {
-        Some(target) => Builder { function, block }.jump(Edge { target, args }),
+        Some(target) => Builder { function, block }.jump(Edge::passing(target, args)),
         None => function.blocks[block].set_exit(Exit::Return, &args, &[]),
     }
     Some(())

@@ -93,9 +93,9 @@ impl Simplifier<'_> {
             if self.incoming[edge.target] == GONE {
                 let empty = &function.blocks[edge.target];
                 let args = empty.edges[0].args.iter().map(|&arg| passed_for(&empty.params, &edge.args, arg)).collect();
-                let onward = Edge { target: empty.edges[0].target, args };
+                let onward = Edge::passing(empty.edges[0].target, args);
                 self.incoming[onward.target] += 1;
-                function.blocks[block].edges[index] = onward;
+                function.blocks[block].edges[index].redirect(onward);
             }
         }
         if let [first, others @ ..] = &function.blocks[block].edges[..]

@@ -148,12 +148,12 @@ fn share_edges(function: &mut Function, graph: &FlowGraph) -> bool {
             let shared = *shared.get_or_insert_with(|| {
                 let block = function.new_block(function.blocks[target].region, function.blocks[first.block].weight);
                 function.blocks[block].exit = Exit::Jump;
-                function.blocks[block].edges.push(edge.clone());
-                function.blocks[first.block].edges[first.edge as usize] = block.into();
+                function.blocks[block].edges.push(Edge::new(edge.target, &edge.args));
+                function.blocks[first.block].edges[first.edge as usize].redirect(block);
                 block
             });
             function.blocks[shared].weight += weight;
-            function.blocks[source.block].edges[source.edge as usize] = shared.into();
+            function.blocks[source.block].edges[source.edge as usize].redirect(shared);
         }
     }
     function.blocks.len() > blocks

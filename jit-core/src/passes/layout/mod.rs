@@ -2,11 +2,14 @@
 //!
 //! Afterwards `order` holds only reachable blocks: the entry first, then the rest of the body, then each funclet, a
 //! filter just before its handler. Every try is contiguous, and one with no blocks has no handlers. In optimised code,
-//! loops are contiguous and test at the bottom, and rare blocks come last in their region.
+//! loops are contiguous and test at the bottom, and rare blocks come last in their region. With a profile, so do the
+//! side paths, just before those.
 
+mod measured;
 mod regions;
 mod weights;
 
+use self::measured::Remoteness;
 use crate::analysis::{BitSet, Cfg, Loop, Loops, reverse_postorder};
 use crate::ir::{Block, Exit, Function, RetainCopied};
 use crate::session::Session;
@@ -39,13 +42,23 @@ fn drop_unreachable(function: &mut Function) {
 
 fn arrange(function: &mut Function, cfg: &Cfg) {
     let loops = cfg.loops(function);
-    weights::refine(function, &cfg.graph, loops);
+    weights::spread_rarity(function, &cfg.graph);
+    let mut remoteness = Remoteness::default();
+    match loops {
+        // For an irreducible graph the importer's weights are better, since they go by the IL.
+        Some(loops) if loops.irregular => {}
+        _ if function.is_profiled => remoteness = measured::weigh(function, cfg),
+        _ => weights::estimate(function, &cfg.graph, loops),
+    }
     let mut order = std::mem::take(&mut function.order);
     if let Some(loops) = loops {
         order.clone_from(&loops.order);
         for id in loops.all() {
-            rotate(function, loops, id, &mut order[loops.span(id)]);
+            rotate(function, loops, id, &remoteness, &mut order[loops.span(id)]);
         }
+    }
+    if !remoteness.is_empty() {
+        order.sort_by_key(|&block| remoteness[block]);
     }
     let is_rare = |block: Block| function.blocks[block].weight == 0.0 && block != Block::ENTRY;
     let mut rare = Vec::with_capacity(order.len());
@@ -60,9 +73,10 @@ fn arrange(function: &mut Function, cfg: &Cfg) {
 }
 
 /// Moves the test at the top of a loop below the jump back to it, so that an iteration takes one branch.
-fn rotate(function: &Function, loops: &Loops, id: Loop, blocks: &mut [Block]) {
+fn rotate(function: &Function, loops: &Loops, id: Loop, remoteness: &Remoteness, blocks: &mut [Block]) {
     let header = loops.header(id);
-    let is_common = |block: &Block| function.blocks[*block].weight > 0.0;
+    let is_common =
+        |block: &Block| function.blocks[*block].weight > 0.0 && remoteness.get(*block) <= remoteness.get(header);
     let Some(bottom) = blocks.iter().copied().rfind(is_common).map(|block| &function.blocks[block]) else { return };
     if bottom.exit != Exit::Jump || bottom.edges[0].target != header {
         return;

@@ -1,4 +1,4 @@
-//! Estimates how often each block runs, from the final CFG.
+//! Estimates how often each block runs, from the final CFG alone.
 
 use crate::analysis::{FlowGraph, Loops};
 use crate::ir::{Block, Function, Table};
@@ -11,12 +11,7 @@ const HEAVIEST: f32 = 1e9;
 /// A successor that was made this much lighter than its source is unlikely, and keeps its share.
 const UNLIKELY: f32 = 0.125;
 
-pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>) {
-    spread_rarity(function, graph);
-    // For an irreducible graph the importer's weights are better, since they go by the backward branches of the IL.
-    if loops.is_some_and(|loops| loops.irregular) {
-        return;
-    }
+pub fn estimate(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>) {
     let mut inflow = Table::<Block, f32>::filled(0.0, function.blocks.len());
     inflow[Block::ENTRY] = 1.0;
     for &block in &graph.order {
@@ -26,13 +21,7 @@ pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>)
         }
         let repeats = if graph.heads_cycle(block) { ITERATIONS } else { 1.0 };
         let weight = (inflow[block] * repeats).clamp(LIGHTEST, HEAVIEST);
-        let around = loops.and_then(|loops| Some((loops, loops.innermost(block)?)));
-        let odds = |target: Block| match function.blocks[target].weight / data.weight {
-            0.0 => 0.0,
-            _ if around.is_some_and(|(loops, id)| !loops.contains(id, target)) => 1.0 / (ITERATIONS - 1.0),
-            share if share < UNLIKELY => share,
-            _ => 1.0,
-        };
+        let odds = |target: Block| guess_odds(function, loops, block, target);
         // The flow along a back edge is added too, but is never read, since the header already has its weight.
         match &data.edges[..] {
             [only] => inflow[only.target] += weight,
@@ -47,8 +36,20 @@ pub fn refine(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>)
     }
 }
 
+/// How likely an edge is guessed to be, against an ordinary edge of the same block.
+#[inline]
+pub fn guess_odds(function: &Function, loops: Option<&Loops>, block: Block, target: Block) -> f32 {
+    let leaves = |loops: &Loops| loops.innermost(block).is_some_and(|id| !loops.contains(id, target));
+    match function.blocks[target].weight / function.blocks[block].weight {
+        0.0 => 0.0,
+        _ if loops.is_some_and(leaves) => 1.0 / (ITERATIONS - 1.0),
+        share if share < UNLIKELY => share,
+        _ => 1.0,
+    }
+}
+
 /// A block is rare if it leads only to rare blocks, or if only rare blocks lead to it.
-fn spread_rarity(function: &mut Function, graph: &FlowGraph) {
+pub fn spread_rarity(function: &mut Function, graph: &FlowGraph) {
     let is_rare = |function: &Function, block: Block| function.blocks[block].weight == 0.0;
     for &block in graph.order[1..].iter().rev() {
         let data = &function.blocks[block];

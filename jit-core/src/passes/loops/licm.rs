@@ -8,6 +8,8 @@ use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, RetainC
 
 /// Each hoisted value holds a register through the whole loop.
 const MOST_HOISTED: usize = 12;
+/// By the profile, a block that runs in no more than this share of the iterations does not count as part of them.
+const SELDOM: f32 = 0.05;
 
 /// How surely an instruction runs once the loop is entered.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -90,7 +92,8 @@ impl<'a> Hoister<'a> {
         let calls =
             |value: &Value| matches!(function[*value].op, Op::Call(call) if function.calls[call].shortcut.is_none());
         let blocks = self.loops.blocks(id).iter().map(|&block| &function.blocks[block]);
-        let makes_calls = blocks.filter(|data| data.weight > 0.0).any(|data| data.insts.iter().any(calls));
+        let seldom = if function.is_profiled { SELDOM * function.blocks[self.loops.header(id)].weight } else { 0.0 };
+        let makes_calls = blocks.filter(|data| data.weight > seldom).any(|data| data.insts.iter().any(calls));
         Scan { id, reach: Reach::First, makes_calls, unchecked: SmallVec::new() }
     }
 
@@ -162,7 +165,7 @@ impl<'a> Hoister<'a> {
                 params.into_iter().map(|param| function.new_block_param(preheader, function[param].ty)).collect();
             self.varies_in.resize(function.insts.len(), None);
             function.blocks[preheader].exit = Exit::Jump;
-            function.blocks[preheader].edges.push(Edge { target: header, args });
+            function.blocks[preheader].edges.push(Edge::passing(header, args));
             for source in entries {
                 function.blocks[source.block].edges[source.edge as usize].target = preheader;
             }
