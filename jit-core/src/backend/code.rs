@@ -145,7 +145,7 @@ const CONSTRAINED = 1;
         const CALLS = 1 << 5;
         /// Some use is not fixed. Set by the selector.
         const FLEXIBLE = 1 << 6;
-        /// It belongs to an access that may be the first through a null reference. Set by the selector.
+        /// It divides, or belongs to an access that may be the first through a null reference. Set by the selector.
         const MAY_FAULT = 1 << 7;
     }
 }

@@ -89,7 +89,23 @@ impl Importer<'_, '_, '_> {
             self.enter(first, self.frame.site.region);
             self.import_block(first)?;
         }
-        if self.frame.progress.worklist.is_empty() { Ok(()) } else { self.import_pending() }
+        if self.frame.progress.worklist.is_empty() {
+            return Ok(());
+        }
+        self.import_pending()?;
+        if self.frame.regions.is_some() { self.check_unreached_blocks() } else { Ok(()) }
+    }
+
+    /// The stock JIT holds all code to the rules of exception regions, whether or not anything reaches it.
+    fn check_unreached_blocks(&mut self) -> Result<()> {
+        for block in self.frame.progress.slots.keys() {
+            if matches!(self.frame.progress.slots[block], Slot::Unreached) {
+                self.frame.current = block;
+                self.check_way_out()
+                    .map_err(|_| Error::Declined("unreachable code breaks the rules of exception regions"))?;
+            }
+        }
+        Ok(())
     }
 
     /// Imports a fresh copy of some blocks after the current one, starting with the first. Other pending blocks wait.

@@ -63,19 +63,27 @@ impl Importer<'_, '_, '_> {
         const FIRST_SHORT_LOAD: u8 = Opcode::Ldarg0 as u8;
         const FIRST_SHORT_LOCAL: u8 = Opcode::Ldloc0 as u8;
         const LAST_SHORT_LOAD: u8 = Opcode::Ldloc3 as u8;
+        const MINUS_ONE: u8 = Opcode::LdcI4M1 as u8;
+        const EIGHT: u8 = Opcode::LdcI4_8 as u8;
         let il = self.frame.il;
         let info = &self.frame.scan.blocks[block];
         let code = &il[..info.end as usize];
         let mut offset = info.start as usize;
         self.frame.ended = false;
         while let Some(&byte) = code.get(offset) {
-            // A third of all instructions.
+            // A third of all instructions. What they add gets the position of the next.
             if let FIRST_SHORT_LOAD..=LAST_SHORT_LOAD = byte {
                 let variable = match byte.checked_sub(FIRST_SHORT_LOCAL) {
                     Some(number) => self.frame.local(number.into())?,
                     None => self.frame.argument((byte - FIRST_SHORT_LOAD).into())?,
                 };
                 self.push_variable(variable);
+                offset += 1;
+                continue;
+            }
+
+            if let MINUS_ONE..=EIGHT = byte {
+                self.push_int(Type::I32, i64::from(byte - MINUS_ONE) - 1)?;
                 offset += 1;
                 continue;
             }
@@ -224,9 +232,7 @@ impl Importer<'_, '_, '_> {
         let from = |first: Opcode| opcode as usize - first as usize;
         match opcode {
             Ldnull => self.push_int(Type::Ref, 0),
-            LdcI4M1 | LdcI4_0 | LdcI4_1 | LdcI4_2 | LdcI4_3 | LdcI4_4 | LdcI4_5 | LdcI4_6 | LdcI4_7 | LdcI4_8 => {
-                self.push_int(Type::I32, from(LdcI4M1) as i64 - 1)
-            }
+
             LdcI4S | LdcI4 => self.push_int(Type::I32, instruction.operand),
             LdcI8 => self.push_int(Type::I64, instruction.operand),
             LdcR4 => self.push_float(Type::F32, instruction.operand),

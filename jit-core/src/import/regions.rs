@@ -5,10 +5,12 @@
 
 use std::cmp::Reverse;
 
+use jit_ee::il::{self, Opcode};
 use jit_ee::{EhClause, EhFlags, Helper, JitInfo, MethodInfo, TokenKind};
 
 use super::Importer;
 use super::flow::Flow;
+use super::frame::Frame;
 use super::scan::{IlBlock, Scan};
 use crate::error::{Error, Result};
 use crate::ir::{
@@ -352,15 +354,46 @@ impl Importer<'_, '_, '_> {
         if stays && enters_well { Ok(()) } else { Err(BAD_BRANCH) }
     }
 
+    /// Checks the last instruction of the current block, which is not imported.
+    pub(super) fn check_way_out(&self) -> Result<()> {
+        let Frame { il, scan, current, .. } = &*self.frame;
+        let mut last = il::decode(il, scan.blocks[*current].start)?;
+        while last.next < scan.blocks[*current].end {
+            last = il::decode(il, last.next)?;
+        }
+        let ends = |kind| if self.innermost_kind() == Some(kind) { Ok(()) } else { Err(BAD_BRANCH) };
+        let branch = |target| self.check_branch(scan.block_at(target));
+        match last.opcode {
+            Opcode::Throw | Opcode::Rethrow => Ok(()),
+            Opcode::Ret | Opcode::Jmp => self.check_return(),
+            Opcode::Endfinally => ends(Kind::Cleanup),
+            Opcode::Endfilter => ends(Kind::Filter),
+            Opcode::Leave | Opcode::LeaveS => self.ranges_left(scan.block_at(last.target())).map(drop),
+            Opcode::Br | Opcode::BrS => branch(last.target()),
+            Opcode::Switch => last.switch_targets(il).chain([last.next]).try_for_each(branch),
+            opcode if (Opcode::BrfalseS..=Opcode::BltUn).contains(&opcode) => {
+                branch(last.target()).and(branch(last.next))
+            }
+            _ => branch(last.next),
+        }
+    }
+
+    /// The ranges that a `leave` leaves, innermost first. It may enter only tries, and leave only tries and catches.
+    fn ranges_left(&self, target: IlBlock) -> Result<Vec<IlRegion>> {
+        let Some(regions) = &self.frame.regions else { return Ok(Vec::new()) };
+        let from = self.frame.scan.blocks[self.frame.current].start;
+        let left: Vec<_> = regions.left_for(self.frame.current, self.frame.scan.blocks[target].start).collect();
+        let enters_well = regions.left_for(target, from).all(|range| regions.ranges[range].kind == Kind::Try);
+        let leaves_well = left.iter().all(|&range| matches!(regions.ranges[range].kind, Kind::Try | Kind::Catch));
+        if enters_well && leaves_well { Ok(left) } else { Err(BAD_BRANCH) }
+    }
+
     pub(super) fn leave(&mut self, target: IlBlock) -> Result<Flow> {
         self.stack.clear();
-        let Some(regions) = &self.frame.regions else { return self.jump(target) };
-        let from = self.frame.scan.blocks[self.frame.current].start;
-        let to = self.frame.scan.blocks[target].start;
-        if regions.left_for(target, from).any(|range| regions.ranges[range].kind != Kind::Try) {
-            return Err(BAD_BRANCH);
+        if self.frame.regions.is_none() {
+            return self.jump(target);
         }
-        let left: Vec<_> = regions.left_for(self.frame.current, to).collect();
+        let left = self.ranges_left(target)?;
         let weight = self.frame.weight;
         for range in left {
             let regions = self.regions();
@@ -374,8 +407,7 @@ impl Importer<'_, '_, '_> {
                     Some(continuation) => self.block = continuation,
                     None => return Ok(Flow::Leaves),
                 },
-                Kind::Try => {}
-                Kind::Filter | Kind::Cleanup => return Err(BAD_BRANCH),
+                _ => {}
             }
         }
         let arrival = self.depart();

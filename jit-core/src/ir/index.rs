@@ -146,6 +146,20 @@ impl<I: Index, T> Table<I, T> {
         self.items.resize(len, item);
     }
 
+    /// Like [`Self::resize`] for a table that never shrinks, and quicker where few items are added at a time.
+    #[inline(always)]
+    pub fn grow_by_fours(&mut self, len: usize, item: T)
+    where
+        T: Copy,
+    {
+        while self.items.len() < len {
+            self.items.extend_from_slice(&[item; 4]);
+            if self.items.len() >= len {
+                return self.items.truncate(len);
+            }
+        }
+    }
+
     /// The keys that exist now. Borrows nothing, so the table may change meanwhile.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = I> + use<I, T> {
         (0..self.items.len()).map(I::new)

@@ -71,9 +71,7 @@ impl SourceMap {
 
     #[inline(always)]
     fn extend_to(&mut self, len: usize, position: Position) {
-        for _ in self.positions.len()..len {
-            self.positions.push(position);
-        }
+        self.positions.grow_by_fours(len, position);
     }
 
     /// Returns the position of the start of the inlinee's IL.

@@ -35,6 +35,15 @@ static class InvalidIl
         Rejected("02 2D 01 20 2A 2A 2A 2A 2A"); // Into an operand.
     }
 
+    public static void UnreachableCode()
+    {
+        // A try of the first two bytes, and a fault handler of the third.
+        const string fault = "01 10 00 00  04 00 00 00 02 02 00 01 00 00 00 00";
+        Rejected("DE 05 DC 02 FE 11 00 02 2A", fault); // endfilter outside a filter.
+        Rejected("DE 02 DC DC 02 2A", fault); // endfinally outside a handler.
+        Rejected("DE 03 DC 2B FD 02 2A", fault); // A branch into a handler.
+    }
+
     public static void StackDepth()
     {
         Rejected("58 2A"); // add with nothing to add.

@@ -211,7 +211,7 @@ impl<'a, T: Isa> Emitter<'a, T> {
     #[inline]
     pub(super) fn edge_stubs(&mut self) {
         for edge_stub in std::mem::take(&mut self.pending.edge_stubs) {
-            self.positions.note(self.assembler.offset(), Position::UNKNOWN);
+            self.positions.note_exactly(self.assembler.offset(), Position::UNKNOWN);
             self.edge_stub(&edge_stub, Node::NONE);
         }
     }
@@ -221,12 +221,12 @@ impl<'a, T: Isa> Emitter<'a, T> {
         let code = self.method.code;
         for (index, site) in code.throws.iter().enumerate().filter(|(_, site)| site.region == region) {
             let offset = self.assembler.offset();
-            self.positions.note(offset, site.source);
+            self.positions.note_exactly(offset, site.source);
             self.assembler.bind(code.throw_label(index));
             self.assembler.gc.clear();
             self.assembler.gc.note_label(offset);
             T::throw(&mut self.assembler, site.entry);
-            self.positions.settle(self.assembler.offset());
+            self.positions.settle(self.assembler.offset(), site.source);
             T::trap(&mut self.assembler);
         }
     }

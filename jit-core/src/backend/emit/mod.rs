@@ -57,11 +57,13 @@ struct Emitter<'a, T: Isa> {
     assembler: Assembler<'a>,
     regions: Regions,
     positions: Positions,
+    /// Whether the end of each block in a loop gets a position too.
+    locates_blocks: bool,
     parts: SmallVec<[FunctionPart; 1]>,
     /// The body or funclet being written.
     part: Region,
     /// Whether GC liveness must be tracked at each instruction: for spill slots, fully interruptible code or the
-    /// checker.
+    /// checker. Exact positions are noted on the same path.
     tracks_liveness: bool,
     pending: exits::Pending,
     /// The kind of fixup that pads loops, if any does, and the first offset at which a padded loop may start.
@@ -78,12 +80,14 @@ struct Emitter<'a, T: Isa> {
 pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &dyn Runtime) -> Result<Output> {
     let Method { function, code, frame, allocation, .. } = method;
     let tracker = Tracker::new(interruptibility::required(function, code), frame.tracked.len(), code.insts.len());
-    let tracks_liveness = tracker.interruptible || !allocation.slots.is_empty() || session.options.verify;
+    let is_watched = session.options.verify || session.options.rich_debug_info;
+    let tracks_liveness = tracker.interruptible || !allocation.slots.is_empty() || is_watched;
     let mut emitter = Emitter::<T> {
         method,
         ops,
         regions: Regions::new(function),
         positions: Positions::new(code.insts.len() + 2, session.options),
+        locates_blocks: session.optimize,
         parts: SmallVec::new(),
         part: Region::BODY,
         tracks_liveness,
@@ -97,7 +101,8 @@ pub fn run<T: Isa>(method: Method, ops: &[T::Op], session: &Session, runtime: &d
     };
     let unwind = T::prolog(&mut emitter.assembler)?;
     let prolog_size = emitter.assembler.offset();
-    emitter.positions.settle(prolog_size);
+    emitter.positions.note_exactly(0, Position::PROLOG);
+    emitter.positions.settle(prolog_size, Position::PROLOG);
     emitter.start_part(Region::BODY, FuncKind::ROOT, 0, unwind);
     emitter.blocks()?;
     if emitter.verifies {
@@ -164,6 +169,9 @@ impl<T: Isa> Emitter<'_, T> {
                 self.instructions::<false>(data)
             }
             let next = layout.next().unwrap_or(Node::NONE);
+            if self.locates_blocks && data.weight > 1.0 {
+                self.positions.cover(self.assembler.offset(), code.insts[data.insts.end() as usize - 1].source);
+            }
             self.exit(node, data, next);
             if let Some(kind) = padding {
                 self.close_loop(data, kind);
@@ -181,9 +189,9 @@ impl<T: Isa> Emitter<'_, T> {
             self.end_part()?;
             let start = self.assembler.offset();
             self.assembler.in_funclet = true;
-            self.positions.note(start, Position::PROLOG);
+            self.positions.note_exactly(start, Position::PROLOG);
             let unwind = T::funclet_prolog(&mut self.assembler);
-            self.positions.settle(self.assembler.offset());
+            self.positions.settle(self.assembler.offset(), Position::PROLOG);
             self.start_part(region, kind, start, unwind);
         }
         self.regions.enter::<T>(&mut self.assembler, data.region)
@@ -268,7 +276,9 @@ impl<T: Isa> Emitter<'_, T> {
         let mut rest = code.insts[range.clone()].iter();
         for step in &allocation.steps[range] {
             let Some(inst) = rest.next() else { break };
-            self.positions.note(self.assembler.offset(), inst.source);
+            if TRACKS && inst.source != Position::UNKNOWN {
+                self.positions.note_exactly(self.assembler.offset(), inst.source);
+            }
             while next_move < step.moves_end as usize {
                 let step = &allocation.moves[next_move];
                 let flags = if inst.traits.contains(Traits::READS_FLAGS) { CpuFlags::Live } else { CpuFlags::Dead };
@@ -306,12 +316,16 @@ impl<T: Isa> Emitter<'_, T> {
     fn encode(&mut self, inst: &MachineInst, operands: &[Operand]) {
         match self.ops.get(inst.op as usize) {
             Some(op) => {
-                if inst.traits.contains(Traits::MAY_FAULT) {
-                    self.positions.note_fault(self.assembler.offset());
-                }
+                let start = self.assembler.offset();
                 T::encode(&mut self.assembler, op, operands);
-                if inst.traits.contains(Traits::COMPOUND) {
-                    self.positions.settle(self.assembler.offset());
+                if inst.traits.intersects(Traits::MAY_FAULT | Traits::COMPOUND) {
+                    let end = self.assembler.offset();
+                    if inst.traits.contains(Traits::MAY_FAULT) {
+                        self.positions.note_fault(start..end, inst.source);
+                    }
+                    if inst.traits.contains(Traits::COMPOUND) {
+                        self.positions.settle(end, inst.source);
+                    }
                 }
             }
             None if inst.uses > 0 => self.marker(operands),

@@ -126,10 +126,10 @@ impl<T: Isa> Selector<'_, T> {
         let hides = has_references && chunks.iter().any(|(_, ty)| ty.is_vector());
         if hides {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
-            self.ambient = Traits::NO_GC;
+            self.ambient |= Traits::NO_GC;
         }
         self.move_chunks(&chunks, to, from);
-        self.ambient = Traits::empty();
+        self.ambient -= Traits::NO_GC;
         if let Some(last) = self.code.insts.last_mut().filter(|_| hides) {
             last.traits -= Traits::NO_GC;
         }

@@ -110,7 +110,7 @@ impl<T: Isa> Selector<'_, T> {
         }
         for (slot, role, arg) in on_stack {
             if holds_reference(role, arg) {
-                self.ambient = Traits::NO_GC;
+                self.ambient |= Traits::NO_GC;
             }
             if let Role::StackStruct(layout) = role {
                 let source = T::address(self, arg, 0);
@@ -120,7 +120,7 @@ impl<T: Isa> Selector<'_, T> {
                 T::store(self, function[arg].ty, stored, slot);
             }
         }
-        self.ambient = Traits::empty();
+        self.ambient -= Traits::NO_GC;
         hides
     }
 

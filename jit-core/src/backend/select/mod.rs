@@ -69,8 +69,7 @@ pub struct Selector<'a, T: Isa> {
     pending: Pending,
     /// The IL position of the instructions being written.
     source: ir::Position,
-    /// [`Traits::MAY_FAULT`] if they have it, and otherwise empty.
-    faults: Traits,
+
     /// For each kind of check, the index of the region's latest entry in [`Code::throws`].
     throw_sites: Table<Region, [Option<u32>; THROW_HELPERS.len()]>,
     /// The barriers that do and do not check for the heap, once the runtime has been asked.
@@ -137,7 +136,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             polls: false,
             pending: Pending::BLANK,
             source: ir::Position::UNKNOWN,
-            faults: Traits::empty(),
+
             throw_sites: Table::default(),
             barriers: [None; _],
             written_barriers: session.options.verify.then(Vec::new),
@@ -198,7 +197,7 @@ impl<'a, T: Isa> Selector<'a, T> {
         self.position = data.insts.len();
         self.first_vreg = self.code.vregs.next_key();
         self.fill_list(args);
-        self.faults = Traits::empty();
+
         self.source = match data.exit {
             Exit::Return => ir::Position::EPILOG,
             _ => data.insts.last().map_or(ir::Position::UNKNOWN, |&last| function.source.of(last)),
@@ -218,9 +217,10 @@ impl<'a, T: Isa> Selector<'a, T> {
             let first = self.code.insts.len();
             let vreg = info.vreg;
             self.position = position;
-            self.take_source(value);
+            self.ambient = Traits::empty();
+            self.take_source(value, inst);
             if position < homing {
-                self.ambient = Traits::NO_GC;
+                self.ambient |= Traits::NO_GC;
             }
             self.select_inst(value, inst, vreg)?;
             self.reverse_from(first);
@@ -238,16 +238,13 @@ impl<'a, T: Isa> Selector<'a, T> {
         Ok(())
     }
 
-    /// Gives the instructions that are written from now on the IL position of `value`. If it has none, they keep that
-    /// of the instruction that follows them.
+    /// Gives the instructions that are written from now on the IL position of `value`, and its right to fault.
     #[inline(always)]
-    fn take_source(&mut self, value: Value) {
-        let source = self.function.source.of(value);
-        if source != ir::Position::UNKNOWN {
-            self.source = source;
+    fn take_source(&mut self, value: Value, inst: &Inst) {
+        self.source = self.function.source.of(value);
+        if inst.flags.intersects(Flags::MAY_FAULT | Flags::SOURCE_MAY_FAULT) {
+            self.ambient |= Traits::MAY_FAULT;
         }
-        let may_fault = self.function[value].flags.intersects(Flags::MAY_FAULT | Flags::SOURCE_MAY_FAULT);
-        self.faults = if may_fault { Traits::MAY_FAULT } else { Traits::empty() };
     }
 
     /// Reverses the instructions from `first` on. A sequence is written forwards, while the whole list is built
@@ -339,7 +336,7 @@ impl<'a, T: Isa> Selector<'a, T> {
             }
             Op::Zero { layout, offset } => return self.select_zero(inst, &self.function.layouts[layout], offset),
             Op::NullCheck => {
-                self.faults = Traits::MAY_FAULT;
+                self.ambient |= Traits::MAY_FAULT;
                 self.probe_at(inst.arg(0), 0);
             }
             Op::ReturnLabel => {

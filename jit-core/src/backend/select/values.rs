@@ -180,8 +180,9 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// Says that the current instruction does the work of `value` too. If that can throw, a stack trace shows its line.
     #[inline]
     pub fn absorb(&mut self, value: Value) {
-        if self.function[value].may_throw() {
-            self.take_source(value);
+        let inst = &self.function[value];
+        if inst.may_throw() {
+            self.take_source(value, inst);
         }
         self.values[value].uses = ValueInfo::ABSORBED;
     }

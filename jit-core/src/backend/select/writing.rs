@@ -103,7 +103,7 @@ impl<T: Isa> Selector<'_, T> {
     #[inline(always)]
     pub(super) fn write(&mut self, Pending { op, uses, results, traits, clobbers }: Pending) {
         let count = uses + results;
-        let traits = traits | self.ambient | self.faults;
+        let traits = traits | self.ambient;
         let first = self.code.operands.len() as u32 - u32::from(count);
         self.code.insts.push(MachineInst { op, first, uses, count, traits, clobbers, source: self.source });
     }

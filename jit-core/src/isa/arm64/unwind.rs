@@ -34,6 +34,7 @@ const END_CHAINED: u8 = 0xe5;
 
 /// The most code that one record can describe.
 const LONGEST_FRAGMENT: u32 = (1 << 20) - 4;
+const MOST_EPILOGS: usize = u16::MAX as usize;
 
 impl Step {
     /// The most that [`Step::PushLink`] can allocate and the epilog's one instruction release.
@@ -94,7 +95,9 @@ impl Unwind<'_> {
         let mut records = Vec::new();
         let mut start = code.start;
         while start < code.end {
-            let limit = code.end.min(start + LONGEST_FRAGMENT);
+            let first = self.epilog_starts.partition_point(|&epilog| epilog < start);
+            let one_too_many = self.epilog_starts.get(first + MOST_EPILOGS).copied().unwrap_or(code.end);
+            let limit = one_too_many.min(start + LONGEST_FRAGMENT);
             let straddling = self.epilog_starts.iter().find(|&&epilog| epilog < limit && limit < epilog + epilog_bytes);
             let end = straddling.copied().unwrap_or(limit);
             records.push((start..end, self.record(start..end, code.start)));
@@ -178,6 +181,14 @@ mod tests {
             let epilogs = starts.iter().flat_map(|_| epilog.iter().rev().map(|step| Some(step.words()[1])));
             assert_eq!(assemble(&decoded(&records[0].1)), prolog.chain(epilogs).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn a_record_has_no_more_epilogs_than_its_header_can_count() {
+        let starts: Vec<u32> = (1..=70_000).map(|index| index * 12).collect();
+        let records = Unwind { prolog: STEPS, epilog: &STEPS[..1], epilog_starts: &starts }.records(0..900_000);
+        let counts: Vec<_> = records.iter().map(|(_, record)| u16::from_le_bytes([record[4], record[5]])).collect();
+        assert_eq!(counts, [65_535, 4_465]);
     }
 
     #[test]

@@ -194,6 +194,7 @@ impl Selector<'_, X64> {
         }
         let (quotient, remainder) =
             if matches!(op, BinaryOp::Div | BinaryOp::UDiv) { (result, unused) } else { (unused, result) };
+        self.ambient |= Traits::MAY_FAULT;
         let draft = self.draft(if signed { opcodes::IDIV } else { opcodes::DIV }.wide(ty));
         let draft = draft.operand(Operand::read(divisor).with(Constraints::LOW), field::RM);
         draft
