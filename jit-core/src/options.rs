@@ -45,6 +45,8 @@ switches! {
     inlining "JitEnableInlining",
     loop_alignment "JitAlignLoops",
     devirtualization "JitEnableDevirtualization",
+    profiles "JitEnableProfiles",
+    guards "JitEnableGuards",
     tail_calls "JitEnableTailCalls",
     tier0_loops "JitOptimizeTier0Loops",
     physical_promotion "JitEnablePhysicalPromotion",

@@ -69,6 +69,7 @@ passes! {
     ADDRESSES "addresses": Required, passes::addresses::run, trusts [PassesStructs];
     COPIES "copies": Optional, passes::copies::run, trusts [PassesStructs, Exposed, Sliced, TouchesFrame];
     PROMOTION "promotion": Required, passes::promotion::run, trusts [PassesStructs, Exposed, Sliced, TouchesFrame];
+    ESCAPE "escape": Optional, passes::escape::run, trusts [Exposed, Sliced];
     ZEROING "zeroing": Optional, passes::zeroing::run, trusts [PassesStructs, Exposed, TouchesFrame];
     HANDLERS "handlers": Optional, passes::flow::handlers::run, trusts [];
     CFG "cfg": Optional, passes::flow::simplify::run, trusts [];
@@ -100,6 +101,13 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&ADDRESSES, OPTIMIZING),
     (&COPIES, OPTIMIZING),
     (&PROMOTION, OPTIMIZING),
+    (&ESCAPE, OPTIMIZING),
+    (&ADDRESSES, Events::MOVED_OBJECTS),
+    (&COPIES, Events::MOVED_OBJECTS),
+    (&PROMOTION, Events::MOVED_OBJECTS),
+    (&ESCAPE, Events::MOVED_SOME_OBJECTS),
+    (&ADDRESSES, Events::MOVED_INNER_OBJECTS),
+    (&PROMOTION, Events::MOVED_INNER_OBJECTS),
     (&ZEROING, OPTIMIZING),
     (&HANDLERS, OPTIMIZING),
     (&CFG, OPTIMIZING),

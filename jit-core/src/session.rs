@@ -21,6 +21,11 @@ macro_rules! counters {
 counters! {
     Inlinees c"Counter:inlinees",
     Devirtualized c"Counter:devirtualized_calls",
+    Profiles c"Counter:profiles",
+    UnusableProfiles c"Counter:unusable_profiles",
+    GuardedCalls c"Counter:guarded_calls",
+    GuardedCasts c"Counter:guarded_casts",
+    FrameObjects c"Counter:frame_objects",
     PromotedFields c"Counter:promoted_fields",
     ReadBacks c"Counter:read_backs",
     WriteBacks c"Counter:write_backs",
@@ -31,9 +36,15 @@ counters! {
 bitflags::bitflags! {
     /// What has happened in this compile that decides which rows of the pass table run.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Events: u8 {
+    pub struct Events: u16 {
         /// The method goes through the optimiser.
         const OPTIMIZING = 1;
+        /// `escape` has put objects in the frame.
+        const MOVED_OBJECTS = 1 << 13;
+        /// It has left others, which those may hold.
+        const MOVED_SOME_OBJECTS = 1 << 14;
+        /// Its second round has put more there.
+        const MOVED_INNER_OBJECTS = 1 << 15;
         /// `rethreading` copied blocks, and put the values that they share into locals.
         const RETHREADING_LEFT_LOCALS = 1 << 1;
         /// `rethreading` changed a method that has loops.

@@ -35,6 +35,28 @@ struct Cell<T>(T value) : ICell<T>
     [UnscopedRef] public void Lend(out Span<T> span) => span = new(ref value);
 }
 
+interface IOp { int Apply(int x); }
+
+class Adder(int n) : IOp
+{
+    public int N = n;
+    public object Tag;
+
+    public virtual int Apply(int x) => x + N++;
+    public int Plain(int x) => x - N--;
+}
+
+sealed class Doubler(int n) : Adder(n) { public override int Apply(int x) => 2 * x + N; }
+sealed class Thrower : IOp { public int Apply(int x) => (x & 3) == 0 ? throw new Thrown(x) : x; }
+struct Counter(int n) : IOp { public int Apply(int x) => x ^ n++; }
+
+// With a class for T its code is shared, and needs to be told the instantiation.
+struct Holder<T>(T value, int n) : IOp
+{
+    public int Apply(int x) => x + n++ + (typeof(T) == typeof(string) ? ((string)(object)value).Length : 1);
+    public static Func<int, int> Describing(T seen) => x => seen is List<T> ? 0 : x + typeof(T).Name.Length;
+}
+
 // A value that another thread changes for as long as this lives.
 sealed class Racing<T> : IDisposable
 {
@@ -109,6 +131,23 @@ static partial class Runtime
         return ref span[0];
     }
 
+    // Each program runs twice.
+    public static int Round;
+
+    public static int AllowCollection(int k) { collectionsLeft = Round > 0 && k % 4 == 3 ? 1 : 0; return k; }
+    [MethodImpl(Inline)] public static bool Usual(int k) => Round == 0 || k % 3 == 0;
+    [MethodImpl(Keep)] public static string Young(int n) => new('y', 1 + (n & 7));
+    [MethodImpl(Inline)] public static Func<int, int> Adding(int n) => x => x + n;
+    [MethodImpl(Inline)] public static Func<int, int> Counting(string text) { int calls = 0; return x => x + text.Length + calls++; }
+    public static IEnumerable<int> Upto(int count) { for (int i = 0; i < count; i++) yield return i; }
+
+    // Where methods are promoted after a few calls, the second round runs code that was made for the profile of the first.
+    static void AwaitTier1()
+    {
+        if (Environment.GetEnvironmentVariable("DOTNET_TC_CallCountThreshold") is null) return;
+        for (long seen = -1; seen != (seen = System.Runtime.JitInfo.GetCompiledMethodCount());) Thread.Sleep(30);
+    }
+
     static readonly Dictionary<Type, Delegate> tailCallers = [];
 
     // A method that hands its arguments on with `tail.`, as F# does. For an interface's method, it boxes the first.
@@ -147,8 +186,12 @@ static partial class Runtime
         foreach (string name in Programs.Split(' '))
         {
             if (!all && Array.IndexOf(arguments, name) < 0) continue;
-            (checksum, collectionsLeft) = (0, 12);
-            Type.GetType(name + ".Program").GetMethod("Run").CreateDelegate<Action>()();
+            Action run = Type.GetType(name + ".Program").GetMethod("Run").CreateDelegate<Action>();
+            (checksum, collectionsLeft, Round) = (0, 0, 0);
+            run();
+            AwaitTier1();
+            (collectionsLeft, Round) = (12, 1);
+            run();
             Console.WriteLine(name + " " + checksum.ToString("x16"));
         }
     }

@@ -8,7 +8,7 @@ use std::str::FromStr;
 pub struct Mode(String);
 
 /// Every program runs in each of these.
-const ALWAYS: [&str; 8] = [
+const ALWAYS: [&str; 10] = [
     "JitPromotion=physical",
     "JitPromotion=old DOTNET_EnableAVX512=0",
     "JitPromotion=both JitStress=inline-all",
@@ -17,7 +17,13 @@ const ALWAYS: [&str; 8] = [
     "JitPromotion=physical JitStress=few-registers,promote-all,shuffle:SEED",
     "JitPromotion=both JitStress=shuffle:SEED DOTNET_GCgen0size=10000",
     "DOTNET_TieredCompilation=1",
+    "PROFILED",
+    "PROFILED JitStress=few-registers,shuffle:SEED DOTNET_GCgen0size=10000",
 ];
+
+/// Instruments each method at once, and promotes it after two calls. The programs wait for that between their rounds.
+const PROFILED: &str = "DOTNET_TieredCompilation=1 DOTNET_TieredPGO_InstrumentOnlyHotCode=0 \
+                        DOTNET_TC_CallCountThreshold=2 DOTNET_TC_CallCountingDelayMs=0";
 
 /// These collect at every allocation and check the whole heap each time, so only a sample of the programs gets them.
 const SAMPLED: [&str; 2] = [
@@ -28,7 +34,8 @@ const SAMPLED: [&str; 2] = [
 impl Mode {
     /// The standard modes. `seed` drives the shuffled choices.
     pub fn standard(seed: u64) -> Vec<Mode> {
-        ALWAYS.iter().chain(&SAMPLED).map(|mode| Mode(mode.replace("SEED", &seed.to_string()))).collect()
+        let spelt_out = |mode: &&str| Mode(mode.replace("SEED", &seed.to_string()).replace("PROFILED", PROFILED));
+        ALWAYS.iter().chain(&SAMPLED).map(spelt_out).collect()
     }
 
     pub fn is_slow(&self) -> bool {

@@ -9,7 +9,7 @@ use super::Importer;
 use super::arithmetic::Sign;
 use super::signatures::declared_class;
 use super::stack::{Item, Known};
-use super::types::Ty;
+use super::types::{Ty, primitive};
 use crate::error::Result;
 use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Layout, LocalFlags, Op, Place, Throw, Type, Value};
 
@@ -18,6 +18,8 @@ const LENGTH_OFFSET: i32 = 8;
 /// In a multi-dimensional array the lengths come first, then the lower bounds, then the elements.
 pub const ELEMENTS_OFFSET: i32 = 16;
 const BOUND_BYTES: i32 = 4;
+/// A longer array is never put in the frame.
+const LONGEST_IN_FRAME: i64 = 64;
 
 impl Importer<'_, '_, '_> {
     /// Checks the array or string for null.
@@ -139,8 +141,27 @@ impl Importer<'_, '_, '_> {
         let helper = self.runtime.get_new_arr_helper(token.class);
         let length = self.widen(length, Sign::Signed)?;
         let array = self.call_helper(helper, &[class, length], Type::Ref, CallFlags::NO_WRITES | CallFlags::ALLOCATES);
+        if let Some(length @ 1..=LONGEST_IN_FRAME) = self.function.as_int(length)
+            && self.session.optimize
+            && self.frame.weight > 0.0
+        {
+            self.describe_array(array, token.class, length as u32);
+        }
         self.push_new_object(array, token.class);
         Ok(())
+    }
+
+    /// Tells escape analysis the layout of a new array, unless its elements are structs.
+    fn describe_array(&mut self, array: Value, class: ClassHandle, length: u32) {
+        let (Some(element), Op::Call(call)) =
+            (primitive(self.runtime.get_child_type(class).0), self.function[array].op)
+        else {
+            return;
+        };
+        let offset_of = |index: u32| ELEMENTS_OFFSET as u32 + index * element.size();
+        let gc_slots = (0..length).filter(|_| element.is_gc()).map(|index| (offset_of(index), element)).collect();
+        let layout = self.function.layouts.push(Layout { gc_slots, ..Layout::opaque(offset_of(length)) });
+        self.function.calls[call].array = Some(layout);
     }
 
     pub(super) fn push_new_object(&mut self, object: Value, class: ClassHandle) {

@@ -5,6 +5,7 @@ use jit_ee::{ClassFlags, ClassHandle, Helper, ResolvedToken, Token, TokenKind, T
 
 use super::Importer;
 use super::casts::Cast;
+use super::guards;
 use super::scan::Access;
 use super::stack::{Item, Known, WRONG_TYPE};
 use super::types::Ty;
@@ -127,6 +128,9 @@ impl Importer<'_, '_, '_> {
         let (helper, has_side_effects) = self.runtime.get_new_helper(class);
         let flags =
             if has_side_effects.get() { CallFlags::NO_WRITES } else { CallFlags::NO_WRITES | CallFlags::REMOVABLE };
+        if self.profiles.are_read() && self.frame.weight >= guards::LEAST_WEIGHT {
+            self.inliner.allocated.push(class);
+        }
         let object = self.call_helper(helper, &[handle], Type::Ref, flags | CallFlags::ALLOCATES);
         self.non_null(object)
     }

@@ -22,6 +22,7 @@ impl Importer<'_, '_, '_> {
         match item {
             Item::Boxed(boxed) if !self.boxes[boxed].nullable => Some((self.boxes[boxed].class, true)),
             Item::Value(_, Known::Class { class, exact }) => Some((class, exact)),
+            Item::Value(_, Known::Delegate { class, .. }) => Some((class, true)),
             Item::Value(_, Known::Literal { .. }) => Some((self.runtime.get_builtin_class(BuiltinClass::STRING), true)),
             Item::Value(_, Known::Type { .. }) => {
                 Some((self.runtime.get_builtin_class(BuiltinClass::RUNTIME_TYPE), true))
@@ -45,6 +46,14 @@ impl Importer<'_, '_, '_> {
             }
             _ => {}
         }
+        if !self.profiles.are_ignored() && self.cast_by_profile(token, cast)? {
+            return Ok(());
+        }
+        self.cast_at_run_time(token, cast)
+    }
+
+    pub(super) fn cast_at_run_time(&mut self, token: &ResolvedToken, cast: Cast) -> Result<()> {
+        let throws = cast == Cast::CastClass;
         let helper = self.runtime.get_casting_helper(token, throws);
         let object = self.pop_object()?;
         let class = self.handle(token)?;

@@ -141,6 +141,11 @@ impl Importer<'_, '_, '_> {
         }
     }
 
+    /// Goes on where paths that are all known meet.
+    pub(super) fn join_paths(&mut self, ends: Arrivals, region: Region, weight: f32) -> Result<()> {
+        self.join(ends, Join::Sealed, region, weight)
+    }
+
     /// Imports every block that the pending ones lead to.
     fn import_pending(&mut self) -> Result<()> {
         while let Some(Reverse(index)) = self.frame.progress.worklist.pop() {
@@ -168,6 +173,7 @@ impl Importer<'_, '_, '_> {
     #[inline(always)]
     fn enter(&mut self, index: IlBlock, region: Region) {
         let in_funclet = region != Region::BODY && self.in_funclet(region);
+        let measured = self.measured_weight(index);
         let frame = &mut *self.frame;
         let info = &frame.scan.blocks[index];
         let bypassed = !frame.progress.worklist.is_empty();
@@ -176,7 +182,8 @@ impl Importer<'_, '_, '_> {
         frame.dominates_rest = !bypassed && info.loop_depth == 0 && frame.regions.is_none();
         let loops = LOOP_WEIGHTS[usize::from(info.loop_depth).min(LOOP_WEIGHTS.len() - 1)];
         let share = if bypassed { CONDITIONAL_WEIGHT } else { 1.0 };
-        frame.weight = if info.throws || in_funclet { 0.0 } else { frame.site.weight * loops * share };
+        frame.weight =
+            if info.throws || in_funclet { 0.0 } else { frame.site.weight * measured.unwrap_or(loops * share) };
     }
 
     /// Outside loops, a predecessor that has not arrived yet is dead; but a handler can be imported at any time.
@@ -367,7 +374,7 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn branch(&mut self, condition: Value, taken: IlBlock, next: IlBlock) -> Result<Flow> {
         match self.function.as_int(condition) {
-            Some(constant) => self.jump(if constant != 0 { taken } else { next }),
+            Some(constant) => self.settle_branch(if constant != 0 { taken } else { next }),
             None if taken == next => self.jump(next),
             None => self.fan_out(Exit::Branch, condition, &[taken, next]),
         }
@@ -376,10 +383,15 @@ impl Importer<'_, '_, '_> {
     /// The last target is the default.
     pub(super) fn switch(&mut self, index: Value, targets: &[IlBlock]) -> Result<Flow> {
         match self.function.as_int(index) {
-            Some(constant) => self.jump(targets[(constant as u32 as usize).min(targets.len() - 1)]),
+            Some(constant) => self.settle_branch(targets[(constant as u32 as usize).min(targets.len() - 1)]),
             None if targets.len() == 1 => self.jump(targets[0]),
             None => self.fan_out(Exit::Switch, index, targets),
         }
+    }
+
+    fn settle_branch(&mut self, target: IlBlock) -> Result<Flow> {
+        self.count_settled_branch(target);
+        self.jump(target)
     }
 
     #[inline]
@@ -391,6 +403,7 @@ impl Importer<'_, '_, '_> {
         data.exit = exit;
         data.operands = vec![operand];
         data.edges = targets.iter().map(|_| Block::ENTRY.into()).collect();
+        self.profile_edges(targets);
         let (&last, others) = targets.split_last().expect("there are several targets");
         let arrival = |edge: usize| Arrival::new(from, edge, stack);
         // An edge back into a loop gets its code now, which must leave the items of the other edges alone.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use jit_ee::{ContextHandle, JitInfo, MethodFlags, MethodHandle, MethodInfo, MethodOptions, ModuleHandle};
 
 use super::flow::Progress;
+use super::profile::FrameProfile;
 use super::regions::{Clauses, Regions};
 use super::scan::{IlBlock, NO_SUCH_VARIABLE, Scan};
 use super::types::Ty;
@@ -45,6 +46,7 @@ pub struct Frame<'a> {
     pub generic_context: Option<Variable>,
     pub regions: Option<Box<Regions>>,
     pub progress: Progress,
+    pub profile: FrameProfile,
 
     // The block being imported.
     pub current: IlBlock,
@@ -102,6 +104,7 @@ impl<'a> Frame<'a> {
                 generic_context: None,
                 regions: None,
                 progress,
+                profile: FrameProfile::None,
                 scan,
                 current: IlBlock(0),
                 next: 0,

@@ -14,11 +14,13 @@ mod casts;
 mod fields;
 mod flow;
 mod frame;
+mod guards;
 mod handles;
 mod intrinsics;
 mod memory;
 mod method;
 mod opcodes;
+mod profile;
 mod regions;
 mod scan;
 mod signatures;
@@ -35,6 +37,7 @@ use self::calls::{InlineDecision, Inliner};
 use self::frame::Frame;
 use self::method::Root;
 use self::opcodes::Prefix;
+use self::profile::Profiles;
 use self::stack::Item;
 use self::types::TypeTable;
 use crate::error::{Error, Result};
@@ -56,6 +59,7 @@ struct Importer<'i, 'a, 's> {
     arrivals: ArrivalPool,
     root: Root,
     inliner: Inliner,
+    profiles: Profiles<'a>,
     types: TypeTable<'a>,
     boxes: Boxes,
     address_taken: AddressTaken,
@@ -103,12 +107,15 @@ pub fn import<'a>(
         arrivals: ArrivalPool::with_capacity(expected / 8),
         root: Root::new(method.method, request, attributes),
         inliner: Inliner::new(method.il().len(), session),
+        profiles: Profiles::new(request.flags, session),
         types: TypeTable::new(runtime, session),
         boxes: Boxes::default(),
         address_taken: AddressTaken::with_capacity(expected),
         session,
     };
+    importer.begin_profile(method);
     importer.import_root(method)?;
+    importer.allocate_counters();
     if importer.session.options.verify {
         verify_deferred_reads(&importer.function).map_err(|fault| Error::Internal(format!("in import: {fault}")))?;
         importer.function.resolve_aliases();

@@ -65,6 +65,7 @@ impl Importer<'_, '_, '_> {
         const LAST_SHORT_LOAD: u8 = Opcode::Ldloc3 as u8;
         const MINUS_ONE: u8 = Opcode::LdcI4M1 as u8;
         const EIGHT: u8 = Opcode::LdcI4_8 as u8;
+        self.count_block(block);
         let il = self.frame.il;
         let info = &self.frame.scan.blocks[block];
         let code = &il[..info.end as usize];

@@ -30,6 +30,11 @@ pub enum Known {
     },
     /// The entry point of this method.
     Function(MethodHandle),
+    /// Null, or a delegate of exactly this class that calls this instance method and no other.
+    Delegate {
+        class: ClassHandle,
+        method: MethodHandle,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -251,7 +251,7 @@ impl Importer<'_, '_, '_> {
         let is_only_store = usage.stores == 1 && !usage.addressed && index >= self.frame.scan.arguments;
         if is_only_store
             && self.session.optimize
-            && let known @ Known::Class { .. } = item.known()
+            && let known @ (Known::Class { .. } | Known::Delegate { .. }) = item.known()
         {
             self.frame.variables[index].known = known;
         }

@@ -118,6 +118,8 @@ pub struct Call {
     pub flags: CallFlags,
     pub transition: Option<Box<Transition>>,
     pub shortcut: Option<Shortcut>,
+    /// If it allocates a small array of a constant length, the layout of that, header included.
+    pub array: Option<LayoutId>,
 }
 
 impl Call {
@@ -125,6 +127,6 @@ impl Call {
     pub fn new(callee: Callee, flags: CallFlags) -> Self {
         let arguments = Vec::new();
         let results = Vec::new();
-        Self { callee, arguments, results, stack_bytes: 0, flags, transition: None, shortcut: None }
+        Self { callee, arguments, results, stack_bytes: 0, flags, transition: None, shortcut: None, array: None }
     }
 }

@@ -6,6 +6,7 @@ pub mod copies;
 pub mod dead_code;
 pub mod division;
 mod duplicate;
+pub mod escape;
 pub mod flow;
 pub mod layout;
 pub mod loops;

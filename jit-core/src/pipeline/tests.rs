@@ -13,6 +13,7 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
     (&ADDRESSES, &PROMOTION, "only locals that are not exposed can be split"),
     (&ADDRESSES, &SSA, "an exposed local must stay in the frame"),
     (&COPIES, &PROMOTION, "a local that is merged away needs no fields"),
+    (&PROMOTION, &ESCAPE, "a reference in a field of a struct can be followed once the field is a variable"),
     (&PROMOTION, &ZEROING, "promotion decides which locals stay in the frame"),
     (&PROMOTION, &SSA, "SSA turns the promoted fields into values"),
     (&HANDLERS, &SSA, "a local that a handler reads stays in the frame"),
@@ -30,6 +31,7 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
 
 /// The first pass must have run for the last time before the second runs at all.
 const PRECEDES: &[(&Pass, &Pass, &str)] = &[
+    (&ESCAPE, &THREADING, "a guard may be made to fail only until conclusions are drawn from it"),
     (&ZEROING, &CFG, "joining blocks does not keep `touches_frame` true"),
     (&NUMBERING, &DIVISION, "GVN knows the range of a quotient, but not of its expansion"),
     (&NUMBERING, &TEST_CHAINS, "GVN learns less from a joined test"),

@@ -1,5 +1,6 @@
-// How jit-core treats loops under tiered compilation. These run only when named, and only with tiering on.
+// How jit-core treats loops and profiles under tiered compilation. These run only when named, and only with tiering on.
 using System.Diagnostics;
+using System.Reflection.Emit;
 
 namespace Conformance;
 
@@ -42,6 +43,79 @@ static class Tiers
     }
 
     [MethodImpl(Keep)] static void Overwrite(int value) => Unsafe.AsRef(in Late.Value) = value;
+
+    interface IStep { int Next(int value); }
+    sealed class Increment : IStep { public int Next(int value) => FrameName() == nameof(InlinedSteps) ? value + 1 : value; }
+
+    static int Advance(IStep step, int value) => step.Next(value);
+
+    [MethodImpl(Keep)]
+    static int InlinedSteps(IStep step)
+    {
+        int value = 0;
+        for (int i = 0; i < 3; i++) value = Advance(step, value);
+        return value;
+    }
+
+    static bool HasProfiles => Environment.GetEnvironmentVariable("DOTNET_TieredPGO") != "0";
+
+    static void Await(Func<bool> isDone)
+    {
+        for (Stopwatch waited = Stopwatch.StartNew(); !isDone(); Thread.Sleep(1)) True(waited.Elapsed < TimeSpan.FromMinutes(1));
+    }
+
+    // `Advance` is inlined from the start, so only the profile of its caller can say which class it meets.
+    public static void AnInlineeOfALoopGetsAProfile() => Await(() => !HasProfiles || InlinedSteps(new Increment()) == 3);
+
+    [MethodImpl(Keep)]
+    static int Total(IEnumerable<int> items)
+    {
+        int sum = 0;
+        foreach (int item in items) sum += item;
+        return sum;
+    }
+
+    static long BytesOfTotal(IEnumerable<int> items)
+    {
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        Equal(6, Total(items));
+        return GC.GetAllocatedBytesForCurrentThread() - before;
+    }
+
+    public static void AnEnumeratorLeavesTheHeapAndOthersStillWork()
+    {
+        List<int> usual = [1, 2, 3];
+        Await(() => !HasProfiles || BytesOfTotal(usual) == 0);
+        Equal((0, 9, 5), (Total(new List<int>()), Total(new[] { 4, 5 }), Total(new HashSet<int> { 5 })));
+        Equal(6, Total(new Wrapper(usual)));
+        Throws<NullReferenceException>(() => Total(null));
+    }
+
+    // Its enumerator is of the usual class, but on the heap.
+    sealed class Wrapper(IEnumerable<int> items) : IEnumerable<int>
+    {
+        public IEnumerator<int> GetEnumerator() => items.GetEnumerator();
+        System.Collections.IEnumerator System.Collections.IEnumerable.GetEnumerator() => GetEnumerator();
+    }
+
+    [MethodImpl(Keep)]
+    static WeakReference TrainOnACollectibleClass()
+    {
+        AssemblyBuilder assembly = AssemblyBuilder.DefineDynamicAssembly(new("Steps"), AssemblyBuilderAccess.RunAndCollect);
+        TypeBuilder type = assembly.DefineDynamicModule("Steps").DefineType("Derived", TypeAttributes.Public, typeof(Random));
+        Random random = (Random)Activator.CreateInstance(type.CreateType());
+        Await(() => Draw(random));
+        return new(random.GetType());
+    }
+
+    [MethodImpl(Keep)] static bool Draw(Random random) => random.Next(1) == 0 && Opaque(FrameName()) == nameof(Draw);
+
+    public static void TierOneKeepsNoCollectibleClassAlive()
+    {
+        WeakReference type = TrainOnACollectibleClass();
+        Await(() => { GC.Collect(); GC.WaitForPendingFinalizers(); return !type.IsAlive; });
+        True(Draw(new Random(1)));
+    }
 
     // The first compile comes before the class is initialised. A later one takes the field for a constant.
     public static void ALoopStillReachesTier1()

@@ -187,6 +187,17 @@ impl<'a> Server<'a> {
         self.repeat(known.unwrap_or_else(|| self.miss(question, &inputs)))
     }
 
+    /// Whether the recording has an answer, without asking the runtime.
+    fn has_answer(&self, question: Question, inputs: impl Input) -> bool {
+        let mut buffer = KeyBuffer::default();
+        let key = Key::new(question, self.root, &inputs, &mut buffer, self.arena);
+        self.steady.is_some_and(|steady| steady.get(key.hash()).is_some())
+            || match self.source {
+                Source::Replay(answers) => answers.find(&key).is_some(),
+                Source::Runtime(recording, _) => recording.find(&key).is_some(),
+            }
+    }
+
     /// Gives a recorded answer again, or throws again.
     #[inline(always)]
     fn repeat<T: Value<'a>>(&self, recorded: &'a [u8]) -> T {

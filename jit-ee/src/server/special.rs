@@ -16,6 +16,9 @@ const LAYOUT_CAPACITY: usize = 256;
 /// The number of enclosing classes that a method's name is recorded with.
 const ENCLOSING_CLASSES: usize = 4;
 
+/// Where the counters of a schema that was not recorded lie. No code that a replay makes is run as it is.
+const UNRECORDED_COUNTERS: Address = 0x7C00_0000_0000;
+
 /// Defines slots of the server's vtable. A body may use its raw parameters as the interface describes them.
 macro_rules! slots {
     ($($(#[$doc:meta])* fn $name:ident($server:ident $(, $parameter:ident: $ty:ty)* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
@@ -331,6 +334,12 @@ slots! {
 
     fn alloc_pgo_instrumentation_by_schema(server, method: MethodHandle, schema: *mut PgoSchema, count: u32, output: *mut Address) -> i32 {
         let wanted = server.arena.alloc_slice_fill_with(count as usize, |index| schema.add(index).read());
+        // Counters are memory for the JIT's own use, like its code, so a schema that was not recorded gets some too.
+        if server.live().is_none() && !server.has_answer(Question::allocPgoInstrumentationBySchema, (method, &*wanted)) {
+            lay_out_counters(std::slice::from_raw_parts_mut(schema, count as usize));
+            put(output, UNRECORDED_COUNTERS);
+            return 0;
+        }
         let (status, data, offsets): (i32, Address, &[u64]) =
             server.answer(Question::allocPgoInstrumentationBySchema, (method, &*wanted), |runtime| {
                 let mut data = 0;
@@ -351,6 +360,15 @@ slots! {
         }
         put(output, flags);
         size_of::<JitFlags>() as u32
+    }
+}
+
+/// Gives each entry its offset, aligned as its kind asks.
+fn lay_out_counters(schema: &mut [PgoSchema]) {
+    let mut end = 0usize;
+    for entry in schema {
+        entry.offset = end.next_multiple_of(entry.kind.alignment()) as u64;
+        end = entry.end();
     }
 }
 

@@ -181,6 +181,11 @@ open_enum! {
 }
 
 impl PgoKind {
+    pub const fn alignment(self) -> usize {
+        const ALIGNED_TO_EIGHT: u32 = 0x20;
+        if self.0 & ALIGNED_TO_EIGHT != 0 || self.item_size() == 8 { 8 } else { 4 }
+    }
+
     /// The bytes that one item of this kind takes.
     pub const fn item_size(self) -> usize {
         match self.0 & 0xF {

@@ -143,6 +143,12 @@ fn a_loop_is_optimised_at_tier_0_and_still_reaches_tier_1() {
 
 #[test]
 #[ignore = "needs the .NET SDK"]
+fn tier_1_has_the_profile_of_a_loop_and_of_its_inlinees() {
+    conform("", &[("DOTNET_TieredPGO", "1")], &["Tiers"]).assert_compiled("Conformance.Tiers", 20);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
 fn invalid_il_that_the_stock_jit_does_not_survive_is_rejected() {
     assert!(conform("--optimized", &[], &["FatalToRyuJit"]).printed.ends_with("2 passed, 0 failed\n"));
 }

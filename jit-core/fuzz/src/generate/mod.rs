@@ -5,6 +5,7 @@
 
 mod expressions;
 mod methods;
+mod objects;
 mod places;
 mod races;
 mod random;
@@ -16,6 +17,8 @@ use methods::Method;
 use places::Variable;
 use random::Random;
 use types::{Type, TypePool};
+
+const OBJECT_METHODS: usize = 3;
 
 /// A production of the grammar. It gives up with `None` where it does not apply.
 type Rule<Input, Output> = fn(&mut Generator, Input) -> Option<Output>;
@@ -62,7 +65,7 @@ pub fn program(seed: u64) -> Node {
     let mut parts: Vec<Node> = generator.pool.declarations().collect();
     parts.push(generator.statics());
     parts.extend((0..generator.random.between(3, 7)).map(|_| generator.method()));
-    parts.push(generator.entry_point());
+    parts.extend(generator.entry_point());
     Node::group(parts)
 }
 
@@ -113,8 +116,8 @@ impl Generator {
         Node::block("static class G", fields).declaring("G")
     }
 
-    /// Calls every method twice, and observes the results and the statics.
-    fn entry_point(&mut self) -> Node {
+    /// Calls every method twice, and observes the results and the statics. The methods on objects come with it.
+    fn entry_point(&mut self) -> Vec<Node> {
         let mut body = Vec::new();
         for index in (0..self.methods.len()).flat_map(|index| [index; 2]) {
             let method = self.methods[index].clone();
@@ -125,8 +128,11 @@ impl Generator {
         if self.random.percent(30) {
             body.extend(self.race());
         }
+        let (mut parts, calls): (Vec<_>, Vec<_>) = (0..OBJECT_METHODS).map(|_| self.object_method()).unzip();
+        body.extend(calls);
         let run = Node::block("[MethodImpl(MethodImplOptions.NoOptimization)] public static void Run()", body);
-        Node::block("static unsafe partial class Program", vec![run.required()]).required()
+        parts.push(Node::block("static unsafe partial class Program", vec![run.required()]).required());
+        parts
     }
 }
 
@@ -154,7 +160,7 @@ mod tests {
         let file = source::file(&programs);
         let (_, generated) = file.split_once("namespace P0").unwrap();
         let features = "FieldOffset Pair< stackalloc finally when switch checked(( Unsafe.As< delegate* virtual goto \
-                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box< Racing<";
+                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box< Racing< Usual( IEnumerable<int>";
         for feature in features.split(' ') {
             assert!(generated.contains(feature), "no program has `{feature}`");
         }

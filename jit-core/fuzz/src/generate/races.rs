@@ -34,7 +34,7 @@ impl Generator {
             let check = check.replace("TYPE", &ty.to_string()).replace("LEAF", &leaf);
             body.push(Node::line(format!("See(racing.Always(r => {{ {check} }}));")));
         }
-        Some(Node::block("", body))
+        Some(Node::block("if (Round == 0)", body))
     }
 }
 

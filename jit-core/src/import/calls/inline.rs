@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use jit_ee::{
-    CallKind, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags, MethodHandle, MethodInfo,
-    MethodOptions,
+    CallKind, ClassHandle, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags, MethodHandle,
+    MethodInfo, MethodOptions,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::decision::{InlineDecision, Refusal};
-use super::policy::{self, Benefits, CalleeFacts, Hint, SiteFacts};
+use super::policy::{self, Benefits, CalleeFacts, Heat, Hint, SiteFacts};
 use super::{CallOpcode, CallSite, TailCall};
 use crate::error::{Error, Result};
 use crate::import::Importer;
@@ -33,13 +33,20 @@ pub struct Inliner {
     /// The bytes of IL that may still be inlined. Attempts that fail count too, which keeps the import linear.
     budget: isize,
     scans: FxHashMap<MethodHandle, Verdict<Rc<Scan>>>,
+    /// With a profile, the classes of the objects made so far. Inlining their methods may let them stay in the frame.
+    pub allocated: Vec<ClassHandle>,
 }
 
 impl Inliner {
     pub fn new(root_il_bytes: usize, session: &Session) -> Self {
         let expected = if session.optimize { root_il_bytes / 4 } else { 0 };
         let scans = FxHashMap::with_capacity_and_hasher(expected.min(MOST_EXPECTED_CALLEES), FxBuildHasher);
-        Self { decisions: Vec::with_capacity(expected), budget: policy::budget(root_il_bytes), scans }
+        Self {
+            decisions: Vec::with_capacity(expected),
+            budget: policy::budget(root_il_bytes),
+            scans,
+            allocated: Vec::new(),
+        }
     }
 
     pub fn into_decisions(self) -> Vec<InlineDecision> {
@@ -144,6 +151,13 @@ impl<'a> Importer<'_, 'a, '_> {
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
         let hint = if is_forced { Hint::Aggressive } else { Hint::None };
         self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(()).ok_or(Refusal::NoIl)?;
+        let heat = self.heat();
+        if callee.il().len() > heat.largest_candidate()
+            && policy::is_worth_scanning(callee.il().len(), hint)
+            && !is_forced
+        {
+            return Err(Refusal::TooMuchIl);
+        }
         let scan = match known {
             Some(scan) => scan.clone(),
             None => self.scan(callee, hint)?,
@@ -163,6 +177,20 @@ impl<'a> Importer<'_, 'a, '_> {
         }
     }
 
+    /// With a profile, whether an object may be one that the method has made.
+    pub(super) fn is_new_object(&self, known: Known) -> bool {
+        let (Known::Class { class, exact: true } | Known::Delegate { class, .. }) = known else { return false };
+        self.inliner.allocated.contains(&class)
+    }
+
+    fn heat(&self) -> Heat {
+        match self.frame.weight {
+            0.0 => Heat::Rare,
+            weight if self.function.is_profiled => Heat::of(weight),
+            _ => Heat::Unknown,
+        }
+    }
+
     /// If the callee is worth inlining, gives its [`Site::growth_share`].
     fn consult_policy(&mut self, call: &CallSite, scan: &Scan, il_bytes: usize, hint: Hint) -> Verdict<f32> {
         let callee = CalleeFacts { hint, il_bytes, code_size: scan.code_size, calls: scan.calls };
@@ -170,7 +198,7 @@ impl<'a> Importer<'_, 'a, '_> {
             depth: self.frame.depth,
             budget: self.inliner.budget,
             growth_share: self.frame.site.growth_share,
-            is_rare: self.frame.weight == 0.0,
+            heat: if call.is_guarded { self.heat().max(Heat::Cool) } else { self.heat() },
         };
         policy::check_limits(&site, &callee)?;
         match self.session.shuffled() {
@@ -184,6 +212,8 @@ impl<'a> Importer<'_, 'a, '_> {
         let is_generic = !sig.class_instantiation().is_empty() || !sig.method_instantiation().is_empty();
         let mut benefits = Benefits {
             in_loop: self.frame.in_loop,
+            is_guarded: site.is_guarded,
+            takes_new_object: site.is_on_new_object,
             in_tail_position: self.is_in_tail_position(),
             returns_struct: sig.ret_type() == CorInfoType::VALUECLASS,
             decides_type_test: is_generic && callee.type_tokens > 0,
@@ -193,6 +223,7 @@ impl<'a> Importer<'_, 'a, '_> {
             match *item {
                 Item::Struct { .. } => benefits.struct_arguments += 1,
                 Item::Boxed(_) | Item::Token { .. } | Item::Value(_, Known::Type { .. }) => benefits.knows_class = true,
+                Item::Value(_, known) if self.is_new_object(known) => benefits.takes_new_object = true,
                 Item::Value(value, _) => match self.function[value].op {
                     Op::LocalAddress { .. } => benefits.takes_local_address = true,
                     Op::Int(_) | Op::Float(_) => benefits.decides_test |= usage.tested,
@@ -278,6 +309,7 @@ impl<'a> Importer<'_, 'a, '_> {
         self.frame.caller = Some(caller);
         let first_local = self.function.locals.len();
 
+        self.begin_profile(callee);
         self.bind_arguments(callee, arguments, context)?;
         let has_pins = callee.locals.arg_count > 0 && {
             self.declare_locals(callee)?;
@@ -393,6 +425,7 @@ impl<'a> Importer<'_, 'a, '_> {
         block.weight = checkpoint.weight;
         self.address_taken.truncate(checkpoint.locals);
         self.inliner.decisions.truncate(checkpoint.decisions);
+        self.profiles.probes.truncate(checkpoint.insts);
         self.block = checkpoint.block;
         self.stack = checkpoint.stack;
         self.prefix = Prefix::default();

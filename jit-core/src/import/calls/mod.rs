@@ -1,8 +1,10 @@
 //! Calls: from the token to a dispatch, an intrinsic or an inline.
 
 mod decision;
+mod delegates;
 mod devirtualize;
 mod emit;
+mod guarded;
 mod inline;
 mod jmp;
 mod new;
@@ -36,6 +38,7 @@ pub enum CallOpcode {
 }
 
 /// A call instruction, as the runtime resolved it. Devirtualisation refines `info`.
+#[derive(Clone)]
 pub struct CallSite<'a> {
     pub token: ResolvedToken,
     pub info: CallInfo<'a>,
@@ -44,6 +47,12 @@ pub struct CallSite<'a> {
     pub readonly: bool,
     /// A `constrained.` prefix has chosen the method, which need not be the token's.
     pub is_constrained: bool,
+    /// The hidden argument of the shared code that devirtualisation has led to, which the signature does not show.
+    pub instantiation: Option<u64>,
+    /// A guard has chosen the method.
+    pub is_guarded: bool,
+    /// Its object is of a class that the method has just made one of.
+    pub is_on_new_object: bool,
 }
 
 impl CallSite<'_> {
@@ -56,6 +65,9 @@ impl CallSite<'_> {
             tail: TailCall::Optional,
             readonly: false,
             is_constrained: false,
+            instantiation: None,
+            is_guarded: false,
+            is_on_new_object: false,
         }
     }
 
@@ -143,7 +155,22 @@ impl<'a> Importer<'_, 'a, '_> {
         {
             return Ok(());
         }
-        let context = site.info.sig.has_type_arg().then(|| self.instantiation_argument(site)).transpose()?;
+        if site.info.method_flags.contains(MethodFlags::DELEGATE_INVOKE) {
+            self.devirtualize_delegate(site)?;
+        }
+        let is_indirect =
+            site.info.kind != CallKind::DIRECT || site.info.method_flags.contains(MethodFlags::DELEGATE_INVOKE);
+        if is_indirect && !self.profiles.are_ignored() && self.call_by_profile(site)? {
+            return Ok(());
+        }
+        self.inline_or_call(site)
+    }
+
+    fn inline_or_call(&mut self, site: &CallSite<'a>) -> Result<()> {
+        let context = match site.instantiation {
+            Some(handle) => Some(self.function.address(handle)),
+            None => site.info.sig.has_type_arg().then(|| self.instantiation_argument(site)).transpose()?,
+        };
         let flags = match self.try_inline(site, context)? {
             inline::Outcome::Inlined => return Ok(()),
             inline::Outcome::Call => CallFlags::empty(),

@@ -29,10 +29,10 @@ impl<'a> Importer<'_, 'a, '_> {
             let handle = self.owner_handle(&site.token)?;
             let object = self.allocate(class, handle);
             self.stack.insert(position, Item::Value(object, Known::Class { class, exact: true }));
-            if !(flags.contains(ClassFlags::DELEGATE) && self.construct_delegate(&site)?) {
-                self.call(&mut site)?;
+            match if flags.contains(ClassFlags::DELEGATE) { self.construct_delegate(&site)? } else { None } {
+                Some(known) => self.push(Item::Value(object, known)),
+                None => self.call(&mut site).map(|()| self.push_constructed(object, class))?,
             }
-            self.push_constructed(object, class);
             Ok(())
         }
     }
@@ -74,23 +74,5 @@ impl<'a> Importer<'_, 'a, '_> {
             self.push(item);
         }
         Ok(())
-    }
-
-    /// Calls the faster constructor that the runtime has for a delegate of a known method, if it has one.
-    fn construct_delegate(&mut self, site: &CallSite) -> Result<bool> {
-        let (2, Known::Function(target)) = (site.info.sig.arg_count, self.peek(0)?.known()) else { return Ok(false) };
-        let (constructor, args) =
-            self.runtime.get_delegate_ctor(site.info.method, site.token.class, target, self.frame.method);
-        if constructor == site.info.method {
-            return Ok(false);
-        }
-        let mut signature = self.signature(&site.info.sig)?;
-        for &extra in args.extra.iter().take_while(|&&extra| extra != 0) {
-            let extra = self.function.address(extra);
-            self.push(extra);
-            signature.params.push(self.type_of(extra).into());
-        }
-        self.emit_call(Call::new(Callee::Method(constructor), CallFlags::empty()), &signature, None, &[])?;
-        Ok(true)
     }
 }

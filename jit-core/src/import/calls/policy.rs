@@ -2,7 +2,8 @@
 //!
 //! A callee is inlined if its estimated code is not much larger than the call that it replaces. "Much" grows with
 //! what inlining is likely to unlock: constants that decide tests, structs that can be promoted, and loops. It shrinks
-//! within a callee that has itself grown the code, so that a chain of them does not multiply it.
+//! within a callee that has itself grown the code, so that a chain of them does not multiply it. With a profile it
+//! also follows how often the call runs.
 //!
 //! Everything here is a pure function of facts about the call site and the callee, which `inline.rs` gathers.
 
@@ -11,6 +12,7 @@ use super::decision::Refusal;
 /// Bytes of IL. A callee this small is an accessor or a wrapper.
 const ALWAYS_INLINED: usize = 16;
 const LARGEST_CANDIDATE: usize = 128;
+const LARGEST_HOT_CANDIDATE: usize = 320;
 const LARGEST_FORCED: usize = 8 << 10;
 const DEEPEST: usize = 20;
 /// The budget for a whole method, in bytes of inlinees' IL.
@@ -32,6 +34,8 @@ const GROWTH_FOR_STRUCT: f32 = 1.0;
 const GROWTH_FOR_KNOWN_CLASS: f32 = 1.0;
 const GROWTH_FOR_LEAF: f32 = 1.5;
 const GROWTH_FOR_TYPE_TEST: f32 = 3.0;
+const GROWTH_FOR_GUARD: f32 = 2.0;
+const GROWTH_FOR_NEW_OBJECT: f32 = 8.0;
 /// A callee that takes all the growth that it is allowed leaves its own callees this much less.
 const GROWTH_USED_UP: f32 = 0.35;
 
@@ -44,6 +48,49 @@ pub fn budget(root_il_bytes: usize) -> isize {
 pub enum Hint {
     None,
     Aggressive,
+}
+
+/// How often a call runs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Heat {
+    /// It is on the way to a throw or in a handler, or the profile has hardly seen it.
+    Rare,
+    Cool,
+    /// There is no profile.
+    Unknown,
+    Warm,
+    /// It runs in most calls of the method.
+    Hot,
+    /// It runs many times in each.
+    Burning,
+}
+
+impl Heat {
+    /// For a measured weight.
+    pub fn of(weight: f32) -> Self {
+        match weight {
+            ..0.02 => Self::Rare,
+            ..0.15 => Self::Cool,
+            ..0.5 => Self::Warm,
+            ..4.0 => Self::Hot,
+            _ => Self::Burning,
+        }
+    }
+
+    /// The most bytes of IL of a callee that does not ask to be inlined.
+    pub fn largest_candidate(self) -> usize {
+        if self >= Self::Hot { LARGEST_HOT_CANDIDATE } else { LARGEST_CANDIDATE }
+    }
+
+    fn growth_factor(self) -> f32 {
+        match self {
+            Self::Rare => 0.0,
+            Self::Cool => 0.6,
+            Self::Unknown | Self::Warm => 1.0,
+            Self::Hot => 1.8,
+            Self::Burning => 2.5,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -63,8 +110,7 @@ pub struct SiteFacts {
     pub budget: isize,
     /// The share of the usual growth that the inlinees around it have left.
     pub growth_share: f32,
-    /// It is on the way to a throw, or in a handler.
-    pub is_rare: bool,
+    pub heat: Heat,
 }
 
 /// What inlining at one site would unlock.
@@ -83,10 +129,14 @@ pub struct Benefits {
     pub knows_class: bool,
     /// The callee is generic and tests types, which its instantiation tends to decide.
     pub decides_type_test: bool,
+    /// The call was virtual, and its guard has been paid for.
+    pub is_guarded: bool,
+    /// An argument is an object or a delegate that the method has made, and that could then stay in the frame.
+    pub takes_new_object: bool,
 }
 
 pub fn is_worth_scanning(il_bytes: usize, hint: Hint) -> bool {
-    il_bytes <= if hint == Hint::Aggressive { LARGEST_FORCED } else { LARGEST_CANDIDATE }
+    il_bytes <= if hint == Hint::Aggressive { LARGEST_FORCED } else { LARGEST_HOT_CANDIDATE }
 }
 
 /// The limits that hold however profitable a callee is.
@@ -105,7 +155,7 @@ pub fn check_limits(site: &SiteFacts, callee: &CalleeFacts) -> Result<(), Refusa
 /// Most callees are decided by their size alone, so `benefits` is called only for the rest.
 #[inline]
 pub fn decide(site: &SiteFacts, callee: &CalleeFacts, benefits: impl FnOnce() -> Benefits) -> Result<f32, Refusal> {
-    let is_tiny = callee.il_bytes <= ALWAYS_INLINED && (!site.is_rare || callee.calls <= 1);
+    let is_tiny = callee.il_bytes <= ALWAYS_INLINED && (site.heat != Heat::Rare || callee.calls <= 1);
     if callee.hint == Hint::Aggressive || is_tiny {
         return Ok(site.growth_share);
     }
@@ -124,29 +174,31 @@ fn allowed_size(site: &SiteFacts, callee: &CalleeFacts, benefits: &Benefits) -> 
     let call_size = CALL_SIZE
         + ARGUMENT_SIZE * benefits.scalar_arguments as f32
         + STRUCT_ARGUMENT_SIZE * benefits.struct_arguments as f32;
-    if site.is_rare {
+    if site.heat == Heat::Rare {
         return call_size;
     }
     let bonuses = [
-        (benefits.in_loop, GROWTH_IN_LOOP),
+        (benefits.in_loop && site.heat == Heat::Unknown || site.heat == Heat::Burning, GROWTH_IN_LOOP),
         (benefits.decides_test, GROWTH_FOR_DECIDED_TEST),
         (benefits.takes_local_address, GROWTH_FOR_LOCAL_ADDRESS),
         (benefits.struct_arguments > 0 || benefits.returns_struct, GROWTH_FOR_STRUCT),
         (benefits.knows_class, GROWTH_FOR_KNOWN_CLASS),
         (callee.calls == 0, GROWTH_FOR_LEAF),
         (benefits.decides_type_test, GROWTH_FOR_TYPE_TEST),
+        (benefits.is_guarded, GROWTH_FOR_GUARD),
+        (benefits.takes_new_object, GROWTH_FOR_NEW_OBJECT),
     ];
     let growth = GROWTH + bonuses.iter().filter(|(applies, _)| *applies).map(|(_, bonus)| bonus).sum::<f32>();
     // Nothing is live across a call in tail position, so inlining there crowds no register.
     let growth = if benefits.in_tail_position { growth } else { growth * site.growth_share };
-    call_size * growth.max(1.0)
+    call_size * (growth * site.heat.growth_factor()).max(1.0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const SITE: SiteFacts = SiteFacts { depth: 0, budget: 1000, growth_share: 1.0, is_rare: false };
+    const SITE: SiteFacts = SiteFacts { depth: 0, budget: 1000, growth_share: 1.0, heat: Heat::Unknown };
     const MEDIUM: CalleeFacts = CalleeFacts { hint: Hint::None, il_bytes: 60, code_size: 40, calls: 1 };
 
     #[test]
@@ -154,7 +206,15 @@ mod tests {
         let in_loop = || Benefits { in_loop: true, ..Benefits::default() };
         assert_eq!(decide(&SITE, &MEDIUM, Benefits::default), Err(Refusal::Unprofitable));
         assert!(decide(&SITE, &MEDIUM, in_loop).is_ok_and(|share| share < SITE.growth_share));
-        assert_eq!(decide(&SiteFacts { is_rare: true, ..SITE }, &MEDIUM, in_loop), Err(Refusal::Unprofitable));
+        assert_eq!(decide(&SiteFacts { heat: Heat::Rare, ..SITE }, &MEDIUM, in_loop), Err(Refusal::Unprofitable));
+    }
+
+    #[test]
+    fn a_profile_overrules_the_shape_of_the_code() {
+        let at = |weight| SiteFacts { heat: Heat::of(weight), ..SITE };
+        assert!(decide(&at(10.0), &MEDIUM, Benefits::default).is_ok());
+        let in_loop = || Benefits { in_loop: true, ..Benefits::default() };
+        assert_eq!(decide(&at(0.1), &MEDIUM, in_loop), Err(Refusal::Unprofitable));
     }
 
     #[test]

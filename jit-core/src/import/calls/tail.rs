@@ -64,8 +64,10 @@ impl Importer<'_, '_, '_> {
             return Ok(CallFlags::empty());
         }
         let declared = site.map_or(MethodHandle::NULL, |site| site.token.method);
-        let exact =
-            site.filter(|site| site.info.kind == CallKind::DIRECT).map_or(MethodHandle::NULL, |site| site.info.method);
+        // A guarded call may be a jump wherever the virtual call may.
+        let exact = site
+            .filter(|site| site.info.kind == CallKind::DIRECT && !site.is_guarded)
+            .map_or(MethodHandle::NULL, |site| site.info.method);
         Ok(match (self.runtime.can_tail_call(self.frame.method, declared, exact, demanded), demanded) {
             (false, _) => CallFlags::empty(),
             (true, true) => CallFlags::MUST_TAIL,

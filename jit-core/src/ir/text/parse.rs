@@ -201,6 +201,7 @@ impl Parser {
         call.results = if line.eat("->") { line.list(Scanner::read)? } else { Vec::new() };
         call.stack_bytes = line.option("stack_bytes")?.unwrap_or(0);
         call.shortcut = line.option("shortcut")?;
+        call.array = line.option("array")?;
         call.transition = line.option("transition")?.map(Box::new);
         call.flags = line.flags();
         Ok((Op::Call(self.function.calls.push(call)), args))

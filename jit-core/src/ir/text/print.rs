@@ -121,6 +121,7 @@ impl Function {
         print_list(out, " -> ", &call.results, |out, location| location.fmt(out))?;
         print_option(out, " stack_bytes", (call.stack_bytes > 0).then_some(call.stack_bytes))?;
         print_option(out, " shortcut", call.shortcut)?;
+        print_option(out, " array", call.array)?;
         print_option(out, " transition", call.transition.as_deref())?;
         print_flags(out, &call.flags)
     }
