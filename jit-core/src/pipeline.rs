@@ -75,12 +75,16 @@ passes! {
     CFG "cfg": Optional, passes::flow::simplify::run, trusts [];
     THREADING "threading": Optional, passes::flow::threading::run, trusts [];
     SSA "ssa": Optional, passes::ssa::run, trusts [PassesStructs, Exposed];
+    RECURSION "recursion": Optional, passes::recursion::run, trusts [Exposed];
     NUMBERING "numbering": Optional, passes::numbering::run, trusts [Exposed];
     MASKS "masks": Optional, passes::masks::run, trusts [HasMasks];
     DEAD_CODE "dead-code": Optional, passes::dead_code::run, trusts [];
     RETHREADING "rethreading": Optional, passes::flow::threading::run_again, trusts [];
+    UNROLLING "unrolling": Optional, passes::loops::unrolling::run, trusts [];
     LOOPS "loops": Optional, passes::loops::run, trusts [Exposed];
     REHOISTING "rehoisting": PartOf("loops"), passes::loops::hoist_again, trusts [Exposed];
+    CLONING "cloning": Optional, passes::loops::cloning::run, trusts [Exposed];
+    INCREMENTS "increments": Optional, passes::loops::increments::run, trusts [];
     DIVISION "division": Optional, passes::division::run, trusts [HasDivisions];
     TEST_CHAINS "test-chains": PartOf("branches"), passes::flow::test_chains::run, trusts [];
     IF_CONVERSION "if-conversion": PartOf("branches"), passes::flow::if_conversion::run, trusts [];
@@ -113,6 +117,7 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&CFG, OPTIMIZING),
     (&THREADING, OPTIMIZING),
     (&SSA, OPTIMIZING),
+    (&RECURSION, OPTIMIZING),
     (&NUMBERING, OPTIMIZING),
     (&MASKS, OPTIMIZING),
     (&DEAD_CODE, OPTIMIZING),
@@ -122,11 +127,20 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&NUMBERING, Events::RETHREADED_WITH_LOOPS),
     (&DEAD_CODE, Events::RETHREADED_WITH_LOOPS),
     (&CFG, Events::RETHREADED_WITH_LOOPS),
+    (&UNROLLING, OPTIMIZING),
+    (&SSA, Events::UNROLLED_LOOPS),
+    (&NUMBERING, Events::UNROLLED_LOOPS),
+    (&DEAD_CODE, Events::UNROLLED_LOOPS),
+    (&CFG, Events::UNROLLED_LOOPS),
     (&LOOPS, OPTIMIZING),
     (&SSA, Events::INVERTED_LOOPS),
     (&CFG, Events::INVERTED_LOOPS),
     (&REHOISTING, Events::INVERTED_LOOPS),
     (&DEAD_CODE, Events::INVERTED_LOOPS),
+    (&CLONING, OPTIMIZING),
+    (&SSA, Events::CLONED_LOOPS),
+    (&DEAD_CODE, Events::CLONED_LOOPS),
+    (&CFG, Events::CLONED_LOOPS),
     (&DIVISION, OPTIMIZING),
     (&TEST_CHAINS, OPTIMIZING),
     (&DEAD_CODE, Events::JOINED_TESTS),
@@ -137,6 +151,7 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&SHORTCUTS, ALWAYS),
     (&COOKIES, ALWAYS),
     (&FINAL_CFG, OPTIMIZING),
+    (&INCREMENTS, OPTIMIZING),
     (&LAYOUT, ALWAYS),
 ];
 

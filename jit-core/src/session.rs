@@ -53,6 +53,10 @@ bitflags::bitflags! {
         const INVERTED_LOOPS = 1 << 3;
         /// `test-chains` left comparisons unused and blocks empty.
         const JOINED_TESTS = 1 << 4;
+        /// `unrolling` copied the rounds of a loop, and put the values that leave it into locals.
+        const UNROLLED_LOOPS = 1 << 5;
+        /// `cloning` did the same for a second version of a loop.
+        const CLONED_LOOPS = 1 << 6;
     }
 }
 

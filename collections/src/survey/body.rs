@@ -223,6 +223,10 @@ impl<'a> Survey<'a, '_> {
     fn optimized_call(&mut self, walk: &mut Walk<'a>, call: &CallInfo) {
         const NEVER_INLINED: MethodFlags =
             MethodFlags::DONT_INLINE.union(MethodFlags::PINVOKE).union(MethodFlags::SYNCHRONIZED);
+        if call.method_flags.contains(MethodFlags::PINVOKE) {
+            self.info.get_unmanaged_call_conv(call.method, None);
+            self.info.pinvoke_marshaling_required(call.method, Some(&call.sig));
+        }
         let inlinee = (call.method, call.context);
         if call.kind == CallKind::DIRECT
             && !call.method_flags.intersects(NEVER_INLINED)

@@ -8,6 +8,7 @@ mod dominators;
 mod flow_graph;
 mod loops;
 mod memory;
+pub mod tail_calls;
 
 pub use bit_set::{BitSet, members};
 pub use cfg::Cfg;

@@ -11,7 +11,7 @@ use super::signatures::declared_class;
 use super::stack::{Item, Known};
 use super::types::{Ty, primitive};
 use crate::error::Result;
-use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Layout, LocalFlags, Op, Place, Throw, Type, Value};
+use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Layout, LocalFlags, Op, Place, Shortcut, Throw, Type, Value};
 
 /// Of a string too.
 const LENGTH_OFFSET: i32 = 8;
@@ -91,16 +91,29 @@ impl Importer<'_, '_, '_> {
         let item = self.pop()?;
         let item = self.materialize(item)?;
         let needs_check = ty == Ty::REF && !self.always_fits(self.peek(1)?, item);
+        let array_class =
+            if needs_check && self.frame.in_loop { self.fitting_array_class(self.peek(1)?, item) } else { None };
         let index = self.pop_integer()?;
         let array = self.pop_object()?;
         if needs_check {
             let value = self.value_of(item)?;
             let index = self.widen(index, Sign::Signed)?;
-            self.call_void_helper(Helper::ARRADDR_ST, &[array, index, value], CallFlags::empty());
+            let call = self.call_helper(Helper::ARRADDR_ST, &[array, index, value], Type::Void, CallFlags::empty());
+            if self.session.optimize {
+                self.set_shortcut(call, Shortcut::StoreElement { array_class: array_class.map(|class| class.0) });
+            }
             return Ok(());
         }
         let place = self.element_place(array, index, ty)?;
         self.write(place, ty, item)
+    }
+
+    /// The class that an array was declared with, if an array of just that class can take the reference.
+    fn fitting_array_class(&mut self, array: Item, item: Item) -> Option<ClassHandle> {
+        let (element, _) = self.element_class(array)?;
+        let (class, _) = self.class_of(array)?;
+        let fits = element == self.runtime.get_builtin_class(BuiltinClass::OBJECT) || self.class_of(item)?.0 == element;
+        (fits && !self.runtime.get_class_attribs(class).contains(ClassFlags::SHARED_INST)).then_some(class)
     }
 
     /// Whether an array can take a reference, in spite of covariance.

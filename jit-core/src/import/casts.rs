@@ -66,7 +66,15 @@ impl Importer<'_, '_, '_> {
             let flags = if throws { CallFlags::NO_WRITES | CallFlags::IDEMPOTENT } else { CallFlags::PURE };
             let result = self.call_helper(helper, &[class, object], Type::Ref, flags);
             let is_likely = || !self.runtime.get_class_attribs(token.class).contains(ClassFlags::ABSTRACT);
-            if exact || (worth_inlining && throws && to_class && is_likely()) {
+            // Outside loops, only a cast that must succeed is worth the bytes of the test.
+            let may_be_same = || match helper {
+                Helper::CHKCASTCLASS => is_likely(),
+                Helper::ISINSTANCEOFCLASS => self.frame.in_loop && is_likely(),
+                Helper::CHKCASTARRAY => true,
+                Helper::ISINSTANCEOFARRAY | Helper::CHKCASTANY => self.frame.in_loop && is_likely(),
+                _ => false,
+            };
+            if exact || (worth_inlining && may_be_same()) {
                 self.set_shortcut(result, Shortcut::SameClass);
             }
             result

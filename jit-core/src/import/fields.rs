@@ -10,6 +10,7 @@ use super::boxing::OBJECT_HEADER_BYTES;
 use super::scan::Access;
 use super::signatures::declared_class;
 use super::stack::{Item, Known, WRONG_TYPE};
+use super::thread_statics;
 use super::types::Ty;
 use crate::error::{Error, Result};
 use crate::ir::{CallFlags, Flags, Inst, Op, Place, Shortcut, Type, Value};
@@ -179,6 +180,11 @@ impl Importer<'_, '_, '_> {
                 let class = self.owner_handle(token)?;
                 (self.static_base(info.helper, class), info.offset)
             }
+            FieldAccessor::STATIC_SHARED_STATIC_HELPER | FieldAccessor::STATIC_TLS_MANAGED
+                if thread_statics::takes_index(info.helper) =>
+            {
+                (self.thread_static_base(token.field, info.helper), info.offset)
+            }
             FieldAccessor::STATIC_SHARED_STATIC_HELPER | FieldAccessor::STATIC_TLS_MANAGED => {
                 let key = self.static_base_key(token, info.helper);
                 (self.static_base(info.helper, key), info.offset)
@@ -197,15 +203,6 @@ impl Importer<'_, '_, '_> {
     fn static_base_key(&mut self, token: &ResolvedToken, helper: Helper) -> Value {
         use Helper as H;
         let address = match helper {
-            H::GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED
-            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED
-            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED2
-            | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED2_NOJITOPT => {
-                let is_gc = helper == H::GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR_OPTIMIZED;
-                return self
-                    .function
-                    .int(Type::I32, self.runtime.get_thread_local_field_info(token.field, is_gc).into());
-            }
             H::GETDYNAMIC_GCTHREADSTATIC_BASE
             | H::GETDYNAMIC_NONGCTHREADSTATIC_BASE
             | H::GETDYNAMIC_GCTHREADSTATIC_BASE_NOCTOR

@@ -9,6 +9,7 @@ use super::types::{StructId, Ty};
 use crate::error::{Error, Result};
 use crate::ir::fold::NULL_PAGE_BYTES;
 use crate::ir::{Base, BinaryOp, CallFlags, Flags, Inst, Layout, LocalFlags, Op, Place, Region, Type, Value};
+use crate::simd::Lane;
 
 /// Block operations of a constant size up to this become single instructions.
 const LARGEST_INLINE_BLOCK: i64 = 256;
@@ -230,18 +231,51 @@ impl Importer<'_, '_, '_> {
         }
     }
 
+    /// False for the address of a local with references, which must not be moved as anything else.
+    fn takes_plain_bytes(&self, address: Value) -> bool {
+        let Op::LocalAddress { local, .. } = self.function[address].op else { return true };
+        let data = &self.function.locals[local];
+        !data.ty.is_gc() && data.layout.is_none_or(|layout| self.function.layouts[layout].gc_slots.is_empty())
+    }
+
+    /// The place of a block operation. That may move a local's padding too, so the local stays in memory.
+    fn dereference_bytes(&mut self, address: Value) -> Place {
+        let place = self.dereference(address, 0);
+        if let Base::Local(local) = place.base {
+            self.function.locals[local].flags |= LocalFlags::RESIDENT | LocalFlags::EXPOSED;
+        }
+        place
+    }
+
+    /// Fills a block with stores of the widest type that fits, of which the last may overlap the one before.
+    fn fill_with(&mut self, place: Place, byte: u8, size: u32) {
+        let target = self.session.target;
+        let widths = [Type::V256, Type::V128, Type::I64, Type::I32, Type::U16];
+        let is_usable =
+            |ty: &Type| ty.size() <= size && (!ty.is_vector() || target.has_simd() && target.accelerates(*ty));
+        let ty = widths.into_iter().find(is_usable).unwrap_or(Type::U8);
+        let pattern = match ty.is_vector() {
+            true => self.function.vector_of_lanes(ty, Lane::U8, |_| byte.into()),
+            false => self.function.int(ty.widened(), i64::from_le_bytes([byte; _])),
+        };
+        for offset in (0..size).step_by(ty.size() as usize) {
+            self.emit().store(place.at(offset.min(size - ty.size()) as i32), ty, pattern);
+        }
+    }
+
     pub(super) fn copy_block(&mut self) -> Result<()> {
         let size = self.pop_block_size()?;
         let source = self.pop_address()?;
         let destination = self.pop_address()?;
         self.spill_before_write(None);
         let access = self.fence_before_block();
-        // The bytes may hold references if they lie in a local, which then has to stay in memory.
-        let is_local = |address: Value| matches!(self.function[address].op, Op::LocalAddress { .. });
-        match self.inline_block_size(size).filter(|_| !is_local(source) && !is_local(destination)) {
+        match self
+            .inline_block_size(size)
+            .filter(|_| self.takes_plain_bytes(source) && self.takes_plain_bytes(destination))
+        {
             Some(size) => {
-                let to = self.dereference(destination, 0);
-                let from = self.dereference(source, 0);
+                let to = self.dereference_bytes(destination);
+                let from = self.dereference_bytes(source);
                 let layout = self.function.layouts.push(Layout::opaque(size));
                 self.emit().copy(to, from, layout);
             }
@@ -263,6 +297,10 @@ impl Importer<'_, '_, '_> {
                 let layout = self.function.layouts.push(Layout::opaque(size));
                 self.guard_bounds(place, size);
                 self.emit().zero(place, layout);
+            }
+            (Some(byte), Some(size)) if self.session.optimize && self.takes_plain_bytes(destination) => {
+                let place = self.dereference_bytes(destination);
+                self.fill_with(place, byte as u8, size);
             }
             (Some(0), None) => self.call_void_helper(Helper::MEMZERO, &[destination, size], CallFlags::empty()),
             _ => self.call_void_helper(Helper::MEMSET, &[destination, byte, size], CallFlags::empty()),

@@ -8,7 +8,7 @@ use jit_ee::{
 };
 
 use super::Importer;
-use super::calls::ReturnLabel;
+use super::calls::{FrameRecord, ReturnLabel};
 use super::scan::Usage;
 use super::signatures::declared_class;
 use super::stack::{Item, Known};
@@ -41,6 +41,7 @@ pub struct Root {
     monitor: Option<(Local, Local)>,
     pub has_pinned_locals: bool,
     pub return_label: ReturnLabel,
+    pub frame_record: Option<FrameRecord>,
     /// In a method with a `jmp`: each argument that came as the address of a copy, and the local that keeps that address.
     pub argument_copies: Vec<(usize, Local)>,
 }
@@ -58,6 +59,7 @@ impl Root {
             monitor: None,
             has_pinned_locals: false,
             return_label: ReturnLabel::Unused,
+            frame_record: None,
             argument_copies: Vec::new(),
         }
     }
@@ -92,6 +94,7 @@ impl Importer<'_, '_, '_> {
         self.frame.site.is_tail = !self.root.has_epilogue();
 
         self.enter_from_unmanaged()?;
+        let start_of_body = self.function.blocks[self.block].insts.len();
         self.initialize_own_class()?;
         if self.root.is_synchronized() {
             self.enter_monitor()?;
@@ -103,6 +106,9 @@ impl Importer<'_, '_, '_> {
             self.import_epilogue()?;
         }
         self.function.locate_new_values(Position::EPILOG);
+        if let Some(record) = self.root.frame_record {
+            self.set_up_frame_record(record, start_of_body)?;
+        }
         if self.function.layouts.iter().any(|layout| layout.unsafe_buffer) {
             self.ask_for_cookie()?;
         }

@@ -25,6 +25,7 @@ mod regions;
 mod scan;
 mod signatures;
 mod stack;
+mod thread_statics;
 mod types;
 mod variables;
 

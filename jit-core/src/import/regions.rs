@@ -81,6 +81,10 @@ impl Clauses {
         })
     }
 
+    pub fn catches(&self) -> bool {
+        !self.0.iter().all(is_cleanup)
+    }
+
     pub fn boundaries(&self) -> Vec<u32> {
         self.ranges().flat_map(|(_, _, start, end)| [start, end]).collect()
     }

@@ -118,6 +118,7 @@ impl Importer<'_, '_, '_> {
         if let (&Item::Value(value, known), Ty::Scalar(scalar)) = (item, ty)
             && usage.stores == 0
             && !usage.addressed
+            && self.frame.regions.is_none()
             && (self.type_of(value) == scalar
                 || scalar == Type::ByRef && matches!(self.function[value].op, Op::LocalAddress { .. }))
         {

@@ -53,7 +53,7 @@ pub enum Callee {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct CallFlags: u8 {
+    pub struct CallFlags: u16 {
         /// Its block ends right after it, in `Exit::Unreachable`.
         const NO_RETURN = 1;
         /// It changes no memory that the method could have read before.
@@ -70,6 +70,8 @@ bitflags::bitflags! {
         const ALLOCATES = 1 << 6;
         /// It returns to the address that [`super::Op::ReturnLabel`] gives. A method has at most one such call.
         const RETURN_LABEL = 1 << 7;
+        /// The callee is the method being compiled.
+        const RECURSIVE = 1 << 8;
         const PURE = Self::NO_WRITES.bits() | Self::IDEMPOTENT.bits() | Self::REMOVABLE.bits();
     }
 }
@@ -105,6 +107,13 @@ pub enum Shortcut {
     Initialized { flag: u64 },
     /// `[class, object]` The result is the object if that is null or has exactly that class.
     SameClass,
+    /// A poll for a collection is needless while the 32-bit word at this address is zero.
+    NotSuspending { trap: u64 },
+    /// `[index, record]` The result is the word at that index of an array, unless it is zero or beyond the array's end.
+    /// The thread's record holds the array's length and the array at these offsets.
+    ThreadBlock { count: u32, blocks: u32 },
+    /// `[array, index, object]` The object needs no check if it is null, or if the array has exactly this class.
+    StoreElement { array_class: Option<u64> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

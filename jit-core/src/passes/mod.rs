@@ -13,6 +13,7 @@ pub mod loops;
 pub mod masks;
 pub mod numbering;
 pub mod promotion;
+pub mod recursion;
 pub mod shortcuts;
 pub mod ssa;
 pub mod zeroing;

@@ -1,10 +1,14 @@
 //! Adds the inline tests that let common cases skip a call to a runtime routine.
 
-use crate::ir::{BinaryOp, Block, Builder, Cond, Edge, Exit, Flags, Function, Inst, Op, Shortcut, Type, Value};
+use crate::ir::{
+    BinaryOp, Block, Builder, Cond, Conversion, Edge, Exit, Flags, Function, Inst, Op, Shortcut, Type, Value,
+};
 use crate::session::Session;
 
 /// Of the runs that reach a cast, the share that is guessed to need the routine.
 const CAST_MISS_RATE: f32 = 0.1;
+const ARRAY_LENGTH_OFFSET: u32 = 8;
+const ARRAY_ELEMENTS_OFFSET: i32 = 16;
 
 pub fn run(function: &mut Function, session: &mut Session) {
     if function.calls.iter().all(|call| call.shortcut.is_none()) {
@@ -17,7 +21,12 @@ pub fn run(function: &mut Function, session: &mut Session) {
             _ => session.optimize,
         };
         let shortcut_of = |function: &Function, value: Value| match function[value].op {
-            Op::Call(call) => function.calls[call].shortcut.filter(wanted),
+            Op::Call(call) => match function.calls[call].shortcut? {
+                Shortcut::StoreElement { array_class: None } if function.as_int(function[value].arg(2)) != Some(0) => {
+                    None
+                }
+                shortcut => Some(shortcut).filter(wanted),
+            },
             _ => None,
         };
         let data = &function.blocks[block];
@@ -54,7 +63,8 @@ impl<'b, 'f> Expansion<'b, 'f> {
         let function = &mut *builder.function;
         let region = function.blocks[builder.block].region;
         let weight = function.blocks[builder.block].weight;
-        let slow_weight = if shortcut == Shortcut::SameClass { weight * CAST_MISS_RATE } else { 0.0 };
+        let tests_class = matches!(shortcut, Shortcut::SameClass | Shortcut::StoreElement { .. });
+        let slow_weight = if tests_class { weight * CAST_MISS_RATE } else { 0.0 };
         let join = function.new_block(region, weight);
         let slow = function.new_block(region, slow_weight);
 
@@ -75,6 +85,9 @@ impl<'b, 'f> Expansion<'b, 'f> {
             }
             Shortcut::Initialized { flag } => expansion.initialized(flag),
             Shortcut::SameClass => expansion.same_class(inst.arg(0), inst.arg(1)),
+            Shortcut::NotSuspending { trap } => expansion.not_suspending(trap),
+            Shortcut::ThreadBlock { count, blocks } => expansion.thread_block(inst.arg(0), inst.arg(1), count, blocks),
+            Shortcut::StoreElement { array_class } => expansion.store_element(&inst, array_class),
         }
         expansion.builder.function.inherit_position(moved, call);
         expansion.builder.block = join;
@@ -114,6 +127,48 @@ impl<'b, 'f> Expansion<'b, 'f> {
         let actual = self.load(object, 0, Type::I64);
         let same = self.builder.compare(Cond::Eq, actual, class);
         self.finish(same, &[object]);
+    }
+
+    fn not_suspending(&mut self, trap: u64) {
+        let address = self.builder.function.address(trap);
+        let word = self.load(address, 0, Type::I32);
+        self.builder.function.insts[word].flags |= Flags::VOLATILE;
+        let clear = self.against_zero(Cond::Eq, word);
+        self.finish(clear, &[]);
+    }
+
+    fn thread_block(&mut self, index: Value, record: Value, count: u32, blocks: u32) {
+        let count = self.load(record, count, Type::I32);
+        let too_short = self.builder.compare(Cond::Le, count, index);
+        self.go_on_unless(too_short, self.slow.into());
+        let blocks = self.load(record, blocks, Type::Ref);
+        let index = self.builder.function.as_int(index).expect("the index is a constant") as u32;
+        let block = self.load(blocks, index * Type::POINTER_SIZE, Type::ByRef);
+        let made = self.against_zero(Cond::Ne, block);
+        self.finish(made, &[block]);
+    }
+
+    /// Whatever throws is left to the routine, so that a stack trace is as it would be without the shortcut.
+    fn store_element(&mut self, call: &Inst, array_class: Option<u64>) {
+        let [array, index, object] = [0, 1, 2].map(|operand| call.arg(operand));
+        if !self.builder.function.is_non_null(array) {
+            let null = self.against_zero(Cond::Eq, array);
+            self.go_on_unless(null, self.slow.into());
+        }
+        if let Some(class) = array_class.filter(|_| self.builder.function.as_int(object) != Some(0)) {
+            let actual = self.load(array, 0, Type::I64);
+            let expected = self.builder.function.address(class);
+            let differs = self.builder.compare(Cond::Ne, actual, expected);
+            self.go_on_unless(differs, self.slow.into());
+        }
+        let length = self.load(array, ARRAY_LENGTH_OFFSET, Type::I32);
+        let length = self.builder.convert(Conversion::ZeroExtend, Type::I64, length);
+        let outside = self.builder.compare(Cond::UGe, index, length);
+        self.go_on_unless(outside, self.slow.into());
+        let element = Op::Index { scale: Type::POINTER_SIZE, offset: ARRAY_ELEMENTS_OFFSET };
+        let address = self.builder.fold(Inst::new(element, Type::ByRef, [array, index]));
+        self.builder.store(self.builder.function.place(address, 0, Flags::HEAP), Type::Ref, object);
+        self.builder.jump(self.join);
     }
 
     fn load(&mut self, address: Value, offset: u32, ty: Type) -> Value {

@@ -25,6 +25,10 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
     (&NUMBERING, &DEAD_CODE, "GVN leaves instructions unused"),
     (&NUMBERING, &RETHREADING, "GVN shows the flags that were held in memory"),
     (&NUMBERING, &LOOPS, "a check that GVN removes no longer holds back LICM"),
+    (&SSA, &RECURSION, "the parameters must be values, and the locals that need zeroing be gone"),
+    (&RECURSION, &LOOPS, "LICM works on the loop that it makes"),
+    (&UNROLLING, &LOOPS, "a loop that is unrolled needs no inversion"),
+    (&REHOISTING, &CLONING, "a check that LICM moves needs no guard"),
     (&LOOPS, &REHOISTING, "it finishes the loops that were inverted"),
     (&TEST_CHAINS, &IF_CONVERSION, "a test that has become a select is no link of a chain"),
 ];

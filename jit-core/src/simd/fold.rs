@@ -7,7 +7,9 @@ type Bytes = [u8; 64];
 
 /// A value that does the intrinsic's job, if there is one.
 pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
-    let meaning = intrinsic.meaning()?;
+    let Some(meaning) = intrinsic.meaning() else {
+        return (super::table(intrinsic.architecture).fold)(function, inst.few_args().map(|_| inst)?, intrinsic);
+    };
     let a = inst.arg(0);
     match meaning {
         Meaning::VectorToMask => {
@@ -23,6 +25,15 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
             Some(function.vector_of_lanes(inst.ty, intrinsic.lane, |_| bits))
         }
         Meaning::Reinterpret | Meaning::UpperHalf | Meaning::GetLane => part(function, inst, intrinsic, meaning),
+        Meaning::SetLane => {
+            let bytes = function.as_vector(a)?;
+            let bits = function.scalar_bits(inst.arg(1))?;
+            let lane = intrinsic.lane;
+            let chosen = usize::from(intrinsic.immediate) % (inst.ty.size() / lane.size()) as usize;
+            Some(function.vector_of_lanes(inst.ty, lane, |index| {
+                if index == chosen { bits } else { lane_bits(&bytes, lane, index) }
+            }))
+        }
         Meaning::WithUpperHalf => {
             let mut bytes = function.as_vector(a)?;
             let upper = function.as_vector(inst.arg(1))?;
@@ -59,11 +70,7 @@ fn lane_bits(bytes: &Bytes, lane: Lane, index: usize) -> u64 {
 fn part(function: &mut Function, inst: &Inst, intrinsic: Intrinsic, meaning: Meaning) -> Option<Value> {
     let source = inst.arg(0);
     let lane = intrinsic.lane;
-    let mut bytes = function.as_vector(source).or_else(|| {
-        let mut bytes = [0; 64];
-        bytes[..8].copy_from_slice(&function.scalar_bits(source)?.to_le_bytes());
-        Some(bytes)
-    })?;
+    let mut bytes = function.as_bytes(source)?;
     if inst.ty.is_vector() {
         let size = inst.ty.size() as usize;
         bytes.rotate_left(if meaning == Meaning::UpperHalf { size } else { 0 });

@@ -9,7 +9,7 @@ mod portable;
 
 pub use self::fold::simplify;
 pub use self::portable::Vectors;
-use crate::ir::{Type, Value};
+use crate::ir::{Function, Inst, Type, Value};
 use crate::isa::{Architecture, Category, Features, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -288,6 +288,8 @@ pub struct Table {
     pub can_encode: fn(Target, &Row, Lane, Type) -> bool,
     /// Builds a portable operation that no single row does.
     pub compose: fn(&mut Vectors, Meaning, &[Value], u8) -> Option<Value>,
+    /// Folds a row that has no meaning.
+    pub fold: fn(&mut Function, &Inst, Intrinsic) -> Option<Value>,
 }
 
 pub fn table(architecture: Architecture) -> &'static Table {

@@ -29,6 +29,15 @@ impl Function {
         }
     }
 
+    /// The bytes of a constant of any type. A scalar comes first, and zeros follow.
+    pub fn as_bytes(&self, value: Value) -> Option<[u8; 64]> {
+        self.as_vector(value).or_else(|| {
+            let mut bytes = [0; 64];
+            bytes[..8].copy_from_slice(&self.scalar_bits(value)?.to_le_bytes());
+            Some(bytes)
+        })
+    }
+
     /// The intrinsic that defines a value, if it has this meaning.
     pub fn as_meaning(&self, value: Value, meaning: Meaning) -> Option<Intrinsic> {
         match self[value].op {
@@ -197,10 +206,19 @@ impl<'f> Vectors<'_, 'f> {
             let upper = self.halved()?.build(&lanes[half..])?;
             return self.join_halves(lower, upper);
         }
-        let first = self.op(Meaning::FromScalar, &lanes[..1])?;
-        (1..)
-            .zip(&lanes[1..])
-            .try_fold(first, |vector, (index, &lane)| self.op_at(Meaning::SetLane, &[vector, lane], index))
+        // Where most lanes are constants, those come from memory at once.
+        let function = &mut *self.builder.function;
+        let known: SmallVec<[_; 16]> = lanes.iter().map(|&lane| function.scalar_bits(lane)).collect();
+        let is_mostly_known = known.iter().flatten().count() > 1;
+        let first = if is_mostly_known {
+            function.vector_of_lanes(self.size, self.lane, |index| known.get(index).copied().flatten().unwrap_or(0))
+        } else {
+            self.op(Meaning::FromScalar, &lanes[..1])?
+        };
+        let is_missing = |&index: &usize| if is_mostly_known { known[index].is_none() } else { index > 0 };
+        (0..lanes.len())
+            .filter(is_missing)
+            .try_fold(first, |vector, index| self.op_at(Meaning::SetLane, &[vector, lanes[index]], index as u8))
     }
 
     /// Shifts by a scalar, modulo the lane's width. `meaning` is one of the shifts by an immediate.

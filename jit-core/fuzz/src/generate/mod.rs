@@ -4,6 +4,7 @@
 //! catches it, and the kind of exception is part of the result.
 
 mod expressions;
+mod kernels;
 mod methods;
 mod objects;
 mod places;
@@ -130,6 +131,7 @@ impl Generator {
         }
         let (mut parts, calls): (Vec<_>, Vec<_>) = (0..OBJECT_METHODS).map(|_| self.object_method()).unzip();
         body.extend(calls);
+        body.extend((0..self.random.between(1, 3)).map(|_| self.kernel()));
         let run = Node::block("[MethodImpl(MethodImplOptions.NoOptimization)] public static void Run()", body);
         parts.push(Node::block("static unsafe partial class Program", vec![run.required()]).required());
         parts
@@ -160,7 +162,8 @@ mod tests {
         let file = source::file(&programs);
         let (_, generated) = file.split_once("namespace P0").unwrap();
         let features = "FieldOffset Pair< stackalloc finally when switch checked(( Unsafe.As< delegate* virtual goto \
-                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box< Racing< Usual( IEnumerable<int>";
+                        fixed throw; Delegate>(typeof(Program) Delegate>(typeof(I Box< Racing< Usual( IEnumerable<int> \
+                        Sweep( Recur( Guarded(";
         for feature in features.split(' ') {
             assert!(generated.contains(feature), "no program has `{feature}`");
         }

@@ -32,7 +32,9 @@ fn cover(chunks: &mut Chunks, start: u32, end: u32, widest: Type) {
     while offset < end {
         let left = end - offset;
         let limit = widest.size().min(end - start);
-        let size = left.next_power_of_two().min(1 << limit.ilog2());
+        // A load that spans two stores has to wait for them, so whole words are never moved twice.
+        let wanted = if left.is_multiple_of(WORD) { 1 << left.ilog2() } else { left.next_power_of_two() };
+        let size = wanted.min(1 << limit.ilog2());
         offset = offset.min(end - size);
         chunks.push((offset, TYPES[size.ilog2() as usize]));
         offset += size;

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::import::frame::{Frame, Site, argument_count};
 use crate::import::opcodes::Prefix;
+use crate::import::regions::{Clauses, Regions};
 use crate::import::scan::Scan;
 use crate::import::stack::{Item, Known};
 use crate::import::variables::Variable;
@@ -77,6 +78,7 @@ struct Checkpoint {
     blocks: usize,
     locals: usize,
     calls: usize,
+    regions: usize,
     decisions: usize,
     inlinees: usize,
     depth: usize,
@@ -115,9 +117,28 @@ impl<'a> Importer<'_, 'a, '_> {
             _ if flags.contains(MethodFlags::SYNCHRONIZED) => Refusal::Synchronized,
             _ if flags.contains(MethodFlags::PINVOKE) => Refusal::NoIl,
             _ if site.tail == TailCall::Explicit => Refusal::ExplicitTailCall,
-            _ if self.frame.is_within(info.method) => Refusal::Recursive,
+            _ if self.frame.is_within(info.method) && !self.is_shallow_recursion() => Refusal::Recursive,
             _ => return self.inliner.scans.get(&info.method).cloned().transpose(),
         })
+    }
+
+    /// A method is inlined into itself once, which halves its calls. A call in tail position becomes a loop instead.
+    fn is_shallow_recursion(&self) -> bool {
+        self.frame.is_root()
+            && self.root.generic_context.is_none()
+            && self.frame.il.len() <= Heat::Unknown.largest_candidate()
+            && self.frame.regions.is_none()
+            && !self.frame.scan.has_loops
+            && self.session.options.enable.inline_recursion
+            && !self.is_in_tail_position()
+    }
+
+    /// Handlers make the whole method costlier to compile and to stop, so they come along only where they run often, or on request.
+    fn admits_handlers(&self, hint: Hint) -> bool {
+        self.session.options.enable.inline_handlers
+            && (hint == Hint::Aggressive || self.frame.in_loop || self.heat() >= Heat::Hot)
+            && self.frame.weight > 0.0
+            && !self.in_funclet(self.region())
     }
 
     /// Looking at the callee loads types, which may fail; the call will then fail in its own time.
@@ -158,6 +179,9 @@ impl<'a> Importer<'_, 'a, '_> {
         {
             return Err(Refusal::TooMuchIl);
         }
+        if callee.eh_count > 0 && !self.admits_handlers(hint) {
+            return Err(Refusal::HasHandlers);
+        }
         let scan = match known {
             Some(scan) => scan.clone(),
             None => self.scan(callee, hint)?,
@@ -170,7 +194,9 @@ impl<'a> Importer<'_, 'a, '_> {
             false => 0.0,
         };
         match () {
-            _ if self.runtime.can_inline(self.frame.method, method).0 < 0 => Err(Refusal::RuntimeRefuses),
+            _ if method != self.frame.method && self.runtime.can_inline(self.frame.method, method).0 < 0 => {
+                Err(Refusal::RuntimeRefuses)
+            }
             _ if !scan.returns => Err(Refusal::NeverReturns),
             _ if !self.session.decisions.allow(|| format!("inline of {method:?}")) => Err(Refusal::PastDecisionLimit),
             _ => Ok(Candidate { scan, growth_share }),
@@ -211,7 +237,7 @@ impl<'a> Importer<'_, 'a, '_> {
         let sig = &site.info.sig;
         let is_generic = !sig.class_instantiation().is_empty() || !sig.method_instantiation().is_empty();
         let mut benefits = Benefits {
-            in_loop: self.frame.in_loop,
+            in_loop: self.frame.in_loop || site.info.method == self.root.method,
             is_guarded: site.is_guarded,
             takes_new_object: site.is_on_new_object,
             in_tail_position: self.is_in_tail_position(),
@@ -238,16 +264,29 @@ impl<'a> Importer<'_, 'a, '_> {
     /// A refusal holds for every call of it.
     fn scan(&mut self, callee: &MethodInfo, hint: Hint) -> Verdict<Rc<Scan>> {
         let scan = match () {
-            _ if callee.eh_count > 0 => Err(Refusal::HasHandlers),
             _ if callee.args.is_vararg() => Err(Refusal::Varargs),
             _ if !policy::is_worth_scanning(callee.il().len(), hint) => Err(Refusal::TooMuchIl),
-            _ => match Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), &[], &[]) {
-                Ok(scan) if scan.needs_own_frame => Err(Refusal::NeedsOwnFrame),
-                scan => scan.map_err(|_| Refusal::InvalidIl),
-            },
+            _ => self.scan_il(callee),
         };
         self.inliner.scans.insert(callee.method, scan.clone());
         scan
+    }
+
+    #[inline]
+    fn scan_il(&self, callee: &MethodInfo) -> Verdict<Rc<Scan>> {
+        let scan = |boundaries: &[u32], entries: &[u32]| {
+            Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), boundaries, entries)
+        };
+        let scan = match (callee.eh_count > 0).then(|| Clauses::read(self.runtime, callee)) {
+            None => scan(&[], &[]),
+            // The runtime would look for a catch's class in the wrong module, and no value reaches the code after a catch.
+            Some(Ok(clauses)) if clauses.catches() => return Err(Refusal::Catches),
+            Some(clauses) => clauses.and_then(|clauses| scan(&clauses.boundaries(), &clauses.entries())),
+        };
+        match scan {
+            Ok(scan) if scan.needs_own_frame => Err(Refusal::NeedsOwnFrame),
+            scan => scan.map_err(|_| Refusal::InvalidIl),
+        }
     }
 
     /// Sets `checkpoint` as soon as there is something to undo.
@@ -307,6 +346,9 @@ impl<'a> Importer<'_, 'a, '_> {
         self.frame.result = result;
         self.frame.depth = caller.depth + 1;
         self.frame.caller = Some(caller);
+        if callee.eh_count > 0 {
+            self.frame.regions = Regions::new(Clauses::read(self.runtime, callee)?, &self.frame.scan)?;
+        }
         let first_local = self.function.locals.len();
 
         self.begin_profile(callee);
@@ -401,6 +443,7 @@ impl<'a> Importer<'_, 'a, '_> {
             blocks: function.blocks.len(),
             locals: function.locals.len(),
             calls: function.calls.len(),
+            regions: function.regions.len(),
             decisions: self.inliner.decisions.len(),
             inlinees: function.source.inlinees.len(),
             depth: self.frame.depth,
@@ -419,6 +462,8 @@ impl<'a> Importer<'_, 'a, '_> {
         function.order.truncate(checkpoint.blocks);
         function.locals.truncate(checkpoint.locals);
         function.calls.truncate(checkpoint.calls);
+        function.regions.truncate(checkpoint.regions);
+        self.root.frame_record.take_if(|frame| frame.record.index() >= checkpoint.locals);
         let block = &mut function.blocks[checkpoint.block];
         block.insts.truncate(checkpoint.block_insts);
         block.set_exit(Exit::Unreachable, &[], &[]);

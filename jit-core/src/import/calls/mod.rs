@@ -22,6 +22,7 @@ pub use self::decision::InlineDecision;
 pub use self::inline::Inliner;
 pub use self::return_label::ReturnLabel;
 pub use self::tail::TailCall;
+pub use self::unmanaged::FrameRecord;
 use super::Importer;
 use super::boxing::Allocation;
 use super::signatures::{Signature, declared_class};
@@ -181,8 +182,17 @@ impl<'a> Importer<'_, 'a, '_> {
 
     #[inline(never)]
     fn call_out_of_line(&mut self, site: &CallSite, context: Option<Value>, flags: CallFlags) -> Result<()> {
+        if site.info.method_flags.contains(MethodFlags::PINVOKE) && self.inline_pinvoke(site)? {
+            return Ok(());
+        }
         let signature = self.signature(&site.info.sig)?;
-        let flags = flags | self.tail_call_flags(Some(site), site.tail, &signature)?;
+        let mut flags = flags | self.tail_call_flags(Some(site), site.tail, &signature)?;
+        flags.set(
+            CallFlags::RECURSIVE,
+            site.info.method == self.root.method
+                && site.info.kind == CallKind::DIRECT
+                && flags.contains(CallFlags::MAY_TAIL),
+        );
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context) {
             return self.tail_call_method_slowly(site, signature, context);
         }

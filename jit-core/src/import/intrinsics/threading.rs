@@ -1,12 +1,10 @@
 //! `Interlocked`, `Volatile` and polling for a collection.
 
-use jit_ee::Helper;
-
 use super::Expanded;
 use crate::import::Importer;
 use crate::import::calls::CallSite;
 use crate::import::types::{Ty, primitive};
-use crate::ir::{AtomicOp, CallFlags, Flags, Inst, Op, Type};
+use crate::ir::{AtomicOp, Flags, Inst, Op, Type};
 
 impl Importer<'_, '_, '_> {
     fn fence(&mut self, fence: Op) -> Expanded {
@@ -44,7 +42,7 @@ impl Importer<'_, '_, '_> {
     pub(super) fn expand_volatile(&mut self, method: &str, site: &CallSite) -> Expanded {
         match method {
             "ReadBarrier" | "WriteBarrier" => return self.fence(Op::Fence { full: false }),
-            "FastPollGC" => self.call_void_helper(Helper::POLL_GC, &[], CallFlags::empty()),
+            "FastPollGC" => self.poll_for_collection(),
             "Read" => {
                 let ty = self.result_of(&site.info.sig)?.0;
                 self.prefix.access = Flags::VOLATILE;

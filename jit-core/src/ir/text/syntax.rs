@@ -142,7 +142,10 @@ enums! {
     Location [Integer(_), Float(_), Stack(_), ReturnBuffer, StubContext, PInvokeTarget, PInvokeCookie];
     Role [Value, StackStruct(_), StructCopy(_), ReturnBuffer(_)];
     Callee [Method(_), Helper(_), Indirect, DispatchCell];
-    Shortcut [Dictionary { offsets, count, size_offset }, Initialized { flag }, SameClass];
+    Shortcut [
+        Dictionary { offsets, count, size_offset }, Initialized { flag }, SameClass, NotSuspending { trap },
+        ThreadBlock { count, blocks }, StoreElement { array_class }
+    ];
     ContextKind [This, Method, Class];
     RegionKind [Body, Try(_), Funclet];
     HandlerKind [Catch { class_token }, Filter { entry, region }, Fault];

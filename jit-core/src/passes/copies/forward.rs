@@ -4,6 +4,9 @@ use super::{MOST_SITES, Merger, Site, Transfer, USUAL_BLOCKS, WALK_BUDGET};
 use crate::analysis::accesses::{Access, AccessKind, for_each_access, is_private};
 use crate::ir::{Base, BinaryOp, CallFlags, Flags, Inst, Local, LocalFlags, Op, Place, Type, Value};
 
+/// A copy of up to this size that needs no write barrier reads all of its source before it writes, on every target.
+const LARGEST_READ_FIRST: u32 = 96;
+
 impl Merger<'_> {
     /// Tries to remove the copy. If that succeeds, returns the local that is no longer used.
     pub(super) fn forward(&mut self, copy: &Transfer) -> Option<Local> {
@@ -30,7 +33,11 @@ impl Merger<'_> {
     /// Memory that others can reach is read just once, and not by a copy that might overlap it.
     fn can_reread(&self, copy: &Transfer, reads: &[(Site, Access)]) -> bool {
         let is_apart = |next: Transfer| {
-            self.is_private(next.to) || matches!((next.to.base, copy.from.base), (Base::Local(_), Base::Local(_)))
+            let is_read_first = next.to.flags.contains(Flags::NOT_HEAP)
+                && self.function.layouts[next.layout].size <= LARGEST_READ_FIRST;
+            is_read_first
+                || self.is_private(next.to)
+                || matches!((next.to.base, copy.from.base), (Base::Local(_), Base::Local(_)))
         };
         let is_safe = |&(site, access): &(Site, Access)| {
             !matches!(access.kind, AccessKind::CopyFrom(_)) || self.decode(site).is_some_and(is_apart)

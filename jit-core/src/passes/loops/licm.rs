@@ -2,12 +2,15 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::{Access, Areas, Dominators, FlowGraph, Loop, Loops};
+use super::copier::new_preheader;
+use super::writes::is_steady;
+use crate::analysis::{Areas, Dominators, FlowGraph, Loop, Loops};
 use crate::decisions::Decisions;
-use crate::ir::{Block, CallFlags, Cond, Edge, Exit, Flags, Function, Op, RetainCopied, Table, Value};
+use crate::ir::{Block, Call, CallFlags, Cond, Exit, Flags, Function, Op, RetainCopied, Table, Value};
 
 /// Each hoisted value holds a register through the whole loop.
 const MOST_HOISTED: usize = 12;
+const LOOKUP: CallFlags = CallFlags::IDEMPOTENT.union(CallFlags::NO_WRITES);
 /// By the profile, a block that runs in no more than this share of the iterations does not count as part of them.
 const SELDOM: f32 = 0.05;
 
@@ -60,7 +63,8 @@ impl<'a> Hoister<'a> {
             scan.reach = sure_next.filter(|next| next.0 == block).map_or(Reach::Maybe, |next| next.1);
             let is_frequent = scan.reach > Reach::Maybe || self.dominators.dominates(block, latch);
             function.blocks[block].params.iter().for_each(|&param| self.varies_in[param] = Some(id));
-            let mut insts = std::mem::take(&mut function.blocks[block].insts);
+            // The block keeps its instructions meanwhile, since a load is judged against its stores too.
+            let mut insts = function.blocks[block].insts.clone();
             insts.retain_copied(|value| {
                 let moves = is_frequent
                     && hoisted.len() < MOST_HOISTED
@@ -89,8 +93,9 @@ impl<'a> Hoister<'a> {
     }
 
     fn scan(&self, function: &Function, id: Loop) -> Scan {
-        let calls =
-            |value: &Value| matches!(function[*value].op, Op::Call(call) if function.calls[call].shortcut.is_none());
+        // A call that only looks something up may leave the loop itself, once its operands have.
+        let is_lookup = |call: &Call| call.shortcut.is_some() || call.flags.contains(LOOKUP);
+        let calls = |value: &Value| matches!(function[*value].op, Op::Call(call) if !is_lookup(&function.calls[call]));
         let blocks = self.loops.blocks(id).iter().map(|&block| &function.blocks[block]);
         let seldom = if function.is_profiled { SELDOM * function.blocks[self.loops.header(id)].weight } else { 0.0 };
         let makes_calls = blocks.filter(|data| data.weight > seldom).any(|data| data.insts.iter().any(calls));
@@ -112,15 +117,10 @@ impl<'a> Hoister<'a> {
         if function.any_arg(inst, |arg, _| self.varies_in[arg] == Some(scan.id)) {
             return false;
         }
-        let is_steady = || {
-            !inst.flags.contains(Flags::VOLATILE)
-                && Access::of(function, value).is_some_and(|access| !access.areas.overlaps(self.written[scan.id]))
-        };
+        let is_steady = || is_steady(function, value, self.loops.blocks(scan.id), self.written[scan.id]);
         let first = scan.reach == Reach::First;
         match inst.op {
-            Op::Call(call) => {
-                first && function.calls[call].flags.contains(CallFlags::IDEMPOTENT | CallFlags::NO_WRITES)
-            }
+            Op::Call(call) => first && function.calls[call].flags.contains(LOOKUP),
             Op::NullCheck | Op::Check { .. } => first,
             // Across the loop's calls, the hoisted value would be spilled and loaded again.
             _ if scan.makes_calls && !inst.flags.contains(Flags::INVARIANT) => false,
@@ -152,23 +152,15 @@ impl<'a> Hoister<'a> {
         *self.preheaders[id].get_or_insert_with(|| {
             let header = self.loops.header(id);
             let sources = self.graph.predecessors(header).iter();
-            let entries: SmallVec<[_; 2]> = sources.filter(|source| !self.loops.contains(id, source.block)).collect();
+            let entries: SmallVec<[_; 2]> =
+                sources.copied().filter(|source| !self.loops.contains(id, source.block)).collect();
             let region = function.blocks[header].region;
             let first = &function.blocks[entries[0].block];
             if entries.len() == 1 && first.exit == Exit::Jump && first.region == region {
                 return entries[0].block;
             }
-            let weight = entries.iter().map(|source| function.blocks[source.block].weight).fold(0.0, f32::max);
-            let preheader = function.new_block(region, weight);
-            let params = function.blocks[header].params.clone();
-            let args =
-                params.into_iter().map(|param| function.new_block_param(preheader, function[param].ty)).collect();
+            let preheader = new_preheader(function, header, &entries);
             self.varies_in.resize(function.insts.len(), None);
-            function.blocks[preheader].exit = Exit::Jump;
-            function.blocks[preheader].edges.push(Edge::passing(header, args));
-            for source in entries {
-                function.blocks[source.block].edges[source.edge as usize].target = preheader;
-            }
             preheader
         })
     }

@@ -3,7 +3,13 @@
 //! A loop that tests at its top may never run its body, so a load there cannot move out. Where one could, the loop is
 //! inverted: a copy of the test goes in front, and the body becomes the first thing that the loop does.
 
+pub mod cloning;
+mod copier;
+mod counter;
+pub mod increments;
 mod licm;
+pub mod unrolling;
+mod writes;
 
 use self::licm::Hoister;
 use super::duplicate::Duplicator;

@@ -176,7 +176,15 @@ impl<'a> Model<'a> {
                 estimate.prices[Plan::All as usize] -= *gain;
             }
         }
+        let mut narrow_stores = 0;
         for it in self.uses.live_uses(self.id) {
+            match it.access.kind {
+                AccessKind::Store(ty) if !ty.is_vector() => narrow_stores += 1,
+                AccessKind::CopyFrom(_) if narrow_stores > SMALL_STRUCT_FIELDS && candidate.complete => {
+                    estimate.add(scale(self.function, it), STALL * block_moves(it.access.size) as f32, 0.0);
+                }
+                _ => {}
+            }
             match it.access.kind {
                 _ if it.through_memory => self.add_memory_use(it, &mut estimate),
                 AccessKind::Load(ty) | AccessKind::Store(ty) => self.add_scalar_use(it, ty, &mut estimate),

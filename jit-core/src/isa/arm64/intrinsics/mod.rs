@@ -63,6 +63,7 @@ pub static TABLE: Table = Table {
         false => size <= Type::V128,
     },
     compose: compose::compose,
+    fold: |_, _, _| None,
 };
 
 /// Four bits of an instruction word tell SVE from the rest.

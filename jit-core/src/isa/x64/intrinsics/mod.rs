@@ -2,6 +2,7 @@
 
 mod avx512;
 mod compose;
+mod fold;
 mod notation;
 mod rows;
 
@@ -170,6 +171,7 @@ pub static TABLE: Table = Table {
     rows: &ROWS,
     can_encode,
     compose: compose::compose,
+    fold: fold::fold,
 };
 
 fn can_encode(target: Target, row: &Row, lane: Lane, size: Type) -> bool {
