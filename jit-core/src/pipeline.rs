@@ -79,11 +79,13 @@ passes! {
     NUMBERING "numbering": Optional, passes::numbering::run, trusts [Exposed];
     MASKS "masks": Optional, passes::masks::run, trusts [HasMasks];
     DEAD_CODE "dead-code": Optional, passes::dead_code::run, trusts [];
+    BYTE_ROUTINES "byte-routines": Optional, passes::byte_routines::run, trusts [];
     RETHREADING "rethreading": Optional, passes::flow::threading::run_again, trusts [];
     UNROLLING "unrolling": Optional, passes::loops::unrolling::run, trusts [];
     LOOPS "loops": Optional, passes::loops::run, trusts [Exposed];
     REHOISTING "rehoisting": PartOf("loops"), passes::loops::hoist_again, trusts [Exposed];
     CLONING "cloning": Optional, passes::loops::cloning::run, trusts [Exposed];
+    STRENGTH "strength": Optional, passes::loops::strength::run, trusts [];
     INCREMENTS "increments": Optional, passes::loops::increments::run, trusts [];
     DIVISION "division": Optional, passes::division::run, trusts [HasDivisions];
     TEST_CHAINS "test-chains": PartOf("branches"), passes::flow::test_chains::run, trusts [];
@@ -120,10 +122,14 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&RECURSION, OPTIMIZING),
     (&NUMBERING, OPTIMIZING),
     (&MASKS, OPTIMIZING),
+    (&BYTE_ROUTINES, OPTIMIZING),
     (&DEAD_CODE, OPTIMIZING),
     (&CFG, OPTIMIZING),
     (&RETHREADING, OPTIMIZING),
     (&SSA, Events::RETHREADING_LEFT_LOCALS),
+    (&CFG, Events::RETHREADED_WITH_LOOPS),
+    (&RETHREADING, Events::RETHREADED_WITH_LOOPS),
+    (&SSA, Events::RETHREADED_WITH_LOOPS.union(Events::RETHREADING_LEFT_LOCALS)),
     (&NUMBERING, Events::RETHREADED_WITH_LOOPS),
     (&DEAD_CODE, Events::RETHREADED_WITH_LOOPS),
     (&CFG, Events::RETHREADED_WITH_LOOPS),
@@ -151,6 +157,7 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&SHORTCUTS, ALWAYS),
     (&COOKIES, ALWAYS),
     (&FINAL_CFG, OPTIMIZING),
+    (&STRENGTH, OPTIMIZING),
     (&INCREMENTS, OPTIMIZING),
     (&LAYOUT, ALWAYS),
 ];

@@ -233,9 +233,7 @@ impl Importer<'_, '_, '_> {
 
     /// False for the address of a local with references, which must not be moved as anything else.
     fn takes_plain_bytes(&self, address: Value) -> bool {
-        let Op::LocalAddress { local, .. } = self.function[address].op else { return true };
-        let data = &self.function.locals[local];
-        !data.ty.is_gc() && data.layout.is_none_or(|layout| self.function.layouts[layout].gc_slots.is_empty())
+        !matches!(self.function[address].op, Op::LocalAddress { local, .. } if self.function.has_references(local))
     }
 
     /// The place of a block operation. That may move a local's padding too, so the local stays in memory.

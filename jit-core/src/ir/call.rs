@@ -72,6 +72,12 @@ bitflags::bitflags! {
         const RETURN_LABEL = 1 << 7;
         /// The callee is the method being compiled.
         const RECURSIVE = 1 << 8;
+        /// `[destination, source, size]` The callee is the framework's `memmove`.
+        const MOVES_BYTES = 1 << 9;
+        /// `[destination, size]`
+        const CLEARS_BYTES = 1 << 10;
+        /// `[first, second, size]` Gives whether they are equal.
+        const COMPARES_BYTES = 1 << 11;
         const PURE = Self::NO_WRITES.bits() | Self::IDEMPOTENT.bits() | Self::REMOVABLE.bits();
     }
 }

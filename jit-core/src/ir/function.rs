@@ -137,6 +137,11 @@ impl Function {
         local.incoming.is_none() && local.layout.is_some_and(|layout| self.layouts[layout].unsafe_buffer)
     }
 
+    pub fn has_references(&self, local: Local) -> bool {
+        let data = &self.locals[local];
+        data.ty.is_gc() || data.layout.is_some_and(|layout| !self.layouts[layout].gc_slots.is_empty())
+    }
+
     /// The layout of some bytes of a struct, which cut no reference.
     pub fn part_of_layout(&mut self, layout: LayoutId, bytes: std::ops::Range<u32>) -> LayoutId {
         let whole = &self.layouts[layout];

@@ -1,6 +1,7 @@
 //! The passes between import and the back end. Only [`crate::pipeline`] runs them.
 
 pub mod addresses;
+pub mod byte_routines;
 pub mod cookies;
 pub mod copies;
 pub mod dead_code;

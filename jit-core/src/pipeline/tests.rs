@@ -26,6 +26,7 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
     (&NUMBERING, &RETHREADING, "GVN shows the flags that were held in memory"),
     (&NUMBERING, &LOOPS, "a check that GVN removes no longer holds back LICM"),
     (&SSA, &RECURSION, "the parameters must be values, and the locals that need zeroing be gone"),
+    (&NUMBERING, &BYTE_ROUTINES, "GVN shows that a size is a constant"),
     (&RECURSION, &LOOPS, "LICM works on the loop that it makes"),
     (&UNROLLING, &LOOPS, "a loop that is unrolled needs no inversion"),
     (&REHOISTING, &CLONING, "a check that LICM moves needs no guard"),
@@ -37,6 +38,9 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
 const PRECEDES: &[(&Pass, &Pass, &str)] = &[
     (&ESCAPE, &THREADING, "a guard may be made to fail only until conclusions are drawn from it"),
     (&ZEROING, &CFG, "joining blocks does not keep `touches_frame` true"),
+    (&CLONING, &STRENGTH, "alias analysis tells elements apart by their scale"),
+    (&NUMBERING, &STRENGTH, "GVN would fold the addition of zero that widens a counter"),
+    (&STRENGTH, &INCREMENTS, "the new counters have steps too"),
     (&NUMBERING, &DIVISION, "GVN knows the range of a quotient, but not of its expansion"),
     (&NUMBERING, &TEST_CHAINS, "GVN learns less from a joined test"),
     (&NUMBERING, &IF_CONVERSION, "GVN learns nothing from a select"),

@@ -55,8 +55,30 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
         Meaning::Add | Meaning::Sub | Meaning::Mul if !intrinsic.lane.is_float() => {
             binary(function, inst, intrinsic.lane, meaning)
         }
+        Meaning::Add | Meaning::Sub | Meaning::Mul | Meaning::Div if intrinsic.lane == Lane::F32 => {
+            of_singles(function, inst, meaning)
+        }
         _ => None,
     }
+}
+
+/// Which NaN the hardware gives is left to it.
+fn of_singles(function: &mut Function, inst: &Inst, meaning: Meaning) -> Option<Value> {
+    let a = function.as_vector(inst.arg(0))?;
+    let b = function.as_vector(inst.arg(1))?;
+    let result = |index: usize| {
+        let [x, y] = [&a, &b].map(|bytes| f32::from_bits(lane_bits(bytes, Lane::F32, index) as u32));
+        match meaning {
+            Meaning::Add => x + y,
+            Meaning::Sub => x - y,
+            Meaning::Mul => x * y,
+            _ => x / y,
+        }
+    };
+    let lanes = (inst.ty.size() / Lane::F32.size()) as usize;
+    (0..lanes)
+        .all(|index| !result(index).is_nan())
+        .then(|| function.vector_of_lanes(inst.ty, Lane::F32, |index| result(index).to_bits().into()))
 }
 
 fn lane_bits(bytes: &Bytes, lane: Lane, index: usize) -> u64 {

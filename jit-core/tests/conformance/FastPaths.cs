@@ -124,6 +124,23 @@ static unsafe class FastPaths
         Throws<InvalidCastException>(() => Last<Cat>(new Animal(), 1));
     }
 
+    public static void ShortSpansOfConstantLength()
+    {
+        [MethodImpl(Keep)] static void Shift(Span<byte> bytes) { bytes[..37].CopyTo(bytes[3..]); bytes.Slice(5, 13).CopyTo(bytes[4..]); bytes.Slice(41, 7).Clear(); }
+        [MethodImpl(Keep)] static int Kind(ReadOnlySpan<char> text) => text.StartsWith("GET /index") ? 1 : text.EndsWith("xyz") ? 2 : text.SequenceEqual("q") ? 3 : 0;
+        byte[] bytes = new byte[50];
+        for (int i = 0; i < bytes.Length; i++) bytes[i] = (byte)i;
+        Shift(bytes);
+        for (int i = 0; i < bytes.Length; i++) Equal(i switch { < 3 or 40 or > 47 => i, >= 4 and < 17 => i - 2, < 40 => i - 3, _ => 0 }, (int)bytes[i], $"byte {i}");
+        Equal((1, 0, 0, 2, 3, 0), (Kind("GET /index.html"), Kind("GET /indey"), Kind("GET"), Kind("wxyz"), Kind("q"), Kind("r")));
+    }
+
+    public static void FoldedNumbers()
+    {
+        Equal((Math.Sin(Opaque(0.5)), MathF.Cos(Opaque(0.5f)), Math.Log(Opaque(3.0)), MathF.Exp(Opaque(1f))), (Math.Sin(0.5), MathF.Cos(0.5f), Math.Log(3.0), MathF.Exp(1f)));
+        Equal((unchecked((short)0x80FF), (ushort)0x80FF), (System.Buffers.Binary.BinaryPrimitives.ReverseEndianness(Opaque((short)-128)), System.Buffers.Binary.BinaryPrimitives.ReverseEndianness(Opaque((ushort)0xFF80))));
+    }
+
     public static void BlocksOfLocals()
     {
         Padded from, to;

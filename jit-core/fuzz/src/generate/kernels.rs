@@ -11,7 +11,9 @@ const SEQUENCES: [&str; 8] = ["a", "a", "b", "span", "list", "rows[k]", "rows[1]
 const ARGUMENTS: [&str; 12] = ["0", "0", "0", "1", "1", "2", "3", "5", "6", "-1", "int.MaxValue", "int.MinValue"];
 
 /// Statements of a loop's body. Each `@` is an element.
-const STEPS: [&str; 12] = [
+const STEPS: [&str; 14] = [
+    "sum += i * k + 7 * i;",
+    "if ((uint)i < 5) sum += triples[i].Item2++;",
     "sum += @;",
     "sum = sum * 3 + @;",
     "@ = sum++;",
@@ -71,7 +73,8 @@ impl Generator {
             }
         };
         let header = "[MethodImpl(Keep)] static int Sweep(int[] a, int[] b, Span<int> span, int[][] rows, \
-                      System.Collections.Generic.List<int> list, Tuple<int[]> holder, int from, int to, int k)";
+                      System.Collections.Generic.List<int> list, Tuple<int[]> holder, (int, int, int)[] triples, \
+                      int from, int to, int k)";
         let start = Node::line("int sum = 0, last = 0, fuel = 20, i;").required();
         let method = Node::block(header, vec![start, sweep, Node::line("return sum + last * 5 + fuel;").required()]);
         let calls = (0..10).map(|_| Node::line(self.call_of_sweep()));
@@ -89,7 +92,8 @@ impl Generator {
         let [from, to, k] = [(); 3].map(|()| self.random.pick(&ARGUMENTS));
         format!(
             "{{ int[] a = [3, 1, 4, 1, 5, 9], b = {other}; \
-             try {{ See(Sweep(a, b, a.AsSpan(1), [b, a, a], [2, 7, 1, 8, 2], new(b), {from}, {to}, {k})); }} \
+             try {{ See(Sweep(a, b, a.AsSpan(1), [b, a, a], [2, 7, 1, 8, 2], new(b), \
+             [(1, 2, 3), (4, 5, 6), (7, 8, 9), (0, 1, 2), (3, 4, 5)], {from}, {to}, {k})); }} \
              catch (Exception e) {{ See(e); }} foreach (int item in a) See(item); }}"
         )
     }

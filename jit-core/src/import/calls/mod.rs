@@ -180,6 +180,13 @@ impl<'a> Importer<'_, 'a, '_> {
         self.call_out_of_line(site, context, flags)
     }
 
+    /// Calls a method of the framework about which more is known than its signature says.
+    pub(super) fn call_known(&mut self, site: &CallSite, flags: CallFlags) -> Result<bool> {
+        let is_plain =
+            self.session.optimize && site.tail == TailCall::Optional && site.info.sig.method_instantiation().is_empty();
+        if is_plain { self.call_out_of_line(site, None, flags).map(|()| true) } else { Ok(false) }
+    }
+
     #[inline(never)]
     fn call_out_of_line(&mut self, site: &CallSite, context: Option<Value>, flags: CallFlags) -> Result<()> {
         if site.info.method_flags.contains(MethodFlags::PINVOKE) && self.inline_pinvoke(site)? {

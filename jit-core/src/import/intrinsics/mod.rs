@@ -14,7 +14,7 @@ use jit_ee::MethodFlags;
 use super::Importer;
 use super::calls::CallSite;
 use crate::error::Result;
-use crate::ir::Type;
+use crate::ir::{CallFlags, Type};
 
 /// Whether the call was expanded. If it was not, the stack is as it was.
 type Expanded = Result<bool>;
@@ -35,6 +35,12 @@ impl Importer<'_, '_, '_> {
             }
             ("System.Runtime.InteropServices", "MemoryMarshal") => self.expand_memory_marshal(method, site),
             ("System", "Span`1" | "ReadOnlySpan`1") => self.expand_span(method, site),
+            ("System", "SpanHelpers") => match (method, site.argument_count()) {
+                ("Memmove", 3) => self.call_known(site, CallFlags::MOVES_BYTES),
+                ("ClearWithoutReferences", 2) => self.call_known(site, CallFlags::CLEARS_BYTES),
+                ("SequenceEqual", 3) => self.call_known(site, CallFlags::COMPARES_BYTES),
+                _ => Ok(false),
+            },
             ("System", "Array") => self.expand_array_bound(method),
             ("System", "String") => self.expand_string(method, site),
             ("System", "Type" | "RuntimeType" | "RuntimeTypeHandle") => self.expand_type(method, site),
@@ -44,7 +50,7 @@ impl Importer<'_, '_, '_> {
             {
                 self.expand_default_comparer(class, site)
             }
-            ("System", "Math" | "MathF" | "Double" | "Single") => self.expand_math(method, site),
+            ("System", class @ ("Math" | "MathF" | "Double" | "Single")) => self.expand_math(class, method, site),
             ("System", "BitConverter") => self.expand_bit_conversion(method, site),
             ("System", "Int32" | "UInt32" | "Int64" | "UInt64" | "IntPtr" | "UIntPtr")
             | ("System.Numerics", "BitOperations")

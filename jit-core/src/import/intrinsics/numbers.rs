@@ -6,8 +6,9 @@ use super::Expanded;
 use crate::error::Result;
 use crate::import::Importer;
 use crate::import::calls::CallSite;
+use crate::import::stack::Item;
 use crate::import::types::{Ty, primitive};
-use crate::ir::{BinaryOp, Conversion, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, CallFlags, Conversion, Type, UnaryOp, Value};
 use crate::simd::{Lane, Vectors};
 
 /// One-argument methods that are one operation.
@@ -28,6 +29,29 @@ const FIRST_LANE_OPERATIONS: &[(&str, &str)] = &[
     ("ReciprocalSqrtEstimate", "ReciprocalSqrtScalar"),
 ];
 
+/// A function of the C library, for `double` and for `float`. The runtime calls the same library.
+type Function = (fn(f64) -> f64, fn(f32) -> f32);
+
+/// Methods that only call the C library, with the function if a constant argument is folded.
+const LIBRARY_FUNCTIONS: &[(&str, Option<Function>)] = &[
+    ("Sin", Some((f64::sin, f32::sin))),
+    ("Cos", Some((f64::cos, f32::cos))),
+    ("Tan", Some((f64::tan, f32::tan))),
+    ("Exp", Some((f64::exp, f32::exp))),
+    ("Log", Some((f64::ln, f32::ln))),
+    ("Log2", None),
+    ("Log10", None),
+    ("Pow", None),
+    ("Cbrt", None),
+    ("Asin", None),
+    ("Acos", None),
+    ("Atan", None),
+    ("Atan2", None),
+    ("Sinh", None),
+    ("Cosh", None),
+    ("Tanh", None),
+];
+
 const BIT_OPERATIONS: &[(&str, UnaryOp)] = &[
     ("PopCount", UnaryOp::PopCount),
     ("LeadingZeroCount", UnaryOp::LeadingZeros),
@@ -46,11 +70,18 @@ impl Importer<'_, '_, '_> {
         (sig.arg_count > 0).then(|| primitive(self.runtime.get_arg_type(sig, sig.args).0.ty())).flatten()
     }
 
-    pub(super) fn expand_math(&mut self, method: &str, site: &CallSite) -> Expanded {
+    pub(super) fn expand_math(&mut self, class: &str, method: &str, site: &CallSite) -> Expanded {
         let Some(ty) = self.first_parameter(site).filter(|ty| ty.is_float()) else { return Ok(false) };
         if let Some(op) = self.supported_operation(FLOAT_OPERATIONS, method, site) {
             let result = self.pop_as(ty).map(|value| self.emit().unary(op, value))?;
             return self.produce(result);
+        }
+        // The methods of `Double` and `Single` are wrappers, which are better inlined.
+        if self.session.optimize
+            && class.starts_with("Math")
+            && let Some(&(_, function)) = LIBRARY_FUNCTIONS.iter().find(|row| row.0 == method)
+        {
+            return self.call_library(function.filter(|_| site.argument_count() == 1), ty, site);
         }
         if method == "ConvertToIntegerNative" {
             return self.convert_natively(ty, site);
@@ -67,6 +98,24 @@ impl Importer<'_, '_, '_> {
         };
         self.stack.truncate(first);
         self.produce(result)
+    }
+
+    fn call_library(&mut self, function: Option<Function>, ty: Type, site: &CallSite) -> Expanded {
+        let argument = match self.peek(0)? {
+            Item::Value(value, _) if self.type_of(value) == ty => self.function.scalar_bits(value),
+            _ => None,
+        };
+        let result = function.zip(argument).map(|((double, single), bits)| match ty {
+            Type::F32 => single(f32::from_bits(bits as u32)).into(),
+            _ => double(f64::from_bits(bits)),
+        });
+        match result.filter(|result| !result.is_nan()) {
+            Some(result) => {
+                let constant = self.function.float(ty, result);
+                self.pop().and_then(|_| self.produce(constant))
+            }
+            None => self.call_known(site, CallFlags::PURE),
+        }
     }
 
     fn on_first_lane(&mut self, row: &str, ty: Type, args: &[Value]) -> Option<Value> {
@@ -118,6 +167,16 @@ impl Importer<'_, '_, '_> {
         };
         let result = match (method, self.supported_operation(BIT_OPERATIONS, method, site), ty) {
             (_, Some(op), Type::I32 | Type::I64) => self.pop_as(ty).map(|value| self.emit().unary(op, value))?,
+            (_, Some(op @ UnaryOp::ByteSwap), Type::I16 | Type::U16) => {
+                let swapped = self.pop_as(ty).map(|value| self.emit().unary(op, value))?;
+                let half = self.function.int(Type::I32, u16::BITS.into());
+                self.emit().binary(
+                    if ty == Type::I16 { BinaryOp::Shr } else { BinaryOp::UShr },
+                    Type::I32,
+                    swapped,
+                    half,
+                )
+            }
             ("RotateLeft" | "RotateRight", _, Type::I32 | Type::I64) => {
                 let op = if method == "RotateLeft" { BinaryOp::RotateLeft } else { BinaryOp::RotateRight };
                 let count = self.pop_as(Type::I32)?;

@@ -188,7 +188,7 @@ impl Importer<'_, '_, '_> {
             }
             "IsKnownConstant" => {
                 let is_constant =
-                    matches!(self.peek(0)?, Item::Value(value, _) if self.function.as_int(value).is_some());
+                    matches!(self.peek(0)?, Item::Value(value, _) if self.function.scalar_bits(value).is_some());
                 self.answer(1, is_constant.into())
             }
             "GetMethodTable" => {

@@ -10,6 +10,7 @@ use crate::ir::{Block, Call, CallFlags, Cond, Exit, Flags, Function, Op, RetainC
 
 /// Each hoisted value holds a register through the whole loop.
 const MOST_HOISTED: usize = 12;
+const MOST_SEARCHED_BLOCKS: usize = 8;
 const LOOKUP: CallFlags = CallFlags::IDEMPOTENT.union(CallFlags::NO_WRITES);
 /// By the profile, a block that runs in no more than this share of the iterations does not count as part of them.
 const SELDOM: f32 = 0.05;
@@ -131,7 +132,11 @@ impl<'a> Hoister<'a> {
                 let needs_no_check = is_in_object && !inst.may_throw() && !scan.unchecked.contains(&inst.arg(0));
                 (first || (scan.reach == Reach::AfterChecks && needs_no_check)) && is_steady()
             }
-            Op::Compare(_) => false,
+            // The back end joins a comparison to its branch.
+            Op::Compare(_) => {
+                self.loops.blocks(scan.id).len() <= MOST_SEARCHED_BLOCKS
+                    && !self.loops.blocks(scan.id).iter().any(|&block| function.blocks[block].operands.contains(&value))
+            }
             // A pointer that is formed too early may lie outside its object.
             _ => inst.is_pure() && (first || !(inst.may_throw() || inst.ty.is_gc())),
         }

@@ -8,6 +8,7 @@ mod copier;
 mod counter;
 pub mod increments;
 mod licm;
+pub mod strength;
 pub mod unrolling;
 mod writes;
 

@@ -19,6 +19,8 @@ const BLOCK_MOVE: f32 = 2.0;
 pub const EXTRACT: f32 = 1.0;
 /// A wide load of what narrow stores just wrote has to wait for them.
 const STALL: f32 = 2.0;
+/// The same for one move of a block that was written in many parts.
+const LONG_STALL: f32 = 4.0;
 /// What a write barrier costs on top of its store.
 const BARRIER: f32 = 2.0;
 /// The call that copies any struct with references into the heap.
@@ -181,7 +183,7 @@ impl<'a> Model<'a> {
             match it.access.kind {
                 AccessKind::Store(ty) if !ty.is_vector() => narrow_stores += 1,
                 AccessKind::CopyFrom(_) if narrow_stores > SMALL_STRUCT_FIELDS && candidate.complete => {
-                    estimate.add(scale(self.function, it), STALL * block_moves(it.access.size) as f32, 0.0);
+                    estimate.add(scale(self.function, it), LONG_STALL * block_moves(it.access.size) as f32, 0.0);
                 }
                 _ => {}
             }

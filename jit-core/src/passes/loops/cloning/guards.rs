@@ -12,7 +12,18 @@ const GUARD_HOLDS: f32 = 0.999;
 pub fn preheader(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Block {
     let header = loops.header(id);
     let entries = cfg.graph.predecessors(header).iter().copied().filter(|source| !loops.contains(id, source.block));
-    new_preheader(function, header, &entries.collect::<Vec<_>>())
+    let entries: Vec<_> = entries.collect();
+    let preheader = new_preheader(function, header, &entries);
+    // Guards on a constant first value fold away, if they can see it.
+    for index in 0..function.blocks[header].params.len() {
+        let mut passed =
+            entries.iter().map(|source| function.blocks[source.block].edges[source.edge as usize].args[index]);
+        let first = passed.next().filter(|&first| function.as_int(first).is_some());
+        if let Some(first) = first.filter(|&first| passed.all(|other| function.same_value(first, other))) {
+            function.blocks[preheader].edges[0].args[index] = first;
+        }
+    }
+    preheader
 }
 
 pub fn clone_loop(function: &mut Function, loops: &Loops, plan: &Plan, preheader: Block, copier: &mut Copier) {
