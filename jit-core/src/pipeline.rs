@@ -69,17 +69,24 @@ passes! {
     ADDRESSES "addresses": Required, passes::addresses::run, trusts [PassesStructs];
     COPIES "copies": Optional, passes::copies::run, trusts [PassesStructs, Exposed, Sliced, TouchesFrame];
     PROMOTION "promotion": Required, passes::promotion::run, trusts [PassesStructs, Exposed, Sliced, TouchesFrame];
+    ESCAPE "escape": Optional, passes::escape::run, trusts [Exposed, Sliced];
     ZEROING "zeroing": Optional, passes::zeroing::run, trusts [PassesStructs, Exposed, TouchesFrame];
     HANDLERS "handlers": Optional, passes::flow::handlers::run, trusts [];
     CFG "cfg": Optional, passes::flow::simplify::run, trusts [];
     THREADING "threading": Optional, passes::flow::threading::run, trusts [];
     SSA "ssa": Optional, passes::ssa::run, trusts [PassesStructs, Exposed];
+    RECURSION "recursion": Optional, passes::recursion::run, trusts [Exposed];
     NUMBERING "numbering": Optional, passes::numbering::run, trusts [Exposed];
     MASKS "masks": Optional, passes::masks::run, trusts [HasMasks];
     DEAD_CODE "dead-code": Optional, passes::dead_code::run, trusts [];
+    BYTE_ROUTINES "byte-routines": Optional, passes::byte_routines::run, trusts [];
     RETHREADING "rethreading": Optional, passes::flow::threading::run_again, trusts [];
+    UNROLLING "unrolling": Optional, passes::loops::unrolling::run, trusts [];
     LOOPS "loops": Optional, passes::loops::run, trusts [Exposed];
     REHOISTING "rehoisting": PartOf("loops"), passes::loops::hoist_again, trusts [Exposed];
+    CLONING "cloning": Optional, passes::loops::cloning::run, trusts [Exposed];
+    STRENGTH "strength": Optional, passes::loops::strength::run, trusts [];
+    INCREMENTS "increments": Optional, passes::loops::increments::run, trusts [];
     DIVISION "division": Optional, passes::division::run, trusts [HasDivisions];
     TEST_CHAINS "test-chains": PartOf("branches"), passes::flow::test_chains::run, trusts [];
     IF_CONVERSION "if-conversion": PartOf("branches"), passes::flow::if_conversion::run, trusts [];
@@ -100,25 +107,46 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&ADDRESSES, OPTIMIZING),
     (&COPIES, OPTIMIZING),
     (&PROMOTION, OPTIMIZING),
+    (&ESCAPE, OPTIMIZING),
+    (&ADDRESSES, Events::MOVED_OBJECTS),
+    (&COPIES, Events::MOVED_OBJECTS),
+    (&PROMOTION, Events::MOVED_OBJECTS),
+    (&ESCAPE, Events::MOVED_SOME_OBJECTS),
+    (&ADDRESSES, Events::MOVED_INNER_OBJECTS),
+    (&PROMOTION, Events::MOVED_INNER_OBJECTS),
     (&ZEROING, OPTIMIZING),
     (&HANDLERS, OPTIMIZING),
     (&CFG, OPTIMIZING),
     (&THREADING, OPTIMIZING),
     (&SSA, OPTIMIZING),
+    (&RECURSION, OPTIMIZING),
     (&NUMBERING, OPTIMIZING),
     (&MASKS, OPTIMIZING),
+    (&BYTE_ROUTINES, OPTIMIZING),
     (&DEAD_CODE, OPTIMIZING),
     (&CFG, OPTIMIZING),
     (&RETHREADING, OPTIMIZING),
     (&SSA, Events::RETHREADING_LEFT_LOCALS),
+    (&CFG, Events::RETHREADED_WITH_LOOPS),
+    (&RETHREADING, Events::RETHREADED_WITH_LOOPS),
+    (&SSA, Events::RETHREADED_WITH_LOOPS.union(Events::RETHREADING_LEFT_LOCALS)),
     (&NUMBERING, Events::RETHREADED_WITH_LOOPS),
     (&DEAD_CODE, Events::RETHREADED_WITH_LOOPS),
     (&CFG, Events::RETHREADED_WITH_LOOPS),
+    (&UNROLLING, OPTIMIZING),
+    (&SSA, Events::UNROLLED_LOOPS),
+    (&NUMBERING, Events::UNROLLED_LOOPS),
+    (&DEAD_CODE, Events::UNROLLED_LOOPS),
+    (&CFG, Events::UNROLLED_LOOPS),
     (&LOOPS, OPTIMIZING),
     (&SSA, Events::INVERTED_LOOPS),
     (&CFG, Events::INVERTED_LOOPS),
     (&REHOISTING, Events::INVERTED_LOOPS),
     (&DEAD_CODE, Events::INVERTED_LOOPS),
+    (&CLONING, OPTIMIZING),
+    (&SSA, Events::CLONED_LOOPS),
+    (&DEAD_CODE, Events::CLONED_LOOPS),
+    (&CFG, Events::CLONED_LOOPS),
     (&DIVISION, OPTIMIZING),
     (&TEST_CHAINS, OPTIMIZING),
     (&DEAD_CODE, Events::JOINED_TESTS),
@@ -129,6 +157,8 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&SHORTCUTS, ALWAYS),
     (&COOKIES, ALWAYS),
     (&FINAL_CFG, OPTIMIZING),
+    (&STRENGTH, OPTIMIZING),
+    (&INCREMENTS, OPTIMIZING),
     (&LAYOUT, ALWAYS),
 ];
 

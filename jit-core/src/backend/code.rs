@@ -145,7 +145,7 @@ const CONSTRAINED = 1;
         const CALLS = 1 << 5;
         /// Some use is not fixed. Set by the selector.
         const FLEXIBLE = 1 << 6;
-        /// It belongs to an access that may be the first through a null reference. Set by the selector.
+        /// It divides, or belongs to an access that may be the first through a null reference. Set by the selector.
         const MAY_FAULT = 1 << 7;
     }
 }
@@ -272,7 +272,7 @@ pub struct EdgeData {
     pub to: Node,
     /// The next edge with the same target, or [`Self::NONE`].
     pub next_incoming: u32,
-    /// An upper bound on how often it is taken: the weight of the lighter of its two blocks.
+    /// An upper bound on how often it is taken: by the profile, or else the weight of the lighter of its two blocks.
     pub weight: f32,
     /// The arguments for the target's parameters, in [`Code::lists`].
     pub args: Span,

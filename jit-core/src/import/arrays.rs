@@ -9,15 +9,17 @@ use super::Importer;
 use super::arithmetic::Sign;
 use super::signatures::declared_class;
 use super::stack::{Item, Known};
-use super::types::Ty;
+use super::types::{Ty, primitive};
 use crate::error::Result;
-use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Layout, LocalFlags, Op, Place, Throw, Type, Value};
+use crate::ir::{BinaryOp, CallFlags, Cond, Flags, Inst, Layout, LocalFlags, Op, Place, Shortcut, Throw, Type, Value};
 
 /// Of a string too.
 const LENGTH_OFFSET: i32 = 8;
 /// In a multi-dimensional array the lengths come first, then the lower bounds, then the elements.
 pub const ELEMENTS_OFFSET: i32 = 16;
 const BOUND_BYTES: i32 = 4;
+/// A longer array is never put in the frame.
+const LONGEST_IN_FRAME: i64 = 64;
 
 impl Importer<'_, '_, '_> {
     /// Checks the array or string for null.
@@ -89,16 +91,29 @@ impl Importer<'_, '_, '_> {
         let item = self.pop()?;
         let item = self.materialize(item)?;
         let needs_check = ty == Ty::REF && !self.always_fits(self.peek(1)?, item);
+        let array_class =
+            if needs_check && self.frame.in_loop { self.fitting_array_class(self.peek(1)?, item) } else { None };
         let index = self.pop_integer()?;
         let array = self.pop_object()?;
         if needs_check {
             let value = self.value_of(item)?;
             let index = self.widen(index, Sign::Signed)?;
-            self.call_void_helper(Helper::ARRADDR_ST, &[array, index, value], CallFlags::empty());
+            let call = self.call_helper(Helper::ARRADDR_ST, &[array, index, value], Type::Void, CallFlags::empty());
+            if self.session.optimize {
+                self.set_shortcut(call, Shortcut::StoreElement { array_class: array_class.map(|class| class.0) });
+            }
             return Ok(());
         }
         let place = self.element_place(array, index, ty)?;
         self.write(place, ty, item)
+    }
+
+    /// The class that an array was declared with, if an array of just that class can take the reference.
+    fn fitting_array_class(&mut self, array: Item, item: Item) -> Option<ClassHandle> {
+        let (element, _) = self.element_class(array)?;
+        let (class, _) = self.class_of(array)?;
+        let fits = element == self.runtime.get_builtin_class(BuiltinClass::OBJECT) || self.class_of(item)?.0 == element;
+        (fits && !self.runtime.get_class_attribs(class).contains(ClassFlags::SHARED_INST)).then_some(class)
     }
 
     /// Whether an array can take a reference, in spite of covariance.
@@ -139,8 +154,27 @@ impl Importer<'_, '_, '_> {
         let helper = self.runtime.get_new_arr_helper(token.class);
         let length = self.widen(length, Sign::Signed)?;
         let array = self.call_helper(helper, &[class, length], Type::Ref, CallFlags::NO_WRITES | CallFlags::ALLOCATES);
+        if let Some(length @ 1..=LONGEST_IN_FRAME) = self.function.as_int(length)
+            && self.session.optimize
+            && self.frame.weight > 0.0
+        {
+            self.describe_array(array, token.class, length as u32);
+        }
         self.push_new_object(array, token.class);
         Ok(())
+    }
+
+    /// Tells escape analysis the layout of a new array, unless its elements are structs.
+    fn describe_array(&mut self, array: Value, class: ClassHandle, length: u32) {
+        let (Some(element), Op::Call(call)) =
+            (primitive(self.runtime.get_child_type(class).0), self.function[array].op)
+        else {
+            return;
+        };
+        let offset_of = |index: u32| ELEMENTS_OFFSET as u32 + index * element.size();
+        let gc_slots = (0..length).filter(|_| element.is_gc()).map(|index| (offset_of(index), element)).collect();
+        let layout = self.function.layouts.push(Layout { gc_slots, ..Layout::opaque(offset_of(length)) });
+        self.function.calls[call].array = Some(layout);
     }
 
     pub(super) fn push_new_object(&mut self, object: Value, class: ClassHandle) {

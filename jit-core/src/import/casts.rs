@@ -22,6 +22,7 @@ impl Importer<'_, '_, '_> {
         match item {
             Item::Boxed(boxed) if !self.boxes[boxed].nullable => Some((self.boxes[boxed].class, true)),
             Item::Value(_, Known::Class { class, exact }) => Some((class, exact)),
+            Item::Value(_, Known::Delegate { class, .. }) => Some((class, true)),
             Item::Value(_, Known::Literal { .. }) => Some((self.runtime.get_builtin_class(BuiltinClass::STRING), true)),
             Item::Value(_, Known::Type { .. }) => {
                 Some((self.runtime.get_builtin_class(BuiltinClass::RUNTIME_TYPE), true))
@@ -45,6 +46,14 @@ impl Importer<'_, '_, '_> {
             }
             _ => {}
         }
+        if !self.profiles.are_ignored() && self.cast_by_profile(token, cast)? {
+            return Ok(());
+        }
+        self.cast_at_run_time(token, cast)
+    }
+
+    pub(super) fn cast_at_run_time(&mut self, token: &ResolvedToken, cast: Cast) -> Result<()> {
+        let throws = cast == Cast::CastClass;
         let helper = self.runtime.get_casting_helper(token, throws);
         let object = self.pop_object()?;
         let class = self.handle(token)?;
@@ -57,7 +66,15 @@ impl Importer<'_, '_, '_> {
             let flags = if throws { CallFlags::NO_WRITES | CallFlags::IDEMPOTENT } else { CallFlags::PURE };
             let result = self.call_helper(helper, &[class, object], Type::Ref, flags);
             let is_likely = || !self.runtime.get_class_attribs(token.class).contains(ClassFlags::ABSTRACT);
-            if exact || (worth_inlining && throws && to_class && is_likely()) {
+            // Outside loops, only a cast that must succeed is worth the bytes of the test.
+            let may_be_same = || match helper {
+                Helper::CHKCASTCLASS => is_likely(),
+                Helper::ISINSTANCEOFCLASS => self.frame.in_loop && is_likely(),
+                Helper::CHKCASTARRAY => true,
+                Helper::ISINSTANCEOFARRAY | Helper::CHKCASTANY => self.frame.in_loop && is_likely(),
+                _ => false,
+            };
+            if exact || (worth_inlining && may_be_same()) {
                 self.set_shortcut(result, Shortcut::SameClass);
             }
             result

@@ -118,6 +118,7 @@ impl Importer<'_, '_, '_> {
         if let (&Item::Value(value, known), Ty::Scalar(scalar)) = (item, ty)
             && usage.stores == 0
             && !usage.addressed
+            && self.frame.regions.is_none()
             && (self.type_of(value) == scalar
                 || scalar == Type::ByRef && matches!(self.function[value].op, Op::LocalAddress { .. }))
         {
@@ -251,7 +252,7 @@ impl Importer<'_, '_, '_> {
         let is_only_store = usage.stores == 1 && !usage.addressed && index >= self.frame.scan.arguments;
         if is_only_store
             && self.session.optimize
-            && let known @ Known::Class { .. } = item.known()
+            && let known @ (Known::Class { .. } | Known::Delegate { .. }) = item.known()
         {
             self.frame.variables[index].known = known;
         }

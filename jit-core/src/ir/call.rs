@@ -53,7 +53,7 @@ pub enum Callee {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct CallFlags: u8 {
+    pub struct CallFlags: u16 {
         /// Its block ends right after it, in `Exit::Unreachable`.
         const NO_RETURN = 1;
         /// It changes no memory that the method could have read before.
@@ -70,6 +70,14 @@ bitflags::bitflags! {
         const ALLOCATES = 1 << 6;
         /// It returns to the address that [`super::Op::ReturnLabel`] gives. A method has at most one such call.
         const RETURN_LABEL = 1 << 7;
+        /// The callee is the method being compiled.
+        const RECURSIVE = 1 << 8;
+        /// `[destination, source, size]` The callee is the framework's `memmove`.
+        const MOVES_BYTES = 1 << 9;
+        /// `[destination, size]`
+        const CLEARS_BYTES = 1 << 10;
+        /// `[first, second, size]` Gives whether they are equal.
+        const COMPARES_BYTES = 1 << 11;
         const PURE = Self::NO_WRITES.bits() | Self::IDEMPOTENT.bits() | Self::REMOVABLE.bits();
     }
 }
@@ -105,6 +113,13 @@ pub enum Shortcut {
     Initialized { flag: u64 },
     /// `[class, object]` The result is the object if that is null or has exactly that class.
     SameClass,
+    /// A poll for a collection is needless while the 32-bit word at this address is zero.
+    NotSuspending { trap: u64 },
+    /// `[index, record]` The result is the word at that index of an array, unless it is zero or beyond the array's end.
+    /// The thread's record holds the array's length and the array at these offsets.
+    ThreadBlock { count: u32, blocks: u32 },
+    /// `[array, index, object]` The object needs no check if it is null, or if the array has exactly this class.
+    StoreElement { array_class: Option<u64> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -118,6 +133,8 @@ pub struct Call {
     pub flags: CallFlags,
     pub transition: Option<Box<Transition>>,
     pub shortcut: Option<Shortcut>,
+    /// If it allocates a small array of a constant length, the layout of that, header included.
+    pub array: Option<LayoutId>,
 }
 
 impl Call {
@@ -125,6 +142,6 @@ impl Call {
     pub fn new(callee: Callee, flags: CallFlags) -> Self {
         let arguments = Vec::new();
         let results = Vec::new();
-        Self { callee, arguments, results, stack_bytes: 0, flags, transition: None, shortcut: None }
+        Self { callee, arguments, results, stack_bytes: 0, flags, transition: None, shortcut: None, array: None }
     }
 }

@@ -66,6 +66,8 @@ pub struct Function {
     pub has_masks: bool,
     /// A hint: if it is false, no instruction is an integer division.
     pub has_divisions: bool,
+    /// Whether some edges have likelihoods. Without any, the weights are guesses.
+    pub is_profiled: bool,
     pub(super) operand_pool: Vec<Value>,
 }
 
@@ -135,6 +137,11 @@ impl Function {
     /// Whether a local is a buffer in the method's own frame that unsafe code may overrun.
     pub fn is_unsafe_buffer(&self, local: &LocalData) -> bool {
         local.incoming.is_none() && local.layout.is_some_and(|layout| self.layouts[layout].unsafe_buffer)
+    }
+
+    pub fn has_references(&self, local: Local) -> bool {
+        let data = &self.locals[local];
+        data.ty.is_gc() || data.layout.is_some_and(|layout| !self.layouts[layout].gc_slots.is_empty())
     }
 
     /// The layout of some bytes of a struct, which cut no reference.

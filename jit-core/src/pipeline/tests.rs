@@ -13,6 +13,7 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
     (&ADDRESSES, &PROMOTION, "only locals that are not exposed can be split"),
     (&ADDRESSES, &SSA, "an exposed local must stay in the frame"),
     (&COPIES, &PROMOTION, "a local that is merged away needs no fields"),
+    (&PROMOTION, &ESCAPE, "a reference in a field of a struct can be followed once the field is a variable"),
     (&PROMOTION, &ZEROING, "promotion decides which locals stay in the frame"),
     (&PROMOTION, &SSA, "SSA turns the promoted fields into values"),
     (&HANDLERS, &SSA, "a local that a handler reads stays in the frame"),
@@ -24,13 +25,22 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
     (&NUMBERING, &DEAD_CODE, "GVN leaves instructions unused"),
     (&NUMBERING, &RETHREADING, "GVN shows the flags that were held in memory"),
     (&NUMBERING, &LOOPS, "a check that GVN removes no longer holds back LICM"),
+    (&SSA, &RECURSION, "the parameters must be values, and the locals that need zeroing be gone"),
+    (&NUMBERING, &BYTE_ROUTINES, "GVN shows that a size is a constant"),
+    (&RECURSION, &LOOPS, "LICM works on the loop that it makes"),
+    (&UNROLLING, &LOOPS, "a loop that is unrolled needs no inversion"),
+    (&REHOISTING, &CLONING, "a check that LICM moves needs no guard"),
     (&LOOPS, &REHOISTING, "it finishes the loops that were inverted"),
     (&TEST_CHAINS, &IF_CONVERSION, "a test that has become a select is no link of a chain"),
 ];
 
 /// The first pass must have run for the last time before the second runs at all.
 const PRECEDES: &[(&Pass, &Pass, &str)] = &[
+    (&ESCAPE, &THREADING, "a guard may be made to fail only until conclusions are drawn from it"),
     (&ZEROING, &CFG, "joining blocks does not keep `touches_frame` true"),
+    (&CLONING, &STRENGTH, "alias analysis tells elements apart by their scale"),
+    (&NUMBERING, &STRENGTH, "GVN would fold the addition of zero that widens a counter"),
+    (&STRENGTH, &INCREMENTS, "the new counters have steps too"),
     (&NUMBERING, &DIVISION, "GVN knows the range of a quotient, but not of its expansion"),
     (&NUMBERING, &TEST_CHAINS, "GVN learns less from a joined test"),
     (&NUMBERING, &IF_CONVERSION, "GVN learns nothing from a select"),

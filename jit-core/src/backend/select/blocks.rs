@@ -32,7 +32,9 @@ fn cover(chunks: &mut Chunks, start: u32, end: u32, widest: Type) {
     while offset < end {
         let left = end - offset;
         let limit = widest.size().min(end - start);
-        let size = left.next_power_of_two().min(1 << limit.ilog2());
+        // A load that spans two stores has to wait for them, so whole words are never moved twice.
+        let wanted = if left.is_multiple_of(WORD) { 1 << left.ilog2() } else { left.next_power_of_two() };
+        let size = wanted.min(1 << limit.ilog2());
         offset = offset.min(end - size);
         chunks.push((offset, TYPES[size.ilog2() as usize]));
         offset += size;
@@ -126,10 +128,10 @@ impl<T: Isa> Selector<'_, T> {
         let hides = has_references && chunks.iter().any(|(_, ty)| ty.is_vector());
         if hides {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
-            self.ambient = Traits::NO_GC;
+            self.ambient |= Traits::NO_GC;
         }
         self.move_chunks(&chunks, to, from);
-        self.ambient = Traits::empty();
+        self.ambient -= Traits::NO_GC;
         if let Some(last) = self.code.insts.last_mut().filter(|_| hides) {
             last.traits -= Traits::NO_GC;
         }

@@ -3,18 +3,19 @@
 use std::rc::Rc;
 
 use jit_ee::{
-    CallKind, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags, MethodHandle, MethodInfo,
-    MethodOptions,
+    CallKind, ClassHandle, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags, MethodHandle,
+    MethodInfo, MethodOptions,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::decision::{InlineDecision, Refusal};
-use super::policy::{self, Benefits, CalleeFacts, Hint, SiteFacts};
+use super::policy::{self, Benefits, CalleeFacts, Heat, Hint, SiteFacts};
 use super::{CallOpcode, CallSite, TailCall};
 use crate::error::{Error, Result};
 use crate::import::Importer;
 use crate::import::frame::{Frame, Site, argument_count};
 use crate::import::opcodes::Prefix;
+use crate::import::regions::{Clauses, Regions};
 use crate::import::scan::Scan;
 use crate::import::stack::{Item, Known};
 use crate::import::variables::Variable;
@@ -33,13 +34,20 @@ pub struct Inliner {
     /// The bytes of IL that may still be inlined. Attempts that fail count too, which keeps the import linear.
     budget: isize,
     scans: FxHashMap<MethodHandle, Verdict<Rc<Scan>>>,
+    /// With a profile, the classes of the objects made so far. Inlining their methods may let them stay in the frame.
+    pub allocated: Vec<ClassHandle>,
 }
 
 impl Inliner {
     pub fn new(root_il_bytes: usize, session: &Session) -> Self {
         let expected = if session.optimize { root_il_bytes / 4 } else { 0 };
         let scans = FxHashMap::with_capacity_and_hasher(expected.min(MOST_EXPECTED_CALLEES), FxBuildHasher);
-        Self { decisions: Vec::with_capacity(expected), budget: policy::budget(root_il_bytes), scans }
+        Self {
+            decisions: Vec::with_capacity(expected),
+            budget: policy::budget(root_il_bytes),
+            scans,
+            allocated: Vec::new(),
+        }
     }
 
     pub fn into_decisions(self) -> Vec<InlineDecision> {
@@ -70,6 +78,7 @@ struct Checkpoint {
     blocks: usize,
     locals: usize,
     calls: usize,
+    regions: usize,
     decisions: usize,
     inlinees: usize,
     depth: usize,
@@ -108,9 +117,28 @@ impl<'a> Importer<'_, 'a, '_> {
             _ if flags.contains(MethodFlags::SYNCHRONIZED) => Refusal::Synchronized,
             _ if flags.contains(MethodFlags::PINVOKE) => Refusal::NoIl,
             _ if site.tail == TailCall::Explicit => Refusal::ExplicitTailCall,
-            _ if self.frame.is_within(info.method) => Refusal::Recursive,
+            _ if self.frame.is_within(info.method) && !self.is_shallow_recursion() => Refusal::Recursive,
             _ => return self.inliner.scans.get(&info.method).cloned().transpose(),
         })
+    }
+
+    /// A method is inlined into itself once, which halves its calls. A call in tail position becomes a loop instead.
+    fn is_shallow_recursion(&self) -> bool {
+        self.frame.is_root()
+            && self.root.generic_context.is_none()
+            && self.frame.il.len() <= Heat::Unknown.largest_candidate()
+            && self.frame.regions.is_none()
+            && !self.frame.scan.has_loops
+            && self.session.options.enable.inline_recursion
+            && !self.is_in_tail_position()
+    }
+
+    /// Handlers make the whole method costlier to compile and to stop, so they come along only where they run often, or on request.
+    fn admits_handlers(&self, hint: Hint) -> bool {
+        self.session.options.enable.inline_handlers
+            && (hint == Hint::Aggressive || self.frame.in_loop || self.heat() >= Heat::Hot)
+            && self.frame.weight > 0.0
+            && !self.in_funclet(self.region())
     }
 
     /// Looking at the callee loads types, which may fail; the call will then fail in its own time.
@@ -144,6 +172,16 @@ impl<'a> Importer<'_, 'a, '_> {
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
         let hint = if is_forced { Hint::Aggressive } else { Hint::None };
         self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(()).ok_or(Refusal::NoIl)?;
+        let heat = self.heat();
+        if callee.il().len() > heat.largest_candidate()
+            && policy::is_worth_scanning(callee.il().len(), hint)
+            && !is_forced
+        {
+            return Err(Refusal::TooMuchIl);
+        }
+        if callee.eh_count > 0 && !self.admits_handlers(hint) {
+            return Err(Refusal::HasHandlers);
+        }
         let scan = match known {
             Some(scan) => scan.clone(),
             None => self.scan(callee, hint)?,
@@ -156,10 +194,26 @@ impl<'a> Importer<'_, 'a, '_> {
             false => 0.0,
         };
         match () {
-            _ if self.runtime.can_inline(self.frame.method, method).0 < 0 => Err(Refusal::RuntimeRefuses),
+            _ if method != self.frame.method && self.runtime.can_inline(self.frame.method, method).0 < 0 => {
+                Err(Refusal::RuntimeRefuses)
+            }
             _ if !scan.returns => Err(Refusal::NeverReturns),
             _ if !self.session.decisions.allow(|| format!("inline of {method:?}")) => Err(Refusal::PastDecisionLimit),
             _ => Ok(Candidate { scan, growth_share }),
+        }
+    }
+
+    /// With a profile, whether an object may be one that the method has made.
+    pub(super) fn is_new_object(&self, known: Known) -> bool {
+        let (Known::Class { class, exact: true } | Known::Delegate { class, .. }) = known else { return false };
+        self.inliner.allocated.contains(&class)
+    }
+
+    fn heat(&self) -> Heat {
+        match self.frame.weight {
+            0.0 => Heat::Rare,
+            weight if self.function.is_profiled => Heat::of(weight),
+            _ => Heat::Unknown,
         }
     }
 
@@ -170,7 +224,7 @@ impl<'a> Importer<'_, 'a, '_> {
             depth: self.frame.depth,
             budget: self.inliner.budget,
             growth_share: self.frame.site.growth_share,
-            is_rare: self.frame.weight == 0.0,
+            heat: if call.is_guarded { self.heat().max(Heat::Cool) } else { self.heat() },
         };
         policy::check_limits(&site, &callee)?;
         match self.session.shuffled() {
@@ -183,7 +237,9 @@ impl<'a> Importer<'_, 'a, '_> {
         let sig = &site.info.sig;
         let is_generic = !sig.class_instantiation().is_empty() || !sig.method_instantiation().is_empty();
         let mut benefits = Benefits {
-            in_loop: self.frame.in_loop,
+            in_loop: self.frame.in_loop || site.info.method == self.root.method,
+            is_guarded: site.is_guarded,
+            takes_new_object: site.is_on_new_object,
             in_tail_position: self.is_in_tail_position(),
             returns_struct: sig.ret_type() == CorInfoType::VALUECLASS,
             decides_type_test: is_generic && callee.type_tokens > 0,
@@ -193,6 +249,7 @@ impl<'a> Importer<'_, 'a, '_> {
             match *item {
                 Item::Struct { .. } => benefits.struct_arguments += 1,
                 Item::Boxed(_) | Item::Token { .. } | Item::Value(_, Known::Type { .. }) => benefits.knows_class = true,
+                Item::Value(_, known) if self.is_new_object(known) => benefits.takes_new_object = true,
                 Item::Value(value, _) => match self.function[value].op {
                     Op::LocalAddress { .. } => benefits.takes_local_address = true,
                     Op::Int(_) | Op::Float(_) => benefits.decides_test |= usage.tested,
@@ -207,16 +264,29 @@ impl<'a> Importer<'_, 'a, '_> {
     /// A refusal holds for every call of it.
     fn scan(&mut self, callee: &MethodInfo, hint: Hint) -> Verdict<Rc<Scan>> {
         let scan = match () {
-            _ if callee.eh_count > 0 => Err(Refusal::HasHandlers),
             _ if callee.args.is_vararg() => Err(Refusal::Varargs),
             _ if !policy::is_worth_scanning(callee.il().len(), hint) => Err(Refusal::TooMuchIl),
-            _ => match Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), &[], &[]) {
-                Ok(scan) if scan.needs_own_frame => Err(Refusal::NeedsOwnFrame),
-                scan => scan.map_err(|_| Refusal::InvalidIl),
-            },
+            _ => self.scan_il(callee),
         };
         self.inliner.scans.insert(callee.method, scan.clone());
         scan
+    }
+
+    #[inline]
+    fn scan_il(&self, callee: &MethodInfo) -> Verdict<Rc<Scan>> {
+        let scan = |boundaries: &[u32], entries: &[u32]| {
+            Scan::new(callee.il(), argument_count(callee), callee.locals.arg_count.into(), boundaries, entries)
+        };
+        let scan = match (callee.eh_count > 0).then(|| Clauses::read(self.runtime, callee)) {
+            None => scan(&[], &[]),
+            // The runtime would look for a catch's class in the wrong module, and no value reaches the code after a catch.
+            Some(Ok(clauses)) if clauses.catches() => return Err(Refusal::Catches),
+            Some(clauses) => clauses.and_then(|clauses| scan(&clauses.boundaries(), &clauses.entries())),
+        };
+        match scan {
+            Ok(scan) if scan.needs_own_frame => Err(Refusal::NeedsOwnFrame),
+            scan => scan.map_err(|_| Refusal::InvalidIl),
+        }
     }
 
     /// Sets `checkpoint` as soon as there is something to undo.
@@ -276,8 +346,12 @@ impl<'a> Importer<'_, 'a, '_> {
         self.frame.result = result;
         self.frame.depth = caller.depth + 1;
         self.frame.caller = Some(caller);
+        if callee.eh_count > 0 {
+            self.frame.regions = Regions::new(Clauses::read(self.runtime, callee)?, &self.frame.scan)?;
+        }
         let first_local = self.function.locals.len();
 
+        self.begin_profile(callee);
         self.bind_arguments(callee, arguments, context)?;
         let has_pins = callee.locals.arg_count > 0 && {
             self.declare_locals(callee)?;
@@ -369,6 +443,7 @@ impl<'a> Importer<'_, 'a, '_> {
             blocks: function.blocks.len(),
             locals: function.locals.len(),
             calls: function.calls.len(),
+            regions: function.regions.len(),
             decisions: self.inliner.decisions.len(),
             inlinees: function.source.inlinees.len(),
             depth: self.frame.depth,
@@ -387,12 +462,15 @@ impl<'a> Importer<'_, 'a, '_> {
         function.order.truncate(checkpoint.blocks);
         function.locals.truncate(checkpoint.locals);
         function.calls.truncate(checkpoint.calls);
+        function.regions.truncate(checkpoint.regions);
+        self.root.frame_record.take_if(|frame| frame.record.index() >= checkpoint.locals);
         let block = &mut function.blocks[checkpoint.block];
         block.insts.truncate(checkpoint.block_insts);
         block.set_exit(Exit::Unreachable, &[], &[]);
         block.weight = checkpoint.weight;
         self.address_taken.truncate(checkpoint.locals);
         self.inliner.decisions.truncate(checkpoint.decisions);
+        self.profiles.probes.truncate(checkpoint.insts);
         self.block = checkpoint.block;
         self.stack = checkpoint.stack;
         self.prefix = Prefix::default();

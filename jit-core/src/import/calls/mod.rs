@@ -1,8 +1,10 @@
 //! Calls: from the token to a dispatch, an intrinsic or an inline.
 
 mod decision;
+mod delegates;
 mod devirtualize;
 mod emit;
+mod guarded;
 mod inline;
 mod jmp;
 mod new;
@@ -20,6 +22,7 @@ pub use self::decision::InlineDecision;
 pub use self::inline::Inliner;
 pub use self::return_label::ReturnLabel;
 pub use self::tail::TailCall;
+pub use self::unmanaged::FrameRecord;
 use super::Importer;
 use super::boxing::Allocation;
 use super::signatures::{Signature, declared_class};
@@ -36,6 +39,7 @@ pub enum CallOpcode {
 }
 
 /// A call instruction, as the runtime resolved it. Devirtualisation refines `info`.
+#[derive(Clone)]
 pub struct CallSite<'a> {
     pub token: ResolvedToken,
     pub info: CallInfo<'a>,
@@ -44,6 +48,12 @@ pub struct CallSite<'a> {
     pub readonly: bool,
     /// A `constrained.` prefix has chosen the method, which need not be the token's.
     pub is_constrained: bool,
+    /// The hidden argument of the shared code that devirtualisation has led to, which the signature does not show.
+    pub instantiation: Option<u64>,
+    /// A guard has chosen the method.
+    pub is_guarded: bool,
+    /// Its object is of a class that the method has just made one of.
+    pub is_on_new_object: bool,
 }
 
 impl CallSite<'_> {
@@ -56,6 +66,9 @@ impl CallSite<'_> {
             tail: TailCall::Optional,
             readonly: false,
             is_constrained: false,
+            instantiation: None,
+            is_guarded: false,
+            is_on_new_object: false,
         }
     }
 
@@ -143,7 +156,22 @@ impl<'a> Importer<'_, 'a, '_> {
         {
             return Ok(());
         }
-        let context = site.info.sig.has_type_arg().then(|| self.instantiation_argument(site)).transpose()?;
+        if site.info.method_flags.contains(MethodFlags::DELEGATE_INVOKE) {
+            self.devirtualize_delegate(site)?;
+        }
+        let is_indirect =
+            site.info.kind != CallKind::DIRECT || site.info.method_flags.contains(MethodFlags::DELEGATE_INVOKE);
+        if is_indirect && !self.profiles.are_ignored() && self.call_by_profile(site)? {
+            return Ok(());
+        }
+        self.inline_or_call(site)
+    }
+
+    fn inline_or_call(&mut self, site: &CallSite<'a>) -> Result<()> {
+        let context = match site.instantiation {
+            Some(handle) => Some(self.function.address(handle)),
+            None => site.info.sig.has_type_arg().then(|| self.instantiation_argument(site)).transpose()?,
+        };
         let flags = match self.try_inline(site, context)? {
             inline::Outcome::Inlined => return Ok(()),
             inline::Outcome::Call => CallFlags::empty(),
@@ -152,10 +180,26 @@ impl<'a> Importer<'_, 'a, '_> {
         self.call_out_of_line(site, context, flags)
     }
 
+    /// Calls a method of the framework about which more is known than its signature says.
+    pub(super) fn call_known(&mut self, site: &CallSite, flags: CallFlags) -> Result<bool> {
+        let is_plain =
+            self.session.optimize && site.tail == TailCall::Optional && site.info.sig.method_instantiation().is_empty();
+        if is_plain { self.call_out_of_line(site, None, flags).map(|()| true) } else { Ok(false) }
+    }
+
     #[inline(never)]
     fn call_out_of_line(&mut self, site: &CallSite, context: Option<Value>, flags: CallFlags) -> Result<()> {
+        if site.info.method_flags.contains(MethodFlags::PINVOKE) && self.inline_pinvoke(site)? {
+            return Ok(());
+        }
         let signature = self.signature(&site.info.sig)?;
-        let flags = flags | self.tail_call_flags(Some(site), site.tail, &signature)?;
+        let mut flags = flags | self.tail_call_flags(Some(site), site.tail, &signature)?;
+        flags.set(
+            CallFlags::RECURSIVE,
+            site.info.method == self.root.method
+                && site.info.kind == CallKind::DIRECT
+                && flags.contains(CallFlags::MAY_TAIL),
+        );
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context) {
             return self.tail_call_method_slowly(site, signature, context);
         }

@@ -19,6 +19,8 @@ const BLOCK_MOVE: f32 = 2.0;
 pub const EXTRACT: f32 = 1.0;
 /// A wide load of what narrow stores just wrote has to wait for them.
 const STALL: f32 = 2.0;
+/// The same for one move of a block that was written in many parts.
+const LONG_STALL: f32 = 4.0;
 /// What a write barrier costs on top of its store.
 const BARRIER: f32 = 2.0;
 /// The call that copies any struct with references into the heap.
@@ -176,7 +178,15 @@ impl<'a> Model<'a> {
                 estimate.prices[Plan::All as usize] -= *gain;
             }
         }
+        let mut narrow_stores = 0;
         for it in self.uses.live_uses(self.id) {
+            match it.access.kind {
+                AccessKind::Store(ty) if !ty.is_vector() => narrow_stores += 1,
+                AccessKind::CopyFrom(_) if narrow_stores > SMALL_STRUCT_FIELDS && candidate.complete => {
+                    estimate.add(scale(self.function, it), LONG_STALL * block_moves(it.access.size) as f32, 0.0);
+                }
+                _ => {}
+            }
             match it.access.kind {
                 _ if it.through_memory => self.add_memory_use(it, &mut estimate),
                 AccessKind::Load(ty) | AccessKind::Store(ty) => self.add_scalar_use(it, ty, &mut estimate),
