@@ -73,7 +73,7 @@ pub struct Value {
     pub leaf: Leaf,
     /// Nothing if it may be anything, because it was never set or is a made-up message.
     pub bits: Option<u64>,
-    /// Whether it is in a local, and is what an earlier opaque call left there.
+    /// Whether it is in a local, and may be left from when an earlier opaque call was given that.
     pub is_left_over: bool,
 }
 

@@ -107,6 +107,15 @@ public static unsafe class Unchecked
     [MethodImpl(MethodImplOptions.NoInlining)]
     static byte FarCallee() => 1;
 
+    public static void HoldFarReference(ref object first)
+    {
+        object far = Unsafe.Add(ref first, 2000);
+        Pause();
+        GC.KeepAlive(far);
+    }
+
+    public static long Pack(Cell cell) => 0;
+
     public static object HoldHandle(Native* native)
     {
         object target = Unsafe.AsRef<object>(&native->Handle);

@@ -147,6 +147,20 @@ fn a_made_up_number_that_the_il_takes_for_a_reference_is_no_fault_of_the_gc_info
 
 #[test]
 #[ignore = "needs the .NET SDK"]
+fn a_reference_from_beyond_the_inputs_is_no_fault_of_the_gc_info() {
+    Bench::new().assert_skipped("HoldFarReference", &emitting("base", RETURN), STRAYS);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn small_fields_side_by_side_are_not_taken_for_a_pointer() {
+    // An int of 1 or 2, and then bytes of 0 and 33.
+    let mismatch = Bench::new().mismatch("Pack", &both("48B8 0100000000210000 C3", "48B8 0200000000210000 C3"));
+    assert_eq!(mismatch["base"], format!("returned with result = {}", (33_u64 << 40) + 1));
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
 fn either_side_may_expand_what_the_other_leaves_to_a_helper() {
     let bench = Bench::new();
     for jits in [RYUJIT_AND_CORE, CORE_AND_RYUJIT] {

@@ -47,6 +47,8 @@ pub struct Conditions {
     pub noise: Noise,
     /// What a new frame finds on the stack, if not the noise.
     pub stack_fill: Option<u8>,
+    /// The same for the heap, where no object is.
+    pub heap_fill: Option<u8>,
 }
 
 /// One side's sandbox and what is loaded in it, which last from one method to the next.
@@ -56,7 +58,7 @@ pub struct Bench {
     sandbox: Sandbox,
     linker: Linker,
     /// What the heap area is filled with between runs.
-    poison: Option<Noise>,
+    poison: Option<u8>,
 }
 
 impl Bench {
@@ -84,10 +86,11 @@ impl Bench {
     ) -> Result<Result<Run, Reason>> {
         let Conditions { noise, .. } = conditions;
         let memory = &mut self.sandbox.memory;
-        if self.poison.replace(noise) != Some(noise) {
-            gc::poison_heap(noise.0, memory);
+        let poison = conditions.heap_fill.unwrap_or(noise.0);
+        if self.poison.replace(poison) != Some(poison) {
+            gc::poison_heap(poison, memory);
         }
-        let collector = Collector::new(input.heap.clone(), noise.0, memory);
+        let collector = Collector::new(input.heap.clone(), poison, memory);
         let mut arguments = input.arguments.clone();
         arguments.iter_mut().for_each(|bytes| gc::map_words(bytes, |word| collector.current(word)));
         let context = program.root().method.generic_context;

@@ -147,7 +147,8 @@ impl Thread<'_, '_, '_> {
                 }
             }
             let written = address.and_then(|address| self.overwritten.get(&(address + leaf.offset as u64)));
-            let is_left_over = written == Some(&observed);
+            // A reference is never noise: a local that is not cleared holds the last one that was put there.
+            let is_left_over = written.is_some_and(|&bits| bits == observed || matches!(leaf.kind, Kind::Object(_)));
             values.push(Value { leaf, bits: (!is_unset && !is_message).then_some(observed), is_left_over });
         }
     }

@@ -33,8 +33,9 @@ const fn area(index: u64, size: usize, protection: i32) -> Area {
 /// The stack of the signal handler, where the stopped code's registers are.
 pub const SIGNALS: Area = area(0, 64 << 10, libc::PROT_WRITE);
 pub const STACK: Area = area(1, 256 << 10, libc::PROT_WRITE);
-/// The first [`space`] of the heap.
-pub const HEAP: Area = Area { start: FIRST_ADDRESS + FAR, ..area(2, SPACE_SIZE, libc::PROT_WRITE) };
+/// The first [`space`] of the heap. Any word that points into it is taken for a pointer, so its address is one that a
+/// few small fields side by side do not spell.
+pub const HEAP: Area = Area { start: FIRST_ADDRESS + FAR + 0x9_D5B7_0000, ..area(2, SPACE_SIZE, libc::PROT_WRITE) };
 pub const SPACES: usize = 16;
 pub const SPACE_SIZE: usize = 64 << 10;
 /// So that no 32-bit index leads from one space into another, whose contents depend on the number of collections.

@@ -10,7 +10,6 @@ use anyhow::Result;
 use super::{Difference, Effort, GENEROUS, Search, Trial, Verdict, contrast, doubtful};
 use crate::verify::execute::{Conditions, Noise};
 use crate::verify::gc::Moves;
-use crate::verify::outcome::Ending;
 use crate::verify::values::heap::OTHER_SPACING;
 use crate::verify::values::inputs::{self, Chooser, Domain, Input};
 use crate::verify::{Reason, Side};
@@ -28,6 +27,8 @@ impl Search<'_, '_> {
             self.is_only_slow(difference)?.then_some(Reason::Slow)
         } else if self.may_overread(difference) && self.diff_reads_unwritten_stack(chooser, difference)? {
             Some(Reason::Overread)
+        } else if difference.is_broken() && self.agrees_on_a_clean_heap(chooser)? {
+            Some(Reason::Unsafe)
         } else {
             self.needs_pinning(chooser)?.then_some(Reason::Unpinned)
         };
@@ -72,8 +73,7 @@ impl Search<'_, '_> {
 
     /// Whether right code might read stack that it never wrote. Nothing allows it to report that to the collector.
     fn may_overread(&self, difference: &Difference) -> bool {
-        let is_broken = difference.events.iter().any(|event| event.ending().is_some_and(Ending::is_broken));
-        !is_broken && self.program.followed().any(|method| method.overread.is_some())
+        !difference.is_broken() && self.program.followed().any(|method| method.overread.is_some())
     }
 
     /// Only the stack varies, since nothing allows code to read a lost register or an object's old copy.
@@ -81,6 +81,12 @@ impl Search<'_, '_> {
         let Some(input) = self.build(chooser.fresh(), 0) else { return Ok(false) };
         let trials = [0, Noise::OTHER.0].map(|fill| Conditions { stack_fill: Some(fill), ..GENEROUS });
         self.varies(Side::Diff, &input, difference, trials)
+    }
+
+    /// Unchecked code may load a reference from beyond its memory, and only one side need hold it across a call. If a
+    /// side loads it from an object's old copy instead, the sides still differ, since only that one gets null.
+    fn agrees_on_a_clean_heap(&mut self, chooser: &Chooser) -> Result<bool> {
+        Ok(matches!(self.attempt(chooser, Conditions { heap_fill: Some(0), ..GENEROUS })?, Trial::Agrees(_)))
     }
 
     /// Whether the IL counts on its spans not moving, and the sides agree if they do not. Objects still move.

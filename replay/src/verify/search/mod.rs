@@ -26,6 +26,7 @@ const USUAL: Conditions = Conditions {
     moves: Moves::Everything,
     noise: Noise::USUAL,
     stack_fill: None,
+    heap_fill: None,
 };
 /// For sides that seem to differ under the usual conditions.
 const GENEROUS: Conditions =
@@ -91,6 +92,10 @@ struct Difference {
 }
 
 impl Difference {
+    fn is_broken(&self) -> bool {
+        self.events.iter().any(|event| event.ending().is_some_and(Ending::is_broken))
+    }
+
     fn has_timed_out(&self) -> bool {
         self.events[Side::Diff as usize].ending() == Some(&Ending::TimedOut)
     }
