@@ -8,6 +8,8 @@ target=${CARGO_TARGET_DIR:-$repository/target}
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/jit-replay-tools
 # The oldest runtime that the driver of --pmi is built for, and one whose JIT interface is not known.
 dotnet8=$tools/net8/lib/dotnet
+# The other version whose interface is described.
+dotnet9=$tools/net9/lib/dotnet
 PATH=$PATH:$tools/actionlint/bin
 
 fail() {

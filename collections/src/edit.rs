@@ -65,14 +65,16 @@ impl Collection {
         for (number, summary) in self.summaries().enumerate() {
             let summary = summary.map_err(Reading)?;
             let process = self.process_of(number).map_err(Reading)?;
-            let fate = fate(number, &summary, &self.directory.processes[process].stored.process);
+            let recorded = &self.directory.processes[process].stored.process;
+            let fate = fate(number, &summary, recorded);
             match fate {
                 Fate::Kept => {
                     kept.push(number);
                     copier.processes[process].last = number;
                 }
                 Fate::Dropped if pool == PoolCopy::Surveyed => {
-                    _ = copier.processes[process].survey.get_or_insert_default()
+                    let unused = || (Memory::new(recorded.interface()), Entries::default());
+                    copier.processes[process].survey.get_or_insert_with(unused);
                 }
                 Fate::Dropped | Fate::Duplicate => {}
             }

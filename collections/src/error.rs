@@ -13,9 +13,10 @@ pub enum Error {
     #[error("it has format version {0}, and this jit-replay reads versions 1 to {ours}", ours = crate::format::VERSION)]
     OtherVersion(u32),
     #[error(
-        "it was recorded with JIT-EE interface {}, not .NET 10's {}",
+        "it was recorded with JIT-EE interface {}, not {}; name a description of it in {}",
         jit_ee::guid_text(*.0),
-        jit_ee::guid_text(jit_ee::INTERFACE_GUID)
+        jit_ee::Interface::known_text(),
+        jit_ee::interface::DESCRIPTIONS_VARIABLE
     )]
     OtherInterface([u8; 16]),
     #[error("it is cut off before its first whole block of contexts")]

@@ -28,7 +28,7 @@ pub use collection::Collection;
 pub use context::{Context, Symbols};
 pub use edit::{CopyError, Coverage, Fate, PoolCopy, Replacement};
 pub use error::Error;
-pub use model::{Interface, NewContext, OwnAnswer, Process, Summary, Tier};
+pub use model::{InterfaceGuid, NewContext, OwnAnswer, Process, Summary, Tier};
 pub use origin::{Assemblies, Assembly, Conditions, NotCompiled, Origin, RehearsedJit};
 pub use patterns::{MethodPatterns, UnmatchedPatterns};
 pub use reader::Reader;

@@ -1,7 +1,7 @@
 //! What a collection holds.
 
 use bincode::{Decode, Encode};
-use jit_ee::{CompileFlags, MethodRuntimeFlags};
+use jit_ee::{CompileFlags, Interface, MethodRuntimeFlags};
 
 /// A recorded process. Handles and addresses mean something only among the contexts of one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
@@ -12,20 +12,26 @@ pub struct Process {
     /// The JIT's settings that were not at their defaults.
     pub settings: Vec<(String, String)>,
     /// The interface that a JIT needs in order to compile this process's contexts.
-    pub interface: Interface,
+    pub interface_guid: InterfaceGuid,
 }
 
-/// A version of the JIT-EE interface, known by its GUID. The default is .NET 10's.
+/// Names a version of the JIT-EE interface. The default is .NET 10's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
-pub struct Interface(pub [u8; 16]);
+pub struct InterfaceGuid(pub [u8; 16]);
 
-impl Default for Interface {
+impl Default for InterfaceGuid {
     fn default() -> Self {
         Self(jit_ee::INTERFACE_GUID)
     }
 }
 
 impl Process {
+    /// # Panics
+    /// If that is not a known one, which opening a collection checks.
+    pub fn interface(&self) -> &'static Interface {
+        Interface::find(self.interface_guid.0).expect("a collection's interfaces are known")
+    }
+
     /// The settings to replay with: not those that only make RyuJIT print or write files.
     pub fn replayed_settings(&self) -> impl Iterator<Item = (String, String)> {
         const OUTPUT_WORDS: [&str; 6] = ["Disasm", "Dump", "File", "Log", "Csv", "Path"];

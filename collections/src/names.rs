@@ -1,6 +1,7 @@
 //! Names as JitDisasm spells them. They are put together from ordinary questions, so the same functions that name a
 //! handle in a replay make the recorder ask for what they will need.
 
+use jit_ee::interface::OwnQuestion;
 use jit_ee::server::Symbol;
 use jit_ee::{ClassHandle, CorInfoType, FieldHandle, JitInfo, MethodHandle, ModuleHandle, SigInfo, Token};
 
@@ -67,7 +68,10 @@ pub fn symbol(info: JitInfo, symbol: Symbol) -> String {
     match symbol {
         Symbol::Entry(handle) => method(info, handle),
         Symbol::DispatchCell(handle) => format!("cell of {}", method(info, handle)),
-        Symbol::Helper(helper) => format!("CORINFO_HELP_{helper:?}"),
+        Symbol::Helper(helper) => match helper.name_in_any_version() {
+            Some(name) => format!("CORINFO_HELP_{name}"),
+            None => format!("CORINFO_HELP_{helper:?}"),
+        },
         Symbol::Method(handle) => format!("handle of {}", method(info, handle)),
         Symbol::Class(handle) => class(info, handle),
         Symbol::Field(handle) => format!("handle of {}", field(info, handle)),
@@ -78,6 +82,7 @@ pub fn symbol(info: JitInfo, symbol: Symbol) -> String {
         Symbol::TypeObject(handle) => format!("typeof({})", class(info, handle)),
         Symbol::String(module, token) => literal(info, module, token),
         Symbol::Other(question) => question.name().into(),
+        Symbol::Own(identity) => OwnQuestion::name_of(identity).into(),
     }
 }
 

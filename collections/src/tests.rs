@@ -228,6 +228,6 @@ fn a_replaced_context_keeps_its_number_and_has_its_own_pool_even_in_a_cut_off_fi
 #[test]
 fn a_process_of_another_interface_is_refused() {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.add_process(&Process { interface: Interface([0; 16]), ..Default::default() }, None).unwrap();
+    writer.add_process(&Process { interface_guid: InterfaceGuid([0; 16]), ..Default::default() }, None).unwrap();
     assert!(error_of(&writer.finish().unwrap()).contains("interface 00000000-0000-"));
 }

@@ -2,10 +2,12 @@
 
 use std::ptr::NonNull;
 
-use crate::{Address, Host, JitInfo, JitResult, MethodInfo};
+use crate::interface::{Guid, Translation};
+use crate::vtable::This;
+use crate::{Address, Host, Interface, JitInfo, JitResult, MethodInfo};
 
-/// The version of the interface, 7a8cbc56-9e19-4321-80b9-a0d2c578c945, as it lies in memory.
-pub const INTERFACE_GUID: [u8; 16] =
+/// The native version of the interface, 7a8cbc56-9e19-4321-80b9-a0d2c578c945, as it lies in memory.
+pub const INTERFACE_GUID: Guid =
     [0x56, 0xbc, 0x8c, 0x7a, 0x19, 0x9e, 0x21, 0x43, 0x80, 0xb9, 0xa0, 0xd2, 0xc5, 0x78, 0xc9, 0x45];
 
 /// Tells the JIT to get the flags from `getJitFlags`.
@@ -21,6 +23,11 @@ pub struct CompiledCode {
 
 /// A JIT written in Rust. [`export_jit!`](crate::export_jit) makes a library of it.
 pub trait Jit {
+    /// The version that the runtime speaks, if it need not be the native one. The other functions see no difference.
+    fn interface() -> Option<&'static Interface> {
+        None
+    }
+
     /// Called before any compile, and again to change the settings.
     fn startup(host: Host);
 
@@ -34,64 +41,76 @@ pub trait Jit {
 
 #[repr(C)]
 struct CompilerVtable {
-    compile_method: for<'a> unsafe extern "C-unwind" fn(
-        Compiler,
-        JitInfo<'a>,
-        *mut MethodInfo<'a>,
-        u32,
-        *mut Address,
-        *mut u32,
-    ) -> JitResult,
-    process_shutdown_work: unsafe extern "C-unwind" fn(Compiler, *mut u8),
-    get_version_identifier: unsafe extern "C-unwind" fn(Compiler, *mut [u8; 16]),
-    set_target_os: unsafe extern "C-unwind" fn(Compiler, i32),
+    compile_method:
+        unsafe extern "C-unwind" fn(CompilerObject, This, *mut u8, u32, *mut Address, *mut u32) -> JitResult,
+    process_shutdown_work: unsafe extern "C-unwind" fn(CompilerObject, *mut u8),
+    get_version_identifier: unsafe extern "C-unwind" fn(CompilerObject, *mut Guid),
+    set_target_os: unsafe extern "C-unwind" fn(CompilerObject, i32),
 }
 
-/// Any JIT, as its `getJit` returned it.
+/// What a JIT's `getJit` returns.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-pub struct Compiler(NonNull<&'static CompilerVtable>);
+pub struct CompilerObject(NonNull<&'static CompilerVtable>);
 
 // SAFETY: a JIT is never unloaded, and serves every thread.
-unsafe impl Send for Compiler {}
+unsafe impl Send for CompilerObject {}
 // SAFETY: as above.
-unsafe impl Sync for Compiler {}
+unsafe impl Sync for CompilerObject {}
 
-impl Compiler {
+impl CompilerObject {
     fn vtable(self) -> &'static CompilerVtable {
         // SAFETY: the object is alive, and starts with its vtable pointer.
         unsafe { self.0.read() }
     }
 
-    pub fn interface_guid(self) -> [u8; 16] {
+    pub(crate) fn interface_guid(self) -> Guid {
         // Aligned as a GUID is.
         let mut guid = 0u128;
         // SAFETY: the output is writable. This slot has not moved between versions.
         unsafe { (self.vtable().get_version_identifier)(self, (&raw mut guid).cast()) };
         guid.to_ne_bytes()
     }
+}
 
-    /// Must precede the first compile.
-    pub fn target_unix(self) {
+/// A started JIT of any known version.
+#[derive(Clone, Copy)]
+pub struct Compiler {
+    object: CompilerObject,
+    interface: &'static Interface,
+}
+
+impl Compiler {
+    /// `interface` must be the object's.
+    pub(crate) fn new(object: CompilerObject, interface: &'static Interface) -> Self {
         // SAFETY: no pointer is involved.
-        unsafe { (self.vtable().set_target_os)(self, UNIX) }
+        unsafe { (object.vtable().set_target_os)(object, UNIX) };
+        Self { object, interface }
+    }
+
+    /// It can compile only for a runtime, or from a recording, of this version.
+    pub fn interface(self) -> &'static Interface {
+        self.interface
     }
 
     /// Lets the JIT finish its logs.
     pub fn shutdown(self) {
         // SAFETY: a JIT does not use the argument.
-        unsafe { (self.vtable().process_shutdown_work)(self, std::ptr::null_mut()) }
+        unsafe { (self.object.vtable().process_shutdown_work)(self.object, std::ptr::null_mut()) }
     }
 
     pub fn compile<'a>(self, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Result<CompiledCode, JitResult> {
-        let mut method = *method;
         let mut code = CompiledCode::default();
-        let compile = self.vtable().compile_method;
-        // SAFETY: the pointers are writable.
-        match unsafe { compile(self, info, &raw mut method, ASK_FOR_FLAGS, &raw mut code.entry, &raw mut code.size) } {
-            JitResult::OK => Ok(code),
-            failure => Err(failure),
-        }
+        let slot = self.object.vtable().compile_method;
+        // SAFETY: both are in the JIT's version, and the pointers are writable.
+        let mut compile = |info, method| unsafe {
+            slot(self.object, info, method, ASK_FOR_FLAGS, &raw mut code.entry, &raw mut code.size)
+        };
+        let result = match self.interface.translation() {
+            Some(translation) => translation.for_jit(info, method, compile),
+            None => compile(info.this, std::ptr::from_mut(&mut { *method }).cast()),
+        };
+        if result == JitResult::OK { Ok(code) } else { Err(result) }
     }
 }
 
@@ -106,21 +125,34 @@ impl<J: Jit> Exported<J> {
         set_target_os: Self::set_target_os,
     };
 
-    pub fn compiler() -> Compiler {
-        Compiler(NonNull::from(Self::OBJECT))
+    pub fn startup(host: Host) {
+        J::startup(Self::translation().map_or(host, |translation| translation.host_of_runtime(host)));
     }
 
-    unsafe extern "C-unwind" fn compile_method<'a>(
-        _: Compiler,
-        info: JitInfo<'a>,
-        method: *mut MethodInfo<'a>,
+    pub fn compiler() -> CompilerObject {
+        CompilerObject(NonNull::from(Self::OBJECT))
+    }
+
+    #[inline]
+    fn translation() -> Option<&'static Translation> {
+        J::interface()?.translation()
+    }
+
+    unsafe extern "C-unwind" fn compile_method(
+        _: CompilerObject,
+        info: This,
+        method: *mut u8,
         _: u32,
         entry: *mut Address,
         size: *mut u32,
     ) -> JitResult {
-        // SAFETY: the caller passes a method and two outputs.
+        // SAFETY: the caller passes a runtime and a method of our version, and two outputs.
         unsafe {
-            match J::compile(info, &*method) {
+            let compiled = match Self::translation() {
+                Some(translation) => translation.with_runtime(info, method, J::compile),
+                None => J::compile(JitInfo::new(info), &*method.cast()),
+            };
+            match compiled {
                 Ok(code) => {
                     (*entry, *size) = (code.entry, code.size);
                     JitResult::OK
@@ -130,16 +162,16 @@ impl<J: Jit> Exported<J> {
         }
     }
 
-    extern "C-unwind" fn process_shutdown_work(_: Compiler, _: *mut u8) {
+    extern "C-unwind" fn process_shutdown_work(_: CompilerObject, _: *mut u8) {
         J::shutdown();
     }
 
-    unsafe extern "C-unwind" fn get_version_identifier(_: Compiler, guid: *mut [u8; 16]) {
+    unsafe extern "C-unwind" fn get_version_identifier(_: CompilerObject, guid: *mut Guid) {
         // SAFETY: the caller passes an output.
-        unsafe { guid.write(INTERFACE_GUID) }
+        unsafe { guid.write(J::interface().map_or(INTERFACE_GUID, Interface::guid)) }
     }
 
-    extern "C-unwind" fn set_target_os(_: Compiler, _: i32) {}
+    extern "C-unwind" fn set_target_os(_: CompilerObject, _: i32) {}
 }
 
 /// Exports `jitStartup` and `getJit` for a type that implements [`Jit`].
@@ -148,11 +180,11 @@ macro_rules! export_jit {
     ($jit:ty) => {
         #[unsafe(export_name = "jitStartup")]
         extern "C-unwind" fn jit_startup(host: $crate::Host) {
-            <$jit as $crate::Jit>::startup(host);
+            $crate::Exported::<$jit>::startup(host);
         }
 
         #[unsafe(export_name = "getJit")]
-        extern "C-unwind" fn get_jit() -> $crate::Compiler {
+        extern "C-unwind" fn get_jit() -> $crate::CompilerObject {
             $crate::Exported::<$jit>::compiler()
         }
     };

@@ -65,7 +65,7 @@ impl WatchedHost {
         free_memory: Self::free_memory,
         get_int_config_value: Self::get_int,
         get_string_config_value: Self::get_string,
-        free_string_config_value: Self::free_string,
+        free_string_config_value: Self::free_string_config_value,
         allocate_slab: Self::allocate_slab,
         free_slab: Self::free_slab,
     };
@@ -119,10 +119,20 @@ impl WatchedHost {
     }
 }
 
-macro_rules! forward {
-    ($($function:ident => $slot:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {
-        impl WatchedHost {$(
-            unsafe extern "C-unwind" fn $function(host: Host, $($argument: $ty),*) $(-> $result)? {
+/// Gives a host that wraps another, and has a function `of` and a field `inner`, the slots that deal in memory.
+macro_rules! forward_memory {
+    ($host:ty) => {
+        forward_memory! {
+            $host:
+            allocate_memory(size: usize) -> Memory;
+            free_memory(memory: Memory);
+            allocate_slab(size: usize, actual: *mut usize) -> Memory;
+            free_slab(slab: Memory, size: usize);
+        }
+    };
+    ($host:ty: $($slot:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {
+        impl $host {$(
+            unsafe extern "C-unwind" fn $slot(host: Host, $($argument: $ty),*) $(-> $result)? {
                 // SAFETY: this is our vtable, and the inner host takes the same arguments.
                 unsafe {
                     let inner = Self::of(host).inner;
@@ -133,10 +143,5 @@ macro_rules! forward {
     };
 }
 
-forward! {
-    allocate_memory => allocate_memory(size: usize) -> Memory;
-    free_memory => free_memory(memory: Memory);
-    free_string => free_string_config_value(value: Text);
-    allocate_slab => allocate_slab(size: usize, actual: *mut usize) -> Memory;
-    free_slab => free_slab(slab: Memory, size: usize);
-}
+forward_memory!(WatchedHost);
+forward_memory!(WatchedHost: free_string_config_value(value: Text););

@@ -1,17 +1,20 @@
-//! CoreCLR's JIT-EE interface (.NET 10, linux-x64) as Rust types, and the IL opcode reader.
+//! CoreCLR's JIT-EE interface (linux-x64) as Rust types, and the IL opcode reader.
 //!
 //! Each of the runtime's questions is declared once, in `table.rs`. The vtable, the safe client ([`JitInfo`]) and the
-//! server that recording and replaying share are generated from that table.
+//! server that recording and replaying share are generated from that table. It and the types are .NET 10's, and
+//! [`interface`] translates other versions to them.
 
 #[macro_use]
 mod table;
 #[macro_use]
 mod vtable;
+#[macro_use]
+mod host;
 
 mod client;
 mod compiler;
-mod host;
 pub mod il;
+pub mod interface;
 mod library;
 mod question;
 pub mod server;
@@ -20,9 +23,10 @@ mod types;
 pub mod unwind;
 
 pub use client::{CodeMemory, JitInfo, MethodName, Profile, TypeName};
-pub use compiler::{CompiledCode, Compiler, Exported, INTERFACE_GUID, Jit};
+pub use compiler::{CompiledCode, Compiler, CompilerObject, Exported, INTERFACE_GUID, Jit};
 pub use host::{Host, WatchedHost};
-pub use library::{Library, LoadError, guid_text};
+pub use interface::{Interface, guid_text};
+pub use library::{Library, LoadError};
 pub use question::{Question, Role};
 pub use settings::SettingsHost;
 pub use types::*;

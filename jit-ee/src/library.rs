@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Compiler, Host, INTERFACE_GUID};
+use crate::interface::{Guid, guid_text};
+use crate::{Compiler, CompilerObject, Host, Interface};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -10,37 +11,34 @@ pub enum LoadError {
     Unloadable(String),
     #[error("{} is not a JIT: it does not export jitStartup and getJit", .0.display())]
     NotAJit(PathBuf),
-    #[error("{} implements JIT-EE interface {}, not .NET 10's {}", .0.display(), guid_text(*.1), guid_text(INTERFACE_GUID))]
-    OtherInterface(PathBuf, [u8; 16]),
-}
-
-/// A GUID as .NET prints it.
-pub fn guid_text(mut guid: [u8; 16]) -> String {
-    for little_endian in [0..4, 4..6, 6..8] {
-        guid[little_endian].reverse();
-    }
-    let hex = format!("{:032x}", u128::from_be_bytes(guid));
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+    #[error("{} implements JIT-EE interface {}, not {}; see `jit-replay interface --help`", .0.display(), guid_text(*.1), Interface::known_text())]
+    OtherInterface(PathBuf, Guid),
 }
 
 /// A loaded JIT. It stays loaded, and its settings are global to it: for two settings at once, load a copy.
 pub struct Library {
     path: PathBuf,
+    interface: &'static Interface,
     startup: unsafe extern "C-unwind" fn(Host),
-    get_jit: unsafe extern "C-unwind" fn() -> Option<Compiler>,
+    get_jit: unsafe extern "C-unwind" fn() -> Option<CompilerObject>,
 }
 
 impl Library {
     pub fn load(path: &Path) -> Result<Self, LoadError> {
         // A bare file name would be looked for among the system's libraries.
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        // A compiler may have taken the GUID apart. Such a JIT is started as a native one, and then says what it is.
+        let interface = Interface::of_library(path).or(Interface::find(crate::INTERFACE_GUID));
+        let interface = interface.expect("the native version is known");
         // SAFETY: running the library that the user named is the purpose, and it is never unloaded.
         unsafe {
             let library =
                 libloading::Library::new(absolute).map_err(|error| LoadError::Unloadable(error.to_string()))?;
             let library = Box::leak(Box::new(library));
             match (library.get(b"jitStartup"), library.get(b"getJit")) {
-                (Ok(startup), Ok(get_jit)) => Ok(Self { path: path.to_owned(), startup: *startup, get_jit: *get_jit }),
+                (Ok(startup), Ok(get_jit)) => {
+                    Ok(Self { path: path.to_owned(), interface, startup: *startup, get_jit: *get_jit })
+                }
                 _ => Err(LoadError::NotAJit(path.to_owned())),
             }
         }
@@ -48,26 +46,16 @@ impl Library {
 
     /// Starts the JIT, or between compiles gives it the settings of another host.
     pub fn start(&self, host: Host) -> Result<Compiler, LoadError> {
+        let host = self.interface.translation().map_or(host, |translation| translation.host_for_jit(host));
         // SAFETY: these are the two entry points of a JIT, in the order in which the runtime calls them.
-        let compiler = unsafe {
+        let object = unsafe {
             (self.startup)(host);
             (self.get_jit)()
         };
-        let compiler = compiler.ok_or_else(|| LoadError::NotAJit(self.path.clone()))?;
-        match compiler.interface_guid() {
-            INTERFACE_GUID => {
-                compiler.target_unix();
-                Ok(compiler)
-            }
-            other => Err(LoadError::OtherInterface(self.path.clone(), other)),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_guid_reads_as_in_the_runtime() {
-        assert_eq!(super::guid_text(crate::INTERFACE_GUID), "7a8cbc56-9e19-4321-80b9-a0d2c578c945");
+        let object = object.ok_or_else(|| LoadError::NotAJit(self.path.clone()))?;
+        let guid = object.interface_guid();
+        let settings = |interface: &Interface| interface.description().settings;
+        let interface = Interface::find(guid).filter(|interface| settings(interface) == settings(self.interface));
+        Ok(Compiler::new(object, interface.ok_or_else(|| LoadError::OtherInterface(self.path.clone(), guid))?))
     }
 }

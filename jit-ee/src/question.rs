@@ -15,7 +15,7 @@ pub enum Role {
 
 macro_rules! question_enum {
     ($($slot:literal $name:ident $rust:ident $role:ident $parameters:tt -> $result:tt;)*) => {
-        /// A slot of `ICorJitInfo`.
+        /// A question of `ICorJitInfo`, whose number is its identity in every version.
         #[expect(non_camel_case_types, reason = "spelled as in the runtime's headers")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[repr(u8)]
@@ -24,7 +24,7 @@ macro_rules! question_enum {
         }
 
         impl Question {
-            /// Every question, in vtable order.
+            /// Every question, in order of number.
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
             pub const fn name(self) -> &'static str {
@@ -52,5 +52,14 @@ questions!(question_enum);
 impl Question {
     pub fn from_slot(slot: u8) -> Option<Self> {
         Self::ALL.get(usize::from(slot)).copied()
+    }
+
+    /// Those that the native version has, in its vtable's order.
+    pub fn slots() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|question| *question != Self::askOwn)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::slots().find(|question| question.name() == name)
     }
 }

@@ -1,6 +1,7 @@
-//! The questions of .NET 10's `ICorJitInfo`, in vtable order. A slot's number is also its key in a recording.
+//! The questions of `ICorJitInfo`. Each has a number, which stands for it in a collection and so never changes. The
+//! numbers are the slots of .NET 10, and [other versions](crate::interface) are translated to them.
 //!
-//! A row gives the slot, the C++ and Rust names, a [`Role`](crate::Role) and the signature.
+//! A row gives the number, the C++ and Rust names, a [`Role`](crate::Role) and the signature.
 //!
 //! - `(inputs => outputs; more inputs) -> result`: the client and the server are generated. Outputs are pointers that
 //!   the runtime fills, and the client returns them by value. A result of `Found` makes that an `Option`.
@@ -225,5 +226,7 @@ macro_rules! questions {
 173 getRelocTypeHint get_reloc_type_hint Shared (target: Address) -> RelocKind;
 174 getExpectedTargetArchitecture get_expected_target_architecture Shared () -> u32;
 175 getJitFlags get_jit_flags Own [flags: *mut JitFlags, size: u32] -> u32;
+// No runtime has this slot. A bridge asks through it what only its own version has.
+176 askOwn ask_own Shared [question: *const OwnQuestion, arguments: *const Arguments] -> u64;
     }};
 }

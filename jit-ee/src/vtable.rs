@@ -1,5 +1,6 @@
 //! The vtable of `ICorJitInfo`, generated from the table.
 
+pub(crate) use crate::interface::{Arguments, OwnQuestion};
 use crate::types::*;
 
 /// A NUL-terminated UTF-8 string, or null.

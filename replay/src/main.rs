@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `cli` | Arguments, one file for each command, output files |
 //! | `codediff`, `measure`, `verify` | Comparing two builds of a library; counting what a program executes; executing both sides of a diff |
+//! | `interface` | Drafting and testing the description of a version of the JIT-EE interface |
 //! | `record` | Recording programs and assemblies |
 //! | `engine` | Replaying collections on JITs and comparing the results |
 //! | `disasm`, `meters` | Reading machine code; counting what executes |
@@ -16,6 +17,7 @@ mod codediff;
 mod disasm;
 mod engine;
 mod host;
+mod interface;
 mod measure;
 mod meters;
 mod os;

@@ -1,8 +1,9 @@
 //! The library that `collect`, `run` and `measure` put between a stock runtime and its JIT.
 //!
-//! It is preloaded into the program and its children, and takes the place of `libclrjit.so` when a .NET 10 runtime
-//! loads that. It then loads the stock JIT itself, and does with each method what the plan says.
+//! It is preloaded into the program and its children, and takes the place of `libclrjit.so` when a runtime of a
+//! known version loads that. It then loads the stock JIT itself, and does with each method what the plan says.
 
+mod exam;
 mod framework;
 mod loads;
 mod measure;
@@ -16,9 +17,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
+use jit_collections::InterfaceGuid;
 use jit_collections::live::log::{Logger, Message};
 use jit_collections::live::{PLAN_VARIABLE, Plan, Task};
-use jit_ee::{CompiledCode, Compiler, Host, Jit, JitInfo, JitResult, Library, MethodInfo, WatchedHost};
+use jit_ee::{CompiledCode, Compiler, Host, Interface, Jit, JitInfo, JitResult, Library, MethodInfo, WatchedHost};
 
 /// Nothing in a process that has outlived `jit-replay`.
 static PLAN: LazyLock<Option<Plan>> =
@@ -69,11 +71,18 @@ fn start(runtime_host: Host) -> Result<(), Failure> {
     let stock = Library::load(stock_path)?.start(host.host())?;
     STOCK.get_or_init(|| stock);
     let log = Log::open(plan)?;
-    log.write(|logger| logger.write(&Message::Started(stock_path.to_owned(), host.settings())));
+    let interface = stock.interface();
+    let started = Message::Started(stock_path.to_owned(), InterfaceGuid(interface.guid()), host.settings());
+    log.write(|logger| logger.write(&started));
     let role = match &plan.task {
-        Task::Record(plan) => Role::Record(Box::new(record::Recorder::new(plan, log, stock_path, &host.settings())?)),
-        Task::Run(plan) => Role::Run(run::Runner::new(plan, log, runtime_host)?),
-        Task::Measure(plan) => Role::Measure(measure::Meter::new(plan, log, stock_path, runtime_host)?),
+        Task::Record(plan) => {
+            Role::Record(Box::new(record::Recorder::new(plan, log, interface, stock_path, &host.settings())?))
+        }
+        Task::Run(plan) => match run::Runner::new(plan, log, interface, runtime_host)? {
+            Some(runner) => Role::Run(runner),
+            None => return Ok(()),
+        },
+        Task::Measure(plan) => Role::Measure(measure::Meter::new(plan, log, interface, stock_path, runtime_host)?),
     };
     ROLE.get_or_init(|| role);
     Ok(())
@@ -82,6 +91,10 @@ fn start(runtime_host: Host) -> Result<(), Failure> {
 struct Shim;
 
 impl Jit for Shim {
+    fn interface() -> Option<&'static Interface> {
+        redirect::interface()
+    }
+
     fn startup(host: Host) {
         if let Err(error) = start(host) {
             complain(&error);

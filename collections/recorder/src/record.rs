@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bumpalo::Bump;
 use jit_collections::live::log::{Validity, WARNING};
-use jit_collections::live::{MethodMark, Occasion, RecordPlan};
+use jit_collections::live::{self, MethodMark, Occasion, RecordPlan};
 use jit_collections::survey::{Findings, Memory, Survey};
 use jit_collections::{Summary, Tier, names};
 use jit_ee::server::{Load, Policy, Recorded, Recording, Status, Symbol, contain_crashes, inlinee_body};
@@ -13,7 +13,7 @@ use jit_ee::*;
 
 use crate::framework::Framework;
 use crate::loads::LoadGuard;
-use crate::{Compiled, Failure, Log, complain, statics};
+use crate::{Compiled, Failure, Log, complain, exam, statics};
 
 /// Room for the answers of a typical method.
 const ARENA_SIZE: usize = 64 << 10;
@@ -76,11 +76,12 @@ impl Recorder {
     pub(crate) fn new(
         plan: &'static RecordPlan,
         log: Log,
+        interface: &'static Interface,
         stock_jit: &Path,
         stock_settings: &[(String, String)],
     ) -> Result<Self, Failure> {
         let process = jit_collections::Process { settings: stock_settings.to_vec(), ..Default::default() };
-        let rehearsals = plan.rehearsals.iter().map(|rehearsal| {
+        let rehearsals = fitting_rehearsals(plan, interface).map(|rehearsal| {
             let host = SettingsHost::new(process.replayed_settings().chain(rehearsal.settings.clone()));
             Ok(Rehearsal {
                 name: &rehearsal.name,
@@ -97,7 +98,7 @@ impl Recorder {
         Ok(Self {
             plan,
             rehearsals: rehearsals.collect::<Result<_, LoadError>>()?,
-            surveyed: Memory::default(),
+            surveyed: Memory::new(interface),
             framework: Framework::beside(stock_jit)?,
             loads: LoadGuard::default(),
             log,
@@ -106,6 +107,9 @@ impl Recorder {
 
     pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {
         self.loads.note_compile(assembly(info, method.method));
+        if self.plan.examines {
+            exam::hold_if_due(info, method, stock.interface());
+        }
         if !self.covers(info, method.method) {
             return stock.compile(info, method);
         }
@@ -175,6 +179,20 @@ impl Recorder {
             }
         });
     }
+}
+
+/// The rehearsals whose JITs are of the runtime's version. `ryujit` has one for each version that is installed.
+fn fitting_rehearsals<'p>(plan: &'p RecordPlan, runtime: &Interface) -> impl Iterator<Item = &'p live::Rehearsal> {
+    let fits = move |rehearsal: &&live::Rehearsal| rehearsal.interface.0 == runtime.guid();
+    for rehearsal in &plan.rehearsals {
+        let live::Rehearsal { name, interface, .. } = rehearsal;
+        if let Some(own) = Interface::find(interface.0)
+            && !plan.rehearsals.iter().filter(fits).any(|fitting| fitting.name == *name)
+        {
+            complain(&format!("{WARNING}the JIT {name} is for {own}, so it was not rehearsed on {runtime}"));
+        }
+    }
+    plan.rehearsals.iter().filter(fits)
 }
 
 fn summarize<'a>(

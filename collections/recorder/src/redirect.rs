@@ -9,17 +9,30 @@ use std::sync::OnceLock;
 
 use jit_collections::live::Task;
 use jit_collections::live::log::WARNING;
+use jit_ee::Interface;
 
 use crate::{PLAN, complain, measure};
 
 pub(crate) const JIT_FILE: &str = "libclrjit.so";
 pub(crate) const RUNTIME_FILE: &str = "libcoreclr.so";
 
-/// The JIT that the runtime asked for, and the path that it got instead.
-static REDIRECTED: OnceLock<(PathBuf, CString)> = OnceLock::new();
+static REDIRECTED: OnceLock<Redirection> = OnceLock::new();
+
+struct Redirection {
+    /// The JIT that the runtime asked for.
+    stock: PathBuf,
+    interface: &'static Interface,
+    /// The path that it got instead.
+    replacement: CString,
+}
 
 pub(crate) fn stock_jit() -> Option<&'static Path> {
-    REDIRECTED.get().map(|(stock, _)| &**stock)
+    REDIRECTED.get().map(|redirection| &*redirection.stock)
+}
+
+/// The version of the runtime that we are in.
+pub(crate) fn interface() -> Option<&'static Interface> {
+    REDIRECTED.get().map(|redirection| redirection.interface)
 }
 
 /// The real `dlopen`, and the path to give it.
@@ -68,15 +81,11 @@ fn replacement(wanted: &Path) -> Option<&'static CStr> {
     if matches!(PLAN.as_ref()?.task, Task::Measure(_)) && !measure::is_counted() {
         return None;
     }
-    let library = CString::new(PLAN.as_ref()?.library.as_os_str().as_bytes()).ok()?;
-    if !measure::is_counted() && !has_our_interface(wanted) {
-        complain(&format!("{WARNING}{} is not the JIT of .NET 10, so its process was left alone", wanted.display()));
+    let replacement = CString::new(PLAN.as_ref()?.library.as_os_str().as_bytes()).ok()?;
+    let Some(interface) = Interface::of_library(wanted) else {
+        let known = Interface::known_names();
+        complain(&format!("{WARNING}{} is not the JIT of {known}, so its process was left alone", wanted.display()));
         return None;
-    }
-    Some(&REDIRECTED.get_or_init(|| (wanted.to_owned(), library)).1)
-}
-
-/// A JIT tells its version only once it has started, which is too late to step aside. But the version is in its file.
-pub(crate) fn has_our_interface(jit: &Path) -> bool {
-    std::fs::read(jit).is_ok_and(|bytes| bytes.array_windows().any(|window| *window == jit_ee::INTERFACE_GUID))
+    };
+    Some(&REDIRECTED.get_or_init(|| Redirection { stock: wanted.to_owned(), interface, replacement }).replacement)
 }

@@ -1,12 +1,12 @@
 //! `run`: offering each method to another JIT first, with the stock JIT taking what that declines.
 
 use jit_collections::live::RunPlan;
-use jit_collections::live::log::{Message, Offer, Verdict};
+use jit_collections::live::log::{Message, Offer, Verdict, WARNING};
 use jit_collections::names;
 use jit_ee::server::{self, listen};
-use jit_ee::{Compiler, Host, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
+use jit_ee::{Compiler, Host, Interface, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
 
-use crate::{Compiled, Failure, Log};
+use crate::{Compiled, Failure, Log, complain};
 
 pub(crate) struct Runner {
     jit: Compiler,
@@ -15,8 +15,14 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    pub(crate) fn new(plan: &RunPlan, log: Log, host: Host) -> Result<Self, Failure> {
-        Ok(Self { jit: Library::load(&plan.library)?.start(host)?, names_all: plan.names_all, log })
+    /// Nothing if the JIT does not fit the `runtime`.
+    pub(crate) fn new(plan: &RunPlan, log: Log, runtime: &Interface, host: Host) -> Result<Option<Self>, Failure> {
+        let jit = Library::load(&plan.library)?.start(host)?;
+        if jit.interface() != runtime {
+            complain(&format!("{WARNING}the JIT is for {}, so a {runtime} process ran without it", jit.interface()));
+            return Ok(None);
+        }
+        Ok(Some(Self { jit, names_all: plan.names_all, log }))
     }
 
     pub(crate) fn compile<'a>(&self, stock: Compiler, info: JitInfo<'a>, method: &MethodInfo<'a>) -> Compiled {

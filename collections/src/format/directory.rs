@@ -89,8 +89,9 @@ impl Directory {
             if stored.origin.is_some_and(|origin| origin as usize >= self.origins.len()) {
                 return Err(Error::Damaged(*offset));
             }
-            if stored.process.interface != Interface::default() {
-                return Err(Error::OtherInterface(stored.process.interface.0));
+            let guid = stored.process.interface_guid.0;
+            if jit_ee::Interface::find(guid).is_none() {
+                return Err(Error::OtherInterface(guid));
             }
         }
         let is_damaged =

@@ -1,7 +1,7 @@
 //! The layout of a `.jrc` file.
 //!
 //! ```text
-//! header     magic, format version, the GUID of the interface whose slots number the questions
+//! header     magic, format version, the GUID of .NET 10, in whose terms every version's answers are stored
 //! Origin                   how the processes that name it were recorded
 //! for each recorded process:
 //!   Process
@@ -31,7 +31,7 @@ use bincode::{Decode, Encode};
 
 use self::cursor::Cursor;
 use self::entries::Entries;
-use crate::{Interface, Process};
+use crate::Process;
 
 pub(crate) const MAGIC: [u8; 8] = *b"\x89JRC\r\n\x1a\n";
 pub(crate) const VERSION: u32 = 2;

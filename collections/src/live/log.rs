@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::measured::{MeasuredProcess, PlacedMethod};
 use crate::error::Result;
 use crate::format::frames::ENCODING;
-use crate::{NewContext, Origin, OwnAnswer, Process, Summary, Writer};
+use crate::{InterfaceGuid, NewContext, Origin, OwnAnswer, Process, Summary, Writer};
 
 /// Starts each message, so that reading can go on after one that was cut short.
 const MARK: [u8; 4] = *b"\xF5JRL";
@@ -20,11 +20,13 @@ const HEADER_SIZE: usize = 24;
 
 /// Starts a complaint that leaves the recording sound. Any other complaint spoils it.
 pub const WARNING: &str = "warning: ";
+/// Starts what the recorder says once it has examined a runtime: the names of the slots that nothing has called.
+pub const UNUSED_SLOTS: &str = "unused slots: ";
 
 #[derive(Encode, BorrowDecode)]
 pub enum Message<'a> {
-    /// The first message of a recorded process: where its stock JIT is, and that JIT's settings.
-    Started(std::path::PathBuf, Vec<(String, String)>),
+    /// The first message of a recorded process: where its stock JIT is, and that JIT's version and settings.
+    Started(std::path::PathBuf, InterfaceGuid, Vec<(String, String)>),
     Context(LoggedContext<'a>),
     Offered(Offer),
     Measuring(MeasuredProcess),
@@ -211,8 +213,8 @@ pub fn copy_contexts(
     let origin = writer.add_origin(origin)?;
     for bodies in split(log).into_iter().filter(|bodies| bodies.len() > 1) {
         let mut messages = bodies.into_iter().map_while(decode);
-        let Some(Message::Started(jit, settings)) = messages.next() else { continue };
-        let process = writer.add_process(&Process { settings, ..describe(&jit) }, Some(origin))?;
+        let Some(Message::Started(jit, interface_guid, settings)) = messages.next() else { continue };
+        let process = writer.add_process(&Process { settings, interface_guid, ..describe(&jit) }, Some(origin))?;
         let mut answers = Vec::new();
         while let Some(Message::Context(context)) = messages.next()
             && context.first_new as usize == answers.len()

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use bincode::{Decode, Encode};
 use jit_ee::{InstructionSets, Token};
 
+use crate::InterfaceGuid;
 use crate::format::frames::ENCODING;
 
 /// The environment variable that holds the path of the plan.
@@ -48,6 +49,8 @@ pub struct RecordPlan {
     pub spares_program: bool,
     /// Make contexts only of these. The others are compiled as if they were recorded, as that shapes later answers.
     pub wanted: Option<BTreeSet<MethodMark>>,
+    /// The process runs the program of `interface test`, about which the runtime is to be examined.
+    pub examines: bool,
 }
 
 /// Tells most methods apart, in any process that runs the same assemblies.
@@ -65,6 +68,8 @@ pub struct Rehearsal {
     pub name: String,
     /// A copy that nothing else loads, since settings are global to a library.
     pub library: PathBuf,
+    /// It is rehearsed only in a runtime of this version.
+    pub interface: InterfaceGuid,
     pub settings: Vec<(String, String)>,
     pub occasion: Occasion,
     /// How a JIT that has no option for its target is given one.

@@ -8,7 +8,6 @@ use super::{Subject, Survey};
 /// The capacity that layouts are recorded with, which serves any smaller one that they fit.
 pub(super) const LAYOUT_NODES: usize = 256;
 const BUILTIN_CLASSES: u32 = 8;
-const INSTRUCTION_SETS: u32 = 64;
 /// Larger structs are not taken apart field by field.
 const MAX_LISTED_FIELDS: u32 = 16;
 /// Larger structs stand for blocks of static data, and are never copied.
@@ -18,20 +17,22 @@ const POINTERS: [CorInfoType; 3] = [CorInfoType::CLASS, CorInfoType::BYREF, CorI
 impl<'a> Survey<'a, '_> {
     pub(super) fn runtime(&mut self) {
         let info = self.info;
-        info.get_ee_info();
+        let interface = self.memory.interface;
+        // Another version may have this as a question of its own.
+        self.attempt(|_| info.get_ee_info());
         info.get_expected_target_architecture();
         info.get_gs_cookie();
         info.get_thread_local_static_blocks_info();
         self.reach(info.get_addr_of_capture_thread_global().0);
         info.empty_string_literal();
-        for isa in (0..INSTRUCTION_SETS).map(Isa) {
+        for (_, isa) in interface.instruction_sets() {
             info.notify_instruction_set_usage(isa, true);
             info.notify_instruction_set_usage(isa, false);
         }
         for id in (0..BUILTIN_CLASSES).map(BuiltinClass) {
             self.class(info.get_builtin_class(id));
         }
-        for helper in (1..Helper::COUNT).map(Helper) {
+        for helper in interface.helpers() {
             self.attempt(|survey| survey.reach(info.get_helper_ftn(helper).0.address));
         }
     }

@@ -75,13 +75,20 @@ impl Links {
 }
 
 /// What the surveys of one process have put into its pool.
-#[derive(Default)]
-pub struct Memory(Mutex<Seen>);
+pub struct Memory {
+    /// That of the process's runtime.
+    interface: &'static Interface,
+    seen: Mutex<Seen>,
+}
 
 impl Memory {
+    pub fn new(interface: &'static Interface) -> Self {
+        Self { interface, seen: Mutex::default() }
+    }
+
     /// Never held across a question, which can run managed code and with it another compile.
     fn lock(&self) -> MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Takes in what a survey looked at, once its answers are safely in the pool.

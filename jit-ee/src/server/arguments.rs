@@ -10,6 +10,8 @@ pub enum Argument {
     Flag(bool),
     /// A token, an address, an index, or a handle that has no name.
     Number(u64),
+    /// The [identity](crate::interface::OwnQuestion::identity) of the question itself, which comes first.
+    OwnQuestion(u32),
 }
 
 impl From<ContextHandle> for Argument {

@@ -1,4 +1,4 @@
-//! Questions as bytes: the slot, then the inputs that the answer depends on.
+//! Questions as bytes: the question's number, then the inputs that the answer depends on.
 //!
 //! A JIT asks hundreds of questions for each method, and a replay finds nearly all by their hash alone. So that is
 //! computed a word at a time as the inputs go by, and inlined: for most questions no loop, call or store remains.

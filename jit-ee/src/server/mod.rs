@@ -11,6 +11,7 @@ mod effects;
 mod facts;
 mod key;
 mod outcome;
+mod own;
 mod policy;
 mod recording;
 mod replay;

@@ -32,6 +32,8 @@ pub enum Symbol {
     String(ModuleHandle, Token),
     /// Something that has no name but the question that gave it.
     Other(Question),
+    /// The same for a question of another version, by its [identity](crate::interface::OwnQuestion::identity).
+    Own(u32),
 }
 
 impl Symbol {
@@ -206,6 +208,11 @@ fn find<'a>(question: Question, mut key: Decoder<'a>, mut answer: Decoder<'a>, f
         | getVarArgsHandle
         | getJustMyCodeHandle
         | getGSCookie => answer.read::<[u64; 2]>().into_iter().for_each(|value| found(value, other)),
+        askOwn => {
+            if let (true, address) = answer.read() {
+                found(address, Symbol::Own(key.read()));
+            }
+        }
         GetDelegateCtor => answer.read::<(u64, [u64; 3])>().1.into_iter().for_each(|value| found(value, other)),
         getThreadLocalStaticBlocksInfo => {
             let info: ThreadStaticBlocksInfo = answer.read();

@@ -1,6 +1,7 @@
 //! The server's vtable, generated from the table.
 
 use super::effects::*;
+use super::own::ask_own;
 use super::special::*;
 use super::{Server, put};
 use crate::Question;

@@ -15,6 +15,7 @@ bitflags::bitflags! {
         const OSR = 1 << 7;
         const ALT_JIT = 1 << 8;
         const FROZEN_ALLOC_ALLOWED = 1 << 9;
+        const AOT = 1 << 11;
         const PROF_ENTER_LEAVE = 1 << 12;
         const PROF_NO_PINVOKE_INLINE = 1 << 13;
         const RELOC = 1 << 15;
@@ -152,6 +153,8 @@ bitflags::bitflags! {
         const FILTER = 1 << 0;
         const FINALLY = 1 << 1;
         const FAULT = 1 << 2;
+        /// Only before .NET 10: the clause covers code that was moved out of its `try`, and adds no handler.
+        const DUPLICATE = 1 << 3;
         const SAME_TRY = 1 << 4;
     }
 

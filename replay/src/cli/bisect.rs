@@ -57,7 +57,7 @@ impl Bisect {
             "name a method with -m or a context with -c"
         );
         let corpus = Corpus::open(&self.compare.corpus)?;
-        let (jits, note) = self.compare.resolve()?;
+        let (jits, note) = self.compare.resolve(&corpus)?;
         note.into_iter().chain(corpus.notes()).for_each(|note| output::note(&note));
         let mut status = ExitCode::FAILURE;
         for (position, member) in corpus.members.iter().enumerate() {

@@ -126,7 +126,7 @@ impl Collect {
             }
             None => self.output.clone(),
         };
-        match recorder.save(&path, None, "the command compiled no method on a .NET 10 runtime") {
+        match recorder.save(&path, None, "the command compiled no method on a runtime of a known version") {
             Err(error) if !status.success() => output::note(&format!("error: {}", output::one_line(&error))),
             saved => saved?,
         }

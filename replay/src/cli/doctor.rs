@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use jit_ee::{Library, SettingsHost};
+use jit_ee::{Interface, Library, SettingsHost};
 
 use crate::engine::corpus;
 use crate::host::dotnet::{self, Dotnet};
@@ -30,9 +30,14 @@ impl Doctor {
             Ok(_) => "no --meter counters, which is several times faster than Valgrind but does not repeat exactly",
             Err(_) => "tpdiff and gate can only measure time, which is noisy",
         };
-        let checks = [
-            ("jit-core", core(), "nothing can use the JIT `core`"),
-            (".NET", self.runtime(), "no collect, run or JIT `ryujit`; recordings still replay with jit-core"),
+        let runtimes = Interface::all().iter().map(|interface| {
+            let cost = match interface.is_native() {
+                true => "no collect, run or JIT `ryujit` on it; its recordings still replay with jit-core",
+                false => "no collect or JIT `ryujit` on it, so its recordings do not replay",
+            };
+            (interface.description().name.as_str(), self.runtime(interface), cost)
+        });
+        let tools = [
             ("counters", counters, without_counters),
             ("Valgrind", valgrind, "no measure, no tpdiff --explain, and no instruction counts that repeat exactly"),
             ("qemu", version_of("qemu-aarch64"), "verify cannot execute arm64 code; install qemu-user"),
@@ -40,7 +45,8 @@ impl Doctor {
             ("cargo", version_of("cargo"), "no history, and no JIT `git:REV` or `worktree`"),
             ("cache", cache::folder("").map(|folder| folder.display().to_string()), "no --pmi, Valgrind or built JITs"),
         ];
-        for (name, found, cost) in checks {
+        let core = ("jit-core", core(), "nothing can use the JIT `core`");
+        for (name, found, cost) in [core].into_iter().chain(runtimes).chain(tools) {
             output::print(&match found {
                 Ok(detail) => format!("{name:<9} found    {detail}\n"),
                 Err(error) => format!("{name:<9} missing  {}\n{:<9} cost     {cost}\n", output::one_line(&error), ""),
@@ -49,8 +55,8 @@ impl Doctor {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn runtime(&self) -> Result<String> {
-        let dotnet = Dotnet::find(self.dotnet.as_deref())?;
+    fn runtime(&self, interface: &Interface) -> Result<String> {
+        let dotnet = Dotnet::find_for(interface, self.dotnet.as_deref())?;
         Library::load(&dotnet.jit_path())?.start(SettingsHost::new([]).host())?;
         let build = dotnet::build_id(&dotnet.jit_path()).unwrap_or("unknown".into());
         Ok(format!("{} in {}, JIT build {build}", dotnet.version, dotnet.root.display()))
@@ -59,7 +65,8 @@ impl Doctor {
 
 fn core() -> Result<String> {
     Library::load(&embedded::core_library()?)?.start(SettingsHost::new([]).host())?;
-    Ok(format!("built in, with a bundled collection of {} contexts", corpus::open_collection(None)?.len()))
+    let contexts = corpus::open_collection(None)?.len();
+    Ok(format!("built in, for {}, with a bundled collection of {contexts} contexts", Interface::native()))
 }
 
 fn version_of(program: &str) -> Result<String> {

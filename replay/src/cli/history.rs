@@ -49,6 +49,7 @@ impl History {
         let mut builds = Vec::new();
         for commit in commits {
             let jit = self.jits.resolve_for_replay(&JitName::Commit(commit.hash.clone()), &[]);
+            let jit = jit.and_then(|jit| jit.fitted(&corpus));
             // A commit that cannot be built or started is a gap in the plot.
             builds.push((commit, jit.and_then(|jit| series.measure(jit)).map_err(|error| output::one_line(&error))));
         }

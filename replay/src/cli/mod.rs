@@ -13,6 +13,7 @@ mod doctor;
 mod extracts;
 mod gate;
 mod history;
+mod interface;
 mod limits;
 mod mcs;
 mod measure;
@@ -33,7 +34,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::host::output;
+use crate::host::{descriptions, output};
 
 /// Wrong usage or unreadable input. Clap exits with the same status.
 const USAGE_ERROR: u8 = 2;
@@ -61,6 +62,7 @@ fn run() -> Result<ExitCode> {
     let grammar = Cli::command();
     let arguments = superpmi::translate(&grammar, std::env::args_os().collect())?;
     let matches = grammar.clone().get_matches_from(arguments);
+    descriptions::adopt()?;
     outputs::check(&grammar, &matches)?;
     Cli::from_arg_matches(&matches)?.command.run()
 }
@@ -82,6 +84,7 @@ enum Command {
     Run(run::Run),
     Mcs(mcs::Mcs),
     Summarize(summarize::Summarize),
+    Interface(interface::InterfaceCommand),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
     /// Compile contexts for another jit-replay process
@@ -107,6 +110,7 @@ impl Command {
             Self::Run(command) => command.run(),
             Self::Mcs(command) => command.run(),
             Self::Summarize(command) => command.run(),
+            Self::Interface(command) => command.run(),
             Self::Doctor(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Worker => crate::engine::workers::serve().map(|()| ExitCode::SUCCESS),

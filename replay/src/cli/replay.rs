@@ -56,7 +56,8 @@ impl Replay {
             ensure!(chosen == 1, "--debug compiles one context, and {chosen} are chosen: name one with -c");
             self.jit.common.build = Build::Debuggable;
         }
-        let side = Side::new(self.jit.resolve(&[])?, Metering::PLAIN, &self.workers)?.against(Counterpart::Recorded);
+        let side = Side::new(self.jit.resolve(&[])?.fitted(&corpus)?, Metering::PLAIN, &self.workers)?
+            .against(Counterpart::Recorded);
         let side = side.with(if self.extracts.listings.is_some() { Insight::Sources } else { Insight::Nothing });
         let names = corpus.members.iter().map(|member| &member.name);
         let listings = self.extracts.listings.clone().map(|folder| ListingFolder::create(folder, names)).transpose()?;
@@ -107,10 +108,11 @@ fn add_batch(
 
 /// Says why RyuJIT may not reproduce the recorded code, if it is not the build that was recorded.
 fn other_build_note(side: &Side, corpus: &Corpus) -> Option<String> {
-    let build = (side.jit().name == JitName::RyuJit).then(|| dotnet::build_id(&side.jit().library))??;
+    let builds = side.jit().builds().map(|build| dotnet::build_id(&build.library));
+    let builds: Vec<_> = (side.jit().name == JitName::RyuJit).then(|| builds.collect::<Option<_>>())??;
     let processes = corpus.members.iter().flat_map(|member| member.collection.processes());
     let others: BTreeSet<_> =
-        processes.filter(|p| p.jit_build_id != build).map(|p| p.runtime_version.as_str()).collect();
+        processes.filter(|p| !builds.contains(&p.jit_build_id)).map(|p| p.runtime_version.as_str()).collect();
     let versions = Vec::from_iter(others).join(" and ");
     (!versions.is_empty()).then(|| format!("Recorded with another build of RyuJIT, that of .NET {versions}."))
 }

@@ -99,7 +99,7 @@ impl Run {
 
         let report = Report::new(log::offers(&session.log()?));
         for complaint in session.complaints()? {
-            output::note(&format!("warning: {complaint}"));
+            output::note(&format!("{}{}", log::WARNING, complaint.trim_start_matches(log::WARNING)));
         }
         if status.code().is_none() {
             output::note(&format!("The program ended with {status}."));
@@ -133,7 +133,7 @@ impl Report {
         let Summary { offered, compiled, declined, failed } = self.summary;
         if offered == 0 {
             return vec![format!(
-                "No method was offered to {jit}: the command ran no .NET 10 program, or only precompiled code."
+                "No method was offered to {jit}: the command ran no program on a .NET that it fits, or only precompiled code."
             )];
         }
         let mut lines =

@@ -63,7 +63,8 @@ impl Verify {
         let json_file = self.json.as_deref().filter(|path| *path != STANDARD_OUTPUT);
         self.heal.run(&self.compare)?;
         let corpus = Corpus::open(&self.compare.corpus)?;
-        let (jits, note) = self.compare.resolve()?;
+        verify::ensure_supported(&corpus)?;
+        let (jits, note) = self.compare.resolve(&corpus)?;
         let report = execute(&self.compare, &corpus, &jits, self.inputs.effort())?;
 
         note.into_iter().chain(corpus.notes()).for_each(|note| output::note(&note));
@@ -85,7 +86,8 @@ pub struct VerifyFlag {
 impl VerifyFlag {
     pub fn add_to(&self, comparison: &mut Comparison, compare: &CompareArgs) -> Result<()> {
         if self.verify {
-            let report = execute(compare, &Corpus::open(&compare.corpus)?, &compare.resolve()?.0, DEFAULT_EFFORT)?;
+            let corpus = Corpus::open(&compare.corpus)?;
+            let report = execute(compare, &corpus, &compare.resolve(&corpus)?.0, DEFAULT_EFFORT)?;
             comparison.verification = Some(report.verification());
         }
         Ok(())

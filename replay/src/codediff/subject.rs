@@ -13,6 +13,7 @@ use super::inputs::{Code, Input, InputArgs, Kind};
 use super::jitdisasm::{self, Spelling};
 use super::library::Library;
 use super::printed;
+use crate::engine::corpus::{Corpus, CorpusArgs};
 use crate::engine::jits::{JitArgs, JitName, JitOption};
 use crate::engine::workers::WorkerArgs;
 use crate::host::dotnet::Dotnet;
@@ -76,7 +77,7 @@ impl Route {
     /// Two builds can be compared only if they take the same route.
     pub fn for_all(libraries: &[&mut Library]) -> Self {
         let is_mixed = libraries.iter().any(|library| library.dotnet.major() != libraries[0].dotnet.major());
-        match libraries.iter().all(|library| library.dotnet.has_known_interface()) {
+        match libraries.iter().all(|library| library.dotnet.interface().is_some()) {
             true => Self::Replay,
             false => Self::JitDisasm(if is_mixed { Spelling::Common } else { Spelling::Own }),
         }
@@ -134,11 +135,16 @@ impl BuildArgs {
             ..JitArgs::default()
         };
         let jit = self.jit.as_ref().unwrap_or(&JitName::RyuJit);
-        let compiler = || Compiler::new(jits.resolve(jit, &[])?, &self.workers);
+        let compiler = |wanted: &[_]| Compiler::new(jits.resolve(jit, &[])?.fitted_to(wanted)?, &self.workers);
         let (input, mut build) = match (subject, route) {
             (Subject::Listings(input), _) => return printed::read(&input.paths[0]),
-            (Subject::Collections(input), _) => (input, compiler()?.collections(&input.paths[0])?),
-            (Subject::Library(library), Route::Replay) => (&library.input, compiler()?.library(library)?),
+            (Subject::Collections(input), _) => {
+                let corpus = Corpus::open(&CorpusArgs { collections: input.paths[..1].into(), ..Default::default() })?;
+                (input, compiler(&corpus.interfaces()?)?.collections(&input.paths[0])?)
+            }
+            (Subject::Library(library), Route::Replay) => {
+                (&library.input, compiler(library.dotnet.interface().as_slice())?.library(library)?)
+            }
             (Subject::Library(library), Route::JitDisasm(spelling)) => {
                 (&library.input, jitdisasm::compile(library, self.jit.as_ref(), &jits, spelling)?)
             }

@@ -43,7 +43,7 @@ impl FromIterator<(u64, Helper)> for Helpers {
 }
 
 fn kind(helper: Helper) -> CallKind {
-    helper.name().map_or(CallKind::Direct, CallKind::of_helper)
+    helper.name_in_any_version().map_or(CallKind::Direct, CallKind::of_helper)
 }
 
 /// What an instruction contributes to the target of a call. Registers are general ones, by number.

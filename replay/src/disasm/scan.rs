@@ -78,7 +78,7 @@ impl<'a> Scan<'a> {
     /// The offsets of the handlers and filters, and those that the code takes as addresses, as a `catch` does to resume.
     fn entry_points(&self) -> Vec<u32> {
         let mut offsets = Vec::new();
-        for clause in &self.code.eh_clauses {
+        for clause in self.code.eh_clauses.iter().filter(|clause| !clause.flags.contains(EhFlags::DUPLICATE)) {
             offsets.push(clause.handler_offset);
             offsets.extend(clause.flags.contains(EhFlags::FILTER).then_some(clause.class_token_or_filter_offset));
         }

@@ -56,9 +56,10 @@ pub fn clause(clause: &EhClause, symbols: &Symbols) -> Entry {
         }
     };
     let same_try = if clause.flags.contains(EhFlags::SAME_TRY) { "same " } else { "" };
+    let duplicate = if clause.flags.contains(EhFlags::DUPLICATE) { " duplicate" } else { "" };
     let protected = span(symbols, clause.try_offset, clause.try_length);
     let handler = span(symbols, clause.handler_offset, clause.handler_length);
-    Entry { kind: EntryKind::Clause, text: format!("EH     {same_try}try {protected} {kind} {handler}") }
+    Entry { kind: EntryKind::Clause, text: format!("EH     {same_try}try {protected} {kind} {handler}{duplicate}") }
 }
 
 pub fn unwind_and_gc_info(symbols: &Symbols) -> impl Iterator<Item = Entry> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jit_collections::{Collection, Summary};
+use jit_ee::Interface;
 use jit_reports::{ContextId, NotCompiled, Shards, Source};
 
 use crate::engine::select::{SelectionArgs, UnmatchedPatterns};
@@ -85,6 +86,20 @@ impl Corpus {
         self.members.iter().map(|member| member.chosen.len()).sum()
     }
 
+    /// The versions of the interface that the chosen contexts need.
+    pub fn interfaces(&self) -> Result<Vec<&'static Interface>> {
+        let mut needed = Vec::new();
+        for member in &self.members {
+            let recorded = Vec::from_iter(member.collection.processes().map(|process| process.interface()));
+            let is_mixed = recorded.windows(2).any(|pair| pair[0] != pair[1]);
+            for &index in member.chosen.iter().take(if is_mixed { usize::MAX } else { 1 }) {
+                let interface = member.interface_of(index)?;
+                needed.extend((!needed.contains(&interface)).then_some(interface));
+            }
+        }
+        Ok(Interface::all().iter().copied().filter(|known| needed.contains(known)).collect())
+    }
+
     pub fn sources(&self) -> Vec<Source> {
         let shards = self.selection.shard.and_then(|shard| Shards::one(shard.index, shard.count));
         self.members
@@ -157,6 +172,11 @@ impl Corpus {
 impl Member {
     pub fn digest(&self) -> String {
         format!("{:016x}", self.collection.content_hash())
+    }
+
+    pub fn interface_of(&self, index: u32) -> Result<&'static Interface> {
+        let number = self.collection.process_of(index as usize).with_context(|| self.unreadable())?;
+        Ok(self.collection.processes().nth(number).expect("a context's process exists").interface())
     }
 
     /// What reports call the contexts with these indices.

@@ -5,55 +5,63 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use jit_ee::Interface;
 use object::Object;
 use semver::Version;
+use serde_json::json;
 
 use crate::os::process;
 
 const HOST: &str = "dotnet";
 const RUNTIMES: &str = "shared/Microsoft.NETCore.App";
 const JIT: &str = "libclrjit.so";
-const MAJOR_VERSION: u64 = 10;
 /// The oldest runtime that the driver of `--pmi` runs on.
 const OLDEST_MAJOR_VERSION: u64 = 8;
 const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
 /// Those of Microsoft's packages, then Ubuntu's, then Fedora's.
 const DEFAULT_FOLDERS: [&str; 3] = ["usr/share/dotnet", "usr/lib/dotnet", "usr/lib64/dotnet"];
-const ADVICE: &str = "install the .NET 10 runtime, and put it on PATH or name it with --dotnet or DOTNET_ROOT";
 
-/// An installation that has a .NET 10 runtime.
+/// One runtime of an installation.
 #[derive(Clone)]
 pub struct Dotnet {
     pub root: PathBuf,
-    /// That of the newest .NET 10 runtime in it, which is the one that programs get.
+    /// The newest of those with its interface, which is the one that programs get.
     pub version: String,
 }
 
 impl Dotnet {
-    /// Looks at `given`, a folder or its `dotnet`; with none, wherever .NET's own host would.
+    /// .NET 10, or failing that another version whose interface is known. It looks at `given`, which is a folder, its
+    /// `dotnet` or one runtime's own folder; with none, wherever .NET's own host would.
     pub fn find(given: Option<&Path>) -> Result<Self> {
-        if let Some(chosen) = given.and_then(Self::of_runtime).filter(Self::has_known_interface) {
-            return Ok(chosen);
-        }
-        let places = given.map_or_else(|| places(|name| env::var_os(name), Path::new("/")), |path| vec![path.into()]);
+        // What the user's shell would start comes before a newer version elsewhere.
+        let active = given.map_or_else(|| active_places(|name| env::var_os(name)), |_| Vec::new());
+        let mut versions = Interface::all().to_vec();
+        versions.sort_by_key(|interface| !interface.is_native());
+        let among = |places: &[PathBuf]| {
+            versions.iter().find_map(|wanted| places.iter().find_map(|place| Self::at(place, wanted).ok()))
+        };
+        let found = among(&active).or_else(|| among(&Self::places(given)));
+        found.map_or_else(|| Self::find_for(Interface::native(), given), Ok)
+    }
+
+    /// The same, for one version.
+    pub fn find_for(wanted: &Interface, given: Option<&Path>) -> Result<Self> {
         let mut first_problem = None;
-        for place in places {
-            match Self::at(&place) {
+        for place in Self::places(given) {
+            match Self::at(&place, wanted) {
                 Ok(dotnet) => return Ok(dotnet),
                 Err(problem) => first_problem = first_problem.or(Some(problem)),
             }
         }
-        bail!("{}; {ADVICE}", first_problem.map_or(".NET was not found".into(), |problem| problem.to_string()))
+        let problem = first_problem.map_or(".NET was not found".into(), |problem| problem.to_string());
+        bail!("{problem}; install the {wanted} runtime, and put it on PATH or name it with --dotnet or DOTNET_ROOT")
     }
 
-    /// The same, but failing that it takes the newest runtime of any version, whose JIT's interface may be unknown.
+    /// The same as [`find`](Self::find), but failing that it takes the newest runtime of any version.
     pub fn find_any(given: Option<&Path>) -> Result<Self> {
-        let known = given.and_then(Self::of_runtime).map_or_else(|| Self::find(given), Ok);
-        let places =
-            || given.map_or_else(|| places(|name| env::var_os(name), Path::new("/")), |path| vec![path.into()]);
-        let dotnet =
-            known.or_else(|problem| places().iter().find_map(|place| Self::newest_at(place)).ok_or(problem))?;
+        let newest = || Self::places(given).iter().find_map(|place| Self::all_at(place).pop());
+        let dotnet = Self::find(given).or_else(|problem| newest().ok_or(problem))?;
         let Self { root, version } = &dotnet;
         if dotnet.major() < OLDEST_MAJOR_VERSION {
             bail!("{} has .NET {version}, and the oldest that will do is .NET {OLDEST_MAJOR_VERSION}", root.display());
@@ -61,44 +69,54 @@ impl Dotnet {
         Ok(dotnet)
     }
 
-    /// Naming one runtime's own folder chooses among several in one installation.
-    fn of_runtime(folder: &Path) -> Option<Self> {
-        let folder = folder.canonicalize().ok().filter(|folder| folder.join(JIT).is_file())?;
-        let root = folder.ancestors().nth(3).filter(|root| Some(&*root.join(RUNTIMES)) == folder.parent())?;
-        Some(Self { root: root.into(), version: folder.file_name()?.to_str()?.into() })
+    fn places(given: Option<&Path>) -> Vec<PathBuf> {
+        given.map_or_else(|| places(|name| env::var_os(name), Path::new("/")), |path| vec![path.into()])
     }
 
-    fn newest_at(place: &Path) -> Option<Self> {
-        let root = root_of(&if place.is_dir() { place.join(HOST) } else { place.to_owned() })?;
-        let runtimes =
-            fs::read_dir(root.join(RUNTIMES)).ok()?.flatten().filter(|entry| entry.path().join(JIT).is_file());
-        let newest: Version = runtimes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).max()?;
-        Some(Self { root, version: newest.to_string() })
+    fn at(place: &Path, wanted: &Interface) -> Result<Self> {
+        let runtimes = Self::all_at(place);
+        ensure!(!runtimes.is_empty(), "there is no .NET at {}", place.display());
+        let fits = |runtime: &&Self| fs::read(runtime.jit_path()).is_ok_and(|jit| wanted.is_that_of(&jit));
+        runtimes.iter().rfind(fits).cloned().with_context(|| {
+            let versions = Vec::from_iter(runtimes.iter().map(|runtime| runtime.version.as_str())).join(" and ");
+            format!("{} has .NET {versions}, not {wanted}", runtimes[0].root.display())
+        })
+    }
+
+    /// Those that have a JIT, oldest first.
+    fn all_at(place: &Path) -> Vec<Self> {
+        if let Some(only) = place.canonicalize().ok().as_deref().and_then(Self::of_runtime) {
+            return vec![only];
+        }
+        let root = root_of(&if place.is_dir() { place.join(HOST) } else { place.to_owned() });
+        let folders = root.iter().flat_map(|root| fs::read_dir(root.join(RUNTIMES))).flatten().flatten();
+        let mut runtimes = Vec::from_iter(folders.filter_map(|folder| Self::of_runtime(&folder.path())));
+        runtimes.sort_by_key(|runtime| Version::parse(&runtime.version).ok());
+        runtimes
+    }
+
+    fn of_runtime(folder: &Path) -> Option<Self> {
+        let root = folder.ancestors().nth(3).filter(|root| Some(&*root.join(RUNTIMES)) == folder.parent())?;
+        let version = folder.file_name()?.to_str()?.parse::<Version>().ok()?;
+        folder.join(JIT).is_file().then(|| Self { root: root.into(), version: version.to_string() })
     }
 
     pub fn major(&self) -> u64 {
         self.version.parse().map_or(0, |version: Version| version.major)
     }
 
-    /// Whether its JIT can be recorded and replayed.
-    pub fn has_known_interface(&self) -> bool {
-        self.major() == MAJOR_VERSION
+    /// Nothing if its JIT cannot be recorded and replayed.
+    pub fn interface(&self) -> Option<&'static Interface> {
+        Interface::of_library(&self.jit_path())
     }
 
-    fn at(place: &Path) -> Result<Self> {
-        let absent = || format!("there is no .NET at {}", place.display());
-        let root = root_of(&if place.is_dir() { place.join(HOST) } else { place.to_owned() }).with_context(absent)?;
-        let runtimes = fs::read_dir(root.join(RUNTIMES)).with_context(absent)?.flatten();
-        let runtimes = runtimes.filter(|entry| entry.path().join(JIT).is_file());
-        let mut versions: Vec<Version> =
-            runtimes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-        versions.sort();
-        let names: Vec<_> = versions.iter().map(Version::to_string).collect();
-        match versions.iter().rfind(|version| version.major == MAJOR_VERSION) {
-            Some(version) => Ok(Self { root, version: version.to_string() }),
-            None if versions.is_empty() => bail!(absent()),
-            None => bail!("{} has .NET {}, not .NET {MAJOR_VERSION}", root.display(), names.join(" and ")),
-        }
+    /// The settings under which a program runs on exactly this runtime, with the features `turned_off`.
+    pub fn runtime_config(&self, turned_off: &[&str]) -> String {
+        let mut properties = json!({"System.Globalization.Invariant": true, "System.GC.Concurrent": false});
+        turned_off.iter().for_each(|feature| properties[feature] = false.into());
+        let framework = json!({"name": "Microsoft.NETCore.App", "version": self.version});
+        let options = json!({"rollForward": "Disable", "framework": framework, "configProperties": properties});
+        json!({"runtimeOptions": options}).to_string()
     }
 
     pub fn host(&self) -> PathBuf {
@@ -114,14 +132,22 @@ impl Dotnet {
     }
 }
 
+/// The installations that an application's own host, and the command `dotnet`, would use.
+fn active_places(variable: impl Fn(&str) -> Option<OsString>) -> Vec<PathBuf> {
+    let root_variables = [format!("DOTNET_ROOT_{}", ARCHITECTURE.to_uppercase()), "DOTNET_ROOT".into()];
+    let roots = root_variables.iter().filter_map(|name| variable(name)).filter(|root| !root.is_empty());
+    roots.map(PathBuf::from).chain(hosts_on(variable("PATH")).into_iter().take(1)).collect()
+}
+
+fn hosts_on(path: Option<OsString>) -> Vec<PathBuf> {
+    path.iter().flat_map(env::split_paths).map(|folder| folder.join(HOST)).filter(|host| host.is_file()).collect()
+}
+
 /// Where an installation may be, in the order of preference, on a machine whose files are under `system`.
 fn places(variable: impl Fn(&str) -> Option<OsString>, system: &Path) -> Vec<PathBuf> {
     let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
-    let root_variables = [format!("DOTNET_ROOT_{}", ARCHITECTURE.to_uppercase()), "DOTNET_ROOT".into()];
-    let mut places: Vec<_> = root_variables.iter().filter_map(|name| variable(name)).map(PathBuf::from).collect();
-
-    let path = variable("PATH").unwrap_or_default();
-    places.extend(env::split_paths(&path).map(|folder| folder.join(HOST)).filter(|host| host.is_file()));
+    let mut places = active_places(variable);
+    places.extend(hosts_on(variable("PATH")).into_iter().skip(1));
 
     for name in [format!("install_location_{ARCHITECTURE}"), "install_location".into()] {
         let registered = fs::read_to_string(system.join("etc/dotnet").join(name)).unwrap_or_default();
@@ -163,7 +189,9 @@ mod tests {
         for version in versions {
             let folder = root.path().join(RUNTIMES).join(version);
             fs::create_dir_all(&folder).unwrap();
-            fs::write(folder.join(JIT), "").unwrap();
+            let name = format!(".NET {}", version.split('.').next().unwrap());
+            let interface = Interface::all().iter().find(|known| known.to_string() == name);
+            fs::write(folder.join(JIT), interface.map(|known| known.guid()).unwrap_or_default()).unwrap();
         }
         root
     }
@@ -173,6 +201,15 @@ mod tests {
         let root = installation(&["9.0.4", "10.0.2", "10.0.12", "10.0.12-rc.1", "11.0.0"]);
         assert_eq!(Dotnet::find(Some(root.path())).unwrap().version, "10.0.12");
         assert_eq!(Dotnet::find(Some(&root.path().join(HOST))).unwrap().version, "10.0.12");
+    }
+
+    #[test]
+    fn another_known_version_is_taken_if_it_is_wanted_named_or_alone() {
+        let both = installation(&["9.0.4", "9.0.11", "10.0.2"]);
+        let nine = Interface::all().iter().find(|known| known.to_string() == ".NET 9").unwrap();
+        assert_eq!(Dotnet::find_for(nine, Some(both.path())).unwrap().version, "9.0.11");
+        assert_eq!(Dotnet::find(Some(&both.path().join(RUNTIMES).join("9.0.4"))).unwrap().version, "9.0.4");
+        assert_eq!(Dotnet::find(Some(installation(&["9.0.4", "11.0.0"]).path())).unwrap().version, "9.0.4");
     }
 
     #[test]

@@ -12,8 +12,8 @@ use jit_reports::Meter;
 
 use super::ValgrindTool;
 
-/// Those without which Valgrind or a JIT's own libraries might not start.
-const KEPT_VARIABLES: [&str; 3] = ["PATH", "TMPDIR", "LD_LIBRARY_PATH"];
+/// Those without which Valgrind, a JIT or its own libraries might not start.
+const KEPT_VARIABLES: [&str; 4] = ["PATH", "TMPDIR", "LD_LIBRARY_PATH", jit_ee::interface::DESCRIPTIONS_VARIABLE];
 /// What a main thread commonly has.
 const STACK_BYTES: usize = 8 << 20;
 /// More than nearly any compile uses.

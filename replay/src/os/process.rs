@@ -1,6 +1,6 @@
 //! Running other programs: git, cargo, the C compiler and our own workers.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, OsStr};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -23,6 +23,12 @@ pub fn die_with_parent(command: &mut Command) -> &mut Command {
 /// From now on, what this process prints goes to its standard error.
 pub fn print_to_standard_error() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stdout(io::stderr())?)
+}
+
+/// Sets a variable for this process and its children. It is for the start of a command, while that has one thread.
+pub fn set_variable(name: &str, value: &OsStr) {
+    // SAFETY: no other thread can be reading the environment.
+    unsafe { std::env::set_var(name, value) }
 }
 
 pub fn forbid_core_dumps() -> io::Result<()> {

@@ -5,6 +5,7 @@
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use jit_ee::{Interface, Isa};
 
 use crate::target::Target;
 
@@ -25,6 +26,8 @@ pub fn restrict(command: &mut Command, target: Target) -> Result<()> {
         processor.split_whitespace().any(|flag| flag == needed),
         "this processor cannot execute {target} code: it lacks {needed}"
     );
-    command.envs(NEVER.iter().chain(unused).map(|set| (format!("DOTNET_Enable{set}"), "0")));
+    // A version may have AVX-512 only in parts, each with a setting of its own.
+    let parts = Interface::all().iter().filter(|_| target == Target::X64).flat_map(|known| known.parts_of(Isa::AVX512));
+    command.envs(NEVER.iter().chain(unused).copied().chain(parts).map(|set| (format!("DOTNET_Enable{set}"), "0")));
     Ok(())
 }

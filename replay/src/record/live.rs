@@ -13,7 +13,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use jit_collections::live::{IsaChange, PLAN_VARIABLE, Plan, Task};
 use jit_ee::server::Replay;
-use jit_ee::{Library, metadata};
+use jit_ee::{Interface, Library, metadata};
 use memmap2::Mmap;
 
 use crate::engine::jits::{Jit, TARGET_OPTION};
@@ -102,6 +102,7 @@ pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command
 
 /// What a JIT is told in a live runtime, so that it compiles as it does in a worker.
 pub struct Briefing {
+    pub interface: &'static Interface,
     pub settings: Vec<(String, String)>,
     pub instruction_sets: IsaChange,
 }
@@ -112,8 +113,9 @@ pub fn brief(jit: &Jit) -> Result<Briefing> {
     let library = Library::load(&jit.library)?;
     let started =
         workers::settings::start(&library, &jit.name.to_string(), std::iter::empty(), &jit.options, jit.target)?;
+    let interface = started.compiler.interface();
     // A JIT can complain of a value only once it is given a method.
-    if !jit.options.is_empty() {
+    if !jit.options.is_empty() && interface.is_native() {
         let outcome =
             corpus::open_collection(None)?.reader().context(0)?.replay(&mut Replay::default(), started.compiler)?;
         if let Some(complaint) = outcome.reported(metadata::BAD_OPTION) {
@@ -122,12 +124,13 @@ pub fn brief(jit: &Jit) -> Result<Briefing> {
     }
     let instruction_sets = match jit.target.filter(|_| !started.reads_target_option) {
         Some(target) => IsaChange::of(
-            workers::isa::adjustment(target).with_context(|| format!("the JIT {} cannot target {target}", jit.name))?,
+            workers::isa::adjustment(target, interface)
+                .with_context(|| format!("the JIT {} cannot target {target}", jit.name))?,
         ),
         None => IsaChange::default(),
     };
     let settings = options.chain(jit.target.map(|target| (TARGET_OPTION.into(), target.to_string()))).collect();
-    Ok(Briefing { settings, instruction_sets })
+    Ok(Briefing { interface, settings, instruction_sets })
 }
 
 /// A program's exit status as our own.

@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, bail};
 use jit_collections::live::{Occasion, RecordPlan, Rehearsal, Task, log};
-use jit_collections::{Assemblies, Conditions, Origin, Process, RehearsedJit, Writer};
+use jit_collections::{Assemblies, Conditions, InterfaceGuid, Origin, Process, RehearsedJit, Writer};
 
 use super::live::{self, Briefing, Session};
 use crate::engine::jits::{Jit, JitName};
@@ -42,9 +42,14 @@ impl Recorder {
         &self.conditions
     }
 
-    /// Records the questions of `jit` too.
+    /// Records the questions of `jit` too, in the processes that it fits. Its settings need not suit every version.
     pub fn rehearse(&mut self, jit: &Jit, occasion: Occasion) -> Result<()> {
-        let Briefing { settings, instruction_sets } = live::brief(jit)?;
+        let results = Vec::from_iter(jit.for_each_version().iter().map(|build| self.rehearse_build(build, occasion)));
+        results.into_iter().reduce(|first, second| first.or_else(|problem| second.or(Err(problem)))).unwrap_or(Ok(()))
+    }
+
+    fn rehearse_build(&mut self, jit: &Jit, occasion: Occasion) -> Result<()> {
+        let Briefing { interface, settings, instruction_sets } = live::brief(jit)?;
         let mut earlier = self.plan.rehearsals.iter().zip(&self.libraries);
         if earlier
             .any(|(known, (_, digest))| (digest, &known.settings, known.occasion) == (&jit.digest, &settings, occasion))
@@ -57,8 +62,19 @@ impl Recorder {
             other => other.to_string(),
         };
         let remembered = Process { settings: settings.clone(), ..Default::default() }.replayed_settings().collect();
-        self.conditions.rehearsals.push(RehearsedJit { jit: name.clone(), settings: remembered, occasion });
-        self.plan.rehearsals.push(Rehearsal { name, library: copy.path(), settings, occasion, instruction_sets });
+        let rehearsed = RehearsedJit { jit: name.clone(), settings: remembered, occasion };
+        if !self.conditions.rehearsals.contains(&rehearsed) {
+            self.conditions.rehearsals.push(rehearsed);
+        }
+        let interface = InterfaceGuid(interface.guid());
+        self.plan.rehearsals.push(Rehearsal {
+            name,
+            library: copy.path(),
+            interface,
+            settings,
+            occasion,
+            instruction_sets,
+        });
         self.libraries.push((copy, jit.digest.clone()));
         Ok(())
     }
@@ -92,6 +108,16 @@ impl Recorder {
         if let Some(error) = errors.first() {
             bail!("{error}");
         }
+        self.write_unchecked(writer, assemblies)
+    }
+
+    /// What the recorder has said in the recorded processes.
+    pub fn complaints(&self) -> Result<std::collections::BTreeSet<String>> {
+        self.session.complaints()
+    }
+
+    /// The same as [`write`](Self::write), for a caller that has dealt with the complaints.
+    pub fn write_unchecked(&self, writer: &mut Writer<impl Write>, assemblies: Option<Assemblies>) -> Result<()> {
         let origin = Origin { assemblies, conditions: self.conditions.clone() };
         Ok(log::copy_contexts(&self.session.log()?, writer, &origin, describe)?)
     }

@@ -40,6 +40,18 @@ enum Side {
     Diff,
 }
 
+/// Another version has other helpers, and writes its GC info otherwise.
+pub fn ensure_supported(corpus: &Corpus) -> Result<()> {
+    let native = jit_ee::Interface::native();
+    for interface in corpus.interfaces()? {
+        ensure!(
+            interface == native,
+            "verify stands in for the runtime of {native} only, and some contexts are of {interface}"
+        );
+    }
+    Ok(())
+}
+
 /// `pools` are the base and the diff side. `repro` gives the command for one context of a collection.
 pub fn run(
     corpus: &Corpus,
@@ -48,6 +60,7 @@ pub fn run(
     effort: Effort,
     repro: &dyn Fn(&Member, u32) -> String,
 ) -> Result<Report> {
+    ensure_supported(corpus)?;
     let [base, diff] = pools.each_ref().map(|pool| machine::machine(pool.jit.machine()));
     ensure!(
         pools.iter().all(|pool| pool.jit.machine() != Target::X64Apx),

@@ -29,8 +29,9 @@ fn doctor_says_what_each_absence_costs() {
     let report = succeed(scratch.command("doctor --dotnet absent").env("PATH", ""));
     let lines: Vec<_> = report.lines().map(|line| Vec::from_iter(line.split_whitespace())).collect();
     assert_eq!(lines[0][..2], ["jit-core", "found"]);
-    for tool in [".NET", "Valgrind", "qemu"] {
-        assert!(lines.windows(2).any(|pair| pair[0][..2] == [tool, "missing"] && pair[1][0] == "cost"), "{report}");
+    for tool in [".NET 10", ".NET 9", "Valgrind", "qemu"] {
+        let start = Vec::from_iter(tool.split(' ').chain(["missing"]));
+        assert!(lines.windows(2).any(|pair| pair[0].starts_with(&start) && pair[1][0] == "cost"), "{report}");
     }
 }
 

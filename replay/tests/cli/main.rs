@@ -32,4 +32,5 @@ mod unknown;
 mod vectors;
 mod verify;
 mod verify_limits;
+mod versions;
 mod workers;

@@ -10,9 +10,10 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jit_collections::live::measured::MeasurePlan;
+use jit_ee::Interface;
 
 use super::{seeds, tool};
-use crate::redirect::{JIT_FILE, has_our_interface};
+use crate::redirect::JIT_FILE;
 use crate::{Failure, complain};
 
 /// Set for all that a command of the SDK starts.
@@ -51,8 +52,9 @@ fn start_again(plan: &MeasurePlan, runtime: &Path) -> Result<(), Failure> {
     if env::var_os(SDK_VARIABLE).is_some() && is_build_tool(&assembly, runtime) {
         return Ok(());
     }
-    if !has_our_interface(&runtime.with_file_name(JIT_FILE)) {
-        return Err(format!("{} runs on {}, which is not .NET 10", assembly.display(), runtime.display()).into());
+    if Interface::of_library(&runtime.with_file_name(JIT_FILE)).is_none() {
+        let known = Interface::known_names();
+        return Err(format!("{} runs on {}, which is not {known}", assembly.display(), runtime.display()).into());
     }
     // Valgrind would leave a core file of gigabytes beside a program that crashes.
     // SAFETY: the limit is only read.

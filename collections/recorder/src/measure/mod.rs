@@ -18,7 +18,9 @@ use jit_collections::live::log::{Message, Verdict};
 use jit_collections::live::measured::{MeasurePlan, MeasuredProcess, PlacedMethod};
 use jit_collections::{MethodPatterns, Tier};
 use jit_ee::server::{Load, Policy, Recorded, Recording};
-use jit_ee::{CompileFlags, Compiler, FieldHandle, Host, JitInfo, JitResult, Library, MethodHandle, MethodInfo};
+use jit_ee::{
+    CompileFlags, Compiler, FieldHandle, Host, Interface, JitInfo, JitResult, Library, MethodHandle, MethodInfo,
+};
 
 pub(crate) use self::launch::{is_counted, prepare};
 use self::names::{Namer, Names};
@@ -62,7 +64,13 @@ impl Policy for Boundary<'_> {
 }
 
 impl Meter {
-    pub(crate) fn new(plan: &MeasurePlan, log: Log, stock_jit: &Path, host: Host) -> Result<Self, Failure> {
+    pub(crate) fn new(
+        plan: &MeasurePlan,
+        log: Log,
+        runtime: &Interface,
+        stock_jit: &Path,
+        host: Host,
+    ) -> Result<Self, Failure> {
         let id = RandomState::new().hash_one(std::process::id());
         let program = launch::main_assembly().and_then(|path| Some(path.file_name()?.display().to_string()));
         let process = MeasuredProcess { id, program: program.unwrap_or_default() };
@@ -70,8 +78,12 @@ impl Meter {
         tool::set_up(plan, id, threads::Layout::of_runtime_beside(stock_jit)?)?;
         seeds::fix_hashes(stock_jit)?;
         alignment::prepare(plan, stock_jit)?;
+        let jit = plan.library.as_ref().map(|library| Library::load(library)?.start(host)).transpose()?;
+        if let Some(other) = jit.map(Compiler::interface).filter(|own| *own != runtime) {
+            return Err(format!("the JIT is for {other}, and the program runs on {runtime}").into());
+        }
         Ok(Self {
-            jit: plan.library.as_ref().map(|library| Library::load(library)?.start(host)).transpose()?,
+            jit,
             patterns: plan.methods.as_deref().map(str::parse).transpose()?,
             names: Names::default(),
             placed: AtomicU64::new(0),

@@ -52,8 +52,9 @@ impl Layout {
             link: number("Thread", "LinkNext")?,
             system_id: number("Thread", "OSId")?,
             locals: number("Thread", "RuntimeThreadLocals")?,
+            // A runtime that does not describe a struct around the collector's context has none.
             allocation_context: number("RuntimeThreadLocals", "AllocContext")?
-                + number("EEAllocContext", "GCAllocationContext")?,
+                + number("EEAllocContext", "GCAllocationContext").unwrap_or(0),
         })
     }
 }

@@ -27,7 +27,7 @@ pub fn run(args: &Show) -> Result<ExitCode> {
     library.keep_matching(patterns);
     ensure!(!library.plan.methods.is_empty(), "no method of {} matches -m {patterns}", library.input.name);
     library.note_on_lines().iter().for_each(|note| output::note(&format!("Note: {note}")));
-    if library.dotnet.has_known_interface() {
+    if library.dotnet.interface().is_some() {
         replay(args, &library, patterns)
     } else {
         print(args, &library, patterns)
@@ -36,7 +36,7 @@ pub fn run(args: &Show) -> Result<ExitCode> {
 
 fn replay(args: &Show, library: &Library, patterns: &MethodPatterns) -> Result<ExitCode> {
     let name = args.jit.jit.as_ref().unwrap_or(&JitName::RyuJit);
-    let jit = args.jit.common.resolve(name, &[])?;
+    let jit = args.jit.common.resolve(name, &[])?.fitted_to(library.dotnet.interface().as_slice())?;
     let Recording { file, recorded } = Recording::of(&library.driver, library.plan.clone(), &jit)?;
     let status = report_gaps(&recorded, patterns)?;
     let Some(file) = file else { return Ok(status) };

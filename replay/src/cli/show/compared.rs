@@ -63,7 +63,7 @@ pub fn run(args: &Show, corpus: &Corpus) -> Result<ExitCode> {
         jits: args.jit.common.clone(),
         workers: args.workers.clone(),
     };
-    let (jits, note) = compare.resolve()?;
+    let (jits, note) = compare.resolve(corpus)?;
     note.iter().for_each(|note| output::note(note));
     let side = |jit: Jit| {
         Side::new(jit, Metering::PLAIN, &args.workers)

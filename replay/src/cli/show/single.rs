@@ -39,6 +39,7 @@ pub fn run(args: &Show, corpus: &Corpus) -> Result<ExitCode> {
 }
 
 pub fn run_with(args: &Show, corpus: &Corpus, jit: Jit, library: Option<&Library>) -> Result<ExitCode> {
+    let jit = jit.fitted(corpus)?;
     let object = args.object.as_ref().map(|_| ObjectFile::new(jit.machine()));
     let side = Side::new(jit, Metering::PLAIN, &args.workers)?.with(Insight::Sources);
     let mut shown = Shown { args, side, library, object, compiled: 0, failed: 0 };

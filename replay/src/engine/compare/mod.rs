@@ -67,10 +67,12 @@ pub struct CompareArgs {
 }
 
 impl CompareArgs {
-    /// Finds or builds both JITs, and says what a reader might not expect of them.
-    pub fn resolve(&self) -> Result<(Sides<Jit>, Option<String>)> {
+    /// Finds or builds both JITs for `corpus`, and says what a reader might not expect of them.
+    pub fn resolve(&self, corpus: &Corpus) -> Result<(Sides<Jit>, Option<String>)> {
         let names = Sides::new(self.base.clone(), self.diff.clone());
-        resolve_sides(&self.jits, &names, Sides::new(&self.base_option, &self.diff_option), JitArgs::resolve_for_replay)
+        resolve_sides(&self.jits, &names, Sides::new(&self.base_option, &self.diff_option), |common, name, options| {
+            common.resolve_for_replay(name, options)?.fitted(corpus)
+        })
     }
 }
 
@@ -79,7 +81,7 @@ pub fn resolve_sides(
     common: &JitArgs,
     names: &Sides<Option<JitName>>,
     options: Sides<&[JitOption]>,
-    resolve: fn(&JitArgs, &JitName, &[JitOption]) -> Result<Jit>,
+    resolve: impl Fn(&JitArgs, &JitName, &[JitOption]) -> Result<Jit>,
 ) -> Result<(Sides<Jit>, Option<String>)> {
     let has_options = [&common.options[..], options.base, options.diff].iter().any(|list| !list.is_empty());
     let is_default = *names == Sides::default() && !has_options;
@@ -99,7 +101,7 @@ pub fn resolve_sides(
 /// is how much its listings are to show.
 pub fn run(args: &CompareArgs, command: &str, metering: Metering, insight: Insight) -> Result<Comparison> {
     let corpus = Corpus::open(&args.corpus)?;
-    let (jits, note) = args.resolve()?;
+    let (jits, note) = args.resolve(&corpus)?;
     let target = args.jits.target;
     let setup = Setup {
         command: command.into(),

@@ -1,6 +1,6 @@
 //! One JIT at work on a corpus: its workers, its cached results, and what reports make of its compiles.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jit_collections::Context;
 use jit_reports::listing::Listing;
 use jit_reports::{ContextId, Metrics, Outcome};
@@ -22,6 +22,11 @@ pub struct Side {
 
 impl Side {
     pub fn new(jit: Jit, metering: Metering, workers: &WorkerArgs) -> Result<Self> {
+        let is_one_build = jit.builds().count() == 1;
+        ensure!(
+            is_one_build || !metering.explain,
+            "--explain needs the contexts of one version of .NET; choose with -c"
+        );
         let functions = if metering.explain { FunctionTable::read(&jit.library)? } else { FunctionTable::default() };
         let pool = Pool::new(jit, metering.meter, &functions.functions, workers);
         Ok(Self { pool, metering, functions, cache: None })

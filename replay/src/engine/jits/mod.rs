@@ -1,6 +1,7 @@
 //! From a JIT's name on the command line to a library that workers can load.
 
 mod build;
+mod fit;
 mod git;
 mod option;
 
@@ -12,6 +13,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
+use jit_ee::Interface;
 use jit_reports::Subject;
 
 pub use build::Build;
@@ -80,7 +82,7 @@ pub struct JitArgs {
     #[arg(long, value_name = "DIR")]
     pub repo: Option<PathBuf>,
 
-    /// The .NET installation whose JIT is ryujit [default: where .NET looks]
+    /// The .NET installation that has ryujit [default: where .NET looks]
     #[arg(long, value_name = "PATH")]
     pub dotnet: Option<PathBuf>,
 
@@ -117,6 +119,12 @@ pub struct Jit {
     pub options: Vec<JitOption>,
     /// Nothing for the machine that each context was recorded on.
     pub target: Option<Target>,
+    /// The version that the library is for, unless only starting it can tell.
+    pub interface: Option<&'static Interface>,
+    /// The same JIT for other versions, once it is [fitted](Self::fitted) to contexts of several.
+    siblings: Vec<Jit>,
+    /// Where `ryujit` is looked for.
+    dotnet: Option<PathBuf>,
     /// The commit that the library was built from.
     commit: Option<String>,
     /// How it was built, if this program built it.
@@ -141,6 +149,9 @@ impl JitArgs {
         Ok(Jit {
             name: name.clone(),
             digest: cache::key(&contents),
+            interface: Interface::of_code(&contents),
+            siblings: Vec::new(),
+            dotnet: self.dotnet.clone(),
             library,
             options,
             target,

@@ -93,7 +93,7 @@ impl Driver {
         let mut replay = Replay::default();
         replay.keeps_sources = setup.insight != Insight::Nothing;
         if let Some(target) = setup.target.filter(|_| !started.reads_target_option) {
-            let adjust = isa::adjustment(target);
+            let adjust = isa::adjustment(target, started.compiler.interface());
             let adjust = adjust.with_context(|| format!("the JIT {} cannot target {target}", setup.jit_name))?;
             replay.instruction_sets = Some(Box::new(adjust));
         }
@@ -137,6 +137,11 @@ impl Driver {
     }
 
     fn compile(&mut self, context: &Context, unreadable: impl Fn() -> String) -> Result<Compilation> {
+        let own = self.compiler.interface();
+        if context.process().interface_guid.0 != own.guid() {
+            let reason = format!("it is a context of {}, and the JIT is for {own}", context.process().interface());
+            return Ok(Compilation::new(Err(NoCode::Declined(reason))));
+        }
         self.adopt_settings(context.process())?;
         // The first context must not be charged for what the JIT does only once.
         if self.setup.meter.counts_instructions() && !std::mem::replace(&mut self.is_warm, true) {

@@ -1,6 +1,6 @@
 //! Targets for a JIT that has no `JitTarget` option, such as RyuJIT: it is told of other instruction sets.
 
-use jit_ee::{InstructionSets, Isa};
+use jit_ee::{InstructionSets, Interface, Isa};
 
 use crate::target::Target;
 
@@ -23,11 +23,12 @@ const BEYOND_AVX2: InstructionSets = AVX512.union(APX).union(InstructionSets::of
     Isa::VECTOR512,
 ]));
 
-/// What to make of the recorded instruction sets, unless `target` is another architecture.
-pub fn adjustment(target: Target) -> Option<fn(InstructionSets) -> InstructionSets> {
+/// What to make of the recorded instruction sets, unless `target` is another architecture or too new for the JIT.
+pub fn adjustment(target: Target, jit: &Interface) -> Option<fn(InstructionSets) -> InstructionSets> {
     match target {
         Target::X64 => Some(|recorded| recorded.without(BEYOND_AVX2)),
         Target::X64Avx512 => Some(|recorded| recorded.without(APX).union(AVX512)),
+        Target::X64Apx if jit.parts_of(Isa::APX).is_empty() => None,
         Target::X64Apx => Some(|recorded| recorded.union(AVX512).union(APX)),
         Target::X64Sse | Target::Arm64 | Target::Arm64Sve => None,
     }

@@ -15,7 +15,7 @@ pub mod settings;
 mod status;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -45,7 +45,8 @@ pub struct Pool {
     pub jit: Jit,
     setup: Setup,
     limits: Limits,
-    idle: Mutex<Vec<Worker>>,
+    /// Each with the library that it has loaded.
+    idle: Mutex<Vec<(PathBuf, Worker)>>,
 }
 
 impl Pool {
@@ -87,21 +88,38 @@ impl Pool {
     pub fn compile(&self, member: &Member, indices: &[u32]) -> Result<Vec<Compilation>> {
         let mut compilations = Vec::with_capacity(indices.len());
         while compilations.len() < indices.len() {
+            let (library, run) = self.first_run(member, &indices[compilations.len()..])?;
             let job = Job {
                 collection: member.path.as_deref().map(shared_path).transpose()?,
                 content_hash: member.collection.content_hash(),
-                indices: indices[compilations.len()..].to_vec(),
+                indices: run.to_vec(),
             };
-            let (finished, survivor) = self.borrow_worker()?.run(&job)?;
+            let (finished, survivor) = self.borrow_worker(library)?.run(&job)?;
             compilations.extend(finished);
-            lock(&self.idle).extend(survivor);
+            lock(&self.idle).extend(survivor.map(|worker| (library.to_owned(), worker)));
         }
         Ok(compilations)
     }
 
-    fn borrow_worker(&self) -> Result<Worker> {
-        let idle = lock(&self.idle).pop();
-        idle.map_or_else(|| self.jit.ensure_unchanged().and_then(|()| Worker::start(&self.setup, self.limits)), Ok)
+    /// The library for the first of `indices`, and those at the start that it serves.
+    fn first_run<'i>(&self, member: &Member, indices: &'i [u32]) -> Result<(&Path, &'i [u32])> {
+        if self.jit.builds().count() == 1 {
+            return Ok((&self.jit.library, indices));
+        }
+        let first = member.interface_of(indices[0])?;
+        let length =
+            indices.iter().take_while(|index| member.interface_of(**index).is_ok_and(|it| it == first)).count();
+        Ok((self.jit.library_for(first), &indices[..length]))
+    }
+
+    fn borrow_worker(&self, library: &Path) -> Result<Worker> {
+        let mut idle = lock(&self.idle);
+        if let Some(place) = idle.iter().rposition(|(loaded, _)| loaded == library) {
+            return Ok(idle.remove(place).1);
+        }
+        drop(idle);
+        self.jit.ensure_unchanged()?;
+        Worker::start(&Setup { library: library.into(), ..self.setup.clone() }, self.limits)
     }
 }
 

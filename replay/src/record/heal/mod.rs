@@ -44,7 +44,7 @@ impl HealArgs {
             return Ok(());
         }
         let corpus = Corpus::open(&compare.corpus)?;
-        let (jits, _) = compare.resolve()?;
+        let (jits, _) = compare.resolve(&corpus)?;
         let sides = [jits.base, jits.diff].map(|jit| Pool::new(jit, Metering::PLAIN.meter, &[], &compare.workers));
         let healer = Healer { sides, workers: &compare.workers, jits: &compare.jits, command: &self.command };
         // Whatever is in the way is reported before any program runs or any file changes.

@@ -16,7 +16,7 @@ use crate::host::output;
 use crate::os::{NamelessFile, Signals};
 use crate::record::{Recorder, live, pmi};
 
-/// The missed contexts of a collection that one run can record again: those of one origin and one set of JIT settings.
+/// The missed contexts of a collection that one run can record again: those of one origin, version and set of JIT settings.
 pub struct Source<'a> {
     /// Its number among the collection's.
     pub origin: usize,
@@ -52,17 +52,19 @@ impl<'a> Source<'a> {
             let process = collection.process_of(index as usize)?;
             let origin = collection.origin_of(process);
             let origin = origin.context("format version 1 does not say how they were recorded, so record it again")?;
-            let (indices, marks) =
-                groups.entry((origin, Vec::from_iter(processes[process].replayed_settings()))).or_default();
+            let process = processes[process];
+            let kind = (origin, process.interface_guid.0, Vec::from_iter(process.replayed_settings()));
+            let (indices, marks) = groups.entry(kind).or_default();
             indices.push(index);
             marks.insert(MethodMark { token: summary.token, il_size: summary.il_size });
         }
         let jits = JitArgs { dotnet: jits.dotnet.clone(), ..Default::default() };
         let mut sources = Vec::new();
-        for ((origin, settings), (missed, marks)) in groups {
+        for ((origin, _, settings), (missed, marks)) in groups {
             let subject = match &origins[origin].assemblies {
                 Some(assemblies) => {
-                    Subject::Assemblies(reopen(assemblies, path, Dotnet::find(jits.dotnet.as_deref())?)?)
+                    let dotnet = Dotnet::find_for(member.interface_of(missed[0])?, jits.dotnet.as_deref())?;
+                    Subject::Assemblies(reopen(assemblies, path, dotnet)?)
                 }
                 None => {
                     ensure!(

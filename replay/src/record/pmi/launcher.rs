@@ -9,12 +9,8 @@ use anyhow::Result;
 use crate::host::dotnet::Dotnet;
 use crate::host::{cache, output};
 
+/// It is built for .NET 8, and runs on every later version.
 const DRIVER: &[u8] = include_bytes!("../../../../collections/pmi/Pmi.dll");
-/// The driver is built for .NET 8, and runs on exactly the runtime whose version takes the place of `VERSION`.
-const RUNTIME_CONFIG: &str = r#"{"runtimeOptions": {"rollForward": "Disable",
-    "framework": {"name": "Microsoft.NETCore.App", "version": "VERSION"},
-    "configProperties": {"System.Globalization.Invariant": true, "System.GC.Concurrent": false,
-        "System.Runtime.TieredPGO": false}}}"#;
 
 pub struct Launcher {
     dotnet: Dotnet,
@@ -24,7 +20,7 @@ pub struct Launcher {
 impl Launcher {
     /// Puts the driver into the cache: the .NET host wants a file with a name, and its settings beside it.
     pub fn install(dotnet: Dotnet) -> Result<Self> {
-        let config = RUNTIME_CONFIG.replace("VERSION", &dotnet.version);
+        let config = dotnet.runtime_config(&["System.Runtime.TieredPGO"]);
         let program = cache::folder("pmi")?.join(cache::key(&(DRIVER, &config))).with_extension("dll");
         for (path, contents) in
             [(program.with_extension("runtimeconfig.json"), config.as_bytes()), (program.clone(), DRIVER)]

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use jit_ee::Interface;
 
 use self::file::CacheFile;
 use crate::engine::corpus::Corpus;
@@ -33,8 +34,19 @@ impl ResultCache {
         let limit = cache::limit()?;
         let Some(folder) = cache::folder("results").ok().filter(|_| limit > 0) else { return Ok(None) };
         let program = fs::metadata("/proc/self/exe")?;
-        let common = (&jit.digest, &jit.options, jit.target, metering, insight, program.len(), program.modified()?);
-        let file = |hash: u64| (hash, CacheFile::open(folder.join(cache::key(&(common, hash))), limit));
+        // The user's description of a version shapes the results as the JIT does.
+        let descriptions = Vec::from_iter(Interface::described_files().iter().map(|path| fs::read(path).ok()));
+        let common = (
+            descriptions,
+            &jit.digest,
+            &jit.options,
+            jit.target,
+            metering,
+            insight,
+            program.len(),
+            program.modified()?,
+        );
+        let file = |hash: u64| (hash, CacheFile::open(folder.join(cache::key(&(&common, hash))), limit));
         let files = corpus.members.iter().map(|member| file(member.collection.content_hash())).collect();
         Ok(Some(Self { folder, limit, files, hits: AtomicUsize::new(0) }))
     }
