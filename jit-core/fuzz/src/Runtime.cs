@@ -57,6 +57,20 @@ struct Holder<T>(T value, int n) : IOp
     public static Func<int, int> Describing(T seen) => x => seen is List<T> ? 0 : x + typeof(T).Name.Length;
 }
 
+interface IPick<T>
+{
+    int Pick();
+    Pair<T, long> Paired(int k) => new() { F1 = k + typeof(T).Name.Length };
+}
+
+// In shared code, a guard for its class does not say which of the two interfaces is meant.
+sealed class Twofold : IPick<string>, IPick<Uri>
+{
+    int IPick<string>.Pick() => 1;
+    int IPick<Uri>.Pick() => 2;
+    Pair<Uri, long> IPick<Uri>.Paired(int k) => new() { F1 = -k };
+}
+
 // A value that another thread changes for as long as this lives.
 sealed class Racing<T> : IDisposable
 {
@@ -139,6 +153,8 @@ static partial class Runtime
     [MethodImpl(Keep)] public static string Young(int n) => new('y', 1 + (n & 7));
     [MethodImpl(Inline)] public static Func<int, int> Adding(int n) => x => x + n;
     [MethodImpl(Inline)] public static Func<int, int> Counting(string text) { int calls = 0; return x => x + text.Length + calls++; }
+    [MethodImpl(Keep)] public static int Ask<T>(IPick<T> pick, int k) => pick.Pick() + 4 * (int)pick.Paired(k).F1;
+    [MethodImpl(Keep)] public static int CountOf<T>(IEnumerable<T> items) { int n = 0; foreach (T item in items) n += item is null ? 1 : 2; return n; }
     public static IEnumerable<int> Upto(int count) { for (int i = 0; i < count; i++) yield return i; }
 
     // Where methods are promoted after a few calls, the second round runs code that was made for the profile of the first.

@@ -126,7 +126,12 @@ impl Importer<'_, '_, '_> {
         if class == token.class && cast == Cast::CastClass || self.runtime.is_exact_type(token.class) {
             return None;
         }
-        let fits = match self.runtime.compare_types_for_cast(class, token.class) {
+        let verdict = if class == token.class {
+            TypeCompare::MUST
+        } else {
+            self.runtime.compare_types_for_cast(class, token.class)
+        };
+        let fits = match verdict {
             TypeCompare::MUST => true,
             TypeCompare::MUST_NOT if cast == Cast::IsInstance => false,
             _ => return None,

@@ -49,7 +49,7 @@ const TESTS: [&str; 12] = [
     "$adder.Tag is IComparable",
 ];
 
-const STATEMENTS: [&str; 24] = [
+const STATEMENTS: [&str; 26] = [
     "sum += #int;",
     "sum = sum * 3 + $op.Apply(#int);",
     "sum = sum * 3 + $op.Apply(#int);",
@@ -73,6 +73,8 @@ const STATEMENTS: [&str; 24] = [
     "if (#test) sum += Opaque($op).Apply(1);",
     "if (#test && #test) $op = null;",
     "if (#test && #test) throw new Thrown(sum & 3);",
+    "sum += #test ? Ask<string>(new Twofold(), k) : Ask<Uri>(new Twofold(), k);",
+    "sum += #test ? CountOf<string>($names) : #test ? CountOf<object>($names) : CountOf(new List<Uri> { null });",
     "Collect(0);",
 ];
 

@@ -14,7 +14,8 @@ use crate::session::Counter;
 
 /// The least share of the samples for a first guess, and for each further one.
 const LEAST_SHARES: [f32; 3] = [0.3, 0.2, 0.15];
-/// Only a site that runs this often for each call of the method gets more than one guess.
+/// Only a site that runs this often for each call of the method gets more than one guess, and no call through a
+/// vtable does: it costs little more than a second test.
 const WEIGHT_FOR_SEVERAL: f32 = 4.0;
 
 enum Likely {
@@ -40,7 +41,8 @@ impl<'a> Importer<'_, 'a, '_> {
         if !is_open || site.tail == TailCall::Explicit || self.type_of(object) != Type::Ref {
             return Ok(false);
         }
-        let most = if self.frame.weight >= WEIGHT_FOR_SEVERAL { LEAST_SHARES.len() } else { 1 };
+        let most =
+            if self.frame.weight >= WEIGHT_FOR_SEVERAL && sampled != Sampled::Class { LEAST_SHARES.len() } else { 1 };
         let is_seldom = self.frame.weight < guards::LEAST_WEIGHT;
         if is_seldom && self.inliner.allocated.is_empty() {
             return Ok(false);

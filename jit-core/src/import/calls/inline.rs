@@ -227,6 +227,10 @@ impl<'a> Importer<'_, 'a, '_> {
             heat: if call.is_guarded { self.heat().max(Heat::Cool) } else { self.heat() },
         };
         policy::check_limits(&site, &callee)?;
+        // A caller at tier 0 may never be called again, and so would keep the loop from ever getting a profile.
+        if scan.has_loops && hint == Hint::None && self.root.flags.contains(CompileFlags::TIER0) {
+            return Err(Refusal::AwaitsProfile);
+        }
         match self.session.shuffled() {
             Some(random) => (random % 2 == 0).then_some(site.growth_share).ok_or(Refusal::Stress),
             None => policy::decide(&site, &callee, || self.benefits(call, scan)),
@@ -331,7 +335,11 @@ impl<'a> Importer<'_, 'a, '_> {
             return Err(Error::Declined("a class initialisation that cannot be inlined"));
         }
         let (result, result_known) = self.result_of(&site.info.sig)?;
-        let is_tail = self.is_in_tail_position() && site.opcode != CallOpcode::New && result == self.frame.result;
+        // RyuJIT never asks about a tail call from under a guard, so its recordings could not answer.
+        let is_tail = self.is_in_tail_position()
+            && site.opcode != CallOpcode::New
+            && result == self.frame.result
+            && !site.is_guarded;
         let place = Site {
             region: self.region(),
             weight: self.frame.weight,

@@ -68,14 +68,11 @@ impl Importer<'_, '_, '_> {
         let exact = site
             .filter(|site| site.info.kind == CallKind::DIRECT && !site.is_guarded)
             .map_or(MethodHandle::NULL, |site| site.info.method);
-        Ok(match (self.runtime.can_tail_call(self.frame.method, declared, exact, demanded), demanded) {
+        // It is the frame of the method being compiled that would end. An inlinee has none, and demands no tail call.
+        Ok(match (self.runtime.can_tail_call(self.root.method, declared, exact, demanded), demanded) {
             (false, _) => CallFlags::empty(),
             (true, true) => CallFlags::MUST_TAIL,
-            (true, false) if self.frame.is_root() => CallFlags::MAY_TAIL,
-            (true, false) if self.runtime.can_tail_call(self.root.method, declared, exact, false) => {
-                CallFlags::MAY_TAIL
-            }
-            (true, false) => CallFlags::empty(),
+            (true, false) => CallFlags::MAY_TAIL,
         })
     }
 
