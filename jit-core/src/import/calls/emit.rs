@@ -93,6 +93,12 @@ impl Importer<'_, '_, '_> {
         if signature.has_this {
             let this = self.this_value(first)?;
             outgoing.add_scalar(this, Type::I64);
+            // A new object that a constructor is called on is needed, and escape analysis need not look at it.
+            if let Op::Call(made) = self.function[this].op
+                && self.function.calls[made].flags.contains(CallFlags::ALLOCATES)
+            {
+                self.function.calls[made].flags -= CallFlags::REMOVABLE;
+            }
         }
         let buffer = self.pass_return_buffer(&mut outgoing, signature.result)?;
         if let Some(context) = context {
