@@ -18,7 +18,8 @@ static class HeldOut
     sealed record Order(int Id, string Customer, decimal Amount);
     static List<Order> orders = [.. numbers.Take(200).Select((n, i) => new Order(i, keys[n % 20], n / 8m))];
 
-    public static long Report() => (long)orders.Where(order => order.Amount > 100).ToLookup(order => order.Customer).Max((IGrouping<string, Order> group) => group.Sum((Order order) => order.Amount));
+    static decimal Total(IEnumerable<Order> group) => group.Sum(order => order.Amount);
+    public static long Report() => (long)orders.Where(order => order.Amount > 100).ToLookup(order => order.Customer).Select(Total).Max();
     public static long Join() => orders.Join(keys.Take(20), order => order.Customer, key => key, (order, key) => order.Id + key.Length).Distinct().Count();
     public static long Records() => new HashSet<Order>(orders).Count(order => order with { Id = 3 } == orders[3]);
 

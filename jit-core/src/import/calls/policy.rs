@@ -13,6 +13,7 @@ use super::decision::Refusal;
 const ALWAYS_INLINED: usize = 16;
 const LARGEST_CANDIDATE: usize = 128;
 const LARGEST_HOT_CANDIDATE: usize = 320;
+const LARGEST_BURNING_CANDIDATE: usize = 600;
 const LARGEST_FORCED: usize = 8 << 10;
 const DEEPEST: usize = 20;
 /// The budget for a whole method, in bytes of inlinees' IL.
@@ -79,7 +80,11 @@ impl Heat {
 
     /// The most bytes of IL of a callee that does not ask to be inlined.
     pub fn largest_candidate(self) -> usize {
-        if self >= Self::Hot { LARGEST_HOT_CANDIDATE } else { LARGEST_CANDIDATE }
+        match self {
+            Self::Burning => LARGEST_BURNING_CANDIDATE,
+            Self::Hot => LARGEST_HOT_CANDIDATE,
+            _ => LARGEST_CANDIDATE,
+        }
     }
 
     fn growth_factor(self) -> f32 {
@@ -88,7 +93,7 @@ impl Heat {
             Self::Cool => 0.6,
             Self::Unknown | Self::Warm => 1.0,
             Self::Hot => 1.8,
-            Self::Burning => 2.5,
+            Self::Burning => 4.0,
         }
     }
 }
@@ -136,7 +141,7 @@ pub struct Benefits {
 }
 
 pub fn is_worth_scanning(il_bytes: usize, hint: Hint) -> bool {
-    il_bytes <= if hint == Hint::Aggressive { LARGEST_FORCED } else { LARGEST_HOT_CANDIDATE }
+    il_bytes <= if hint == Hint::Aggressive { LARGEST_FORCED } else { LARGEST_BURNING_CANDIDATE }
 }
 
 /// The limits that hold however profitable a callee is.
