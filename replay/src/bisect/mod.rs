@@ -17,6 +17,7 @@ use crate::engine::jits::Jit;
 use crate::engine::workers::{Compilation, Counterpart, Insight, NoCode, WorkerArgs};
 use crate::meters::Metering;
 
+const LIMIT_OPTION: &str = "JitDecisionLimit";
 const NO_LIMIT: usize = u32::MAX as usize;
 
 /// The metrics in which a rise is looked for, the most telling first.
@@ -110,11 +111,23 @@ impl Case<'_> {
                     Err(_) => Probe::Unknown,
                 })
             }),
-            Symptom::Mismatch => {
-                fault::culprit(self, |diff| (self.verify)(&Sides::new(self.jits.base.clone(), diff.clone())))
-            }
+            Symptom::Mismatch => fault::culprit(self, |diff| self.mismatches(diff)),
             Symptom::Rise(metric, values) => regression::culprit(self, Some((metric, values.delta()))),
             Symptom::Difference => regression::culprit(self, None),
+        }
+    }
+
+    /// A diff that is held back calls what the base inlines, which cannot always be followed. A base that is held back
+    /// as far inlines the same.
+    fn mismatches(&self, diff: &Jit) -> Result<Probe> {
+        let base = &self.jits.base;
+        let against = |base: Jit| (self.verify)(&Sides::new(base, diff.clone()));
+        let limit = diff.options.last().filter(|option| option.name == LIMIT_OPTION);
+        match (against(base.clone())?, limit) {
+            (Probe::Unknown, Some(limit)) if !self.run(base)?.compilation.stages().is_empty() => {
+                against(base.with_option(LIMIT_OPTION, &limit.value))
+            }
+            (probe, _) => Ok(probe),
         }
     }
 
@@ -144,7 +157,7 @@ impl Case<'_> {
 }
 
 fn limited(jit: &Jit, limit: usize) -> Jit {
-    jit.with_option("JitDecisionLimit", &format!("{limit:#x}"))
+    jit.with_option(LIMIT_OPTION, &format!("{limit:#x}"))
 }
 
 fn have_same_code(runs: &Sides<Run>) -> bool {
