@@ -114,8 +114,12 @@ impl<'a> Compiler<'a> {
                     .and_then(|handle| context.inspect(|info, _| info.get_class_attribs(ClassHandle(handle))));
                 flags.is_some_and(|flags| flags.contains(ClassFlags::VALUE_CLASS))
             };
-            let mut version =
-                Version::examined(id, outcome, listing, &Examiner { facts, is_value_type: &is_value_type });
+            let mut version = Version::examined(
+                id,
+                outcome,
+                listing,
+                &Examiner { facts, has_inline_tree: true, is_value_type: &is_value_type },
+            );
             for decision in &compilation.inlining {
                 let callee = &callees.get(&context, decision.callee).name;
                 let refusal = decision.refusal.as_deref().map(|reason| facts.first_hand_reason(callee, reason).into());

@@ -75,8 +75,11 @@ pub fn print(library: &Library, jit: Option<&JitName>, jits: &JitArgs, spelling:
 pub fn compile(library: &Library, jit: Option<&JitName>, jits: &JitArgs, spelling: Spelling) -> Result<Build> {
     let Listings { all, recorded, value_types } = print(library, jit, jits, spelling)?;
     let mut build = library.build(recorded, !all.is_empty())?;
-    let examiner =
-        Examiner { facts: &library.facts, is_value_type: &|class| value_types.contains(class.name.as_str()) };
+    let examiner = Examiner {
+        facts: &library.facts,
+        has_inline_tree: false,
+        is_value_type: &|class| value_types.contains(class.name.as_str()),
+    };
     for (context, listing) in (1..).zip(all) {
         let Some(Definition { assembly, token }) = listing.inlines.nodes[0].definition.clone() else { continue };
         let header = &listing.header;

@@ -72,7 +72,12 @@ fn read_file(file: &Path) -> Result<Vec<Version>> {
             min_opts: listing.header.is_min_opts(),
             ..ContextId::default()
         };
-        methods.push(Version::examined(id, outcome, listing, &Examiner { facts: &facts, is_value_type: &|_| false }));
+        methods.push(Version::examined(
+            id,
+            outcome,
+            listing,
+            &Examiner { facts: &facts, has_inline_tree: false, is_value_type: &|_| false },
+        ));
     }
     Ok(methods)
 }

@@ -114,6 +114,17 @@ fn each_planted_regression_fails_the_recommended_rules_at_its_line() {
 
 #[test]
 #[ignore = "needs the .NET SDK"]
+fn other_kinds_of_regression_fail_at_their_lines_too() {
+    let report = with_builds("Regressions", &["-debug:portable"]).json("codediff old new --rules codegen.toml", 1);
+    let found = Vec::from_iter(faults(&report).into_iter().map(brief).map(|(kind, line, _)| (line, kind)));
+    let lines = (1..).zip(include_str!("authors/Regressions.cs").lines());
+    let labelled = Vec::from_iter(lines.filter_map(|(number, line)| Some((number, line.split_once(" // ")?.1))));
+    let missed = Vec::from_iter(labelled.iter().filter(|expected| !found.contains(expected)));
+    assert_eq!((labelled.len(), missed), (20, vec![]), "{found:?}");
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
 fn each_target_has_its_own_findings() {
     let targets = |method| Vec::from_iter(findings(&PLANTED, method).iter().map(|it| it["target"].as_str().unwrap()));
     assert_eq!(targets("Isa:Sse"), ["x64-sse"]);
@@ -164,10 +175,12 @@ fn renaming_reordering_and_adding_change_nothing() {
 #[ignore = "needs the .NET SDK"]
 fn what_runs_once_or_only_throws_or_only_moved_breaks_no_rule() {
     let changed = names(&EDITED, "methods");
-    for method in [".cctor", "Checked", "Extracted", "Lambda"] {
+    for method in [".cctor", "Checked", "Extracted", "Lambda", "Dispatch", "Joined"] {
         let name = format!("Edits.Harmless:{method}");
         assert!(changed.iter().chain(&names(&EDITED, "added")).any(|own| own.starts_with(&name)), "{name}");
     }
+    let gone = EDITED["resolved"].as_array().unwrap().iter().filter(|finding| is_of(finding, "Joined"));
+    assert_eq!(Vec::from_iter(gone.map(|finding| brief(finding).0)), ["not_inlined"]);
     assert_eq!(faults(&EDITED).into_iter().find(|fault| is_of(fault, "Harmless")), None);
 }
 

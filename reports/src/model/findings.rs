@@ -16,6 +16,7 @@ pub enum FindingKind {
     IndirectCall,
     RangeCheck,
     LostVectors,
+    NestedLoop,
     StructCopy,
     Division,
     UnfoldedStatic,
@@ -28,7 +29,7 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Self::NotOptimised,
         Self::Box,
         Self::Closure,
@@ -37,6 +38,7 @@ impl FindingKind {
         Self::IndirectCall,
         Self::RangeCheck,
         Self::LostVectors,
+        Self::NestedLoop,
         Self::StructCopy,
         Self::Division,
         Self::UnfoldedStatic,
@@ -67,6 +69,7 @@ impl FindingKind {
             Self::IndirectCall => ("indirect_call", "A call's target is found at run time"),
             Self::RangeCheck => ("range_check", "An index is checked against a length"),
             Self::LostVectors => ("lost_vectors", "Vector instructions are narrower, or gone"),
+            Self::NestedLoop => ("nested_loop", "Loops are nested more deeply"),
             Self::StructCopy => ("struct_copy", "A struct is copied"),
             Self::Division => ("division", "A division instruction is executed"),
             Self::UnfoldedStatic => ("unfolded_static", "A static field is no longer readonly"),
@@ -88,7 +91,7 @@ impl FindingKind {
 
     /// Whether it takes two builds to find one.
     pub fn is_a_change(self) -> bool {
-        matches!(self, Self::LostVectors | Self::UnfoldedStatic | Self::Constant)
+        matches!(self, Self::LostVectors | Self::NestedLoop | Self::UnfoldedStatic | Self::Constant)
     }
 }
 

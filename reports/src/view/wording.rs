@@ -48,6 +48,7 @@ fn act(Site { kind, subject, .. }: &Site) -> String {
         Division => format!("divides with {subject}"),
         Atomic => format!("executes {subject}"),
         UnfoldedStatic => format!("loads {}", short_method(subject)),
+        NestedLoop => "has another loop".into(),
         NotOptimised => "runs unoptimised".into(),
         LostVectors | Constant => format!("uses {subject}"),
     }

@@ -8,6 +8,7 @@ use std::hash::Hash;
 
 use jit_reports::{Finding, FindingKind, MethodSites, Reach, Reached, Sides, Site, Tense};
 
+use super::loops::{self, Extent};
 use super::survey::notable;
 use super::{Examined, Survey, edits};
 use crate::codediff::build::Version;
@@ -98,17 +99,23 @@ impl<'a> Changes<'a> {
         let examined = self.examined(pair);
         let reaches = self.reaches(pair);
         let alone = self.reached_by_one(&reaches);
-        let mut base = View::new(methods.base, examined.base, &alone.base, names.base);
-        let mut diff = View::new(methods.diff, examined.diff, &alone.diff, names.diff);
-        base.calls.extend(reaches.base.methods().map(|callee| old_name(&callee.method().id.name)));
-        diff.calls.extend(reaches.diff.methods().map(|callee| without_ordinals(&callee.method().id.name)));
+        let mut base = View::new(methods.base, examined.base, &reaches.base, &alone.base, names.base);
+        let mut diff = View::new(methods.diff, examined.diff, &reaches.diff, &alone.diff, names.diff);
 
         let mut changes = Sides::new(base.take_calls_inlined_by(&diff), diff.take_calls_inlined_by(&base));
         let mut left = Sides::new(base.candidates(&diff, self.surveys.base), diff.candidates(&base, self.surveys.diff));
         cancel_all(&mut left);
-        let calls_another_assembly = left.diff.iter().any(|new| new.site.kind.calls() && new.site.callee.is_none());
-        if !calls_another_assembly {
-            changes.diff.extend(self.lost_vectors(pair, &alone));
+        let versions = Sides::new(
+            Extent { survey: self.surveys.base, own: pair.base, callees: &alone.base },
+            Extent { survey: self.surveys.diff, own: pair.diff, callees: &alone.diff },
+        );
+        // The vectors, or the inner loop, may be in code that one side calls and that cannot be seen.
+        let calls_more = left.map(|side| side.iter().any(|it| it.site.kind.calls() && it.site.callee.is_none()));
+        if !calls_more.diff {
+            changes.diff.extend(loops::lost_vectors(versions));
+        }
+        if !calls_more.base && changes.base.is_empty() {
+            changes.diff.extend(loops::nested_loop(versions));
         }
         let plain = |Candidate { mut site, .. }| {
             site.kind = if site.kind == FindingKind::NotInlined { FindingKind::Call } else { site.kind };
@@ -143,26 +150,6 @@ impl<'a> Changes<'a> {
         let diff = reaches.diff.methods().filter(is_alone).collect();
         Sides::new(reaches.base.methods().filter(|old| !shared.contains(&old.index())).collect(), diff)
     }
-
-    fn lost_vectors(&self, pair: Sides<u32>, alone: &Sides<Vec<Reached>>) -> Option<Site> {
-        let widest = |survey: &Survey, own: u32, callees: &[Reached]| {
-            let methods = callees.iter().map(|callee| callee.index()).chain([own]);
-            methods
-                .map(|index| survey.examined[index as usize].vector_bytes)
-                .max()
-                .map_or(0, |bytes| 8 * u32::from(bytes))
-        };
-        let old = widest(self.surveys.base, pair.base, &alone.base);
-        let new = widest(self.surveys.diff, pair.diff, &alone.diff);
-        let in_loop_of = |index: u32| {
-            let place = self.surveys.diff.examined[index as usize].first_loop.clone()?;
-            let subject = if new == 0 { "no vectors".into() } else { format!("{new}-bit vectors") };
-            let reason = Some(format!("it used {old}-bit ones"));
-            Some(Site { in_loop: true, place, reason, ..Site::new(FindingKind::LostVectors, subject) })
-        };
-        let in_callee = || alone.diff.iter().find_map(|callee| Some(callee.lead_to(&in_loop_of(callee.index())?)));
-        (new < old).then(|| in_loop_of(pair.diff).or_else(in_callee))?
-    }
 }
 
 /// Gives the diff's spelling of one side's name.
@@ -176,19 +163,27 @@ struct View<'a> {
     inlined: HashMap<String, usize>,
     /// How many of its own sites call each callee.
     own_calls: HashMap<String, usize>,
-    /// All that it calls, at any depth.
+    /// What it calls, at any depth, and has not among its sites.
     calls: HashSet<String>,
 }
 
 impl<'a> View<'a> {
-    fn new(method: &MethodSites, examined: &Examined, callees: &[Reached], name: Namer<'a>) -> Self {
+    fn new(method: &MethodSites, examined: &Examined, reach: &Reach, callees: &[Reached], name: Namer<'a>) -> Self {
+        let taken: HashSet<_> = callees.iter().map(|callee| callee.index()).collect();
+        let shared = reach.methods().filter(|callee| !taken.contains(&callee.index()));
+        let is_opaque = |call: &&Site| call.callee.is_none_or(|callee| !taken.contains(&callee));
         let further = callees.iter().flat_map(|callee| callee.method().sites.iter().map(|site| callee.lead_to(site)));
         let sites: Vec<_> = method.sites.iter().cloned().chain(further).collect();
         let callee = |site: &Site| site.kind.calls().then(|| name(&site.subject));
         Self {
             inlined: counts(examined.inlined.iter().map(|inlinee| name(inlinee))),
             own_calls: counts(method.sites.iter().filter_map(callee)),
-            calls: sites.iter().filter_map(callee).collect(),
+            calls: sites
+                .iter()
+                .filter(is_opaque)
+                .filter_map(callee)
+                .chain(shared.map(|it| name(&it.method().id.name)))
+                .collect(),
             sites,
             name,
         }

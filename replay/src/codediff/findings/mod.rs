@@ -2,11 +2,12 @@
 //!
 //! Each listing is searched for its sites ([`sites`]), which are then linked by their calls ([`survey`]). Two builds'
 //! sites are matched, through callees, and what is left over is new or gone ([`changes`]). A few findings come from
-//! the IL ([`edits`]).
+//! the IL ([`edits`]), and two from the [`loops`] as a whole.
 
 mod changes;
 mod edits;
 mod flow;
+mod loops;
 mod roles;
 mod sites;
 mod survey;

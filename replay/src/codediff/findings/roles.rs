@@ -1,7 +1,9 @@
 //! Tells which instructions are sites, and of what.
 
 use jit_reports::FindingKind;
-use jit_reports::listing::{Bank, CallKind, Callee, Class, Instruction, OperandKind, Register, Symbol, SymbolKind};
+use jit_reports::listing::{
+    Bank, CallKind, Callee, Class, Instruction, Operand, OperandKind, Register, Symbol, SymbolKind,
+};
 
 use super::flow::Paths;
 
@@ -90,7 +92,14 @@ fn of_call<'a>(code: &'a [Instruction], index: usize, callee: Callee<'a>) -> Opt
             Some(Role::Allocation { is_box: name.contains("HELP_BOX"), class: first_argument(code, index) })
         }
         (Some(CallKind::Indirect), _) => Some(Role::Other(FindingKind::IndirectCall, name)),
-        (_, Some((_, Some(FindingKind::StructCopy)))) => Some(Role::Copy(None)),
+        (_, Some((_, Some(FindingKind::StructCopy)))) => {
+            let mut setup = code[..index].iter().rev().take(COPY_REACH).take_while(|earlier| !earlier.is_call());
+            let size =
+                setup.find(|earlier| earlier.first_register().is_some_and(|first| first.overlaps(Register::RDX)));
+            let size =
+                size.filter(|load| load.mnemonic == "mov" && !name.contains("BYREF")).and_then(Instruction::immediate);
+            Some(Role::Copy(size.map(i64::unsigned_abs)))
+        }
         (_, Some((_, Some(FindingKind::ClassInit)))) => {
             let class = first_argument(code, index).map_or("", |class| class.name.trim_start_matches("statics of "));
             Some(Role::Other(FindingKind::ClassInit, class))
@@ -159,7 +168,7 @@ fn copied_bytes(code: &[Instruction], index: usize) -> Option<u64> {
 }
 
 /// The size of the vectors with which `instruction` computes. Moving and masking are also done to single numbers.
-pub fn vector_bytes(instruction: &Instruction) -> Option<u8> {
+pub fn computed_vector(instruction: &Instruction) -> Option<u8> {
     let mnemonic = instruction.mnemonic.trim_start_matches('v');
     let is_packed = mnemonic.starts_with('p') || mnemonic.ends_with("ps") || mnemonic.ends_with("pd");
     let is_x64_vector = is_packed
@@ -174,11 +183,27 @@ pub fn vector_bytes(instruction: &Instruction) -> Option<u8> {
     vectors.map(|register| register.bytes).max().filter(|&bytes| bytes >= 16 && (is_x64_vector || has_lanes))
 }
 
+/// The size of the vectors with which `instruction` does anything that a single number would not need.
+pub fn touched_vector(instruction: &Instruction) -> Option<u8> {
+    let is_whole = |operand: &Operand| {
+        operand.text.contains("mmword ptr") && !instruction.effect.accesses_frame && operand.symbol().is_none()
+    };
+    let vectors =
+        instruction.operands.iter().filter_map(Operand::register).filter(|register| register.bank == Bank::Vector);
+    let widest = vectors.map(|register| register.bytes).max();
+    widest
+        .filter(|&bytes| bytes > 16 || instruction.operands.iter().any(is_whole))
+        .or_else(|| computed_vector(instruction))
+}
+
 /// Whether a method of another assembly all but surely allocates what it returns, and if so, what that is.
 pub fn fresh_result(callee: &str) -> Option<&str> {
     const KEPT: [&str; 8] =
         [":get_", ":Rent(", ":Empty[", "SR:", ":GetName", "Intern", ":GetResourceString", ":Shared"];
     let (start, rest) = callee.split_once("):")?;
+    if start.starts_with("System.String:.ctor(") {
+        return Some("System.String");
+    }
     let result = rest.trim_end_matches(":this");
     let is_query = start.starts_with("System.Linq.")
         && result.starts_with("System.")

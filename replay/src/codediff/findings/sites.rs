@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use jit_reports::listing::{Callee, Listing, Position, Symbol};
+use jit_reports::listing::{Callee, Instruction, Listing, Position, Symbol};
 use jit_reports::{FindingKind, Place, Site, Step, source_name};
 
 use super::flow::Paths;
+use super::loops::Loops;
 use super::roles::{self, Role};
 use crate::codediff::facts::Facts;
 use crate::codediff::names::member;
@@ -18,6 +19,8 @@ const PRESUMED: &str = "it is the result of";
 
 pub struct Examiner<'a> {
     pub facts: &'a Facts,
+    /// Whether the JIT was asked what it inlined, and where each instruction comes from.
+    pub has_inline_tree: bool,
     pub is_value_type: &'a dyn Fn(&Symbol) -> bool,
 }
 
@@ -30,10 +33,7 @@ pub struct Examined {
     /// Each inlined copy of a callee. Without an inline tree, each `Class:Method` that the IL calls and the code does not.
     pub inlined: Vec<String>,
     pub has_inline_tree: bool,
-    /// The size of the widest vectors that its loops compute with.
-    pub vector_bytes: u8,
-    /// The line of its first loop.
-    pub first_loop: Option<Place>,
+    pub loops: Loops,
 }
 
 /// One listing that is being examined.
@@ -67,9 +67,10 @@ impl Examiner<'_> {
             Some(*last)
         });
         let paths = Paths::new(listing, never_returns);
-        let mut search = Search { facts, listing, paths, positions: positions.collect(), found: Examined::default() };
+        let found = Examined { has_inline_tree: self.has_inline_tree, ..Examined::default() };
+        let mut search = Search { facts, listing, paths, positions: positions.collect(), found };
         search.find_bodies();
-        search.find_vectors();
+        search.describe_loops();
         let sites = search.sites(self.is_value_type);
         search.found.sites = search.without_copies(sites);
         search.drop_cached_delegates();
@@ -86,7 +87,6 @@ impl<'a> Search<'a> {
         if own.clone().next().flatten().is_some() {
             self.found.bodies = own.flatten().filter(|body| seen.insert(*body)).collect();
         }
-        self.found.has_inline_tree = nodes.len() > 1 || self.positions.iter().any(Option::is_some);
         if self.found.has_inline_tree {
             self.found.inlined = nodes.iter().skip(1).map(|node| node.name.to_string()).collect();
             return;
@@ -105,11 +105,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn find_vectors(&mut self) {
-        let mut in_loops = (0..self.positions.len()).filter(|&index| self.paths.is_in_loop(index));
-        let widths = in_loops.clone().filter_map(|index| roles::vector_bytes(&self.listing.instructions[index]));
-        self.found.vector_bytes = widths.max().unwrap_or(0);
-        self.found.first_loop = in_loops.next().map(|index| self.site(index, FindingKind::LostVectors, "").place);
+    fn describe_loops(&mut self) {
+        let in_loops = || (0..self.positions.len()).filter(|&index| self.paths.is_in_loop(index));
+        let Some(deepest) = in_loops().rev().max_by_key(|&index| self.paths.depths[index]) else { return };
+        let widest = |bytes: fn(&Instruction) -> Option<u8>| {
+            in_loops().filter_map(|index| bytes(&self.listing.instructions[index])).max()
+        };
+        self.found.loops = Loops {
+            computed_bytes: widest(roles::computed_vector).unwrap_or(0),
+            touched_bytes: widest(roles::touched_vector).unwrap_or(0),
+            depth: self.paths.depths[deepest].unwrap_or(0),
+            place: self.site(deepest, FindingKind::NestedLoop, "").place,
+        };
     }
 
     fn sites(&self, is_value_type: &dyn Fn(&Symbol) -> bool) -> Vec<Found> {

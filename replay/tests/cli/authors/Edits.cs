@@ -31,6 +31,20 @@ public static class Harmless
     public static Func<int, int> Lambda() => null;
 #endif
     public static object Get() => Table;
+
+    [MethodImpl(MethodImplOptions.NoInlining)] static int Left(int x) => x;
+    [MethodImpl(MethodImplOptions.NoInlining)] static int Right(int x) => -x;
+    public static int Dispatch(int x) { if (typeof(int).IsValueType == (Version == 1)) return Left(x); return Right(x); }
+
+    // It is inlined only in the new build, and has the same range check either way.
+    public static int Joined(int[] items) => Third(items) + 1;
+#if NEW
+    const int Version = 2;
+#else
+    const int Version = 1;
+    [MethodImpl(MethodImplOptions.NoInlining)]
+#endif
+    static int Third(int[] items) => items[2];
 }
 
 // The code has nothing but an address for each of these.
