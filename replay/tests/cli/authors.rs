@@ -115,7 +115,8 @@ fn each_planted_regression_fails_the_recommended_rules_at_its_line() {
 #[test]
 #[ignore = "needs the .NET SDK"]
 fn other_kinds_of_regression_fail_at_their_lines_too() {
-    let report = with_builds("Regressions", &["-debug:portable"]).json("codediff old new --rules codegen.toml", 1);
+    let scratch = with_builds("Regressions", &["-debug:portable"]);
+    let report = scratch.json("codediff old new --rules codegen.toml --max findings.nested_loop=0", 1);
     let found = Vec::from_iter(faults(&report).into_iter().map(brief).map(|(kind, line, _)| (line, kind)));
     let lines = (1..).zip(include_str!("authors/Regressions.cs").lines());
     let labelled = Vec::from_iter(lines.filter_map(|(number, line)| Some((number, line.split_once(" // ")?.1))));
