@@ -23,7 +23,8 @@ internal sealed class Description(Subject subject, Action<string[]> write)
         {
             WriteTraits(definition);
             foreach (Mention mention in definition.Body?.Mentions.All ?? [])
-                Write(Plan.Mention, $"{definition.Token}", $"{mention.Offset}", mention.Kind, mention.Throws ? "throws" : "", mention.Name);
+                Write(Plan.Mention, $"{definition.Token}", $"{mention.Offset}", mention.Kind, mention.Throws ? "throws" : "",
+            definition.Body is { MayBeInlined: false } ? "long" : "", mention.Name);
             foreach ((FieldDefinitionHandle field, string element) in definition.Body?.Mentions.Data ?? [])
                 data[field] = element;
         }

@@ -98,7 +98,10 @@ impl<'a> Search<'a> {
             for call in
                 facts.method(body).mentions.iter().filter(|it| it.kind.calls() && !called.contains(&member(&it.name)))
             {
-                self.found.inlined.push(member(&call.name));
+                // A call that is gone from the code, of a method that cannot be inlined, was in dead code.
+                if !facts.all_named(&call.name, |callee| callee.is_marked_no_inlining || callee.is_too_long_to_inline) {
+                    self.found.inlined.push(member(&call.name));
+                }
                 self.found.bodies.extend(facts.overloads(&call.name).iter().filter(|callee| seen.insert(**callee)));
             }
             next += 1;

@@ -46,6 +46,7 @@ pub struct MethodFacts {
     pub is_private: bool,
     pub is_virtual: bool,
     pub is_marked_no_inlining: bool,
+    pub is_too_long_to_inline: bool,
     pub only_throws: bool,
     /// The native function that it stands for, as in `puts from libc`.
     pub import: Option<String>,
@@ -128,6 +129,7 @@ impl Description {
                 method.is_private = has(words, "private");
                 method.is_virtual = has(words, "virtual");
                 method.is_marked_no_inlining = has(words, "noinline");
+                method.is_too_long_to_inline = has(words, "long");
                 method.only_throws = has(words, "throws");
                 method.import = (!import.is_empty()).then(|| import.into());
             }
