@@ -28,6 +28,8 @@ namespace Trimmed.Types
             upper == 0 ? (lower / divisor, lower % divisor) : throw new System.NotSupportedException();
     }
 
+    sealed record Tuple<A>(A Item1);
+
     record struct ValueTuple<A>(A Item1)
     {
         public A Item1 = Item1;
