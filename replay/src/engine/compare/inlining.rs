@@ -3,11 +3,17 @@
 use std::collections::HashMap;
 
 use jit_collections::Context;
-use jit_reports::Sides;
+use jit_ee::server::InlineDecision as Reported;
 use jit_reports::causes::InlineDecision;
+use jit_reports::{Sides, source_name};
 
 use super::sources::Callees;
 use crate::engine::workers::Compilation;
+
+/// The reason that both jit-core and RyuJIT give for leaving a virtual call as it is.
+const NOT_DIRECT: &str = "target not direct";
+/// What the C# compiler puts in the name of a lambda.
+const LAMBDA: &str = ">b__";
 
 /// The decisions about the callees that two compiles of one context inline a different number of times. Naming a callee
 /// takes many questions, and most methods that differ have no such callee.
@@ -16,27 +22,65 @@ pub fn disputed_decisions(
     compiled: &Sides<Compilation>,
     callees: &mut Callees,
 ) -> Sides<Vec<InlineDecision>> {
+    let decisions = compiled.map(|compilation| compilation.inlining.as_slice());
+    disputed(decisions, |callee| callees.get(context, callee).name.to_string())
+}
+
+fn disputed(decisions: Sides<&[Reported]>, mut name: impl FnMut(u64) -> String) -> Sides<Vec<InlineDecision>> {
     let mut more_inlined: HashMap<u64, i64> = HashMap::new();
-    for (compilation, sign) in [(&compiled.base, -1), (&compiled.diff, 1)] {
-        for decision in compilation.inlining.iter().filter(|decision| decision.refusal.is_none()) {
+    for (side, sign) in [(decisions.base, -1), (decisions.diff, 1)] {
+        for decision in side.iter().filter(|decision| decision.refusal.is_none()) {
             *more_inlined.entry(decision.callee).or_default() += sign;
         }
     }
-    compiled.map(|compilation| {
-        named(context, compilation, callees, |callee| more_inlined.get(&callee).is_some_and(|&more| more != 0))
-    })
+    let is_disputed = |method: u64| more_inlined.get(&method).is_some_and(|&more| more != 0);
+    let mut of_side = |own: &[Reported], other: &[Reported]| {
+        let mut found = Vec::new();
+        for decision in own.iter().filter(|decision| is_disputed(decision.callee)) {
+            found.push(InlineDecision { callee: name(decision.callee), refusal: decision.refusal.clone() });
+        }
+        // A side that leaves a call virtual says nothing of the override that the other side inlines there.
+        for inlined in
+            other.iter().filter(|it| it.refusal.is_none() && is_disputed(it.callee) && !is_disputed(it.caller))
+        {
+            let callee = name(inlined.callee);
+            let mut indirect =
+                own.iter().filter(|it| it.caller == inlined.caller && it.refusal.as_deref() == Some(NOT_DIRECT));
+            if indirect.any(|call| may_reach(&name(call.callee), &callee)) {
+                found.push(InlineDecision { callee, refusal: Some(NOT_DIRECT.into()) });
+            }
+        }
+        found
+    };
+    let base = of_side(decisions.base, decisions.diff);
+    Sides::new(base, of_side(decisions.diff, decisions.base))
 }
 
-fn named(
-    context: &Context,
-    compilation: &Compilation,
-    callees: &mut Callees,
-    is_wanted: impl Fn(u64) -> bool,
-) -> Vec<InlineDecision> {
-    let wanted = compilation.inlining.iter().filter(|decision| is_wanted(decision.callee));
-    let named = wanted.map(|decision| InlineDecision {
-        callee: callees.get(context, decision.callee).name.to_string(),
-        refusal: decision.refusal.clone(),
-    });
-    named.collect()
+/// Whether an indirect call of `declared` may end in `target`, going by their names.
+fn may_reach(declared: &str, target: &str) -> bool {
+    let declared = bare_name(declared);
+    let target = bare_name(target);
+    declared == target || (declared == "Invoke" && target.contains(LAMBDA))
+}
+
+/// A method's name without its class, or the interface that it implements explicitly.
+fn bare_name(method: &str) -> String {
+    source_name(method).rsplit([':', '.']).next().unwrap_or_default().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_virtual_call_counts_as_a_refusal_of_the_override_that_the_other_side_inlines() {
+        let names = ["A:Root()", "IShape:Area():int:this", "Square:IShape.Area():int:this", "Square:Side():int:this"];
+        let call = Reported { caller: 0, callee: 1, refusal: Some(NOT_DIRECT.into()) };
+        let inlined = |caller, callee| Reported { caller, callee, refusal: None };
+        let base = [call.clone()];
+        let diff = [inlined(2, 3), inlined(0, 2), inlined(0, 3), call];
+        let found = disputed(Sides::new(base.as_slice(), diff.as_slice()), |method| names[method as usize].to_owned());
+        assert_eq!(found.base, [InlineDecision { callee: names[2].into(), refusal: Some(NOT_DIRECT.into()) }]);
+        assert!(may_reach("System.Func`1[int]:Invoke():int:this", "A+<>c:<Root>b__0_0():int:this"));
+    }
 }
