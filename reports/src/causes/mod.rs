@@ -67,7 +67,11 @@ pub fn explain(listings: &Sides<Listing>, decisions: Sides<&[InlineDecision]>) -
     let is_mostly_moving = 100 * moving >= LEAST_JOINT_SHARE * total;
     let is_main =
         |own: &&Evidence| has_share(own, LEAST_MAIN_SHARE) || (is_mostly_moving && own.detail.cause.moves_data());
-    let heaviest = evidence.iter().find(is_main);
+    // A loop that is unrolled or cloned repeats its calls and checks, which would outweigh it.
+    let loops_differ = censuses.base.loops != censuses.diff.loops;
+    let is_changed_loop =
+        |own: &&Evidence| loops_differ && own.detail.cause == Cause::LoopShape && has_share(own, LEAST_MENTIONED_SHARE);
+    let heaviest = evidence.iter().find(is_changed_loop).or_else(|| evidence.iter().find(is_main));
     let mut cause = heaviest.map_or(Cause::Other, |evidence| evidence.detail.cause);
     evidence
         .retain(|evidence| evidence.detail.cause.is_always_mentioned() || has_share(evidence, LEAST_MENTIONED_SHARE));

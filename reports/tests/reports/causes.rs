@@ -54,6 +54,11 @@ fn each_kind_of_change_is_told_in_both_directions() {
             "imul edx, esi;@L1:;add eax, edx;jne @L1;ret",
             "@L1:;imul edx, esi;add eax, edx;jne @L1;ret",
         ),
+        (
+            Cause::LoopShape,
+            "call qword ptr [rax+8];call qword ptr [rax+8];call qword ptr [rax+8];call qword ptr [rax+8];ret",
+            "@L1:;call qword ptr [rax+8];dec ebx;jne @L1;ret",
+        ),
         (Cause::Branches, "inc eax;ret", "test edi, edi;je @L1;inc eax;@L1:;ret"),
         (Cause::BlockOrder, "je @L1;inc eax;ret;@L1:;neg eax;ret", "jne @L1;neg eax;ret;@L1:;inc eax;ret"),
         (
