@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jit_collections::Context;
+use jit_collections::{Context, names};
+use jit_ee::ClassHandle;
 use jit_reports::{ContextId, Extent, MethodDiff, Metric, Sides, printable};
 
 use crate::bisect::{Case, Culprit, Decision, METRICS, Probe, Symptom};
@@ -16,8 +17,9 @@ use crate::engine::corpus::Corpus;
 use crate::engine::jits::{Build, Jit};
 use crate::host::output;
 
-/// How jit-core spells the callee of an inline.
-const HANDLE: &str = "MethodHandle(0x";
+/// How jit-core spells a method and a class in a decision.
+const METHOD_HANDLE: &str = "MethodHandle(0x";
+const CLASS_HANDLE: &str = "ClassHandle(0x";
 /// The most suspects that are listed when no single one can be proven.
 const MOST_SUSPECTS: usize = 20;
 
@@ -106,7 +108,7 @@ impl Bisect {
         let mut reader = case.member.collection.reader();
         let context = reader.context(case.index as usize).with_context(|| case.member.unreadable())?;
         let spell =
-            |decision: &Decision| format!("number {}, {}", decision.number, name_callee(&decision.text, &context));
+            |decision: &Decision| format!("number {}, {}", decision.number, name_handle(&decision.text, &context));
         let mut text = String::new();
         match culprit {
             Culprit::Decision { taken, witnesses } => {
@@ -158,15 +160,19 @@ fn describe(symptom: &Symptom) -> String {
     }
 }
 
-/// Puts a method's name in place of its handle.
-fn name_callee(decision: &str, context: &Context) -> String {
-    let named = || {
-        let (before, rest) = decision.split_once(HANDLE)?;
-        let (digits, after) = rest.split_once(')')?;
-        let handle = u64::from_str_radix(digits, 16).ok()?;
-        Some(format!("{before}{}{after}", Callees::without_definitions().get(context, handle).name))
-    };
-    named().unwrap_or_else(|| decision.into())
+/// Puts the name of a method or a class in place of its handle.
+fn name_handle(decision: &str, context: &Context) -> String {
+    let method = |handle| Some(Callees::without_definitions().get(context, handle).name.to_string());
+    let class = |handle| context.inspect(|info, _| names::class(info, ClassHandle(handle)));
+    let named = replace_handle(decision, METHOD_HANDLE, method);
+    named.or_else(|| replace_handle(decision, CLASS_HANDLE, class)).unwrap_or_else(|| decision.into())
+}
+
+fn replace_handle(decision: &str, start: &str, name: impl FnOnce(u64) -> Option<String>) -> Option<String> {
+    let (before, rest) = decision.split_once(start)?;
+    let (digits, after) = rest.split_once(')')?;
+    let name = name(u64::from_str_radix(digits, 16).ok()?)?;
+    Some(format!("{before}{name}{after}"))
 }
 
 fn difference<'a>(
@@ -199,4 +205,16 @@ fn changes(difference: &Difference) -> String {
         color: output::use_color(),
     }
     .text()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_class_of_a_guard_is_named() {
+        let decision = format!("guard of a call for {:?}", ClassHandle(0x2a));
+        let named = replace_handle(&decision, CLASS_HANDLE, |handle| Some(format!("Class{handle}")));
+        assert_eq!(named.as_deref(), Some("guard of a call for Class42"));
+    }
 }

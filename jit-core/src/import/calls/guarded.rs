@@ -54,7 +54,10 @@ impl<'a> Importer<'_, 'a, '_> {
             if guess.share >= least
                 && (is_new || !is_seldom)
                 && let Some(likely) = self.likely_target(site, sampled, guess)
-                && self.session.decisions.allow(|| format!("guard of a call for {:#x}", guess.handle))
+                && self.session.decisions.allow(|| match likely {
+                    Likely::Class(class, _) => format!("guard of a call for {class:?}"),
+                    Likely::Method(method, _) => format!("guard of a call for {method:?}"),
+                })
             {
                 let fork = fork.get_or_insert_with(|| {
                     self.spill_lowest(position, None);
