@@ -17,9 +17,13 @@ impl MethodPatterns {
     }
 
     /// The same, or whether the C# compiler made it of a method that matches: a lambda, a local function, or the state
-    /// machine of an iterator or an `async` method.
+    /// machine of an iterator or an `async` method. Their names do not tell which overload or instantiation they are of.
     pub fn matches_with_parts(&self, name: &str) -> bool {
-        self.matches(name) || origin_of(name).is_some_and(|origin| self.matches(&origin))
+        let is_origin = |origin: String| {
+            let origin = MethodName::split(&origin);
+            self.0.iter().any(|pattern| origin.matches(&definition_of(pattern)))
+        };
+        self.matches(name) || origin_of(name).is_some_and(is_origin)
     }
 
     /// The same patterns, for a search after which each must have matched something.
@@ -108,6 +112,12 @@ fn origin_of(name: &str) -> Option<String> {
     Some(format!("{outer}:{origin}"))
 }
 
+/// `pattern` without its type arguments and its signature.
+fn definition_of(pattern: &str) -> String {
+    let MethodName { class, method, .. } = MethodName::split(pattern);
+    format!("{}:{}", class.map_or("*", without_type_arguments), without_type_arguments(method))
+}
+
 fn matches_generic(pattern: &str, name: &str) -> bool {
     glob(pattern, name) || glob(pattern, without_type_arguments(name))
 }
@@ -174,6 +184,15 @@ mod tests {
         for other in ["App+<>c:.cctor()", "App+<RunAll>d__3:MoveNext():this", "Other:<Run>g__Local|0_0()"] {
             assert!(!patterns.matches_with_parts(other), "{other}");
         }
+    }
+
+    #[test]
+    fn a_signature_or_type_arguments_lose_no_part() {
+        let part = "App`1+<Run>d__3`1[int,long]:MoveNext():this";
+        for pattern in ["Run(int)", "App`1:Run(*)", "App`1[int]:Run[long](int):System.Threading.Tasks.Task:this"] {
+            assert!(pattern.parse::<MethodPatterns>().unwrap().matches_with_parts(part), "{pattern}");
+        }
+        assert!(!"App`1:Walk(int)".parse::<MethodPatterns>().unwrap().matches_with_parts(part));
     }
 
     #[test]

@@ -96,7 +96,12 @@ impl Rules {
 
     /// Adds the verdict to `comparison`, and gives the exit status that goes with it.
     pub fn judge(&self, comparison: &mut Comparison) -> Result<ExitCode> {
-        let verdict = self.gate.judge(comparison, &|pattern, name| self.patterns[pattern].matches(name))?;
+        // An iterator or an `async` method does its work in its state machine, which is not among its callees.
+        let matches: fn(&MethodPatterns, &str) -> bool = match comparison.execution {
+            Some(_) => MethodPatterns::matches_with_parts,
+            None => MethodPatterns::matches,
+        };
+        let verdict = self.gate.judge(comparison, &|pattern, name| matches(&self.patterns[pattern], name))?;
         Ok(status(comparison.gate.insert(verdict)))
     }
 

@@ -22,7 +22,7 @@ static class Measured
             return Threads();
         long sum = Calls() + Inlines() + Allocates();
         if (arguments is not ["plain"])
-            sum += Hashes() + Faults() + Emits();
+            sum += Hashes() + Faults() + Emits() + Yields().Count();
         for (int round = 0; round < 20; round++)
             sum += Query(Numbers) + Search(Numbers);
         return sum == 0 ? 1 : 0;
@@ -96,6 +96,13 @@ static class Measured
             if (numbers[i] == 7)
                 return i;
         return -1;
+    }
+
+    // Only its state machine is worse.
+    [MethodImpl(Apart)]
+    static IEnumerable<int> Yields()
+    {
+        yield return Query(new int[10]);
     }
 
     // How far a lookup probes depends on the seeds of the hashes.

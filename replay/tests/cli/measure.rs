@@ -93,6 +93,7 @@ fn the_gate_judges_them(scratch: &Scratch) {
     for (rule, status) in [
         ("[method.'Measured:Calls']\nexecuted_instructions = '+0%'", 0),
         ("[method.'Measured:Calls']\ninclusive_instructions = '+0%'", 1),
+        ("[method.'Measured:Yields']\ninclusive_instructions = '+0%'", 1),
         // It was inlined in the base, where that work is found too.
         ("[method.'Measured:Step']\nexecuted_instructions = '+100%'", 0),
         ("[method.'Measured:Threads']\nexecuted_instructions = '+0%'", 1),
