@@ -124,6 +124,15 @@ fn noise_is_inconclusive(scratch: &Scratch, report: &Value) {
     );
     assert_eq!(verdict("/execution/runs", json!(1), change), "inconclusive");
     assert_eq!(verdict("/execution/other_threads/diff", json!(1), change), "inconclusive");
+
+    // A method's inlined copies bring their noise with them.
+    let mut edited = report.clone();
+    for method in edited["methods"].as_array_mut().unwrap() {
+        method["executed"]["noise"] = json!({"attributed_instructions": 10_000_000});
+    }
+    fs::write(scratch.path("edited.json"), edited.to_string()).unwrap();
+    fs::write(scratch.path("rules.toml"), "[method.'Measured:Step']\nexecuted_instructions = '+100%'").unwrap();
+    scratch.run("gate --report edited.json --rules rules.toml", 1);
 }
 
 fn every_format_has_them(scratch: &Scratch) {

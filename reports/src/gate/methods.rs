@@ -52,7 +52,12 @@ impl<'a> Judge<'a> {
                 values.diff = values.diff.max(values.base + findings.len() as u64);
             }
             worst = worst.filter(|&worst| rank(worst) >= rank(values)).or(Some(values));
-            let noise = method.noise(metric);
+            let noise = match (&rule.scope, metric) {
+                (Scope::Methods(_), Metric::ExecutedInstructions) => {
+                    method.noise(metric).max(method.noise(Metric::AttributedInstructions))
+                }
+                _ => method.noise(metric),
+            };
             if !rule.limit.allows_change(Sides { diff: values.diff.saturating_add(noise), ..values }) {
                 let id = method.id;
                 let reading = Reading::of_noisy_change(values, noise);
