@@ -65,10 +65,10 @@ impl Profile {
         let Some(execution) = &result.execution else { return Ok(None) };
         let mut bodies = Vec::new();
         for method in result.methods.iter().chain(result.unchanged.iter()) {
-            let Method { id, metrics, executed, .. } = method?;
+            let Method { id, base_name, metrics, executed, .. } = method?;
             let inlinees = executed.map(|executed| executed.inlinees.base).unwrap_or_default();
             let executed = metrics.base.executed_instructions.unwrap_or(0);
-            bodies.push(Body { name: id.name, min_opts: id.min_opts, executed, inlinees });
+            bodies.push(Body { name: base_name.unwrap_or(id.name), min_opts: id.min_opts, executed, inlinees });
         }
         Ok(Some(Self { command: execution.command.clone(), bodies }))
     }
@@ -159,7 +159,25 @@ impl Compared {
     }
 }
 
-/// Nothing unless the method or its class is generic.
+/// Nothing unless the method or its class is generic. The number of parameters tells most overloads apart.
 fn definition(name: &str) -> Option<String> {
-    name.split('(').next()?.contains('[').then(|| source_name(name))
+    let (method, signature) = name.split_once('(').unwrap_or((name, ""));
+    method.contains('[').then(|| {
+        let parameters = source_name(signature.split(')').next().unwrap_or_default());
+        format!("{}/{}", source_name(method), parameters.split_terminator(',').count())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::definition;
+
+    #[test]
+    fn instantiations_share_a_definition_and_overloads_do_not() {
+        let add = definition("Map`1[int]:Add(int):this");
+        assert!(add.is_some());
+        assert_eq!(add, definition("Map`1[Pair`2[int,long]]:Add(Pair`2[int,long]):this"));
+        assert_ne!(add, definition("Map`1[int]:Add(int,bool):this"));
+        assert_ne!(add, definition("Map`1[int]:Add():this"));
+    }
 }
