@@ -4,7 +4,7 @@ use jit_collections::live::measured::PlacedMethod;
 use jit_ee::server::InlinedCall;
 use jit_ee::{ModuleHandle, Token};
 use jit_reports::ContextId;
-use jit_reports::listing::{Inlinee, Listing};
+use jit_reports::listing::{Inlinee, Listing, Position};
 
 use super::tally::Body;
 use crate::codediff::names::without_ordinals;
@@ -56,7 +56,8 @@ impl Body {
         sources::place(&mut listing, &method.sources);
         let inlinee = |(inlined, name): (&InlinedCall, &String)| Inlinee {
             name: without_ordinals(name).into(),
-            call: Some(sources::position(inlined.call)),
+            // RyuJIT gives whatever was in memory as the offset, and the log has no IL to check it against.
+            call: Some(Position { inlinee: inlined.call.node, il_offset: Position::UNKNOWN_OFFSET }),
             ..Inlinee::default()
         };
         listing.inlines.nodes.push(Inlinee { name: method.name.as_str().into(), ..Inlinee::default() });
