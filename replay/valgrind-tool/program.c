@@ -75,6 +75,8 @@ typedef enum { RUNTIME, COLLECTOR, NATIVE, C_LIBRARY, OWNERS, COMPILER = OWNERS 
 typedef struct Method {
     Addr start, end;
     UWord number, flags;
+    /* The number of the first method of its name. The counts of such methods add up, so they are one in a recursion. */
+    UWord family;
     struct Run *runs;
     /* Jumps to the first instruction, which are no calls. */
     Counter restarts;
@@ -104,7 +106,7 @@ typedef struct {
     Bool has_compiled;
     Run *last_run;
     ULong executed;
-    /* Both have room for `capacity` methods. The flags are by a method's number. */
+    /* Both have room for `capacity` methods. The flags are by a method's family. */
     Frame *frames;
     Bool *has_frame;
     UWord depth, capacity;
@@ -153,10 +155,11 @@ static void forget_methods(Addr start, SizeT size)
         ;
 }
 
-static void add_method(UWord number, Addr start, SizeT size, UWord flags)
+static void add_method(UWord number, Addr start, SizeT size, UWord flags, UWord family)
 {
     Method *method = VG_(calloc)(NAME, 1, sizeof(Method));
-    *method = (Method){ .start = start, .end = start + size, .number = number, .flags = flags, .older = newest_method };
+    *method = (Method){ .start = start, .end = start + size, .number = number, .flags = flags, .family = family };
+    method->older = newest_method;
     newest_method = method;
     forget_methods(start, size);
     VG_(addToFM)(live_methods, (UWord)method, 0);
@@ -202,7 +205,7 @@ static void leave_methods(Thread *thread, Addr stack)
         Int scopes = (frame->method->flags & OPENS_SCOPE) != 0;
         if (!thread->is_idle)
             frame->method->inclusive += thread->executed - frame->executed_before;
-        thread->has_frame[frame->method->number] = False;
+        thread->has_frame[frame->method->family] = False;
         thread->is_idle = frame->was_idle;
         thread->scopes -= scopes;
         open_scopes -= scopes;
@@ -223,11 +226,11 @@ static void enter_method(Method *method, Addr stack)
     UWord changes = method->flags & (OPENS_SCOPE | IS_IDLE | ENDS_IDLENESS);
     if (standing() != COUNTED && !(changes && (has_started || changes & IS_IDLE)))
         return;
-    if (method->number >= running.capacity)
-        make_room(method->number);
-    if (running.has_frame[method->number])
+    if (method->family >= running.capacity)
+        make_room(method->family);
+    if (running.has_frame[method->family])
         return;
-    running.has_frame[method->number] = True;
+    running.has_frame[method->family] = True;
     running.frames[running.depth++] = (Frame){ method, stack, running.executed, running.is_idle };
     alarm = stack;
     if (changes) {
@@ -531,7 +534,7 @@ Bool program_request(ThreadId thread, const UWord *arguments)
         set_detour(arguments[1], arguments[2]);
         return True;
     case REQUEST_METHOD:
-        add_method(arguments[1], arguments[2], arguments[3], arguments[4]);
+        add_method(arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
         /* Falls through, since managed code may have run in the middle of the compile. */
     case REQUEST_COMPILING:
         state_of(thread)->has_compiled = True;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jit_collections::Tier;
 use jit_collections::live::log::Verdict;
 use jit_collections::live::measured::PlacedMethod;
 use jit_reports::{Fallback, Metric};
@@ -104,7 +105,10 @@ impl Tally {
         let work = self.methods.entry(body.method.name.clone()).or_default();
         work.executed += executed;
         work.inclusive += counts.inclusive;
-        work.calls += body.counts[0].1.saturating_sub(counts.restarts);
+        // On-stack replacement goes on with a call that is already counted.
+        if body.method.tier != Tier::Tier1Osr {
+            work.calls += body.counts[0].1.saturating_sub(counts.restarts);
+        }
         work.allocated_bytes += counts.allocated_bytes;
         work.runtime += counts.runtime;
         work.collector += counts.collector;

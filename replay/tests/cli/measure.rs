@@ -223,6 +223,16 @@ fn a_pattern_counts_its_methods_and_their_callees_even_where_they_would_be_inlin
 
 #[test]
 #[ignore = "needs the .NET SDK and Valgrind"]
+fn a_call_that_changes_tier_counts_once() {
+    let report =
+        builds().json(&format!("{BUILDS} --tiered --runs 1 -m Measured:Calls -- dotnet Measured.dll plain"), 0);
+    let calls = method(&report, "Measured:Calls");
+    assert_eq!(sides(calls, "executed_calls"), [1; 2]);
+    assert_eq!(sides(calls, "inclusive_instructions"), sides(&report["summary"], "executed_instructions"));
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and Valgrind"]
 fn a_side_that_behaves_differently_is_reported_first_and_passes_no_gate() {
     let scratch = builds();
     let limit = "--max executed_instructions=+1000000%";

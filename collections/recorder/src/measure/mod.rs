@@ -11,6 +11,7 @@ use std::ffi::{CStr, CString};
 use std::hash::{BuildHasher, RandomState};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bumpalo::Bump;
@@ -21,6 +22,7 @@ use jit_ee::server::{Load, Policy, Recorded, Recording};
 use jit_ee::{
     CompileFlags, Compiler, FieldHandle, Host, Interface, JitInfo, JitResult, Library, MethodHandle, MethodInfo,
 };
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::launch::{is_counted, prepare};
 use self::names::{Namer, Names};
@@ -39,6 +41,8 @@ pub(crate) struct Meter {
     patterns: Option<MethodPatterns>,
     names: Names,
     placed: AtomicU64,
+    /// The number of the first compilation of each name.
+    families: Mutex<FxHashMap<String, u64>>,
     log: Log,
 }
 
@@ -87,6 +91,7 @@ impl Meter {
             patterns: plan.methods.as_deref().map(str::parse).transpose()?,
             names: Names::default(),
             placed: AtomicU64::new(0),
+            families: Mutex::default(),
             log,
         })
     }
@@ -135,8 +140,10 @@ impl Meter {
             ends_idleness: described.name.ends_with(FINALIZER),
         };
         let number = described.number;
+        let family =
+            self.families.lock().map_or(number, |mut known| *known.entry(described.name.clone()).or_insert(number));
         self.log.write(|logger| logger.write(&Message::Placed(Box::new(described))));
-        tool::add_method(number, placed, flags);
+        tool::add_method(number, family, placed, flags);
         Ok(placed)
     }
 

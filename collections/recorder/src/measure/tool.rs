@@ -38,37 +38,38 @@ pub(super) struct MethodFlags {
 }
 
 pub(super) fn is_present() -> bool {
-    request(Request::Compiling, [0; 4])
+    request(Request::Compiling, [0; 5])
 }
 
 pub(super) fn set_up(plan: &MeasurePlan, process: u64, threads: threads::Layout) -> Result<(), Failure> {
     let path = CString::new(plan.counts.as_os_str().as_bytes())?;
     let setup = Setup { counts_path: path.as_ptr(), process, is_narrowed: plan.methods.is_some().into(), threads };
-    request(Request::Setup, [(&raw const setup).expose_provenance() as u64, 0, 0, 0]);
+    request(Request::Setup, [(&raw const setup).expose_provenance() as u64, 0, 0, 0, 0]);
     Ok(())
 }
 
 /// Has calls of the function `from` go to `to`, or if that is null, no longer.
 pub(super) fn detour(from: *const (), to: *const ()) {
-    request(Request::Detour, [from.addr() as u64, to.addr() as u64, 0, 0]);
+    request(Request::Detour, [from.addr() as u64, to.addr() as u64, 0, 0, 0]);
 }
 
 /// What this thread does until it is back in generated code is not the program's work.
 pub(super) fn note_compile() {
-    request(Request::Compiling, [0; 4]);
+    request(Request::Compiling, [0; 5]);
 }
 
-pub(super) fn add_method(number: u64, code: CompiledCode, flags: MethodFlags) {
+/// `family` is the number of the first method that had the same name.
+pub(super) fn add_method(number: u64, family: u64, code: CompiledCode, flags: MethodFlags) {
     let MethodFlags { starts_program, opens_scope, may_be_freed, is_idle, ends_idleness } = flags;
     let bits = [starts_program, opens_scope, may_be_freed, is_idle, ends_idleness];
     let flags = bits.into_iter().rev().fold(0, |flags, bit| flags << 1 | u64::from(bit));
-    request(Request::Method, [number, code.entry, code.size.into(), flags]);
+    request(Request::Method, [number, code.entry, code.size.into(), flags, family]);
 }
 
 /// Whether the tool answered.
 #[cfg(target_arch = "x86_64")]
-fn request(request: Request, [first, second, third, fourth]: [u64; 4]) -> bool {
-    let words = [request as u64, first, second, third, fourth, 0];
+fn request(request: Request, [first, second, third, fourth, fifth]: [u64; 5]) -> bool {
+    let words = [request as u64, first, second, third, fourth, fifth];
     let mut answer = 0_u64;
     // SAFETY: the rotations add up to nothing, so that only Valgrind sees a meaning in them. The tool only reads.
     unsafe {
@@ -82,6 +83,6 @@ fn request(request: Request, [first, second, third, fourth]: [u64; 4]) -> bool {
 
 /// The tool is built for x64 only.
 #[cfg(not(target_arch = "x86_64"))]
-fn request(_: Request, _: [u64; 4]) -> bool {
+fn request(_: Request, _: [u64; 5]) -> bool {
     false
 }
