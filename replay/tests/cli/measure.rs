@@ -93,6 +93,7 @@ fn the_gate_judges_them(scratch: &Scratch) {
     for (rule, status) in [
         ("[method.'Measured:Calls']\nexecuted_instructions = '+0%'", 0),
         ("[method.'Measured:Calls']\ninclusive_instructions = '+0%'", 1),
+        ("[method.'Measured:Yields']\ninclusive_instructions = '+0%'", 1),
         // It was inlined in the base, where that work is found too.
         ("[method.'Measured:Step']\nexecuted_instructions = '+100%'", 0),
         ("[method.'Measured:Threads']\nexecuted_instructions = '+0%'", 1),
@@ -123,6 +124,15 @@ fn noise_is_inconclusive(scratch: &Scratch, report: &Value) {
     );
     assert_eq!(verdict("/execution/runs", json!(1), change), "inconclusive");
     assert_eq!(verdict("/execution/other_threads/diff", json!(1), change), "inconclusive");
+
+    // A method's inlined copies bring their noise with them.
+    let mut edited = report.clone();
+    for method in edited["methods"].as_array_mut().unwrap() {
+        method["executed"]["noise"] = json!({"attributed_instructions": 10_000_000});
+    }
+    fs::write(scratch.path("edited.json"), edited.to_string()).unwrap();
+    fs::write(scratch.path("rules.toml"), "[method.'Measured:Step']\nexecuted_instructions = '+100%'").unwrap();
+    scratch.run("gate --report edited.json --rules rules.toml", 1);
 }
 
 fn every_format_has_them(scratch: &Scratch) {
@@ -209,6 +219,16 @@ fn a_pattern_counts_its_methods_and_their_callees_even_where_they_would_be_inlin
 
     let unmatched = scratch.run(&format!("{BUILDS} -m Measured:Calls -- dotnet Measured.dll nothing"), 2);
     assert_says(&unmatched.stderr, &["no method that ran in the base matches 'Measured:Calls'"]);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and Valgrind"]
+fn a_call_that_changes_tier_counts_once() {
+    let report =
+        builds().json(&format!("{BUILDS} --tiered --runs 1 -m Measured:Calls -- dotnet Measured.dll plain"), 0);
+    let calls = method(&report, "Measured:Calls");
+    assert_eq!(sides(calls, "executed_calls"), [1; 2]);
+    assert_eq!(sides(calls, "inclusive_instructions"), sides(&report["summary"], "executed_instructions"));
 }
 
 #[test]
