@@ -23,8 +23,7 @@ internal sealed class Description(Subject subject, Action<string[]> write)
         {
             WriteTraits(definition);
             foreach (Mention mention in definition.Body?.Mentions.All ?? [])
-                Write(Plan.Mention, $"{definition.Token}", $"{mention.Offset}", mention.Kind, mention.Throws ? "throws" : "",
-            definition.Body is { MayBeInlined: false } ? "long" : "", mention.Name);
+                Write(Plan.Mention, $"{definition.Token}", $"{mention.Offset}", mention.Kind, mention.Throws ? "throws" : "", mention.Name);
             foreach ((FieldDefinitionHandle field, string element) in definition.Body?.Mentions.Data ?? [])
                 data[field] = element;
         }
@@ -61,6 +60,7 @@ internal sealed class Description(Subject subject, Action<string[]> write)
             method.Attributes.HasFlag(MethodAttributes.Virtual) ? "virtual" : "",
             method.ImplAttributes.HasFlag(MethodImplAttributes.NoInlining) ? "noinline" : "",
             definition.Body is { OnlyThrows: true } ? "throws" : "",
+            definition.Body is { MayBeInlined: false } ? "long" : "",
         ];
         MethodImport import = method.GetImport();
         string imported = import.Module.IsNil ? "" : $"{metadata.GetString(import.Name)} from {metadata.GetString(metadata.GetModuleReference(import.Module).Name)}";
