@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::plan::MethodId;
 
@@ -148,6 +148,9 @@ impl Description {
             ["data", _, name, element, bytes] => {
                 self.data.insert(name.into(), Data { element: element.into(), bytes: from_hex(bytes)? });
             }
+            [kind @ ("document" | "lines" | "traits" | "mention" | "field" | "data"), ..] => {
+                bail!("the driver wrote a {kind} line with {} fields", fields.len());
+            }
             _ => {}
         }
         Ok(())
@@ -187,4 +190,15 @@ impl MentionKind {
 
 fn from_hex(text: &str) -> Result<Vec<u8>> {
     text.as_bytes().chunks(2).map(|digits| Ok(u8::from_str_radix(str::from_utf8(digits)?, 16)?)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_known_line_of_another_shape_is_an_error() {
+        let error = Description::default().read(&["mention", "0", "1", "0", "call", "", "", "A:F"]).unwrap_err();
+        assert_eq!(error.to_string(), "the driver wrote a mention line with 8 fields");
+    }
 }
