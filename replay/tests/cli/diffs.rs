@@ -83,6 +83,7 @@ fn listings_add_up_to_the_report_and_replace_earlier_ones() {
             let listing = fs::read_to_string(folder.join(format!("{}.dasm", method["context"]))).unwrap();
             let footer = format!("; Total bytes of code {}, prolog size ", method[side]["code_bytes"]);
             assert!(listing.starts_with("; Assembly listing for method ") && listing.contains(&footer), "{listing}");
+            assert!(listing.contains(" code by core, "), "{listing}");
         }
     }
 }

@@ -28,8 +28,10 @@ impl Difference {
     ) -> Option<Self> {
         let names = namer(context, &[&compiled.base, &compiled.diff]);
         let base = sides.base.disassembler(&compiled.base, &names)?;
-        let listings =
+        let mut listings =
             Disassembler::differing(&Sides::new(base, sides.diff.disassembler(&compiled.diff, &names)?), id)?;
+        listings.base.header.jit = sides.base.jit().name.to_string();
+        listings.diff.header.jit = sides.diff.jit().name.to_string();
         let decisions = inlining::disputed_decisions(context, compiled, callees);
         Some(Self {
             explanation: causes::explain(&listings, decisions.map(Vec::as_slice)),
