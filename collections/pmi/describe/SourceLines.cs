@@ -1,10 +1,11 @@
 // Reads the portable PDB that an assembly has beside it or within it. One from another build is not opened.
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.IO.Compression;
+using System.Linq;
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
-using System.Text;
 
 namespace JitReplay.Driver;
 
@@ -27,8 +28,13 @@ internal static class SourceLines
                 byte[] hash = pdb.GetGuid(document.HashAlgorithm) == Sha256 ? pdb.GetBlobBytes(document.Hash) : [];
                 write([Plan.Document, Plan.Encode(pdb.GetString(document.Name)), Convert.ToHexString(hash), Convert.ToHexString(Embedded(pdb, handle))]);
             }
-            foreach (MethodDebugInformationHandle method in pdb.MethodDebugInformation)
-                write([Plan.Lines, $"{MetadataTokens.GetToken(method.ToDefinitionHandle())}", Points(pdb.GetMethodDebugInformation(method))]);
+            Dictionary<MethodDefinitionHandle, string> borrowed = StateMachineStarts(subject.Image.GetMetadataReader(), pdb);
+            foreach (MethodDebugInformationHandle handle in pdb.MethodDebugInformation)
+            {
+                MethodDefinitionHandle method = handle.ToDefinitionHandle();
+                string points = string.Concat(Statements(pdb, method).Select(point => Spell(point.Offset, point)));
+                write([Plan.Lines, $"{MetadataTokens.GetToken(method)}", points == "" ? borrowed.GetValueOrDefault(method, "") : points]);
+            }
         }
         catch (Exception problem) when (problem is BadImageFormatException or IOException or InvalidDataException or UnauthorizedAccessException)
         {
@@ -36,16 +42,29 @@ internal static class SourceLines
         }
     }
 
-    private static string Points(MethodDebugInformation method)
+    /// <summary>Of an iterator or an async method, only MoveNext has lines. Its other parts take the first of them.</summary>
+    private static Dictionary<MethodDefinitionHandle, string> StateMachineStarts(MetadataReader metadata, MetadataReader pdb)
     {
-        var text = new StringBuilder();
-        foreach (SequencePoint point in method.GetSequencePoints())
+        var starts = new Dictionary<MethodDefinitionHandle, string>();
+        foreach (MethodDebugInformationHandle handle in pdb.MethodDebugInformation)
         {
-            if (!point.IsHidden)
-                text.Append(point.Offset).Append(' ').Append(MetadataTokens.GetRowNumber(point.Document) - 1).Append(' ').Append(point.StartLine).Append(' ');
+            MethodDefinitionHandle moveNext = handle.ToDefinitionHandle();
+            MethodDefinitionHandle kickoff = pdb.GetMethodDebugInformation(handle).GetStateMachineKickoffMethod();
+            if (kickoff.IsNil || !Statements(pdb, moveNext).Any())
+                continue;
+            string start = Spell(0, Statements(pdb, moveNext).First());
+            TypeDefinition machine = metadata.GetTypeDefinition(metadata.GetMethodDefinition(moveNext).GetDeclaringType());
+            foreach (MethodDefinitionHandle part in machine.GetMethods().Append(kickoff))
+                starts[part] = start;
         }
-        return text.ToString();
+        return starts;
     }
+
+    private static IEnumerable<SequencePoint> Statements(MetadataReader pdb, MethodDefinitionHandle method) =>
+        pdb.GetMethodDebugInformation(method).GetSequencePoints().Where(point => !point.IsHidden);
+
+    private static string Spell(int offset, SequencePoint point) =>
+        $"{offset} {MetadataTokens.GetRowNumber(point.Document) - 1} {point.StartLine} ";
 
     /// <summary>The blob starts with the length of the text if that is compressed, and otherwise with zero.</summary>
     private static byte[] Embedded(MetadataReader pdb, DocumentHandle document)
