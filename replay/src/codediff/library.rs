@@ -10,7 +10,7 @@ use super::build::{Build, short_digest};
 use super::facts::Facts;
 use super::gaps::Unread;
 use super::inputs::{Input, InputArgs};
-use super::names::{own_name, without_ordinals};
+use super::names::{own_name, state_machine_body, without_ordinals};
 use crate::host::dotnet::Dotnet;
 use crate::record::pmi::description::MentionKind;
 use crate::record::pmi::{Driver, MethodId, PassedOver, Plan, Recorded, Step};
@@ -79,6 +79,9 @@ impl Library {
             let mentions = if found.insert(method) { &self.facts.method(method).mentions[..] } else { &[] };
             for call in mentions.iter().filter(|mention| mention.kind.calls() && !mention.throws) {
                 pending.extend(self.facts.overloads(&call.name));
+                if let Some(body) = state_machine_body(&call.name) {
+                    pending.extend(self.facts.overloads(&body));
+                }
                 if call.kind == MentionKind::VirtualCall {
                     pending.extend(overrides.remove(&own_name(&call.name)).unwrap_or_default());
                 }

@@ -61,6 +61,19 @@ pub fn own_name(name: &str) -> String {
     member(name).rsplit([':', '.']).next().unwrap_or_default().to_owned()
 }
 
+/// The method that holds the body of an iterator or an `async` method, if `name` is the iterator's class or constructor,
+/// or the framework's method that starts the state machine.
+pub fn state_machine_body(name: &str) -> Option<String> {
+    let source = source_name(name);
+    let class = if source.starts_with("System.Runtime.CompilerServices.") && source.ends_with(":Start") {
+        type_arguments(name).last()?
+    } else {
+        let class = source.trim_end_matches(":.ctor");
+        name.split(':').next().filter(|_| class.contains(">d__") && !class.contains(':'))?
+    };
+    Some(format!("{class}:MoveNext()"))
+}
+
 /// The types of the parameters in a method's name.
 pub fn parameters(name: &str) -> impl Iterator<Item = &str> {
     list_items(name.split(['(', ')']).nth(1).unwrap_or_default())
@@ -122,6 +135,19 @@ mod tests {
             ("Lib+_Closure$__4-0:_Lambda$__1()", "Lib+_Closure$__#:_Lambda$__#()"),
         ] {
             assert_eq!(without_ordinals(name), expected);
+        }
+    }
+
+    #[test]
+    fn a_state_machine_leads_to_its_body() {
+        let start =
+            "System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1[int]:Start[A+<F>d__1`1[long]](byref):this";
+        assert_eq!(state_machine_body(start).as_deref(), Some("A+<F>d__1`1[long]:MoveNext()"));
+        for name in ["A+<F>d__1", "A+<F>d__1:.ctor"] {
+            assert_eq!(state_machine_body(name).as_deref(), Some("A+<F>d__1:MoveNext()"));
+        }
+        for name in ["A:Start[A+<F>d__1](byref)", "Box`1[A+<F>d__1]", "A+<F>d__1:Dispose"] {
+            assert_eq!(state_machine_body(name), None);
         }
     }
 

@@ -268,6 +268,21 @@ fn a_contract_fails_with_the_chain_of_calls_and_on_what_it_cannot_see() {
 
 #[test]
 #[ignore = "needs the .NET SDK"]
+fn a_method_answers_for_all_the_code_that_it_runs_and_for_each_statement_once() {
+    let scratch = with_builds("Reached", &["-debug:portable"]);
+    for (method, kind, line) in [("Awaits", "box", 11), ("Yields", "box", 12), ("Grows", "allocation", 13)] {
+        let report = scratch.json(&format!("codediff old new --rules codegen.toml -m Reached:{method}"), 1);
+        assert!(faults(&report).into_iter().any(|fault| brief(fault) == (kind, line, false)), "{method}");
+    }
+    scratch.run("codediff old new --rules codegen.toml -m Reached:Finally", 0);
+
+    fs::write(scratch.path("rules.toml"), "[require.'Reached:Overloaded']\nallocations = 0").unwrap();
+    let report = scratch.json("check new --rules rules.toml", 1);
+    assert_eq!(brief(findings(&report, "Reached:Yields")[0]), ("allocation", 12, false));
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
 fn show_compiles_one_method_and_prints_its_source_and_inline_tree() {
     let scratch = with_edits();
     let shown = scratch.run("show new/Edits.dll -m Middle", 0).stdout;

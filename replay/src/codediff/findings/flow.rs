@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use jit_reports::listing::{Callee, Flow, Listing};
+use jit_reports::listing::{Callee, Entry, EntryKind, Flow, Label, Line, Listing, Piece};
 
 /// How many instructions may set up the call with which a failed check throws.
 const SETUP_INSTRUCTIONS: usize = 8;
@@ -15,6 +15,8 @@ pub struct Paths<'a> {
     pub depths: Vec<Option<u8>>,
     /// The stretches between a jump backwards and its target, shortest first.
     pub loops: Vec<RangeInclusive<usize>>,
+    /// The index at which the handlers start, which follow all the other code. Nothing if the listing has no clauses.
+    first_handler: Option<usize>,
 }
 
 impl<'a> Paths<'a> {
@@ -48,7 +50,13 @@ impl<'a> Paths<'a> {
         let mut loops: Vec<_> = (0..code.len()).filter(|&index| depths[index] > Some(0)).filter_map(stretch).collect();
         loops.retain(|stretch| !stretch.is_empty());
         loops.sort_by_key(|stretch| stretch.end() - stretch.start());
-        Self { listing, callees, depths, loops }
+        let handler = listing.entries.iter().filter_map(handler_of).min();
+        let block = listing.blocks.iter().find(|block| handler.is_some() && block.label == handler);
+        Self { listing, callees, depths, loops, first_handler: block.map(|block| block.instructions.start) }
+    }
+
+    pub fn is_in_handler(&self, index: usize) -> bool {
+        self.first_handler.is_some_and(|first| index >= first)
     }
 
     pub fn is_in_loop(&self, index: usize) -> bool {
@@ -75,4 +83,17 @@ impl<'a> Paths<'a> {
             Callee::Funclet | Callee::Unknown { .. } => None,
         }
     }
+}
+
+/// A clause names the two ends of its `try`, and then the start of its filter or handler.
+fn handler_of(entry: &Entry) -> Option<Label> {
+    let mut labels = Vec::new();
+    if entry.kind == EntryKind::Clause {
+        Line::Entry(entry).for_each_piece(|piece| {
+            if let Piece::Label(label) = piece {
+                labels.push(label);
+            }
+        });
+    }
+    labels.get(2).copied()
 }

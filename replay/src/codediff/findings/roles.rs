@@ -200,6 +200,9 @@ pub fn touched_vector(instruction: &Instruction) -> Option<u8> {
 pub fn fresh_result(callee: &str) -> Option<&str> {
     const KEPT: [&str; 8] =
         [":get_", ":Rent(", ":Empty[", "SR:", ":GetName", "Intern", ":GetResourceString", ":Shared"];
+    if callee.starts_with("System.Array:Resize[") {
+        return Some("System.Array");
+    }
     let (start, rest) = callee.split_once("):")?;
     if start.starts_with("System.String:.ctor(") {
         return Some("System.String");

@@ -245,22 +245,23 @@ impl<'a> Search<'a> {
         mention.map(|(body, offset)| self.facts.place(body, offset)).unwrap_or_default()
     }
 
-    /// A JIT copies a loop's test to before the loop, and clones whole loops. Of the copies of one statement, the one
-    /// that runs most counts.
+    /// A JIT copies a loop's test to before the loop, and clones whole loops and `finally` blocks. Of the copies of one
+    /// statement, the one that runs most counts.
     fn without_copies(&self, sites: Vec<Found>) -> Vec<Site> {
         let mut statements: BTreeMap<_, BTreeMap<_, Vec<Found>>> = BTreeMap::new();
         for (index, site) in sites {
             let statement = self.positions[index].map(|at| (at.inlinee, at.il_offset)).ok_or(index);
             let copies = statements.entry((statement, site.kind, site.subject.clone())).or_default();
-            copies.entry(self.paths.loop_of(index)).or_default().push((index, site));
+            let region = (self.paths.loop_of(index), self.paths.is_in_handler(index));
+            copies.entry(region).or_default().push((index, site));
         }
         let mut kept = Vec::new();
         for copies in statements.values() {
             let most = copies.iter().max_by_key(|(_, sites)| (sites[0].1.in_loop, sites.len()));
-            let Some((&own_loop, sites)) = most else { continue };
+            let Some((&(own_loop, in_handler), sites)) = most else { continue };
             let mut sites = sites.clone();
             if sites[0].1.kind == FindingKind::RangeCheck {
-                let in_clone = |clone: usize| copies.get(&Some(clone)).map_or(0, Vec::len);
+                let in_clone = |clone: usize| copies.get(&(Some(clone), in_handler)).map_or(0, Vec::len);
                 let least = own_loop.and_then(|own| self.clones(own, sites[0].0).map(in_clone).min());
                 for (_, site) in sites.iter_mut().skip(least.unwrap_or(usize::MAX)) {
                     site.in_loop = false;

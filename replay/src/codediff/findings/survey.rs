@@ -7,7 +7,7 @@ use jit_reports::{ContextId, Finding, FindingKind, Inventory, MethodSites, Metri
 use super::Examined;
 use crate::codediff::build::Build;
 use crate::codediff::facts::{Facts, SECOND_HAND_REASON};
-use crate::codediff::names::{parameters, type_arguments};
+use crate::codediff::names::{parameters, state_machine_body, type_arguments};
 
 /// The type argument of code that all reference types share.
 const SHARED: &str = "System.__Canon";
@@ -56,10 +56,10 @@ impl<'a> Survey<'a> {
         }
         let mut known = HashMap::new();
         let sites = self.inventory.methods.iter_mut().flat_map(|method| &mut method.sites);
-        for site in sites.filter(|site| matches!(site.kind, FindingKind::Call | FindingKind::NotInlined)) {
-            let candidates = || by_member.get(&source_name(&site.subject));
-            site.callee =
-                *known.entry(site.subject.clone()).or_insert_with(|| resolve(&site.subject, candidates()?, build));
+        for site in sites {
+            let Some(name) = target(site) else { continue };
+            let find = |name: &String| resolve(name, by_member.get(&source_name(name))?, build);
+            site.callee = *known.entry(name).or_insert_with_key(find);
             if let Some(reason) = site.reason.as_mut().filter(|reason| *reason == SECOND_HAND_REASON) {
                 reasons.get(&source_name(&site.subject)).into_iter().for_each(|first| *reason = (*first).into());
             }
@@ -99,13 +99,24 @@ pub fn notable(site: Site) -> Option<Site> {
     if site.kind == FindingKind::Call { site.in_loop.then_some(Site { reason: None, ..site }) } else { Some(site) }
 }
 
+/// The name of the method that `site` leads to. The body of an iterator or an `async` method counts as called by it.
+fn target(site: &Site) -> Option<String> {
+    match site.kind {
+        FindingKind::Allocation => state_machine_body(&site.subject),
+        FindingKind::Call => state_machine_body(&site.subject).or_else(|| Some(site.subject.clone())),
+        FindingKind::NotInlined => Some(site.subject.clone()),
+        _ => None,
+    }
+}
+
 /// Which of the `candidates` has the code that a call of `name` runs. A call names its own type arguments, where the
 /// code may be shared. Nothing if two overloads fit equally well.
 fn resolve(name: &str, candidates: &[u32], build: &Build) -> Option<u32> {
     let method = |index: u32| &build.methods[index as usize];
-    let exact = candidates.iter().copied().filter(|&index| method(index).id.name == name);
-    if let Some(best) = exact.min_by_key(|&index| method(index).id.min_opts) {
-        return Some(best);
+    let mut exact = candidates.iter().copied().filter(|&index| method(index).id.name == name);
+    if let Some(best) = exact.clone().min_by_key(|&index| method(index).id.min_opts) {
+        // A name spells every reference as `byref`, and an enum as its underlying type.
+        return exact.all(|index| method(index).token == method(best).token).then_some(best);
     }
     let fit = |&index: &u32| {
         let own = &method(index).id.name;
