@@ -30,7 +30,8 @@ fn can_start_again(function: &Function) -> bool {
     let is_zeroed = |value: Value| match function[value].op {
         Op::LoadLocal { local, .. } | Op::LocalAddress { local, .. } => {
             let data = &function.locals[local];
-            data.flags.contains(LocalFlags::ZEROED) || data.incoming.is_some()
+            // The prolog zeroes references even without the flag, and `zeroing` drops the stores that repeat that.
+            data.flags.contains(LocalFlags::ZEROED) || function.has_references(local) || data.incoming.is_some()
         }
         _ => false,
     };

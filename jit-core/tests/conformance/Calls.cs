@@ -154,11 +154,29 @@ static unsafe class Calls
     static int Ackermann(int m, int n) => m == 0 ? n + 1 : n == 0 ? Ackermann(m - 1, 1) : Ackermann(m - 1, Ackermann(m, n - 1));
     static int PassesOwnLocal(int depth, ref int outer) { int local = depth; return depth == 0 ? outer : PassesOwnLocal(depth - 1, ref local); }
 
+#pragma warning disable CS0649 // The other fields only keep the struct in the frame.
+    struct EightReferences { public object A, B, C, D, E, F, G, H; }
+    struct Tagged { public EightReferences References; public long Tag; }
+#pragma warning restore CS0649
+    static EightReferences filled = new() { A = "a" };
+    [MethodImpl(Keep)] static int IsFilled(EightReferences references) => references.A == null ? 0 : 1;
+
+    static int ClearsInEachRound(int depth, int digits)
+    {
+        Tagged local;
+        local.References = default;
+        if (depth == 3) local.References = filled;
+        digits = digits * 10 + IsFilled(local.References);
+        if (depth == 0) return digits;
+        return ClearsInEachRound(depth - 1, digits);
+    }
+
     public static void Recursion()
     {
         Equal(61, Ackermann(3, 3));
         int start = 9;
         Equal(1, PassesOwnLocal(3, ref start));
+        Equal(1000, ClearsInEachRound(4, 0));
     }
 
     // Hot enough for tiering to recompile it, with a profile that the last calls contradict.
