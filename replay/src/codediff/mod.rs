@@ -14,6 +14,7 @@ mod constants;
 mod facts;
 mod findings;
 mod gaps;
+mod helper_names;
 mod inputs;
 pub mod jitdisasm;
 mod library;

@@ -12,7 +12,7 @@ use super::facts::Facts;
 use super::findings::{Changes, Survey};
 use super::matching::match_methods;
 use super::renames::Renames;
-use super::{class_init, gaps, names};
+use super::{class_init, gaps, helper_names, names};
 
 /// What became of the methods that were chosen.
 pub struct Compared {
@@ -44,6 +44,9 @@ pub fn compare(
     renames.add_methods(&matches.pairs, facts.diff);
     let differing = matches.pairs.iter_mut().filter(|pair| !renames.is_empty() && pair.base.code != pair.diff.code);
     differing.for_each(|pair| renames.apply_to(&mut pair.base));
+    for pair in &mut matches.pairs {
+        helper_names::adopt(Sides::new(&mut pair.base.code, &mut pair.diff.code));
+    }
 
     let is_chosen = |name: &str| chosen.is_none_or(|patterns| patterns.matches(name));
     let mut changes = Changes::new(surveys.map(|survey| survey), &matches.pairs, &renames);
