@@ -1,11 +1,16 @@
 //! The two clocks that time a compile.
 
-use rustix::time::{ClockId, clock_gettime};
+/// This goes through the C library because rustix asks the kernel where the vDSO is, and Valgrind has unmapped that.
+fn nanoseconds(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only fills in `time`.
+    unsafe { libc::clock_gettime(clock, &raw mut time) };
+    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
+}
 
 /// The CPU time that this thread has used. Reading it is a system call.
 pub fn thread_nanoseconds() -> u64 {
-    let time = clock_gettime(ClockId::ThreadCPUTime);
-    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
+    nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
 /// A clock that is cheap to read, goes on while the thread waits, and ticks one to a few times a nanosecond.
@@ -17,6 +22,5 @@ pub fn ticks() -> u64 {
 
 #[cfg(not(target_arch = "x86_64"))]
 pub fn ticks() -> u64 {
-    let time = clock_gettime(ClockId::Monotonic);
-    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
+    nanoseconds(libc::CLOCK_MONOTONIC)
 }

@@ -1,11 +1,11 @@
 //! A JIT that misbehaves costs one context at a time, and nothing outlives the command.
 
 use std::io::{BufRead, BufReader, Read};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::harness::{Scratch, number, repeatable};
+use crate::harness::{Scratch, number, repeatable, succeed};
 
 /// Each of these methods has exactly one context here.
 const FULL_OPTS_STRUCTS: &str = "-m Structs:* -c 1-40";
@@ -80,4 +80,14 @@ fn results_do_not_depend_on_the_number_of_workers() {
     let scratch = Scratch::new();
     let with = |jobs| repeatable(scratch.json(&format!("asmdiffs -c 1-300 --no-cache {jobs}"), 0));
     assert_eq!(with("--sequential"), with("-j 5"));
+}
+
+#[test]
+#[ignore = "needs Valgrind"]
+fn a_compile_can_be_followed_under_one_of_valgrinds_own_tools() {
+    let scratch = Scratch::new();
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--tool=none", env!("CARGO_BIN_EXE_jit-replay"), "replay", "-c", "1", "--debug"]);
+    let report = succeed(valgrind.env("JIT_REPLAY_CACHE", scratch.path("cache")));
+    assert!(report.contains("1 context: 1 compiled"), "{report}");
 }
