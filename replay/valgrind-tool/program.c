@@ -44,7 +44,7 @@
 
 /* These, and the flags and structs after them, mirror collections/recorder/src/measure/tool.rs. */
 enum { REQUEST_SETUP = VG_USERREQ_TOOL_BASE('J', 'P'), REQUEST_DETOUR, REQUEST_COMPILING, REQUEST_METHOD };
-enum { STARTS_PROGRAM = 1, OPENS_SCOPE = 2, MAY_BE_FREED = 4, IS_IDLE = 8, ENDS_IDLENESS = 16 };
+enum { STARTS_PROGRAM = 1, OPENS_SCOPE = 2, MAY_BE_FREED = 4, IS_IDLE = 8, ENDS_IDLENESS = 16, IS_ASYNC = 32 };
 
 /* How to find the runtime's record of a thread's allocations. All but the first are offsets. */
 typedef struct {
@@ -65,7 +65,10 @@ typedef struct {
     ULong small_bytes, large_bytes;
 } AllocationContext;
 
-/* What becomes of the running thread's counts. `ELSEWHERE` is for a thread that is outside while another is inside. */
+/*
+ * What becomes of the running thread's counts. `ELSEWHERE` is for a thread that is outside, but may be working for the
+ * scope: while another thread is inside, or while it is in a followed method.
+ */
 typedef enum { COUNTED, ELSEWHERE, IGNORED, STANDINGS } Standing;
 typedef ULong Counter[STANDINGS];
 
@@ -112,6 +115,8 @@ typedef struct {
     UWord depth, capacity;
     /* How many of the frames open a scope. */
     Int scopes;
+    /* The stack pointer at the entry of the outermost followed method that is outside the scope, or zero. */
+    Addr followed_stack;
     /* Whether it is only looking for work, which it does as often as it happens to be woken. */
     Bool is_idle;
     const AllocationContext *allocations;
@@ -123,6 +128,8 @@ static Bool has_started;
 static Int open_scopes;
 static Method *newest_method;
 static WordFM *live_methods;
+/* The families of the async methods that have run for the scope, and so may be resumed outside it. */
+static WordFM *followed;
 static struct { Addr from, to; } detours[MAX_DETOURS];
 
 static Thread *threads, running;
@@ -194,12 +201,15 @@ static void update_standing(void)
 {
     Bool is_inside = !setup.is_narrowed || running.scopes > 0;
     Bool is_busy = has_started && !running.is_idle;
-    standing_offset = sizeof(ULong) * (!is_busy ? IGNORED : is_inside ? COUNTED : open_scopes ? ELSEWHERE : IGNORED);
+    Bool may_help = open_scopes || running.followed_stack;
+    standing_offset = sizeof(ULong) * (!is_busy ? IGNORED : is_inside ? COUNTED : may_help ? ELSEWHERE : IGNORED);
 }
 
 /* Ends the frames that lie below `stack`. */
 static void leave_methods(Thread *thread, Addr stack)
 {
+    if (thread->followed_stack < stack)
+        thread->followed_stack = 0;
     while (thread->depth > 0 && thread->frames[thread->depth - 1].stack < stack) {
         const Frame *frame = &thread->frames[--thread->depth];
         Int scopes = (frame->method->flags & OPENS_SCOPE) != 0;
@@ -221,9 +231,21 @@ static void make_room(UWord number)
     running.capacity = capacity;
 }
 
+static void follow(const Method *method, Addr stack)
+{
+    if (running.scopes > 0 || running.followed_stack) {
+        VG_(addToFM)(followed, method->family, 0);
+    } else if (VG_(lookupFM)(followed, NULL, NULL, method->family)) {
+        alarm = running.followed_stack = stack;
+        update_standing();
+    }
+}
+
 static void enter_method(Method *method, Addr stack)
 {
     UWord changes = method->flags & (OPENS_SCOPE | IS_IDLE | ENDS_IDLENESS);
+    if (method->flags & IS_ASYNC && !(changes & OPENS_SCOPE))
+        follow(method, stack);
     if (standing() != COUNTED && !(changes && (has_started || changes & IS_IDLE)))
         return;
     if (method->family >= running.capacity)
@@ -292,6 +314,8 @@ static void catch_up(Addr stack)
     leave_methods(&running, stack);
     update_standing();
     alarm = running.depth > 0 ? running.frames[running.depth - 1].stack : NEVER;
+    if (running.followed_stack && running.followed_stack < alarm)
+        alarm = running.followed_stack;
 }
 
 static void switch_thread(ThreadId id, ULong blocks_run)
@@ -581,6 +605,7 @@ void program_finish(void)
 void program_start(void)
 {
     live_methods = VG_(newFM)(VG_(malloc), NAME, VG_(free), compare_ranges);
+    followed = VG_(newFM)(VG_(malloc), NAME, VG_(free), NULL);
     threads = VG_(calloc)(NAME, VG_N_THREADS, sizeof(Thread));
     VG_(track_start_client_code)(switch_thread);
     VG_(track_pre_thread_ll_exit)(end_thread);

@@ -24,7 +24,7 @@ pub struct MethodCounts {
 pub struct Stretch {
     pub offsets: Range<u32>,
     pub counted: i64,
-    /// On threads that were outside the methods of `-m`, while another was inside.
+    /// Outside the methods of `-m`, but perhaps for them.
     pub elsewhere: i64,
 }
 

@@ -15,7 +15,8 @@ use crate::target::Target;
 pub struct Tally {
     /// Those that ran, by themselves or inlined.
     pub methods: BTreeMap<String, Work>,
-    /// What threads executed outside the methods of `-m`, while another thread was inside.
+    /// What threads executed outside the methods of `-m`, while another thread was inside or in `async` methods that
+    /// they had called.
     pub other_threads: u64,
     pub fallbacks: Vec<Fallback>,
 }

@@ -5,6 +5,7 @@ using System.Linq;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
 
 static class Measured
 {
@@ -20,6 +21,8 @@ static class Measured
             return 0;
         if (arguments is ["threads"])
             return Threads();
+        if (arguments is ["awaits"])
+            return Awaits();
         long sum = Calls() + Inlines() + Allocates();
         if (arguments is not ["plain"])
             sum += Hashes() + Faults() + Emits() + Yields().Count();
@@ -176,6 +179,23 @@ static class Measured
             kept = new byte[104];
         kept = new byte[99_976];
         return 1;
+    }
+
+    static int Awaits()
+    {
+        var reply = new TaskCompletionSource();
+        Task sent = Send(reply.Task);
+        reply.SetResult();
+        return sent.IsCompleted ? 0 : 1;
+    }
+
+    static async Task Send(Task reply) => await Receive(reply);
+
+    // All its work comes after it has been suspended.
+    static async Task Receive(Task reply)
+    {
+        await reply;
+        Calls();
     }
 
     static volatile bool isDone;

@@ -223,6 +223,16 @@ fn a_pattern_counts_its_methods_and_their_callees_even_where_they_would_be_inlin
 
 #[test]
 #[ignore = "needs the .NET SDK and Valgrind"]
+fn growth_in_a_callee_that_was_suspended_passes_no_gate() {
+    let limit = "--max executed_instructions=+100%";
+    let report = builds().json(&format!("{BUILDS} --runs 2 -m Measured:Send {limit} -- dotnet Measured.dll awaits"), 1);
+    let [base, diff] = ["base", "diff"].map(|side| number(&report["execution"]["other_threads"][side]));
+    assert!(diff >= base + 590_000, "{base} {diff}");
+    assert_eq!(report["gate"]["checks"][0]["verdict"], "inconclusive");
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and Valgrind"]
 fn a_call_that_changes_tier_counts_once() {
     let report =
         builds().json(&format!("{BUILDS} --tiered --runs 1 -m Measured:Calls -- dotnet Measured.dll plain"), 0);
@@ -243,7 +253,7 @@ fn a_side_that_behaves_differently_is_reported_first_and_passes_no_gate() {
     // The spinning thread lets the other finish, and each run has secrets of its own.
     let ran = scratch.run("measure --base-in old --diff-in old --runs 1 -m Threads -- dotnet Measured.dll threads", 1);
     assert!(ran.stdout.starts_with("The sides' standard output differs"), "{}", ran.stdout);
-    assert_says(&ran.stdout, &["While the chosen methods ran, other threads executed"]);
+    assert_says(&ran.stdout, &["other threads and resumed async callees executed"]);
     assert!(!ran.stdout.contains("Measured:Mix"), "{}", ran.stdout);
 }
 

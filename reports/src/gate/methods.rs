@@ -10,7 +10,7 @@ use super::judge::{Judge, check_of, unmatched};
 use super::reading::Reading;
 use super::rule::Rule;
 use crate::numbers::{change, count};
-use crate::{Check, ContextId, Finding, Judgement, Metric, Sides, Tense};
+use crate::{Check, ContextId, Execution, Finding, Judgement, Metric, Sides, Tense};
 
 const EACH_METHOD: &str = "each method";
 
@@ -55,6 +55,10 @@ impl<'a> Judge<'a> {
             let noise = match (&rule.scope, metric) {
                 (Scope::Methods(_), Metric::ExecutedInstructions) => {
                     method.noise(metric).max(method.noise(Metric::AttributedInstructions))
+                }
+                (Scope::Methods(_), Metric::InclusiveInstructions) => {
+                    let handed_over = self.comparison.execution.as_ref().map_or(0, Execution::handed_over);
+                    method.noise(metric).saturating_add(handed_over)
                 }
                 _ => method.noise(metric),
             };

@@ -164,15 +164,18 @@ impl<'a> Figures<'a> {
         let (execution, values) =
             self.comparison.execution.as_ref().zip(values).ok_or("not measured: this takes a result of `measure`")?;
         let reading = Reading::of_noisy_change(values, execution.noise.of(metric));
-        // The chosen methods may have handed their work to another thread.
-        let handed_over = execution.other_threads.diff.saturating_sub(execution.other_threads.base);
-        if metric != Metric::ExecutedInstructions || handed_over == 0 {
+        let handed_over = execution.handed_over();
+        let is_generated_code = matches!(
+            metric,
+            Metric::ExecutedInstructions | Metric::InclusiveInstructions | Metric::AttributedInstructions
+        );
+        if !is_generated_code || handed_over == 0 {
             return Ok(reading);
         }
         let most = Sides { diff: values.diff.saturating_add(handed_over), ..values };
         Ok(Reading {
             lowest: reading.lowest.or(Some((reading.percent, reading.amount))),
-            text: format!("{}, and {} more on other threads", reading.text, count(handed_over)),
+            text: format!("{}, and {} more on other threads or after an await", reading.text, count(handed_over)),
             ..Reading::of_noisy_change(most, execution.noise.of(metric))
         })
     }

@@ -25,7 +25,8 @@ pub struct Execution {
     /// How many lines differ from run to run on one side, and so were not compared.
     pub varying_lines: u64,
     pub noise: Noise,
-    /// With `-m`: what other threads executed in generated code while a matching method ran.
+    /// With `-m`: what other threads executed in generated code while a matching method ran, and what the `async`
+    /// methods that it called executed outside it.
     pub other_threads: Sides<u64>,
     pub fallbacks: Sides<Vec<Fallback>>,
 }
@@ -98,6 +99,11 @@ impl Method {
 }
 
 impl Execution {
+    /// The growth of the work that may be the chosen methods', and is not in their counts.
+    pub(crate) fn handed_over(&self) -> u64 {
+        self.other_threads.diff.saturating_sub(self.other_threads.base)
+    }
+
     /// The status of the first run of each side that failed.
     pub(crate) fn failures(&self) -> Sides<Option<i32>> {
         self.statuses.map(|statuses| statuses.iter().copied().find(|&status| status != 0))

@@ -124,7 +124,7 @@ fn headline(comparison: &Comparison, execution: &Execution) -> Vec<Block> {
     if execution.other_threads != Sides::default() {
         let Sides { base, diff } = execution.other_threads.map(|&instructions| count(instructions));
         blocks.push(Block::warning(format!(
-            "While the chosen methods ran, other threads executed {base} instructions in the base and {diff} in the \
+            "Outside the chosen methods, other threads and resumed async callees executed {base} instructions in the base and {diff} in the \
              diff. Those are not counted."
         )));
     }

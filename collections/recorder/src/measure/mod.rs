@@ -35,6 +35,8 @@ const ARENA_SIZE: usize = 64 << 10;
 const CORE_LIBRARY: &str = "System.Private.CoreLib";
 const FINALIZER_LOOP: &str = "System.GC:RunFinalizers(";
 const FINALIZER: &str = ":Finalize():this";
+/// The body of an `async` method. An iterator's returns a `bool`.
+const ASYNC_BODY: &str = ":MoveNext():this";
 
 pub(crate) struct Meter {
     jit: Option<Compiler>,
@@ -138,6 +140,7 @@ impl Meter {
             may_be_freed: !is_lasting,
             is_idle: described.name.starts_with(FINALIZER_LOOP),
             ends_idleness: described.name.ends_with(FINALIZER),
+            is_async: described.name.ends_with(ASYNC_BODY),
         };
         let number = described.number;
         let family =

@@ -35,6 +35,8 @@ pub(super) struct MethodFlags {
     /// It looks for work, as often as its thread happens to be woken. Nothing under it counts until it has found some.
     pub is_idle: bool,
     pub ends_idleness: bool,
+    /// It may be suspended, and go on without its callers on the stack.
+    pub is_async: bool,
 }
 
 pub(super) fn is_present() -> bool {
@@ -60,8 +62,8 @@ pub(super) fn note_compile() {
 
 /// `family` is the number of the first method that had the same name.
 pub(super) fn add_method(number: u64, family: u64, code: CompiledCode, flags: MethodFlags) {
-    let MethodFlags { starts_program, opens_scope, may_be_freed, is_idle, ends_idleness } = flags;
-    let bits = [starts_program, opens_scope, may_be_freed, is_idle, ends_idleness];
+    let MethodFlags { starts_program, opens_scope, may_be_freed, is_idle, ends_idleness, is_async } = flags;
+    let bits = [starts_program, opens_scope, may_be_freed, is_idle, ends_idleness, is_async];
     let flags = bits.into_iter().rev().fold(0, |flags, bit| flags << 1 | u64::from(bit));
     request(Request::Method, [number, code.entry, code.size.into(), flags, family]);
 }
