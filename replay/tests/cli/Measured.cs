@@ -25,7 +25,7 @@ static class Measured
             return Awaits();
         long sum = Calls() + Inlines() + Allocates();
         if (arguments is not ["plain"])
-            sum += Hashes() + Faults() + Emits() + Yields().Count();
+            sum += Hashes() + Casts(new List<string>()) + Faults() + Emits() + Yields().Count();
         for (int round = 0; round < 20; round++)
             sum += Query(Numbers) + Search(Numbers);
         return sum == 0 ? 1 : 0;
@@ -116,6 +116,16 @@ static class Measured
         for (int i = 0; i < 2000; i++)
             names.Add(i.ToString());
         return names.Count;
+    }
+
+    // A cast to a variant interface searches a cache by the addresses of both types.
+    [MethodImpl(Apart)]
+    static int Casts(object value)
+    {
+        int count = 0;
+        for (int i = 0; i < 1000; i++)
+            count += value is IEnumerable<object> ? 1 : 0;
+        return count;
     }
 
     sealed class Randomised : IEqualityComparer<string>

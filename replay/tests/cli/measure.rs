@@ -73,6 +73,9 @@ fn the_counts_are_right(report: &Value) {
 
     let [base, diff] = sides(method(report, "Measured:Hashes"), "inclusive_instructions");
     assert_eq!(base, diff);
+    let cast = method(report, "System.Runtime.CompilerServices.CastHelpers:IsInstanceOfAny(");
+    assert!(sides(cast, "executed_calls")[0] >= 1000 && sides(cast, "runtime_instructions")[0] >= 10_000);
+    assert!(methods(report).all(|method| !method["name"].as_str().unwrap().contains("CastCache:")));
     assert_eq!(sides(method(report, "Measured:Allocates"), "allocated_bytes"), [228_000; 2]);
     // Two moves and the division, which faults.
     assert_eq!(sides(method(report, "Measured:Divide"), "executed_instructions"), [3; 2]);

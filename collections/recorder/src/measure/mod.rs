@@ -37,6 +37,9 @@ const FINALIZER_LOOP: &str = "System.GC:RunFinalizers(";
 const FINALIZER: &str = ":Finalize():this";
 /// The body of an `async` method. An iterator's returns a `bool`.
 const ASYNC_BODY: &str = ":MoveNext():this";
+/// The runtime's caches that hash the addresses of types. How far they probe differs between any two builds.
+const ADDRESS_CACHES: [&str; 2] =
+    ["System.Runtime.CompilerServices.CastCache:", "System.Runtime.CompilerServices.GenericCache`2"];
 
 pub(crate) struct Meter {
     jit: Option<Compiler>,
@@ -49,15 +52,18 @@ pub(crate) struct Meter {
 }
 
 /// Keeps a method that `-m` names from being inlined into one that it does not, where its work could not be told apart.
+/// It does the same for the methods of [`ADDRESS_CACHES`].
 struct Boundary<'a> {
     meter: &'a Meter,
     namer: &'a Namer<'a>,
     is_inside: bool,
+    is_in_cache: bool,
 }
 
 impl Policy for Boundary<'_> {
     fn withholds_il(&self, method: MethodHandle) -> bool {
-        !self.is_inside && self.meter.is_chosen(self.namer, method)
+        (!self.is_inside && self.meter.is_chosen(self.namer, method))
+            || (!self.is_in_cache && is_of_cache(self.namer, method))
     }
 
     fn withholds_value(&self, _: FieldHandle, _: &[u8]) -> bool {
@@ -107,7 +113,12 @@ impl Meter {
         let flags = info.get_jit_flags().flags;
         let is_lasting = !method.scope.is_dynamic() && flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
         let namer = Namer { info, known: is_lasting.then_some(&self.names) };
-        let boundary = Boundary { meter: self, namer: &namer, is_inside: self.is_chosen(&namer, method.method) };
+        let boundary = Boundary {
+            meter: self,
+            namer: &namer,
+            is_inside: self.is_chosen(&namer, method.method),
+            is_in_cache: is_of_cache(&namer, method.method),
+        };
         let arena = Bump::with_capacity(ARENA_SIZE);
         let [offered, fallback] = [(); 2].map(|()| Recording::new(info, method, &arena, &boundary));
 
@@ -146,13 +157,23 @@ impl Meter {
         let family =
             self.families.lock().map_or(number, |mut known| *known.entry(described.name.clone()).or_insert(number));
         self.log.write(|logger| logger.write(&Message::Placed(Box::new(described))));
-        tool::add_method(number, family, placed, flags);
+        if boundary.is_in_cache {
+            // The tool takes code that it is not told of for the runtime's.
+            tool::note_compile();
+        } else {
+            tool::add_method(number, family, placed, flags);
+        }
         Ok(placed)
     }
 
     fn is_chosen(&self, namer: &Namer, method: MethodHandle) -> bool {
         self.patterns.as_ref().is_some_and(|patterns| patterns.matches_with_parts(&namer.method(method)))
     }
+}
+
+fn is_of_cache(namer: &Namer, method: MethodHandle) -> bool {
+    let name = namer.method(method);
+    ADDRESS_CACHES.into_iter().any(|cache| name.starts_with(cache))
 }
 
 /// The address of what `library` exports as `name`. The library stays loaded.
