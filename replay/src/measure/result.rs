@@ -45,6 +45,13 @@ fn value(run: &Run, name: &str, metric: Metric) -> u64 {
     run.tally.methods.get(name).map_or(0, |work| work.get(metric))
 }
 
+/// A side's runs tend to promote code at much the same moment, so their range says little of how far that can move.
+/// Each method has the whole margin, since a promotion also moves work between a caller and its inlinees.
+fn tiering_margin(runs: &Sides<Vec<Run>>, metric: Metric) -> u64 {
+    let most = runs.map(|runs| runs.iter().map(|run| run.tally.provisional(metric)).max().unwrap_or(0));
+    most.base + most.diff
+}
+
 /// Each method's name on both sides. The largest changes come first, and then the hottest methods.
 fn ranked_names(runs: Sides<&Run>) -> Vec<Sides<&str>> {
     let mut names = paired_names(runs.map(|run| run.tally.methods.keys().map(String::as_str).collect()));
@@ -128,9 +135,10 @@ fn method(names: Sides<&str>, runs: &Sides<Vec<Run>>, typical: Sides<&Run>) -> M
         cost_unjudged,
         listings: tier.map(|_| listings.map(text)),
         executed: Some(Box::new(Executed {
-            noise: Noise::among(|metric| {
-                Sides::new(values(&runs.base, names.base, metric), values(&runs.diff, names.diff, metric))
-            }),
+            noise: Noise::among(
+                |metric| Sides::new(values(&runs.base, names.base, metric), values(&runs.diff, names.diff, metric)),
+                |metric| tiering_margin(runs, metric),
+            ),
             inlinees: work.map(|work| work.map(|work| work.inlinees.clone()).unwrap_or_default()),
             counts: Sides::new(counts(bodies.base, &listings.base), counts(bodies.diff, &listings.diff)),
         })),
@@ -151,7 +159,7 @@ fn execution(command: String, runs: &Sides<Vec<Run>>, typical: Sides<&Run>) -> E
         complaints: runs.map(|runs| runs.iter().find(|run| run.status != 0).and_then(|run| run.output.complaint())),
         changed_output,
         varying_lines,
-        noise: Noise::among(sums),
+        noise: Noise::among(sums, |metric| tiering_margin(runs, metric)),
         other_threads: typical.map(|run| run.tally.other_threads),
         fallbacks: typical.map(|run| {
             let mut fallbacks = run.tally.fallbacks.clone();

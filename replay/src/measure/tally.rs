@@ -19,6 +19,8 @@ pub struct Tally {
     /// they had called.
     pub other_threads: u64,
     pub fallbacks: Vec<Fallback>,
+    /// The work of all code that a later tier may replace.
+    provisional: Work,
 }
 
 #[derive(Default)]
@@ -59,6 +61,19 @@ impl Work {
             _ => 0,
         }
     }
+
+    fn add(&mut self, body: &Body, counts: &MethodCounts) {
+        self.executed += body.executed;
+        self.inclusive += counts.inclusive;
+        // On-stack replacement goes on with a call that is already counted.
+        if body.method.tier != Tier::Tier1Osr {
+            self.calls += body.counts[0].1.saturating_sub(counts.restarts);
+        }
+        self.allocated_bytes += counts.allocated_bytes;
+        self.runtime += counts.runtime;
+        self.collector += counts.collector;
+        self.native += counts.native;
+    }
 }
 
 impl Tally {
@@ -66,6 +81,14 @@ impl Tally {
         // Inclusive counts overlap. All of them together cover each instruction that was executed.
         let metric = if metric == Metric::InclusiveInstructions { Metric::ExecutedInstructions } else { metric };
         self.methods.values().map(|work| work.get(metric)).sum()
+    }
+
+    /// The part of the sum that depends on when the runtime's compiler thread got its turn.
+    pub fn provisional(&self, metric: Metric) -> u64 {
+        match metric {
+            Metric::InclusiveInstructions | Metric::AttributedInstructions => self.provisional.executed,
+            _ => self.provisional.get(metric),
+        }
     }
 
     pub fn total(&self) -> u64 {
@@ -102,18 +125,12 @@ impl Tally {
             }
         }
         self.fallbacks.extend(body.fallback());
+        if matches!(body.method.tier, Tier::Tier0 | Tier::InstrumentedTier0 | Tier::InstrumentedTier1) {
+            self.provisional.add(&body, counts);
+        }
 
         let work = self.methods.entry(body.method.name.clone()).or_default();
-        work.executed += executed;
-        work.inclusive += counts.inclusive;
-        // On-stack replacement goes on with a call that is already counted.
-        if body.method.tier != Tier::Tier1Osr {
-            work.calls += body.counts[0].1.saturating_sub(counts.restarts);
-        }
-        work.allocated_bytes += counts.allocated_bytes;
-        work.runtime += counts.runtime;
-        work.collector += counts.collector;
-        work.native += counts.native;
+        work.add(&body, counts);
         inlinees.into_iter().for_each(|(name, instructions)| *work.inlinees.entry(name).or_default() += instructions);
         if work.body.as_ref().is_none_or(|known| known.executed < executed) {
             work.body = Some(body);

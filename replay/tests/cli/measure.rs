@@ -242,6 +242,8 @@ fn a_call_that_changes_tier_counts_once() {
     let calls = method(&report, "Measured:Calls");
     assert_eq!(sides(calls, "executed_calls"), [1; 2]);
     assert_eq!(sides(calls, "inclusive_instructions"), sides(&report["summary"], "executed_instructions"));
+    // One run has no range, so this is what ran before its promotion.
+    assert!(number(&report["execution"]["noise"]["executed_instructions"]) > 1000);
 }
 
 #[test]

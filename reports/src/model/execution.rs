@@ -50,16 +50,17 @@ pub struct Fallback {
     pub executed_instructions: u64,
 }
 
-/// By the name of a metric: the range of the base's runs plus that of the diff's. What is absent repeated exactly.
+/// By the name of a metric: the range of the base's runs plus that of the diff's, and under tiering a margin.
+/// What is absent repeated exactly.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Noise(BTreeMap<String, u64>);
 
 impl Noise {
-    /// `runs` gives a metric's value in each run of both sides.
-    pub fn among(runs: impl Fn(Metric) -> Sides<Vec<u64>>) -> Self {
+    /// `runs` gives a metric's value in each run of both sides, and `margin` how far it may vary unseen.
+    pub fn among(runs: impl Fn(Metric) -> Sides<Vec<u64>>, margin: impl Fn(Metric) -> u64) -> Self {
         let range = |values: &Vec<u64>| values.iter().max().unwrap_or(&0) - values.iter().min().unwrap_or(&0);
         let ranges = Metric::EXECUTED.into_iter().map(|metric| (metric, runs(metric).map(range)));
-        let sums = ranges.map(|(metric, ranges)| (metric.key().to_owned(), ranges.base + ranges.diff));
+        let sums = ranges.map(|(metric, ranges)| (metric.key().to_owned(), ranges.base + ranges.diff + margin(metric)));
         Self(sums.filter(|&(_, noise)| noise > 0).collect())
     }
 

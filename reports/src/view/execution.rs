@@ -104,7 +104,7 @@ fn headline(comparison: &Comparison, execution: &Execution) -> Vec<Block> {
     let mut blocks = vec![match executed.delta() {
         0 if noise == 0 => Block::text(format!("Both sides execute {}.", counted(executed.base, "instruction"))),
         delta if delta.unsigned_abs() <= noise => Block::warning(format!(
-            "Inconclusive: the change of {} is within the {} by which the runs vary.",
+            "Inconclusive: the change of {} is within the {} by which the runs may vary.",
             change(executed),
             counted(noise, "instruction")
         )),
@@ -124,8 +124,8 @@ fn headline(comparison: &Comparison, execution: &Execution) -> Vec<Block> {
     if execution.other_threads != Sides::default() {
         let Sides { base, diff } = execution.other_threads.map(|&instructions| count(instructions));
         blocks.push(Block::warning(format!(
-            "Outside the chosen methods, other threads and resumed async callees executed {base} instructions in the base and {diff} in the \
-             diff. Those are not counted."
+            "Outside the chosen methods, other threads and resumed async callees executed {base} instructions in \
+             the base and {diff} in the diff. Those are not counted."
         )));
     }
     blocks
