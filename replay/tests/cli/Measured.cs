@@ -5,6 +5,7 @@ using System.Linq;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
 
 static class Measured
 {
@@ -20,9 +21,11 @@ static class Measured
             return 0;
         if (arguments is ["threads"])
             return Threads();
+        if (arguments is ["awaits"])
+            return Awaits();
         long sum = Calls() + Inlines() + Allocates();
         if (arguments is not ["plain"])
-            sum += Hashes() + Faults() + Emits() + Yields().Count();
+            sum += Hashes() + Casts(new List<string>()) + Faults() + Emits() + Yields().Count();
         for (int round = 0; round < 20; round++)
             sum += Query(Numbers) + Search(Numbers);
         return sum == 0 ? 1 : 0;
@@ -115,6 +118,16 @@ static class Measured
         return names.Count;
     }
 
+    // A cast to a variant interface searches a cache by the addresses of both types.
+    [MethodImpl(Apart)]
+    static int Casts(object value)
+    {
+        int count = 0;
+        for (int i = 0; i < 1000; i++)
+            count += value is IEnumerable<object> ? 1 : 0;
+        return count;
+    }
+
     sealed class Randomised : IEqualityComparer<string>
     {
         public bool Equals(string left, string right) => left == right;
@@ -176,6 +189,23 @@ static class Measured
             kept = new byte[104];
         kept = new byte[99_976];
         return 1;
+    }
+
+    static int Awaits()
+    {
+        var reply = new TaskCompletionSource();
+        Task sent = Send(reply.Task);
+        reply.SetResult();
+        return sent.IsCompleted ? 0 : 1;
+    }
+
+    static async Task Send(Task reply) => await Receive(reply);
+
+    // All its work comes after it has been suspended.
+    static async Task Receive(Task reply)
+    {
+        await reply;
+        Calls();
     }
 
     static volatile bool isDone;

@@ -73,6 +73,9 @@ fn the_counts_are_right(report: &Value) {
 
     let [base, diff] = sides(method(report, "Measured:Hashes"), "inclusive_instructions");
     assert_eq!(base, diff);
+    let cast = method(report, "System.Runtime.CompilerServices.CastHelpers:IsInstanceOfAny(");
+    assert!(sides(cast, "executed_calls")[0] >= 1000 && sides(cast, "runtime_instructions")[0] >= 10_000);
+    assert!(methods(report).all(|method| !method["name"].as_str().unwrap().contains("CastCache:")));
     assert_eq!(sides(method(report, "Measured:Allocates"), "allocated_bytes"), [228_000; 2]);
     // Two moves and the division, which faults.
     assert_eq!(sides(method(report, "Measured:Divide"), "executed_instructions"), [3; 2]);
@@ -223,12 +226,24 @@ fn a_pattern_counts_its_methods_and_their_callees_even_where_they_would_be_inlin
 
 #[test]
 #[ignore = "needs the .NET SDK and Valgrind"]
+fn growth_in_a_callee_that_was_suspended_passes_no_gate() {
+    let limit = "--max executed_instructions=+100%";
+    let report = builds().json(&format!("{BUILDS} --runs 2 -m Measured:Send {limit} -- dotnet Measured.dll awaits"), 1);
+    let [base, diff] = ["base", "diff"].map(|side| number(&report["execution"]["other_threads"][side]));
+    assert!(diff >= base + 590_000, "{base} {diff}");
+    assert_eq!(report["gate"]["checks"][0]["verdict"], "inconclusive");
+}
+
+#[test]
+#[ignore = "needs the .NET SDK and Valgrind"]
 fn a_call_that_changes_tier_counts_once() {
     let report =
         builds().json(&format!("{BUILDS} --tiered --runs 1 -m Measured:Calls -- dotnet Measured.dll plain"), 0);
     let calls = method(&report, "Measured:Calls");
     assert_eq!(sides(calls, "executed_calls"), [1; 2]);
     assert_eq!(sides(calls, "inclusive_instructions"), sides(&report["summary"], "executed_instructions"));
+    // One run has no range, so this is what ran before its promotion.
+    assert!(number(&report["execution"]["noise"]["executed_instructions"]) > 1000);
 }
 
 #[test]
@@ -243,7 +258,7 @@ fn a_side_that_behaves_differently_is_reported_first_and_passes_no_gate() {
     // The spinning thread lets the other finish, and each run has secrets of its own.
     let ran = scratch.run("measure --base-in old --diff-in old --runs 1 -m Threads -- dotnet Measured.dll threads", 1);
     assert!(ran.stdout.starts_with("The sides' standard output differs"), "{}", ran.stdout);
-    assert_says(&ran.stdout, &["While the chosen methods ran, other threads executed"]);
+    assert_says(&ran.stdout, &["other threads and resumed async callees executed"]);
     assert!(!ran.stdout.contains("Measured:Mix"), "{}", ran.stdout);
 }
 

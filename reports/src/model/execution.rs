@@ -25,7 +25,8 @@ pub struct Execution {
     /// How many lines differ from run to run on one side, and so were not compared.
     pub varying_lines: u64,
     pub noise: Noise,
-    /// With `-m`: what other threads executed in generated code while a matching method ran.
+    /// With `-m`: what other threads executed in generated code while a matching method ran, and what the `async`
+    /// methods that it called executed outside it.
     pub other_threads: Sides<u64>,
     pub fallbacks: Sides<Vec<Fallback>>,
 }
@@ -49,16 +50,17 @@ pub struct Fallback {
     pub executed_instructions: u64,
 }
 
-/// By the name of a metric: the range of the base's runs plus that of the diff's. What is absent repeated exactly.
+/// By the name of a metric: the range of the base's runs plus that of the diff's, and under tiering a margin.
+/// What is absent repeated exactly.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Noise(BTreeMap<String, u64>);
 
 impl Noise {
-    /// `runs` gives a metric's value in each run of both sides.
-    pub fn among(runs: impl Fn(Metric) -> Sides<Vec<u64>>) -> Self {
+    /// `runs` gives a metric's value in each run of both sides, and `margin` how far it may vary unseen.
+    pub fn among(runs: impl Fn(Metric) -> Sides<Vec<u64>>, margin: impl Fn(Metric) -> u64) -> Self {
         let range = |values: &Vec<u64>| values.iter().max().unwrap_or(&0) - values.iter().min().unwrap_or(&0);
         let ranges = Metric::EXECUTED.into_iter().map(|metric| (metric, runs(metric).map(range)));
-        let sums = ranges.map(|(metric, ranges)| (metric.key().to_owned(), ranges.base + ranges.diff));
+        let sums = ranges.map(|(metric, ranges)| (metric.key().to_owned(), ranges.base + ranges.diff + margin(metric)));
         Self(sums.filter(|&(_, noise)| noise > 0).collect())
     }
 
@@ -98,6 +100,11 @@ impl Method {
 }
 
 impl Execution {
+    /// The growth of the work that may be the chosen methods', and is not in their counts.
+    pub(crate) fn handed_over(&self) -> u64 {
+        self.other_threads.diff.saturating_sub(self.other_threads.base)
+    }
+
     /// The status of the first run of each side that failed.
     pub(crate) fn failures(&self) -> Sides<Option<i32>> {
         self.statuses.map(|statuses| statuses.iter().copied().find(|&status| status != 0))
