@@ -22,7 +22,7 @@ pub fn run(names: &[impl AsRef<Path>], args: &BuildArgs) -> Result<Inspection> {
     args.methods.iter().for_each(|patterns| library::select(&mut libraries, patterns));
     let Some(facts) = subject.facts() else { bail!("there is no assembly to check") };
 
-    let is_chosen = |name: &str| args.methods.as_ref().is_none_or(|patterns| patterns.matches(name));
+    let is_chosen = |name: &str| args.methods.as_ref().is_none_or(|patterns| patterns.matches_with_parts(name));
     let mut inspection = Inspection {
         schema: SCHEMA,
         target: args.target_text(),

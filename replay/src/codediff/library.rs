@@ -46,7 +46,7 @@ impl Library {
     }
 
     /// The methods that may match. A step's name does not tell the types in its signature as the JIT will.
-    fn matching(&self, patterns: &MethodPatterns) -> HashSet<MethodId> {
+    fn matching(&self, patterns: &MethodPatterns, test: fn(&MethodPatterns, &str) -> bool) -> HashSet<MethodId> {
         let text = patterns.to_string();
         let heads = Vec::from_iter(
             text.split(' ').map(|pattern| pattern.split('(').next().filter(|head| !head.is_empty()).unwrap_or("*")),
@@ -54,11 +54,11 @@ impl Library {
         let loose: MethodPatterns = heads.join(" ").parse().unwrap_or_else(|_| patterns.clone());
         let steps = self.plan.steps.iter().map(|Step { method, name, .. }| (method, name));
         let names = steps.chain(self.plan.methods.iter().map(|(id, method)| (id, &method.name)));
-        names.filter(|(_, name)| loose.matches(name)).map(|(id, _)| *id).collect()
+        names.filter(|(_, name)| test(&loose, name)).map(|(id, _)| *id).collect()
     }
 
     pub fn keep_matching(&mut self, patterns: &MethodPatterns) {
-        let matching = self.matching(patterns);
+        let matching = self.matching(patterns, MethodPatterns::matches);
         self.keep(&matching);
     }
 
@@ -126,7 +126,7 @@ impl Library {
     }
 }
 
-/// Cuts each plan down to the methods that match and their callees, in any of the libraries.
+/// Cuts each plan down to the methods that match, their lambdas and their callees, in any of the libraries.
 pub fn select(libraries: &mut [&mut Library], patterns: &MethodPatterns) {
     let name = |library: &Library, id: &MethodId| without_ordinals(&library.facts.method(*id).name);
     let names: Vec<HashSet<_>> =
@@ -134,7 +134,8 @@ pub fn select(libraries: &mut [&mut Library], patterns: &MethodPatterns) {
     let is_everywhere = |name: &String| names.iter().all(|own| own.contains(name));
     let mut wanted = HashSet::new();
     for library in &*libraries {
-        wanted.extend(library.with_callees(library.matching(patterns)).iter().map(|id| name(library, id)));
+        let matching = library.matching(patterns, MethodPatterns::matches_with_parts);
+        wanted.extend(library.with_callees(matching).iter().map(|id| name(library, id)));
     }
     // One that a build lacks may have any of that build's other names.
     let may_be_renamed = !wanted.iter().all(is_everywhere);

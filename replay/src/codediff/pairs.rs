@@ -45,7 +45,7 @@ pub fn compare(
     let differing = matches.pairs.iter_mut().filter(|pair| !renames.is_empty() && pair.base.code != pair.diff.code);
     differing.for_each(|pair| renames.apply_to(&mut pair.base));
 
-    let is_chosen = |name: &str| chosen.is_none_or(|patterns| patterns.matches(name));
+    let is_chosen = |name: &str| chosen.is_none_or(|patterns| patterns.matches_with_parts(name));
     let mut changes = Changes::new(surveys.map(|survey| survey), &matches.pairs, &renames);
     let mut pairs = Vec::new();
     let mut chosen_indices = HashSet::new();

@@ -275,6 +275,11 @@ fn a_method_answers_for_all_the_code_that_it_runs_and_for_each_statement_once() 
         assert!(faults(&report).into_iter().any(|fault| brief(fault) == (kind, line, false)), "{method}");
     }
     scratch.run("codediff old new --rules codegen.toml -m Reached:Finally", 0);
+    for (method, kind) in [("Swap", "box"), ("Lambda", "box"), ("Caught", "allocation"), ("Uncached", "allocation")] {
+        let report = scratch.json(&format!("codediff old new --rules codegen.toml -m Branches:{method}"), 1);
+        assert!(faults(&report).into_iter().any(|fault| brief(fault).0 == kind), "{method}");
+    }
+    scratch.run("codediff old new --rules codegen.toml -m Branches:Same*", 0);
 
     fs::write(scratch.path("rules.toml"), "[require.'Reached:Overloaded']\nallocations = 0").unwrap();
     let report = scratch.json("check new --rules rules.toml", 1);

@@ -9,6 +9,7 @@ use std::hash::Hash;
 use jit_reports::{Finding, FindingKind, MethodSites, Reach, Reached, Sides, Site, Tense};
 
 use super::loops::{self, Extent};
+use super::per_call::PerCall;
 use super::survey::notable;
 use super::{Examined, Survey, edits};
 use crate::codediff::build::Version;
@@ -104,7 +105,14 @@ impl<'a> Changes<'a> {
 
         let mut changes = Sides::new(base.take_calls_inlined_by(&diff), diff.take_calls_inlined_by(&base));
         let mut left = Sides::new(base.candidates(&diff, self.surveys.base), diff.candidates(&base, self.surveys.diff));
-        cancel_all(&mut left);
+        let per_call = Sides::new(&examined.base.per_call, &examined.diff.per_call);
+        // An allocation on some paths does not make up for one of another type on all of them.
+        let now_always_allocates = per_call.diff.always_allocates
+            && !per_call.base.always_allocates
+            && !base.sites.iter().any(|site| site.kind.allocates() && site.is_in_a_callee());
+        cancel_all(&mut left, |site| site.in_loop || !site.kind.allocates() || !now_always_allocates);
+        left.base.retain(|it| !base.only_repeats(&it.site, per_call.base, per_call.diff));
+        left.diff.retain(|it| !diff.only_repeats(&it.site, per_call.diff, per_call.base));
         let versions = Sides::new(
             Extent { survey: self.surveys.base, own: pair.base, callees: &alone.base },
             Extent { survey: self.surveys.diff, own: pair.diff, callees: &alone.diff },
@@ -189,6 +197,12 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Whether `site` is one branch's copy of what the `other` version does on every path.
+    fn only_repeats(&self, site: &Site, own: &PerCall, other: &PerCall) -> bool {
+        let is_uncounted = |it: &Site| it.kind == site.kind && it.subject == site.subject && it.is_in_a_callee();
+        own.never_exceeds(other, site) && !self.sites.iter().any(is_uncounted)
+    }
+
     fn copies_of(&self, callee: &str) -> usize {
         self.inlined.get(callee).or_else(|| self.inlined.get(&member(callee))).copied().unwrap_or(0)
     }
@@ -243,14 +257,14 @@ fn family(kind: FindingKind) -> FindingKind {
 }
 
 /// Removes pairs of sites, starting with those that are most surely the same, so that what is left has the right line.
-fn cancel_all(left: &mut Sides<Vec<Candidate>>) {
+fn cancel_all(left: &mut Sides<Vec<Candidate>>, may_change_subject: impl Fn(&Site) -> bool) {
     let kind = |it: &Candidate| (family(it.site.kind), it.site.in_loop);
     for end in 0..2 {
         cancel(left, |it| Some((kind(it), it.subject.clone(), it.host.clone(), it.anchors?[end])));
     }
     cancel(left, |it| Some((kind(it), it.subject.clone(), it.host.clone())));
     cancel(left, |it| Some((kind(it), it.subject.clone())));
-    cancel(left, |it| Some(kind(it)));
+    cancel(left, |it| may_change_subject(&it.site).then_some(kind(it)));
     // A site that has left a loop is not new, and one that has entered a loop is not gone.
     let in_loops = left.map(|side| counts(side.iter().filter(|it| it.site.in_loop).map(|it| family(it.site.kind))));
     for (side, mut others) in [(&mut left.base, in_loops.diff), (&mut left.diff, in_loops.base)] {

@@ -1,6 +1,6 @@
 //! What a method's control flow says about each instruction: whether it only leads to a throw, and which loop it is in.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use jit_reports::listing::{Callee, Entry, EntryKind, Flow, Label, Line, Listing, Piece};
 
@@ -17,6 +17,8 @@ pub struct Paths<'a> {
     pub loops: Vec<RangeInclusive<usize>>,
     /// The index at which the handlers start, which follow all the other code. Nothing if the listing has no clauses.
     first_handler: Option<usize>,
+    /// The code of each `try` whose `catch` can go on without a throw, and the class that it catches.
+    catches: Vec<(Range<usize>, &'a str)>,
 }
 
 impl<'a> Paths<'a> {
@@ -50,9 +52,36 @@ impl<'a> Paths<'a> {
         let mut loops: Vec<_> = (0..code.len()).filter(|&index| depths[index] > Some(0)).filter_map(stretch).collect();
         loops.retain(|stretch| !stretch.is_empty());
         loops.sort_by_key(|stretch| stretch.end() - stretch.start());
-        let handler = listing.entries.iter().filter_map(handler_of).min();
-        let block = listing.blocks.iter().find(|block| handler.is_some() && block.label == handler);
-        Self { listing, callees, depths, loops, first_handler: block.map(|block| block.instructions.start) }
+        let handler = listing.entries.iter().filter_map(clause_labels).map(|[_, _, handler]| handler).min();
+        let first_handler = handler.and_then(|label| start_of(listing, label));
+        let catches = catches(listing, &depths);
+        Self { listing, callees, depths, loops, first_handler, catches }
+    }
+
+    /// Whether the method surely catches an exception of `class` that is thrown at `index`, and goes on.
+    pub fn is_caught(&self, index: usize, class: &str) -> bool {
+        let fitting = [class, "System.Exception", "System.Object"];
+        self.catches.iter().any(|(code, caught)| code.contains(&index) && fitting.contains(caught))
+    }
+
+    /// Where control goes from each instruction, unless something throws. The index after the last stands for a return.
+    pub fn successors(&self) -> Vec<Vec<usize>> {
+        let code = &self.listing.instructions;
+        let case = |entry: &Entry| match entry.kind {
+            EntryKind::Case { target, .. } => start_of(self.listing, target),
+            _ => None,
+        };
+        let cases: Vec<usize> = self.listing.entries.iter().filter_map(case).collect();
+        let successors = |index: usize| match code[index].effect.flow {
+            _ if self.depths[index].is_none() => Vec::new(),
+            Flow::Next | Flow::Address(_) => vec![index + 1],
+            Flow::Branch(target) => vec![index + 1, target as usize],
+            Flow::Jump(target) => vec![target as usize],
+            Flow::Switch => cases.clone(),
+            Flow::TailCall | Flow::Return => vec![code.len()],
+            Flow::Trap => Vec::new(),
+        };
+        (0..code.len()).map(successors).collect()
     }
 
     pub fn is_in_handler(&self, index: usize) -> bool {
@@ -85,8 +114,28 @@ impl<'a> Paths<'a> {
     }
 }
 
+fn start_of(listing: &Listing, label: Label) -> Option<usize> {
+    listing.blocks.iter().find(|block| block.label == Some(label)).map(|block| block.instructions.start)
+}
+
+fn catches<'a>(listing: &'a Listing, depths: &[Option<u8>]) -> Vec<(Range<usize>, &'a str)> {
+    let mut catches = Vec::new();
+    for entry in &listing.entries {
+        let Some(labels) = clause_labels(entry) else { continue };
+        let [Some(start), Some(end), Some(handler)] = labels.map(|label| start_of(listing, label)) else { continue };
+        let class = entry.text.split_once(" catch ").and_then(|(_, rest)| rest.split(' ').next());
+        let goes_on = depths.get(handler).is_some_and(Option::is_some);
+        catches.extend(class.filter(|_| goes_on).map(|class| (start..end, class)));
+    }
+    // The outermost `catch` of an `async` method only hands the exception to its task.
+    if listing.header.name.contains(":MoveNext(") && listing.header.name.contains(">d") {
+        catches.pop();
+    }
+    catches
+}
+
 /// A clause names the two ends of its `try`, and then the start of its filter or handler.
-fn handler_of(entry: &Entry) -> Option<Label> {
+fn clause_labels(entry: &Entry) -> Option<[Label; 3]> {
     let mut labels = Vec::new();
     if entry.kind == EntryKind::Clause {
         Line::Entry(entry).for_each_piece(|piece| {
@@ -95,5 +144,5 @@ fn handler_of(entry: &Entry) -> Option<Label> {
             }
         });
     }
-    labels.get(2).copied()
+    labels.first_chunk::<3>().copied()
 }

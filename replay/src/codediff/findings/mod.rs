@@ -8,6 +8,7 @@ mod changes;
 mod edits;
 mod flow;
 mod loops;
+mod per_call;
 mod roles;
 mod sites;
 mod survey;

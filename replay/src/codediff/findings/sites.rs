@@ -7,6 +7,7 @@ use jit_reports::{FindingKind, Place, Site, Step, source_name};
 
 use super::flow::Paths;
 use super::loops::Loops;
+use super::per_call::PerCall;
 use super::roles::{self, Role};
 use crate::codediff::facts::Facts;
 use crate::codediff::names::member;
@@ -34,6 +35,7 @@ pub struct Examined {
     pub inlined: Vec<String>,
     pub has_inline_tree: bool,
     pub loops: Loops,
+    pub per_call: PerCall,
 }
 
 /// One listing that is being examined.
@@ -72,6 +74,7 @@ impl Examiner<'_> {
         search.find_bodies();
         search.describe_loops();
         let sites = search.sites(self.is_value_type);
+        search.found.per_call = PerCall::new(&search.paths, &sites);
         search.found.sites = search.without_copies(sites);
         search.drop_cached_delegates();
         search.found
@@ -165,7 +168,19 @@ impl<'a> Search<'a> {
                 Some(Role::Other(kind, subject)) => sites.push((index, self.site(index, kind, subject))),
             }
         }
+        sites.extend((0..self.positions.len()).filter_map(|index| self.caught_exception(index)));
         sites
+    }
+
+    /// Making an exception is part of the method's ordinary work if the method itself catches it.
+    fn caught_exception(&self, index: usize) -> Option<Found> {
+        if self.paths.depths[index].is_some() {
+            return None;
+        }
+        let role = roles::of(&self.listing.instructions, &self.paths, index);
+        let Some(Role::Allocation { is_box: false, class }) = role else { return None };
+        let name = class.map_or("", |class| &class.name);
+        self.paths.is_caught(index, name).then(|| (index, self.site(index, FindingKind::Allocation, name)))
     }
 
     fn continues_copy(&self, last: usize, index: usize) -> bool {
