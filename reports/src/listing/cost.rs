@@ -33,7 +33,9 @@ pub fn compare_costs(listings: &Sides<Listing>) -> Costs {
     let gained = Disputed::find(&listings.diff, &listings.base, &calls.base, &calls.diff);
     let cost = |listing: &Listing, charge: f64| (listing.costs().sum::<f64>() + charge).round() as u64;
     let values = Sides::new(cost(&listings.base, gained.charge), cost(&listings.diff, lost.charge));
-    let unjudged = if values.diff > values.base {
+    let unjudged = if values.diff > values.base && recursion_became_a_loop(listings) {
+        Some("a loop has replaced its call of itself".into())
+    } else if values.diff > values.base {
         // A JIT tells only roughly which instructions an inlinee brought.
         let callee = gained.first_callee.filter(|_| lost.first_callee.is_none());
         callee.map(|name| format!("it now does the work of {name} itself"))
@@ -42,6 +44,13 @@ pub fn compare_costs(listings: &Sides<Listing>) -> Costs {
         doubt_about_fall(listings, Sides::new(&calls.base, &own_calls), values.delta() < 0)
     };
     Costs { values, unjudged }
+}
+
+/// A loop is charged for all its rounds, and recursion only for the first.
+fn recursion_became_a_loop(listings: &Sides<Listing>) -> bool {
+    let own_calls =
+        |listing: &Listing| listing.calls().filter(|call| call.callee == Callee::Method(&listing.header.name)).count();
+    listings.diff.loops > listings.base.loops && own_calls(&listings.diff) < own_calls(&listings.base)
 }
 
 fn doubt_about_fall(listings: &Sides<Listing>, calls: Sides<&Frequencies>, has_fallen: bool) -> Option<String> {

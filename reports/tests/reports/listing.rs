@@ -229,6 +229,16 @@ fn a_fall_in_cost_is_judged_only_if_no_work_can_have_moved_into_a_callee() {
     }
 }
 
+#[test]
+fn a_loop_in_place_of_recursion_is_not_judged() {
+    for (callee, is_judged) in [("A:F()", false), ("A:G()", true)] {
+        let mut listings = pair(&format!("div ecx;call {callee};ret"), "G_M000_IG01:;div ecx;jne G_M000_IG01;ret");
+        listings.base.header.name = "A:F()".into();
+        listings.diff.header.name = "A:F()".into();
+        assert_eq!(compare_costs(&listings).unjudged.is_none(), is_judged, "{callee}");
+    }
+}
+
 fn instruction() -> impl Strategy<Value = String> {
     "(mov|add|movz|movk|cmp|call) (eax|w0|rdi), (\\[rsp\\+0x[0-9A-F]{2}\\]|#?0x[0-9A-F]{1,12}( LSL #(16|32|99))?|G_M000_IG01)"
 }
