@@ -51,6 +51,7 @@ fn two_sides_are_shown_together_with_the_ir_at_the_first_pass() {
 
     let skipped = scratch.run("show -m ManyFields --diff-option JitSkipPasses=ssa", 0).stdout;
     assert!(skipped.lines().any(|line| line.starts_with('+') && line.contains("LoadLocal")), "{skipped}");
+    assert_shows(&skipped, &["On the left is the base, by "]);
     assert_shows(&scratch.run("show -m ManyFields --base core --diff core", 0).stdout, &["the same on both sides"]);
 }
 
