@@ -62,7 +62,10 @@ impl MethodDiff<'_> {
         }
         let jits = self.listings.map(|listing| printable(&listing.header.jit));
         if self.extent == Extent::Whole && !jits.base.is_empty() {
-            lines.push(format!("\nOn the left is the base, by {}. On the right is the diff, by {}.", jits.base, jits.diff));
+            lines.push(format!(
+                "\nOn the left is the base, by {}. On the right is the diff, by {}.",
+                jits.base, jits.diff
+            ));
         }
         let bytes = self.listings.map(|listing| listing.header.code_bytes.unwrap_or(0));
         lines.push(format!("\nFrom {} bytes to {}: {}", bytes.base, bytes.diff, change(bytes)));
