@@ -48,7 +48,7 @@ pub fn compare(
         helper_names::adopt(Sides::new(&mut pair.base.code, &mut pair.diff.code));
     }
 
-    let is_chosen = |name: &str| chosen.is_none_or(|patterns| patterns.matches(name));
+    let is_chosen = |name: &str| chosen.is_none_or(|patterns| patterns.matches_with_parts(name));
     let mut changes = Changes::new(surveys.map(|survey| survey), &matches.pairs, &renames);
     let mut pairs = Vec::new();
     let mut chosen_indices = HashSet::new();
