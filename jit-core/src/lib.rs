@@ -16,6 +16,7 @@ pub mod passes;
 pub mod pipeline;
 pub mod session;
 pub mod simd;
+pub mod verifier;
 
 pub use compile::compile;
 pub use options::Options;

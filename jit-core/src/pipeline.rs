@@ -11,9 +11,10 @@ use jit_ee::metadata;
 
 use crate::analysis::reverse_postorder;
 use crate::error::{Error, Result};
-use crate::ir::{Function, Hint, verify, verify_hint};
+use crate::ir::Function;
 use crate::passes;
 use crate::session::{Events, Session};
+use crate::verifier::{Hint, verify, verify_hint};
 
 /// Whether `JitSkipPasses` may turn a pass off.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,9 +4,10 @@ use std::ffi::CStr;
 
 use crate::analysis::Cfg;
 use crate::decisions::Decisions;
-use crate::ir::{Function, HeapReads, Spellings};
+use crate::ir::{Function, Spellings};
 use crate::isa::Target;
 use crate::options::Options;
+use crate::verifier::HeapReads;
 
 macro_rules! counters {
     ($($variant:ident $name:literal,)*) => {

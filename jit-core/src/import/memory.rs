@@ -116,7 +116,7 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    /// Gives a struct that will be read later an address of its own, by which [`crate::ir::verify_deferred_reads`]
+    /// Gives a struct that will be read later an address of its own, by which [`crate::verifier::verify_deferred_reads`]
     /// finds every instruction that reads it.
     #[cold]
     fn mark_deferred_read(&mut self, place: Place) -> Place {

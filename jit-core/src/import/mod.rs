@@ -42,8 +42,9 @@ use self::profile::Profiles;
 use self::stack::Item;
 use self::types::TypeTable;
 use crate::error::{Error, Result};
-use crate::ir::{Block, Builder, Function, verify_deferred_reads};
+use crate::ir::{Block, Builder, Function};
 use crate::session::Session;
+use crate::verifier::verify_deferred_reads;
 
 /// The code of every opcode needs the first fields, up to `frame`. Each of the rest belongs to the module that defines its
 /// type, and keeps its own fields private.

@@ -27,7 +27,6 @@ mod region;
 mod source;
 mod text;
 mod types;
-mod verify;
 
 pub use self::hash::Spellings;
 pub use block::{BlockData, Edge, Exit};
@@ -42,6 +41,3 @@ pub use region::{Handler, HandlerKind, RegionData, RegionKind};
 pub use source::{Inlinee, Position, SourceMap};
 pub use text::parse;
 pub use types::Type;
-pub use verify::{
-    HeapReads, Hint, verify, verify_barriers, verify_deferred_reads, verify_frame_addresses, verify_hint,
-};

@@ -32,7 +32,7 @@ fn result_of(input: &str) -> Result<String, String> {
     let mut session = Session::optimizing(&options, Target::named(options.target.unwrap_or(TargetName::X64)));
     let text = &input[input.find("\nfunction").expect("a case has a function") + 1..];
     let mut function = ir::parse(text).unwrap_or_else(|fault| panic!("{fault} in\n{text}"));
-    ir::verify(&function)?;
+    jit_core::verifier::verify(&function)?;
     for name in directives("run ").flat_map(|names| names.split(',')) {
         match pipeline::run_pass(name.trim(), &mut function, &mut session) {
             Err(Error::Internal(fault)) => return Err(fault),

@@ -1,6 +1,6 @@
 //! The struct passes must not change what random IR does, in any mode and with any option off.
 
-use jit_core::ir::{self, Function};
+use jit_core::ir::Function;
 use jit_core::isa::{Target, TargetName};
 use jit_core::options::Options;
 use jit_core::passes::{addresses, copies, promotion, zeroing};
@@ -41,7 +41,7 @@ fn random_programs_behave_the_same_after_the_struct_passes() {
             let (mut function, _) = generator::generate(seed);
             PASSES.iter().for_each(|pass| pass(&mut function, &mut session));
             let context = || format!("seed {seed}, {settings:?}\n{original}\nbecame\n{function}");
-            ir::verify(&function).unwrap_or_else(|fault| panic!("{fault}: {}", context()));
+            jit_core::verifier::verify(&function).unwrap_or_else(|fault| panic!("{fault}: {}", context()));
             for (input, expected) in (0..).zip(&expected) {
                 let actual = interpreter::run(&function, layout, seed + input, 2);
                 let same = actual.iter().zip(expected).take_while(|(a, b)| a == b).count();

@@ -17,7 +17,7 @@ fn every_dump_is_parsed_back_to_the_same_valid_ir() {
             let text = format!("function{}\n", rest[..rest.find("\n;").unwrap()].trim_end());
             let function = ir::parse(&text).unwrap_or_else(|fault| panic!("{fault} in\n{text}"));
             assert_eq!(function.to_string(), text);
-            ir::verify(&function).unwrap_or_else(|fault| panic!("{fault} in\n{text}"));
+            jit_core::verifier::verify(&function).unwrap_or_else(|fault| panic!("{fault} in\n{text}"));
             functions += 1;
         }
     }

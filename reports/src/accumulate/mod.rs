@@ -9,6 +9,7 @@ mod failed;
 mod groups;
 mod largest;
 mod reasons;
+mod room;
 mod tallies;
 mod top;
 
@@ -21,9 +22,9 @@ pub use self::failed::Failed;
 pub use self::groups::{Group, Grouping, Groups, Purpose};
 pub use self::largest::{Direction, Largest, MethodRow, Unpaired, Work};
 pub use self::reasons::{LeftOutReasons, Reasons};
+pub use self::room::Room;
 pub use self::tallies::{Moves, ReplayTotals, Tallies};
 pub use self::top::Top;
-use crate::view::Room;
 use crate::{Comparison, Finding, FindingKind, Method, Record, Records};
 
 /// The most methods whose diffs a report keeps for having failed the gate.

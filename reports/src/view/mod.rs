@@ -23,26 +23,7 @@ pub use blocks::{Block, Cell, Kind, Places, Plot, PlotPoint, Section, Table, Ton
 
 use crate::Comparison;
 use crate::accumulate::Highlights;
-
-/// How much of each list a report has room for.
-#[derive(Clone, Copy, Debug)]
-pub struct Room {
-    /// The length of a list of methods, functions or reasons.
-    pub rows: usize,
-    /// The length of a list of added or removed methods, or of files.
-    pub names: usize,
-    /// How many improvements, and how many regressions, are shown as diffs.
-    pub examples: usize,
-    /// The length at which an example is cut.
-    pub diff_lines: usize,
-}
-
-impl Room {
-    /// How many failures are shown with their repro.
-    pub fn failures(self) -> usize {
-        2 * self.rows
-    }
-}
+pub use crate::accumulate::Room;
 
 impl Comparison {
     pub(crate) fn places(&self) -> Places {

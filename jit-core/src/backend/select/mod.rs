@@ -160,9 +160,9 @@ impl<'a, T: Isa> Selector<'a, T> {
     /// Checks what the back end has decided so far: which calls became jumps, and which stores got a write barrier.
     #[cold]
     pub fn verify(&self) -> std::result::Result<(), String> {
-        crate::ir::verify_frame_addresses(self.function)?;
+        crate::verifier::verify_frame_addresses(self.function)?;
         let blocks = self.code.nodes.iter().map(|node| node.block);
-        crate::ir::verify_barriers(self.function, blocks, self.written_barriers.as_deref().unwrap_or_default())
+        crate::verifier::verify_barriers(self.function, blocks, self.written_barriers.as_deref().unwrap_or_default())
     }
 
     /// Builds the graph, and makes room for the code.

@@ -7,7 +7,7 @@ use crate::ir::{
     Local, Op, Region, RegionData, Role, Type, Value,
 };
 
-/// Checks the syntax only; [`crate::ir::verify`] checks the meaning. The error names the line.
+/// Checks the syntax only; [`crate::verifier::verify`] checks the meaning. The error names the line.
 pub fn parse(text: &str) -> Result<Function, String> {
     let mut parser = Parser { function: numbered_like(text), block: None };
     for (line, number) in text.lines().zip(1..) {

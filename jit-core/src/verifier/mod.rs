@@ -11,10 +11,10 @@
 //! [`hints`] checks the flags by which passes skip work. Nothing checks what the other flags promise, nor that a `ByRef`
 //! stays within its object.
 
-use super::{
+use crate::analysis::{BitSet, Dominators, FlowGraph};
+use crate::ir::{
     BinaryOp, Block, Callee, Conversion, Exit, Function, Op, Position, Region, RegionKind, Table, Type, Value,
 };
-use crate::analysis::{BitSet, Dominators, FlowGraph};
 
 type Verdict = Result<(), String>;
 
@@ -159,7 +159,7 @@ impl Verifier<'_> {
             Op::Store { ty, .. } => signature(&[I64, ty], Void),
             Op::Copy { .. } => signature(&[I64, I64], Void),
             Op::Zero { .. } | Op::NullCheck => signature(&[I64], Void),
-            Op::Atomic { op: super::AtomicOp::CompareExchange, ty } => signature(&[I64, ty, ty], ty),
+            Op::Atomic { op: crate::ir::AtomicOp::CompareExchange, ty } => signature(&[I64, ty, ty], ty),
             Op::Atomic { ty, .. } => signature(&[I64, ty], ty),
             Op::Fence { .. } => signature(&[], Void),
             Op::Check { .. } => signature(&[first, first], Void),
