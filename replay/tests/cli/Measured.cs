@@ -23,9 +23,9 @@ static class Measured
             return Threads();
         if (arguments is ["awaits"])
             return Awaits();
-        long sum = Calls() + Inlines() + Allocates();
+        long sum = Calls() + Inlines() + Allocates() + Yields().Count();
         if (arguments is not ["plain"])
-            sum += Hashes() + Casts(new List<string>()) + Faults() + Emits() + Yields().Count();
+            sum += Hashes() + Casts(new List<string>()) + Faults() + Emits();
         for (int round = 0; round < 20; round++)
             sum += Query(Numbers) + Search(Numbers);
         return sum == 0 ? 1 : 0;

@@ -55,7 +55,11 @@ impl Scratch {
 
     #[track_caller]
     pub fn json(&self, arguments: &str, status: i32) -> Value {
-        serde_json::from_str(&self.run(&format!("{arguments} --json -"), status).stdout).unwrap()
+        let arguments = match arguments.split_once(" -- ") {
+            Some((ours, command)) => format!("{ours} --json - -- {command}"),
+            None => format!("{arguments} --json -"),
+        };
+        serde_json::from_str(&self.run(&arguments, status).stdout).unwrap()
     }
 
     /// Builds one of the project's C# programs, and puts it here.
