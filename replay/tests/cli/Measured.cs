@@ -124,9 +124,13 @@ static class Measured
     {
         int count = 0;
         for (int i = 0; i < 1000; i++)
-            count += value is IEnumerable<object> ? 1 : 0;
+            count += IsSequence(value) ? 1 : 0;
         return count;
     }
+
+    // In the loop itself, the cast would be hoisted.
+    [MethodImpl(Apart)]
+    static bool IsSequence(object value) => value is IEnumerable<object>;
 
     sealed class Randomised : IEqualityComparer<string>
     {
