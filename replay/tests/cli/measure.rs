@@ -227,11 +227,12 @@ fn a_pattern_counts_its_methods_and_their_callees_even_where_they_would_be_inlin
 #[test]
 #[ignore = "needs the .NET SDK and Valgrind"]
 fn growth_in_a_callee_that_was_suspended_passes_no_gate() {
-    let limit = "--max executed_instructions=+100%";
+    let limit = "--max executed_instructions=+100% --max allocated_bytes=+100%";
     let report = builds().json(&format!("{BUILDS} --runs 2 -m Measured:Send {limit} -- dotnet Measured.dll awaits"), 1);
     let [base, diff] = ["base", "diff"].map(|side| number(&report["execution"]["other_threads"][side]));
     assert!(diff >= base + 590_000, "{base} {diff}");
     assert_eq!(report["gate"]["checks"][0]["verdict"], "inconclusive");
+    assert_eq!(report["gate"]["checks"][1]["verdict"], "inconclusive");
 }
 
 #[test]

@@ -165,6 +165,15 @@ impl<'a> Figures<'a> {
             self.comparison.execution.as_ref().zip(values).ok_or("not measured: this takes a result of `measure`")?;
         let reading = Reading::of_noisy_change(values, execution.noise.of(metric));
         let handed_over = execution.handed_over();
+        // What that work allocates is not counted, and its instructions set no bound on it.
+        if metric == Metric::AllocatedBytes && handed_over > 0 {
+            return Ok(Reading {
+                percent: f64::INFINITY,
+                amount: i64::MAX,
+                lowest: reading.lowest.or(Some((reading.percent, reading.amount))),
+                text: format!("{}, and unknown in work that grew on other threads or after an await", reading.text),
+            });
+        }
         let is_generated_code = matches!(
             metric,
             Metric::ExecutedInstructions | Metric::InclusiveInstructions | Metric::AttributedInstructions
