@@ -5,7 +5,7 @@ use jit_ee::{CompileFlags, CompiledCode, JitFlags, JitInfo, JitResult, MethodInf
 use crate::error::{Error, Result};
 use crate::import::{self, Body, Imported};
 use crate::isa::Target;
-use crate::options::Options;
+use crate::options::{Options, Tier};
 use crate::session::{Counter, Session};
 use crate::{backend, debug_info, pipeline};
 
@@ -14,7 +14,6 @@ const MOST_OPTIMIZED_IL_BYTES: usize = 60_000;
 const MOST_OPTIMIZED_LOCALS: u16 = 2_000;
 
 const DECLINED_REQUESTS: &[(CompileFlags, &str)] = &[
-    (CompileFlags::OSR, "an on-stack replacement of another JIT's frame"),
     (CompileFlags::DEBUG_CODE.union(CompileFlags::DEBUG_ENC), "debuggable code"),
     (CompileFlags::ASYNC, "a runtime-async method"),
     (CompileFlags::PROF_ENTER_LEAVE, "a profiler's hooks"),
@@ -49,16 +48,32 @@ pub fn compile<'a>(
     Err(result)
 }
 
-/// Whether a method goes through the optimiser, or else takes the fast path.
+/// Decides whether a method goes through the optimiser or takes the fast path, and whether it gets patchpoints.
 ///
-/// A loop can run for any time within one call, and jit-core cannot replace a running frame, so a method with a loop is
-/// optimised at tier 0 too. The runtime is not told (`SWITCHED_TO_OPTIMIZED`): it would stop counting the method's calls,
-/// and never ask for tier 1, where classes have been initialised and a profile may exist.
-fn is_optimized(method: &MethodInfo, body: &Body, request: CompileFlags, options: &Options) -> bool {
+/// A loop can run for any time within one call, so if its frame cannot be replaced it is optimised at tier 0 too. The
+/// runtime is not told (`SWITCHED_TO_OPTIMIZED`): it would stop counting the method's calls, and never ask for tier 1,
+/// where classes have been initialised and a profile may exist.
+fn choose_path(method: &MethodInfo, body: &Body, request: CompileFlags, session: &mut Session) -> Result<()> {
+    let options = session.options;
     let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
-    let waived =
-        if body.has_loops() && options.enable.tier0_loops { CompileFlags::TIER0 } else { CompileFlags::empty() };
-    !((request - waived).is_min_opts() || options.min_opts || is_huge)
+    session.optimize = !((request - CompileFlags::TIER0).is_min_opts() || options.min_opts || is_huge);
+    if request.contains(CompileFlags::TIER0) {
+        let may_run_long = session.optimize && body.has_loops();
+        session.has_patchpoints = may_run_long && body.is_replaceable(request, session);
+        session.optimize = may_run_long && !session.has_patchpoints && options.enable.tier0_loops;
+    } else if request.contains(CompileFlags::OSR) && !(body.has_loops() && body.is_replaceable(request, session)) {
+        return Err(Error::Declined("an on-stack replacement of a kind of frame that only the stock JIT makes"));
+    }
+    Ok(())
+}
+
+fn tier_of(request: CompileFlags) -> Tier {
+    match () {
+        _ if request.contains(CompileFlags::OSR) => Tier::Replacement,
+        _ if request.contains(CompileFlags::BB_INSTR) => Tier::Instrumented,
+        _ if request.contains(CompileFlags::TIER0) => Tier::First,
+        _ => Tier::Final,
+    }
 }
 
 fn run_stages<'a>(
@@ -76,11 +91,14 @@ fn run_stages<'a>(
     if session.options.range.as_ref().is_some_and(|range| !range.contains(&name_hash(runtime, method))) {
         return Err(Error::Declined("outside JitRange"));
     }
+    if session.options.tiers.as_ref().is_some_and(|tiers| !tiers.contains(&tier_of(request.flags))) {
+        return Err(Error::Declined("not among JitTiers"));
+    }
     let publish = &|key: &std::ffi::CStr, text: &str| runtime.report_metadata(key, text.as_bytes());
     let Imported { mut function, decisions } = pipeline::stage(pipeline::IMPORT, session, publish, |session| {
         let imported = pipeline::stages::import(|| {
             let body = Body::scan(runtime, method)?;
-            session.optimize = is_optimized(method, &body, request.flags, session.options);
+            choose_path(method, &body, request.flags, session)?;
             import::import(runtime, body, request, session)
         })?;
         pipeline::review(&imported.function, session).map(|()| imported)

@@ -14,6 +14,16 @@ pub enum Promotion {
     Both,
 }
 
+/// What the runtime asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    First,
+    Instrumented,
+    Replacement,
+    /// Tier 1, or any code with tiering off.
+    Final,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stress {
     pub few_registers: bool,
@@ -48,6 +58,7 @@ switches! {
     profiles "JitEnableProfiles",
     guards "JitEnableGuards",
     tail_calls "JitEnableTailCalls",
+    replacement "TC_OnStackReplacement",
     tier0_loops "JitOptimizeTier0Loops",
     inline_pinvoke "JitInlinePInvoke",
     inline_thread_statics "JitInlineThreadStatics",
@@ -78,6 +89,10 @@ pub struct Options {
     pub stress: Stress,
     /// The hashes of the names of the methods to compile.
     pub range: Option<RangeInclusive<u32>>,
+    /// The kinds of request to compile, if not all.
+    pub tiers: Option<Vec<Tier>>,
+    /// The rounds of its loops before a tier-0 frame first calls the runtime.
+    pub first_count: Option<u32>,
     /// The stages to dump.
     pub dump: Vec<&'static str>,
     pub skip: Vec<&'static str>,
@@ -95,6 +110,9 @@ type Setter = fn(&mut Options, &str) -> Parsed<()>;
 const PROMOTIONS: &[(&str, Promotion)] =
     &[("none", Promotion::None), ("old", Promotion::Old), ("physical", Promotion::Physical), ("both", Promotion::Both)];
 
+const TIERS: &[(&str, Tier)] =
+    &[("tier0", Tier::First), ("instrumented", Tier::Instrumented), ("osr", Tier::Replacement), ("final", Tier::Final)];
+
 const SETTINGS: &[(&str, Setter)] = &[
     ("JitPromotion", |options, text| one_of(PROMOTIONS, text).map(|mode| options.promotion = mode)),
     ("JitTarget", |options, text| one_of(TargetName::ALL, text).map(|name| options.target = Some(name))),
@@ -104,6 +122,10 @@ const SETTINGS: &[(&str, Setter)] = &[
     ("RichDebugInfo", |options, text| flag(text).map(|on| options.rich_debug_info = on)),
     ("JitStress", |options, text| stress(text).map(|modes| options.stress = modes)),
     ("JitRange", |options, text| range(text).map(|hashes| options.range = Some(hashes))),
+    ("JitTiers", |options, text| tiers(text).map(|tiers| options.tiers = Some(tiers))),
+    ("TC_OnStackReplacement_InitialCounter", |options, text| {
+        hexadecimal(text).map(|it| options.first_count = Some(it))
+    }),
     ("JitStageHashes", |options, text| flag(text).map(|on| options.stage_hashes = on)),
     ("JitDecisionLimit", |options, text| hexadecimal(text).map(|limit| options.decision_limit = Some(limit))),
     ("JitDump", |options, text| stages(pipeline::stage_names(), text).map(|names| options.dump = names)),
@@ -151,6 +173,10 @@ fn stages(known: impl Iterator<Item = &'static str>, text: &str) -> Parsed<Vec<&
     }
     let choices: Vec<_> = known.map(|name| (name, name)).collect();
     items(text).map(|item| one_of(&choices, item).map_err(|expected| format!("all, or {expected}"))).collect()
+}
+
+fn tiers(text: &str) -> Parsed<Vec<Tier>> {
+    items(text).map(|item| one_of(TIERS, item)).collect()
 }
 
 fn stress(text: &str) -> Parsed<Stress> {

@@ -82,6 +82,7 @@ passes! {
     DEAD_CODE "dead-code": Optional, passes::dead_code::run, trusts [];
     BYTE_ROUTINES "byte-routines": Optional, passes::byte_routines::run, trusts [];
     RETHREADING "rethreading": Optional, passes::flow::threading::run_again, trusts [];
+    UNSWITCHING "unswitching": PartOf("cloning"), passes::loops::cloning::unswitch, trusts [Exposed];
     UNROLLING "unrolling": Optional, passes::loops::unrolling::run, trusts [];
     LOOPS "loops": Optional, passes::loops::run, trusts [Exposed];
     REHOISTING "rehoisting": PartOf("loops"), passes::loops::hoist_again, trusts [Exposed];
@@ -126,14 +127,21 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&BYTE_ROUTINES, OPTIMIZING),
     (&DEAD_CODE, OPTIMIZING),
     (&CFG, OPTIMIZING),
+    (&HANDLERS, Events::PROFILED),
+    (&SSA, Events::REMOVED_HANDLERS),
+    (&CFG, Events::REMOVED_HANDLERS),
+    (&UNSWITCHING, Events::PROFILED),
+    (&SSA, Events::UNSWITCHED_LOOPS),
+    (&DEAD_CODE, Events::UNSWITCHED_LOOPS),
+    (&CFG, Events::UNSWITCHED_LOOPS),
     (&RETHREADING, OPTIMIZING),
     (&SSA, Events::RETHREADING_LEFT_LOCALS),
-    (&CFG, Events::RETHREADED_WITH_LOOPS),
-    (&RETHREADING, Events::RETHREADED_WITH_LOOPS),
-    (&SSA, Events::RETHREADED_WITH_LOOPS.union(Events::RETHREADING_LEFT_LOCALS)),
-    (&NUMBERING, Events::RETHREADED_WITH_LOOPS),
-    (&DEAD_CODE, Events::RETHREADED_WITH_LOOPS),
-    (&CFG, Events::RETHREADED_WITH_LOOPS),
+    (&CFG, Events::STRAIGHTENED_LOOPS),
+    (&RETHREADING, Events::STRAIGHTENED_LOOPS),
+    (&SSA, Events::STRAIGHTENED_LOOPS.union(Events::RETHREADING_LEFT_LOCALS)),
+    (&NUMBERING, Events::STRAIGHTENED_LOOPS),
+    (&DEAD_CODE, Events::STRAIGHTENED_LOOPS),
+    (&CFG, Events::STRAIGHTENED_LOOPS),
     (&UNROLLING, OPTIMIZING),
     (&SSA, Events::UNROLLED_LOOPS),
     (&NUMBERING, Events::UNROLLED_LOOPS),
@@ -146,6 +154,7 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&DEAD_CODE, Events::INVERTED_LOOPS),
     (&CLONING, OPTIMIZING),
     (&SSA, Events::CLONED_LOOPS),
+    (&NUMBERING, Events::CLONED_LOOPS),
     (&DEAD_CODE, Events::CLONED_LOOPS),
     (&CFG, Events::CLONED_LOOPS),
     (&DIVISION, OPTIMIZING),
@@ -231,6 +240,7 @@ pub fn run_passes(function: &mut Function, session: &mut Session, publish: Publi
     let options = session.options;
     let is_watched = options.verify || options.stage_hashes || !options.dump.is_empty() || !options.skip.is_empty();
     session.events = if session.optimize { OPTIMIZING } else { ALWAYS };
+    session.events.set(Events::PROFILED, function.is_profiled);
     for &(pass, events) in SCHEDULE {
         if !session.events.contains(events) {
             continue;

@@ -37,7 +37,7 @@ counters! {
 bitflags::bitflags! {
     /// What has happened in this compile that decides which rows of the pass table run.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Events: u16 {
+    pub struct Events: u32 {
         /// The method goes through the optimiser.
         const OPTIMIZING = 1;
         /// `escape` has put objects in the frame.
@@ -48,8 +48,8 @@ bitflags::bitflags! {
         const MOVED_INNER_OBJECTS = 1 << 15;
         /// `rethreading` copied blocks, and put the values that they share into locals.
         const RETHREADING_LEFT_LOCALS = 1 << 1;
-        /// `rethreading` changed a method that has loops.
-        const RETHREADED_WITH_LOOPS = 1 << 2;
+        /// `rethreading` or `unswitching` changed a method that has loops.
+        const STRAIGHTENED_LOOPS = 1 << 2;
         /// `loops` copied the test of a loop in front of it.
         const INVERTED_LOOPS = 1 << 3;
         /// `test-chains` left comparisons unused and blocks empty.
@@ -58,6 +58,12 @@ bitflags::bitflags! {
         const UNROLLED_LOOPS = 1 << 5;
         /// `cloning` did the same for a second version of a loop.
         const CLONED_LOOPS = 1 << 6;
+        /// The method is optimised with a profile, so it is hot and repays more work.
+        const PROFILED = 1 << 7;
+        /// `unswitching` cloned a loop.
+        const UNSWITCHED_LOOPS = 1 << 8;
+        /// `handlers` has removed one, whose locals can now become values.
+        const REMOVED_HANDLERS = 1 << 9;
     }
 }
 
@@ -66,6 +72,8 @@ pub struct Session<'a> {
     pub target: Target,
     /// False on the fast path, for tier-0 and MinOpts requests and for huge methods.
     pub optimize: bool,
+    /// Whether it is tier-0 code whose loops can be replaced on the stack.
+    pub has_patchpoints: bool,
     /// The name of the stage that is running, or that ran last.
     pub stage: &'static str,
     pub events: Events,
@@ -91,6 +99,7 @@ impl<'a> Session<'a> {
             options,
             target,
             optimize: false,
+            has_patchpoints: false,
             dump: None,
             stage: "start-up",
             events: Events::empty(),

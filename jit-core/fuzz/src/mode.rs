@@ -8,7 +8,7 @@ use std::str::FromStr;
 pub struct Mode(String);
 
 /// Every program runs in each of these.
-const ALWAYS: [&str; 10] = [
+const ALWAYS: [&str; 11] = [
     "JitPromotion=physical",
     "JitPromotion=old DOTNET_EnableAVX512=0",
     "JitPromotion=both JitStress=inline-all",
@@ -16,10 +16,14 @@ const ALWAYS: [&str; 10] = [
     "JitPromotion=physical JitStress=promote-all,inline-all",
     "JitPromotion=physical JitStress=few-registers,promote-all,shuffle:SEED",
     "JitPromotion=both JitStress=shuffle:SEED DOTNET_GCgen0size=10000",
-    "DOTNET_TieredCompilation=1",
     "PROFILED",
     "PROFILED JitStress=few-registers,shuffle:SEED DOTNET_GCgen0size=10000",
+    "REPLACED TC_OnStackReplacement_InitialCounter=1",
+    "REPLACED TC_OnStackReplacement_InitialCounter=4 JitStress=few-registers,shuffle:SEED DOTNET_GCgen0size=10000",
 ];
+
+/// Replaces a frame on the stack as soon as its countdown ends.
+const REPLACED: &str = "DOTNET_TieredCompilation=1 DOTNET_OSR_HitLimit=1";
 
 /// Instruments each method at once, and promotes it after two calls. The programs wait for that between their rounds.
 const PROFILED: &str = "DOTNET_TieredCompilation=1 DOTNET_TieredPGO_InstrumentOnlyHotCode=0 \
@@ -34,7 +38,9 @@ const SAMPLED: [&str; 2] = [
 impl Mode {
     /// The standard modes. `seed` drives the shuffled choices.
     pub fn standard(seed: u64) -> Vec<Mode> {
-        let spelt_out = |mode: &&str| Mode(mode.replace("SEED", &seed.to_string()).replace("PROFILED", PROFILED));
+        let spelt_out = |mode: &&str| {
+            Mode(mode.replace("SEED", &seed.to_string()).replace("PROFILED", PROFILED).replace("REPLACED", REPLACED))
+        };
         ALWAYS.iter().chain(&SAMPLED).map(spelt_out).collect()
     }
 

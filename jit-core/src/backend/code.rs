@@ -329,11 +329,17 @@ pub struct FrameNeeds {
     pub unmanaged_calls: bool,
     /// It computes with vectors of more than 128 bits.
     pub wide_vectors: bool,
+    /// It may be replaced on the stack, and the replacement needs room for every callee-saved register.
+    pub patchpoints: bool,
     pub outgoing_bytes: u32,
+    /// In a replacement, how far below the frame pointer the stack pointer is on entry. Otherwise zero.
+    pub inherited_bytes: u32,
 }
 
 #[derive(Default)]
 pub struct Code {
+    /// Whether the weights were measured.
+    pub is_profiled: bool,
     pub vregs: Table<VReg, VRegData>,
     pub insts: Vec<MachineInst>,
     pub operands: Vec<Operand>,

@@ -1,11 +1,13 @@
 //! The layout of the stack frame. Every offset is from the stack pointer as the prolog leaves it.
 
+use jit_ee::{Tier0Frame, Tier0Variable};
+
 use super::allocate::{Allocation, Slot};
 use super::code::{Code, FrameNeeds};
 use super::isa::Isa;
 use super::registers::{Reg, RegSet, RegisterFile};
 use crate::error::{Error, Result};
-use crate::ir::{ContextKind, Function, Local, LocalData, LocalFlags, Table, Type};
+use crate::ir::{ContextKind, Function, Local, LocalData, LocalFlags, Location, Replacement, Table, Type};
 use crate::isa::abi::RETURN_ADDRESS_SLOT;
 
 const WORD: u32 = Type::POINTER_SIZE;
@@ -68,7 +70,7 @@ pub struct Frame {
     pub slots: Table<Slot, i32>,
     /// The whole words that the prolog zeroes.
     pub zeroed: std::ops::Range<i32>,
-    /// The register that brings the generic context, and where the prolog stores it.
+    /// The register that brings the generic context, and where the prolog stores it. With no register, it is there already.
     pub context: Option<(Reg, i32)>,
     /// The spill slots that hold references, and the index of each among them.
     pub tracked: Vec<GcSlot>,
@@ -195,12 +197,18 @@ impl Frame {
         if end > LARGEST_FRAME {
             return Err(Error::Declined("frame above 1 GiB"));
         }
-        let written =
-            if needs.unmanaged_calls { RegSet::new(u32::MAX, 0, 0) | allocation.used } else { allocation.used };
+        let written = if needs.unmanaged_calls || needs.patchpoints {
+            RegSet::new(u32::MAX, 0, 0) | allocation.used
+        } else {
+            allocation.used
+        };
         let bytes = (end as u32).next_multiple_of(WORD);
         let saved = written & registers.preserved;
         let layout = T::lay_out_frame(&FrameRequest { needs, saved, bytes, link, aligned });
-        let context = function.generic_context.map(|context| (T::argument_register(context.location), context_offset));
+        let context = function.generic_context.map(|context| match context.location {
+            Location::Stack(offset) => (Reg::NONE, layout.incoming + offset as i32),
+            location => (T::argument_register(location), context_offset),
+        });
         let (tracked, tracked_index, untracked) = Default::default();
         let mut frame = Self { layout, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
         frame.report_locals(function, code);
@@ -208,6 +216,25 @@ impl Frame {
             frame.report_slots(allocation);
         }
         Ok(frame)
+    }
+
+    /// What a replacement must know about it, if it awaits one.
+    #[cold]
+    pub fn describe(&self, function: &Function, replacement: &Replacement) -> Option<Box<Tier0Frame>> {
+        let Replacement::Awaited { homes } = replacement else { return None };
+        let pointer = self.layout.frame_pointer?;
+        let context = self.context.map(|(_, offset)| offset - pointer);
+        let is_this = function.generic_context.is_some_and(|context| context.kind == ContextKind::This);
+        let variable =
+            |&(home, is_exposed): &(Local, bool)| Tier0Variable { offset: self.locals[home] - pointer, is_exposed };
+        Some(Box::new(Tier0Frame {
+            // The runtime lowers the stack pointer as a call would.
+            size: pointer as u32 + WORD,
+            generic_context: context.filter(|_| !is_this),
+            kept_this: context.filter(|_| is_this),
+            cookie: function.cookies.above_buffers.map(|cookie| self.locals[cookie] - pointer),
+            variables: homes.iter().map(variable).collect(),
+        }))
     }
 
     /// Lists the references in locals for the collector, and places the locals that lie among the stack arguments.
@@ -269,7 +296,8 @@ fn collect_items<T: Isa>(function: &Function, code: &Code, allocation: &Allocati
     }
     let slots = allocation.slots.entries().filter(|(_, data)| data.incoming.is_none());
     items.extend(slots.map(|(slot, data)| Item::new(Owner::Slot(slot), data.ty.size())));
-    items.extend(function.generic_context.map(|_| Item::new(Owner::Context, WORD)));
+    let context = function.generic_context.filter(|context| !matches!(context.location, Location::Stack(_)));
+    items.extend(context.map(|_| Item::new(Owner::Context, WORD)));
     items.sort_unstable_by_key(|item| item.rank);
     if code.needs.frame_pointer && !code.needs.dynamic && T::LINK_BYTES == 0 {
         items.reverse();

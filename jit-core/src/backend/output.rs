@@ -1,6 +1,6 @@
 //! A finished method, and the calls that hand it to the runtime.
 
-use jit_ee::{AllocFlags, CompiledCode, EhClause, FuncKind, JitInfo, RelocKind};
+use jit_ee::{AllocFlags, CompiledCode, EhClause, FuncKind, JitInfo, RelocKind, Tier0Frame};
 use smallvec::SmallVec;
 
 use crate::ir::Position;
@@ -56,6 +56,8 @@ pub struct Output {
     pub clauses: Vec<EhClause>,
     pub gc_info: Vec<u8>,
     pub positions: CodePositions,
+    /// The frame, if the code has patchpoints.
+    pub replaceable: Option<Box<Tier0Frame>>,
 }
 
 impl Output {
@@ -85,6 +87,9 @@ impl Output {
             info.set_eh_info(index, clause);
         }
         info.set_gc_info(&self.gc_info);
+        if let Some(frame) = &self.replaceable {
+            info.set_patchpoint_info(frame, memory.code_address);
+        }
         CompiledCode { entry: memory.code_address, size }
     }
 }

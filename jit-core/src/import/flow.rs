@@ -75,6 +75,15 @@ impl Progress {
             returned: false,
         }
     }
+
+    pub fn has_reached(&self, block: IlBlock) -> bool {
+        !matches!(self.slots[block], Slot::Unreached)
+    }
+
+    /// Lets some blocks be imported again.
+    fn forget(&mut self, blocks: &Range<IlBlock>) {
+        (blocks.start.0..blocks.end.0).for_each(|block| self.slots[IlBlock(block)] = Slot::Unreached);
+    }
 }
 
 impl Importer<'_, '_, '_> {
@@ -111,13 +120,31 @@ impl Importer<'_, '_, '_> {
     /// Imports a fresh copy of some blocks after the current one, starting with the first. Other pending blocks wait.
     pub(super) fn import_copy_of(&mut self, blocks: Range<IlBlock>) -> Result<()> {
         let progress = &mut self.frame.progress;
-        (blocks.start.0..blocks.end.0).for_each(|block| progress.slots[IlBlock(block)] = Slot::Unreached);
+        progress.forget(&blocks);
         let outer = std::mem::take(&mut progress.worklist);
         let arrival = self.depart();
         self.arrive(blocks.start, arrival)?;
         self.import_pending()?;
         self.frame.progress.worklist = outer;
         Ok(())
+    }
+
+    /// Imports all that follows `entry`. Each of `loops` in turn first gets a copy of what is reached within it.
+    pub(super) fn import_peeled(&mut self, entry: IlBlock, loops: &[Range<IlBlock>]) -> Result<()> {
+        let arrival = self.depart();
+        self.arrive(entry, arrival)?;
+        for span in loops {
+            let lowest =
+                |progress: &Progress| progress.worklist.iter().map(|it| it.0).filter(|it| span.contains(it)).min();
+            // A block stays listed while it is imported, so that none outside the loop follows it at once.
+            while let Some(index) = lowest(&self.frame.progress) {
+                self.begin_block(index)?;
+                self.import_block(index)?;
+                self.frame.progress.worklist.retain(|listed| listed.0 != index);
+            }
+            self.frame.progress.forget(span);
+        }
+        self.import_pending()
     }
 
     /// Ends the current block at a `ret` that more code will follow: the caller's, or the epilogue.

@@ -8,7 +8,7 @@ use jit_ee::{ClassHandle, ResolvedToken, TypeCompare};
 use super::Importer;
 use super::arrivals::{Arrivals, SavedStack};
 use super::casts::Cast;
-use super::profile::Sampled;
+use super::profile::{Guess, Sampled};
 use super::stack::{Item, Known};
 use crate::error::Result;
 use crate::ir::{Cond, Flags, Type, Value};
@@ -16,9 +16,14 @@ use crate::session::Counter;
 
 /// A site that runs less often than this for each call of the method is not worth a guard.
 pub const LEAST_WEIGHT: f32 = 0.02;
+/// Only a site that runs this often gets more than one.
+pub const WEIGHT_FOR_SEVERAL: f32 = 0.25;
+const MOST_CAST_GUARDS: usize = 3;
+/// The least share of the samples for one guard of a cast, and for all of them together.
+const LEAST_CAST_SHARE: f32 = 0.12;
+const LEAST_CAST_COVERAGE: f32 = 0.5;
 /// A histogram is a few samples, so it never shows that a guard cannot fail.
 const SUREST: f32 = 0.998;
-const LEAST_CAST_SHARE: f32 = 0.5;
 /// Histograms leave out nulls.
 const NULL_SHARE: f32 = 0.05;
 
@@ -100,8 +105,10 @@ impl Importer<'_, '_, '_> {
         if self.is_probed() && !self.runtime.is_exact_type(token.class) {
             self.sample(object, Sampled::Class);
         }
-        let Some((class, share, fits)) = self.likely_cast(object, token, cast) else { return Ok(false) };
-        self.session.count(Counter::GuardedCasts, 1);
+        let likely = self.likely_casts(object, token, cast);
+        if likely.is_empty() {
+            return Ok(false);
+        }
         let null = self.function.int(Type::Ref, 0);
         let give = |result: Value| move |this: &mut Self| this.pop().map(|_| this.push(result));
         let mut fork = self.fork();
@@ -109,18 +116,32 @@ impl Importer<'_, '_, '_> {
             let is_null = self.emit().compare(Cond::Eq, object, null);
             self.guarded(&mut fork, is_null, NULL_SHARE, give(null))?;
         }
-        let guard = self.class_guard(object, class);
-        let share = share * fork.left;
-        self.guarded(&mut fork, guard, share, give(if fits { object } else { null }))?;
+        let not_null = fork.left;
+        for (guess, fits) in likely {
+            self.session.count(Counter::GuardedCasts, 1);
+            let guard = self.class_guard(object, ClassHandle(guess.handle));
+            self.guarded(&mut fork, guard, guess.share * not_null, give(if fits { object } else { null }))?;
+        }
         self.cast_at_run_time(token, cast)?;
         self.join_fork(fork).map(|()| true)
     }
 
-    /// The class that is worth a guard, its share, and whether it passes the cast.
-    fn likely_cast(&mut self, object: Value, token: &ResolvedToken, cast: Cast) -> Option<(ClassHandle, f32, bool)> {
+    /// The classes that are worth a guard, and whether each passes the cast.
+    fn likely_casts(&mut self, object: Value, token: &ResolvedToken, cast: Cast) -> Vec<(Guess, bool)> {
         let is_open = self.frame.weight >= LEAST_WEIGHT && self.session.options.enable.guards;
-        (is_open && self.type_of(object) == Type::Ref).then_some(())?;
-        let guess = *self.guesses(Sampled::Class).first().filter(|guess| guess.share >= LEAST_CAST_SHARE)?;
+        if !is_open || self.type_of(object) != Type::Ref {
+            return Vec::new();
+        }
+        let mut guesses = self.guesses(Sampled::Class);
+        guesses.truncate(if self.frame.weight >= WEIGHT_FOR_SEVERAL { MOST_CAST_GUARDS } else { 1 });
+        guesses.retain(|guess| guess.share >= LEAST_CAST_SHARE);
+        if guesses.iter().map(|guess| guess.share).sum::<f32>() < LEAST_CAST_COVERAGE {
+            return Vec::new();
+        }
+        guesses.into_iter().filter_map(|guess| Some((guess, self.guarded_verdict(guess, token, cast)?))).collect()
+    }
+
+    fn guarded_verdict(&mut self, guess: Guess, token: &ResolvedToken, cast: Cast) -> Option<bool> {
         let class = ClassHandle(guess.handle);
         // In these cases the code for any case starts with the same test.
         if class == token.class && cast == Cast::CastClass || self.runtime.is_exact_type(token.class) {
@@ -136,6 +157,6 @@ impl Importer<'_, '_, '_> {
             TypeCompare::MUST_NOT if cast == Cast::IsInstance => false,
             _ => return None,
         };
-        self.session.decisions.allow(|| format!("guard of a cast for {class:?}")).then_some((class, guess.share, fits))
+        self.session.decisions.allow(|| format!("guard of a cast for {class:?}")).then_some(fits)
     }
 }

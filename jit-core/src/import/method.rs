@@ -32,7 +32,7 @@ pub struct Root {
     /// What the machine that will run the code has.
     pub instruction_sets: InstructionSets,
     attributes: MethodFlags,
-    return_buffer: Option<Variable>,
+    pub return_buffer: Option<Variable>,
     /// An IL stub's hidden argument.
     pub stub_context: Option<Variable>,
     /// How the runtime would learn the instantiation, should the code turn out to depend on it.
@@ -44,6 +44,10 @@ pub struct Root {
     pub frame_record: Option<FrameRecord>,
     /// In a method with a `jmp`: each argument that came as the address of a copy, and the local that keeps that address.
     pub argument_copies: Vec<(usize, Local)>,
+    /// The counter of the patchpoints, if it has any.
+    pub countdown: Option<Local>,
+    /// The stack cookie of the frame that it takes over.
+    pub inherited_cookie: Option<Local>,
 }
 
 impl Root {
@@ -61,6 +65,8 @@ impl Root {
             return_label: ReturnLabel::Unused,
             frame_record: None,
             argument_copies: Vec::new(),
+            countdown: None,
+            inherited_cookie: None,
         }
     }
 
@@ -75,7 +81,7 @@ impl Root {
 }
 
 /// A parameter that has arrived, but has no variable yet. All must arrive before any other instruction.
-enum Arrived {
+pub enum Arrived {
     Value(Value),
     Registers(StructId, ArrayVec<Value, MOST_PIECES>),
     Stack(u32),
@@ -88,19 +94,23 @@ impl Importer<'_, '_, '_> {
             return Err(Error::Declined("a variable argument list"));
         }
         self.frame.result = self.result_of(&method.args)?.0;
-        self.receive_parameters(method)?;
-        self.declare_locals(method)?;
+        let replaced = self.root.flags.contains(CompileFlags::OSR).then(|| self.take_over_frame(method)).transpose()?;
+        if replaced.is_none() {
+            self.receive_parameters(method)?;
+            self.declare_locals(method)?;
+        }
+        self.describe_results();
         self.root.has_pinned_locals = self.frame.variables.iter().any(Variable::is_pinned);
         self.frame.site.is_tail = !self.root.has_epilogue();
 
         self.enter_from_unmanaged()?;
         let start_of_body = self.function.blocks[self.block].insts.len();
-        self.initialize_own_class()?;
-        if self.root.is_synchronized() {
-            self.enter_monitor()?;
+        if let Some((entry, tier0)) = replaced {
+            self.function.locate_new_values(Position::PROLOG);
+            self.import_from(entry, &tier0)?;
+        } else {
+            self.import_from_start(method)?;
         }
-        self.function.locate_new_values(Position::PROLOG);
-        self.import_body()?;
         self.check_return_label()?;
         if self.join_returns(Region::BODY, 1.0)? {
             self.import_epilogue()?;
@@ -115,6 +125,23 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn import_from_start(&mut self, method: &MethodInfo) -> Result<()> {
+        self.initialize_own_class()?;
+        if self.root.is_synchronized() {
+            self.enter_monitor()?;
+        }
+        if self.session.has_patchpoints {
+            self.start_countdown();
+        }
+        self.function.locate_new_values(Position::PROLOG);
+        self.import_body()?;
+        if self.session.has_patchpoints {
+            self.list_homes(method);
+        }
+        Ok(())
+    }
+
     /// Learns what a stack cookie must hold.
     pub(super) fn ask_for_cookie(&mut self) -> Result<()> {
         let (secret, address) = self.runtime.get_gs_cookie();
@@ -122,7 +149,7 @@ impl Importer<'_, '_, '_> {
         if address == 0 { Ok(()) } else { Err(Error::Declined("a stack cookie whose value is not known yet")) }
     }
 
-    fn param(&mut self, location: Location, ty: Type) -> Value {
+    pub(super) fn param(&mut self, location: Location, ty: Type) -> Value {
         self.emit().push(Inst::new(Op::Param(location), ty.widened(), []))
     }
 
@@ -147,18 +174,18 @@ impl Importer<'_, '_, '_> {
 
         self.root.return_buffer = buffer.map(|buffer| self.bind_hidden(buffer)).transpose()?;
         self.root.stub_context = stub_context.map(|context| self.bind_hidden(context)).transpose()?;
-        match (context, arrived.first()) {
-            (Some(context), _) => self.receive_context(method.options, context)?,
-            (_, Some(&(_, Arrived::Value(this)))) if method.options.contains(MethodOptions::CONTEXT_FROM_THIS) => {
-                self.receive_context(method.options, this)?;
-            }
-            _ => {}
+        let context = context.or(match arrived.first() {
+            Some(&(_, Arrived::Value(this))) if method.options.contains(MethodOptions::CONTEXT_FROM_THIS) => Some(this),
+            _ => None,
+        });
+        if let Some(context) = context {
+            let Op::Param(location) = self.function[context].op else { unreachable!("the context is a parameter") };
+            self.receive_context(method.options, context, location)?;
         }
         for (index, (variable, arrived)) in arrived.into_iter().enumerate() {
             let variable = self.home_parameter(variable, self.frame.scan.variables[index], arrived)?;
             self.frame.variables.push(variable);
         }
-        self.describe_results();
         Ok(())
     }
 
@@ -188,8 +215,7 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    fn receive_context(&mut self, options: MethodOptions, context: Value) -> Result<()> {
-        let Op::Param(location) = self.function[context].op else { unreachable!("the context is a parameter") };
+    pub(super) fn receive_context(&mut self, options: MethodOptions, context: Value, location: Location) -> Result<()> {
         let kind = match self.type_of(context) {
             Type::Ref => ContextKind::This,
             _ if options.contains(MethodOptions::CONTEXT_FROM_METHOD_DESC) => ContextKind::Method,
@@ -225,7 +251,7 @@ impl Importer<'_, '_, '_> {
     }
 
     /// Gives a parameter that has arrived its variable.
-    fn home_parameter(&mut self, variable: Variable, usage: Usage, arrived: Arrived) -> Result<Variable> {
+    pub(super) fn home_parameter(&mut self, variable: Variable, usage: Usage, arrived: Arrived) -> Result<Variable> {
         match arrived {
             _ if usage.loads == 0 && !usage.addressed => Ok(variable),
             Arrived::Value(value) => self.bind(variable, usage, value.into()),
@@ -307,6 +333,9 @@ impl Importer<'_, '_, '_> {
             }
         }
         self.leave_to_unmanaged();
+        if let Some(cookie) = self.root.inherited_cookie {
+            self.check_inherited_cookie(cookie);
+        }
         self.function.blocks[self.block].set_exit(Exit::Return, &results, &[]);
         Ok(())
     }

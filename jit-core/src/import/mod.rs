@@ -22,6 +22,7 @@ mod method;
 mod opcodes;
 mod profile;
 mod regions;
+mod replacement;
 mod scan;
 mod signatures;
 mod stack;

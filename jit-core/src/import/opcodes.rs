@@ -65,6 +65,9 @@ impl Importer<'_, '_, '_> {
         const LAST_SHORT_LOAD: u8 = Opcode::Ldloc3 as u8;
         const MINUS_ONE: u8 = Opcode::LdcI4M1 as u8;
         const EIGHT: u8 = Opcode::LdcI4_8 as u8;
+        if let Some(counter) = self.root.countdown {
+            self.count_down(block, counter);
+        }
         self.count_block(block);
         let il = self.frame.il;
         let info = &self.frame.scan.blocks[block];
@@ -136,6 +139,7 @@ impl Importer<'_, '_, '_> {
             Jmp | Throw | Rethrow | Endfinally | Endfilter | Leave | LeaveS => {
                 return self.import_exit(*instruction).map(Some);
             }
+            BrS | Br if instruction.target() == instruction.next => {}
             BrS | BrfalseS | BrtrueS | BeqS | BgeS | BgtS | BleS | BltS | BneUnS | BgeUnS | BgtUnS | BleUnS
             | BltUnS => {
                 return self.import_branch(opcode as usize - BrS as usize, instruction.target()).map(Some);

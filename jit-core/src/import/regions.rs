@@ -166,6 +166,11 @@ impl Regions {
         self.clauses.iter().any(|clause| clause.handler_offset < clause.try_offset)
     }
 
+    pub fn has_loop_in_handler(&self, scan: &Scan) -> bool {
+        let is_handled = |head| self.outward(self.innermost[head]).any(|range| self.ranges[range].kind != Kind::Try);
+        self.has_early_handler() || scan.loops.iter().any(|span| is_handled(span.start))
+    }
+
     fn outward(&self, range: Option<IlRegion>) -> impl Iterator<Item = IlRegion> + '_ {
         std::iter::successors(range, |&inner| self.ranges[inner].parent)
     }

@@ -127,7 +127,11 @@ impl Importer<'_, '_, '_> {
             self.frame.variables.push(Variable { ty, known: Known::Nothing, flags: LocalFlags::TEMPORARY, home });
             return Ok(());
         }
-        let variable = self.bind(Variable::new(ty, declared(self, *usage), LocalFlags::TEMPORARY), *usage, *item)?;
+        let known = match item.known() {
+            known @ Known::Class { exact: true, .. } if usage.stores == 0 && !usage.addressed => known,
+            _ => declared(self, *usage),
+        };
+        let variable = self.bind(Variable::new(ty, known, LocalFlags::TEMPORARY), *usage, *item)?;
         self.frame.variables.push(variable);
         Ok(())
     }
@@ -189,17 +193,22 @@ impl Importer<'_, '_, '_> {
 
     #[inline]
     fn variable_place(&mut self, index: usize) -> Place {
+        Place::local(self.variable_local(index))
+    }
+
+    #[inline]
+    pub(super) fn variable_local(&mut self, index: usize) -> Local {
         match self.frame.variables[index].home {
-            Home::Local(local) => Place::local(local),
-            _ => self.new_place(index),
+            Home::Local(local) => local,
+            _ => self.new_variable_local(index),
         }
     }
 
-    fn new_place(&mut self, index: usize) -> Place {
+    fn new_variable_local(&mut self, index: usize) -> Local {
         let variable = self.frame.variables[index];
         let local = self.new_home(&variable);
         self.frame.variables[index].home = self.home_in(local, self.frame.scan.variables[index]);
-        Place::local(local)
+        local
     }
 
     /// The value of a variable that has one.

@@ -17,7 +17,8 @@ pub enum ContextKind {
     Class,
 }
 
-/// The parameter from which the runtime learns a shared method's instantiation. The prolog stores it in the frame.
+/// The parameter from which the runtime learns a shared method's instantiation. The prolog stores it in the frame, unless
+/// it lies there already.
 #[derive(Clone, Copy, Debug)]
 pub struct GenericContext {
     pub kind: ContextKind,
@@ -41,6 +42,16 @@ impl Cookies {
     }
 }
 
+/// A method's part in on-stack replacement.
+#[derive(Clone, Debug)]
+pub enum Replacement {
+    /// It is tier-0 code with patchpoints. These locals hold its variables, each with whether it is exposed.
+    Awaited { homes: Vec<(Local, bool)> },
+    /// It starts in a tier-0 frame that reaches this far below the frame pointer. The collector must go on seeing
+    /// these locals of that frame, whether or not the code uses them.
+    TakesOver { frame_bytes: u32, kept: Vec<Local> },
+}
+
 #[derive(Default)]
 pub struct Function {
     pub insts: Table<Value, Inst>,
@@ -59,6 +70,7 @@ pub struct Function {
     /// The frame record of a method that unmanaged code calls.
     pub reverse_pinvoke_frame: Option<Local>,
     pub cookies: Cookies,
+    pub replacement: Option<Box<Replacement>>,
     pub source: SourceMap,
     /// The session's, for the folds that are made as instructions are built.
     pub decisions: crate::decisions::Decisions,

@@ -32,7 +32,8 @@ pub struct LocalData {
     pub layout: Option<LayoutId>,
     pub size: u32,
     pub flags: LocalFlags,
-    /// For a parameter that arrives on the stack and stays there, its offset among the stack arguments.
+    /// For a parameter that arrives on the stack and stays there, its offset among the stack arguments. That of a
+    /// variable in a tier-0 frame that is taken over is negative.
     pub incoming: Option<u32>,
 }
 

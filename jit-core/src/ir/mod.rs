@@ -32,7 +32,7 @@ pub use self::hash::Spellings;
 pub use block::{BlockData, Edge, Exit};
 pub use builder::{Base, Builder, Place};
 pub use call::{Argument, Call, CallFlags, Callee, Location, Role, Shortcut, Transition};
-pub use function::{ContextKind, Cookies, Function, GenericContext};
+pub use function::{ContextKind, Cookies, Function, GenericContext, Replacement};
 pub(crate) use index::define_index;
 pub use index::{Block, CallId, Index, LayoutId, Local, Region, RetainCopied, Table, Value, VectorId};
 pub use inst::{AtomicOp, BinaryOp, Cond, Conversion, Flags, Inst, Op, Throw, UnaryOp};

@@ -30,6 +30,8 @@ const PREPARES: &[(&Pass, &Pass, &str)] = &[
     (&RECURSION, &LOOPS, "LICM works on the loop that it makes"),
     (&UNROLLING, &LOOPS, "a loop that is unrolled needs no inversion"),
     (&REHOISTING, &CLONING, "a check that LICM moves needs no guard"),
+    (&UNSWITCHING, &RETHREADING, "the way into the loop often settles its guard"),
+    (&UNSWITCHING, &LOOPS, "a call on the path that it removes holds back LICM"),
     (&LOOPS, &REHOISTING, "it finishes the loops that were inverted"),
     (&TEST_CHAINS, &IF_CONVERSION, "a test that has become a select is no link of a chain"),
 ];

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Verdict;
 use crate::analysis::BitSet;
-use crate::ir::{BinaryOp, Block, Flags, Function, Index, Local, Op, Role, Type, Value};
+use crate::ir::{BinaryOp, Block, CallFlags, Flags, Function, Index, Local, Op, Role, Type, Value};
 
 /// An instruction's read through a pointer.
 struct Read {
@@ -23,6 +23,8 @@ struct Read {
     bytes: Range<i64>,
     /// The local that the bytes go straight into.
     destination: Option<Local>,
+    /// It is a call of a routine that moves or compares bytes, and that may read each as often as it likes.
+    is_routine: bool,
 }
 
 impl Read {
@@ -57,7 +59,8 @@ fn shared_reads(function: &Function) -> Vec<Read> {
             let args = function.args(inst);
             let mut add = |base: Value, offset: i32, size: u32, destination: Option<Local>| {
                 let bytes = offset.into()..i64::from(offset) + i64::from(size);
-                let mut read = Read { inst, block, base, bytes, destination };
+                let is_routine = reads_bytes(function, inst);
+                let mut read = Read { inst, block, base, bytes, destination, is_routine };
                 read.strip_offsets(function);
                 reads.extend(read.may_race(function).then_some(read));
             };
@@ -68,6 +71,9 @@ fn shared_reads(function: &Function) -> Vec<Read> {
                 }
                 Op::Copy { layout, source_offset, .. } => {
                     add(args[1], source_offset, function.layouts[layout].size, named_local(function, args[0]));
+                }
+                Op::Call(_) if reads_bytes(function, inst) => {
+                    args.iter().take(2).for_each(|&address| add(address, 0, u32::MAX, None));
                 }
                 Op::Call(call) => {
                     for (argument, &address) in function.calls[call].arguments.iter().zip(args) {
@@ -81,6 +87,11 @@ fn shared_reads(function: &Function) -> Vec<Read> {
         }
     }
     reads
+}
+
+fn reads_bytes(function: &Function, inst: Value) -> bool {
+    let routines = CallFlags::MOVES_BYTES | CallFlags::COMPARES_BYTES;
+    matches!(function[inst].op, Op::Call(call) if function.calls[call].flags.intersects(routines))
 }
 
 fn named_local(function: &Function, value: Value) -> Option<Local> {
@@ -176,7 +187,7 @@ impl HeapReads {
             let mut candidates = origins.get(&read.base).into_iter().flatten().filter(|origin| origin.overlaps(read));
             let (Some(origin), None) = (candidates.next(), candidates.next()) else { continue };
             let is_hoisted = read.inst == origin.inst && read.block != origin.block;
-            if is_hoisted {
+            if is_hoisted || origin.is_routine {
                 continue;
             }
             // Promotion may load a field and also copy its bytes along with the rest of the struct, which is shorter.

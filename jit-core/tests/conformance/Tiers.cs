@@ -64,8 +64,36 @@ static class Tiers
         for (Stopwatch waited = Stopwatch.StartNew(); !isDone(); Thread.Sleep(1)) True(waited.Elapsed < TimeSpan.FromMinutes(1));
     }
 
-    // `Advance` is inlined from the start, so only the profile of its caller can say which class it meets.
+    // Without replacement `Advance` is inlined from the start, so only the profile of its caller can say which class it meets.
     public static void AnInlineeOfALoopGetsAProfile() => Await(() => !HasProfiles || InlinedSteps(new Increment()) == 3);
+
+    class Plain { public virtual bool IsInlined() => false; }
+    class Usual : Plain, IStep
+    {
+        public override bool IsInlined() => FrameName() == nameof(Weigh);
+        public int Next(int value) => IsInlined() ? value + 1 : value;
+    }
+
+    // Too large for either JIT to inline, but where the counts show its call to be hot.
+    static int Bulky(int n) => (FrameName() == nameof(Weigh) ? 8 : 0) + (n > 90 ? n * n / 7 + n % 11 + (n >> 3) * 5 + (n ^ 77) / 3 +
+        (n | 12) % 13 + n * 31 / 9 + (n & 99) * (n + 1000) + (n - 2000) / (n + 3000) + (n + 4000) % (n + 5000) + n * 6000 / 7000 +
+        (n ^ 8000) * (n | 9000) + (n & 1100) / (n + 1200) + (n + 1300) % (n + 1400) : 0);
+
+    // A bit for each kind of entry in a profile that has led to an inline.
+    [MethodImpl(Keep)]
+    static int Weigh(Plain plain, IStep step, Func<bool> function, int rounds)
+    {
+        int seen = 0;
+        for (int i = 0; i < rounds; i++)
+            if (i != 2) seen |= step.Next(0) | (plain.IsInlined() ? 2 : 0) | (function() ? 4 : 0) | Bulky(i);
+        return seen;
+    }
+
+    public static void TierOneFollowsEveryPartOfAProfile()
+    {
+        Usual usual = new();
+        Await(() => !HasProfiles || Weigh(usual, usual, usual.IsInlined, 20) == 15);
+    }
 
     [MethodImpl(Keep)]
     static int Total(IEnumerable<int> items)

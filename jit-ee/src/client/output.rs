@@ -80,6 +80,13 @@ impl<'a> JitInfo<'a> {
         unsafe { call!(self.set_boundaries(method, count, array)) }
     }
 
+    /// Describes the frame of tier-0 code that has patchpoints, and that starts at `code`.
+    pub fn set_patchpoint_info(self, frame: &Tier0Frame, code: Address) {
+        let (info, _) = self.new_array(frame.to_bytes(code).into_iter());
+        // SAFETY: the array is a whole `PatchpointInfo`, and the runtime takes it over.
+        unsafe { call!(self.set_patchpoint_info(info)) }
+    }
+
     /// Reports the inline tree, and maps code to the IL of its nodes.
     pub fn report_rich_mappings(self, tree: &[InlineTreeNode], map: &[RichOffsetMapping]) {
         let (tree, nodes) = self.new_array(tree.iter().copied());

@@ -39,6 +39,7 @@ mod helpers;
 mod isa;
 mod lookups;
 mod methods;
+mod patchpoints;
 mod structs;
 
 pub use enums::*;
@@ -48,6 +49,7 @@ pub use helpers::*;
 pub use isa::*;
 pub use lookups::*;
 pub use methods::*;
+pub use patchpoints::*;
 pub use structs::*;
 
 /// A C++ `bool` in memory that we did not write.

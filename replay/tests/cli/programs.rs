@@ -81,6 +81,8 @@ fn scenarios_and_workloads_print_the_same_in_every_promotion_mode() {
     }
 }
 
+const NO_REPLACEMENT: &str = "--option TC_OnStackReplacement=0";
+
 fn conform(options: &str, environment: &[(&str, &str)], selection: &[&str]) -> OnCore {
     let options = format!("{options} --option JitVerify=1");
     let on_core = OnCore::run(
@@ -137,14 +139,44 @@ fn cases_that_the_stock_jit_gets_wrong_pass() {
 
 #[test]
 #[ignore = "needs the .NET SDK"]
-fn a_loop_is_optimised_at_tier_0_and_still_reaches_tier_1() {
-    conform("", &[("DOTNET_TieredPGO", "0")], &["Tiers"]).assert_compiled("Conformance.Tiers", 8);
+fn without_replacement_a_loop_is_optimised_at_tier_0_and_still_reaches_tier_1() {
+    conform(NO_REPLACEMENT, &[("DOTNET_TieredPGO", "0")], &["Tiers"]).assert_compiled("Conformance.Tiers", 8);
 }
 
 #[test]
 #[ignore = "needs the .NET SDK"]
 fn tier_1_has_the_profile_of_a_loop_and_of_its_inlinees() {
-    conform("", &[("DOTNET_TieredPGO", "1")], &["Tiers"]).assert_compiled("Conformance.Tiers", 20);
+    conform(NO_REPLACEMENT, &[("DOTNET_TieredPGO", "1")], &["Tiers"]).assert_compiled("Conformance.Tiers", 20);
+    conform("", &[], &["Tiers", "-Tiers.OnlyLoops"]).assert_compiled("Conformance.Tiers", 20);
+}
+
+/// The cases end only once tier 1 has inlined under a guard, for which it must have understood the profile.
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn either_jit_reads_the_profile_of_the_other() {
+    for tiers in ["tier0,instrumented", "final"] {
+        let on_core = conform(&format!("--option JitTiers={tiers}"), &[], &["Tiers.TierOneFollows"]);
+        let count = |list: &str| on_core.report[list].to_string().matches("Tiers:Weigh").count();
+        assert_eq!((count("compiled_methods"), count("methods")), if tiers == "final" { (1, 2) } else { (2, 1) });
+    }
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn either_jit_replaces_the_frames_of_both_on_the_stack() {
+    conform("", &[HEAP_VERIFY], &["Replacement"]).assert_compiled("Conformance.Replacement", 24);
+    for tiers in ["tier0,instrumented,final", "osr"] {
+        conform(&format!("--option JitTiers={tiers}"), &[HEAP_VERIFY], &["Replacement"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn conformance_cases_pass_with_every_loop_replaced_at_once() {
+    let selection = ["-Integers", "-Conversions", "-Floats", "-HugeMethods"];
+    let environment = [("DOTNET_OSR_HitLimit", "1"), TINY_NURSERY];
+    conform("--option TC_OnStackReplacement_InitialCounter=2", &environment, &selection)
+        .assert_compiled("Conformance.", 400);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use crate::backend::registers::{Class, Clobbers, Reg, RegSet};
 
 /// Calls of this total weight justify saving and restoring another callee-saved register.
 const WORTH_SAVING: f32 = 0.04;
+/// The same for measured weights. A push and a pop cost about what a store and a reload do, but take less code.
+const WORTH_SAVING_MEASURED: f32 = 0.5;
 /// A variable takes another's callee-saved register if its uses weigh this many times as much.
 const WORTH_TAKING: f32 = 3.0;
 /// How many instructions are searched for the next use of a variable.
@@ -62,7 +64,12 @@ impl Scan<'_, '_> {
         if !already_saved.is_empty() {
             return among(self.hint(variable), already_saved).or_else(|| self.first_preserved(already_saved));
         }
-        if calls_crossed < WORTH_SAVING { None } else { self.first_preserved(candidates) }
+        if calls_crossed < self.worth_saving() { None } else { self.first_preserved(candidates) }
+    }
+
+    #[inline]
+    pub fn worth_saving(&self) -> f32 {
+        if self.code.is_profiled { WORTH_SAVING_MEASURED } else { WORTH_SAVING }
     }
 
     #[inline]

@@ -185,6 +185,9 @@ impl Scan<'_, '_> {
         let mut demand = profile.pressure[class as usize] + 1;
         if calls {
             usable = usable & self.file.preserved;
+            if profile.call_weight < self.worth_saving() {
+                usable = usable & self.out.used;
+            }
             demand = profile.call_pressure[class as usize];
         }
         let mut ranked = Vec::with_capacity(profile.pressure[class as usize] as usize);

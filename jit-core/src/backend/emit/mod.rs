@@ -142,6 +142,7 @@ impl<T: Isa> Emitter<'_, T> {
             parts: std::mem::take(&mut self.parts),
             alignment: assembler.alignment,
             positions,
+            replaceable: function.replacement.as_ref().and_then(|it| frame.describe(function, it)),
         };
         output.alignment.set(AllocFlags::CODE_ALIGN_16, session.optimize && assembler.loops.is_empty());
         T::finish_unwind_info(&mut output, frame, &assembler.epilogs);

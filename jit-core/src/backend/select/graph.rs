@@ -6,6 +6,8 @@ use crate::ir::{Block, BlockData, CallFlags, Exit, Function, Index, Op, Table, V
 
 /// What a block that never runs weighs, so that choices in it still favour less code.
 const LEAST_WEIGHT: f32 = 1.0 / 64.0;
+/// The same where a profile has shown that, and speed counts for more.
+const LEAST_MEASURED_WEIGHT: f32 = 1.0 / 1024.0;
 
 /// What [`Code::node_of`] holds for a block that is not numbered yet: no predecessor is, its turn came before any was,
 /// or one is.
@@ -32,7 +34,9 @@ pub fn build(function: &Function, code: &mut Code) -> Vec<Value> {
         (code.edges, listed, due) =
             (Vec::with_capacity(2 * count), Vec::with_capacity(4 * count), Vec::with_capacity(count));
     }
-    let mut graph = Graph { node_of: &mut code.node_of, nodes: &mut code.nodes, edges: &mut code.edges };
+    code.is_profiled = function.is_profiled;
+    let least_weight = if function.is_profiled { LEAST_MEASURED_WEIGHT } else { LEAST_WEIGHT };
+    let mut graph = Graph { node_of: &mut code.node_of, nodes: &mut code.nodes, edges: &mut code.edges, least_weight };
     for &first in &function.order {
         if graph.node_of[first.index()] == WAITING {
             graph.node_of[first.index()] = PASSED;
@@ -52,6 +56,7 @@ struct Graph<'a> {
     node_of: &'a mut [Node],
     nodes: &'a mut Table<Node, NodeData>,
     edges: &'a mut Vec<EdgeData>,
+    least_weight: f32,
 }
 
 impl Graph<'_> {
@@ -59,7 +64,7 @@ impl Graph<'_> {
     #[inline(always)]
     fn add_node(&mut self, block: Block, data: &BlockData, listed: &mut Vec<Value>, due: &mut Vec<Block>) {
         let from = self.nodes.next_key();
-        let weight = if data.weight > LEAST_WEIGHT { data.weight } else { LEAST_WEIGHT };
+        let weight = if data.weight > self.least_weight { data.weight } else { self.least_weight };
         let params = Span { start: listed.len() as u32, len: data.params.len() as u32 };
         data.params.iter().for_each(|&param| listed.push(param));
         self.node_of[block.index()] = from;
@@ -77,7 +82,7 @@ impl Graph<'_> {
                 edge.args.iter().for_each(|&arg| listed.push(arg));
                 passed += args.len;
             }
-            let weight = if edge.likelihood > 0.0 { LEAST_WEIGHT.max(weight * edge.likelihood) } else { weight };
+            let weight = if edge.likelihood > 0.0 { self.least_weight.max(weight * edge.likelihood) } else { weight };
             self.edges.push(EdgeData { from, to, next_incoming: EdgeData::NONE, weight, args, moves: Span::default() });
         }
         self.nodes.push(NodeData {

@@ -17,7 +17,8 @@ use super::runtime::{EntryPoint, Runtime};
 use crate::analysis::BitSet;
 use crate::error::Result;
 use crate::ir::{
-    self, BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Table, Type, Value,
+    self, BlockData, Conversion, Exit, Flags, Function, Index, Inst, Location, Op, Region, Replacement, Table, Type,
+    Value,
 };
 use crate::isa::Target;
 use crate::session::Session;
@@ -409,13 +410,31 @@ impl<'a, T: Isa> Selector<'a, T> {
         if self.function.cookies.secret.is_some() {
             self.function.cookies.locals().for_each(|cookie| self.mention(cookie));
         }
+        if let Some(replacement) = &self.function.replacement {
+            self.prepare_frame(replacement);
+        }
         let code = &mut self.code;
         code.insts.reverse();
         let total = code.insts.len() as u32;
         for node in code.nodes.iter_mut() {
             node.insts.start = total - node.insts.end();
         }
-        code.needs.frame_pointer =
+        code.needs.frame_pointer |=
             code.needs.dynamic || code.needs.unmanaged_calls || self.function.has_handlers() || wants_frame_pointer;
+    }
+
+    #[cold]
+    fn prepare_frame(&mut self, replacement: &Replacement) {
+        self.code.needs.frame_pointer = true;
+        match replacement {
+            Replacement::Awaited { homes } => {
+                self.code.needs.patchpoints = true;
+                homes.iter().for_each(|&(home, _)| self.mention(home));
+            }
+            Replacement::TakesOver { frame_bytes, kept } => {
+                self.code.needs.inherited_bytes = *frame_bytes;
+                kept.iter().for_each(|&local| self.mention(local));
+            }
+        }
     }
 }

@@ -14,9 +14,8 @@ use crate::session::Counter;
 
 /// The least share of the samples for a first guess, and for each further one.
 const LEAST_SHARES: [f32; 3] = [0.3, 0.2, 0.15];
-/// Only a site that runs this often for each call of the method gets more than one guess, and no call through a
-/// vtable does: it costs little more than a second test.
-const WEIGHT_FOR_SEVERAL: f32 = 4.0;
+/// The same at an interface call, whose stub looks in a hash table once it has met several classes.
+const LEAST_SHARES_AT_STUB: [f32; 4] = [0.15, 0.1, 0.1, 0.1];
 
 enum Likely {
     Class(ClassHandle, Override),
@@ -41,14 +40,17 @@ impl<'a> Importer<'_, 'a, '_> {
         if !is_open || site.tail == TailCall::Explicit || self.type_of(object) != Type::Ref {
             return Ok(false);
         }
-        let most =
-            if self.frame.weight >= WEIGHT_FOR_SEVERAL && sampled != Sampled::Class { LEAST_SHARES.len() } else { 1 };
+        let shares = match sampled {
+            _ if self.frame.weight < guards::WEIGHT_FOR_SEVERAL => &LEAST_SHARES[..1],
+            Sampled::ClassAtInterfaceCall => &LEAST_SHARES_AT_STUB[..],
+            _ => &LEAST_SHARES[..],
+        };
         let is_seldom = self.frame.weight < guards::LEAST_WEIGHT;
         if is_seldom && self.inliner.allocated.is_empty() {
             return Ok(false);
         }
         let mut fork = None;
-        for (guess, least) in self.guesses(sampled).into_iter().zip(LEAST_SHARES).take(most) {
+        for (guess, &least) in self.guesses(sampled).into_iter().zip(shares) {
             // However seldom it ran, a call on a new object would keep that out of the frame.
             let is_new = self.inliner.allocated.contains(&ClassHandle(guess.handle));
             if guess.share >= least

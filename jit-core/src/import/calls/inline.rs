@@ -224,7 +224,12 @@ impl<'a> Importer<'_, 'a, '_> {
             depth: self.frame.depth,
             budget: self.inliner.budget,
             growth_share: self.frame.site.growth_share,
-            heat: if call.is_guarded { self.heat().max(Heat::Cool) } else { self.heat() },
+            heat: match self.heat() {
+                // The recursion is the method's loop.
+                Heat::Warm | Heat::Hot if call.info.method == self.root.method => Heat::Burning,
+                heat if call.is_guarded => heat.max(Heat::Cool),
+                heat => heat,
+            },
         };
         policy::check_limits(&site, &callee)?;
         // A caller at tier 0 may never be called again, and so would keep the loop from ever getting a profile.

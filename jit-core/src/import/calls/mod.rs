@@ -14,8 +14,8 @@ mod tail;
 mod unmanaged;
 
 use jit_ee::{
-    CallInfo, CallInfoFlags, CallKind, ClassFlags, ContextHandle, Helper, MethodFlags, ResolvedToken, ThisTransform,
-    Token, TokenKind,
+    CallInfo, CallInfoFlags, CallKind, ClassFlags, CompileFlags, ContextHandle, Helper, MethodFlags, ResolvedToken,
+    ThisTransform, Token, TokenKind,
 };
 
 pub use self::decision::InlineDecision;
@@ -198,7 +198,8 @@ impl<'a> Importer<'_, 'a, '_> {
             CallFlags::RECURSIVE,
             site.info.method == self.root.method
                 && site.info.kind == CallKind::DIRECT
-                && flags.contains(CallFlags::MAY_TAIL),
+                && flags.contains(CallFlags::MAY_TAIL)
+                && !self.root.flags.contains(CompileFlags::OSR),
         );
         if flags.contains(CallFlags::MUST_TAIL) && !self.fits_in_registers(&signature, context) {
             return self.tail_call_method_slowly(site, signature, context);

@@ -12,8 +12,8 @@ use super::decision::Refusal;
 /// Bytes of IL. A callee this small is an accessor or a wrapper.
 const ALWAYS_INLINED: usize = 16;
 const LARGEST_CANDIDATE: usize = 128;
-const LARGEST_HOT_CANDIDATE: usize = 320;
-const LARGEST_BURNING_CANDIDATE: usize = 600;
+const LARGEST_HOT_CANDIDATE: usize = 500;
+const LARGEST_BURNING_CANDIDATE: usize = 1000;
 const LARGEST_FORCED: usize = 8 << 10;
 const DEEPEST: usize = 20;
 /// The budget for a whole method, in bytes of inlinees' IL.
@@ -72,7 +72,7 @@ impl Heat {
         match weight {
             ..0.02 => Self::Rare,
             ..0.15 => Self::Cool,
-            ..0.5 => Self::Warm,
+            ..0.4 => Self::Warm,
             ..4.0 => Self::Hot,
             _ => Self::Burning,
         }
@@ -91,8 +91,9 @@ impl Heat {
         match self {
             Self::Rare => 0.0,
             Self::Cool => 0.6,
-            Self::Unknown | Self::Warm => 1.0,
-            Self::Hot => 1.8,
+            Self::Unknown => 1.0,
+            Self::Warm => 1.5,
+            Self::Hot => 3.0,
             Self::Burning => 4.0,
         }
     }

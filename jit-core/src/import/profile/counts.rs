@@ -1,5 +1,7 @@
 //! How often each block and edge of a method ran, from the counters of some of the edges.
 
+use std::ops::Range;
+
 use super::graph::{IlGraph, Role};
 use super::section::Section;
 use crate::import::scan::{IlBlock, Scan};
@@ -7,12 +9,17 @@ use crate::ir::Table;
 
 /// What never ran counts as having run this often, since it still may.
 const UNSEEN: f32 = 0.01;
+/// A loop that has gone round this often has shown which of its blocks are rare.
+const TELLING_ROUNDS: u64 = 30;
 
 pub struct Counts {
     graph: IlGraph,
     edges: Vec<u64>,
     blocks: Table<IlBlock, u64>,
     calls: f32,
+    /// If no call was seen to return, as when each was replaced on the stack, the loops that were seen to run.
+    /// That other code did not run then says nothing about it.
+    seen_only: Option<Vec<Range<IlBlock>>>,
 }
 
 impl Counts {
@@ -46,13 +53,18 @@ impl Counts {
             edges[index as usize] = blocks[edge.to].saturating_sub(entering[edge.to]);
             blocks[edge.from] += edges[index as usize];
         }
-        blocks.iter().any(|&count| count > 0).then(|| Self { graph, edges, blocks, calls: calls.max(1) as f32 })
+        let seen = scan.loops.iter().filter(|span| blocks[span.start] >= TELLING_ROUNDS);
+        let seen_only = (calls == 0).then(|| seen.cloned().collect());
+        let calls = calls.max(1) as f32;
+        blocks.iter().any(|&count| count > 0).then_some(Self { graph, edges, blocks, calls, seen_only })
     }
 
-    /// Runs per call of the method. It is never zero.
+    /// Runs per call of the method, if that is known. It is never zero.
     #[inline]
-    pub fn weight(&self, block: IlBlock) -> f32 {
-        (self.blocks[block] as f32 + UNSEEN) / (self.calls + UNSEEN)
+    pub fn weight(&self, block: IlBlock) -> Option<f32> {
+        let count = self.blocks[block];
+        let was_seen = |loops: &Vec<Range<_>>| count > 0 || loops.iter().any(|span| span.contains(&block));
+        self.seen_only.as_ref().is_none_or(was_seen).then(|| (count as f32 + UNSEEN) / (self.calls + UNSEEN))
     }
 
     /// The likelihood of each way out of a block, unless that never ran. Ways to one target share its count.

@@ -106,6 +106,14 @@ impl IlGraph {
     }
 }
 
+/// The start of the innermost region around an offset, if that is a handler. Inner clauses come first.
+fn handler_around(clauses: &[EhClause], offset: u32) -> Option<u32> {
+    let is_handled = |clause: &EhClause| offset.wrapping_sub(clause.handler_offset) < clause.handler_length;
+    let is_tried = |clause: &EhClause| offset.wrapping_sub(clause.try_offset) < clause.try_length;
+    let innermost = clauses.iter().find(|clause| is_handled(clause) || is_tried(clause))?;
+    is_handled(innermost).then_some(innermost.handler_offset)
+}
+
 /// Visits where a block that ends in `last` leads, and whether that edge is a closing one.
 fn for_each_target(il: &[u8], scan: &Scan, clauses: &[EhClause], last: &Instruction, mut visit: impl FnMut(u32, bool)) {
     use Opcode::*;
@@ -120,6 +128,7 @@ fn for_each_target(il: &[u8], scan: &Scan, clauses: &[EhClause], last: &Instruct
             };
             clauses.iter().find(ends).into_iter().for_each(|clause| visit(clause.handler_offset, true));
         }
+        Leave | LeaveS if let Some(start) = handler_around(clauses, last.offset) => visit(start, true),
         Br | BrS | Leave | LeaveS => visit(last.target(), false),
         Switch => last.switch_targets(il).chain([last.next]).for_each(|target| visit(target, false)),
         opcode if (BrfalseS..=BltUn).contains(&opcode) => {

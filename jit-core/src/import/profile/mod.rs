@@ -56,7 +56,8 @@ impl Profiles<'_> {
     pub fn new(request: CompileFlags, session: &Session) -> Self {
         let mode = match () {
             _ if !session.options.enable.profiles => Mode::Ignore,
-            _ if request.contains(CompileFlags::BB_INSTR) => Mode::Take,
+            _ if request.contains(CompileFlags::BB_INSTR) && !request.contains(CompileFlags::OSR) => Mode::Take,
+            _ if request.contains(CompileFlags::BB_INSTR_IF_LOOPS) && session.has_patchpoints => Mode::Take,
             _ if request.contains(CompileFlags::TIER1 | CompileFlags::BB_OPT) && session.optimize => Mode::Read,
             _ => Mode::Ignore,
         };
@@ -151,7 +152,7 @@ impl<'a> Importer<'_, 'a, '_> {
     #[inline]
     pub(super) fn measured_weight(&self, block: IlBlock) -> Option<f32> {
         match &self.frame.profile {
-            FrameProfile::Counted(counts) => Some(counts.weight(block)),
+            FrameProfile::Counted(counts) => counts.weight(block),
             _ => None,
         }
     }

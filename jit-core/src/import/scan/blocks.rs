@@ -96,6 +96,7 @@ fn find_loops(scan: &mut Scan, backward: &[(u32, u32)]) {
         if end > 0 {
             depth += 1;
             ending[end] += 1;
+            scan.loops.push(head..IlBlock::new(end));
         }
         scan.blocks[head].loop_depth = depth.min(u8::MAX.into()) as u8;
     }

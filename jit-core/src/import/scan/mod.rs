@@ -3,6 +3,7 @@
 mod blocks;
 mod traits;
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use jit_ee::il::{self, IlError, Instruction, Opcode};
@@ -58,6 +59,8 @@ pub struct Scan {
     pub arguments: usize,
     pub returns: bool,
     pub has_loops: bool,
+    /// From each target of a backward branch to the last block that branches there, in the order of the targets.
+    pub loops: Vec<Range<IlBlock>>,
     /// Whether it does something that only works in a frame of its own.
     pub needs_own_frame: bool,
     /// Whether it has a `jmp`, which hands its arguments on where they arrived.
@@ -231,6 +234,8 @@ impl Walk<'_> {
             }
             Throw | Rethrow => self.end(next, End::Throws),
             Endfinally | Endfilter => self.end(next, End::Stops),
+            // It ends no block for RyuJIT either, which matters to the edges of a profile.
+            Br | BrS if instruction.target() == next => {}
             Br | BrS | Leave | LeaveS => {
                 self.borders().add_branch(offset, instruction.target());
                 self.end(next, End::Stops);

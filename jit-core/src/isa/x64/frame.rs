@@ -1,6 +1,7 @@
 //! Prologs, epilogs and their unwind info, which has the format of Windows x64.
 //!
 //! From the top, a frame is: the return address, `rbp` if it is the frame pointer, the other saved registers, and the rest.
+//! In a replacement, the rest starts with what is left of the tier-0 frame.
 
 use jit_ee::Helper;
 
@@ -29,14 +30,15 @@ mod unwind_op {
     pub const ALLOCATE_LARGE: u8 = 1;
     pub const ALLOCATE_SMALL: u8 = 2;
     pub const SET_FRAME_POINTER: u8 = 3;
+    pub const SAVE_FAR: u8 = 5;
 }
 
 pub fn lay_out(request: &FrameRequest) -> FrameLayout {
     let needs = request.needs;
     let saved_bytes = request.saved.of(Class::General).count_ones() * WORD;
     let above = saved_bytes + WORD + if needs.frame_pointer { WORD } else { 0 };
-    let size =
-        if request.aligned { (request.bytes + above).next_multiple_of(STACK_ALIGNMENT) - above } else { request.bytes };
+    let bytes = request.bytes + needs.inherited_bytes.saturating_sub(saved_bytes);
+    let size = if request.aligned { (bytes + above).next_multiple_of(STACK_ALIGNMENT) - above } else { bytes };
     let frame_pointer = if needs.dynamic {
         (size / STACK_ALIGNMENT * STACK_ALIGNMENT).min(LARGEST_FRAME_POINTER_OFFSET)
     } else {
@@ -56,8 +58,8 @@ struct Unwind {
 }
 
 impl Unwind {
-    /// Holds the header, seven pushes, the largest allocation and the frame pointer.
-    const CAPACITY: usize = 32;
+    /// Holds the longest, a replacement's: the header, a push, two of the largest allocations and five saves.
+    const CAPACITY: usize = 48;
 
     fn new(writer: &Writer) -> Self {
         Self { start: writer.0.offset(), frame_register: 0, bytes: [0; _], first: Self::CAPACITY }
@@ -67,6 +69,10 @@ impl Unwind {
     fn prepend(&mut self, entry: [u8; 2]) {
         self.first -= entry.len();
         self.bytes[self.first..][..entry.len()].copy_from_slice(&entry);
+    }
+
+    fn prepend_long(&mut self, number: u32) {
+        [number >> 16, number].into_iter().for_each(|half| self.prepend((half as u16).to_le_bytes()));
     }
 
     #[inline]
@@ -80,7 +86,7 @@ impl Unwind {
         }
         match u16::try_from(size / WORD) {
             Ok(words) => self.prepend(words.to_le_bytes()),
-            Err(_) => [size >> 16, size].into_iter().for_each(|half| self.prepend((half as u16).to_le_bytes())),
+            Err(_) => self.prepend_long(size),
         }
         self.note(writer, unwind_op::ALLOCATE_LARGE, (size / WORD > u16::MAX.into()).into());
     }
@@ -105,19 +111,18 @@ impl Writer<'_, '_> {
             // The stack pointer serves where only its offset fits a byte.
             let limit = if frame.needs.dynamic { i32::MIN } else { (pointer - SHORT_REACH).min(SHORT_REACH) };
             self.0.bases = (limit, pointer);
-            self.push(RBP, &mut unwind);
-            if !frame.needs.dynamic {
-                self.move_register(Type::I64, RBP, RSP);
-            }
         }
-        Reg::each(Class::General, saved.of(Class::General)).for_each(|reg| self.push(reg, &mut unwind));
-        if size >= PAGE_BYTES {
-            self.op(opcodes::LEA.wide(Type::I64), R11, Rm::at(RSP.number(), -(size as i32)));
-            self.call(self.0.runtime.helper(Helper::STACK_PROBE)?);
-            self.move_register(Type::I64, RSP, R11);
-            unwind.allocation(self, size);
-        } else if size > 0 {
-            self.allocate(size, &mut unwind);
+        if frame.needs.inherited_bytes > 0 {
+            self.extend_inherited_frame(&mut unwind)?;
+        } else {
+            if frame_pointer.is_some() {
+                self.push(RBP, &mut unwind);
+                if !frame.needs.dynamic {
+                    self.move_register(Type::I64, RBP, RSP);
+                }
+            }
+            Reg::each(Class::General, saved.of(Class::General)).for_each(|reg| self.push(reg, &mut unwind));
+            self.allocate_with_probes(size, &mut unwind)?;
         }
         if let Some(offset) = frame_pointer.filter(|_| frame.needs.dynamic) {
             self.op(opcodes::LEA.wide(Type::I64), RBP, Rm::at(RSP.number(), offset));
@@ -127,7 +132,7 @@ impl Writer<'_, '_> {
         if !frame.zeroed.is_empty() {
             self.zero_frame(frame.zeroed.start, frame.zeroed.end);
         }
-        if let Some((reg, offset)) = frame.context {
+        if let Some((reg, offset)) = frame.context.filter(|(reg, _)| reg.is_some()) {
             self.based(opcodes::MOV_STORE.short(Type::I64), reg, self.in_frame(offset));
         }
         self.0.cookies().for_each(|(offset, secret)| {
@@ -135,6 +140,37 @@ impl Writer<'_, '_> {
             self.based(opcodes::MOV_STORE.short(Type::I64), RAX, self.in_frame(offset));
         });
         Ok(unwind.finish())
+    }
+
+    /// The runtime has restored the caller's registers, but for the frame pointer. They are saved where pushes would have
+    /// put them, so that the epilog is the usual one.
+    #[cold]
+    fn extend_inherited_frame(&mut self, unwind: &mut Unwind) -> Result<()> {
+        let frame = self.0.frame;
+        let mut offset = frame.layout.frame_pointer.expect("a replacement keeps the frame pointer") as u32;
+        unwind.note(self, unwind_op::PUSH, RBP.number());
+        unwind.allocation(self, frame.needs.inherited_bytes);
+        self.allocate_with_probes(offset - frame.needs.inherited_bytes, unwind)?;
+        for reg in Reg::each(Class::General, frame.layout.saved.of(Class::General)) {
+            offset -= WORD;
+            self.based(opcodes::MOV_STORE.short(Type::I64), reg, self.in_frame(offset as i32));
+            unwind.prepend_long(offset);
+            unwind.note(self, unwind_op::SAVE_FAR, reg.number());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn allocate_with_probes(&mut self, size: u32, unwind: &mut Unwind) -> Result<()> {
+        if size >= PAGE_BYTES {
+            self.op(opcodes::LEA.wide(Type::I64), R11, Rm::at(RSP.number(), -(size as i32)));
+            self.call(self.0.runtime.helper(Helper::STACK_PROBE)?);
+            self.move_register(Type::I64, RSP, R11);
+            unwind.allocation(self, size);
+        } else if size > 0 {
+            self.allocate(size, unwind);
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -13,7 +13,9 @@ pub fn run(function: &mut Function, session: &mut Session) {
         return;
     }
     let mut survey = Survey::of(function);
-    if survey.worth_following && session.options.enable.address_propagation && propagate::run(function, &survey.flags) {
+    // The variables of a frame that is taken over may hold addresses already, so one that goes there has escaped.
+    let may_follow = session.options.enable.address_propagation && function.replacement.is_none();
+    if survey.worth_following && may_follow && propagate::run(function, &survey.flags) {
         survey = Survey::of(function);
     }
     for (data, &flags) in function.locals.iter_mut().zip(survey.flags.iter()) {

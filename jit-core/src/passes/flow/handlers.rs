@@ -1,7 +1,7 @@
 //! Removes handlers that do nothing or that nothing can reach, and the tries that are left without any.
 
 use crate::ir::{Exit, Function, Handler, HandlerKind, Region, RegionKind, Table};
-use crate::session::Session;
+use crate::session::{Events, Session};
 
 pub fn run(function: &mut Function, session: &mut Session) {
     if !function.has_handlers() {
@@ -13,16 +13,19 @@ pub fn run(function: &mut Function, session: &mut Session) {
         let data = &function.blocks[block];
         throws[data.region] |= data.insts.iter().any(|&value| function[value].may_throw());
     }
+    let mut has_removed = false;
     for region in function.regions.keys().rev() {
         let Some(parent) = function.regions[region].parent else { continue };
         throws[parent] |= throws[region];
         let useful = function.regions[region].handlers().iter().filter(|it| throws[region] && !is_idle(function, it));
-        let useful = useful.copied().collect();
+        let useful: Vec<_> = useful.copied().collect();
         if let RegionKind::Try(handlers) = &mut function.regions[region].kind {
+            has_removed |= useful.len() < handlers.len();
             *handlers = useful;
         }
     }
     dissolve_bare_tries(function);
+    session.events.set(Events::REMOVED_HANDLERS, has_removed && session.events.contains(Events::PROFILED));
 }
 
 /// Whether it is a fault handler that only ends.

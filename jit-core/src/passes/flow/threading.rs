@@ -30,7 +30,7 @@ pub fn run_again(function: &mut Function, session: &mut Session) {
     }
     // The straighter paths show GVN more facts, but only in a loop do those repay the time of a second run.
     if session.cfg_of(function).graph.has_cycles {
-        session.events |= Events::RETHREADED_WITH_LOOPS;
+        session.events |= Events::STRAIGHTENED_LOOPS;
     }
 }
 

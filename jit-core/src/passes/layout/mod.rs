@@ -3,8 +3,9 @@
 //! Afterwards `order` holds only reachable blocks: the entry first, then the rest of the body, then each funclet, a
 //! filter just before its handler. Every try is contiguous, and one with no blocks has no handlers. In optimised code,
 //! loops are contiguous and test at the bottom, and rare blocks come last in their region. With a profile, so do the
-//! side paths, just before those.
+//! side paths, just before those, and the most frequent edges fall through.
 
+mod chains;
 mod measured;
 mod regions;
 mod weights;
@@ -59,6 +60,7 @@ fn arrange(function: &mut Function, cfg: &Cfg) {
     }
     if !remoteness.is_empty() {
         order.sort_by_key(|&block| remoteness[block]);
+        order = chains::rearrange(function, &order);
     }
     let is_rare = |block: Block| function.blocks[block].weight == 0.0 && block != Block::ENTRY;
     let mut rare = Vec::with_capacity(order.len());

@@ -2,7 +2,7 @@
 //! register, and the back edges need no moves.
 
 use crate::decisions::Decisions;
-use crate::ir::{BinaryOp, Block, Function, Op, Value};
+use crate::ir::{BinaryOp, Block, Conversion, Function, Inst, Op, Value};
 use crate::session::Session;
 
 pub fn run(function: &mut Function, session: &mut Session) {
@@ -45,5 +45,11 @@ fn better_place(function: &Function, block: Block, position: usize) -> Option<us
     let can_pass = |&&other: &&Value| !uses(other, step) && data.operands.first() != Some(&other);
     let later = &data.insts[position + 1..];
     let passed = later.iter().take(FURTHEST).take_while(can_pass).count();
-    later[..passed].iter().any(|&other| uses(other, old)).then_some(position + passed)
+    later[..passed].iter().any(|&other| needs(function, other, old)).then_some(position + passed)
+}
+
+/// Whether an instruction uses a value, itself or through an address that will be folded into it.
+fn needs(function: &Function, user: Value, value: Value) -> bool {
+    let is_folded = |inst: &Inst| matches!(inst.op, Op::Index { .. } | Op::Convert(Conversion::ZeroExtend));
+    function.any_arg(&function[user], |arg, inst| arg == value || is_folded(inst) && needs(function, arg, value))
 }

@@ -14,6 +14,12 @@ pub fn preheader(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) ->
     let entries = cfg.graph.predecessors(header).iter().copied().filter(|source| !loops.contains(id, source.block));
     let entries: Vec<_> = entries.collect();
     let preheader = new_preheader(function, header, &entries);
+    // Guards never throw, so they can stay outside a try that starts with the loop. There threading can reach them.
+    let region = function.blocks[entries[0].block].region;
+    let is_outer = function.enclosing(function.blocks[header].region).any(|outer| outer == region);
+    if is_outer && entries.iter().all(|source| function.blocks[source.block].region == region) {
+        function.blocks[preheader].region = region;
+    }
     // Guards on a constant first value fold away, if they can see it.
     for index in 0..function.blocks[header].params.len() {
         let mut passed =

@@ -19,12 +19,28 @@ use crate::ir::Function;
 use crate::session::{Events, Session};
 
 pub fn run(function: &mut Function, session: &mut Session) {
+    clone_loops(function, session, |_, _| true, Events::CLONED_LOOPS);
+}
+
+/// Clones the loops that lose a branch by it, and with that often their only calls. It runs early, so that GVN and LICM
+/// see what is left.
+pub fn unswitch(function: &mut Function, session: &mut Session) {
+    clone_loops(function, session, Plan::unswitches, Events::UNSWITCHED_LOOPS | Events::STRAIGHTENED_LOOPS);
+}
+
+fn clone_loops(
+    function: &mut Function,
+    session: &mut Session,
+    is_wanted: fn(&Plan, &Function) -> bool,
+    events: Events,
+) {
     if function.order.len() == 1 || !session.cfg_of(function).graph.has_cycles {
         return;
     }
     let cfg = session.take_cfg(function);
     let Some(loops) = cfg.loops(function) else { return };
     let mut plans: Vec<_> = loops.all().filter_map(|id| Plan::of(function, &cfg, loops, id)).collect();
+    plans.retain(|plan| is_wanted(plan, function));
     plans.retain(|plan| session.decisions.allow(|| format!("cloning of the loop at {:?}", loops.header(plan.id))));
     // Every preheader comes first, since one loop may lead straight into another, and so will its copy.
     let preheaders: Vec<_> = plans.iter().map(|plan| guards::preheader(function, &cfg, loops, plan.id)).collect();
@@ -33,7 +49,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         guards::clone_loop(function, loops, plan, preheader, &mut copier);
     }
     if copier.finish(function) {
-        session.events |= Events::CLONED_LOOPS;
+        session.events |= events;
     } else {
         session.cfg = Some(cfg);
     }

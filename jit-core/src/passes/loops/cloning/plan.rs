@@ -124,6 +124,13 @@ impl Plan {
             planner.steps.iter().any(|step| matches!(step, Step::InRange(..) | Step::Holds(Test::Branch(_), ..)));
         gains.then_some(Self { id, counter, steps: planner.steps })
     }
+
+    /// Whether it removes a branch that is no range check.
+    pub fn unswitches(&self, function: &Function) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(*step, Step::Holds(Test::Branch(way), ..) if !leads_to_throw(function, way)))
+    }
 }
 
 struct Place<'c> {
@@ -191,7 +198,10 @@ impl Planner<'_> {
         if is_obtainable(a) && place.always_runs {
             self.obtain(a);
             self.obtain(b);
-            self.steps.push(Step::Holds(test, cond, a, b));
+            // A guard that needs no other step goes first, where threading may settle it.
+            let is_needed = |step: &Step| matches!(*step, Step::Hoist(_, value) if value == a || value == b);
+            let position = if self.steps.iter().any(is_needed) { self.steps.len() } else { 0 };
+            self.steps.insert(position, Step::Holds(test, cond, a, b));
         } else if let Some(counter) = place.counter.filter(|_| cond == Cond::ULt && self.function[a].ty == Type::I32)
             && let Some(subscript) = self.subscript(counter, a).filter(is_likely)
         {
