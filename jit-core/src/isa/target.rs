@@ -118,6 +118,11 @@ impl Target {
         self.has(self.architecture.describe().needed_for_simd)
     }
 
+    /// The target for comparisons whose result is needed as a vector, if that is another one.
+    pub fn for_comparing_into_vectors(self) -> Option<Self> {
+        self.has(Features::AVX512).then(|| Self { features: self.features - Features::AVX512, ..self })
+    }
+
     /// The target for vectors of a fixed size. SVE's predicates serve only `Vector<T>`, because code for the other
     /// vectors is written with AdvSimd's costs in mind.
     #[must_use]

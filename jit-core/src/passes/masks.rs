@@ -5,7 +5,8 @@
 //! width and the weighted conversions fall; a use that needs the vector gets it converted back. Variables that stayed
 //! in the frame, because they are exposed, partly accessed or a return buffer, are no values and so stay vectors.
 
-use crate::ir::{Block, Builder, Function, Inst, Op, Table, Type, Value};
+use crate::ir::{Builder, Function, Inst, Op, Table, Type, Value};
+use crate::isa::Target;
 use crate::session::{Counter, Session};
 use crate::simd::{Intrinsic, Meaning, Vectors};
 
@@ -33,10 +34,10 @@ pub fn run(function: &mut Function, session: &mut Session) {
     webs.weigh(function);
     let converted = webs.convert(function, session);
     session.count(Counter::MaskLocals, converted);
-    for index in 0..function.order.len() {
-        use_masks_directly(function, session, function.order[index]);
+    replace_intrinsics(function, session.target, use_mask_directly);
+    if let Some(target) = session.target.for_comparing_into_vectors() {
+        replace_intrinsics(function, target, compare_into_vector);
     }
-    function.resolve_aliases();
 }
 
 /// Each argument of each edge, with its parameter.
@@ -156,27 +157,47 @@ impl Webs {
     }
 }
 
-/// Lets selections and conversions to masks skip a conversion from a mask.
-fn use_masks_directly(function: &mut Function, session: &Session, block: Block) {
-    for value in std::mem::take(&mut function.blocks[block].insts) {
-        let inst = function[value];
-        let first_new = function.insts.next_key();
-        let mut builder = Builder { function, block };
-        let replacement = inst.intrinsic().and_then(|intrinsic| {
-            let mut vectors =
-                Vectors { builder: &mut builder, target: session.target, size: intrinsic.size, lane: intrinsic.lane };
-            match intrinsic.meaning()? {
-                Meaning::Select => vectors.blend(&[inst.arg(0), inst.arg(1), inst.arg(2)]),
-                Meaning::VectorToMask => crate::simd::simplify(vectors.function(), &inst, intrinsic),
-                _ => None,
+/// Lets a selection or a conversion to a mask skip a conversion from a mask.
+fn use_mask_directly(vectors: &mut Vectors, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
+    match intrinsic.meaning()? {
+        Meaning::Select => vectors.blend(&[inst.arg(0), inst.arg(1), inst.arg(2)]),
+        Meaning::VectorToMask => crate::simd::simplify(vectors.function(), inst, intrinsic),
+        _ => None,
+    }
+}
+
+/// A mask that is still converted is better not made, if some instruction gives its vector at once.
+fn compare_into_vector(vectors: &mut Vectors, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
+    (intrinsic.meaning()? == Meaning::MaskToVector).then_some(())?;
+    let comparison = vectors.function()[inst.arg(0)];
+    let source = comparison.intrinsic()?;
+    let meaning @ (Meaning::Equal | Meaning::Greater | Meaning::GreaterOrEqual) = source.meaning()? else {
+        return None;
+    };
+    vectors.with_lane(source.lane).row(meaning, &[comparison.arg(0), comparison.arg(1)], 0)
+}
+
+fn replace_intrinsics(
+    function: &mut Function,
+    target: Target,
+    replace: fn(&mut Vectors, &Inst, Intrinsic) -> Option<Value>,
+) {
+    for block in function.order.clone() {
+        for value in std::mem::take(&mut function.blocks[block].insts) {
+            let inst = function[value];
+            let first_new = function.insts.next_key();
+            let builder = &mut Builder { function, block };
+            let replacement = inst.intrinsic().and_then(|intrinsic| {
+                replace(&mut Vectors { builder, target, size: intrinsic.size, lane: intrinsic.lane }, &inst, intrinsic)
+            });
+            match replacement {
+                Some(replacement) => {
+                    function.inherit_position(first_new, value);
+                    function.alias(value, replacement);
+                }
+                None => function.blocks[block].insts.push(value),
             }
-        });
-        match replacement {
-            Some(replacement) => {
-                function.inherit_position(first_new, value);
-                function.alias(value, replacement);
-            }
-            None => function.blocks[block].insts.push(value),
         }
     }
+    function.resolve_aliases();
 }

@@ -55,7 +55,9 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
         Meaning::Add | Meaning::Sub | Meaning::Mul if !intrinsic.lane.is_float() => {
             binary(function, inst, intrinsic.lane, meaning)
         }
-        Meaning::Add | Meaning::Sub | Meaning::Mul | Meaning::Div if intrinsic.lane == Lane::F32 => {
+        Meaning::Add | Meaning::Sub | Meaning::Mul | Meaning::Div | Meaning::MultiplyAdd
+            if intrinsic.lane == Lane::F32 =>
+        {
             of_singles(function, inst, meaning)
         }
         _ => None,
@@ -66,12 +68,14 @@ pub fn simplify(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> O
 fn of_singles(function: &mut Function, inst: &Inst, meaning: Meaning) -> Option<Value> {
     let a = function.as_vector(inst.arg(0))?;
     let b = function.as_vector(inst.arg(1))?;
+    let addend = if meaning == Meaning::MultiplyAdd { function.as_vector(inst.arg(2))? } else { a };
     let result = |index: usize| {
-        let [x, y] = [&a, &b].map(|bytes| f32::from_bits(lane_bits(bytes, Lane::F32, index) as u32));
+        let [x, y, z] = [&a, &b, &addend].map(|bytes| f32::from_bits(lane_bits(bytes, Lane::F32, index) as u32));
         match meaning {
             Meaning::Add => x + y,
             Meaning::Sub => x - y,
             Meaning::Mul => x * y,
+            Meaning::MultiplyAdd => x.mul_add(y, z),
             _ => x / y,
         }
     };
@@ -81,7 +85,7 @@ fn of_singles(function: &mut Function, inst: &Inst, meaning: Meaning) -> Option<
         .then(|| function.vector_of_lanes(inst.ty, Lane::F32, |index| result(index).to_bits().into()))
 }
 
-fn lane_bits(bytes: &Bytes, lane: Lane, index: usize) -> u64 {
+pub fn lane_bits(bytes: &Bytes, lane: Lane, index: usize) -> u64 {
     let mut bits = [0; 8];
     let width = lane.size() as usize;
     bits[..width].copy_from_slice(&bytes[index * width..][..width]);

@@ -7,7 +7,7 @@
 mod fold;
 mod portable;
 
-pub use self::fold::simplify;
+pub use self::fold::{lane_bits, simplify};
 pub use self::portable::Vectors;
 use crate::ir::{Function, Inst, Type, Value};
 use crate::isa::{Architecture, Category, Features, Target};
@@ -82,6 +82,8 @@ pub enum Meaning {
     /// On floats, `Min` and `Max` give whatever the hardware makes of NaN and of signed zeros.
     Min,
     Max,
+    /// The minimum or maximum of floats as IEEE 754 defines it. The immediate is an [`Extremum`].
+    FloatExtremum,
     /// `a * b + c`, rounded once.
     MultiplyAdd,
     Floor,
@@ -110,6 +112,8 @@ pub enum Meaning {
     ShiftLeftBy,
     ShiftRightBy,
     UnsignedShiftRightBy,
+    /// `[vector, counts]` A count that is not below the lane's width gives zero.
+    ShiftLeftByLanes,
     /// `[scalar]` into every lane.
     Broadcast,
     /// `[scalar]` into the first lane. The others are undefined.
@@ -138,14 +142,46 @@ pub enum Meaning {
     /// Converts floats, whose type is the lane type, to signed integers. It saturates, and NaN gives zero.
     ToInteger,
     ToIntegerNative,
-    /// `[bytes, indices]` An index out of range gives zero.
-    ShuffleBytes,
+    /// The same to unsigned integers.
+    ToUnsigned,
+    ToUnsignedNative,
+    /// `[lanes, indices]` An index out of range gives zero.
+    Shuffle,
     /// The same, but an index out of range gives whatever the hardware does.
-    ShuffleBytesNative,
+    ShuffleNative,
     MaskToVector,
     VectorToMask,
     /// `[mask]` as an `I64`, one bit per lane.
     MaskBits,
+}
+
+bitflags::bitflags! {
+    /// Which of two floats is chosen. With none of these it is the lesser, or a NaN if there is one.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Extremum: u8 {
+        const GREATER = 1;
+        const MAGNITUDE = 1 << 1;
+        /// A NaN is chosen only if both are.
+        const NUMBER = 1 << 2;
+    }
+}
+
+impl Extremum {
+    /// For the name of a method such as `MaxMagnitudeNumber`.
+    pub fn named(method: &str) -> Option<Self> {
+        let (order, rest) = match method.split_at_checked("Min".len())? {
+            ("Min", rest) => (Self::empty(), rest),
+            ("Max", rest) => (Self::GREATER, rest),
+            _ => return None,
+        };
+        match rest {
+            "" => Some(order),
+            "Number" => Some(order | Self::NUMBER),
+            "Magnitude" => Some(order | Self::MAGNITUDE),
+            "MagnitudeNumber" => Some(order | Self::MAGNITUDE | Self::NUMBER),
+            _ => None,
+        }
+    }
 }
 
 bitflags::bitflags! {

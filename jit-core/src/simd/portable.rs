@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Intrinsic, Lane, Meaning, Row, RowFlags, table};
+use super::{Intrinsic, Lane, Meaning, Row, RowFlags, lane_bits, table};
 use crate::ir::{BinaryOp, Builder, Cond, Flags, Function, Inst, Op, Type, Value};
 use crate::isa::Target;
 
@@ -104,8 +104,12 @@ impl<'f> Vectors<'_, 'f> {
     /// An operation that takes an immediate.
     pub fn op_at(&mut self, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
         let compose = table(self.target.architecture).compose;
-        let blended = if meaning == Meaning::Select { self.blend(args) } else { None };
-        blended
+        let shortcut = match meaning {
+            Meaning::Select => self.blend(args),
+            Meaning::Shuffle => self.shuffle_constant(args[0], args[1]),
+            _ => None,
+        };
+        shortcut
             .or_else(|| compose(self, meaning, args, immediate))
             .or_else(|| self.row(meaning, args, immediate))
             .or_else(|| self.compose_anywhere(meaning, args))
@@ -254,11 +258,13 @@ impl<'f> Vectors<'_, 'f> {
             let upper = half.sum(upper)?;
             return Some(self.builder.binary(BinaryOp::Add, ty, lower, upper));
         }
-        let mut terms = (0..self.count()).map(|index| self.lane_of(vector, index)).collect::<Option<Vec<_>>>()?;
-        while terms.len() > 1 {
-            terms = terms.chunks(2).map(|pair| self.builder.binary(BinaryOp::Add, ty, pair[0], pair[1])).collect();
-        }
-        Some(self.builder.normalize(self.lane.ty(), terms[0]))
+        // Each round adds to every lane its neighbour at twice the distance of the round before.
+        let (size, lane) = (self.size, self.lane);
+        let sums = (0..self.count().ilog2()).try_fold(vector, |sums, round| {
+            let neighbours = self.function().vector_of_lanes(size, lane, |index| index as u64 ^ 1 << round);
+            self.op(Meaning::Shuffle, &[sums, neighbours]).and_then(|moved| self.op(Meaning::Add, &[sums, moved]))
+        })?;
+        self.lane_of(sums, 0)
     }
 
     /// Whether an integer with a bit per lane has all of them, or any.
@@ -268,6 +274,57 @@ impl<'f> Vectors<'_, 'f> {
             if meaning == Meaning::AllSet { (Cond::Eq, u64::MAX >> (64 - lanes)) } else { (Cond::Ne, 0) };
         let expected = self.function().int(ty, expected as i64);
         self.builder.compare(cond, bits, expected)
+    }
+
+    /// The lane that each lane of a shuffle comes from, or `None` if its index is out of range.
+    pub fn constant_indices(&mut self, indices: Value) -> Option<Vec<Option<usize>>> {
+        let bytes = self.function().as_vector(indices)?;
+        let count = self.count();
+        let source = |index: &[u8]| {
+            Some(usize::from(index[0])).filter(|&low| low < count && index[1..].iter().all(|&byte| byte == 0))
+        };
+        Some(bytes.chunks(self.lane.size() as usize).take(count).map(source).collect())
+    }
+
+    fn shuffle_constant(&mut self, vector: Value, indices: Value) -> Option<Value> {
+        let bytes = self.function().as_vector(vector)?;
+        let sources = self.constant_indices(indices)?;
+        let (size, lane) = (self.size, self.lane);
+        Some(
+            self.function()
+                .vector_of_lanes(size, lane, |index| sources[index].map_or(0, |it| lane_bits(&bytes, lane, it))),
+        )
+    }
+
+    /// [`Meaning::Narrow`] of integers, after clamping them to the narrow type.
+    pub fn narrow_saturating(&mut self, lower: Value, upper: Value) -> Option<Value> {
+        let is_signed = self.lane.is_signed();
+        let highest = (1 << (self.lane.size() * 4 - u32::from(is_signed))) - 1;
+        let [high, low] = [highest, !highest].map(|bits| self.splat(bits));
+        let mut clamp = |wide| {
+            let capped = self.op(Meaning::Min, &[wide, high])?;
+            if is_signed { self.op(Meaning::Max, &[capped, low]) } else { Some(capped) }
+        };
+        let clamped = [clamp(lower)?, clamp(upper)?];
+        self.op(Meaning::Narrow, &clamped)
+    }
+
+    fn saturate(&mut self, meaning: Meaning, a: Value, b: Value) -> Option<Value> {
+        use Meaning::*;
+        let adds = meaning == AddSaturate;
+        let plain = if adds { Add } else { Sub };
+        if !self.lane.is_signed() {
+            let room = if adds { self.op(Not, &[a])? } else { a };
+            return self.op(Min, &[b, room]).and_then(|step| self.op(plain, &[a, step]));
+        }
+        let sign_position = (self.lane.size() * u8::BITS - 1) as u8;
+        let wrapped = self.op(plain, &[a, b])?;
+        let differences = [self.op(Xor, &[a, wrapped])?, self.op(Xor, &[a, b])?];
+        let overflows = self.op(if adds { AndNot } else { And }, &differences)?;
+        let overflows = self.op_at(ShiftRight, &[overflows], sign_position)?;
+        let highest = self.splat((1 << sign_position) - 1);
+        let limit = self.op_at(ShiftRight, &[a], sign_position).and_then(|sign| self.op(Xor, &[sign, highest]))?;
+        self.op(Select, &[overflows, limit, wrapped])
     }
 
     fn compose_anywhere(&mut self, meaning: Meaning, args: &[Value]) -> Option<Value> {
@@ -308,7 +365,16 @@ impl<'f> Vectors<'_, 'f> {
             }
             Floor | Ceiling | Round | Truncate if !lane.is_float() => Some(a),
             FromScalar if lane.is_float() => self.reinterpret(a, self.size),
-            ShuffleBytesNative => self.op(ShuffleBytes, args),
+            AddSaturate | SubSaturate if !lane.is_float() => self.saturate(meaning, a, args[1]),
+            ShuffleNative => self.op(Shuffle, args),
+            Shuffle if lane.size() > 1 => {
+                let (size, width) = (self.size, lane.size() as usize);
+                let sources = self.constant_indices(args[1])?;
+                let source =
+                    |byte: usize| sources[byte / width].map_or(u64::MAX, |it| (it * width + byte % width) as u64);
+                let indices = self.function().vector_of_lanes(size, Lane::U8, source);
+                self.with_lane(Lane::U8).op(Shuffle, &[a, indices])
+            }
             _ => None,
         }
     }

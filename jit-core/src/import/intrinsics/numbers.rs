@@ -9,7 +9,7 @@ use crate::import::calls::CallSite;
 use crate::import::stack::Item;
 use crate::import::types::{Ty, primitive};
 use crate::ir::{BinaryOp, CallFlags, Conversion, Type, UnaryOp, Value};
-use crate::simd::{Lane, Vectors};
+use crate::simd::{Extremum, Lane, Meaning, Vectors};
 
 /// One-argument methods that are one operation.
 const FLOAT_OPERATIONS: &[(&str, UnaryOp)] = &[
@@ -21,10 +21,12 @@ const FLOAT_OPERATIONS: &[(&str, UnaryOp)] = &[
     ("Truncate", UnaryOp::Truncate),
 ];
 
-/// Methods that are a row of the target's intrinsics, if it has one of this name.
+/// Methods that are a row of the target's intrinsics, if it has one of this name. The first that it has counts.
 const FIRST_LANE_OPERATIONS: &[(&str, &str)] = &[
     ("FusedMultiplyAdd", "MultiplyAddScalar"),
     ("MultiplyAddEstimate", "MultiplyAddScalar"),
+    ("ReciprocalEstimate", "Reciprocal14Scalar"),
+    ("ReciprocalSqrtEstimate", "ReciprocalSqrt14Scalar"),
     ("ReciprocalEstimate", "ReciprocalScalar"),
     ("ReciprocalSqrtEstimate", "ReciprocalSqrtScalar"),
 ];
@@ -86,14 +88,20 @@ impl Importer<'_, '_, '_> {
         if method == "ConvertToIntegerNative" {
             return self.convert_natively(ty, site);
         }
-        let Some(&(_, row)) = FIRST_LANE_OPERATIONS.iter().find(|operation| operation.0 == method) else {
+        if let Some(kind) = Extremum::named(method).filter(|_| self.session.optimize && site.argument_count() == 2) {
+            return self.choose_float(kind, ty);
+        }
+        let mut rows = FIRST_LANE_OPERATIONS.iter().filter(|operation| operation.0 == method).peekable();
+        if rows.peek().is_none() {
             return Ok(false);
-        };
+        }
         let first = self.top(site.argument_count())?;
         let args = (first..self.stack.len())
             .map(|position| self.value_of(self.stack[position]).and_then(|arg| self.coerce(arg, ty)));
         let args = args.collect::<Result<Vec<_>>>()?;
-        let Some(result) = self.on_first_lane(row, ty, &args).or_else(|| self.estimate(method, ty, &args)) else {
+        let Some(result) =
+            rows.find_map(|&(_, row)| self.on_first_lane(row, ty, &args)).or_else(|| self.estimate(method, ty, &args))
+        else {
             return Ok(false);
         };
         self.stack.truncate(first);
@@ -116,6 +124,26 @@ impl Importer<'_, '_, '_> {
             }
             None => self.call_known(site, CallFlags::PURE),
         }
+    }
+
+    /// `Math.Max` and its kin, with no branch. Of two constants, the method's own IL makes a constant.
+    fn choose_float(&mut self, kind: Extremum, ty: Type) -> Expanded {
+        let (Item::Value(a, _), Item::Value(b, _), Some(lane)) = (self.peek(1)?, self.peek(0)?, Lane::of(ty)) else {
+            return Ok(false);
+        };
+        let args = [self.coerce(a, ty)?, self.coerce(b, ty)?];
+        if args.iter().all(|&arg| self.function[arg].is_floating()) {
+            return Ok(false);
+        }
+        let target = self.session.target;
+        let mut vectors = Vectors { builder: &mut self.emit(), target, size: Type::V128, lane };
+        let mut choose = || {
+            let args = [vectors.op(Meaning::FromScalar, &args[..1])?, vectors.op(Meaning::FromScalar, &args[1..])?];
+            vectors.op_at(Meaning::FloatExtremum, &args, kind.bits()).and_then(|chosen| vectors.lane_of(chosen, 0))
+        };
+        let Some(result) = target.has_simd().then(&mut choose).flatten() else { return Ok(false) };
+        self.stack.truncate(self.stack.len() - args.len());
+        self.produce(result)
     }
 
     fn on_first_lane(&mut self, row: &str, ty: Type, args: &[Value]) -> Option<Value> {

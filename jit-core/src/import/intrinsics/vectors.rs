@@ -10,7 +10,7 @@ use crate::import::Importer;
 use crate::import::calls::CallSite;
 use crate::import::types::{StructId, Ty, lane_of};
 use crate::ir::{Cond, Place, Type, Value};
-use crate::simd::{Lane, Meaning, Vectors};
+use crate::simd::{Extremum, Lane, Meaning, Vectors};
 
 /// A parameter or the result of an intrinsic.
 #[derive(Clone, Copy)]
@@ -56,6 +56,8 @@ const LANEWISE: &[(&[&str], Meaning)] = &[
     (&["ConvertToSingle", "ConvertToDouble"], Meaning::ToFloat),
     (&["ConvertToInt32", "ConvertToInt64"], Meaning::ToInteger),
     (&["ConvertToInt32Native", "ConvertToInt64Native"], Meaning::ToIntegerNative),
+    (&["ConvertToUInt32", "ConvertToUInt64"], Meaning::ToUnsigned),
+    (&["ConvertToUInt32Native", "ConvertToUInt64Native"], Meaning::ToUnsignedNative),
     (&["ExtractMostSignificantBits"], Meaning::SignBits),
     (&["GetUpper"], Meaning::UpperHalf),
     (&["WithUpper"], Meaning::WithUpperHalf),
@@ -255,6 +257,7 @@ fn operation(v: &mut Vectors, method: &str, args: &[Value], result: Operand) -> 
         return v.op(meaning, &args);
     }
     match (method, args) {
+        ("ShiftLeft", &[_, counts]) if v.function()[counts].ty.is_vector() => v.op(Meaning::ShiftLeftByLanes, args),
         ("op_LeftShift" | "ShiftLeft", &[a, count]) => shift(v, Meaning::ShiftLeft, a, count),
         ("op_UnsignedRightShift" | "ShiftRightLogical", &[a, count]) => shift(v, Meaning::UnsignedShiftRight, a, count),
         ("op_RightShift" | "ShiftRightArithmetic", &[a, count]) => shift(
@@ -265,8 +268,12 @@ fn operation(v: &mut Vectors, method: &str, args: &[Value], result: Operand) -> 
         ),
         ("Sum", &[a]) => v.sum(a),
         ("Dot", &[_, _]) => v.op(Meaning::Mul, args).and_then(|products| v.sum(products)),
-        ("Shuffle", &[a, indices]) => shuffle(v, Meaning::ShuffleBytes, a, indices),
-        ("ShuffleNative", &[a, indices]) => shuffle(v, Meaning::ShuffleBytesNative, a, indices),
+        ("Shuffle", &[_, _]) => v.op(Meaning::Shuffle, args),
+        ("ShuffleNative", &[_, _]) => v.op(Meaning::ShuffleNative, args),
+        ("NarrowWithSaturation", &[a, b]) if !lane.is_float() => v.narrow_saturating(a, b),
+        (_, &[_, _]) if let Some(kind) = Extremum::named(method).filter(|_| lane.is_float()) => {
+            v.op_at(Meaning::FloatExtremum, args, kind.bits())
+        }
         (_, &[a, b]) if let Some(answer) = comparison(v, method, a, b) => Some(answer),
         _ => construction(v, method, args, result),
     }
@@ -288,24 +295,6 @@ fn comparison(v: &mut Vectors, method: &str, a: Value, b: Value) -> Option<Value
     let answer = reduction.map_or(Some(lanes), |reduction| v.op(reduction, &[lanes]))?;
     let no = v.function().int(Type::I32, 0);
     Some(if method == "op_Inequality" { v.builder.compare(Cond::Eq, answer, no) } else { answer })
-}
-
-/// Wider lanes become bytes if their indices are constant.
-fn shuffle(v: &mut Vectors, meaning: Meaning, vector: Value, indices: Value) -> Option<Value> {
-    let size = v.size;
-    let width = v.lane.size() as usize;
-    let count = v.count();
-    if width == 1 {
-        return v.op(meaning, &[vector, indices]);
-    }
-    let wanted = v.function().as_vector(indices)?;
-    let byte_index = |byte: usize| {
-        let (lane, rest) = wanted[byte / width * width..][..width].split_first().unwrap_or((&u8::MAX, &[]));
-        let in_range = usize::from(*lane) < count && rest.iter().all(|&byte| byte == 0);
-        if in_range { (usize::from(*lane) * width + byte % width) as u64 } else { u64::MAX }
-    };
-    let indices = v.function().vector_of_lanes(size, Lane::U8, byte_index);
-    v.with_lane(Lane::U8).op(Meaning::ShuffleBytes, &[vector, indices])
 }
 
 /// The methods that make, convert and take apart vectors.
@@ -340,15 +329,26 @@ fn construction(v: &mut Vectors, method: &str, args: &[Value], result: Operand) 
         {
             v.shaped(size.max(result.ty), lane).reinterpret(a, result.ty)
         }
-        ("ToVector128" | "ToVector256" | "ToVector512", &[a]) if result.ty.is_vector() => {
-            let zero = v.splat(0);
-            v.shaped(result.ty, lane).join_halves(a, zero)
-        }
+        (
+            "ToVector128" | "ToVector256" | "ToVector512" | "AsVector" | "AsVector128" | "AsVector256" | "AsVector512",
+            &[a],
+        ) if result.ty.is_vector() => resize(v, a, result.ty),
+        ("WithLower", &[a, lower]) => v.op(Meaning::UpperHalf, &[a]).and_then(|upper| v.join_halves(lower, upper)),
         ("Create" | "CreateScalar" | "CreateScalarUnsafe", _) if result.ty.is_vector() => {
             create(&mut v.shaped(result.ty, lane), method, args)
         }
         _ => None,
     }
+}
+
+/// The first lanes of a vector, or all its lanes and then zeros.
+fn resize(v: &mut Vectors, vector: Value, to: Type) -> Option<Value> {
+    if to <= v.size {
+        return v.reinterpret(vector, to);
+    }
+    let zero = v.splat(0);
+    let mut doubled = v.shaped(Type::vector_of_size(2 * v.size.size())?, v.lane);
+    doubled.join_halves(vector, zero).and_then(|wider| resize(&mut doubled, wider, to))
 }
 
 fn create(v: &mut Vectors, method: &str, args: &[Value]) -> Option<Value> {

@@ -26,7 +26,7 @@ pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8)
                 .and_then(|a| full.op(WidenLower, &[a]))
                 .and_then(|all| full.op(UpperHalf, &[all]))
         }
-        ShuffleBytes => {
+        Shuffle if lane.size() == 1 => {
             let zero = v.splat(0);
             let table = if size == Type::V64 { v.shaped(Type::V128, lane).join_halves(a, zero)? } else { a };
             v.named("VectorTableLookup", "vv", &[table, args[1]], 0, size)

@@ -1,17 +1,13 @@
 //! The portable operations that take several of x64's rows, or a row with a computed immediate.
 
-use crate::ir::{Type, Value};
+use super::{arithmetic, shuffle};
+use crate::ir::{Cond, Type, Value};
 use crate::isa::Features;
-use crate::simd::{Lane, Meaning, Vectors};
+use crate::simd::{Extremum, Lane, Meaning, Vectors};
 
-/// The bytes within which most of AVX's shuffles and packs stay.
-const BLOCK: usize = 16;
-/// A `pshufb` index that gives zero.
-const NO_BYTE: u64 = 0x80;
 /// Puts the quadwords 0, 2, 1, 3 in order after a pack of 256 bits.
 const INTERLEAVE_QUADWORDS: u8 = 0xD8;
 const EVEN_DWORDS_OF_BOTH: u8 = 0x88;
-const SWAP_BLOCKS: u8 = 1;
 
 /// `None` leaves the operation to a row of its own.
 pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
@@ -46,40 +42,38 @@ pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8)
         Select if is_comparison(v, a) && !v.target.has(Features::AVX512) => {
             v.with_lane(Lane::U8).named("BlendVariable", "vvv", &[args[2], args[1], a], 0, size)
         }
+        AllSet if let Some(answer) = are_equal(v, a) => Some(answer),
         SignBits | AllSet | AnySet => sign_bits(v, meaning, a),
         ShiftLeft | UnsignedShiftRight if lane.size() == 1 => {
             let shifted = v.with_lane(Lane::U16).row(meaning, args, immediate)?;
             let kept = v.splat(if meaning == ShiftLeft { 0xFF << immediate } else { 0xFF >> immediate });
             v.op(And, &[shifted, kept])
         }
-        ShiftRight if lane.size() == 1 || (lane.size() == 8 && !v.target.has(Features::AVX512)) => {
-            // Extends the sign that a logical shift moved down.
+        ShiftRight if arithmetic::lacks_arithmetic_shift(v) => {
             let shifted = v.op_at(UnsignedShiftRight, args, immediate)?;
             let sign = v.splat(1 << (lane.size() * 8 - 1 - u32::from(immediate)));
-            v.op(Xor, &[shifted, sign]).and_then(|flipped| v.op(Sub, &[flipped, sign]))
+            arithmetic::extend_sign(v, shifted, sign)
         }
-        ShiftLeftBy => shift_by(v, "ShiftLeftLogical", args),
-        ShiftRightBy => shift_by(v, "ShiftRightArithmetic", args),
-        UnsignedShiftRightBy => shift_by(v, "ShiftRightLogical", args),
+        ShiftLeftBy | ShiftRightBy | UnsignedShiftRightBy => arithmetic::shift_by(v, meaning, a, args[1]),
+        Mul if lane.size() == 1 => arithmetic::multiply_bytes(v, a, args[1]),
         Mul if lane.size() == 8 && !lane.is_float() && !v.target.has(Features::AVX512) => {
-            multiply_quadwords(v, a, args[1])
+            arithmetic::multiply_quadwords(v, a, args[1])
         }
+        Div if lane == Lane::I32 => arithmetic::divide(v, a, args[1]),
+        FloatExtremum => arithmetic::extremum(v, Extremum::from_bits_retain(immediate), a, args[1]),
         WidenUpper if size == Type::V128 => {
             let upper = v.with_lane(Lane::U64).named("UnpackHigh", "vv", &[a, a], 0, size)?;
             v.row(WidenLower, &[upper], 0)
         }
         WidenUpper => v.op(UpperHalf, args).and_then(|upper| v.row(WidenLower, &[upper], 0)),
-        Narrow if size != Type::V512 => narrow(v, a, args[1]),
-        ToInteger if lane == Lane::F32 => {
-            // The instruction gives the lowest integer for NaN and for all that is out of range.
-            let native = v.row(ToIntegerNative, args, 0)?;
-            let limit = v.splat((-(i32::MIN as f32)).to_bits().into());
-            let too_high = v.op(GreaterOrEqual, &[a, limit])?;
-            let ordered = v.op(Equal, &[a, a])?;
-            v.op(Xor, &[native, too_high]).and_then(|saturated| v.op(And, &[saturated, ordered]))
+        Narrow if size == Type::V512 => narrow_halves(v, a, args[1]),
+        Narrow => narrow(v, a, args[1]),
+        ToInteger => arithmetic::to_integer(v, a),
+        ToUnsigned => arithmetic::to_unsigned(v, a),
+        ShuffleNative if size == Type::V128 && lane.size() == 1 || v.function().as_vector(args[1]).is_none() => {
+            shuffle::permute(&mut v.with_lane(Lane::unsigned(lane.size())), a, args[1])
         }
-        ShuffleBytesNative if size == Type::V128 => shuffle_in_blocks(v, a, args[1]),
-        ShuffleBytes => shuffle_bytes(v, a, args[1]),
+        Shuffle => shuffle::shuffle(&mut v.with_lane(Lane::unsigned(lane.size())), a, args[1]),
         _ => None,
     }
 }
@@ -139,6 +133,28 @@ fn set_lane(v: &mut Vectors, vector: Value, scalar: Value, index: u8) -> Option<
     }
 }
 
+/// Whether all lanes are set, if they come from a comparison of integers for equality, which is then not needed.
+fn are_equal(v: &mut Vectors, lanes: Value) -> Option<Value> {
+    let function = &*v.builder.function;
+    let comparison = function.as_meaning(lanes, Meaning::MaskToVector).map_or(lanes, |_| function[lanes].arg(0));
+    let lane = function.as_meaning(comparison, Meaning::Equal).filter(|equal| !equal.lane.is_float())?.lane;
+    let operands = [function[comparison].arg(0), function[comparison].arg(1)];
+    let mut v = v.with_lane(lane);
+    if v.size == Type::V512 {
+        let differing = v.named("CompareNotEqual", "vv", &operands, 0, Type::Mask)?;
+        let bits = v.shaped(Type::V128, lane).row(Meaning::MaskBits, &[differing], 0)?;
+        let none = v.function().int(Type::I64, 0);
+        return Some(v.builder.compare(Cond::Eq, bits, none));
+    }
+    let difference = v.op(Meaning::Xor, &operands)?;
+    let function = v.function();
+    let tested = match function.as_meaning(difference, Meaning::And) {
+        Some(_) => [function[difference].arg(0), function[difference].arg(1)],
+        None => [difference; 2],
+    };
+    v.named("TestZ", "vv", &tested, 0, Type::I32)
+}
+
 fn sign_bits(v: &mut Vectors, meaning: Meaning, vector: Value) -> Option<Value> {
     let from_mask = v.size == Type::V512 || v.function().as_meaning(vector, Meaning::MaskToVector).is_some();
     let (bits, lanes) = if from_mask {
@@ -160,22 +176,16 @@ fn sign_bits(v: &mut Vectors, meaning: Meaning, vector: Value) -> Option<Value> 
     Some(if meaning == Meaning::SignBits { bits } else { v.test_bits(meaning, bits, lanes) })
 }
 
-fn shift_by(v: &mut Vectors, name: &str, args: &[Value]) -> Option<Value> {
-    let count = v.shaped(Type::V128, Lane::I32).row(Meaning::FromScalar, &args[1..], 0)?;
-    v.named(name, "vv", &[args[0], count], 0, v.size)
-}
-
-/// From the three products of 32-bit halves that reach the low 64 bits.
-fn multiply_quadwords(v: &mut Vectors, a: Value, b: Value) -> Option<Value> {
-    let size = v.size;
-    let a_high = v.op_at(Meaning::UnsignedShiftRight, &[a], 32)?;
-    let b_high = v.op_at(Meaning::UnsignedShiftRight, &[b], 32)?;
-    let mut product = |x, y| v.with_lane(Lane::U32).named("Multiply", "vv", &[x, y], 0, size);
-    let low = product(a, b)?;
-    let crossed = [product(a_high, b)?, product(a, b_high)?];
-    let middle = v.op(Meaning::Add, &crossed)?;
-    let middle = v.op_at(Meaning::ShiftLeft, &[middle], 32)?;
-    v.op(Meaning::Add, &[low, middle])
+fn narrow_halves(v: &mut Vectors, lower: Value, upper: Value) -> Option<Value> {
+    let name = match v.lane {
+        Lane::F64 => "ConvertToVector256Single",
+        Lane::I16 | Lane::U16 => "ConvertToVector256Byte",
+        Lane::I32 | Lane::U32 => "ConvertToVector256Int16",
+        _ => "ConvertToVector256Int32",
+    };
+    let mut half = |wide| v.named(name, "v", &[wide], 0, Type::V256);
+    let [lower, upper] = [half(lower)?, half(upper)?];
+    v.join_halves(lower, upper)
 }
 
 fn narrow(v: &mut Vectors, lower: Value, upper: Value) -> Option<Value> {
@@ -202,37 +212,4 @@ fn narrow(v: &mut Vectors, lower: Value, upper: Value) -> Option<Value> {
     } else {
         v.with_lane(Lane::U64).named("Permute4x64", "vi", &[packed], INTERLEAVE_QUADWORDS, size)
     }
-}
-
-fn shuffle_in_blocks(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Value> {
-    let size = v.size;
-    v.with_lane(Lane::U8).named("Shuffle", "vv", &[bytes, indices], 0, size)
-}
-
-fn shuffle_bytes(v: &mut Vectors, bytes: Value, indices: Value) -> Option<Value> {
-    let size = v.size;
-    let mut v = v.with_lane(Lane::U8);
-    let Some(wanted) = v.function().as_vector(indices) else {
-        // Saturation sets the top bit of exactly the indices that are out of range.
-        let bias = (size == Type::V128).then(|| v.splat(NO_BYTE - BLOCK as u64))?;
-        return v
-            .op(Meaning::AddSaturate, &[indices, bias])
-            .and_then(|indices| shuffle_in_blocks(&mut v, bytes, indices));
-    };
-    let count = (size != Type::V512).then_some(size.size() as usize)?;
-    let crosses = |index: usize| usize::from(wanted[index]) / BLOCK != index / BLOCK;
-    let in_range = |index: usize| usize::from(wanted[index]) < count;
-    let pick = |v: &mut Vectors, source: Value, is_wanted: &dyn Fn(usize) -> bool| {
-        let control = |index| {
-            if in_range(index) && is_wanted(index) { u64::from(wanted[index]) % BLOCK as u64 } else { NO_BYTE }
-        };
-        let control = v.function().vector_of_lanes(size, Lane::U8, control);
-        shuffle_in_blocks(v, source, control)
-    };
-    let near = pick(&mut v, bytes, &|index| !crosses(index))?;
-    if !(0..count).any(|index| in_range(index) && crosses(index)) {
-        return Some(near);
-    }
-    let swapped = v.named("Permute2x128", "vvi", &[bytes, bytes], SWAP_BLOCKS, size)?;
-    pick(&mut v, swapped, &crosses).and_then(|far| v.op(Meaning::Or, &[near, far]))
 }

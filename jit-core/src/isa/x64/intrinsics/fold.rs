@@ -1,11 +1,23 @@
-//! Folds the rows that put floats into a vector, which have no portable meaning. `Vector2` and `Vector3` are made of them.
+//! Folds the rows that move lanes and have no portable meaning. The types of `System.Numerics` are made of them.
 
 use crate::ir::{Function, Inst, Type, Value};
-use crate::simd::{Intrinsic, Lane};
+use crate::simd::{Intrinsic, Lane, lane_bits};
 
-/// The constant that the intrinsic gives, if its two operands are constants.
+/// The constant that the intrinsic gives, if its operands are constants.
 pub fn fold(function: &mut Function, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
     let row = intrinsic.row();
+    if let ("BroadcastScalarToVector256" | "BroadcastScalarToVector512", "v") | ("Shuffle", "vi") =
+        (row.name, row.operands)
+    {
+        let bytes = function.as_vector(inst.arg(0))?;
+        let source = |index: usize| match row.operands {
+            "v" => 0,
+            _ => index / 4 * 4 + usize::from(intrinsic.immediate >> (index % 4 * 2) & 3),
+        };
+        return Some(
+            function.vector_of_lanes(inst.ty, intrinsic.lane, |index| lane_bits(&bytes, intrinsic.lane, source(index))),
+        );
+    }
     if inst.ty != Type::V128 || !row.operands.starts_with("vv") {
         return None;
     }

@@ -1,10 +1,12 @@
 //! x64's intrinsics. All are encoded with VEX or EVEX, so they need AVX2; without it they stay calls.
 
+mod arithmetic;
 mod avx512;
 mod compose;
 mod fold;
 mod notation;
 mod rows;
+mod shuffle;
 
 use jit_ee::Isa;
 

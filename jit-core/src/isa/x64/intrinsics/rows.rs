@@ -60,6 +60,7 @@ pub const ROWS: &[Row] = &[
     unary(INNER, "", signs([PMOVSXBW, PMOVZXBW, PMOVSXWD, PMOVZXWD, PMOVSXDQ, PMOVZXDQ, __, __], [CVTPS2PD, __])).means(M::WidenLower),
     unary(INNER, "", signs([__, __, __, __, CVTDQ2PS, CVTUDQ2PS, CVTQQ2PD, CVTUQQ2PD], [__; 2])).means(M::ToFloat),
     unary(INNER, "", floats(CVTTPS2DQ, CVTTPD2QQ)).means(M::ToIntegerNative),
+    unary(INNER, "", floats(CVTTPS2UDQ, CVTTPD2UQQ)).means(M::ToUnsignedNative),
 
     // Arithmetic.
     binary(ALL, "Multiply", signs([__, __, __, __, PMULDQ, PMULUDQ, __, __], [MULPS, MULPD])).with(COMMUTES),
@@ -166,7 +167,7 @@ pub const ROWS: &[Row] = &[
     binary(ALL, "ShiftLeftLogical", ints([__, PSLLW, PSLLD, PSLLQ])),
     binary(ALL, "ShiftRightLogical", ints([__, PSRLW, PSRLD, PSRLQ])),
     binary(ALL, "ShiftRightArithmetic", ints([__, PSRAW, PSRAD, PSRAQ])),
-    binary(ALL, "ShiftLeftLogicalVariable", ints([__, PSLLVW, PSLLVD, PSLLVQ])),
+    binary(ALL, "ShiftLeftLogicalVariable", ints([__, PSLLVW, PSLLVD, PSLLVQ])).means(M::ShiftLeftByLanes),
     binary(ALL, "ShiftRightLogicalVariable", ints([__, PSRLVW, PSRLVD, PSRLVQ])),
     binary(ALL, "ShiftRightArithmeticVariable", ints([__, PSRAVW, PSRAVD, PSRAVQ])),
     row(ALL, "ShiftLeftLogical128BitLane", "vi", Extended, every(PSLLDQ)).taking(ByteCount),
