@@ -158,6 +158,7 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&DEAD_CODE, Events::CLONED_LOOPS),
     (&CFG, Events::CLONED_LOOPS),
     (&DIVISION, OPTIMIZING),
+    (&DEAD_CODE, Events::MASKED_REMAINDERS),
     (&TEST_CHAINS, OPTIMIZING),
     (&DEAD_CODE, Events::JOINED_TESTS),
     (&CFG, Events::JOINED_TESTS),

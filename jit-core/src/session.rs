@@ -52,6 +52,8 @@ bitflags::bitflags! {
         const STRAIGHTENED_LOOPS = 1 << 2;
         /// `loops` copied the test of a loop in front of it.
         const INVERTED_LOOPS = 1 << 3;
+        /// `division` may have left remainders unused.
+        const MASKED_REMAINDERS = 1 << 14;
         /// `test-chains` left comparisons unused and blocks empty.
         const JOINED_TESTS = 1 << 4;
         /// `unrolling` copied the rounds of a loop, and put the values that leave it into locals.

@@ -66,6 +66,8 @@ impl GcSlot {
 pub struct Frame {
     pub layout: FrameLayout,
     pub needs: FrameNeeds,
+    /// Whether all that the prolog allocates is padding.
+    pub is_empty: bool,
     pub locals: Table<Local, i32>,
     pub slots: Table<Slot, i32>,
     /// The whole words that the prolog zeroes.
@@ -210,7 +212,18 @@ impl Frame {
             location => (T::argument_register(location), context_offset),
         });
         let (tracked, tracked_index, untracked) = Default::default();
-        let mut frame = Self { layout, needs, locals, slots, zeroed, context, tracked, tracked_index, untracked };
+        let mut frame = Self {
+            layout,
+            needs,
+            is_empty: bytes == 0,
+            locals,
+            slots,
+            zeroed,
+            context,
+            tracked,
+            tracked_index,
+            untracked,
+        };
         frame.report_locals(function, code);
         if !allocation.slots.is_empty() {
             frame.report_slots(allocation);

@@ -109,8 +109,8 @@ pub trait Isa: Sized {
     fn result_register(location: Location) -> Reg;
     /// Whether a method with this many accesses to locals is better off with a frame pointer.
     fn wants_frame_pointer(selector: &Selector<Self>, local_accesses: u32) -> bool;
-    /// The widest type that block operations move at once.
-    fn widest_move(target: Target) -> Type;
+    /// The widest type that an operation on a block of `size` bytes moves at once.
+    fn widest_move(target: Target, size: u32) -> Type;
 
     // Selection. Blocks and instructions are visited last to first, but each one's sequence is written in order.
 

@@ -24,6 +24,11 @@ const LONGEST_IN_FRAME: i64 = 64;
 impl Importer<'_, '_, '_> {
     /// Checks the array or string for null.
     pub(super) fn length_of(&mut self, object: Value) -> Value {
+        if self.function[object].flags.contains(Flags::INVARIANT)
+            && let Some(length) = self.settled_length(object)
+        {
+            return length;
+        }
         let flags = if self.function.is_non_null(object) { Flags::empty() } else { Flags::MAY_FAULT };
         let load = Inst::new(Op::Load { offset: LENGTH_OFFSET, ty: Type::I32 }, Type::I32, [object]);
         self.emit().push(load.with(flags | Flags::INVARIANT | Flags::LENGTH))
@@ -89,7 +94,10 @@ impl Importer<'_, '_, '_> {
 
     pub(super) fn store_element(&mut self, ty: Ty) -> Result<()> {
         let item = self.pop()?;
-        let item = self.materialize(item)?;
+        let item = match self.materialize(item)? {
+            Item::Value(value, _) if ty == Ty::REF && self.is_null(value) => self.function.int(Type::Ref, 0).into(),
+            item => item,
+        };
         let needs_check = ty == Ty::REF && !self.always_fits(self.peek(1)?, item);
         let array_class =
             if needs_check && self.frame.in_loop { self.fitting_array_class(self.peek(1)?, item) } else { None };
@@ -114,6 +122,20 @@ impl Importer<'_, '_, '_> {
         let (class, _) = self.class_of(array)?;
         let fits = element == self.runtime.get_builtin_class(BuiltinClass::OBJECT) || self.class_of(item)?.0 == element;
         (fits && !self.runtime.get_class_attribs(class).contains(ClassFlags::SHARED_INST)).then_some(class)
+    }
+
+    /// Also sees the `default` of a type parameter, which C# reads from a local that it has just cleared.
+    fn is_null(&self, value: Value) -> bool {
+        let function = &self.function;
+        let source = match (function[value].op, &function.blocks[self.block].insts[..]) {
+            (Op::LoadLocal { local, offset, ty }, &[.., store, load])
+                if load == value && function[store].op == (Op::StoreLocal { local, offset, ty }) =>
+            {
+                function[store].arg(0)
+            }
+            _ => value,
+        };
+        function.as_int(source) == Some(0)
     }
 
     /// Whether an array can take a reference, in spite of covariance.

@@ -11,7 +11,7 @@ use super::stack::{Item, Known, WRONG_TYPE};
 use super::types::Ty;
 use super::variables::Variable;
 use crate::error::{Error, Result};
-use crate::ir::{CallFlags, Cond, Flags, LocalFlags, Place, Table, Type, Value, define_index};
+use crate::ir::{Block, CallFlags, Cond, Flags, LocalFlags, Place, Table, Type, Value, define_index};
 
 define_index!(BoxId, "box");
 
@@ -132,6 +132,7 @@ impl Importer<'_, '_, '_> {
             self.inliner.allocated.push(class);
         }
         let object = self.call_helper(helper, &[handle], Type::Ref, flags | CallFlags::ALLOCATES);
+        self.inliner.last_object = Some(object);
         self.non_null(object)
     }
 
@@ -205,13 +206,56 @@ impl Importer<'_, '_, '_> {
         access: Access,
     ) -> Result<Place> {
         let (place, address) = self.box_in_frame(ty);
+        let join = self.unbox_nullable_in_place(object, handle, place, ty)?;
         self.call_void_helper(Helper::UNBOX_NULLABLE, &[address, handle, object], CallFlags::empty());
+        if let Some(join) = join {
+            self.emit().jump(join);
+            self.block = join;
+        }
         if access == Access::Load || matches!(self.frame.next_opcode(), Some(Opcode::Ldobj | Opcode::Ldfld)) {
             return Ok(place);
         }
         let contents = self.read(place, ty);
         let holder = self.copy_to_heap(class, handle, contents, ty)?;
         Ok(self.function.place(holder, OBJECT_HEADER_BYTES, Flags::HEAP))
+    }
+
+    /// The `T` of a constant `Nullable<T>`, in code that is worth the bytes to use it.
+    pub(super) fn underlying_class(&self, handle: Value) -> Option<ClassHandle> {
+        let class = self.constant_class(handle).filter(|_| self.session.optimize && self.frame.weight > 0.0)?;
+        let is_nullable =
+            self.runtime.is_value_class(class) && self.runtime.is_nullable_type(class) == TypeCompare::MUST;
+        is_nullable.then(|| self.runtime.get_type_for_box(class))
+    }
+
+    /// Fills a `Nullable<T>` from null or from a box of just `T`, and goes on in a rare block for all other objects.
+    /// Returns the block in which the paths are to join.
+    fn unbox_nullable_in_place(&mut self, object: Value, handle: Value, place: Place, ty: Ty) -> Result<Option<Block>> {
+        let (Ty::Struct(nullable), Some(underlying)) = (ty, self.underlying_class(handle)) else { return Ok(None) };
+        let [_, flag, value, ..] = self.layout(nullable).nodes[..] else { return Ok(None) };
+        let value_type = self.class_type(underlying)?;
+        self.spill_before_write(None);
+        self.clear(place, ty);
+        let [test, fill, join] = [(); 3].map(|()| self.function.new_block(self.region(), self.frame.weight));
+        let other = self.function.new_block(self.region(), 0.0);
+        let null = self.function.int(Type::Ref, 0);
+        let is_present = self.emit().compare(Cond::Ne, object, null);
+        self.emit().branch(is_present, test, join);
+
+        self.block = test;
+        let actual = self.load_invariant(object, 0, Type::I64);
+        let expected = self.function.address(underlying.0);
+        let is_same = self.emit().compare(Cond::Eq, actual, expected);
+        self.emit().branch(is_same, fill, other);
+
+        self.block = fill;
+        let contents = self.read(self.function.place(object, OBJECT_HEADER_BYTES, Flags::HEAP), value_type);
+        self.write(place.at(value.offset as i32), value_type, contents)?;
+        let yes = self.function.int(Type::I32, 1);
+        self.emit().store(place.at(flag.offset as i32), Type::U8, yes);
+        self.emit().jump(join);
+        self.block = other;
+        Ok(Some(join))
     }
 
     /// Whether unboxing one class as the other always succeeds, as between an enum and its underlying type.

@@ -57,11 +57,17 @@ impl Importer<'_, '_, '_> {
         let helper = self.runtime.get_casting_helper(token, throws);
         let object = self.pop_object()?;
         let class = self.handle(token)?;
-        let to_class = matches!(helper, Helper::ISINSTANCEOFCLASS | Helper::CHKCASTCLASS);
+        let to_class = matches!(helper, Helper::ISINSTANCEOFCLASS | Helper::CHKCASTCLASS | Helper::ISINSTANCEOFARRAY);
         let worth_inlining = self.session.optimize && self.frame.weight > 0.0;
         let exact = worth_inlining && to_class && self.runtime.is_exact_type(token.class);
         let result = if exact && !throws {
             self.object_if_exactly(object, class)
+        } else if helper == Helper::ISINSTANCEOFANY
+            && let Some(underlying) = self.underlying_class(class)
+            && self.runtime.is_exact_type(underlying)
+        {
+            let underlying = self.function.address(underlying.0);
+            self.object_if_exactly(object, underlying)
         } else {
             let flags = if throws { CallFlags::NO_WRITES | CallFlags::IDEMPOTENT } else { CallFlags::PURE };
             let result = self.call_helper(helper, &[class, object], Type::Ref, flags);

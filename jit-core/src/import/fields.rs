@@ -2,7 +2,7 @@
 
 use jit_ee::{
     AccessFlags, AccessType, ClassFlags, ClassHandle, FieldAccessor, FieldFlags, FieldInfo, Helper, InitClassResult,
-    ResolvedToken, Token, TokenKind,
+    ObjectHandle, ResolvedToken, Token, TokenKind,
 };
 
 use super::Importer;
@@ -11,9 +11,14 @@ use super::scan::Access;
 use super::signatures::declared_class;
 use super::stack::{Item, Known, WRONG_TYPE};
 use super::thread_statics;
-use super::types::Ty;
+use super::types::{StructId, Ty};
 use crate::error::{Error, Result};
 use crate::ir::{CallFlags, Flags, Inst, Op, Place, Shortcut, Type, Value};
+use crate::simd::Lane;
+
+/// A read-only static struct within these limits is read at compile time.
+const LARGEST_CONSTANT_STRUCT: usize = 64;
+const MOST_CONSTANT_FIELDS: usize = 4;
 
 /// Which opcode accesses a field. One that takes an object may name a static field too.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,20 +131,53 @@ impl Importer<'_, '_, '_> {
             (FieldAccessor::INTRINSIC_EMPTY_STRING, _) => self.string_object(self.runtime.empty_string_literal())?,
             (_, Ty::Scalar(ty)) if self.is_settled(info) => {
                 let mut bytes = [0; 8];
-                if !self.runtime.get_static_field_content(token.field, &mut bytes[..ty.size() as usize], 0, true) {
+                let bytes = &mut bytes[..ty.size() as usize];
+                if !self.runtime.get_static_field_content(token.field, bytes, 0, true) {
                     return Ok(None);
                 }
-                let bits = u64::from_le_bytes(bytes);
-                if ty.is_float() {
-                    self.function.insts.push(Inst::new(Op::Float(bits), ty, []))
-                } else {
-                    let constant = self.function.int(ty.widened(), bits as i64);
-                    self.emit().normalize(ty, constant)
-                }
+                self.constant_of_bytes(ty, bytes)
             }
+            (_, Ty::Struct(ty)) if self.is_settled(info) => return Ok(self.constant_struct(token, ty)),
             _ => return Ok(None),
         };
         Ok(Some(Item::Value(value, if ty == Ty::REF { declared_class(info.class) } else { Known::Nothing })))
+    }
+
+    /// A small struct of plain fields, as a copy that promotion will make constants of.
+    fn constant_struct(&mut self, token: &ResolvedToken, ty: StructId) -> Option<Item> {
+        let layout = self.layout(ty);
+        let is_plain = layout.gc_slots.is_empty()
+            && !layout.overlapping_fields
+            && !layout.indexable_fields
+            && layout.nodes.iter().all(|node| !node.significant_padding);
+        let fields =
+            Vec::from_iter(layout.nodes.iter().filter(|node| node.ty != Type::Void).map(|node| (node.offset, node.ty)));
+        let mut bytes = [0; LARGEST_CONSTANT_STRUCT];
+        let bytes = bytes.get_mut(..layout.size as usize)?;
+        let vector = self.types[ty].vector;
+        (vector.is_some() || is_plain && (1..=MOST_CONSTANT_FIELDS).contains(&fields.len())).then_some(())?;
+        self.runtime.get_static_field_content(token.field, bytes, 0, true).then_some(())?;
+        if let Some(vector) = vector {
+            return Some(self.constant_of_bytes(vector, bytes).into());
+        }
+        let local = self.temporary(ty);
+        for (offset, field) in fields {
+            let constant = self.constant_of_bytes(field, &bytes[offset as usize..][..field.size() as usize]);
+            self.emit().store(Place::local(local).at(offset as i32), field, constant);
+        }
+        Some(self.take_temporary(ty, local))
+    }
+
+    fn constant_of_bytes(&mut self, ty: Type, bytes: &[u8]) -> Value {
+        if ty.is_vector() {
+            return self.function.vector_of_lanes(ty, Lane::U8, |index| bytes[index].into());
+        }
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << u8::BITS | u64::from(byte));
+        if ty.is_float() {
+            return self.function.insts.push(Inst::new(Op::Float(bits), ty, []));
+        }
+        let constant = self.function.int(ty.widened(), bits as i64);
+        self.emit().normalize(ty, constant)
     }
 
     /// Whether a static is read-only and its class has been initialised.
@@ -155,11 +193,22 @@ impl Importer<'_, '_, '_> {
         let item = match current.and_then(ClassHandle::non_null) {
             Some(class) => {
                 let object = self.emit().load(place.with(Flags::INVARIANT | Flags::NON_NULL), Type::Ref);
+                self.settled_objects.push((object, token.field));
                 Item::Value(object, Known::Class { class, exact: true })
             }
             None => self.read_field(place, info, ty),
         };
         self.push(item);
+    }
+
+    /// The length of an array or a string, if it was loaded from a static that cannot change any more.
+    #[cold]
+    pub(super) fn settled_length(&mut self, object: Value) -> Option<Value> {
+        let &(_, field) = self.settled_objects.iter().rfind(|settled| settled.0 == object)?;
+        let mut handle = [0; 8];
+        self.runtime.get_static_field_content(field, &mut handle, 0, false).then_some(())?;
+        let length = self.runtime.get_array_or_string_length(ObjectHandle(u64::from_le_bytes(handle)).non_null()?);
+        (length >= 0).then(|| self.function.int(Type::I32, length.into()))
     }
 
     fn static_place(&mut self, token: &ResolvedToken, info: &FieldInfo) -> Result<Place> {

@@ -248,7 +248,7 @@ impl Importer<'_, '_, '_> {
     /// Fills a block with stores of the widest type that fits, of which the last may overlap the one before.
     fn fill_with(&mut self, place: Place, byte: u8, size: u32) {
         let target = self.session.target;
-        let widths = [Type::V256, Type::V128, Type::I64, Type::I32, Type::U16];
+        let widths = [Type::V512, Type::V256, Type::V128, Type::I64, Type::I32, Type::U16];
         let is_usable =
             |ty: &Type| ty.size() <= size && (!ty.is_vector() || target.has_simd() && target.accelerates(*ty));
         let ty = widths.into_iter().find(is_usable).unwrap_or(Type::U8);

@@ -30,20 +30,21 @@ mod thread_statics;
 mod types;
 mod variables;
 
-use jit_ee::{JitFlags, JitInfo, MethodFlags, MethodInfo};
+use jit_ee::{FieldHandle, JitFlags, JitInfo, MethodFlags, MethodInfo};
 
 use self::address_taken::AddressTaken;
 use self::arrivals::ArrivalPool;
 use self::boxing::Boxes;
 use self::calls::{InlineDecision, Inliner};
 use self::frame::Frame;
+use self::intrinsics::LiteralSpan;
 use self::method::Root;
 use self::opcodes::Prefix;
 use self::profile::Profiles;
 use self::stack::Item;
 use self::types::TypeTable;
 use crate::error::{Error, Result};
-use crate::ir::{Block, Builder, Function};
+use crate::ir::{Block, Builder, Function, Value};
 use crate::session::Session;
 use crate::verifier::verify_deferred_reads;
 
@@ -66,6 +67,9 @@ struct Importer<'i, 'a, 's> {
     types: TypeTable<'a>,
     boxes: Boxes,
     address_taken: AddressTaken,
+    literal_span: Option<LiteralSpan>,
+    /// The loads of read-only statics whose objects exist already.
+    settled_objects: Vec<(Value, FieldHandle)>,
 }
 
 pub struct Imported {
@@ -114,6 +118,8 @@ pub fn import<'a>(
         types: TypeTable::new(runtime, session),
         boxes: Boxes::default(),
         address_taken: AddressTaken::with_capacity(expected),
+        literal_span: None,
+        settled_objects: Vec::new(),
         session,
     };
     importer.function.decisions = importer.session.decisions.clone();

@@ -19,6 +19,8 @@ pub enum Known {
         class: ClassHandle,
         exact: bool,
     },
+    /// Any object, but probably one of just this class that the method has made.
+    Likely(ClassHandle),
     /// The `System.Type` of the run-time type handle `handle`, which is `class` if that is known.
     Type {
         class: Option<ClassHandle>,

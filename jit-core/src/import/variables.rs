@@ -11,7 +11,7 @@ use super::signatures::{Declared, declared_class};
 use super::stack::{Item, Known};
 use super::types::Ty;
 use crate::error::Result;
-use crate::ir::{Base, Local, LocalFlags, Op, Place, Type};
+use crate::ir::{Base, BinaryOp, Flags, Local, LocalFlags, Op, Place, Type};
 
 #[derive(Clone, Copy)]
 enum Home {
@@ -259,13 +259,20 @@ impl Importer<'_, '_, '_> {
         }
         // A local with one store is null or of the class that was stored.
         let is_only_store = usage.stores == 1 && !usage.addressed && index >= self.frame.scan.arguments;
+        let item = self.materialize(item)?;
         if is_only_store
             && self.session.optimize
-            && let known @ (Known::Class { .. } | Known::Delegate { .. }) = item.known()
+            && let known @ (Known::Class { .. } | Known::Delegate { .. } | Known::Likely(_)) = item.known()
         {
             self.frame.variables[index].known = known;
         }
         let place = self.variable_place(index);
+        if let (true, Item::Value(value, _), Base::Local(local)) = (self.frame.in_loop, item, place.base)
+            && let Some((old, _)) = self.function.with_constant(value, BinaryOp::Add)
+            && self.function[old].op == (Op::LoadLocal { local, offset: 0, ty: Type::I64 })
+        {
+            self.function.insts[value].flags |= Flags::STEP;
+        }
         self.write(place, variable.ty, item)
     }
 }

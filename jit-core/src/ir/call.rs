@@ -118,7 +118,7 @@ pub enum Shortcut {
     /// `[index, record]` The result is the word at that index of an array, unless it is zero or beyond the array's end.
     /// The thread's record holds the array's length and the array at these offsets.
     ThreadBlock { count: u32, blocks: u32 },
-    /// `[array, index, object]` The object needs no check if it is null, or if the array has exactly this class.
+    /// `[array, index, object]` The object needs no check if it is null or came from that array, or if the array has exactly this class.
     StoreElement { array_class: Option<u64> },
 }
 

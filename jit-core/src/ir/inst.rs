@@ -278,6 +278,9 @@ bitflags::bitflags! {
         const FIELD = 1 << 9;
         /// A call may have an argument whose role is not `Value`.
         const PASSES_STRUCTS = 1 << 10;
+        /// This sum steps a pointer variable in a loop. What uses it is not rewritten to use the old pointer, which would
+        /// then need a register of its own.
+        const STEP = 1 << 11;
         /// This load of an object's class serves one branch, whose second edge leads to code that is right for any
         /// object, null included. Until GVN or threading has drawn conclusions from the branch, it may take that edge.
         const GUARD = 1 << 15;

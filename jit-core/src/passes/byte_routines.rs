@@ -5,9 +5,10 @@ use crate::ir::fold::{self, Folded};
 use crate::ir::{BinaryOp, Builder, CallFlags, Cond, Flags, Function, Inst, Layout, Op, Type, Value};
 use crate::session::Session;
 
-/// A copy of this size still reads all before it writes, so its two ends may overlap.
-const MOST_MOVED: i64 = 96;
-const MOST_COMPARED: i64 = 32;
+/// A copy of so many vectors still reads all before it writes, so its two ends may overlap.
+const MOST_MOVED_VECTORS: u32 = 6;
+const MOST_CLEARED_VECTORS: u32 = 8;
+const MOST_COMPARED: u32 = 32;
 
 const ROUTINES: CallFlags = CallFlags::MOVES_BYTES.union(CallFlags::CLEARS_BYTES).union(CallFlags::COMPARES_BYTES);
 
@@ -15,16 +16,17 @@ pub fn run(function: &mut Function, session: &mut Session) {
     if !function.calls.iter().any(|call| call.flags.intersects(ROUTINES)) {
         return;
     }
+    let widest = if session.target.accelerates(Type::V256) { Type::V256 } else { Type::V128 };
     let mut expanded = false;
     for block in function.order.clone() {
         let data = &function.blocks[block];
-        if data.weight == 0.0 || data.insts.iter().all(|&value| small_routine(function, value).is_none()) {
+        if data.weight == 0.0 || data.insts.iter().all(|&value| small_routine(function, value, widest).is_none()) {
             continue;
         }
         expanded = true;
         for value in std::mem::take(&mut function.blocks[block].insts) {
             function.resolve_args(value);
-            let routine = small_routine(function, value);
+            let routine = small_routine(function, value, widest);
             match routine.filter(|_| session.decisions.allow(|| format!("expansion of {}", function.describe(value)))) {
                 Some((routine, size)) => expand(&mut Builder { function, block }, value, routine, size),
                 None => keep(&mut Builder { function, block }, value),
@@ -49,11 +51,15 @@ fn keep(builder: &mut Builder, value: Value) {
 }
 
 /// The routine that an instruction calls and its number of bytes, if that is small.
-fn small_routine(function: &Function, value: Value) -> Option<(CallFlags, u32)> {
+fn small_routine(function: &Function, value: Value, widest: Type) -> Option<(CallFlags, u32)> {
     let Op::Call(call) = function[value].op else { return None };
     let routine = Some(function.calls[call].flags & ROUTINES).filter(|routine| !routine.is_empty())?;
-    let most = if routine == CallFlags::COMPARES_BYTES { MOST_COMPARED } else { MOST_MOVED };
-    let size = function.as_int(*function.args(value).last()?).filter(|size| (1..=most).contains(size))?;
+    let most = match routine {
+        CallFlags::MOVES_BYTES => MOST_MOVED_VECTORS * widest.size(),
+        CallFlags::CLEARS_BYTES => MOST_CLEARED_VECTORS * widest.size(),
+        _ => MOST_COMPARED,
+    };
+    let size = function.as_int(*function.args(value).last()?).filter(|size| (1..=most.into()).contains(size))?;
     let is_barred =
         |&arg: &Value| matches!(function[arg].op, Op::LocalAddress { local, .. } if function.has_references(local));
     (!function.args(value).iter().any(is_barred)).then_some((routine, size as u32))

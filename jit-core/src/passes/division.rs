@@ -5,7 +5,7 @@
 use crate::ir::BinaryOp::{self, Add, And, Div, Mul, MulHigh, Rem, Shr, Sub, UDiv, UMulHigh, URem, UShr};
 use crate::ir::fold::unsigned;
 use crate::ir::{Block, Builder, Cond, Conversion, Function, Op, Type, UnaryOp, Value};
-use crate::session::Session;
+use crate::session::{Events, Session};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Division {
@@ -14,12 +14,14 @@ struct Division {
     signed: bool,
 }
 
-pub fn run(function: &mut Function, _: &mut Session) {
+pub fn run(function: &mut Function, session: &mut Session) {
     if !function.has_divisions {
         return;
     }
     for position in 0..function.order.len() {
-        mask_divisibility_tests(function, function.order[position]);
+        if mask_divisibility_test(function, function.order[position]) {
+            session.events |= Events::MASKED_REMAINDERS;
+        }
     }
     for position in 0..function.order.len() {
         let block = function.order[position];
@@ -52,9 +54,10 @@ pub fn run(function: &mut Function, _: &mut Session) {
 }
 
 /// Whether a remainder by a power of two is zero does not depend on the sign. The remainder may then go unused.
-fn mask_divisibility_tests(function: &mut Function, block: Block) {
+/// Returns whether the block ended in such a test.
+fn mask_divisibility_test(function: &mut Function, block: Block) -> bool {
     let insts = &function.blocks[block].insts;
-    let Some(&test) = insts.last() else { return };
+    let Some(&test) = insts.last() else { return false };
     if let Op::Compare(Cond::Eq | Cond::Ne) = function[test].op
         && function.as_int(function[test].arg(1)) == Some(0)
         && let Some((dividend, divisor @ 2..)) = function.with_constant(function[test].arg(0), Rem)
@@ -65,7 +68,9 @@ fn mask_divisibility_tests(function: &mut Function, block: Block) {
         function.args_mut(test)[0] =
             Expander { builder: Builder { function, block }, ty }.by(And, dividend, divisor - 1);
         function.blocks[block].insts.push(test);
+        return true;
     }
+    false
 }
 
 impl Division {

@@ -22,9 +22,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
         };
         let shortcut_of = |function: &Function, value: Value| match function[value].op {
             Op::Call(call) => match function.calls[call].shortcut? {
-                Shortcut::StoreElement { array_class: None } if function.as_int(function[value].arg(2)) != Some(0) => {
-                    None
-                }
+                Shortcut::StoreElement { array_class: None } if !always_fits(function, &function[value]) => None,
                 shortcut => Some(shortcut).filter(wanted),
             },
             _ => None,
@@ -48,6 +46,19 @@ pub fn run(function: &mut Function, session: &mut Session) {
         last.exit = original.exit;
         last.operands = original.operands;
         last.edges = original.edges;
+    }
+}
+
+/// Whether a store into an array is of null, or of an element of the same array.
+fn always_fits(function: &Function, store: &Inst) -> bool {
+    let object = &function[store.arg(2)];
+    match object.op {
+        Op::Int(0) => true,
+        Op::Load { offset: 0, .. } => {
+            let element = &function[object.arg(0)];
+            matches!(element.op, Op::Index { .. }) && element.arg(0) == store.arg(0)
+        }
+        _ => false,
     }
 }
 
@@ -155,7 +166,7 @@ impl<'b, 'f> Expansion<'b, 'f> {
             let null = self.against_zero(Cond::Eq, array);
             self.go_on_unless(null, self.slow.into());
         }
-        if let Some(class) = array_class.filter(|_| self.builder.function.as_int(object) != Some(0)) {
+        if let Some(class) = array_class.filter(|_| !always_fits(self.builder.function, call)) {
             let actual = self.load(array, 0, Type::I64);
             let expected = self.builder.function.address(class);
             let differs = self.builder.compare(Cond::Ne, actual, expected);

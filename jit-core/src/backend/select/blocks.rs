@@ -22,6 +22,10 @@ const MOST_ZERO_MOVES: u32 = 8;
 /// A copy to the heap of more references than this is left to the runtime.
 const MOST_BARRIERS: usize = 4;
 
+/// A copy out of the frame of up to this size is likely to follow the stores that built its source, and a load that spans
+/// two of those would have to wait for them.
+const LARGEST_BUILT_IN_PARTS: u32 = 64;
+
 /// Offsets, and the types to move there.
 type Chunks = SmallVec<[(u32, Type); 8]>;
 
@@ -55,9 +59,9 @@ fn split_edges(layout: &Layout) -> (Range<u32>, Chunks) {
 
 impl<T: Isa> Selector<'_, T> {
     /// Covers a struct so that no move splits a word that may be a reference.
-    fn cover_all(&self, layout: &Layout) -> Chunks {
+    fn cover_all(layout: &Layout, widest: Type) -> Chunks {
         let (body, mut chunks) = split_edges(layout);
-        cover(&mut chunks, body.start, body.end, T::widest_move(self.target));
+        cover(&mut chunks, body.start, body.end, widest);
         for (offset, ty) in chunks.iter_mut().filter(|(_, ty)| *ty == Type::I64) {
             *ty = layout.gc_slot_at(*offset).unwrap_or(Type::I64);
         }
@@ -69,14 +73,14 @@ impl<T: Isa> Selector<'_, T> {
         let mut chunks = Chunks::new();
         let mut start = 0;
         for end in layout.gc_slots.iter().map(|slot| slot.0).chain([layout.size]) {
-            cover(&mut chunks, start, end, T::widest_move(self.target));
+            cover(&mut chunks, start, end, T::widest_move(self.target, layout.size));
             start = end + WORD;
         }
         chunks
     }
 
     fn is_unrolled(&self, size: u32, most_moves: u32) -> bool {
-        size <= most_moves * T::widest_move(self.target).size()
+        size <= most_moves * T::widest_move(self.target, size).size()
     }
 
     /// A volatile copy or fill releases what came before it, and a volatile copy also acquires for what comes after.
@@ -124,7 +128,9 @@ impl<T: Isa> Selector<'_, T> {
             self.move_chunks(&gaps, to, from);
             return self.copy_references(layout, to, from, inst.flags);
         }
-        let chunks = self.cover_all(layout);
+        let is_fresh = matches!(from.base, Base::Local(_)) && layout.size <= LARGEST_BUILT_IN_PARTS;
+        let chunks =
+            Self::cover_all(layout, if is_fresh { Type::V128 } else { T::widest_move(self.target, layout.size) });
         let hides = has_references && chunks.iter().any(|(_, ty)| ty.is_vector());
         if hides {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
@@ -198,7 +204,9 @@ impl<T: Isa> Selector<'_, T> {
         let mut chunks = Chunks::new();
         let words = size / WORD;
         if self.is_unrolled(size, 2 * MOST_COPY_MOVES) {
-            cover(&mut chunks, 0, words * WORD, T::widest_move(self.target));
+            // The arguments are aligned for no wider store, and one that straddles cache lines is not forwarded to the callee.
+            let widest = if size <= LARGEST_BUILT_IN_PARTS { Type::V128 } else { T::widest_move(self.target, size) };
+            cover(&mut chunks, 0, words * WORD, widest);
         } else {
             let destination = self.pointer(to);
             let source = self.pointer(from);
@@ -213,6 +221,7 @@ impl<T: Isa> Selector<'_, T> {
         let to = T::address(self, inst.arg(0), offset);
         let has_references = !layout.gc_slots.is_empty();
         let (body, mut chunks) = split_edges(layout);
+        let widest = T::widest_move(self.target, layout.size);
         if !self.is_unrolled(layout.size, MOST_ZERO_MOVES) {
             self.check_if(inst.flags, Flags::MAY_FAULT, to);
             let destination = self.pointer(to.at(body.start));
@@ -225,9 +234,9 @@ impl<T: Isa> Selector<'_, T> {
             chunks = self.cover_gaps(layout);
             chunks.extend(layout.gc_slots.iter().map(|slot| (slot.0, Type::I64)));
         } else {
-            chunks = self.cover_all(layout);
+            chunks = Self::cover_all(layout, widest);
         }
-        let zeros = [self.zero(), self.int(T::widest_move(self.target), 0)];
+        let zeros = [self.zero(), self.int(widest, 0)];
         for (offset, ty) in chunks {
             T::store(self, ty, zeros[usize::from(ty.is_vector())], to.at(offset));
         }

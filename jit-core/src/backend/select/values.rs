@@ -151,18 +151,18 @@ impl<'a, T: Isa> Selector<'a, T> {
         let info = &self.values[value];
         let is_single_use = info.uses == 1 && info.vreg == VReg::NONE && info.home == self.node;
         let next = info.position as usize + 1;
-        (is_single_use && !inst.flags.contains(Flags::VOLATILE) && (next == self.position || self.loads_may_pass(next)))
+        (is_single_use && !inst.flags.contains(Flags::VOLATILE) && (next == self.position || self.may_pass(inst, next)))
             .then_some(ty)
     }
 
     /// Whether an earlier load may be done after the instructions from `first` up to the current one.
     #[inline(never)]
-    fn loads_may_pass(&self, first: usize) -> bool {
+    fn may_pass(&self, load: &Inst, first: usize) -> bool {
         let stops_loads = |inst: &Inst| match inst.op {
             // It may rely on the earlier load's null check, and would not fault the same way in its place.
             Op::Load { offset, .. } => {
                 let is_computed = matches!(self.function[inst.arg(0)].op, Op::Index { .. } | Op::Binary(_));
-                inst.flags.contains(Flags::VOLATILE) || offset >= NULL_PAGE_BYTES || is_computed
+                inst.flags.contains(Flags::VOLATILE) || load.may_throw() && (offset >= NULL_PAGE_BYTES || is_computed)
             }
             _ => inst.has_effect(),
         };

@@ -53,7 +53,11 @@ impl<'a> Importer<'_, 'a, '_> {
     /// The method that every object of this class runs for a virtual call.
     pub(super) fn find_override(&self, site: &CallSite, class: ClassHandle, certainty: Certainty) -> Option<Override> {
         let class_flags = self.runtime.get_class_attribs(class);
-        let is_sealed = class_flags.contains(ClassFlags::FINAL) && !class_flags.contains(ClassFlags::ARRAY);
+        // An array may be of another class than it was declared with, but the call's interface alone decides its method.
+        let is_sealed = match class_flags.contains(ClassFlags::ARRAY) {
+            true => !class_flags.contains(ClassFlags::SHARED_INST) && site.info.kind == CallKind::VIRTUAL_STUB,
+            false => class_flags.contains(ClassFlags::FINAL),
+        };
         let is_final = certainty == Certainty::Exact || is_sealed;
         // A derived class can implement an interface anew, whatever is sealed above it.
         let may_resolve = is_final || (site.info.kind == CallKind::VIRTUAL_VTABLE && class != site.token.class);

@@ -17,7 +17,7 @@ const LEAST_SHARES: [f32; 3] = [0.3, 0.2, 0.15];
 /// The same at an interface call, whose stub looks in a hash table once it has met several classes.
 const LEAST_SHARES_AT_STUB: [f32; 4] = [0.15, 0.1, 0.1, 0.1];
 
-enum Likely {
+pub enum Likely {
     Class(ClassHandle, Override),
     Method(MethodHandle, MethodFlags),
 }
@@ -90,7 +90,7 @@ impl<'a> Importer<'_, 'a, '_> {
         !flags.intersects(MethodFlags::DONT_INLINE | MethodFlags::SYNCHRONIZED) && !self.frame.is_within(method)
     }
 
-    fn call_under_guard(
+    pub(super) fn call_under_guard(
         &mut self,
         fork: &mut Fork,
         mut site: CallSite<'a>,

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use jit_ee::{
-    CallKind, ClassHandle, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags, MethodHandle,
-    MethodInfo, MethodOptions,
+    CallKind, ClassFlags, ClassHandle, CompileFlags, CorInfoType, FieldHandle, InitClassResult, MethodFlags,
+    MethodHandle, MethodInfo, MethodOptions,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -34,8 +34,11 @@ pub struct Inliner {
     /// The bytes of IL that may still be inlined. Attempts that fail count too, which keeps the import linear.
     budget: isize,
     scans: FxHashMap<MethodHandle, Verdict<Rc<Scan>>>,
-    /// With a profile, the classes of the objects made so far. Inlining their methods may let them stay in the frame.
+    /// The classes of the objects made so far; without a profile, only of those that an inlinee returned as an interface.
+    /// Inlining their methods may let them stay in the frame.
     pub allocated: Vec<ClassHandle>,
+    /// The latest allocation.
+    pub last_object: Option<Value>,
 }
 
 impl Inliner {
@@ -47,6 +50,7 @@ impl Inliner {
             budget: policy::budget(root_il_bytes),
             scans,
             allocated: Vec::new(),
+            last_object: None,
         }
     }
 
@@ -117,6 +121,10 @@ impl<'a> Importer<'_, 'a, '_> {
             _ if flags.contains(MethodFlags::SYNCHRONIZED) => Refusal::Synchronized,
             _ if flags.contains(MethodFlags::PINVOKE) => Refusal::NoIl,
             _ if site.tail == TailCall::Explicit => Refusal::ExplicitTailCall,
+            // Such as the getter of an exception's message.
+            _ if site.argument_count() == 0 && self.frame.scan.blocks[self.frame.current].throws => {
+                Refusal::Unprofitable
+            }
             _ if self.frame.is_within(info.method) && !self.is_shallow_recursion() => Refusal::Recursive,
             _ => return self.inliner.scans.get(&info.method).cloned().transpose(),
         })
@@ -172,7 +180,8 @@ impl<'a> Importer<'_, 'a, '_> {
             site.info.method_flags.contains(MethodFlags::FORCE_INLINE) || self.session.options.stress.inline_all;
         let hint = if is_forced { Hint::Aggressive } else { Hint::None };
         self.runtime.get_method_info_in_place(method, site.info.context, callee).then_some(()).ok_or(Refusal::NoIl)?;
-        let heat = self.heat();
+        let is_enumerated = site.is_on_new_object && self.frame.in_loop;
+        let heat = if is_enumerated { self.heat().max(Heat::Hot) } else { self.heat() };
         if callee.il().len() > heat.largest_candidate()
             && policy::is_worth_scanning(callee.il().len(), hint)
             && !is_forced
@@ -203,7 +212,7 @@ impl<'a> Importer<'_, 'a, '_> {
         }
     }
 
-    /// With a profile, whether an object may be one that the method has made.
+    /// Whether an object may be one that the method has made.
     pub(super) fn is_new_object(&self, known: Known) -> bool {
         let (Known::Class { class, exact: true } | Known::Delegate { class, .. }) = known else { return false };
         self.inliner.allocated.contains(&class)
@@ -251,6 +260,8 @@ impl<'a> Importer<'_, 'a, '_> {
             takes_new_object: site.is_on_new_object,
             in_tail_position: self.is_in_tail_position(),
             returns_struct: sig.ret_type() == CorInfoType::VALUECLASS,
+            is_on_vectors: site.info.class_flags.contains(ClassFlags::INTRINSIC_TYPE | ClassFlags::VALUE_CLASS)
+                && sig.ret_type() == CorInfoType::VALUECLASS,
             decides_type_test: is_generic && callee.type_tokens > 0,
             ..Benefits::default()
         };
@@ -261,8 +272,11 @@ impl<'a> Importer<'_, 'a, '_> {
                 Item::Value(_, known) if self.is_new_object(known) => benefits.takes_new_object = true,
                 Item::Value(value, _) => match self.function[value].op {
                     Op::LocalAddress { .. } => benefits.takes_local_address = true,
-                    Op::Int(_) | Op::Float(_) => benefits.decides_test |= usage.tested,
-                    _ => {}
+                    Op::Int(_) | Op::Float(_) => {
+                        benefits.decides_test |= usage.tested;
+                        benefits.constant_arguments += 1;
+                    }
+                    _ => benefits.is_on_vectors |= self.type_of(value).is_vector(),
                 },
             }
         }
@@ -363,6 +377,7 @@ impl<'a> Importer<'_, 'a, '_> {
             self.frame.regions = Regions::new(Clauses::read(self.runtime, callee)?, &self.frame.scan)?;
         }
         let first_local = self.function.locals.len();
+        let first_value = self.function.insts.len();
 
         self.begin_profile(callee);
         self.bind_arguments(callee, arguments, context)?;
@@ -378,6 +393,7 @@ impl<'a> Importer<'_, 'a, '_> {
         let returns = self.join_returns(place.region, place.weight)?;
         if returns {
             self.adopt_result(first_local, result_known);
+            self.note_new_result(first_value, result_known);
             if has_pins {
                 self.unpin();
             }
@@ -487,5 +503,8 @@ impl<'a> Importer<'_, 'a, '_> {
         self.block = checkpoint.block;
         self.stack = checkpoint.stack;
         self.prefix = Prefix::default();
+        self.literal_span = None;
+        self.settled_objects.retain(|(object, _)| object.index() < checkpoint.insts);
+        self.inliner.last_object = None;
     }
 }

@@ -7,6 +7,7 @@ mod emit;
 mod guarded;
 mod inline;
 mod jmp;
+mod likely;
 mod new;
 mod policy;
 mod return_label;
@@ -161,7 +162,7 @@ impl<'a> Importer<'_, 'a, '_> {
         }
         let is_indirect =
             site.info.kind != CallKind::DIRECT || site.info.method_flags.contains(MethodFlags::DELEGATE_INVOKE);
-        if is_indirect && !self.profiles.are_ignored() && self.call_by_profile(site)? {
+        if is_indirect && (!self.profiles.are_ignored() && self.call_by_profile(site)? || self.call_by_guess(site)?) {
             return Ok(());
         }
         self.inline_or_call(site)

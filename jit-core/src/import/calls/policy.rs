@@ -30,7 +30,11 @@ const STRUCT_ARGUMENT_SIZE: f32 = 8.0;
 const GROWTH: f32 = 3.5;
 const GROWTH_IN_LOOP: f32 = 5.0;
 const GROWTH_FOR_DECIDED_TEST: f32 = 2.0;
+const GROWTH_FOR_CONSTANT: f32 = 0.5;
+const GROWTH_FOR_ONLY_CONSTANTS: f32 = 2.5;
+const GROWTH_FOR_VECTORS: f32 = 4.0;
 const GROWTH_FOR_LOCAL_ADDRESS: f32 = 3.0;
+const GROWTH_FOR_LOCAL_ADDRESS_IN_LOOP: f32 = 4.0;
 const GROWTH_FOR_STRUCT: f32 = 1.0;
 const GROWTH_FOR_KNOWN_CLASS: f32 = 1.0;
 const GROWTH_FOR_LEAF: f32 = 1.5;
@@ -124,6 +128,7 @@ pub struct SiteFacts {
 pub struct Benefits {
     pub scalar_arguments: u32,
     pub struct_arguments: u32,
+    pub constant_arguments: u32,
     pub in_loop: bool,
     pub in_tail_position: bool,
     /// A constant argument meets a test in the callee.
@@ -131,6 +136,8 @@ pub struct Benefits {
     /// An argument is the address of a local, which could then be promoted.
     pub takes_local_address: bool,
     pub returns_struct: bool,
+    /// It takes a vector or belongs to a type of vectors, so most of its calls are single instructions.
+    pub is_on_vectors: bool,
     /// An argument is a box, a token or a `Type` that would fold away.
     pub knows_class: bool,
     /// The callee is generic and tests types, which its instantiation tends to decide.
@@ -183,10 +190,15 @@ fn allowed_size(site: &SiteFacts, callee: &CalleeFacts, benefits: &Benefits) -> 
     if site.heat == Heat::Rare {
         return call_size;
     }
+    let arguments = benefits.scalar_arguments + benefits.struct_arguments;
     let bonuses = [
         (benefits.in_loop && site.heat == Heat::Unknown || site.heat == Heat::Burning, GROWTH_IN_LOOP),
         (benefits.decides_test, GROWTH_FOR_DECIDED_TEST),
+        (benefits.constant_arguments == arguments.max(1), GROWTH_FOR_ONLY_CONSTANTS),
+        (benefits.constant_arguments > 0, GROWTH_FOR_CONSTANT),
+        (benefits.is_on_vectors, GROWTH_FOR_VECTORS),
         (benefits.takes_local_address, GROWTH_FOR_LOCAL_ADDRESS),
+        (benefits.takes_local_address && benefits.in_loop, GROWTH_FOR_LOCAL_ADDRESS_IN_LOOP),
         (benefits.struct_arguments > 0 || benefits.returns_struct, GROWTH_FOR_STRUCT),
         (benefits.knows_class, GROWTH_FOR_KNOWN_CLASS),
         (callee.calls == 0, GROWTH_FOR_LEAF),

@@ -14,12 +14,14 @@ use crate::ir::{
     RegionKind, Role, Shortcut, Transition, Type, Value,
 };
 
-/// What all the unmanaged calls of a method share. It is set up once, on entry.
+/// What all the unmanaged calls of a method share.
 #[derive(Clone, Copy)]
 pub struct FrameRecord {
     pub record: Local,
     /// Holds the thread's address.
     thread: Local,
+    /// If not, the first call on each path sets it up, so that a run of the method that makes none pays nothing.
+    is_set_up_on_entry: bool,
 }
 
 /// Whether the thread goes into preemptive mode for a call, so that a collection need not wait for it.
@@ -158,12 +160,14 @@ impl Importer<'_, '_, '_> {
     fn call_preemptively(&mut self, signature: &Signature, target: Value, method: Value) -> Result<()> {
         let info = self.runtime.get_ee_info();
         let offsets = info.inlined_call_frame;
-        let FrameRecord { record, thread } = *self.root.frame_record.get_or_insert_with(|| {
+        let frame = self.root.frame_record.get_or_insert_with(|| {
             let resident = LocalFlags::RESIDENT | LocalFlags::EXPOSED;
             let layout = self.function.layouts.push(Layout::opaque(offsets.size_with_secret_arg));
             let record = self.function.new_struct_local(layout, resident);
-            FrameRecord { record, thread: self.function.new_local(Type::I64, resident) }
+            FrameRecord { record, thread: self.function.new_local(Type::I64, resident), is_set_up_on_entry: false }
         });
+        frame.is_set_up_on_entry |= self.frame.in_loop || self.root.stub_context.is_some();
+        let frame @ FrameRecord { record, thread, .. } = *frame;
         let field = |offset: u32| Place::local(record).at(offset as i32);
         let top_frame = |this: &mut Self| {
             let thread = this.emit().load(Place::local(thread), Type::I64);
@@ -172,6 +176,9 @@ impl Importer<'_, '_, '_> {
         // A box among the arguments would be allocated with the record linked.
         for position in self.top(signature.params.len())?..self.stack.len() {
             self.materialize_at(position)?;
+        }
+        if !frame.is_set_up_on_entry {
+            self.fill_frame_record(frame)?;
         }
         self.emit().store(field(offsets.call_target_offset), Type::I64, method);
         let address = self.function.local_address(record, 0);
@@ -194,19 +201,26 @@ impl Importer<'_, '_, '_> {
         Ok(())
     }
 
-    /// Has the runtime fill in the frame record, before instruction number `position` of the entry block.
+    /// Sets up the frame record before instruction number `position` of the entry block, unless its calls do.
     #[cold]
     pub(in crate::import) fn set_up_frame_record(&mut self, frame: FrameRecord, position: usize) -> Result<()> {
-        let rest = self.function.blocks[Block::ENTRY].insts.split_off(position);
-        self.block = Block::ENTRY;
+        if frame.is_set_up_on_entry {
+            let rest = self.function.blocks[Block::ENTRY].insts.split_off(position);
+            self.block = Block::ENTRY;
+            self.fill_frame_record(frame)?;
+            self.function.blocks[Block::ENTRY].insts.extend(rest);
+            self.function.locate_new_values(Position::PROLOG);
+        }
+        Ok(())
+    }
+
+    fn fill_frame_record(&mut self, frame: FrameRecord) -> Result<()> {
         let context = self.stub_context_or_zero()?;
         let secret = self.runtime.get_ee_info().inlined_call_frame.secret_arg_offset;
         self.emit().store(Place::local(frame.record).at(secret as i32), Type::I64, context);
         let record = self.function.local_address(frame.record, 0);
-        let thread = self.call_helper(Helper::INIT_PINVOKE_FRAME, &[record], Type::I64, CallFlags::empty());
+        let thread = self.call_helper(Helper::INIT_PINVOKE_FRAME, &[record], Type::I64, CallFlags::IDEMPOTENT);
         self.emit().store(Place::local(frame.thread), Type::I64, thread);
-        self.function.blocks[Block::ENTRY].insts.extend(rest);
-        self.function.locate_new_values(Position::PROLOG);
         Ok(())
     }
 }

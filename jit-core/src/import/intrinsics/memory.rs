@@ -9,11 +9,11 @@ use crate::import::arithmetic::Sign;
 use crate::import::arrays::ELEMENTS_OFFSET;
 use crate::import::calls::CallSite;
 use crate::import::stack::{Item, Known, Member};
-use crate::import::types::{Ty, primitive};
+use crate::import::types::{StructId, Ty, primitive};
 use crate::ir::{BinaryOp, Cond, Conversion, Flags, Layout, Place, Type, UnaryOp, Value};
 
 /// A span's reference comes first.
-const SPAN_LENGTH_OFFSET: i32 = 8;
+pub const SPAN_LENGTH_OFFSET: i32 = 8;
 
 impl Importer<'_, '_, '_> {
     pub(super) fn type_argument(&mut self, site: &CallSite, index: usize) -> Result<Ty> {
@@ -175,10 +175,15 @@ impl Importer<'_, '_, '_> {
         self.pop()?;
         let data = self.function.address(data);
         let length = self.function.int(Type::I32, (size / element.size()).into());
-        let local = self.temporary(span);
-        self.emit().store(Place::local(local), Type::ByRef, data);
-        self.emit().store(Place::local(local).at(SPAN_LENGTH_OFFSET), Type::I32, length);
-        let item = self.take_temporary(span, local);
+        let (_, item) = self.make_span(span, data, length);
         self.produce(item)
+    }
+
+    pub(super) fn make_span(&mut self, span: StructId, start: Value, length: Value) -> (Place, Item) {
+        let local = self.temporary(span);
+        let place = Place::local(local);
+        self.emit().store(place, Type::ByRef, start);
+        self.emit().store(place.at(SPAN_LENGTH_OFFSET), Type::I32, length);
+        (place, self.take_temporary(span, local))
     }
 }

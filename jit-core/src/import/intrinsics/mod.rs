@@ -11,6 +11,7 @@ mod vectors;
 
 use jit_ee::MethodFlags;
 
+pub use self::strings::LiteralSpan;
 use super::Importer;
 use super::calls::CallSite;
 use crate::error::Result;
@@ -43,6 +44,7 @@ impl Importer<'_, '_, '_> {
             },
             ("System", "Array") => self.expand_array_bound(method),
             ("System", "String") => self.expand_string(method, site),
+            ("System", "MemoryExtensions") => self.expand_memory_extension(method, site),
             ("System", "Type" | "RuntimeType" | "RuntimeTypeHandle") => self.expand_type(method, site),
             ("System", "Object" | "Enum" | "GC") => self.expand_object(method),
             ("System.Collections.Generic", class @ ("EqualityComparer`1" | "Comparer`1"))

@@ -77,6 +77,9 @@ pub const NO_SUCH_VARIABLE: Error = Error::BadCode("an argument or local that do
 const PREFIXES: [Opcode; 6] =
     [Opcode::Volatile, Opcode::Constrained, Opcode::Tail, Opcode::Readonly, Opcode::Unaligned, Opcode::No];
 
+/// What a call of a throw helper and the branch round it count for, beyond what they cost a run that does not throw.
+const THROW_HELPER_SIZE: u32 = 12;
+
 /// The variables that the last two instructions loaded, a half of the word each; all ones for none.
 #[derive(Clone, Copy)]
 struct Loaded(u64);
@@ -103,6 +106,8 @@ struct Walk<'a> {
     straight_until: u32,
     /// How the last instruction leaves its block.
     last: End,
+    /// The part of the code size that is unlikely to run.
+    rare_size: u32,
 }
 
 impl From<IlError> for Error {
@@ -126,7 +131,7 @@ impl Scan {
         let mut shared = Rc::new(Self { variables, arguments, ..Self::default() });
         let scan = Rc::get_mut(&mut shared).expect("it is new");
         let straight_until = boundaries.iter().copied().min().unwrap_or(u32::MAX);
-        let mut walk = Walk { scan, il, borders: None, straight_until, last: End::MayContinue };
+        let mut walk = Walk { scan, il, borders: None, straight_until, last: End::MayContinue, rare_size: 0 };
         boundaries.iter().for_each(|&offset| walk.borders().add_boundary(offset));
         handlers.iter().for_each(|&offset| walk.borders().add_entry(offset));
         walk.run()?;
@@ -178,7 +183,7 @@ impl Walk<'_> {
         if self.last == End::MayContinue {
             return Err(Error::BadCode("control runs off the end of the method"));
         }
-        self.scan.code_size += code_size;
+        self.scan.code_size = (self.scan.code_size + code_size).saturating_sub(self.rare_size);
         self.scan.calls = calls;
         self.divide();
         Ok(())
@@ -213,7 +218,7 @@ impl Walk<'_> {
             StargS | Starg => self.store(self.argument(operand), instruction),
             LdargaS | Ldarga => self.take_address(self.argument(operand))?,
             LdlocaS | Ldloca => self.take_address(first_local + operand)?,
-            Ldtoken | Sizeof => self.scan.type_tokens += 1,
+            Ldtoken | Sizeof | Box => self.scan.type_tokens += 1,
             Volatile | Constrained | Readonly | Unaligned => check_prefix(self.il, instruction)?,
             Tail => {
                 check_prefix(self.il, instruction)?;
@@ -248,6 +253,7 @@ impl Walk<'_> {
             }
             _ if (BrfalseS..=BltUn).contains(&opcode) => {
                 self.borders().add_branch(offset, instruction.target());
+                self.rare_size += if skips_throw_helper(self.il, instruction) { THROW_HELPER_SIZE } else { 0 };
                 self.test(loaded);
                 self.end(next, End::MayContinue);
             }
@@ -315,6 +321,20 @@ impl Walk<'_> {
                 usage.tested = true;
             }
         }
+    }
+}
+
+/// Whether a branch skips just a call with a few constant arguments, which is how the framework throws.
+#[inline]
+fn skips_throw_helper(il: &[u8], branch: &Instruction) -> bool {
+    const CALL: u8 = Opcode::Call as u8;
+    const FIRST_CONSTANT: u8 = Opcode::LdcI4M1 as u8;
+    const LAST_CONSTANT: u8 = Opcode::LdcI4S as u8;
+    match il.get(branch.next as usize..branch.target() as usize) {
+        Some([arguments @ .., CALL, _, _, _, _]) => {
+            matches!(arguments, [] | [FIRST_CONSTANT..=LAST_CONSTANT, ..]) && arguments.len() <= 4
+        }
+        _ => false,
     }
 }
 

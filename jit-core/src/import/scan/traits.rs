@@ -48,7 +48,7 @@ const fn kind(opcode: Opcode) -> (Kind, u8) {
         Ldloc0 | Ldloc1 | Ldloc2 | Ldloc3 => (Kind::LoadLocal, opcode as u8 - Ldloc0 as u8),
         Call | Callvirt | Calli | Newobj => (Kind::Call, 0),
         Ret => (Kind::Return, 0),
-        Ldtoken | Jmp | Throw | Endfinally | Switch => (Kind::Other, 0),
+        Ldtoken | Box | Jmp | Throw | Endfinally | Switch => (Kind::Other, 0),
         _ if lies_in(opcode, Stloc0, StlocS) => (Kind::Other, 0),
         _ if matches!(opcode.operand_kind(), OperandKind::Branch | OperandKind::ShortBranch) => (Kind::Other, 0),
         _ => (Kind::Plain, 0),

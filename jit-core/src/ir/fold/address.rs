@@ -41,6 +41,7 @@ fn absorb(function: &Function, inst: &mut Inst, operand: usize, offset: &mut i32
         return true;
     }
     if let Some((base, distance)) = function.with_constant(address, BinaryOp::Add)
+        && !function[address].flags.contains(Flags::STEP)
         && let Some(total) = sum(*offset, distance)
         && function[base].ty.is_gc() == function[address].ty.is_gc()
         && (!inst.flags.contains(fault) || (0..NULL_PAGE_BYTES).contains(&total))

@@ -77,7 +77,7 @@ impl Isa for Arm64 {
         true
     }
 
-    fn widest_move(_target: Target) -> Type {
+    fn widest_move(_target: Target, _size: u32) -> Type {
         Type::V128
     }
 

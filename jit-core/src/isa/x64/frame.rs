@@ -244,8 +244,10 @@ impl Writer<'_, '_> {
     fn release(&mut self, size: u32, terminator: Terminator) {
         match size {
             0 => {}
-            // Before a tail call, `rcx` may hold an argument.
-            WORD if terminator != Terminator::TailCall => self.with_register(opcodes::POP, RCX),
+            // Before a tail call, `rcx` may hold an argument. A pop of a word that was written in parts would stall.
+            WORD if terminator != Terminator::TailCall && self.0.frame.is_empty => {
+                self.with_register(opcodes::POP, RCX)
+            }
             _ => self.alu_register(Alu::Add, Type::I64, RSP, size as i32),
         }
     }

@@ -109,8 +109,12 @@ impl Isa for X64 {
         !selector.optimize || local_accesses >= ACCESSES_WORTH_A_FRAME_POINTER
     }
 
-    fn widest_move(target: Target) -> Type {
-        if target.has(Features::AVX) { Type::V256 } else { Type::V128 }
+    fn widest_move(target: Target, size: u32) -> Type {
+        match target.has(Features::AVX) {
+            true if size >= 2 * Type::V512.size() && target.accelerates(Type::V512) => Type::V512,
+            true => Type::V256,
+            false => Type::V128,
+        }
     }
 
     #[inline(always)]

@@ -103,10 +103,13 @@ impl Merger<'_> {
         matches!(self.function[address].op, Op::Param(_)) && copy.to.flags.contains(Flags::NOT_HEAP)
     }
 
-    /// A small struct that is bound for memory is best built in registers and stored once, unless a call defines it
-    /// or a large part of it arrives as a block.
+    /// A small struct that is bound for memory is best built in registers and stored once, unless a call defines it,
+    /// a large part of it arrives as a block, or most of it stays zero.
     fn is_better_promoted(&self, copy: &Transfer, accesses: &[(Site, Access)]) -> bool {
+        let stored =
+            || accesses.iter().filter(|(_, it)| matches!(it.kind, AccessKind::Store(_) | AccessKind::CopyTo(_)));
         let needs_memory = |(_, access): &(Site, Access)| match access.kind {
+            AccessKind::Zero(_) => access.size > Type::V256.size() + stored().map(|(_, it)| it.size).sum::<u32>(),
             AccessKind::CopyTo(_) => access.size > Type::V128.size(),
             kind => matches!(kind, AccessKind::ReturnBuffer(_)),
         };

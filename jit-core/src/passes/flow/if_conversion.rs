@@ -7,6 +7,8 @@ use crate::session::Session;
 
 /// The most instructions that run for nothing.
 const MOST_SPECULATED: usize = 2;
+/// Outside loops, so many if they are themselves a converted branch, as the second test of `&&` or `||` is.
+const MOST_IN_CHAIN: usize = 9;
 /// A branch that goes one way this often stays: the processor predicts it, and need not wait for the condition.
 const PREDICTABLE: f32 = 0.98;
 
@@ -37,7 +39,8 @@ fn arm<'f>(function: &'f Function, graph: &FlowGraph, block: Block, edge: usize)
     if graph.incoming(edge.target) > 1 {
         return Some(Arm { own_block: None, target: Some(edge.target), args: &edge.args });
     }
-    let is_cheap = data.insts.len() <= MOST_SPECULATED && data.insts.iter().all(|&value| is_cheap(&function[value]));
+    let is_cheap = data.insts.len() <= allowance(function, edge.target)
+        && data.insts.iter().all(|&value| is_cheap(function, &function[value]));
     if !is_cheap || data.weight == 0.0 || !data.params.is_empty() || data.region != function.blocks[block].region {
         return None;
     }
@@ -49,13 +52,23 @@ fn arm<'f>(function: &'f Function, graph: &FlowGraph, block: Block, edge: usize)
     }
 }
 
-fn is_cheap(inst: &Inst) -> bool {
+fn allowance(function: &Function, arm: Block) -> usize {
+    let data = &function.blocks[arm];
+    let is_chain = data.weight <= 1.0 && data.insts.last().is_some_and(|&last| function[last].op == Op::Select);
+    if is_chain { MOST_IN_CHAIN } else { MOST_SPECULATED }
+}
+
+fn is_cheap(function: &Function, inst: &Inst) -> bool {
     use BinaryOp::{Add, And, Or, Shl, Shr, Sub, UShr, Xor};
     use Conversion::{Normalize, SignExtend, Truncate, ZeroExtend};
+    if let Op::Compare(_) = inst.op {
+        return function[inst.arg(0)].ty.is_integer();
+    }
     matches!(inst.ty, Type::I32 | Type::I64)
         && matches!(
             inst.op,
             Op::Binary(Add | Sub | And | Or | Xor | Shl | Shr | UShr)
+                | Op::Select
                 | Op::Unary(UnaryOp::Neg | UnaryOp::Not)
                 | Op::Convert(Normalize(_) | SignExtend | ZeroExtend | Truncate)
         )
@@ -71,8 +84,8 @@ fn convert_branch(function: &mut Function, graph: &FlowGraph, block: Block, deci
     let own = [yes.own_block, no.own_block];
     let target = yes.target;
     let own_blocks = || own.into_iter().flatten();
-    if target != no.target || own_blocks().map(|own| function.blocks[own].insts.len()).sum::<usize>() > MOST_SPECULATED
-    {
+    let speculated: usize = own_blocks().map(|own| function.blocks[own].insts.len()).sum();
+    if target != no.target || speculated > own_blocks().map(|own| allowance(function, own)).max().unwrap_or(0) {
         return None;
     }
     let mut differing = (0..yes.args.len()).filter(|&index| !function.same_value(yes.args[index], no.args[index]));

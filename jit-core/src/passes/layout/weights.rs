@@ -1,7 +1,7 @@
 //! Estimates how often each block runs, from the final CFG alone.
 
 use crate::analysis::{FlowGraph, Loops};
-use crate::ir::{Block, Function, Table};
+use crate::ir::{Block, Cond, Function, Table, Type, Value};
 
 /// How many times a loop is guessed to run.
 const ITERATIONS: f32 = 8.0;
@@ -10,6 +10,8 @@ const LIGHTEST: f32 = 1.0 / 1024.0;
 const HEAVIEST: f32 = 1e9;
 /// A successor that was made this much lighter than its source is unlikely, and keeps its share.
 const UNLIKELY: f32 = 0.125;
+/// How often a span is guessed to be made of null.
+const NULL_SPAN: f32 = 0.1;
 
 pub fn estimate(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops>) {
     let mut inflow = Table::<Block, f32>::filled(0.0, function.blocks.len());
@@ -33,7 +35,21 @@ pub fn estimate(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops
             }
         }
         function.blocks[block].weight = weight;
+        if let Some(edge) = edge_for_null_span(function, block) {
+            function.blocks[block].set_likelihood(if edge == 0 { NULL_SPAN } else { 1.0 - NULL_SPAN });
+        }
     }
+}
+
+/// The edge that passes nothing but zeros if a reference is null, as when a span is made of an array or a string.
+#[inline]
+fn edge_for_null_span(function: &Function, block: Block) -> Option<usize> {
+    let edges = &function.blocks[block].edges;
+    let edge = edges.iter().position(|edge| edge.args.len() > 1).filter(|_| edges.len() == 2)?;
+    let (cond, object, null) = function.branch_condition(block)?;
+    let is_zero = |&value: &Value| function.as_int(value) == Some(0);
+    let is_for_null = function[object].ty == Type::Ref && is_zero(&null) && cond == [Cond::Eq, Cond::Ne][edge];
+    (is_for_null && edges[edge].args.iter().all(is_zero)).then_some(edge)
 }
 
 /// How likely an edge is guessed to be, against an ordinary edge of the same block.

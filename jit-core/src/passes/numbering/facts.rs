@@ -191,8 +191,10 @@ impl Facts {
         let wanted = order::allowed_by(cond);
         if possible & wanted == 0 || possible & !wanted == 0 {
             return Some(possible & wanted != 0);
-        } else if is_equality || function[b].is_floating() || function[a].ty.is_gc() {
+        } else if is_equality || function[a].ty.is_gc() {
             return None;
+        } else if function[b].is_floating() {
+            return (cond == Cond::UGt && self.is_above(function, a, function.as_int(b)?)).then_some(true);
         }
         // Only the outcomes in which a check passes are worth a search.
         let (gap, outcome) = match cond {
@@ -201,6 +203,12 @@ impl Facts {
             _ => return None,
         };
         (left.low >= 0 && self.at_most(function, a, gap, b, PROOF_DEPTH)).then_some(outcome)
+    }
+
+    /// Whether a value of unknown sign, such as a span's length, has passed the range check of a subscript no lower than this.
+    fn is_above(&self, function: &Function, value: Value, subscript: i64) -> bool {
+        let covers = |other: Value| function.as_int(other).is_some_and(|checked| checked as u64 >= subscript as u64);
+        self.relations(value).any(|(cond, other)| cond == Cond::UGt && covers(other))
     }
 
     /// Whether `a + gap <= b` can be shown, with no wrapping.

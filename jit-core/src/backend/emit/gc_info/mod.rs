@@ -305,6 +305,7 @@ mod tests {
     #[test]
     fn a_safepoint_is_encoded_as_the_runtime_reads_it() {
         let frame = Frame {
+            is_empty: false,
             layout: FrameLayout {
                 saved: RegSet::EMPTY,
                 size: 32,

@@ -135,6 +135,10 @@ impl Selector<'_, X64> {
         }
         // The maximum is its second operand if the first is NaN.
         let positive = self.double_op(opcodes::MAXSD, a, 0.0);
+        if self.target.has(Features::AVX512) {
+            // It gives the highest integer for all that is out of range.
+            return self.draft(opcodes::CVTTSD2USI.wide(to)).read(field::RM, positive).write(field::REG, result).done();
+        }
         if to == Type::I32 {
             let clamped = self.double_op(opcodes::MINSD, positive, u32::MAX.into());
             return self.truncate(Type::F64, Type::I64, result, Source::Register(clamped));
@@ -153,9 +157,13 @@ impl Selector<'_, X64> {
         self.move_if(Cc::of(Cond::UGe), Type::I64, result, in_range, greatest);
     }
 
-    /// A number with its top bit set is halved, keeping its lowest bit for the rounding, and doubled afterwards.
+    /// Without AVX-512, a number with its top bit set is halved, keeping its lowest bit for the rounding, and doubled afterwards.
     fn unsigned_to_float(&mut self, to: Type, result: VReg, a: Value) {
         let a = self.reg(a);
+        if self.target.has(Features::AVX512) {
+            let opcode = scalar(to, opcodes::CVTUSI2SS, opcodes::CVTUSI2SD);
+            return self.partial(opcode.wide(Type::I64), result, Source::Register(a));
+        }
         let one = self.int(Type::I64, 1);
         let half = self.computed(Type::I64, |selector, half| selector.shift(BinaryOp::UShr, Type::I64, half, a, 1));
         let lowest = self.combined(Alu::And, one, a);

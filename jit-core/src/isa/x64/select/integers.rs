@@ -55,7 +55,7 @@ impl Selector<'_, X64> {
             (BinaryOp::And, _) => self.and(ty, result, a, b),
             (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor, _) => self.arithmetic(op, ty, result, a, b),
             (BinaryOp::Mul, Some(factor)) => {
-                let a = if matches!(factor, 2..=5 | 8 | 9) || factor.count_ones() == 1 {
+                let a = if matches!(factor, 2..=6 | 8..=10 | 18) || factor.count_ones() == 1 {
                     Source::Register(self.reg(a))
                 } else {
                     self.source(a)
@@ -165,6 +165,11 @@ impl Selector<'_, X64> {
             }
             (Source::Register(a), 4..) if factor.count_ones() == 1 => {
                 self.shift(BinaryOp::Shl, ty, result, a, factor.ilog2() as i32)
+            }
+            // Two cycles in place of three, which counts in a loop that accumulates digits.
+            (Source::Register(_), 6 | 10 | 18) => {
+                let half = self.computed(ty, |selector, half| selector.multiply(ty, half, a, factor / 2));
+                self.multiply(ty, result, Source::Register(half), 2);
             }
             _ => self.multiply_immediate(ty, result, a, factor),
         }
