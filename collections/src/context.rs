@@ -2,11 +2,9 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use jit_ee::server::{
-    Answers, DictionarySlots, Key, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol, static_number,
-};
+use jit_ee::server::{Answers, DictionarySlots, Key, Nearby, Outcome, Reach, Replay, Status, SteadyAnswers, Symbol};
 use jit_ee::{Address, Compiler, JitInfo, MethodInfo};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
@@ -28,7 +26,7 @@ pub struct Context<'r> {
     /// The questions and answers that the pool has served.
     pooled: RefCell<FxHashMap<&'r [u8], &'r [u8]>>,
     /// If there are any, the only addresses that may be within reach of the code.
-    reachable: Option<FxHashSet<Address>>,
+    reachable: Option<Nearby>,
 }
 
 impl<'r> Context<'r> {
@@ -60,29 +58,18 @@ impl<'r> Context<'r> {
         })
     }
 
-    /// Makes the code the same wherever the system happened to map the recorded process's memory.
-    ///
-    /// The runtime keeps code, cells, types and static numbers close together. Handle tables, objects and the constant
-    /// data in assemblies mostly lie far from these, but in some processes they are near, and a JIT then reaches them
-    /// with shorter instructions.
-    ///
-    /// Nor does it matter any more [which slots](DictionarySlots) of generic dictionaries other methods had taken.
+    /// Makes the code the same whatever happened to be [`Nearby`] in the recorded process, and
+    /// [whichever slots](DictionarySlots) of generic dictionaries other methods had taken.
     pub fn regardless_of_addresses(mut self) -> Self {
-        let answers = self.own_answers().map(|own| (own.key, own.answer));
-        let numbers: FxHashSet<_> = answers.filter_map(|(key, answer)| static_number(key, answer)).collect();
-        let is_kept_close = |symbol| match symbol {
-            Symbol::StaticField(field) => numbers.contains(&field),
-            _ => !matches!(symbol, Symbol::StaticValue(_) | Symbol::TypeObject(_) | Symbol::String(..)),
-        };
-        let close =
-            self.symbols().iter().filter_map(|(address, symbol)| is_kept_close(symbol).then_some(address)).collect();
-        self.reachable = Some(close);
+        let mut nearby = Nearby::default();
+        self.own_answers().for_each(|own| nearby.note(own.key, own.answer));
+        self.reachable = Some(nearby);
         self
     }
 
     /// Whether the recorded process has the last word on whether code can reach `address` with a short displacement.
     pub fn may_reach(&self, address: Address) -> bool {
-        self.reachable.as_ref().is_none_or(|reachable| reachable.contains(&address))
+        self.reachable.as_ref().is_none_or(|reachable| reachable.contains(address))
     }
 
     fn request(&self) -> &'r [u8] {

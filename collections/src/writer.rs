@@ -116,6 +116,13 @@ impl<W: Write> Writer<W> {
         })
     }
 
+    /// For a collection that is read once and not kept. It takes less time, and more room.
+    pub fn hasty(out: W) -> Result<Self> {
+        let mut writer = Self::new(out)?;
+        writer.frames.hurry()?;
+        Ok(writer)
+    }
+
     pub fn context_count(&self) -> usize {
         self.context_count
     }

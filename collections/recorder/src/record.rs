@@ -8,7 +8,10 @@ use jit_collections::live::log::{Validity, WARNING};
 use jit_collections::live::{self, MethodMark, Occasion, RecordPlan};
 use jit_collections::survey::{Findings, Memory, Survey};
 use jit_collections::{Summary, Tier, names};
-use jit_ee::server::{Load, Policy, Recorded, Recording, Status, Symbol, contain_crashes, inlinee_body};
+use jit_ee::server::{
+    ClassInit, InlineDecision, Load, Policy, Recorded, Recording, Status, Symbol, contain_crashes, inlinee_body,
+    thread_static_slot,
+};
 use jit_ee::*;
 
 use crate::framework::Framework;
@@ -116,7 +119,11 @@ impl Recorder {
         let arena = Bump::with_capacity(ARENA_SIZE);
         let limits = Limits { recorder: self, info };
         let recording = Recording::new(info, method, &arena, &limits);
-        let recorded = recording.compile(stock);
+        let mut recorded = match self.plan.compiles_for_comparison {
+            // SAFETY: the plan says that the methods which it covers do not run.
+            true => unsafe { recording.compile_for_comparison(stock) },
+            false => recording.compile(stock),
+        };
         if !self.wants(info, method) || self.plan.skips_failures && recorded.outcome.status != Status::Compiled {
             return recorded.returned.unwrap_or_else(|exception| exception.rethrow());
         }
@@ -125,7 +132,10 @@ impl Recorder {
         let mut findings = Findings::default();
         if recorded.outcome.status == Status::Compiled {
             self.rehearse(&recording, flags.flags, || names::short_method(info, method.method));
-            self.survey(&recording, tier, &mut findings);
+            self.survey(&recording, tier, &recorded.outcome.inlining, &mut findings);
+        }
+        if self.plan.compiles_for_comparison {
+            live::account::pack(&mut recorded.outcome);
         }
         let summary = summarize(&recording, &recorded, info, method, flags, tier);
         let is_lasting = !method.scope.is_dynamic() && flags.flags.contains(CompileFlags::FROZEN_ALLOC_ALLOWED);
@@ -163,16 +173,30 @@ impl Recorder {
     }
 
     /// Asks what other JITs, and listings, will need.
-    fn survey<'a>(&self, recording: &'a Recording<'a>, tier: Tier, findings: &mut Findings) {
+    fn survey<'a>(
+        &self,
+        recording: &'a Recording<'a>,
+        tier: Tier,
+        inlining: &[InlineDecision],
+        findings: &mut Findings,
+    ) {
         let entries = recording.entries();
         recording.survey(|info, method| {
             let mut survey = Survey::new(info, &self.surveyed, findings);
             survey.literals(method);
             for entry in entries {
                 inlinee_body(entry.key, entry.answer, |body| survey.inlined_body(body));
+                if self.plan.compiles_for_comparison {
+                    ClassInit::find(entry.key, entry.answer).inspect(|init| survey.name(init.member));
+                    thread_static_slot(entry.key, entry.answer)
+                        .inspect(|&(field, _)| survey.name(Symbol::StaticField(field)));
+                }
                 Symbol::find_all(entry.key, entry.answer, |address, symbol| {
                     if self.plan.survey { survey.symbol(address, symbol) } else { survey.name(symbol) }
                 });
+            }
+            if self.plan.compiles_for_comparison {
+                survey.account(method, inlining);
             }
             if self.plan.survey {
                 survey.method(method, tier.into());

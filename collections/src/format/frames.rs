@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 pub(crate) const MAX_FRAME_SIZE: usize = 256 << 20;
 const FRAME_LIMIT: &str = "256 MiB for a block";
 const COMPRESSION_LEVEL: i32 = 3;
+const HASTY_COMPRESSION_LEVEL: i32 = -20;
 const FRAME_HEADER_SIZE: usize = 24;
 
 pub(crate) const ENCODING: Configuration<LittleEndian, Varint, Limit<MAX_FRAME_SIZE>> =
@@ -155,6 +156,10 @@ impl<W: Write> FrameWriter<W> {
             content_hash: 0,
             compressor: Compressor::new(COMPRESSION_LEVEL)?,
         })
+    }
+
+    pub(crate) fn hurry(&mut self) -> Result<()> {
+        Ok(self.compressor.set_compression_level(HASTY_COMPRESSION_LEVEL)?)
     }
 
     /// Appends a frame, and returns its offset.

@@ -197,9 +197,15 @@ pub fn measured(log: &[u8]) -> impl Iterator<Item = (MeasuredProcess, Vec<Placed
 
 /// The contexts that the log of a recording holds.
 pub fn summaries(log: &[u8]) -> impl Iterator<Item = Summary> {
-    split(log).into_iter().flatten().filter_map(|body| match decode(body)? {
-        Message::Context(context) => Some(context.summary),
-        _ => None,
+    /// How a [`Message`] starts, which is far quicker to read than the answers that follow.
+    #[derive(Decode)]
+    enum Start {
+        Started,
+        Context(Summary),
+    }
+    split(log).into_iter().flatten().filter_map(|body| match bincode::decode_from_slice(body, ENCODING).ok()?.0 {
+        Start::Context(summary) => Some(summary),
+        Start::Started => None,
     })
 }
 

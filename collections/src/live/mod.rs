@@ -1,6 +1,7 @@
 //! How `jit-replay` talks to the recorder library in the processes that it starts: they read a [`Plan`], and all
 //! append to one [log](log). Both ends are built together, so none of this is a stable format.
 
+pub mod account;
 pub mod log;
 pub mod measured;
 
@@ -51,6 +52,8 @@ pub struct RecordPlan {
     pub wanted: Option<BTreeSet<MethodMark>>,
     /// The process runs the program of `interface test`, about which the runtime is to be examined.
     pub examines: bool,
+    /// None of the recorded methods will run. Their code is made to be compared, and kept with its [`account`].
+    pub compiles_for_comparison: bool,
 }
 
 /// Tells most methods apart, in any process that runs the same assemblies.

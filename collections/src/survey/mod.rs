@@ -10,7 +10,7 @@ mod values;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use jit_ee::server::Symbol;
+use jit_ee::server::{InlineDecision, Symbol};
 use jit_ee::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -131,7 +131,29 @@ impl<'a, 'm> Survey<'a, 'm> {
 
     /// Asks for the name that a listing will show for `symbol`.
     pub fn name(&mut self, symbol: Symbol) {
-        self.once(Subject::Name(symbol), |survey| _ = names::symbol(survey.info, symbol));
+        self.once(Subject::Name(symbol), |survey| {
+            names::symbol(survey.info, symbol);
+            // To allocate a value type is to box it.
+            if let Symbol::Class(class) = symbol {
+                survey.info.get_class_attribs(class);
+            }
+        });
+    }
+
+    /// Asks what else the listing and the findings of `method` need, where it gets no survey and no replay.
+    pub fn account(&mut self, method: &MethodInfo<'a>, inlining: &[InlineDecision]) {
+        let info = self.info;
+        // A call through a pointer has no callee.
+        let callees = inlining.iter().filter_map(|decision| MethodHandle(decision.callee).non_null());
+        callees.for_each(|callee| self.name(Symbol::Entry(callee)));
+        for clause in (0..method.eh_count).map(|index| info.get_eh_info(method.method, index)) {
+            let token = clause.class_token_or_filter_offset;
+            let resolve =
+                || info.resolve_token(ContextHandle::METHOD_BEING_COMPILED, method.scope, token, TokenKind::CLASS);
+            if let Some(caught) = clause.flags.is_empty().then(|| info.run_with_error_trap(resolve)).flatten() {
+                self.name(Symbol::Class(caught.class));
+            }
+        }
     }
 
     /// Asks for the string literals of a body that may have been inlined. Code that throws builds its literals lazily

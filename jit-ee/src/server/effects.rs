@@ -186,7 +186,9 @@ slots! {
     fn report_inlining_decision(server, inliner: MethodHandle, callee: MethodHandle, result: InlineResult, reason: Text) {
         if let Some(runtime) = server.live() {
             call!(runtime.report_inlining_decision(inliner, callee, result, reason));
-        } else if matches!(result, InlineResult::PASS | InlineResult::FAIL | InlineResult::NEVER) {
+        }
+        let is_wanted = server.live().is_none() || server.output.borrow().sources.is_some();
+        if is_wanted && matches!(result, InlineResult::PASS | InlineResult::FAIL | InlineResult::NEVER) {
             let reason = || if reason.is_null() { String::new() } else { CStr::from_ptr(reason).to_string_lossy().into() };
             let refusal = (result != InlineResult::PASS).then(reason);
             server.output.borrow_mut().inlining.push(InlineDecision { caller: inliner.0, callee: callee.0, refusal });

@@ -10,6 +10,7 @@ mod dictionary;
 mod effects;
 mod facts;
 mod key;
+mod nearby;
 mod outcome;
 mod own;
 mod policy;
@@ -31,15 +32,14 @@ pub use crash::contain_crashes;
 pub use dictionary::DictionarySlots;
 pub use facts::{Fact, RecordedCall};
 pub use key::Key;
+pub use nearby::Nearby;
 pub use outcome::{Code, InlineDecision, Outcome, Relocation, Section, Status, Target, Unwind, reported};
 pub use policy::{Load, Policy};
 pub use recording::{Crashed, Entry, Recorded, Recording};
 pub use replay::{Answers, Hooks, Replay};
 pub use sources::{IlPlace, InlinedCall, Sources};
 pub use steady::{Place, SteadyAnswers};
-pub use symbols::{
-    ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, static_number, thread_static_slot,
-};
+pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, thread_static_slot};
 pub use tap::listen;
 
 use self::codec::{Decoder, Value};
@@ -180,7 +180,8 @@ impl<'a> Server<'a> {
         let known = match self.source {
             Source::Replay(answers) => answers.find(&key),
             Source::Runtime(recording, Purpose::Compile) => {
-                return recording.ask(&key, Purpose::Compile, ask, is_shareable);
+                let given = recording.ask(&key, Purpose::Compile, ask, is_shareable);
+                return recording.comparable_answer(question, &key).map_or(given, |answer| self.repeat(answer));
             }
             Source::Runtime(recording, purpose) => match recording.find(&key) {
                 None if recording.may_ask(question, &key) => return recording.ask(&key, purpose, ask, is_shareable),

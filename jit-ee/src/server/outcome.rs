@@ -24,7 +24,7 @@ pub struct Outcome {
     pub code: Code,
     /// The keys and values given to `reportMetadata`, in order.
     pub metadata: Vec<(String, Vec<u8>)>,
-    /// What a replayed JIT said about inlining. A collection does not store it.
+    /// What a JIT said about inlining, in a replay or along with its sources. A collection does not store it.
     #[serde(skip)]
     pub inlining: Vec<InlineDecision>,
     /// Present under [`Replay::keeps_sources`](super::Replay::keeps_sources), and for a real compile that asks.

@@ -1,13 +1,15 @@
 //! Noting what the runtime answers while one method is compiled, rehearsed and surveyed.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::codec::Value;
 use super::key::Key;
-use super::{ANSWERED, Load, Outcome, Policy, Purpose, Server, Source, THREW, crash, thunks};
+use super::{
+    ANSWERED, DictionarySlots, Load, Nearby, Outcome, Policy, Purpose, Reach, Server, Source, THREW, crash, thunks,
+};
 use crate::unwind::{self, Exception};
 use crate::{
     CompiledCode, Compiler, InstructionSets, JitInfo, JitResult, MethodInfo, MethodRuntimeFlags, Question, Role,
@@ -51,6 +53,14 @@ struct Transcript<'a> {
     scratch: Vec<u8>,
 }
 
+/// What takes the accidents of the process out of the real compile's answers.
+#[derive(Default)]
+struct Comparable {
+    slots: DictionarySlots,
+    /// With the number of entries that it has seen.
+    nearby: RefCell<(Nearby, usize)>,
+}
+
 /// The record of one call of `compileMethod`.
 pub struct Recording<'a> {
     pub(super) runtime: JitInfo<'a>,
@@ -62,6 +72,7 @@ pub struct Recording<'a> {
     run: Cell<u32>,
     /// Whether the JIT of the current rehearsal has crashed.
     has_crashed: Cell<bool>,
+    comparable: OnceCell<Comparable>,
 }
 
 /// A rehearsed JIT crashed, and is in no state to compile again.
@@ -89,6 +100,7 @@ impl<'a> Recording<'a> {
             transcript: transcript.into(),
             run: Cell::new(0),
             has_crashed: Cell::new(false),
+            comparable: OnceCell::new(),
         }
     }
 
@@ -102,6 +114,31 @@ impl<'a> Recording<'a> {
         let mut server = self.server(Purpose::Compile);
         server.output.get_mut().sources = Some(Default::default());
         self.compile_on(server, compiler)
+    }
+
+    /// The same, and the code is what any other process would give: it depends neither on what is [`Nearby`] nor on
+    /// [`DictionarySlots`]. The recording has the runtime's own answers all the same.
+    ///
+    /// # Safety
+    /// The code must never run, since it may read the wrong slots.
+    pub unsafe fn compile_for_comparison(&'a self, compiler: Compiler) -> Recorded {
+        self.comparable.get_or_init(Comparable::default);
+        self.compile_with_sources(compiler)
+    }
+
+    /// What the JIT gets in place of the answer that the runtime has just given, if it compiles for a comparison.
+    #[inline]
+    pub(super) fn comparable_answer(&self, question: Question, key: &Key) -> Option<&[u8]> {
+        use Question::{embedGenericHandle, getCallInfo, getRelocTypeHint};
+        let is_accident = matches!(question, embedGenericHandle | getCallInfo | getRelocTypeHint);
+        let Comparable { slots, nearby } = self.comparable.get().filter(|_| is_accident)?;
+        let Transcript { entries, histories, .. } = &*self.transcript.borrow();
+        let answer = entries[histories.get(&key.hash())?.current].0.answer;
+        let Some(Reach(address)) = Reach::find(key.bytes()) else { return slots.renumber(key.bytes(), answer) };
+        let (nearby, seen) = &mut *nearby.borrow_mut();
+        let unseen = &entries[std::mem::replace(seen, entries.len())..];
+        unseen.iter().for_each(|(entry, _)| nearby.note(entry.key, entry.answer));
+        (!nearby.contains(address)).then_some(Reach::TOO_FAR)
     }
 
     fn compile_on(&'a self, server: Server<'a>, compiler: Compiler) -> Recorded {

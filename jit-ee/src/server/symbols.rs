@@ -4,6 +4,7 @@ use bumpalo::Bump;
 
 use super::ANSWERED;
 use super::codec::Decoder;
+use super::key::recorded_context;
 use crate::Question;
 use crate::types::*;
 
@@ -80,7 +81,7 @@ impl InstanceField {
 }
 
 /// A static field that a JIT asked how to reach, if it is stored with its class: not in an object or an assembly's file.
-pub fn static_number(key: &[u8], answer: &[u8]) -> Option<FieldHandle> {
+pub(super) fn static_number(key: &[u8], answer: &[u8]) -> Option<FieldHandle> {
     let ([slot, inputs @ ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
     Question::from_slot(*slot).filter(|question| *question == Question::getFieldInfo)?;
     let arena = Bump::new();
@@ -156,7 +157,9 @@ impl ClassInit {
             return flags.contains(FieldFlags::STATIC).then_some(Self { member: Symbol::StaticField(field), has_run });
         }
         let (field, _method, context): (FieldHandle, MethodHandle, ContextHandle) = key.read();
-        let of_context = || context.as_class().map(Symbol::Class).or(context.as_method().map(Symbol::Method));
+        // A key marks the context of the method being compiled, whose own class is of no interest.
+        let context = Some(context).filter(|context| recorded_context(context.0) == *context);
+        let of_context = || context?.as_class().map(Symbol::Class).or(context?.as_method().map(Symbol::Method));
         let member = field.non_null().map(Symbol::StaticField).or_else(of_context)?;
         let result: InitClassResult = answer.read();
         let has_run = result.contains(InitClassResult::INITIALIZED);

@@ -12,6 +12,7 @@ use jit_reports::Sides;
 
 use super::build::Version;
 use super::names::without_ordinals;
+use crate::disasm::KnownNames;
 
 /// The classes that a context asked about, by name.
 #[derive(Default)]
@@ -21,18 +22,24 @@ pub struct ClassStates {
 }
 
 impl ClassStates {
-    pub fn of(context: &Context) -> Self {
+    /// `known` has the classes of the members that were met before.
+    pub fn of(context: &Context, known: &mut KnownNames) -> Self {
         let mut states = Self::default();
         for ClassInit { member, has_run } in
             context.own_answers().filter_map(|own| ClassInit::find(own.key, own.answer))
         {
-            let name = context.inspect(|info, _| match member {
-                Symbol::StaticField(field) => names::class(info, info.get_field_class(field)),
-                Symbol::Method(method) => names::class(info, info.get_method_class(method)),
-                other => names::symbol(info, other),
-            });
+            let ask = || {
+                context.inspect(|info, _| match member {
+                    Symbol::StaticField(field) => names::class(info, info.get_field_class(field)),
+                    Symbol::Method(method) => names::class(info, info.get_method_class(method)),
+                    other => names::symbol(info, other),
+                })
+            };
+            if !known.contains_key(&member) {
+                known.extend(ask().map(|name| (member, without_ordinals(&name))));
+            }
             let set = if has_run { &mut states.initialised } else { &mut states.pending };
-            set.extend(name.as_deref().map(without_ordinals));
+            set.extend(known.get(&member).cloned());
         }
         states
     }

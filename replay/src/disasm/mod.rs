@@ -23,7 +23,7 @@ pub use calls::Helpers;
 pub use elf::ObjectFile;
 pub use il::il_listing;
 pub use listing::{Detail, Disassembler};
-pub use names::{ContextNames, Names};
+pub use names::{ContextNames, KnownNames, Names};
 pub use symbols::Addresses;
 
 use self::calls::Link;

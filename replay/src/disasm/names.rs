@@ -1,6 +1,7 @@
 //! The names of addresses and handles, from the answers that a JIT was given.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -8,6 +9,7 @@ use jit_collections::{Context, names};
 use jit_ee::il::Opcode;
 use jit_ee::server::{Symbol, thread_static_slot};
 use jit_ee::{ModuleHandle, Question, Token};
+use rustc_hash::FxHashMap;
 
 use super::il;
 
@@ -46,8 +48,10 @@ pub struct ContextNames<'a> {
     /// The addresses in the answers that came from beyond the context.
     pooled_addresses: Vec<u64>,
     /// A name takes dozens of questions, and most are wanted several times.
-    known: RefCell<BTreeMap<u64, Option<String>>>,
+    known: RefCell<KnownNames>,
 }
+
+pub type KnownNames = FxHashMap<Symbol, String>;
 
 impl<'a> ContextNames<'a> {
     /// `pooled` are the keys and answers that a compile took from beyond the context.
@@ -61,6 +65,11 @@ impl<'a> ContextNames<'a> {
         // A number that a `static readonly` field holds says more than the field's name.
         symbols.retain(|value, symbol| !matches!(symbol, Symbol::StaticValue(_)) || ADDRESSES.contains(value));
         Self { context, symbols, pooled_addresses, known: RefCell::default() }
+    }
+
+    /// Exchanges the names that it has made so far for `others`, which must be of the same process and of lasting handles.
+    pub fn swap_known(&self, others: &mut KnownNames) {
+        std::mem::swap(&mut *self.known.borrow_mut(), others);
     }
 
     /// The storage that code finds by the number `slot`, if that is one class's.
@@ -90,7 +99,10 @@ impl Names for ContextNames<'_> {
     fn address(&self, address: u64) -> Option<String> {
         let (start, &symbol) = self.symbols.range(..=address).next_back()?;
         let ask = || self.context.inspect(|info, _| names::symbol(info, symbol));
-        let name = || self.known.borrow_mut().entry(*start).or_insert_with(ask).clone();
+        let name = || match self.known.borrow_mut().entry(symbol) {
+            Entry::Occupied(known) => Some(known.get().clone()),
+            Entry::Vacant(unknown) => Some(unknown.insert(ask()?).clone()),
+        };
         match address - start {
             0 => name(),
             offset if offset < self.reach(symbol)? => Some(format!("{}+{offset}", name()?)),

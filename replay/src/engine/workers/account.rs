@@ -17,7 +17,7 @@ pub enum Insight {
 
 impl Insight {
     /// A JIT that does not know one of these never reads it.
-    pub(super) fn settings(self) -> impl Iterator<Item = (String, String)> {
+    pub fn settings(self) -> impl Iterator<Item = (String, String)> {
         let all = [(Self::Sources, "RichDebugInfo"), (Self::Stages, "JitStageHashes")].into_iter();
         all.filter(move |&(least, _)| self >= least).map(|(_, name)| (name.into(), "1".into()))
     }

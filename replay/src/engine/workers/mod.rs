@@ -26,6 +26,7 @@ pub use account::Insight;
 pub use child::serve;
 pub use protocol::{Compilation, Counterpart, NoCode, decode, encode};
 pub use schedule::{Batch, WorkerArgs};
+pub use status::recorded_compilation;
 
 use self::handle::Worker;
 use self::protocol::{Job, Setup};

@@ -1,11 +1,14 @@
 //! Sorts the ways in which a compile can end into compiled, declined, missing and failed.
 
 use anyhow::{Result, bail};
+use jit_collections::Context;
+use jit_collections::live::account;
 use jit_ee::server::{Outcome, Status};
 use jit_ee::{JitResult, metadata};
 
 use super::account::Account;
 use super::protocol::{Compilation, NoCode};
+use crate::disasm::Helpers;
 use crate::meters::Cost;
 
 /// The counter in which a JIT with an allocator of its own reports its memory.
@@ -32,6 +35,13 @@ pub fn judge(mut outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u6
         inlining: std::mem::take(&mut outcome.inlining),
         ..Compilation::new(no_code(&outcome, recorded).map_or(Ok(outcome.code), Err))
     })
+}
+
+/// The compile that the recorded process made of `context`, if that was for a comparison.
+pub fn recorded_compilation(context: &Context) -> Result<Option<Compilation>> {
+    let Some(outcome) = account::unpack(context.recorded()?) else { return Ok(None) };
+    let status = outcome.status.clone();
+    Ok(Some(Compilation { helpers: Helpers::of(context), ..judge(outcome, &status, Cost::default(), 0)? }))
 }
 
 /// A method that could not be compiled when it was recorded is no failure of the JIT that replays it.

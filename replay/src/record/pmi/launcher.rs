@@ -44,6 +44,8 @@ impl Launcher {
             .env_remove("DOTNET_ROLL_FORWARD")
             .env_remove("DOTNET_STARTUP_HOOKS")
             .env("DOTNET_EnableDiagnostics", "0");
+        // The driver is short-lived and does little but compile, and this spares it two mappings for each method.
+        command.env("DOTNET_EnableWriteXorExecute", "0");
         command.arg(&self.program).arg(verb);
         command
     }

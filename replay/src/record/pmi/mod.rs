@@ -32,6 +32,9 @@ use super::Recorder;
 use crate::host::dotnet::Dotnet;
 use crate::os::{NamelessFile, process};
 
+/// The only assemblies whose code the driver runs while it is recorded.
+const DRIVERS_ASSEMBLIES: [&str; 2] = ["Pmi", "System.Private.CoreLib"];
+
 pub struct Driver {
     launcher: Launcher,
     assemblies: Vec<Assembly>,
@@ -97,6 +100,13 @@ impl Driver {
             references: self.references.iter().map(|path| path.display().to_string()).collect(),
             not_compiled: Vec::new(),
         }
+    }
+
+    /// Whether any code of the assemblies runs while the driver carries out `plan`.
+    pub fn runs_code(&self, plan: &Plan) -> bool {
+        let is_drivers =
+            |assembly: &Assembly| DRIVERS_ASSEMBLIES.iter().any(|own| own.eq_ignore_ascii_case(&assembly.name));
+        plan.constructors.is_some() || self.assemblies.iter().any(is_drivers)
     }
 
     /// Plans, and reads what the metadata and the PDBs say. If there are `globs`, each a `Class:Method`, the methods
