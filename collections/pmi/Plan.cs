@@ -38,6 +38,10 @@ internal static class Plan
     public const string Traits = "traits";
     /// <summary>ASSEMBLY TOKEN OFFSET KIND THROWS NAME: something that a method's IL names.</summary>
     public const string Mention = "mention";
+    /// <summary>ASSEMBLY TOKEN (START END CACHE)...: the stretches of a method's IL that run on a condition. CACHE is 0 or 1.</summary>
+    public const string Guards = "guards";
+    /// <summary>ASSEMBLY TOKEN START END CLASS: a `try` after whose `catch` the method goes on.</summary>
+    public const string Catch = "catch";
     /// <summary>ASSEMBLY NAME TYPE WORDS: a static field.</summary>
     public const string Field = "field";
     /// <summary>ASSEMBLY NAME ELEMENT BYTES: constant data.</summary>

@@ -2,7 +2,9 @@
 
 /// The class and the method of a name such as ``List`1[int]:Add(int):this``, without type arguments or signature.
 pub fn source_name(name: &str) -> String {
-    stem(name).collect()
+    let mut source = String::with_capacity(name.len());
+    source.extend(stem(name));
+    source
 }
 
 /// The class alone, as in ``System.Collections.Generic.List`1``.

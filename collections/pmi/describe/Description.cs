@@ -22,6 +22,7 @@ internal sealed class Description(Subject subject, Action<string[]> write)
         foreach (Definition definition in subject.Definitions)
         {
             WriteTraits(definition);
+            WriteControlFlow(definition);
             foreach (Mention mention in definition.Body?.Mentions.All ?? [])
                 Write(Plan.Mention, $"{definition.Token}", $"{mention.Offset}", mention.Kind, mention.Throws ? "throws" : "", mention.Name);
             foreach ((FieldDefinitionHandle field, string element) in definition.Body?.Mentions.Data ?? [])
@@ -65,6 +66,14 @@ internal sealed class Description(Subject subject, Action<string[]> write)
         MethodImport import = method.GetImport();
         string imported = import.Module.IsNil ? "" : $"{metadata.GetString(import.Name)} from {metadata.GetString(metadata.GetModuleReference(import.Module).Name)}";
         Write(Plan.Traits, $"{definition.Token}", string.Join(' ', traits), imported);
+    }
+
+    private void WriteControlFlow(Definition definition)
+    {
+        if (definition.Body?.Guards is [_, ..] guards)
+            Write(Plan.Guards, $"{definition.Token}", string.Join(' ', guards.ConvertAll(it => $"{it.Start} {it.End} {(it.IsCache ? 1 : 0)}")));
+        foreach (Catch caught in definition.Body?.Catches ?? [])
+            Write(Plan.Catch, $"{definition.Token}", $"{caught.Start}", $"{caught.End}", caught.Class);
     }
 
     private bool IsExposed(TypeDefinitionHandle handle) =>

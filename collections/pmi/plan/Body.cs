@@ -23,6 +23,7 @@ internal sealed class Body
     /// <summary>RyuJIT inlines no longer method unless it is told to, or has a profile.</summary>
     private const int MaxInlinedBytes = 128;
 
+    private readonly ControlFlow flow;
     private bool returns;
     private bool throws;
     private bool loops;
@@ -30,6 +31,7 @@ internal sealed class Body
     public Body(PEReader image, MetadataReader metadata, MethodDefinition method, Names names, Mentions mentions)
     {
         Mentions = mentions;
+        flow = mentions is null ? null : new ControlFlow(names);
         try
         {
             MethodBodyBlock block = image.GetMethodBody(method.RelativeVirtualAddress);
@@ -42,6 +44,8 @@ internal sealed class Body
             }
             for (BlobReader il = block.GetILReader(); il.RemainingBytes > 0;)
                 ReadInstruction(ref il, metadata, names);
+            if (flow is not null)
+                (Guards, Catches) = (flow.Guards(), flow.Catches(block.ExceptionRegions));
         }
         catch (Exception)
         {
@@ -59,6 +63,11 @@ internal sealed class Body
     /// <summary>Null unless the assembly is being described.</summary>
     public Mentions Mentions { get; }
 
+    /// <summary>Empty unless it is, as are the catches.</summary>
+    public List<Guard> Guards { get; } = [];
+
+    public List<Catch> Catches { get; } = [];
+
     public bool MayBeInlined { get; }
 
     public bool OnlyThrows => throws && !returns && !loops;
@@ -70,6 +79,7 @@ internal sealed class Body
         if (code == TwoBytePrefix)
             code = code << 8 | il.ReadByte();
         Mix(code);
+        int value = 0;
         switch (Operands[code])
         {
             case OperandType.InlineString:
@@ -78,18 +88,27 @@ internal sealed class Body
                 Mentions?.AddLiteral(offset, literal);
                 break;
             case OperandType.InlineField or OperandType.InlineMethod or OperandType.InlineSig or OperandType.InlineTok or OperandType.InlineType:
-                EntityHandle handle = MetadataTokens.EntityHandle(il.ReadInt32());
+                EntityHandle handle = MetadataTokens.EntityHandle(value = il.ReadInt32());
                 Mix(names.Of(handle));
                 NoteSpec(handle, metadata);
                 Mentions?.AddToken(offset, (ILOpCode)code, handle);
                 break;
             case OperandType operand:
-                byte last = 0;
-                for (int left = operand == OperandType.InlineSwitch ? checked(4 * il.ReadInt32()) : SizeOf(operand); left > 0; left--)
-                    Mix(last = il.ReadByte());
-                loops |= ((ILOpCode)code).IsBranch() && (sbyte)last < 0;
+                int size = operand == OperandType.InlineSwitch ? checked(4 * il.ReadInt32()) : SizeOf(operand);
+                for (int index = 0; index < size; index++)
+                {
+                    byte part = il.ReadByte();
+                    Mix(part);
+                    value |= part << 8 * index;
+                }
                 break;
         }
+        if (((ILOpCode)code).IsBranch())
+        {
+            value = il.Offset + (Operands[code] == OperandType.ShortInlineBrTarget ? (sbyte)value : value);
+            loops |= value < il.Offset;
+        }
+        flow?.Add(offset, (ILOpCode)code, value);
         returns |= (ILOpCode)code is ILOpCode.Ret or ILOpCode.Jmp;
         throws |= (ILOpCode)code is ILOpCode.Throw;
         Mentions?.Pass((ILOpCode)code);

@@ -11,6 +11,7 @@ namespace JitReplay.Driver;
 internal sealed class Names(MetadataReader metadata) : ISignatureTypeProvider<string, MethodDefinition?>
 {
     private readonly Dictionary<EntityHandle, string> known = new();
+    private readonly Dictionary<EntityHandle, string> members = new();
 
     /// <summary>Such as Ns.Type`1[T]:Method(int,byref):long:this, so that the patterns of -m apply.</summary>
     public string ForReports(MethodDefinition method)
@@ -45,7 +46,18 @@ internal sealed class Names(MetadataReader metadata) : ISignatureTypeProvider<st
     }
 
     /// <summary>A type, or Type[arguments]:Member[arguments].</summary>
-    public string WithoutSignature(EntityHandle handle)
+    public string WithoutSignature(EntityHandle handle) => members.GetValueOrDefault(handle) ?? (members[handle] = SpellMember(handle));
+
+    /// <summary>With neither its type nor type arguments.</summary>
+    public string OfMethodAlone(EntityHandle handle) => handle.Kind switch
+    {
+        HandleKind.MethodDefinition => metadata.GetString(metadata.GetMethodDefinition((MethodDefinitionHandle)handle).Name),
+        HandleKind.MemberReference => metadata.GetString(metadata.GetMemberReference((MemberReferenceHandle)handle).Name),
+        HandleKind.MethodSpecification => OfMethodAlone(metadata.GetMethodSpecification((MethodSpecificationHandle)handle).Method),
+        _ => "",
+    };
+
+    private string SpellMember(EntityHandle handle)
     {
         switch (handle.Kind)
         {

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use jit_reports::Place;
 use jit_reports::listing::{Definition, Listing, Position};
+use jit_reports::{Place, source_name};
 
-use super::names::member;
+use super::names::{is_generated, member, state_machine_body};
 use super::source::SourceFile;
 use super::{call_sites, constants};
 use crate::record::pmi::MethodId;
@@ -68,10 +68,45 @@ impl Facts {
         if self.by_member.is_empty() { &[] } else { self.by_member.get(&member(name)).map_or(&[], Vec::as_slice) }
     }
 
+    /// The same, but the numbers in a generated name count too.
+    pub fn named_exactly(&self, name: &str) -> impl Iterator<Item = MethodId> {
+        let name = source_name(name);
+        self.overloads(&name).iter().copied().filter(move |&id| source_name(&self.method(id).name) == name)
+    }
+
     /// Whether the assemblies have methods by this name, and all of them pass `test`.
     pub fn all_named(&self, name: &str, test: impl Fn(&MethodFacts) -> bool) -> bool {
         let overloads = self.overloads(name);
         !overloads.is_empty() && overloads.iter().all(|&id| test(self.method(id)))
+    }
+
+    /// The lambdas, local functions and state machines that `id` names.
+    pub fn parts(&self, id: MethodId) -> Vec<MethodId> {
+        let mut parts = Vec::new();
+        for mention in self.method(id).mentions.iter().filter(|mention| mention.name.contains('<')) {
+            let name = state_machine_body(&mention.name).unwrap_or_else(|| mention.name.clone());
+            if is_generated(&name) {
+                parts.extend(self.named_exactly(&name));
+            }
+        }
+        parts.sort();
+        parts.dedup();
+        parts
+    }
+
+    /// For each part, to any depth, the method in whose source it is.
+    pub fn origins(&self) -> HashMap<MethodId, MethodId> {
+        let mut origins = HashMap::new();
+        let is_written = |name: &str| !is_generated(name) && !name.contains("+<");
+        for (&origin, _) in self.description.methods.iter().filter(|(_, method)| is_written(&method.name)) {
+            let mut pending = self.parts(origin);
+            while let Some(part) = pending.pop() {
+                if origins.insert(part, origin) != Some(origin) {
+                    pending.extend(self.parts(part));
+                }
+            }
+        }
+        origins
     }
 
     /// The native function that `mention` calls.

@@ -56,6 +56,12 @@ pub fn member(name: &str) -> String {
     without_ordinals(&source_name(name))
 }
 
+/// Whether the name that some IL has is that of `subject`, a type or a method, or of that type's constructor.
+pub fn is_about(mention: &str, subject: &str) -> bool {
+    let mention = source_name(mention);
+    !subject.is_empty() && [&mention, mention.trim_end_matches(":.ctor")].contains(&source_name(subject).as_str())
+}
+
 /// A method's name without its class, and without the interface that an explicit implementation has before it.
 pub fn own_name(name: &str) -> String {
     member(name).rsplit([':', '.']).next().unwrap_or_default().to_owned()
@@ -69,9 +75,25 @@ pub fn state_machine_body(name: &str) -> Option<String> {
         type_arguments(name).last()?
     } else {
         let class = source.trim_end_matches(":.ctor");
-        name.split(':').next().filter(|_| class.contains(">d__") && !class.contains(':'))?
+        name.split(':').next().filter(|_| is_state_machine(class) && !class.contains(':'))?
     };
     Some(format!("{class}:MoveNext()"))
+}
+
+/// Whether C# made the method of a lambda, of a local function, or of the body of an iterator or an `async` method.
+pub fn is_generated(name: &str) -> bool {
+    let name = source_name(name);
+    let (class, method) = name.split_once(':').unwrap_or(("", &name));
+    method.contains(">b__") || method.contains(">g__") || method == "MoveNext" && is_state_machine(class)
+}
+
+pub fn is_lambda(name: &str) -> bool {
+    source_name(name).split_once(':').is_some_and(|(_, method)| method.contains(">b__"))
+}
+
+/// That of a lambda or a local function has no number.
+fn is_state_machine(class: &str) -> bool {
+    class.contains(">d__") || class.contains(">d`") || class.ends_with(">d")
 }
 
 /// The types of the parameters in a method's name.

@@ -1,5 +1,6 @@
 //! What a library's author does: findings at source lines, rules and contracts, `show`, and any input under any .NET.
 
+mod frequent;
 mod inputs;
 mod runtimes;
 

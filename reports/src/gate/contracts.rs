@@ -50,6 +50,9 @@ impl Contracts<'_> {
         let mut most = None;
         for inventory in self.inventories {
             for (index, method) in (0..).zip(&inventory.methods).filter(|(_, method)| self.binds(pattern, &method.id)) {
+                if rule.quantity.follows_calls() && inventory.is_answered_for(index, |id| self.binds(pattern, id)) {
+                    continue;
+                }
                 let Holding { amount, doubt, findings } = self.holding(rule, pattern, inventory, index);
                 most = most.max(Some(amount));
                 let reading = Reading::of_amount(amount, doubt);

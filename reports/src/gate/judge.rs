@@ -4,7 +4,7 @@
 //! Whatever leaves a rule without evidence fails it too, and no limit or acceptance excuses that: nothing compared, an
 //! absent shard, a metric that was not measured.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 
 use super::contracts::{self, Contracts};
@@ -13,10 +13,11 @@ use super::reading::{Figures, NOTHING};
 use super::rule::{Limit, Quantity, Rule};
 use super::{Gate, Matcher, Scope};
 use crate::numbers::{count, counted};
-use crate::{Check, Comparison, Gap, Inspection, Judgement, Unmeasured, Verdict};
+use crate::{Check, Comparison, Gap, Inspection, Inventory, Judgement, Unmeasured, Verdict};
 
 impl Gate {
     pub fn judge(&self, comparison: &Comparison, matches: Matcher) -> io::Result<Verdict> {
+        let matches = &with_parts(matches, &comparison.inventories);
         let figures = Figures::of(comparison)?;
         let excuses = Excuses::new(&self.acceptances, matches);
         let mut judge = Judge { gate: self, comparison, figures, matches, excuses };
@@ -33,6 +34,7 @@ impl Gate {
 
     /// Holds one build to the contracts. The other rules need a base.
     pub fn judge_build(&self, inspection: &Inspection, matches: Matcher) -> Verdict {
+        let matches = &with_parts(matches, &inspection.inventories);
         let mut excuses = Excuses::new(&self.acceptances, matches);
         let is_partial = inspection.selection.is_some();
         let contracts = Contracts { gate: self, inventories: &inspection.inventories, matches, is_partial };
@@ -135,6 +137,20 @@ fn scope_name(collection: Option<&str>) -> &str {
         None => "total",
         Some("") => "other inputs",
         Some(name) => name,
+    }
+}
+
+/// A pattern that matches a method also matches its lambdas, its local functions and its state machine.
+fn with_parts<'a>(matches: Matcher<'a>, inventories: &'a [Inventory]) -> impl Fn(&str, &str) -> bool + 'a {
+    let mut origins: HashMap<&str, Vec<&str>> = HashMap::new();
+    for inventory in inventories {
+        for part in inventory.methods.iter().filter(|method| !method.part_of.is_empty()) {
+            let names = inventory.origins(part).map(|(_, origin)| origin.id.name.as_str());
+            origins.entry(&part.id.name).or_default().extend(names);
+        }
+    }
+    move |pattern, name| {
+        [&name].into_iter().chain(origins.get(name).into_iter().flatten()).any(|it| matches(pattern, it))
     }
 }
 

@@ -150,6 +150,9 @@ impl<'a> Judge<'a> {
             {
                 let mut findings: Vec<Finding> = of(&method.id).into_iter().cloned().collect();
                 if matches!(rule.scope, Scope::Methods(_)) {
+                    if inventory.is_answered_for(index, |id| self.binds(rule, &id.name, None)) {
+                        continue;
+                    }
                     for callee in inventory.reach_from(index).methods() {
                         let sites = of(&callee.method().id).into_iter().map(|finding| callee.lead_to(&finding.site));
                         findings.extend(sites.map(|site| inventory.finding(method, site, Tense::New)));

@@ -43,6 +43,7 @@ pub fn analyse(outline: &Outline, odds: Odds) -> Analysis {
         let nesting = graph.nesting();
         for (standing, &block) in standings.iter_mut().zip(&graph.block_of) {
             standing.loop_depth = standing.loop_depth.map(|_| nesting.depths[block]);
+            standing.innermost_loop = nesting.innermost[block].map(|name| name as u32);
         }
         innermost = graph.block_of.iter().map(|&block| nesting.innermost[block]).collect();
         loops = nesting.loops;

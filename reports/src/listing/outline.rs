@@ -101,6 +101,8 @@ impl CallKind {
 pub struct Standing {
     /// How many loops are around it. Nothing if control cannot reach it.
     pub loop_depth: Option<u8>,
+    /// The innermost of them, by a number that no other loop of the method has.
+    pub innermost_loop: Option<u32>,
     /// Whether every path from it ends in a throw.
     pub only_throws: bool,
     pub runs: Runs,
@@ -178,7 +180,7 @@ pub(super) fn tally(effect: impl Fn(usize) -> Effect, standings: impl Iterator<I
     let mut calls = [0; 4];
     let mut failures = Vec::new();
     let mut branches = Vec::new();
-    for (index, Standing { loop_depth, only_throws, runs }) in standings.enumerate() {
+    for (index, Standing { loop_depth, only_throws, runs, .. }) in standings.enumerate() {
         let Effect { flow, class, call, accesses_frame } = effect(index);
         metrics.instructions += u64::from(class != Class::Padding);
         metrics.stack_accesses += u64::from(accesses_frame);

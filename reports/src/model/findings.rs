@@ -13,6 +13,7 @@ pub enum FindingKind {
     Closure,
     Allocation,
     NotInlined,
+    CaughtException,
     IndirectCall,
     RangeCheck,
     LostVectors,
@@ -29,12 +30,13 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::NotOptimised,
         Self::Box,
         Self::Closure,
         Self::Allocation,
         Self::NotInlined,
+        Self::CaughtException,
         Self::IndirectCall,
         Self::RangeCheck,
         Self::LostVectors,
@@ -66,6 +68,7 @@ impl FindingKind {
             Self::Closure => ("closure", "A closure is allocated"),
             Self::Allocation => ("allocation", "An object is allocated"),
             Self::NotInlined => ("not_inlined", "A callee is not inlined"),
+            Self::CaughtException => ("caught_exception", "An exception is caught in place of a test"),
             Self::IndirectCall => ("indirect_call", "A call's target is found at run time"),
             Self::RangeCheck => ("range_check", "An index is checked against a length"),
             Self::LostVectors => ("lost_vectors", "Vector instructions are narrower, or gone"),
@@ -134,6 +137,25 @@ pub struct Site {
     /// For a direct call of a method in the same [`Inventory`](super::Inventory), its index there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub callee: Option<u32>,
+    /// With those of the calls that lead to it. Only a comparison needs them.
+    #[serde(skip)]
+    pub guards: Guards,
+}
+
+/// How many tests in the source decide whether a site runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Guards {
+    pub tests: u16,
+    /// Those among them that look in a cache, as `??=` does.
+    pub caches: u16,
+}
+
+impl std::ops::Add for Guards {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { tests: self.tests.saturating_add(other.tests), caches: self.caches.saturating_add(other.caches) }
+    }
 }
 
 /// A site, with the method that is answerable for it.
@@ -167,7 +189,8 @@ pub enum Tense {
 impl Site {
     pub fn new(kind: FindingKind, subject: impl Into<String>) -> Self {
         let subject = subject.into();
-        Self { kind, subject, reason: None, in_loop: false, place: Place::default(), via: Vec::new(), callee: None }
+        let (place, via, guards) = Default::default();
+        Self { kind, subject, reason: None, in_loop: false, place, via, callee: None, guards }
     }
 
     /// Whether it lies in another method's code, and not in an inlinee.
@@ -184,7 +207,7 @@ impl Finding {
             collection: id.collection.clone(),
             context: id.context,
             target: target.map(String::from),
-            site: Site { callee: None, ..site },
+            site: Site { callee: None, guards: Guards::default(), ..site },
         }
     }
 

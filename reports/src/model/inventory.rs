@@ -25,6 +25,10 @@ pub struct MethodSites {
     /// Nothing if it has no code, so that its sites are unknown.
     pub metrics: Option<Metrics>,
     pub sites: Vec<Site>,
+    /// For a lambda, a local function or the body of a state machine: the method in whose source it is, as an index
+    /// for each of that one's instantiations.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub part_of: Vec<u32>,
 }
 
 /// The result of `check`: the findings of one build.
@@ -93,6 +97,22 @@ impl Inventory {
         self.reach(root, &self.methods[root as usize].sites)
     }
 
+    /// The methods of which `method` is a part, each with its index.
+    pub fn origins<'a>(&'a self, method: &'a MethodSites) -> impl Iterator<Item = (u32, &'a MethodSites)> {
+        method.part_of.iter().filter_map(|&origin| Some((origin, self.methods.get(origin as usize)?)))
+    }
+
+    /// Whether the method `index` is a part whose sites another that `is_chosen` answers for, by calling it: its origin,
+    /// or for a state machine the lambda or local function that starts it.
+    pub fn is_answered_for(&self, index: u32, is_chosen: impl Fn(&ContextId) -> bool) -> bool {
+        let part = &self.methods[index as usize];
+        let is_body = |method: &MethodSites| method.id.name.contains(":MoveNext(");
+        let siblings = if is_body(part) && !part.part_of.is_empty() { &self.methods[..] } else { &[] };
+        let starters = (0..).zip(siblings).filter(|(_, other)| other.part_of == part.part_of && !is_body(other));
+        let mut callers = self.origins(part).chain(starters);
+        callers.any(|(number, caller)| is_chosen(&caller.id) && self.reach_from(number).get(index).is_some())
+    }
+
     /// The method that `site` calls, if its code is here.
     pub fn callee_of(&self, site: &Site) -> Option<&MethodSites> {
         self.methods.get(site.callee? as usize).filter(|callee| callee.metrics.is_some())
@@ -133,11 +153,13 @@ impl<'a> Reached<'_, 'a> {
         let Reach { inventory, links, .. } = self.reach;
         let chain = std::iter::successors(Some(&links[self.link]), |link| Some(&links[link.before?]));
         let mut via = Vec::new();
+        let mut guards = site.guards;
         for Link { method, call, .. } in Vec::from_iter(chain).into_iter().rev() {
+            guards = guards + call.guards;
             let method = inventory.methods[*method as usize].id.name.clone();
             via.extend(call.via.iter().cloned().chain([Step { method, inlined: false, place: call.place.clone() }]));
         }
         via.extend_from_slice(&site.via);
-        Site { via, in_loop: site.in_loop || self.in_loop(), ..site.clone() }
+        Site { via, guards, in_loop: site.in_loop || self.in_loop(), ..site.clone() }
     }
 }

@@ -25,7 +25,7 @@ pub use builder::{ComparisonBuilder, ContextPair};
 pub use causes::{CauseTotals, Causes, Share};
 pub use comparison::{Attribution, Comparison, LeftOut, Method, Paired, Unmatched};
 pub use execution::{ChangedOutput, Executed, Execution, Fallback, Noise};
-pub use findings::{Finding, FindingKind, Place, Site, Step, Tense};
+pub use findings::{Finding, FindingKind, Guards, Place, Site, Step, Tense};
 pub use gaps::{Affected, NotCompiled, UnreadFile};
 pub use history::{BuildId, Commit, History, HistoryPoint, HistorySummary, Sample};
 pub use inventory::{Inspection, Inventory, MethodSites, Reach, Reached};

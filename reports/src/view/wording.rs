@@ -35,6 +35,8 @@ fn act(Site { kind, subject, .. }: &Site) -> String {
         Allocation => "allocates an object".into(),
         Box => format!("boxes {}", if is_known { short_type(subject) } else { "a value".into() }),
         Closure => "allocates a closure".into(),
+        CaughtException if subject == "System.Object" => "catches any exception".into(),
+        CaughtException => format!("catches {}", short_type(subject)),
         RangeCheck => "has a range check".into(),
         OverflowCheck => "checks for overflow".into(),
         IndirectCall if is_known => format!("calls {} indirectly", short_method(subject)),

@@ -11,7 +11,7 @@ use jit_reports::{Finding, FindingKind, MethodSites, Reach, Reached, Sides, Site
 use super::loops::{self, Extent};
 use super::per_call::PerCall;
 use super::survey::notable;
-use super::{Examined, Survey, edits};
+use super::{Examined, Survey, edits, guards, lambdas};
 use crate::codediff::build::Version;
 use crate::codediff::names::{member, without_ordinals};
 use crate::codediff::renames::Renames;
@@ -98,8 +98,16 @@ impl<'a> Changes<'a> {
         let names: Sides<Namer> = Sides::new(&old_name, &without_ordinals);
         let methods = self.methods(pair);
         let examined = self.examined(pair);
-        let reaches = self.reaches(pair);
-        let alone = self.reached_by_one(&reaches);
+        let lambdas = Sides::new(
+            lambdas::calls(self.surveys.base, pair.base, |_| false),
+            lambdas::calls(self.surveys.diff, pair.diff, |lambda| !self.counterparts.contains_key(&lambda)),
+        );
+        let calls = Sides::new(
+            Vec::from_iter(methods.base.sites.iter().chain(&lambdas.base)),
+            Vec::from_iter(methods.diff.sites.iter().chain(&lambdas.diff)),
+        );
+        let reaches = self.reaches(pair, &calls);
+        let alone = self.reached_by_one(&reaches, &calls);
         let mut base = View::new(methods.base, examined.base, &reaches.base, &alone.base, names.base);
         let mut diff = View::new(methods.diff, examined.diff, &reaches.diff, &alone.diff, names.diff);
 
@@ -110,6 +118,7 @@ impl<'a> Changes<'a> {
         let now_always_allocates = per_call.diff.always_allocates
             && !per_call.base.always_allocates
             && !base.sites.iter().any(|site| site.kind.allocates() && site.is_in_a_callee());
+        changes.diff.extend(self.take_unguarded(&mut left, pair, now_always_allocates));
         cancel_all(&mut left, |site| site.in_loop || !site.kind.allocates() || !now_always_allocates);
         left.base.retain(|it| !base.only_repeats(&it.site, per_call.base, per_call.diff));
         left.diff.retain(|it| !diff.only_repeats(&it.site, per_call.diff, per_call.base));
@@ -134,30 +143,74 @@ impl<'a> Changes<'a> {
         changes
     }
 
+    /// Removes the sites that have come out from behind a test, from both sides, and gives their findings.
+    fn take_unguarded(&self, left: &mut Sides<Vec<Candidate>>, pair: Sides<u32>, always_allocates: bool) -> Vec<Site> {
+        let sites =
+            left.map(|side| Vec::from_iter(side.iter().map(|it| ((family(it.site.kind), &it.subject), &it.site))));
+        let lost = guards::lost(&sites, always_allocates);
+        let finding =
+            |lost: &guards::Lost| lost.finding(&left.diff[lost.sites.diff].site, self.surveys.diff, pair.diff);
+        let findings = lost.iter().filter_map(finding).collect();
+        for (side, taken) in [
+            (&mut left.base, Vec::from_iter(lost.iter().map(|lost| lost.sites.base))),
+            (&mut left.diff, Vec::from_iter(lost.iter().map(|lost| lost.sites.diff))),
+        ] {
+            let mut indices = 0..;
+            side.retain(|_| indices.next().is_some_and(|index| !taken.contains(&index)));
+        }
+        findings
+    }
+
     /// Both are empty if the two versions make the same calls, as most do.
-    fn reaches(&self, pair: Sides<u32>) -> Sides<Reach<'a>> {
-        let methods = self.methods(pair);
-        let old: HashSet<_> =
-            methods.base.sites.iter().filter_map(|site| Some((Some(site.callee?), site.in_loop))).collect();
-        let counterpart = |site: &Site| Some((self.counterparts.get(&site.callee?).copied(), site.in_loop));
-        let are_same = old == methods.diff.sites.iter().filter_map(counterpart).collect();
-        let calls = methods.map(|method| if are_same { &[][..] } else { &method.sites[..] });
+    fn reaches<'r>(&'r self, pair: Sides<u32>, calls: &Sides<Vec<&'r Site>>) -> Sides<Reach<'r>> {
+        let old: HashSet<_> = calls.base.iter().filter_map(|site| Some((Some(site.callee?), site.in_loop))).collect();
+        let counterpart = |site: &&Site| Some((self.counterparts.get(&site.callee?).copied(), site.in_loop));
+        let are_same = old == calls.diff.iter().filter_map(counterpart).collect();
+        let calls = calls.map(|calls| if are_same { Vec::new() } else { calls.clone() });
         Sides::new(
             self.surveys.base.inventory.reach(pair.base, calls.base),
             self.surveys.diff.inventory.reach(pair.diff, calls.diff),
         )
     }
 
-    /// A callee that has moved into a loop counts on both sides, so that its sites show as having moved there too.
-    fn reached_by_one<'r>(&self, reaches: &'r Sides<Reach<'a>>) -> Sides<Vec<Reached<'r, 'a>>> {
-        let mut shared = HashSet::new();
-        let is_alone = |new: &Reached| {
-            let old = self.counterparts.get(&new.index()).and_then(|&old| reaches.base.get(old));
-            old.filter(|old| old.in_loop() || !new.in_loop()).map(|old| shared.insert(old.index())).is_none()
-        };
-        let diff = reaches.diff.methods().filter(is_alone).collect();
-        Sides::new(reaches.base.methods().filter(|old| !shared.contains(&old.index())).collect(), diff)
+    /// The callees that only one version reaches, and not just through a callee of both, which answers for them.
+    ///
+    /// One that has moved into a loop counts on both sides, so that its sites show as having moved there too. So does
+    /// the state machine of another method than before, as when a fast path has been taken out of an `async` method.
+    fn reached_by_one<'r>(
+        &self,
+        reaches: &'r Sides<Reach<'r>>,
+        calls: &Sides<Vec<&Site>>,
+    ) -> Sides<Vec<Reached<'r, 'r>>> {
+        let mut shared: Sides<HashSet<u32>> = Sides::default();
+        for new in reaches.diff.methods() {
+            let Some(old) = self.counterparts.get(&new.index()).and_then(|&old| reaches.base.get(old)) else {
+                continue;
+            };
+            let [old_name, name] = [old, new].map(|it| member(&it.method().id.name));
+            let has_moved = (new.in_loop() && !old.in_loop()) || (name.ends_with(":MoveNext") && name != old_name);
+            if !has_moved {
+                shared.base.insert(old.index());
+                shared.diff.insert(new.index());
+            }
+        }
+        Sides::new(
+            reached_without(&reaches.base, &calls.base, &shared.base),
+            reached_without(&reaches.diff, &calls.diff, &shared.diff),
+        )
     }
+}
+
+/// The methods of `reach` that `calls` lead to by a chain with none of `shared` in it.
+fn reached_without<'r>(reach: &'r Reach<'r>, calls: &[&Site], shared: &HashSet<u32>) -> Vec<Reached<'r, 'r>> {
+    let mut found = HashSet::new();
+    let mut pending = Vec::from_iter(calls.iter().filter_map(|call| call.callee));
+    while let Some(index) = pending.pop() {
+        if let Some(callee) = reach.get(index).filter(|_| !shared.contains(&index) && found.insert(index)) {
+            pending.extend(callee.method().sites.iter().filter_map(|site| site.callee));
+        }
+    }
+    reach.methods().filter(|callee| found.contains(&callee.index())).collect()
 }
 
 /// Gives the diff's spelling of one side's name.
@@ -224,14 +277,19 @@ impl<'a> View<'a> {
     }
 
     /// Leaves out the code of an inlinee that `other` calls, which is there on both sides although only one shows it.
-    /// A statement that is inlined several times counts once.
+    /// A statement that is inlined several times counts once, and as being in a loop if one of its copies is.
     fn candidates(&self, other: &Self, survey: &Survey) -> Vec<Candidate> {
         let name = self.name;
         let is_called =
             |site: &&Site| site.via.iter().any(|step| step.inlined && other.calls.contains(&name(&step.method)));
         let host = |site: &Site| site.via.last().map(|step| member(&name(&step.method))).unwrap_or_default();
         let statement = |site: &Site| (site.kind, site.subject.clone(), site.place.clone(), site.in_loop, host(site));
-        let sites: Vec<_> = self.sites.iter().filter(|site| !is_called(site)).collect();
+        let mut sites: Vec<_> = self.sites.iter().filter(|site| !is_called(site)).collect();
+        let in_loops: HashSet<_> = sites.iter().filter(|site| site.in_loop).map(|site| statement(site)).collect();
+        let is_inlined = |site: &Site| site.place.line.is_some() && site.via.iter().any(|step| step.inlined);
+        sites.retain(|&site| {
+            site.in_loop || !is_inlined(site) || !in_loops.contains(&statement(&Site { in_loop: true, ..site.clone() }))
+        });
         let per_copy = counts(sites.iter().map(|site| (statement(site), &site.via)));
         let mut most = HashMap::new();
         for ((statement, _), count) in per_copy {

@@ -1,6 +1,6 @@
 //! What a method's control flow says about each instruction: whether it only leads to a throw, and which loop it is in.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use jit_reports::listing::{Callee, Entry, EntryKind, Flow, Label, Line, Listing, Piece};
 
@@ -13,8 +13,8 @@ pub struct Paths<'a> {
     pub callees: Vec<Option<Callee<'a>>>,
     /// For each instruction, how many loops are around it. Nothing if it cannot be reached, or only leads to a throw.
     pub depths: Vec<Option<u8>>,
-    /// The stretches between a jump backwards and its target, shortest first.
-    pub loops: Vec<RangeInclusive<usize>>,
+    /// For each instruction, the innermost loop around it.
+    loops: Vec<Option<u32>>,
     /// The index at which the handlers start, which follow all the other code. Nothing if the listing has no clauses.
     first_handler: Option<usize>,
     /// The code of each `try` whose `catch` can go on without a throw, and the class that it catches.
@@ -28,6 +28,7 @@ impl<'a> Paths<'a> {
         let mut callees = vec![None; code.len()];
         listing.calls().for_each(|call| callees[call.index] = Some(call.callee));
         let standings = listing.blocks.iter().flat_map(|block| block.instructions.clone().map(|_| block.standing));
+        let loops = standings.clone().map(|standing| standing.innermost_loop).collect();
         let mut depths: Vec<_> =
             standings.map(|standing| standing.loop_depth.filter(|_| !standing.only_throws)).collect();
         for index in 0..code.len() {
@@ -48,10 +49,6 @@ impl<'a> Paths<'a> {
                 depths[index] = None;
             }
         }
-        let stretch = |index: usize| Some(code[index].effect.flow.branch_target()? as usize..=index);
-        let mut loops: Vec<_> = (0..code.len()).filter(|&index| depths[index] > Some(0)).filter_map(stretch).collect();
-        loops.retain(|stretch| !stretch.is_empty());
-        loops.sort_by_key(|stretch| stretch.end() - stretch.start());
         let handler = listing.entries.iter().filter_map(clause_labels).map(|[_, _, handler]| handler).min();
         let first_handler = handler.and_then(|label| start_of(listing, label));
         let catches = catches(listing, &depths);
@@ -92,9 +89,8 @@ impl<'a> Paths<'a> {
         self.depths[index] > Some(0)
     }
 
-    /// The index among `loops` of the innermost one around an instruction.
-    pub fn loop_of(&self, index: usize) -> Option<usize> {
-        self.is_in_loop(index).then(|| self.loops.iter().position(|stretch| stretch.contains(&index)))?
+    pub fn loop_of(&self, index: usize) -> Option<u32> {
+        self.loops[index].filter(|_| self.is_in_loop(index))
     }
 
     /// The routine that throws if the branch at `index` goes the wrong way.

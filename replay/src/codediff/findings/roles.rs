@@ -92,6 +92,7 @@ fn of_call<'a>(code: &'a [Instruction], index: usize, callee: Callee<'a>) -> Opt
             Some(Role::Allocation { is_box: name.contains("HELP_BOX"), class: first_argument(code, index) })
         }
         (Some(CallKind::Indirect), _) => Some(Role::Other(FindingKind::IndirectCall, name)),
+        _ if moves_one_reference(code, index) => None,
         (_, Some((_, Some(FindingKind::StructCopy)))) => {
             let mut setup = code[..index].iter().rev().take(COPY_REACH).take_while(|earlier| !earlier.is_call());
             let size =
@@ -108,6 +109,16 @@ fn of_call<'a>(code: &'a [Instruction], index: usize, callee: Callee<'a>) -> Opt
         (_, None) if finds_thread_block(code, index) => None,
         (_, None) => Some(Role::Other(FindingKind::Call, name)),
     }
+}
+
+/// A struct that is nothing but a reference, such as a `CancellationToken`, moves at the cost of one.
+fn moves_one_reference(code: &[Instruction], index: usize) -> bool {
+    const HELPER: &str = "CORINFO_HELP_ASSIGN_BYREF";
+    let is_part = |other: &Instruction| {
+        other.uses_helper(HELPER) || ["movsq", "rep movs", "ld", "st"].iter().any(|it| other.mnemonic.starts_with(it))
+    };
+    let mut neighbours = [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| code.get(at));
+    code[index].uses_helper(HELPER) && !neighbours.any(is_part)
 }
 
 /// On Linux, code finds its thread's statics by calling the C library with an address.
@@ -208,6 +219,9 @@ pub fn fresh_result(callee: &str) -> Option<&str> {
         return Some("System.String");
     }
     let result = rest.trim_end_matches(":this");
+    if start.starts_with("System.Activator:CreateInstance") {
+        return Some("System.Object").filter(|_| result == "System.Object" || result == "System.__Canon");
+    }
     let is_query = start.starts_with("System.Linq.")
         && result.starts_with("System.")
         && result.contains('`')

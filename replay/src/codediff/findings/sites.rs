@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use jit_reports::listing::{Callee, Instruction, Listing, Position, Symbol};
-use jit_reports::{FindingKind, Place, Site, Step, source_name};
+use jit_reports::{FindingKind, Site, Step, source_name};
 
 use super::flow::Paths;
 use super::loops::Loops;
 use super::per_call::PerCall;
 use super::roles::{self, Role};
+use super::{catches, guards};
 use crate::codediff::facts::Facts;
-use crate::codediff::names::member;
+use crate::codediff::names::{self, member};
 use crate::record::pmi::MethodId;
 use crate::record::pmi::description::{Mention, MentionKind};
 
@@ -77,6 +78,7 @@ impl Examiner<'_> {
         search.found.per_call = PerCall::new(&search.paths, &sites);
         search.found.sites = search.without_copies(sites);
         search.drop_cached_delegates();
+        search.add_catches();
         search.found
     }
 }
@@ -183,6 +185,19 @@ impl<'a> Search<'a> {
         self.paths.is_caught(index, name).then(|| (index, self.site(index, FindingKind::Allocation, name)))
     }
 
+    fn add_catches(&mut self) {
+        let Some(own) = self.found.own() else { return };
+        for catch in &self.facts.method(own).catches {
+            let is_tried = |index: &usize| {
+                let statement = self.positions[*index].and_then(|at| self.listing.inlines.stack(at).last());
+                statement.is_some_and(|at| catch.code.contains(&at.il_offset))
+            };
+            let first = (0..self.positions.len()).filter(|&index| self.paths.depths[index].is_some()).find(is_tried);
+            let in_loop = first.is_some_and(|index| self.paths.is_in_loop(index));
+            self.found.sites.extend(catches::site(self.facts, own, catch).map(|site| Site { in_loop, ..site }));
+        }
+    }
+
     fn continues_copy(&self, last: usize, index: usize) -> bool {
         /// A part is a load and a store.
         const PART_INSTRUCTIONS: usize = 2;
@@ -232,7 +247,10 @@ impl<'a> Search<'a> {
     fn site(&self, index: usize, kind: FindingKind, subject: &str) -> Site {
         let mut site = Site { in_loop: self.paths.is_in_loop(index), ..Site::new(kind, subject) };
         let Some(position) = self.positions[index] else {
-            site.place = self.place_by_mention(subject);
+            if let Some((body, offset)) = self.first_mention(subject) {
+                site.place = self.facts.place(body, offset);
+                site.guards = guards::around(self.facts, body, offset);
+            }
             return site;
         };
         let mut stack: Vec<_> = self.listing.inlines.stack(position).collect();
@@ -242,22 +260,24 @@ impl<'a> Search<'a> {
             if let Some(inlinee) = self.listing.inlines.method_at(at).filter(|_| depth > 0) {
                 site.via.push(Step { method: inlinee.name.to_string(), inlined: true, place: site.place.clone() });
             }
-            let place = self.facts.body_at(self.listing, at).map(|body| self.facts.place(body, at.il_offset));
-            site.place = place.filter(|place| place.line.is_some()).unwrap_or(site.place);
+            if let Some(body) = self.facts.body_at(self.listing, at) {
+                let is_own = depth + 1 == stack.len() && (kind.allocates() || kind.calls());
+                let offset =
+                    if is_own { guards::exact_offset(self.facts, body, at.il_offset, &site) } else { at.il_offset };
+                site.guards = site.guards + guards::around(self.facts, body, offset);
+                site.place =
+                    Some(self.facts.place(body, at.il_offset)).filter(|it| it.line.is_some()).unwrap_or(site.place);
+            }
         }
         site
     }
 
-    /// For code whose IL offset is not known: the first line that names `subject`, or else the method's first.
-    fn place_by_mention(&self, subject: &str) -> Place {
-        let subject = source_name(subject);
-        let names_it = |mention: &&Mention| {
-            !mention.throws && !subject.is_empty() && source_name(&mention.name).trim_end_matches(":.ctor") == subject
-        };
+    /// For code whose IL offset is not known: the first IL that names `subject`, or else the method's start.
+    fn first_mention(&self, subject: &str) -> Option<(MethodId, u32)> {
+        let names_it = |mention: &&Mention| !mention.throws && names::is_about(&mention.name, subject);
         let in_body =
             |&body: &MethodId| Some((body, self.facts.method(body).mentions.iter().find(names_it)?.il_offset));
-        let mention = self.found.bodies.iter().find_map(in_body).or(self.found.own().map(|own| (own, 0)));
-        mention.map(|(body, offset)| self.facts.place(body, offset)).unwrap_or_default()
+        self.found.bodies.iter().find_map(in_body).or(self.found.own().map(|own| (own, 0)))
     }
 
     /// A JIT copies a loop's test to before the loop, and clones whole loops and `finally` blocks. Of the copies of one
@@ -266,7 +286,9 @@ impl<'a> Search<'a> {
         let mut statements: BTreeMap<_, BTreeMap<_, Vec<Found>>> = BTreeMap::new();
         for (index, site) in sites {
             let statement = self.positions[index].map(|at| (at.inlinee, at.il_offset)).ok_or(index);
-            let copies = statements.entry((statement, site.kind, site.subject.clone())).or_default();
+            // Code that the JIT gave no offset may be of any statement, so it is no copy of what lies across a loop's edge.
+            let unplaced = self.listing.instructions[index].position.is_none().then_some(site.in_loop);
+            let copies = statements.entry((statement, unplaced, site.kind, site.subject.clone())).or_default();
             let region = (self.paths.loop_of(index), self.paths.is_in_handler(index));
             copies.entry(region).or_default().push((index, site));
         }
@@ -276,7 +298,7 @@ impl<'a> Search<'a> {
             let Some((&(own_loop, in_handler), sites)) = most else { continue };
             let mut sites = sites.clone();
             if sites[0].1.kind == FindingKind::RangeCheck {
-                let in_clone = |clone: usize| copies.get(&(Some(clone), in_handler)).map_or(0, Vec::len);
+                let in_clone = |clone: u32| copies.get(&(Some(clone), in_handler)).map_or(0, Vec::len);
                 let least = own_loop.and_then(|own| self.clones(own, sites[0].0).map(in_clone).min());
                 for (_, site) in sites.iter_mut().skip(least.unwrap_or(usize::MAX)) {
                     site.in_loop = false;
@@ -290,20 +312,18 @@ impl<'a> Search<'a> {
     }
 
     /// The loops apart from `own` that hold code of the same statement of the method as the instruction at `index`.
-    fn clones(&self, own: usize, index: usize) -> impl Iterator<Item = usize> {
-        let statement =
-            |at: usize| self.listing.instructions[at].position.and_then(|at| self.listing.inlines.stack(at).last());
+    fn clones(&self, own: u32, index: usize) -> impl Iterator<Item = u32> {
+        let statement = move |at: usize| {
+            self.listing.instructions[at].position.and_then(|at| self.listing.inlines.stack(at).last())
+        };
         let wanted = statement(index);
-        let loops = &self.paths.loops;
-        (0..loops.len()).filter(move |&other| {
-            let is_apart = loops[other].end() < loops[own].start() || loops[own].end() < loops[other].start();
-            let is_copy = |at: usize| {
-                self.paths.depths[at] == self.paths.depths[index]
-                    && statement(at) == wanted
-                    && self.paths.loop_of(at) == Some(other)
-            };
-            wanted.is_some() && is_apart && loops[other].clone().any(is_copy)
-        })
+        let is_copy = move |&at: &usize| {
+            wanted.is_some() && self.paths.depths[at] == self.paths.depths[index] && statement(at) == wanted
+        };
+        (0..self.positions.len())
+            .filter(is_copy)
+            .filter_map(|at| self.paths.loop_of(at))
+            .filter(move |&other| other != own)
     }
 
     /// A lambda that captures nothing is allocated once, and then kept.

@@ -8,6 +8,7 @@ use super::Examined;
 use crate::codediff::build::Build;
 use crate::codediff::facts::{Facts, SECOND_HAND_REASON};
 use crate::codediff::names::{parameters, state_machine_body, type_arguments};
+use crate::record::pmi::MethodId;
 
 /// The type argument of code that all reference types share.
 const SHARED: &str = "System.__Canon";
@@ -17,12 +18,14 @@ pub struct Survey<'a> {
     pub inventory: Inventory,
     /// For each of the inventory's methods that has a context. Their sites are in the inventory.
     pub examined: Vec<Examined>,
+    instances: HashMap<MethodId, Vec<u32>>,
 }
 
 impl<'a> Survey<'a> {
     /// Takes the sites out of the build's methods.
     pub fn of(build: &mut Build, facts: &'a Facts, target: Option<String>) -> Self {
-        let mut survey = Self { facts, inventory: Inventory { target, methods: Vec::new() }, examined: Vec::new() };
+        let inventory = Inventory { target, methods: Vec::new() };
+        let mut survey = Self { facts, inventory, examined: Vec::new(), instances: HashMap::new() };
         for (index, version) in (0..).zip(&mut build.methods) {
             version.index = Some(index);
             let mut examined = std::mem::take(&mut version.examined);
@@ -31,6 +34,7 @@ impl<'a> Survey<'a> {
                 place: examined.own().map(|own| facts.place(own, 0)).unwrap_or_default(),
                 metrics: version.outcome.metrics().map(|all| Metrics { counters: Default::default(), ..all.clone() }),
                 sites: std::mem::take(&mut examined.sites),
+                part_of: Vec::new(),
             });
             survey.examined.push(examined);
         }
@@ -39,7 +43,31 @@ impl<'a> Survey<'a> {
             id: ContextId { collection: method.assembly.clone(), name: method.name.clone(), ..ContextId::default() },
             ..MethodSites::default()
         }));
+        survey.link_parts();
         survey
+    }
+
+    fn link_parts(&mut self) {
+        let facts = self.facts;
+        let definition = |(index, method): (usize, &MethodSites)| match self.examined.get(index) {
+            Some(examined) => examined.own(),
+            None => {
+                facts.overloads(&method.id.name).iter().copied().find(|&id| facts.method(id).name == method.id.name)
+            }
+        };
+        let definitions = Vec::from_iter(self.inventory.methods.iter().enumerate().map(definition));
+        for (index, id) in (0..).zip(&definitions) {
+            id.iter().for_each(|&id| self.instances.entry(id).or_default().push(index));
+        }
+        let origins = facts.origins();
+        for (method, id) in self.inventory.methods.iter_mut().zip(definitions) {
+            method.part_of = id.and_then(|id| self.instances.get(origins.get(&id)?)).cloned().unwrap_or_default();
+        }
+    }
+
+    /// Where the instantiations of `id` are in the inventory.
+    pub fn instances(&self, id: MethodId) -> &[u32] {
+        self.instances.get(&id).map_or(&[], Vec::as_slice)
     }
 
     fn link(&mut self, build: &Build) {

@@ -3,6 +3,7 @@
 //! `collections/pmi/Plan.cs` describes the lines.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 
@@ -53,6 +54,21 @@ pub struct MethodFacts {
     pub mentions: Vec<Mention>,
     /// In the order of their offsets.
     pub statements: Vec<Statement>,
+    pub guards: Vec<Guard>,
+    pub catches: Vec<Catch>,
+}
+
+/// A stretch of IL that lies on one side of a test.
+pub struct Guard {
+    pub code: Range<u32>,
+    /// Whether it runs if a field or a dictionary's entry is empty, or fills the one that was tested.
+    pub is_cache: bool,
+}
+
+/// A `try` after whose `catch` the method goes on.
+pub struct Catch {
+    pub code: Range<u32>,
+    pub class: String,
 }
 
 #[derive(Clone, Copy)]
@@ -116,13 +132,17 @@ impl Description {
                 self.assembly(assembly)?.documents.push(document);
             }
             ["lines", assembly, token, numbers] => {
-                let numbers = numbers.split_whitespace().map(str::parse).collect::<Result<Vec<u32>, _>>()?;
-                let statement = |&[il_offset, document, line]: &[u32; 3]| Statement {
-                    il_offset,
-                    document: document as usize,
-                    line,
-                };
-                self.method(assembly, token)?.statements = numbers.as_chunks().0.iter().map(statement).collect();
+                let statement =
+                    |[il_offset, document, line]: [u32; 3]| Statement { il_offset, document: document as usize, line };
+                self.method(assembly, token)?.statements = triples(numbers, statement)?;
+            }
+            ["guards", assembly, token, numbers] => {
+                let guard = |[start, end, cache]: [u32; 3]| Guard { code: start..end, is_cache: cache != 0 };
+                self.method(assembly, token)?.guards = triples(numbers, guard)?;
+            }
+            ["catch", assembly, token, start, end, class] => {
+                let catch = Catch { code: start.parse()?..end.parse()?, class: class.into() };
+                self.method(assembly, token)?.catches.push(catch);
             }
             ["traits", assembly, token, words, import] => {
                 let method = self.method(assembly, token)?;
@@ -148,7 +168,7 @@ impl Description {
             ["data", _, name, element, bytes] => {
                 self.data.insert(name.into(), Data { element: element.into(), bytes: from_hex(bytes)? });
             }
-            [kind @ ("document" | "lines" | "traits" | "mention" | "field" | "data"), ..] => {
+            [kind @ ("document" | "lines" | "guards" | "catch" | "traits" | "mention" | "field" | "data"), ..] => {
                 bail!("the driver wrote a {kind} line with {} fields", fields.len());
             }
             _ => {}
@@ -186,6 +206,11 @@ impl MentionKind {
     pub fn calls(self) -> bool {
         matches!(self, Self::Call | Self::VirtualCall)
     }
+}
+
+fn triples<T>(numbers: &str, item: impl Fn([u32; 3]) -> T) -> Result<Vec<T>> {
+    let numbers = numbers.split_whitespace().map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+    Ok(numbers.as_chunks().0.iter().copied().map(item).collect())
 }
 
 fn from_hex(text: &str) -> Result<Vec<u8>> {

@@ -1,18 +1,29 @@
-//! A runtime whose JIT interface is not known, which prints the code itself.
+//! Other runtimes. One whose JIT interface is not known prints the code itself.
 
 use std::process::Command;
 
-use super::{PACKAGE, brief, faults, findings, is_of, line_of, with_edits};
+use super::{PACKAGE, brief, faults, findings, is_of, line_of, with_builds, with_edits};
 use crate::codediff::names;
 use crate::harness::{Scratch, number, succeed};
 
 /// The builds of `Edits.cs`, with .NET 8 at `net8`.
 fn with_dotnet_8() -> Scratch {
-    let scratch = with_edits();
-    let script = r#"source "$0/../scripts/dotnet.sh" && printf %s "$dotnet8""#;
-    std::os::unix::fs::symlink(succeed(Command::new("bash").args(["-c", script, PACKAGE])), scratch.path("net8"))
-        .unwrap();
+    with_dotnet(with_edits(), 8)
+}
+
+fn with_dotnet(scratch: Scratch, major: u32) -> Scratch {
+    let script = format!(r#"source "$0/../scripts/dotnet.sh" && printf %s "$dotnet{major}""#);
+    let root = succeed(Command::new("bash").args(["-c", &script, PACKAGE]));
+    std::os::unix::fs::symlink(root, scratch.path(&format!("net{major}"))).unwrap();
     scratch
+}
+
+#[test]
+#[ignore = "needs the .NET SDK, .NET 8 and .NET 9"]
+fn calls_without_an_il_offset_are_not_taken_for_copies_of_each_other() {
+    let report = with_dotnet(with_builds("Shared", &["--net8"]), 9).json("codediff new new --base-dotnet net9", 0);
+    assert!(names(&report, "methods").iter().any(|name| name.contains("__Canon")));
+    assert_eq!(findings(&report, ""), Vec::<&serde_json::Value>::new());
 }
 
 #[test]
