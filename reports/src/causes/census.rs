@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::copies::Copies;
 use crate::Metrics;
 use crate::listing::{Bank, Call, CallKind, Callee, Class, Flow, Instruction, Listing, Operand, Register};
 
@@ -62,8 +63,11 @@ pub struct Census<'a> {
     pub helpers_to_throw: Counts<'a>,
     pub tail_calls: i64,
     pub null_checks: i64,
-    /// The instructions and calls that copy or clear blocks.
+    /// The instructions that copy or clear blocks, and the calls that do.
     pub block_moves: i64,
+    pub block_calls: i64,
+    /// Divisions and square roots.
+    pub slow_opcodes: i64,
     /// The instructions that use the frame, take an address in it, or set it up. An epilog only mirrors the prolog, and
     /// how many copies there are of it is a matter of layout.
     pub frame_uses: i64,
@@ -81,13 +85,22 @@ pub struct Census<'a> {
     pub loops: i64,
     pub inside_loops: i64,
     pub outside_loops: i64,
+    /// The instructions in further copies of a block, which are in none of the other counts.
+    pub copied_by_layout: i64,
+    pub copied_by_loops: i64,
 }
 
 impl<'a> Census<'a> {
-    pub fn of(listing: &'a Listing) -> Self {
-        let mut census = Self { metrics: listing.metrics(), loops: listing.loops.into(), ..Self::default() };
+    pub fn of(listing: &'a Listing, copies: &Copies) -> Self {
+        let mut census = Self {
+            metrics: listing.metrics_of_sites(|index| !copies.hold(index)),
+            loops: listing.loops.into(),
+            copied_by_layout: copies.by_layout,
+            copied_by_loops: copies.by_loops,
+            ..Self::default()
+        };
         let always_throws = listing.blocks.first().is_some_and(|entry| entry.standing.only_throws);
-        for mut call in listing.calls() {
+        for mut call in listing.calls().filter(|call| !copies.hold(call.index)) {
             call.standing.only_throws &= !always_throws;
             census.add_call(call, listing.instructions[call.index].effect.call);
         }
@@ -99,9 +112,13 @@ impl<'a> Census<'a> {
                 continue;
             }
             let in_loop = block.standing.loop_depth.is_some_and(|depth| depth > 0);
-            *(if in_loop { &mut census.inside_loops } else { &mut census.outside_loops }) += code.len() as i64;
             let epilog = epilog(code);
-            (0..code.len()).filter(|index| !epilog.contains(index)).for_each(|index| census.add(code, index));
+            for index in (0..code.len()).filter(|index| !copies.hold(block.instructions.start + index)) {
+                *(if in_loop { &mut census.inside_loops } else { &mut census.outside_loops }) += 1;
+                if !epilog.contains(&index) {
+                    census.add(code, index);
+                }
+            }
         }
         census
     }
@@ -112,7 +129,7 @@ impl<'a> Census<'a> {
             Callee::Method(name) if call.standing.only_throws => *self.called_to_throw.entry(name).or_default() += 1,
             Callee::Helper(name) if call.standing.only_throws => *self.helpers_to_throw.entry(name).or_default() += 1,
             Callee::Method(name) | Callee::Helper(name) if BLOCK_ROUTINES.iter().any(|part| name.contains(part)) => {
-                self.block_moves += 1;
+                self.block_calls += 1;
             }
             Callee::Method(name) => *self.methods.entry(name).or_default() += 1,
             Callee::Helper(name) if name.ends_with("ASSIGN_REF") => *self.write_barriers.entry(name).or_default() += 1,
@@ -147,6 +164,7 @@ impl<'a> Census<'a> {
     fn add_plain(&mut self, instruction: &'a Instruction) {
         let mnemonic = instruction.mnemonic.as_str();
         let is_move = MOVES.iter().any(|start| mnemonic.starts_with(start));
+        self.slow_opcodes += i64::from(instruction.effect.class == Class::Slow);
         if manages_frame(instruction) {
             self.frame_uses += 1;
             return;
@@ -154,7 +172,7 @@ impl<'a> Census<'a> {
             self.frame_uses += 1;
         } else if instruction.effect.class == Class::Memory {
             self.loads_and_stores += 1;
-        } else if is_move && is_copy_of_register(instruction) {
+        } else if is_register_move(instruction) {
             self.register_moves += 1;
             return;
         }
@@ -180,7 +198,7 @@ fn clears_frame(code: &[Instruction], start: usize) -> bool {
 }
 
 /// The instructions that take the frame down, if a block's `code` leaves the method.
-fn epilog(code: &[Instruction]) -> Range<usize> {
+pub fn epilog(code: &[Instruction]) -> Range<usize> {
     let leaves = |(last, _): &(&Instruction, _)| matches!(last.effect.flow, Flow::Return | Flow::TailCall);
     let Some((_, body)) = code.split_last().filter(leaves) else { return 0..0 };
     let takes_down = |instruction: &&Instruction| {
@@ -274,7 +292,9 @@ fn manages_frame(instruction: &Instruction) -> bool {
     matches!(instruction.mnemonic.as_str(), "push" | "pop") || instruction.operands.iter().any(takes_address)
 }
 
-fn is_copy_of_register(instruction: &Instruction) -> bool {
-    let extends = ["movzx", "movsx"].iter().any(|start| instruction.mnemonic.starts_with(start));
-    !extends && instruction.operands.iter().all(|operand| operand.register().is_some())
+pub fn is_register_move(instruction: &Instruction) -> bool {
+    let starts_with = |start: &&str| instruction.mnemonic.starts_with(start);
+    instruction.operands.iter().all(|operand| operand.register().is_some())
+        && MOVES.iter().any(starts_with)
+        && !["movzx", "movsx"].iter().any(starts_with)
 }

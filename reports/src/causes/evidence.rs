@@ -29,17 +29,22 @@ const fn measure(cause: Cause, name: &'static str, weight: u64, count: fn(&Censu
 }
 
 /// Of two with equal weight, the earlier is the main cause.
-const MEASURES: [Measure; 13] = [
+const MEASURES: [Measure; 16] = [
     measure(Cause::Allocation, "allocations", 20 * INSTRUCTION, |census| sites(census, Metric::Allocations)),
     measure(Cause::IndirectCall, "indirect calls", 12 * INSTRUCTION, |census| sites(census, Metric::IndirectCalls)),
     measure(Cause::LoopShape, "loops", 20 * INSTRUCTION, |census| census.loops),
+    measure(Cause::LoopShape, "instructions in copies of a loop's code", 4 * INSTRUCTION, |census| {
+        census.copied_by_loops
+    }),
     measure(Cause::RangeCheck, "range checks", 6 * INSTRUCTION, |census| sites(census, Metric::RangeChecks)),
     measure(Cause::TailCall, "tail calls", 5 * INSTRUCTION, |census| census.tail_calls),
     measure(Cause::NullCheck, "null checks", 2 * INSTRUCTION, |census| census.null_checks),
     measure(Cause::BlockCopy, "instructions that copy blocks", 2 * INSTRUCTION, |census| census.block_moves),
+    measure(Cause::BlockCopy, "calls that copy blocks", 6 * INSTRUCTION, |census| census.block_calls),
     measure(Cause::FrameTraffic, "uses of the frame", INSTRUCTION, |census| census.frame_uses),
     measure(Cause::Branches, "conditional branches", 3 * INSTRUCTION, other_branches),
     measure(Cause::MemoryAccess, "loads and stores", INSTRUCTION, |census| census.loads_and_stores),
+    measure(Cause::BlockOrder, "instructions in copies of blocks", INSTRUCTION, |census| census.copied_by_layout),
     measure(Cause::BlockOrder, "jumps", INSTRUCTION, |census| census.jumps),
     measure(Cause::BlockOrder, "returns", INSTRUCTION, |census| census.returns),
     measure(Cause::RegisterMoves, "moves between registers", INSTRUCTION / 2, |census| census.register_moves),
@@ -122,7 +127,9 @@ fn instruction_choice(censuses: &Sides<Census>) -> Option<Evidence> {
     if censuses.base.branches == censuses.diff.branches {
         opcodes.0.extend(Changes::between(censuses.map(|census| &census.tests)).0);
     }
-    let cause = if opcodes.0.len() <= MAX_CHOSEN_OPCODES { Cause::InstructionChoice } else { Cause::Other };
+    // It takes many opcodes to do without a division.
+    let is_choice = opcodes.0.len() <= MAX_CHOSEN_OPCODES || censuses.base.slow_opcodes != censuses.diff.slow_opcodes;
+    let cause = if is_choice { Cause::InstructionChoice } else { Cause::Other };
     evidence(cause, opcodes.size() * INSTRUCTION, || opcodes.to_text())
 }
 

@@ -1,12 +1,13 @@
 //! Why a method's code changed, told from its two listings and from what the JITs said about inlining.
 //!
-//! Each side's instructions are counted by their role ([`census`]). Every count that differs is evidence for a cause,
+//! Each side's instructions are counted by their role ([`census`]), apart from further [`copies`] of a block. Every count that differs is evidence for a cause,
 //! and weighs about as much as the instructions that such a change brings with it ([`evidence`]). The heaviest is the
 //! main cause. If no count differs, the instructions are the same ones, in another order or with other operands
 //! ([`rewording`]). Nothing here knows which JIT made the code.
 
 mod cause;
 mod census;
+mod copies;
 mod evidence;
 mod inlining;
 mod rewording;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::cause::Cause;
 use self::census::Census;
+use self::copies::Copies;
 pub use self::inlining::{CalleeChange, InlineDecision, Inlines};
 use crate::Sides;
 use crate::listing::Listing;
@@ -53,7 +55,8 @@ struct Evidence {
 
 /// `decisions` are the inlining decisions that each side's JIT reported, if it reported any.
 pub fn explain(listings: &Sides<Listing>, decisions: Sides<&[InlineDecision]>) -> Explanation {
-    let censuses = listings.map(Census::of);
+    let copies = Copies::between(listings);
+    let censuses = Sides::new(Census::of(&listings.base, &copies.base), Census::of(&listings.diff, &copies.diff));
     let inlines = Inlines::between(decisions, &censuses);
     let mut evidence = evidence::gather(&censuses);
     if evidence.is_empty() {

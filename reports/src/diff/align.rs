@@ -2,7 +2,8 @@
 //!
 //! Equal lines are matched first. What lies between them is then matched by opcode, so that an instruction whose
 //! register changed still stands beside its counterpart. Labels are numbered in order, so one new block renames all
-//! that follow; a line that differs only by such a renaming counts as unchanged.
+//! that follow; a line that differs only by such a renaming counts as unchanged. The fallbacks among a loop's
+//! [`clones`] are matched with nothing.
 //!
 //! The matching is Myers's algorithm with the cut-offs that Git uses. They bound its work by the length of the input,
 //! so the result never depends on the machine or its load.
@@ -15,8 +16,9 @@ use imara_diff::{Algorithm, Diff, InternedInput};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
+use super::clones;
 use crate::Sides;
-use crate::listing::{Label, Line, Listing, Mark, Piece};
+use crate::listing::{Block, Label, Line, Listing, Mark, Piece};
 
 /// One row of a side-by-side diff. At least one side is present.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,17 +38,68 @@ struct Run<'l, 'a> {
     matches: bool,
 }
 
+/// One side's lines.
+#[derive(Default)]
+struct Parts<'a> {
+    compared: Vec<Line<'a>>,
+    /// Those that have no counterpart whatever they read like, each with the number of compared lines before it.
+    set_aside: Vec<(usize, Line<'a>)>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(own: &'a Listing, other: &Listing) -> Self {
+        let line_count = |block: &Block| usize::from(block.label.is_some()) + block.instructions.len();
+        let blocks = own.blocks.iter().zip(clones::fallback_blocks(own, other));
+        let mut is_aside = blocks.flat_map(|(block, is_fallback)| std::iter::repeat_n(is_fallback, line_count(block)));
+        let mut parts = Self::default();
+        for line in own.lines() {
+            match is_aside.next() {
+                Some(true) => parts.set_aside.push((parts.compared.len(), line)),
+                _ => parts.compared.push(line),
+            }
+        }
+        parts
+    }
+
+    /// Gives each line that was set aside a row of its own, on its `side`.
+    fn put_back(
+        &self,
+        rows: Vec<Row<'a>>,
+        side: impl for<'r> Fn(&'r mut Row<'a>) -> &'r mut Option<Line<'a>>,
+    ) -> Vec<Row<'a>> {
+        let alone = |&(_, line): &(usize, Line<'a>)| {
+            let mut row = Row { base: None, diff: None, changed: true };
+            *side(&mut row) = Some(line);
+            row
+        };
+        let mut aside = self.set_aside.iter().peekable();
+        let mut all = Vec::with_capacity(rows.len() + aside.len());
+        let mut passed = 0;
+        for mut row in rows {
+            all.extend(std::iter::from_fn(|| aside.next_if(|&&(before, _)| before == passed)).map(alone));
+            passed += usize::from(side(&mut row).is_some());
+            all.push(row);
+        }
+        all.extend(aside.map(alone));
+        all
+    }
+}
+
 impl<'a> Alignment<'a> {
     pub fn new(listings: &'a Sides<Listing>) -> Self {
-        let lines = listings.map(|listing| listing.lines().collect::<Vec<_>>());
+        let Sides { base, diff } = listings;
+        let parts = Sides::new(Parts::of(base, diff), Parts::of(diff, base));
+        let lines = parts.map(|parts| parts.compared.as_slice());
         let mut rows = Vec::new();
-        for run in runs(lines.map(Vec::as_slice), line_key) {
+        for run in runs(lines, line_key) {
             if run.matches {
                 rows.extend(side_by_side(run.lines));
             } else {
                 rows.extend(runs(run.lines, opcode_key).into_iter().flat_map(|run| side_by_side(run.lines)));
             }
         }
+        rows = parts.base.put_back(rows, |row| &mut row.base);
+        rows = parts.diff.put_back(rows, |row| &mut row.diff);
         forgive_renamed_labels(&mut rows);
         Self { rows }
     }
@@ -203,6 +256,23 @@ mod tests {
         let rows = Alignment::new(&listings).rows;
         let opcodes: Vec<_> = rows.iter().map(|row| (row.base.map(opcode_key), row.diff.map(opcode_key))).collect();
         assert_eq!(opcodes, [(Some("push"), None), (Some("add"), Some("add")), (Some("ret"), Some("ret"))]);
+    }
+
+    #[test]
+    fn a_loop_stands_beside_the_clone_that_runs_in_its_place() {
+        let listing = |code: &str| code.replace(';', "\n").replace("@L", "G_M000_IG0");
+        let body = |x: &str| format!("mov {x}, dword ptr [rdi];imul {x}, esi;shl {x}, 2;add eax, {x};dec edx");
+        let [slow, fast] = ["ecx", "ebx"].map(body);
+        let beside_the_original = |diff: String| {
+            let listings = Sides::new(listing(&format!("@L1:;{slow};jne @L1;ret")), listing(&diff)).read();
+            let rows = Alignment::new(&listings).rows;
+            assert!(rows.iter().filter_map(|row| row.diff).eq(listings.diff.lines()));
+            let row = rows.iter().find(|row| row.base.map(opcode_key) == Some("imul")).unwrap();
+            row.diff.unwrap().instruction().unwrap().operands[0].text.clone()
+        };
+        assert_eq!(beside_the_original(format!("jl @L2;@L1:;{fast};jne @L1;ret;@L2:;{slow};jne @L2;ret")), "ebx");
+        // A loop that runs after another is no clone of it.
+        assert_eq!(beside_the_original(format!("@L1:;{fast};jne @L1;nop;@L2:;{slow};jne @L2;ret")), "ecx");
     }
 
     #[test]

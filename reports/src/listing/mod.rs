@@ -17,6 +17,7 @@ mod outline;
 mod parse;
 mod print;
 mod register;
+mod routes;
 mod volatile;
 
 use std::ops::Range;
@@ -34,6 +35,7 @@ pub use outline::{CallKind, Case, Class, Effect, Flow, Outline, Standing};
 pub use parse::{ListingError, parse};
 pub use print::for_jit_analyze;
 pub use register::{Bank, Register};
+pub(crate) use routes::Routes;
 
 use crate::Metrics;
 
@@ -131,7 +133,17 @@ impl Listing {
     }
 
     pub fn metrics(&self) -> Metrics {
-        let standings = self.blocks.iter().flat_map(|block| block.instructions.clone().map(|_| block.standing));
+        self.metrics_of_sites(|_| true)
+    }
+
+    /// The same, with the calls and checks of only those instructions whose indices are wanted.
+    pub(crate) fn metrics_of_sites(&self, is_wanted: impl Fn(usize) -> bool + Copy) -> Metrics {
+        let standing = move |block: &Block, index| Standing {
+            loop_depth: block.standing.loop_depth.filter(|_| is_wanted(index)),
+            ..block.standing
+        };
+        let standings =
+            self.blocks.iter().flat_map(|block| block.instructions.clone().map(move |index| standing(block, index)));
         let metrics = outline::tally(|index| self.instructions[index].effect, standings);
         Metrics { code_bytes: self.header.code_bytes.unwrap_or(0), ..metrics }
     }

@@ -59,6 +59,44 @@ fn each_kind_of_change_is_told_in_both_directions() {
             "call qword ptr [rax+8];call qword ptr [rax+8];call qword ptr [rax+8];call qword ptr [rax+8];ret",
             "@L1:;call qword ptr [rax+8];dec ebx;jne @L1;ret",
         ),
+        // A tail is duplicated, a loop is inverted, and a loop is peeled.
+        (
+            Cause::BlockOrder,
+            "je @L1;inc edi;jmp @L2;@L1:;dec edi;@L2:;call CORINFO_HELP_NEWSFAST;call A:F();ret",
+            "je @L1;inc edi;call CORINFO_HELP_NEWSFAST;call A:F();ret;@L1:;dec edi;call CORINFO_HELP_NEWSFAST;call A:F();ret",
+        ),
+        (
+            Cause::LoopShape,
+            "@L1:;call [rax+8];test al, al;je @L2;inc ebx;jmp @L1;@L2:;ret",
+            "call [rax+8];test al, al;je @L2;@L1:;inc ebx;call [rax+8];test al, al;jne @L1;@L2:;ret",
+        ),
+        (
+            Cause::LoopShape,
+            "@L1:;call A:F();dec ebx;jne @L1;ret",
+            "call A:F();dec ebx;je @L2;@L1:;call A:F();dec ebx;jne @L1;@L2:;ret",
+        ),
+        // A block that only reads differently is no lost copy.
+        (
+            Cause::InstructionChoice,
+            "je @L1;xor eax, eax;inc eax;js @L2;ret;@L1:;xor eax, eax;inc eax;js @L2;@L2:;ret",
+            "je @L1;xor eax, eax;inc eax;js @L2;ret;@L1:;xor eax, eax;lea eax, [rdi+1];js @L2;@L2:;ret",
+        ),
+        (
+            Cause::BlockCopy,
+            "mov eax, dword ptr [rsi+0xC];mov dword ptr [rdi], eax;ret",
+            "lea rsi, [rsi+0xC];mov edx, 4;call System.SpanHelpers:Memmove(byref,byref,nuint);ret",
+        ),
+        (
+            Cause::InstructionChoice,
+            "cdq;mov ecx, 10;idiv ecx;ret",
+            "movsxd rcx, eax;imul rcx, 0x66666667;sar rcx, 0x22;shr edx, 0x1F;add ecx, edx;sub eax, ecx;ret",
+        ),
+        // One path makes both calls, so the second is no copy.
+        (
+            Cause::MethodCall,
+            "je @L1;call A:F();@L1:;js @L2;inc eax;@L2:;ret",
+            "je @L1;call A:F();@L1:;js @L2;call A:F();@L2:;ret",
+        ),
         (Cause::Branches, "inc eax;ret", "test edi, edi;je @L1;inc eax;@L1:;ret"),
         (Cause::BlockOrder, "je @L1;inc eax;ret;@L1:;neg eax;ret", "jne @L1;neg eax;ret;@L1:;inc eax;ret"),
         (
