@@ -70,7 +70,7 @@ impl<'c> Pool<'c> {
 
     pub(crate) fn read_page(&self, number: usize) -> Result<IndexPage> {
         let offset = self.layout.pool_index[number];
-        let page: IndexPage = self.source.frame(offset, Kind::PoolIndex)?;
+        let page = self.source.unpack(offset, Kind::PoolIndex, IndexPage::read)?;
         if page.frames.iter().all(|frame| (*frame as usize) < self.frames.len()) {
             Ok(page)
         } else {

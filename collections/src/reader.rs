@@ -41,7 +41,12 @@ impl<'c> Reader<'c> {
 
     /// Keeps many blocks, for a user that goes back and forth between methods and their callees.
     pub fn for_jumping(self) -> Self {
-        Self { most_blocks: BLOCKS_FOR_JUMPING, ..self }
+        self.keeping(BLOCKS_FOR_JUMPING)
+    }
+
+    /// Keeps the latest `blocks`, and at least one.
+    pub fn keeping(self, blocks: usize) -> Self {
+        Self { most_blocks: blocks.max(1), ..self }
     }
 
     /// The context with this number, counted from 0.

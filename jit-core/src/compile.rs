@@ -105,6 +105,9 @@ fn run_stages<'a>(
     })?;
     pipeline::publish_hash(pipeline::IMPORT, &function, session, publish);
     pipeline::run_passes(&mut function, session, publish)?;
+    if session.options.stops_after_passes {
+        return Err(Error::Declined("only the stages' hashes were asked for"));
+    }
     let output = pipeline::stage(pipeline::BACKEND, session, publish, |session| {
         backend::generate(&mut function, session, &runtime)
     })?;

@@ -98,6 +98,8 @@ pub struct Options {
     pub skip: Vec<&'static str>,
     /// Whether to report a hash of the IR after each stage.
     pub stage_hashes: bool,
+    /// Whether the hashes are all that is wanted, so that the back end need not run.
+    pub stops_after_passes: bool,
     /// How many optional decisions each method may take.
     pub decision_limit: Option<u32>,
     pub enable: Switches,
@@ -126,7 +128,9 @@ const SETTINGS: &[(&str, Setter)] = &[
     ("TC_OnStackReplacement_InitialCounter", |options, text| {
         hexadecimal(text).map(|it| options.first_count = Some(it))
     }),
-    ("JitStageHashes", |options, text| flag(text).map(|on| options.stage_hashes = on)),
+    ("JitStageHashes", |options, text| {
+        hexadecimal(text).map(|level| (options.stage_hashes, options.stops_after_passes) = (level > 0, level == 2))
+    }),
     ("JitDecisionLimit", |options, text| hexadecimal(text).map(|limit| options.decision_limit = Some(limit))),
     ("JitDump", |options, text| stages(pipeline::stage_names(), text).map(|names| options.dump = names)),
     ("JitSkipPasses", |options, text| stages(pipeline::optional_pass_names(), text).map(|names| options.skip = names)),

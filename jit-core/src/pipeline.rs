@@ -218,7 +218,7 @@ pub fn publish_hash(stage: &str, function: &Function, session: &mut Session, pub
         // The order of the blocks means nothing before layout has chosen it.
         let order = if stage == LAYOUT.name { function.order.clone() } else { reverse_postorder(function) };
         let hash = function.fingerprint(&order, session.spellings.get_or_insert_default());
-        publish(metadata::STAGE_HASH, &format!("{stage} {hash:016x}"));
+        publish(metadata::STAGE_HASH, &format!("{stage} {hash:x}"));
     }
 }
 

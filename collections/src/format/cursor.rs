@@ -3,7 +3,9 @@
 
 use std::ops::Range;
 
-use bincode::Decode;
+/// The first bytes of a number that does not fit in one.
+const TWO_BYTES_FOLLOW: u8 = 251;
+const FOUR_BYTES_FOLLOW: u8 = 252;
 
 /// Each method gives nothing if the frame is damaged.
 pub(crate) struct Cursor<'a> {
@@ -17,21 +19,27 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn number<T: Decode<()>>(&mut self) -> Option<T> {
-        let rest = self.frame.get(self.position..)?;
-        let (number, size) = bincode::decode_from_slice(rest, bincode::config::standard()).ok()?;
-        self.position += size;
-        Some(number)
+    fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let bytes = *self.frame.get(self.position..)?.first_chunk()?;
+        self.position += N;
+        Some(bytes)
     }
 
+    /// bincode's own decoder takes a call for each number.
     #[inline]
     pub(crate) fn unsigned(&mut self) -> Option<u32> {
-        self.number()
+        match self.take()? {
+            [small @ ..TWO_BYTES_FOLLOW] => Some(small.into()),
+            [TWO_BYTES_FOLLOW] => Some(u16::from_le_bytes(self.take()?).into()),
+            [FOUR_BYTES_FOLLOW] => self.take().map(u32::from_le_bytes),
+            _ => None,
+        }
     }
 
+    /// The lowest bit is the sign.
     #[inline]
     pub(crate) fn signed(&mut self) -> Option<i32> {
-        self.number()
+        self.unsigned().map(|zigzag| (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
     }
 
     fn count(&mut self) -> Option<usize> {

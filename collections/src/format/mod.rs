@@ -155,12 +155,19 @@ pub(crate) struct Change {
 }
 
 /// One page of a pool's index.
-#[derive(Default, Encode, Decode)]
+#[derive(Default, Encode)]
 pub(crate) struct IndexPage {
     /// The low half of each question's hash, sorted.
     pub(crate) fingerprints: Vec<u32>,
     /// For each of those, the number of its frame in the pool.
     pub(crate) frames: Vec<u32>,
+}
+
+impl IndexPage {
+    pub(crate) fn read(frame: Vec<u8>) -> Option<Self> {
+        let mut cursor = Cursor::new(&frame);
+        Some(Self { fingerprints: cursor.list(Cursor::unsigned)?, frames: cursor.list(Cursor::unsigned)? })
+    }
 }
 
 /// Which of `pages` lists the question with this hash.

@@ -4,10 +4,11 @@
 //! blocks, hints and IL positions do not count. So a stage that only renumbers or reorders is not taken for a change.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
-use super::{Block, CallId, Exit, Function, Index, LayoutId, Local, Op, Table, Type, Value, VectorId};
+use super::{Block, CallId, Exit, Function, Index, LayoutId, Local, Location, Op, Table, Throw, Type, Value, VectorId};
 
 struct Fingerprint<'f> {
     spellings: &'f mut Spellings,
@@ -42,8 +43,44 @@ impl<I: Index> Ranks<I> {
 #[derive(Default)]
 pub struct Spellings(FxHashMap<(Op, Type), u64>);
 
+/// Those of the commonest operations, by kind, variant and type, or zero until they are needed. They outlast a compile.
+static COMMON_SPELLINGS: [[[AtomicU64; 16]; 32]; 17] = [const { [const { [const { AtomicU64::new(0) }; _] }; _] }; _];
+
 impl Spellings {
+    /// Whatever else `op` holds must be zero, apart from its variant.
+    #[inline(always)]
     fn of(&mut self, op: Op, ty: Type) -> u64 {
+        let (kind, variant) = match op {
+            Op::BlockParam => (0, 0),
+            Op::Int(_) => (1, 0),
+            Op::Address(_) => (2, 0),
+            Op::LocalAddress { .. } => (3, 0),
+            Op::Call(_) => (4, 0),
+            Op::NullCheck => (5, 0),
+            Op::Copy { .. } => (6, 0),
+            Op::Binary(op) => (7, op as usize),
+            Op::Compare(cond) => (8, cond as usize),
+            Op::Load { ty, .. } => (9, ty as usize),
+            Op::Store { ty, .. } => (10, ty as usize),
+            Op::LoadLocal { ty, .. } => (11, ty as usize),
+            Op::StoreLocal { ty, .. } => (12, ty as usize),
+            Op::Param(Location::Integer(register)) => (13, register as usize),
+            Op::Check { cond, throw: Throw::IndexOutOfRange } => (14, cond as usize),
+            Op::Zero { .. } => (15, 0),
+            Op::Select => (16, 0),
+            _ => return self.of_any(op, ty),
+        };
+        let Some(known) = COMMON_SPELLINGS[kind].get(variant).and_then(|by_type| by_type.get(ty as usize)) else {
+            return self.of_any(op, ty);
+        };
+        if known.load(Ordering::Relaxed) == 0 {
+            known.store(self.of_any(op, ty), Ordering::Relaxed);
+        }
+        known.load(Ordering::Relaxed)
+    }
+
+    #[inline(never)]
+    fn of_any(&mut self, op: Op, ty: Type) -> u64 {
         *self.0.entry((op, ty)).or_insert_with(|| FxBuildHasher.hash_one(format!("{ty:?} {op:?}")))
     }
 }
@@ -87,6 +124,7 @@ impl Fingerprint<'_> {
         self.blocks.of(block).hash(&mut self.hasher);
     }
 
+    #[inline]
     fn value(&mut self, value: Value) {
         if self.function[value].is_floating() {
             self.operation(value);

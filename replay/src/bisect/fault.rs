@@ -44,9 +44,9 @@ fn cures(case: &Case, probe: impl Fn(&Jit) -> Result<Probe>) -> Result<Vec<Strin
     // A compile that fails does not get to all its stages, and the base may know the rest.
     let runs = case.run_both(case.jits)?;
     let stages = runs.base.compilation.stages().iter().chain(runs.diff.compilation.stages());
-    let passes: BTreeSet<_> = stages.map(|(name, _)| name).collect();
+    let passes: BTreeSet<_> = stages.map(|(name, _)| name.as_str()).collect();
     // The JIT refuses to skip a pass that is required.
     let cures =
-        |pass: &&String| probe(&diff.with_option(SKIP_OPTION, &format!("{skipped},{pass}"))).ok() == Some(Probe::Good);
-    Ok(passes.into_iter().filter(cures).cloned().collect())
+        |pass: &&str| probe(&diff.with_option(SKIP_OPTION, &format!("{skipped},{pass}"))).ok() == Some(Probe::Good);
+    Ok(passes.into_iter().filter(cures).map(String::from).collect())
 }

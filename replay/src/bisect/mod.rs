@@ -16,6 +16,7 @@ use crate::engine::corpus::Member;
 use crate::engine::jits::Jit;
 use crate::engine::workers::{Compilation, Counterpart, Insight, NoCode, WorkerArgs};
 use crate::meters::Metering;
+use crate::verify::OwnCallees;
 
 const LIMIT_OPTION: &str = "JitDecisionLimit";
 const NO_LIMIT: usize = u32::MAX as usize;
@@ -39,7 +40,13 @@ pub struct Case<'a> {
     pub jits: &'a Sides<Jit>,
     pub workers: &'a WorkerArgs,
     /// Executes the code that these JITs make of the context.
-    pub verify: &'a dyn Fn(&Sides<Jit>) -> Result<Probe>,
+    pub verify: &'a dyn Fn(&Sides<Jit>, OwnCallees) -> Result<Execution>,
+}
+
+pub struct Execution {
+    pub probe: Probe,
+    /// The indices of the callees for which both sides ran the base's code.
+    pub borrowed: Vec<u32>,
 }
 
 /// What is wrong with the diff.
@@ -63,6 +70,8 @@ pub enum Culprit {
     Among(Vec<Decision>),
     /// It is there with every decision refused. `cures` are the passes without which it is gone.
     NoDecision { cures: Vec<String> },
+    /// The method's own code is right. This is the index of a callee whose code is not, if one alone shows the fault.
+    Callee(Option<u32>),
 }
 
 pub struct Decision {
@@ -97,7 +106,7 @@ impl Case<'_> {
         Ok(match metric {
             _ if have_same_code(&runs) => Err("the code is the same on both sides".into()),
             Some(metric) => rise(metric).ok_or_else(|| format!("{} did not rise", metric.key())),
-            None if (self.verify)(self.jits)? == Probe::Bad => Ok(Symptom::Mismatch),
+            None if (self.verify)(self.jits, OwnCallees::All)?.probe == Probe::Bad => Ok(Symptom::Mismatch),
             None => Ok(METRICS.into_iter().find_map(rise).unwrap_or(Symptom::Difference)),
         })
     }
@@ -111,21 +120,37 @@ impl Case<'_> {
                     Err(_) => Probe::Unknown,
                 })
             }),
-            Symptom::Mismatch => fault::culprit(self, |diff| self.mismatches(diff)),
+            Symptom::Mismatch => self.culprit_of_mismatch(),
             Symptom::Rise(metric, values) => regression::culprit(self, Some((metric, values.delta()))),
             Symptom::Difference => regression::culprit(self, None),
         }
     }
 
-    /// A diff that is held back calls what the base inlines, which cannot always be followed. A base that is held back
-    /// as far inlines the same.
+    /// A limit holds back every method that a JIT compiles, each by its own numbers. So the diff compiles no callee while
+    /// the method's decisions are searched.
+    fn culprit_of_mismatch(&self) -> Result<Culprit> {
+        let alone = (self.verify)(self.jits, OwnCallees::None)?;
+        if alone.probe == Probe::Bad {
+            return fault::culprit(self, |diff| self.mismatches(diff));
+        }
+        for callee in alone.borrowed {
+            if (self.verify)(self.jits, OwnCallees::One(callee))?.probe == Probe::Bad {
+                return Ok(Culprit::Callee(Some(callee)));
+            }
+        }
+        Ok(Culprit::Callee(None))
+    }
+
+    /// A diff that is held back calls what the base inlines, which cannot always be followed, so the sides may
+    /// agree only on the inputs that never get that far. A base that is held back as far inlines the same.
     fn mismatches(&self, diff: &Jit) -> Result<Probe> {
         let base = &self.jits.base;
-        let against = |base: Jit| (self.verify)(&Sides::new(base, diff.clone()));
+        let against = |base: Jit| anyhow::Ok((self.verify)(&Sides::new(base, diff.clone()), OwnCallees::None)?.probe);
         let limit = diff.options.last().filter(|option| option.name == LIMIT_OPTION);
         match (against(base.clone())?, limit) {
-            (Probe::Unknown, Some(limit)) if !self.run(base)?.compilation.stages().is_empty() => {
-                against(base.with_option(LIMIT_OPTION, &limit.value))
+            (first, Some(limit)) if first != Probe::Bad && !self.run(base)?.compilation.stages().is_empty() => {
+                let second = against(base.with_option(LIMIT_OPTION, &limit.value))?;
+                Ok(if second == Probe::Unknown { first } else { second })
             }
             (probe, _) => Ok(probe),
         }

@@ -9,13 +9,15 @@ use jit_collections::{Context, names};
 use jit_ee::ClassHandle;
 use jit_reports::{ContextId, Extent, MethodDiff, Metric, Sides, printable};
 
-use crate::bisect::{Case, Culprit, Decision, METRICS, Probe, Symptom};
+use crate::bisect::{Case, Culprit, Decision, Execution, METRICS, Probe, Symptom};
 use crate::cli::verify::{self, EffortArgs};
+use crate::disasm::KnownNames;
 use crate::engine::compare::sources::Callees;
 use crate::engine::compare::{CompareArgs, Difference};
 use crate::engine::corpus::Corpus;
 use crate::engine::jits::{Build, Jit};
 use crate::host::output;
+use crate::verify::OwnCallees;
 
 /// How jit-core spells a method and a class in a decision.
 const METHOD_HANDLE: &str = "MethodHandle(0x";
@@ -65,7 +67,7 @@ impl Bisect {
         for (position, member) in corpus.members.iter().enumerate() {
             for (&index, id) in member.chosen.iter().zip(member.ids(&member.chosen)?) {
                 let alone = self.alone(position, index)?;
-                let verify = |jits: &Sides<Jit>| self.verify(&alone, jits);
+                let verify = |jits: &Sides<Jit>, own_callees| self.verify(&alone, jits, own_callees);
                 let case = Case { member, index, jits: &jits, workers: &self.compare.workers, verify: &verify };
                 output::print(&format!(
                     "{} ({}, context {})\n",
@@ -95,13 +97,15 @@ impl Bisect {
         Ok(corpus)
     }
 
-    fn verify(&self, corpus: &Corpus, jits: &Sides<Jit>) -> Result<Probe> {
-        let found = verify::execute(&self.compare, corpus, jits, self.inputs.effort())?.verification();
-        Ok(match found.skipped {
+    fn verify(&self, corpus: &Corpus, jits: &Sides<Jit>, own_callees: OwnCallees) -> Result<Execution> {
+        let compilers = verify::compilers(&self.compare, jits, own_callees);
+        let found = verify::execute(&self.compare, corpus, &compilers, self.inputs.effort())?.verification();
+        let probe = match found.skipped {
             _ if !found.mismatches.is_empty() => Probe::Bad,
             0 => Probe::Good,
             _ => Probe::Unknown,
-        })
+        };
+        Ok(Execution { probe, borrowed: compilers.borrowed() })
     }
 
     fn report(&self, case: &Case, id: &ContextId, culprit: &Culprit) -> Result<String> {
@@ -141,6 +145,13 @@ impl Bisect {
                 text += &field("decision", "none: it is there with every optional decision refused");
                 text.extend(difference(case, case.jits, &context, id)?.as_ref().and_then(first_pass));
                 text.extend(cures.iter().map(|pass| field("pass", &format!("it is gone without {pass}"))));
+            }
+            Culprit::Callee(callee) => {
+                text += &field("decision", "none of its own: no mismatch is found when the base compiles its callees");
+                for ContextId { name, context, .. } in case.member.ids(callee.as_slice())? {
+                    text += &field("callee", &format!("{name} (context {context})"));
+                    text += &field("go on", &self.compare.command_for_one("bisect", case.jits, case.member, context));
+                }
             }
         }
         Ok(text)
@@ -184,7 +195,9 @@ fn difference<'a>(
     let Sides { base, diff } = case.run_both(jits)?;
     let compiled = Sides::new(base.compilation, diff.compilation);
     let mut callees = Callees::without_definitions();
-    let mut difference = Difference::of(&Sides::new(base.side, diff.side), &compiled, context, id, &mut callees);
+    let sides = Sides::new(base.side, diff.side);
+    let mut names = KnownNames::default();
+    let mut difference = Difference::of(&sides, &compiled, context, id, &mut callees, &mut names);
     difference.iter_mut().for_each(|difference| difference.mark(&compiled, context, &mut callees));
     Ok(difference)
 }

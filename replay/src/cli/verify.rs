@@ -15,7 +15,7 @@ use crate::engine::workers::{Counterpart, Pool};
 use crate::host::output;
 use crate::meters::Metering;
 use crate::record::HealArgs;
-use crate::verify::{self, Effort};
+use crate::verify::{self, Compilers, Effort, OwnCallees};
 
 const DEFAULT_EFFORT: Effort = Effort { seed: 0, inputs: 64 };
 
@@ -65,7 +65,8 @@ impl Verify {
         let corpus = Corpus::open(&self.compare.corpus)?;
         verify::ensure_supported(&corpus)?;
         let (jits, note) = self.compare.resolve(&corpus)?;
-        let report = execute(&self.compare, &corpus, &jits, self.inputs.effort())?;
+        let report =
+            execute(&self.compare, &corpus, &compilers(&self.compare, &jits, OwnCallees::All), self.inputs.effort())?;
 
         note.into_iter().chain(corpus.notes()).for_each(|note| output::note(&note));
         let json = serde_json::to_string_pretty(&report)? + "\n";
@@ -87,22 +88,34 @@ impl VerifyFlag {
     pub fn add_to(&self, comparison: &mut Comparison, compare: &CompareArgs) -> Result<()> {
         if self.verify {
             let corpus = Corpus::open(&compare.corpus)?;
-            let report = execute(compare, &corpus, &compare.resolve(&corpus)?.0, DEFAULT_EFFORT)?;
+            let compilers = compilers(compare, &compare.resolve(&corpus)?.0, OwnCallees::All);
+            let report = execute(compare, &corpus, &compilers, DEFAULT_EFFORT)?;
             comparison.verification = Some(report.verification());
         }
         Ok(())
     }
 }
 
-pub fn execute(compare: &CompareArgs, corpus: &Corpus, jits: &Sides<Jit>, effort: Effort) -> Result<verify::Report> {
+pub fn compilers(compare: &CompareArgs, jits: &Sides<Jit>, own_callees: OwnCallees) -> Compilers {
     let pool = |jit: &Jit| {
         Pool::new(jit.clone(), Metering::PLAIN.meter, &[], &compare.workers).against(Counterpart::Execution)
     };
+    Compilers::new([&jits.base, &jits.diff].map(pool), own_callees)
+}
+
+pub fn execute(
+    compare: &CompareArgs,
+    corpus: &Corpus,
+    compilers: &Compilers,
+    effort: Effort,
+) -> Result<verify::Report> {
+    let [base, diff] = compilers.pools.each_ref().map(|pool| pool.jit.clone());
+    let jits = &Sides::new(base, diff);
     let repro = |member: &Member, number| {
         let mut command = compare.command_for_one("verify", jits, member, number);
         command.extend((effort.seed != DEFAULT_EFFORT.seed).then(|| format!(" --seed {}", effort.seed)));
         command.extend((effort.inputs != DEFAULT_EFFORT.inputs).then(|| format!(" --inputs {}", effort.inputs)));
         command
     };
-    verify::run(corpus, &[&jits.base, &jits.diff].map(pool), &compare.workers, effort, &repro)
+    verify::run(corpus, compilers, &compare.workers, effort, &repro)
 }

@@ -72,6 +72,12 @@ impl<'a> ContextNames<'a> {
         std::mem::swap(&mut *self.known.borrow_mut(), others);
     }
 
+    /// The handles of these do not last, since a stub's tokens mean nothing outside it.
+    pub fn forget_literals(&self) {
+        let literals = self.symbols.values().filter(|symbol| matches!(symbol, Symbol::String(..)));
+        literals.for_each(|literal| _ = self.known.borrow_mut().remove(literal));
+    }
+
     /// The storage that code finds by the number `slot`, if that is one class's.
     pub fn thread_statics(&self, slot: i64) -> Option<String> {
         let asked = self.context.own_answers().filter_map(|own| thread_static_slot(own.key, own.answer));

@@ -176,7 +176,7 @@ fn check_reports(compilations: &[Compilation]) -> Finding {
             "reason against inlining",
             decisions.any(|it| it.refusal.as_ref().is_some_and(|why| why.contains("noinline"))),
         ),
-        ("inline tree", accounts.any(|account| !account.sources.inlinees.is_empty())),
+        ("inline tree", accounts.any(|account| account.sources.as_ref().is_some_and(|it| !it.inlinees.is_empty()))),
     ];
     match reports.iter().find(|(_, has_arrived)| !has_arrived) {
         Some((report, _)) => Err(format!("no {report} arrived from the JIT")),

@@ -4,6 +4,7 @@
 //! code in a [`sandbox`] and stands in for the runtime, with [`gc`] as its collector. [`outcome`] says what a run did,
 //! and [`search`] looks for an input on which the sides differ.
 
+mod compilers;
 mod execute;
 mod gc;
 mod machine;
@@ -20,6 +21,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 
+pub use compilers::{Compilers, OwnCallees};
 pub use report::Report;
 pub use search::Effort;
 
@@ -52,15 +54,16 @@ pub fn ensure_supported(corpus: &Corpus) -> Result<()> {
     Ok(())
 }
 
-/// `pools` are the base and the diff side. `repro` gives the command for one context of a collection.
+/// `repro` gives the command for one context of a collection.
 pub fn run(
     corpus: &Corpus,
-    pools: &[Pool; 2],
+    compilers: &Compilers,
     workers: &WorkerArgs,
     effort: Effort,
     repro: &dyn Fn(&Member, u32) -> String,
 ) -> Result<Report> {
     ensure_supported(corpus)?;
+    let pools = &compilers.pools;
     let [base, diff] = pools.each_ref().map(|pool| machine::machine(pool.jit.machine()));
     ensure!(
         pools.iter().all(|pool| pool.jit.machine() != Target::X64Apx),
@@ -75,7 +78,7 @@ pub fn run(
             _ => kept.insert(Verifier {
                 pools,
                 member,
-                methods: Methods::new(&corpus.members[member], &directories[member], pools),
+                methods: Methods::new(&corpus.members[member], &directories[member], compilers),
                 benches: [Bench::new(Side::Base, base)?, Bench::new(Side::Diff, diff)?],
                 effort,
             }),

@@ -76,6 +76,24 @@ fn a_regression_is_bisected_to_its_decision() {
     assert_shows(&scratch.run("bisect -m ManyFields --base core --diff core", 1).stdout, &["Nothing to bisect"]);
 }
 
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn a_mismatch_or_a_failure_is_bisected_to_the_fold_that_brings_it() {
+    let scratch = Scratch::new();
+    scratch.build_jit("faulty_jit.c", "faulty.so");
+    scratch.compile_csharp("Bisected.cs", "Bisected.dll", "-target:library");
+    scratch.run("collect -o b.jrc --pmi Bisected.dll", 0);
+    let bisect = |method: &str, base: &str, fault: &str| {
+        let sides = format!("--base {base} --diff faulty.so --diff-option Fault={fault}");
+        scratch.run(&format!("bisect b.jrc -m Bisected:{method} {sides}"), 0).stdout
+    };
+    for base in ["core", "ryujit"] {
+        assert_shows(&bisect("Inlining", base, "Constant"), &["verify finds a mismatch", ", fold of Binary(Xor)"]);
+    }
+    assert_shows(&bisect("Calling", "core", "Constant"), &["none of its own", "callee    Bisected:Called(int)"]);
+    assert_shows(&bisect("Inlining", "core", "Failure"), &["the compile fails", ", fold of Binary(Xor)"]);
+}
+
 /// RyuJIT's physical promotion miscompiles this method, and jit-core's code is right whatever it decides.
 #[test]
 #[ignore = "needs .NET"]

@@ -5,6 +5,7 @@
  *   Register   clears the last bit of the GC info, which says that a register is live at the last call
  *   Frame      makes the last call a tail call, even if it is given the address of a local
  *   Constant   changes the constant 0x1234567
+ *   Failure    fails the compile if the code has that constant
  *
  * `Fault=None` only adds a byte that is never executed, so that the code is not identical.
  */
@@ -16,6 +17,7 @@
 enum { COMPILE_METHOD = 0, GET_VERSION = 2, SET_TARGET_OS = 3, GET_STRING_CONFIG = 3 };
 enum { GET_HELPER = 129, ALLOC_MEM = 160, ALLOC_GC_INFO = 163, RECORD_RELOCATION = 172, QUESTIONS = 176 };
 enum { ASSIGN_REF = 83, CHECKED_ASSIGN_REF = 84, MOST_RELOCATIONS = 64 };
+static const int INTERNAL_ERROR = (int)0x80000003;
 
 #define SLOT(object, index, type) ((type)(*(void ***)(object))[index])
 
@@ -94,11 +96,14 @@ static void make_tail_call(unsigned size)
     call->writable += length;
 }
 
-static void change_constant(unsigned size)
+/* Returns whether there was one. */
+static int change_constant(unsigned size)
 {
+    int found = 0;
     for (uint8_t *code = memory.writable; code + 4 <= memory.writable + size; code++)
         if (memcmp(code, "\x67\x45\x23\x01", 4) == 0)
-            *code ^= 1;
+            found = *code ^= 1;
+    return found != 0;
 }
 
 static int compile(void *self, void *info, void *method, unsigned flags, void *entry, unsigned *size)
@@ -124,6 +129,8 @@ static int compile(void *self, void *info, void *method, unsigned flags, void *e
         make_tail_call(*size);
     if (strcmp(fault, "Constant") == 0)
         change_constant(*size);
+    if (strcmp(fault, "Failure") == 0 && change_constant(*size))
+        return INTERNAL_ERROR;
     memory.writable[(*size)++] = 0xCC;
     for (struct relocation *r = relocations; r < relocations + relocation_count; r++)
         if (r->location)

@@ -108,12 +108,12 @@ impl<'a> Figures<'a> {
                 read_weighed_cost(profile)
             }
             Quantity::Metric(metric) => self.read_change(collection, |sums| self.metric(sums, *metric)),
-            Quantity::Counter(name) => {
-                self.read_change(collection, |sums| match sums.map(|metrics| metrics.counters.get(name).copied()) {
+            Quantity::Counter(name) => self.read_change(collection, |sums| {
+                match sums.map(|metrics| metrics.counters.get(name.as_str()).copied()) {
                     Sides { base: None, diff: None } => Err("not measured: neither JIT reports this counter".into()),
                     counts => Ok(counts.map(|count| count.unwrap_or(0))),
-                })
-            }
+                }
+            }),
         }
     }
 

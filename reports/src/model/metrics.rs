@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 /// One value for each side of a comparison.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +100,7 @@ pub struct Metrics {
     pub native_instructions: Option<u64>,
     /// What the JIT counted itself and passed to `reportMetadata`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub counters: BTreeMap<String, u64>,
+    pub counters: BTreeMap<SmolStr, u64>,
 }
 
 impl AddAssign<&Metrics> for Metrics {

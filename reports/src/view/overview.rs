@@ -187,7 +187,7 @@ pub fn counters(comparison: &Comparison, room: Room) -> Option<Block> {
     moved.sort_by_key(|(_, values)| Reverse(values.delta().unsigned_abs()));
     let table = Table::top(&["Counter", "Base", "Diff", "Delta", "Change"], 2 * room.rows, moved, |(name, values)| {
         // More of a counter is neither good nor bad.
-        row![Cell::code(name), Cell::comparison(values).map(|cell| cell.toned(Tone::Plain))]
+        row![Cell::code(name.as_str()), Cell::comparison(values).map(|cell| cell.toned(Tone::Plain))]
     });
     Block::section("JIT counters that moved", table)
 }

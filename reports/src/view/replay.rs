@@ -58,6 +58,6 @@ fn totals(replay: &Replay) -> Option<Block> {
     if replay.compile_nanoseconds > 0 {
         rows.push(row![Cell::text("Compile time (CPU)"), Cell::number(duration(replay.compile_nanoseconds))]);
     }
-    rows.extend(metrics.counters.iter().map(|(name, &value)| row![Cell::code(name), Cell::count(value)]));
+    rows.extend(metrics.counters.iter().map(|(name, &value)| row![Cell::code(name.as_str()), Cell::count(value)]));
     Block::section("Totals", Table::of(&[], rows))
 }

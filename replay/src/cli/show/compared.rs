@@ -7,7 +7,7 @@ use clap::Args;
 use jit_reports::{ContextId, Extent, MethodDiff, Outcome, Sides, printable};
 
 use super::{METHODS_AT_ONCE, Show};
-use crate::disasm::il_listing;
+use crate::disasm::{KnownNames, il_listing};
 use crate::engine::compare::sources::Callees;
 use crate::engine::compare::{CompareArgs, Difference, Side};
 use crate::engine::corpus::{Corpus, Member};
@@ -89,7 +89,9 @@ impl Shown<'_> {
             let mut callees = Callees::without_definitions();
             let title = format!("; Context {} of {}: {} ({})", id.context, id.collection, id.name, id.tier);
             let mut sections = vec![printable(&title) + "\n"];
-            if let Some(mut difference) = Difference::of(&self.sides, &compiled, &context, id, &mut callees) {
+            let mut names = KnownNames::default();
+            if let Some(mut difference) = Difference::of(&self.sides, &compiled, &context, id, &mut callees, &mut names)
+            {
                 difference.mark(&compiled, &context, &mut callees);
                 sections.extend((!self.args.no_il).then(|| context.inspect(il_listing)).flatten());
                 sections.push(self.difference(&difference, member, id)?);

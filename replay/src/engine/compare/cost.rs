@@ -13,6 +13,13 @@ use super::block_counts::BlockCounts;
 use super::sources::Callees;
 use crate::engine::workers::Compilation;
 
+/// Whether [`needs_sources`] is likely, which is known before the listings are.
+pub fn may_need_sources(compiled: &Sides<Compilation>, id: &ContextId) -> bool {
+    let Sides { base, diff } =
+        compiled.map(|side| side.inlining.iter().filter(|it| it.refusal.is_none()).map(|it| it.callee));
+    !base.eq(diff) || id.tier.starts_with("Tier1")
+}
+
 pub fn needs_sources(difference: &Difference, context: &Context, id: &ContextId) -> bool {
     let inlines = &difference.explanation.inlines;
     !inlines.gained.is_empty() || !inlines.lost.is_empty() || (id.tier.starts_with("Tier1") && context.has_profile())
@@ -65,7 +72,7 @@ impl Profiles {
 
     /// `listing` is of `compilation`, and has its positions.
     fn weigh(&self, listing: &mut Listing, compilation: &Compilation) {
-        let Some(sources) = compilation.account.as_ref().map(|account| &account.sources) else { return };
+        let Some(sources) = compilation.sources() else { return };
         // Each node's counts, and how often it is entered for each call of the method.
         let mut nodes = vec![self.own.as_ref().zip(Some(1.0))];
         let count = |nodes: &[Option<(&BlockCounts, f64)>], node: u32, offset: u32| {

@@ -8,7 +8,7 @@ use jit_reports::{ContextId, Sides};
 use super::sources::Callees;
 use super::stages::{self, FirstPass};
 use super::{Side, inlining, namer};
-use crate::disasm::Disassembler;
+use crate::disasm::{Disassembler, KnownNames};
 use crate::engine::workers::Compilation;
 
 pub struct Difference {
@@ -18,18 +18,23 @@ pub struct Difference {
 }
 
 impl Difference {
-    /// Nothing if a side has no code, or if the listings are the same.
+    /// Nothing if a side has no code, or if the listings are the same. `known` are names from the context's process.
     pub fn of<'a>(
         sides: &Sides<Side>,
         compiled: &Sides<Compilation>,
         context: &'a Context<'a>,
         id: &ContextId,
         callees: &mut Callees,
+        known: &mut KnownNames,
     ) -> Option<Self> {
         let names = namer(context, &[&compiled.base, &compiled.diff]);
         let base = sides.base.disassembler(&compiled.base, &names)?;
-        let mut listings =
-            Disassembler::differing(&Sides::new(base, sides.diff.disassembler(&compiled.diff, &names)?), id)?;
+        let disassemblers = Sides::new(base, sides.diff.disassembler(&compiled.diff, &names)?);
+        names.swap_known(known);
+        let listings = Disassembler::differing(&disassemblers, id);
+        names.forget_literals();
+        names.swap_known(known);
+        let mut listings = listings?;
         listings.base.header.jit = sides.base.jit().name.to_string();
         listings.diff.header.jit = sides.diff.jit().name.to_string();
         let decisions = inlining::disputed_decisions(context, compiled, callees);

@@ -110,12 +110,12 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering, insight: Insig
         selection: corpus.selection_text(),
     };
     let target_note = jits.base.machine().note().or(jits.diff.machine().note());
-    let second_look = SecondLook::new(&jits, insight, &corpus, &args.workers)?;
     let side =
         |jit| Side::new(jit, metering, &args.workers)?.against(Counterpart::SameContext).cached(&corpus, &args.workers);
+    let sides = Sides::new(side(jits.base)?, side(jits.diff)?);
     let comparer = Comparer {
-        sides: Sides::new(side(jits.base)?, side(jits.diff)?),
-        second_look,
+        second_look: SecondLook::new(&sides, insight, &corpus, &args.workers)?,
+        sides,
         insight,
         rounds: metering.rounds,
     };
@@ -123,8 +123,8 @@ pub fn run(args: &CompareArgs, command: &str, metering: Metering, insight: Insig
     let mut builder = ComparisonBuilder::new(setup, metering.meter, corpus.sources());
     corpus.not_compiled()?.into_iter().for_each(|method| builder.add_not_compiled(method));
     let totals = Mutex::new((builder, Sides::default()));
-    args.workers.map_batches_with(&corpus, |reader, batch| {
-        let pairs = comparer.batch(batch, reader)?;
+    args.workers.map_batches_with(&corpus, |kept, batch| {
+        let pairs = comparer.batch(batch, kept)?;
         let (builder, breakdowns) = &mut *lock(&totals);
         for (pair, breakdown) in pairs {
             builder.add(pair)?;

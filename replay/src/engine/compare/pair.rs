@@ -9,9 +9,11 @@ use super::second_look::SecondLook;
 use super::side::{Side, with_cost};
 use super::sources::Callees;
 use super::{Difference, cost};
-use crate::disasm;
+use crate::disasm::{self, KnownNames};
 use crate::engine::corpus::Member;
 use crate::engine::workers::{Batch, Compilation, Insight};
+
+const MOST_KEPT_NAMES: usize = 20_000;
 
 /// The counters of `--explain`, if both sides compiled the context.
 type Breakdown = Sides<Vec<(u32, u64)>>;
@@ -24,29 +26,35 @@ pub struct Comparer {
     pub rounds: u32,
 }
 
-/// A thread's reader of one collection. Naming what the code refers to reads all over the pool, so it is kept from one
-/// batch to the next.
-#[derive(Default)]
-pub struct KeptReader<'a>(Option<(&'a Member, Reader<'a>)>);
-
-impl<'a> KeptReader<'a> {
-    fn of(&mut self, member: &'a Member) -> &mut Reader<'a> {
-        self.0.take_if(|(kept, _)| !std::ptr::eq(*kept, member));
-        &mut self.0.get_or_insert_with(|| (member, member.collection.reader())).1
-    }
+/// What a thread has read of one collection. Naming what the code refers to reads all over the pool, so this is kept
+/// from one batch to the next.
+pub struct Kept<'a> {
+    member: &'a Member,
+    reader: Reader<'a>,
+    /// The number of the process that the names are from.
+    process: usize,
+    names: KnownNames,
 }
 
 impl Comparer {
-    pub fn batch<'a>(&self, batch: Batch<'a>, reader: &mut KeptReader<'a>) -> Result<Vec<(ContextPair, Breakdown)>> {
+    pub fn batch<'a>(&self, batch: Batch<'a>, kept: &mut Option<Kept<'a>>) -> Result<Vec<(ContextPair, Breakdown)>> {
+        let member = batch.member;
+        kept.take_if(|kept| !std::ptr::eq(kept.member, member));
+        let kept = kept.get_or_insert_with(|| Kept {
+            member,
+            reader: member.collection.reader(),
+            process: 0,
+            names: KnownNames::default(),
+        });
         let mut compiled = compile_in_turn(&self.sides, batch, 0)?;
         let times = times(&self.sides, batch, &compiled, self.rounds)?;
-        self.second_look.add_accounts(batch, &mut compiled)?;
+        let described = batch.member.describe(batch.indices)?;
+        self.second_look.add_accounts(batch, described.iter().map(|(id, _)| id), &mut compiled)?;
         let mut callees = Callees::without_definitions();
         let mut pairs = Vec::with_capacity(compiled.len());
-        let described = batch.member.describe(batch.indices)?;
         for (((id, recorded_bytes), mut compiled), nanoseconds) in described.into_iter().zip(compiled).zip(times) {
             let changed = match code_differs(&compiled) {
-                true => self.changed(&mut compiled, batch, &id, reader.of(batch.member), &mut callees),
+                true => self.changed(&mut compiled, batch, &id, kept, &mut callees),
                 false => Ok(None),
             };
             let changed = changed.with_context(|| batch.member.unreadable())?;
@@ -66,15 +74,18 @@ impl Comparer {
         compiled: &mut Sides<Compilation>,
         batch: Batch,
         id: &ContextId,
-        reader: &mut Reader,
+        Kept { reader, process, names, .. }: &mut Kept,
         callees: &mut Callees,
     ) -> Result<Option<ContextPair>> {
         let context = reader.context(id.context as usize - 1)?;
-        let Some(mut difference) = Difference::of(&self.sides, compiled, &context, id, callees) else {
+        if std::mem::replace(process, context.process_number()) != *process || names.len() > MOST_KEPT_NAMES {
+            names.clear();
+        }
+        let Some(mut difference) = Difference::of(&self.sides, compiled, &context, id, callees, names) else {
             return Ok(None);
         };
         let costs = if cost::needs_sources(&difference, &context, id) {
-            self.second_look.ensure_accounts(Batch { indices: &[id.context - 1], ..batch }, compiled)?;
+            self.second_look.ensure_sources(batch, id, compiled)?;
             cost::with_sources(&difference.listings, compiled, &context, callees)
         } else {
             listing::compare_costs(&difference.listings)

@@ -6,87 +6,85 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use jit_reports::Sides;
+use jit_reports::{ContextId, Sides};
 
-use super::{Side, pair};
+use super::{Side, cost, pair};
 use crate::engine::corpus::Corpus;
-use crate::engine::jits::Jit;
-use crate::engine::workers::{Batch, Compilation, Counterpart, Insight, WorkerArgs};
-use crate::meters::Metering;
-
-/// How the names start of the options that make a JIT print, which it has done once already.
-const PRINTING_OPTIONS: [&str; 3] = ["JitDisasm", "JitStdOutFile", "JitDump"];
+use crate::engine::workers::{Batch, Compilation, Insight, NoCode, WorkerArgs};
 
 pub struct SecondLook {
-    with_stages: Sides<Side>,
-    /// Takes over once a JIT turns out to report no stages.
-    without_stages: Sides<Side>,
+    sources: Sides<Side>,
+    stages: Sides<Side>,
+    only_stages: Sides<Side>,
     least: Insight,
+    /// Set once a JIT turns out to report no stages.
     lacks_stages: AtomicBool,
 }
 
 impl SecondLook {
     /// `least` is what to ask for even of JITs that report no stages.
-    pub fn new(jits: &Sides<Jit>, least: Insight, corpus: &Corpus, workers: &WorkerArgs) -> Result<Self> {
-        let side = |jit: &Jit, insight| {
-            let mut jit = jit.clone();
-            jit.options.retain(|option| !PRINTING_OPTIONS.iter().any(|start| option.name.starts_with(start)));
-            Side::new(jit, Metering::PLAIN, workers)?
-                .against(Counterpart::SameContext)
-                .with(insight)
-                .cached(corpus, workers)
-        };
-        let sides = |insight| anyhow::Ok(Sides::new(side(&jits.base, insight)?, side(&jits.diff, insight)?));
+    pub fn new(first: &Sides<Side>, least: Insight, corpus: &Corpus, workers: &WorkerArgs) -> Result<Self> {
+        let plain = Sides::new(first.base.again(workers)?, first.diff.again(workers)?);
+        let side = |side: &Side, insight| side.again(workers)?.with(insight).cached(corpus, workers);
+        let sides = |insight| anyhow::Ok(Sides::new(side(&plain.base, insight)?, side(&plain.diff, insight)?));
         Ok(Self {
-            with_stages: sides(Insight::Stages)?,
-            without_stages: sides(Insight::Sources)?,
+            sources: sides(Insight::Sources)?,
+            stages: sides(Insight::Stages)?,
+            only_stages: sides(Insight::OnlyStages)?,
             least,
             lacks_stages: AtomicBool::new(false),
         })
     }
 
     /// Gives their accounts to those of the pairs, `compiled` for `batch`, whose code differs.
-    pub fn add_accounts(&self, batch: Batch, compiled: &mut [Sides<Compilation>]) -> Result<()> {
-        let sides = if self.lacks_stages.load(Ordering::Relaxed) {
-            Some(&self.without_stages).filter(|_| self.least != Insight::Nothing)
+    pub fn add_accounts<'a>(
+        &self,
+        batch: Batch,
+        ids: impl Iterator<Item = &'a ContextId>,
+        compiled: &mut [Sides<Compilation>],
+    ) -> Result<()> {
+        let differing = ids.zip(compiled).filter(|(_, pair)| pair::code_differs(pair));
+        let (with_sources, others): (Vec<_>, Vec<_>) =
+            differing.partition(|(id, pair)| self.least != Insight::Nothing || cost::may_need_sources(pair, id));
+        if !self.lacks_stages.load(Ordering::Relaxed) {
+            self.look(&self.only_stages, batch, others)?;
+            self.look(&self.stages, batch, with_sources)
+        } else if self.least != Insight::Nothing {
+            self.look(&self.sources, batch, with_sources)
         } else {
-            Some(&self.with_stages)
-        };
-        let Some(sides) = sides else { return Ok(()) };
-        let differing = batch.indices.iter().zip(compiled).filter(|(_, pair)| pair::code_differs(pair));
-        let (indices, differing): (Vec<u32>, Vec<_>) = differing.unzip();
-        for (first, second) in
-            differing.into_iter().zip(pair::compile_in_turn(sides, Batch { indices: &indices, ..batch }, 0)?)
-        {
-            Self::adopt_account(&mut first.base, second.base);
-            Self::adopt_account(&mut first.diff, second.diff);
-            if first.named().iter().any(|(_, side)| side.account.as_ref().is_some_and(|it| it.stages.is_empty())) {
-                self.lacks_stages.store(true, Ordering::Relaxed);
-            }
+            Ok(())
         }
-        Ok(())
     }
 
-    /// The same for one pair that needs its accounts in any case. `batch` has only its context.
-    pub fn ensure_accounts(&self, batch: Batch, pair: &mut Sides<Compilation>) -> Result<()> {
-        if pair.base.account.is_none() || pair.diff.account.is_none() {
-            for second in pair::compile_in_turn(&self.without_stages, batch, 0)? {
-                Self::adopt_account(&mut pair.base, second.base);
-                Self::adopt_account(&mut pair.diff, second.diff);
-            }
+    /// The same for one pair of `batch` that needs its sources in any case.
+    pub fn ensure_sources(&self, batch: Batch, id: &ContextId, pair: &mut Sides<Compilation>) -> Result<()> {
+        let has_them = pair.base.sources().is_some() && pair.diff.sources().is_some();
+        if has_them { Ok(()) } else { self.look(&self.sources, batch, vec![(id, pair)]) }
+    }
+
+    fn look(&self, sides: &Sides<Side>, batch: Batch, pairs: Vec<(&ContextId, &mut Sides<Compilation>)>) -> Result<()> {
+        let indices = Vec::from_iter(pairs.iter().map(|(id, _)| id.context - 1));
+        let again = pair::compile_in_turn(sides, Batch { indices: &indices, ..batch }, 0)?;
+        for ((_, first), second) in pairs.into_iter().zip(again) {
+            self.adopt_account(&mut first.base, second.base, sides.base.insight());
+            self.adopt_account(&mut first.diff, second.diff, sides.diff.insight());
         }
         Ok(())
     }
 
     /// An account of other code would mislead.
-    fn adopt_account(first: &mut Compilation, second: Compilation) {
-        if first.result.as_ref().ok() == second.result.as_ref().ok() {
+    fn adopt_account(&self, first: &mut Compilation, second: Compilation, asked: Insight) {
+        if asked != Insight::Sources && second.result.is_ok() && second.stages().is_empty() {
+            self.lacks_stages.store(true, Ordering::Relaxed);
+        }
+        let has_stopped = asked == Insight::OnlyStages && matches!(second.result, Err(NoCode::Declined(_)));
+        if has_stopped || first.result.as_ref().ok() == second.result.as_ref().ok() {
             first.account = second.account;
         }
     }
 
     pub fn finish(&self) {
-        for sides in [&self.without_stages, &self.with_stages] {
+        for sides in [&self.sources, &self.stages, &self.only_stages] {
             sides.map(Side::finish);
         }
     }

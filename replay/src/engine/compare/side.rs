@@ -13,6 +13,9 @@ use crate::engine::jits::Jit;
 use crate::engine::workers::{Batch, Compilation, Counterpart, Insight, NoCode, Pool, WorkerArgs};
 use crate::meters::{FunctionTable, Metering};
 
+/// How the names start of the options that make a JIT print.
+const PRINTING_OPTIONS: [&str; 3] = ["JitDisasm", "JitStdOutFile", "JitDump"];
+
 pub struct Side {
     pool: Pool,
     metering: Metering,
@@ -35,7 +38,7 @@ impl Side {
     /// Takes results from the cache where it has them. Repeated timings are always taken afresh.
     pub fn cached(mut self, corpus: &Corpus, workers: &WorkerArgs) -> Result<Self> {
         if !workers.no_cache && self.metering.rounds == 1 {
-            self.cache = ResultCache::open(self.jit(), self.metering, self.pool.insight(), corpus)?;
+            self.cache = ResultCache::open(self.jit(), self.metering, self.insight(), corpus)?;
         }
         Ok(self)
     }
@@ -47,6 +50,26 @@ impl Side {
     /// Asks the JIT for more than its code, which slows it down.
     pub fn with(self, insight: Insight) -> Self {
         Self { pool: self.pool.with(insight), ..self }
+    }
+
+    /// The same JIT without a meter that slows it down, and without the options that make it print what it has printed
+    /// already. It has the same workers if it can, since they hold the contexts that they have just compiled.
+    pub(super) fn again(&self, workers: &WorkerArgs) -> Result<Self> {
+        let mut jit = self.jit().clone();
+        jit.options.retain(|option| !PRINTING_OPTIONS.iter().any(|start| option.name.starts_with(start)));
+        if jit.options != self.jit().options || self.metering.meter != Metering::PLAIN.meter {
+            return Ok(Self::new(jit, Metering::PLAIN, workers)?.against(Counterpart::SameContext));
+        }
+        Ok(Self {
+            pool: self.pool.clone(),
+            metering: Metering::PLAIN,
+            functions: FunctionTable::default(),
+            cache: None,
+        })
+    }
+
+    pub(super) fn insight(&self) -> Insight {
+        self.pool.insight()
     }
 
     pub fn jit(&self) -> &Jit {

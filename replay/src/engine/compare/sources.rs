@@ -48,7 +48,7 @@ impl Callees {
 
     /// See [`mark`].
     pub fn mark(&mut self, listing: &mut Listing, context: &Context, compilation: &Compilation) {
-        let Some(sources) = compilation.account.as_ref().map(|account| &account.sources) else { return };
+        let Some(sources) = compilation.sources() else { return };
         place(listing, sources);
         let definition = context.summary().ok().and_then(|own| Definition::new(&own.assembly, own.token));
         let mut nodes = vec![Inlinee { name: listing.header.name.as_str().into(), definition, call: None }];

@@ -1,12 +1,13 @@
 //! Finds the first stage after which two compiles' IR differs, from the hashes that jit-core reports.
 
 use jit_reports::Sides;
+use smol_str::SmolStr;
 
 /// What is to blame when the IR is the same to the end.
 const BACKEND: &str = "backend";
 
 /// A stage's name, and the hash of the IR that it left.
-type Stage = (String, u64);
+type Stage = (SmolStr, u64);
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct FirstPass {

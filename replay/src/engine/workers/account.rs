@@ -3,50 +3,64 @@
 use jit_ee::metadata;
 use jit_ee::server::{Outcome, Sources};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
-/// How much to ask of a JIT. Each level includes those before it.
+/// How much to ask of a JIT.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Insight {
     #[default]
     Nothing,
     /// The inline tree, and the IL that each instruction comes from.
     Sources,
-    /// A hash of the IR after each stage.
+    /// Those, and a hash of the IR after each stage.
     Stages,
+    /// The hashes alone. jit-core then stops before its back end, and declines the method.
+    OnlyStages,
 }
 
 impl Insight {
+    pub(super) fn has_sources(self) -> bool {
+        matches!(self, Self::Sources | Self::Stages)
+    }
+
     /// A JIT that does not know one of these never reads it.
     pub fn settings(self) -> impl Iterator<Item = (String, String)> {
-        let all = [(Self::Sources, "RichDebugInfo"), (Self::Stages, "JitStageHashes")].into_iter();
-        all.filter(move |&(least, _)| self >= least).map(|(_, name)| (name.into(), "1".into()))
+        let hashes = match self {
+            Self::Nothing | Self::Sources => None,
+            Self::Stages => Some(("JitStageHashes", "1")),
+            Self::OnlyStages => Some(("JitStageHashes", "2")),
+        };
+        let all = self.has_sources().then_some(("RichDebugInfo", "1")).into_iter().chain(hashes);
+        all.map(|(name, value)| (name.into(), value.into()))
     }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Account {
-    pub sources: Sources,
+    pub sources: Option<Sources>,
     /// The stages that ran, in order, each with the hash of the IR that it left.
-    pub stages: Vec<(String, u64)>,
+    pub stages: Vec<(SmolStr, u64)>,
     /// Under `JitDecisionLimit`, what each optional decision does, whether it was taken or not.
     pub decisions: Vec<String>,
 }
 
 impl Account {
-    /// Nothing if the JIT was not asked.
+    /// Nothing if the JIT was not asked, or had nothing to say.
     pub(super) fn take_from(outcome: &mut Outcome) -> Option<Box<Self>> {
-        let sources = outcome.sources.take()?;
+        let sources = outcome.sources.take();
         let under = |key: &'static std::ffi::CStr| {
             let reports = outcome.metadata.iter().filter(move |(name, _)| name.as_bytes() == key.to_bytes());
             reports.map(|(_, value)| value.as_slice())
         };
         let stage = |report| {
             let (name, hash) = str::from_utf8(report).ok()?.split_once(' ')?;
-            Some((name.to_owned(), u64::from_str_radix(hash, 16).ok()?))
+            Some((name.into(), u64::from_str_radix(hash, 16).ok()?))
         };
+        let stages: Vec<_> = under(metadata::STAGE_HASH).filter_map(stage).collect();
+        (sources.is_some() || !stages.is_empty()).then_some(())?;
         Some(Box::new(Self {
             sources,
-            stages: under(metadata::STAGE_HASH).filter_map(stage).collect(),
+            stages,
             decisions: under(metadata::DECISION).map(|text| String::from_utf8_lossy(text).into()).collect(),
         }))
     }

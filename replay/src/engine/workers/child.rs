@@ -1,5 +1,6 @@
 //! The worker process: it loads one JIT, and compiles the contexts that it is told to.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -12,6 +13,7 @@ use jit_ee::{Compiler, Library, SettingsHost};
 
 use super::protocol::{self, Acknowledgement, Compilation, Counterpart, Job, NoCode, Setup};
 use super::results::Outbox;
+use super::schedule::BLOCKS_PER_BATCH;
 use super::{Insight, isa, misses, settings, status};
 use crate::disasm::Helpers;
 use crate::engine::corpus;
@@ -36,10 +38,10 @@ pub fn serve() -> Result<()> {
     served.or_else(|error| channel.acknowledge(Err(output::one_line(&error))))
 }
 
-pub(super) fn compile_here(setup: Setup, member: &corpus::Member, index: u32) -> Result<Compilation> {
+pub(super) fn compile_here(setup: Setup, insight: Insight, member: &corpus::Member, index: u32) -> Result<Compilation> {
     let mut reader = member.collection.reader();
     let context = reader.context(index as usize).with_context(|| member.unreadable())?;
-    Driver::start(setup)?.compile(&context, || member.unreadable())
+    Driver::start(setup)?.compile(&context, insight, || member.unreadable())
 }
 
 struct Channel {
@@ -74,6 +76,10 @@ struct Driver {
     compiler: Compiler,
     /// The process whose recorded settings the JIT has now.
     process: Process,
+    /// What it is asked for now.
+    insight: Insight,
+    /// Those for the process's settings. A host is never freed, and the insight may change with each job.
+    hosts: BTreeMap<Insight, &'static SettingsHost>,
     gauge: Gauge,
     replay: Replay,
     is_warm: bool,
@@ -86,12 +92,11 @@ impl Driver {
         let started = settings::start(
             &library,
             &setup.jit_name,
-            settings::defaults(setup.counterpart).chain(setup.insight.settings()),
+            settings::defaults(setup.counterpart),
             &setup.options,
             setup.target,
         )?;
         let mut replay = Replay::default();
-        replay.keeps_sources = setup.insight != Insight::Nothing;
         if let Some(target) = setup.target.filter(|_| !started.reads_target_option) {
             let adjust = isa::adjustment(target, started.compiler.interface());
             let adjust = adjust.with_context(|| format!("the JIT {} cannot target {target}", setup.jit_name))?;
@@ -103,6 +108,8 @@ impl Driver {
             library,
             compiler: started.compiler,
             process: Process::default(),
+            insight: Insight::Nothing,
+            hosts: [(Insight::Nothing, started.host)].into(),
             gauge,
             replay,
             is_warm: false,
@@ -116,17 +123,18 @@ impl Driver {
         let unreadable = || corpus::unreadable(path);
         let collection = corpus::open_collection(path)?;
         ensure!(collection.content_hash() == job.content_hash, "{}: it changed during the run", unreadable());
-        let mut reader = collection.reader();
-        if self.setup.counterpart == Counterpart::Execution {
-            reader = reader.for_jumping();
-        }
+        let mut reader = match self.setup.counterpart {
+            Counterpart::Execution => collection.reader().for_jumping(),
+            Counterpart::SameContext => collection.reader().keeping(BLOCKS_PER_BATCH),
+            _ => collection.reader(),
+        };
         loop {
             for &index in &job.indices {
                 let mut context = reader.context(index as usize).with_context(unreadable)?;
                 if self.setup.counterpart == Counterpart::OtherProcess {
                     context = context.regardless_of_addresses();
                 }
-                let compilation = self.compile(&context, unreadable)?;
+                let compilation = self.compile(&context, job.insight, unreadable)?;
                 channel.results.add(&compilation)?;
             }
             match channel.next_job() {
@@ -136,13 +144,13 @@ impl Driver {
         }
     }
 
-    fn compile(&mut self, context: &Context, unreadable: impl Fn() -> String) -> Result<Compilation> {
+    fn compile(&mut self, context: &Context, insight: Insight, unreadable: impl Fn() -> String) -> Result<Compilation> {
         let own = self.compiler.interface();
         if context.process().interface_guid.0 != own.guid() {
             let reason = format!("it is a context of {}, and the JIT is for {own}", context.process().interface());
             return Ok(Compilation::new(Err(NoCode::Declined(reason))));
         }
-        self.adopt_settings(context.process())?;
+        self.adopt_settings(context.process(), insight)?;
         // The first context must not be charged for what the JIT does only once.
         if self.setup.meter.counts_instructions() && !std::mem::replace(&mut self.is_warm, true) {
             self.replay.hooks = None;
@@ -150,7 +158,8 @@ impl Driver {
         }
         SettingsHost::take_slab_bytes();
         let (outcome, cost) = self.gauge.measure(|hooks| {
-            self.replay.hooks = hooks;
+            // Part of a compile is not worth measuring.
+            self.replay.hooks = hooks.filter(|_| insight != Insight::OnlyStages);
             context.replay(&mut self.replay, self.compiler)
         })?;
         let (outcome, recorded) =
@@ -170,20 +179,26 @@ impl Driver {
         Ok(Compilation { pooled: pooled_addresses(context), helpers: Helpers::of(context), ..compilation })
     }
 
-    fn adopt_settings(&mut self, process: &Process) -> Result<()> {
+    fn adopt_settings(&mut self, process: &Process, insight: Insight) -> Result<()> {
         if process.settings != self.process.settings {
-            let Setup { jit_name, options, target, counterpart, insight, .. } = &self.setup;
-            self.compiler = settings::start(
-                &self.library,
-                jit_name,
-                settings::defaults(*counterpart).chain(process.replayed_settings()).chain(insight.settings()),
-                options,
-                *target,
-            )?
-            .compiler;
             self.process = process.clone();
-            self.is_warm = false;
+            self.hosts.clear();
+        } else if insight == self.insight {
+            return Ok(());
         }
+        self.compiler = match self.hosts.get(&insight) {
+            Some(host) => self.library.start(host.host())?,
+            None => {
+                let Setup { jit_name, options, target, counterpart, .. } = &self.setup;
+                let all = settings::defaults(*counterpart).chain(process.replayed_settings()).chain(insight.settings());
+                let started = settings::start(&self.library, jit_name, all, options, *target)?;
+                self.hosts.insert(insight, started.host);
+                started.compiler
+            }
+        };
+        self.insight = insight;
+        self.replay.keeps_sources = insight.has_sources();
+        self.is_warm = false;
         Ok(())
     }
 }

@@ -16,7 +16,8 @@ mod status;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -41,13 +42,21 @@ pub struct Limits {
     memory_mib: u64,
 }
 
-/// The workers of one JIT, which are started as they are needed.
+/// The workers of one JIT, which are started as they are needed. A clone has the same ones.
+#[derive(Clone)]
 pub struct Pool {
     pub jit: Jit,
     setup: Setup,
+    insight: Insight,
     limits: Limits,
-    /// Each with the library that it has loaded.
-    idle: Mutex<Vec<(PathBuf, Worker)>>,
+    idle: Arc<Mutex<Vec<Idle>>>,
+}
+
+struct Idle {
+    worker: Worker,
+    library: PathBuf,
+    /// The thread that used it last, whose batch it has read already.
+    user: ThreadId,
 }
 
 impl Pool {
@@ -61,9 +70,8 @@ impl Pool {
             meter,
             functions: functions.to_vec(),
             counterpart: Counterpart::Nothing,
-            insight: Insight::Nothing,
         };
-        Self { jit, setup, limits: args.limits(), idle: Mutex::default() }
+        Self { jit, setup, insight: Insight::Nothing, limits: args.limits(), idle: Arc::default() }
     }
 
     pub fn against(mut self, counterpart: Counterpart) -> Self {
@@ -71,18 +79,17 @@ impl Pool {
         self
     }
 
-    pub fn with(mut self, insight: Insight) -> Self {
-        self.setup.insight = insight;
-        self
+    pub fn with(self, insight: Insight) -> Self {
+        Self { insight, ..self }
     }
 
     pub fn insight(&self) -> Insight {
-        self.setup.insight
+        self.insight
     }
 
     /// Compiles one context in this very process and thread, with no limit, so that a debugger can follow.
     pub fn compile_here(&self, member: &Member, index: u32) -> Result<Compilation> {
-        child::compile_here(self.setup.clone(), member, index)
+        child::compile_here(self.setup.clone(), self.insight, member, index)
     }
 
     /// One result for each of `indices`, in order. An error is wrong usage or unreadable input.
@@ -94,10 +101,12 @@ impl Pool {
                 collection: member.path.as_deref().map(shared_path).transpose()?,
                 content_hash: member.collection.content_hash(),
                 indices: run.to_vec(),
+                insight: self.insight,
             };
             let (finished, survivor) = self.borrow_worker(library)?.run(&job)?;
             compilations.extend(finished);
-            lock(&self.idle).extend(survivor.map(|worker| (library.to_owned(), worker)));
+            let idle = |worker| Idle { worker, library: library.to_owned(), user: thread::current().id() };
+            lock(&self.idle).extend(survivor.map(idle));
         }
         Ok(compilations)
     }
@@ -115,8 +124,9 @@ impl Pool {
 
     fn borrow_worker(&self, library: &Path) -> Result<Worker> {
         let mut idle = lock(&self.idle);
-        if let Some(place) = idle.iter().rposition(|(loaded, _)| loaded == library) {
-            return Ok(idle.remove(place).1);
+        let fitting = idle.iter().enumerate().filter(|(_, idle)| idle.library == library);
+        if let Some((place, _)) = fitting.max_by_key(|(_, idle)| idle.user == thread::current().id()) {
+            return Ok(idle.remove(place).worker);
         }
         drop(idle);
         self.jit.ensure_unchanged()?;

@@ -6,10 +6,11 @@ use std::ffi::OsString;
 use std::io::{Read, Write};
 
 use anyhow::Result;
-use jit_ee::server::{Code, InlineDecision};
+use jit_ee::server::{Code, InlineDecision, Sources};
 use jit_reports::Meter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use super::account::{Account, Insight};
 use crate::disasm::Helpers;
@@ -30,7 +31,6 @@ pub struct Setup {
     pub meter: Meter,
     pub functions: Vec<Function>,
     pub counterpart: Counterpart,
-    pub insight: Insight,
 }
 
 /// What a JIT's code will be compared with.
@@ -56,6 +56,7 @@ pub struct Job {
     pub collection: Option<OsString>,
     pub content_hash: u64,
     pub indices: Vec<u32>,
+    pub insight: Insight,
 }
 
 /// An error is wrong usage or unreadable input, and ends the command.
@@ -69,7 +70,7 @@ pub struct Compilation {
     pub cost: Cost,
     pub allocated_bytes: Option<u64>,
     /// What the JIT counted itself.
-    pub counters: Vec<(String, u64)>,
+    pub counters: Vec<(SmolStr, u64)>,
     /// Its intermediate representation, if `JitDump` asked for any.
     pub dump: String,
     /// What it did with each call that it might have inlined.
@@ -95,8 +96,12 @@ impl Compilation {
         Self::new(Err(NoCode::Failed(reason)))
     }
 
+    pub fn sources(&self) -> Option<&Sources> {
+        self.account.as_ref()?.sources.as_ref()
+    }
+
     /// Each stage's name and hash, if the JIT was asked for them and has any.
-    pub fn stages(&self) -> &[(String, u64)] {
+    pub fn stages(&self) -> &[(SmolStr, u64)] {
         self.account.as_ref().map_or(&[], |account| &account.stages)
     }
 

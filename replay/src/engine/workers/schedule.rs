@@ -13,6 +13,8 @@ use crate::engine::corpus::{Corpus, Member};
 
 /// A batch costs a switch to each worker and back, so batches should be long; but the last ones should end together.
 const LONGEST_BATCH: usize = 256;
+/// The workers of a comparison keep this many, so as not to read them again for the methods that differ.
+pub(super) const BLOCKS_PER_BATCH: usize = 6;
 const BATCHES_PER_THREAD: usize = 4;
 const SHORTEST_BATCH: usize = 8;
 
@@ -95,6 +97,7 @@ fn batches(corpus: &Corpus, threads: usize) -> Vec<Batch<'_>> {
         let mut rest = &member.chosen[..];
         while !rest.is_empty() {
             let length = (remaining / (threads * BATCHES_PER_THREAD)).clamp(SHORTEST_BATCH, LONGEST_BATCH);
+            let length = length.min(in_first_blocks(rest, &block_starts));
             let indices;
             (indices, rest) = rest.split_at(whole_blocks(rest, length, &block_starts));
             remaining -= indices.len();
@@ -102,6 +105,12 @@ fn batches(corpus: &Corpus, threads: usize) -> Vec<Batch<'_>> {
         }
     }
     batches
+}
+
+/// How many of `indices` lie in the first [`BLOCKS_PER_BATCH`] of their blocks.
+fn in_first_blocks(indices: &[u32], block_starts: &[u32]) -> usize {
+    let block_of = |index: &u32| block_starts.partition_point(|start| start <= index);
+    indices.chunk_by(|a, b| block_of(a) == block_of(b)).take(BLOCKS_PER_BATCH).map(<[u32]>::len).sum()
 }
 
 /// How many of `indices` to take: at most `length`, and if possible so that no block is read for two batches.

@@ -12,6 +12,8 @@ use crate::target::Target;
 /// A started JIT.
 pub struct Started {
     pub compiler: Compiler,
+    /// Starting the JIT again with this gives it the same settings.
+    pub host: &'static SettingsHost,
     pub reads_target_option: bool,
 }
 
@@ -46,7 +48,7 @@ pub fn start(
             bail!("{option} is not valid: expected a hexadecimal number of at most 32 bits");
         }
     }
-    Ok(Started { compiler, reads_target_option: known.contains(TARGET_OPTION) })
+    Ok(Started { compiler, host, reads_target_option: known.contains(TARGET_OPTION) })
 }
 
 fn unknown_option(option: &JitOption, jit: &str, known: &BTreeSet<String>) -> String {

@@ -5,6 +5,7 @@ use jit_collections::Context;
 use jit_collections::live::account;
 use jit_ee::server::{Outcome, Status};
 use jit_ee::{JitResult, metadata};
+use smol_str::SmolStr;
 
 use super::account::Account;
 use super::protocol::{Compilation, NoCode};
@@ -20,9 +21,9 @@ pub fn judge(mut outcome: Outcome, recorded: &Status, cost: Cost, host_bytes: u6
         bail!(complaint);
     }
     let counter = |(key, value): &(String, Vec<u8>)| {
-        Some((key.strip_prefix(metadata::COUNTER_PREFIX)?.to_owned(), u64::from_le_bytes(value[..].try_into().ok()?)))
+        Some((key.strip_prefix(metadata::COUNTER_PREFIX)?.into(), u64::from_le_bytes(value[..].try_into().ok()?)))
     };
-    let mut counters: Vec<_> = outcome.metadata.iter().filter_map(counter).collect();
+    let mut counters: Vec<(SmolStr, u64)> = outcome.metadata.iter().filter_map(counter).collect();
     let own_bytes = counters.extract_if(.., |(name, _)| name == ALLOCATED_BYTES).last().map(|(_, bytes)| bytes);
     let account = Account::take_from(&mut outcome);
     let dumps = outcome.metadata.iter().filter(|(key, _)| key.as_bytes() == metadata::DUMP.to_bytes());

@@ -19,8 +19,9 @@ use self::overreads::Overread;
 use self::shapes::{Signature, Types};
 use super::{Reason, Side};
 use crate::engine::corpus::Member;
-use crate::engine::workers::{Compilation, NoCode, Pool};
+use crate::engine::workers::{Compilation, NoCode};
 use crate::os::affinity;
+use crate::verify::Compilers;
 
 const MOST_KEPT_BODIES: usize = 1500;
 
@@ -109,15 +110,15 @@ impl Body {
 pub struct Methods<'a> {
     member: &'a Member,
     directory: &'a Directory,
-    pools: &'a [Pool; 2],
+    compilers: &'a Compilers,
     reader: Reader<'a>,
     bodies: FxHashMap<(usize, MethodHandle), Option<Rc<Body>>>,
 }
 
 impl<'a> Methods<'a> {
-    pub fn new(member: &'a Member, directory: &'a Directory, pools: &'a [Pool; 2]) -> Self {
+    pub fn new(member: &'a Member, directory: &'a Directory, compilers: &'a Compilers) -> Self {
         let reader = member.collection.reader().for_jumping();
-        Self { member, directory, pools, reader, bodies: FxHashMap::default() }
+        Self { member, directory, compilers, reader, bodies: FxHashMap::default() }
     }
 
     pub fn describe(&mut self, index: u32) -> Result<Option<Method>> {
@@ -165,11 +166,8 @@ impl<'a> Methods<'a> {
 
     fn compile(&self, method: Method) -> Result<Option<Body>> {
         affinity::release();
-        let compile = |pool: &Pool| -> Result<_> {
-            let compilation = pool.compile(self.member, &[method.index])?.pop();
-            Ok(compilation.and_then(|compilation| Compiled::of(compilation).ok()))
-        };
-        let sides = compile(&self.pools[0])?.zip(compile(&self.pools[1])?);
+        let [base, diff] = self.compilers.compile_callee(self.member, method.index)?.map(Compiled::of);
+        let sides = base.ok().zip(diff.ok());
         Ok(sides.map(|sides| Body { method: Rc::new(method), sides: sides.into() }))
     }
 
