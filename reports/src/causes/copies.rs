@@ -83,18 +83,20 @@ struct Words<'a> {
     copies: Copies,
 }
 
-/// The blocks that one side has more often than the other, the longest first.
+/// The blocks that one side has more often than the other at some depth of loops, the longest first.
 fn disputed_patterns(sides: &Sides<Words>) -> Vec<Pattern> {
     let mut counts = FxHashMap::<u64, (i64, &Words, &[Word])>::default();
     for (side, sign) in [(&sides.base, -1), (&sides.diff, 1)] {
         for words in side.blocks() {
-            let key = words.iter().fold(0, |key: u64, word| key.rotate_left(7).wrapping_mul(31) ^ word.key);
+            let depth = side.listing.blocks[words[0].block].standing.loop_depth.unwrap_or(0);
+            let key = words.iter().fold(depth.into(), |key: u64, word| key.rotate_left(7).wrapping_mul(31) ^ word.key);
             counts.entry(key).or_insert((0, side, words)).0 += sign;
         }
     }
     let disputed = counts.into_values().filter(|&(more, ..)| more != 0);
     let mut patterns = Vec::from_iter(disputed.filter_map(|(_, side, words)| side.pattern(words)));
     patterns.sort_by(|a, b| (Reverse(a.keys.len()), &a.keys).cmp(&(Reverse(b.keys.len()), &b.keys)));
+    patterns.dedup_by(|a, b| a.keys == b.keys);
     patterns.truncate(MOST_PATTERNS);
     patterns
 }
