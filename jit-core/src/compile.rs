@@ -57,6 +57,7 @@ fn choose_path(method: &MethodInfo, body: &Body, request: CompileFlags, session:
     let options = session.options;
     let is_huge = method.il().len() > MOST_OPTIMIZED_IL_BYTES || method.locals.arg_count > MOST_OPTIMIZED_LOCALS;
     session.optimize = !((request - CompileFlags::TIER0).is_min_opts() || options.min_opts || is_huge);
+    session.is_passing = tier_of(request) == Tier::Instrumented;
     if request.contains(CompileFlags::TIER0) {
         let may_run_long = session.optimize && body.has_loops();
         session.has_patchpoints = may_run_long && body.is_replaceable(request, session);

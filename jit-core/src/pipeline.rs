@@ -103,20 +103,21 @@ passes! {
 /// A row that also runs on the fast path.
 const ALWAYS: Events = Events::empty();
 const OPTIMIZING: Events = Events::OPTIMIZING;
+const LASTING: Events = Events::LASTING;
 
 /// Each row runs if all its events have happened. The tests hold the constraints on this order, with their reasons.
 const SCHEDULE: &[(&Pass, Events)] = &[
     (&ADDRESSES, OPTIMIZING),
     (&COPIES, OPTIMIZING),
     (&PROMOTION, OPTIMIZING),
-    (&ESCAPE, OPTIMIZING),
+    (&ESCAPE, LASTING),
     (&ADDRESSES, Events::MOVED_OBJECTS),
     (&COPIES, Events::MOVED_OBJECTS),
     (&PROMOTION, Events::MOVED_OBJECTS),
     (&ESCAPE, Events::MOVED_SOME_OBJECTS),
     (&ADDRESSES, Events::MOVED_INNER_OBJECTS),
     (&PROMOTION, Events::MOVED_INNER_OBJECTS),
-    (&ZEROING, OPTIMIZING),
+    (&ZEROING, LASTING),
     (&HANDLERS, OPTIMIZING),
     (&CFG, OPTIMIZING),
     (&THREADING, OPTIMIZING),
@@ -134,7 +135,7 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&SSA, Events::UNSWITCHED_LOOPS),
     (&DEAD_CODE, Events::UNSWITCHED_LOOPS),
     (&CFG, Events::UNSWITCHED_LOOPS),
-    (&RETHREADING, OPTIMIZING),
+    (&RETHREADING, LASTING),
     (&SSA, Events::RETHREADING_LEFT_LOCALS),
     (&CFG, Events::STRAIGHTENED_LOOPS),
     (&RETHREADING, Events::STRAIGHTENED_LOOPS),
@@ -142,34 +143,34 @@ const SCHEDULE: &[(&Pass, Events)] = &[
     (&NUMBERING, Events::STRAIGHTENED_LOOPS),
     (&DEAD_CODE, Events::STRAIGHTENED_LOOPS),
     (&CFG, Events::STRAIGHTENED_LOOPS),
-    (&UNROLLING, OPTIMIZING),
+    (&UNROLLING, LASTING),
     (&SSA, Events::UNROLLED_LOOPS),
     (&NUMBERING, Events::UNROLLED_LOOPS),
     (&DEAD_CODE, Events::UNROLLED_LOOPS),
     (&CFG, Events::UNROLLED_LOOPS),
-    (&LOOPS, OPTIMIZING),
+    (&LOOPS, LASTING),
     (&SSA, Events::INVERTED_LOOPS),
     (&CFG, Events::INVERTED_LOOPS),
     (&REHOISTING, Events::INVERTED_LOOPS),
     (&DEAD_CODE, Events::INVERTED_LOOPS),
-    (&CLONING, OPTIMIZING),
+    (&CLONING, LASTING),
     (&SSA, Events::CLONED_LOOPS),
     (&NUMBERING, Events::CLONED_LOOPS),
     (&DEAD_CODE, Events::CLONED_LOOPS),
     (&CFG, Events::CLONED_LOOPS),
-    (&DIVISION, OPTIMIZING),
+    (&DIVISION, LASTING),
     (&DEAD_CODE, Events::MASKED_REMAINDERS),
-    (&TEST_CHAINS, OPTIMIZING),
+    (&TEST_CHAINS, LASTING),
     (&DEAD_CODE, Events::JOINED_TESTS),
     (&CFG, Events::JOINED_TESTS),
-    (&IF_CONVERSION, OPTIMIZING),
-    (&TAIL_MERGING, OPTIMIZING),
+    (&IF_CONVERSION, LASTING),
+    (&TAIL_MERGING, LASTING),
     (&BRANCHES, OPTIMIZING),
     (&SHORTCUTS, ALWAYS),
     (&COOKIES, ALWAYS),
     (&FINAL_CFG, OPTIMIZING),
-    (&STRENGTH, OPTIMIZING),
-    (&INCREMENTS, OPTIMIZING),
+    (&STRENGTH, LASTING),
+    (&INCREMENTS, LASTING),
     (&LAYOUT, ALWAYS),
 ];
 
@@ -241,7 +242,8 @@ pub fn run_passes(function: &mut Function, session: &mut Session, publish: Publi
     let options = session.options;
     let is_watched = options.verify || options.stage_hashes || !options.dump.is_empty() || !options.skip.is_empty();
     session.events = if session.optimize { OPTIMIZING } else { ALWAYS };
-    session.events.set(Events::PROFILED, function.is_profiled);
+    session.events.set(LASTING, session.optimize && !session.is_passing);
+    session.events.set(Events::PROFILED, session.optimize && function.is_profiled);
     for &(pass, events) in SCHEDULE {
         if !session.events.contains(events) {
             continue;

@@ -48,12 +48,12 @@ bitflags::bitflags! {
         const MOVED_INNER_OBJECTS = 1 << 15;
         /// `rethreading` copied blocks, and put the values that they share into locals.
         const RETHREADING_LEFT_LOCALS = 1 << 1;
-        /// `rethreading` or `unswitching` changed a method that has loops.
+        /// `rethreading` or `unswitching` changed a loop, or a method that has loops and a profile.
         const STRAIGHTENED_LOOPS = 1 << 2;
         /// `loops` copied the test of a loop in front of it.
         const INVERTED_LOOPS = 1 << 3;
         /// `division` may have left remainders unused.
-        const MASKED_REMAINDERS = 1 << 14;
+        const MASKED_REMAINDERS = 1 << 11;
         /// `test-chains` left comparisons unused and blocks empty.
         const JOINED_TESTS = 1 << 4;
         /// `unrolling` copied the rounds of a loop, and put the values that leave it into locals.
@@ -62,6 +62,8 @@ bitflags::bitflags! {
         const CLONED_LOOPS = 1 << 6;
         /// The method is optimised with a profile, so it is hot and repays more work.
         const PROFILED = 1 << 7;
+        /// The code is optimised and not instrumented, so it may run for long.
+        const LASTING = 1 << 10;
         /// `unswitching` cloned a loop.
         const UNSWITCHED_LOOPS = 1 << 8;
         /// `handlers` has removed one, whose locals can now become values.
@@ -76,6 +78,8 @@ pub struct Session<'a> {
     pub optimize: bool,
     /// Whether it is tier-0 code whose loops can be replaced on the stack.
     pub has_patchpoints: bool,
+    /// Whether the runtime has asked for instrumentation, and so will soon replace the code.
+    pub is_passing: bool,
     /// The name of the stage that is running, or that ran last.
     pub stage: &'static str,
     pub events: Events,
@@ -102,6 +106,7 @@ impl<'a> Session<'a> {
             target,
             optimize: false,
             has_patchpoints: false,
+            is_passing: false,
             dump: None,
             stage: "start-up",
             events: Events::empty(),

@@ -37,7 +37,7 @@ use self::arrivals::ArrivalPool;
 use self::boxing::Boxes;
 use self::calls::{InlineDecision, Inliner};
 use self::frame::Frame;
-use self::intrinsics::LiteralSpan;
+use self::intrinsics::{LiteralSpan, TypeCalls};
 use self::method::Root;
 use self::opcodes::Prefix;
 use self::profile::Profiles;
@@ -65,6 +65,7 @@ struct Importer<'i, 'a, 's> {
     inliner: Inliner,
     profiles: Profiles<'a>,
     types: TypeTable<'a>,
+    type_calls: TypeCalls,
     boxes: Boxes,
     address_taken: AddressTaken,
     literal_span: Option<LiteralSpan>,
@@ -116,6 +117,7 @@ pub fn import<'a>(
         inliner: Inliner::new(method.il().len(), session),
         profiles: Profiles::new(request.flags, session),
         types: TypeTable::new(runtime, session),
+        type_calls: TypeCalls::new(),
         boxes: Boxes::default(),
         address_taken: AddressTaken::with_capacity(expected),
         literal_span: None,

@@ -81,7 +81,7 @@ fn every_pass_is_scheduled_and_documented() {
 
 /// `for (i = 0; i < n; i++) sum += object.field`, which makes the schedule repeat passes after inverting the loop.
 const LOOP: &str = "
-    function -> Integer(0)
+    function -> Integer(0) [is_profiled]
     b0:
         v0: Ref = Param(Integer(0))
         v1: I32 = Param(Integer(1))

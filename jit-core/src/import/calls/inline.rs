@@ -222,6 +222,8 @@ impl<'a> Importer<'_, 'a, '_> {
         match self.frame.weight {
             0.0 => Heat::Rare,
             weight if self.function.is_profiled => Heat::of(weight),
+            // An inlinee takes no profile.
+            _ if self.session.is_passing && !self.root.flags.contains(CompileFlags::TIER0) => Heat::Cool,
             _ => Heat::Unknown,
         }
     }

@@ -133,6 +133,9 @@ impl<'a> Importer<'_, 'a, '_> {
     }
 
     pub(super) fn import_call(&mut self, token: Token, opcode: CallOpcode) -> Result<()> {
+        if opcode == CallOpcode::Call && self.expand_known_type_call(token)? {
+            return Ok(());
+        }
         let mut site = CallSite::new(opcode);
         self.resolve_call(&mut site, token)?;
         if opcode == CallOpcode::Virtual && !site.info.sig.has_this() {

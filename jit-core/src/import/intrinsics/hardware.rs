@@ -144,6 +144,8 @@ impl Importer<'_, '_, '_> {
             self.spill_before_write(None);
         }
         let Some(constants) = constants else {
+            // The method is only this switch, of up to 256 cases, in which no pass would find anything to do.
+            self.session.optimize = false;
             return self
                 .switch_over_immediates(intrinsic, &args, immediates[0], result.ty)
                 .and_then(|value| self.produce(value));

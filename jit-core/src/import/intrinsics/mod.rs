@@ -7,11 +7,13 @@ mod numbers;
 mod objects;
 mod strings;
 mod threading;
+mod type_calls;
 mod vectors;
 
 use jit_ee::MethodFlags;
 
 pub use self::strings::LiteralSpan;
+pub use self::type_calls::TypeCalls;
 use super::Importer;
 use super::calls::CallSite;
 use crate::error::Result;

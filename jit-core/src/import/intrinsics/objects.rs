@@ -14,7 +14,7 @@ use crate::ir::{BinaryOp, Call, CallFlags, Callee, Cond, Flags, Inst, Op, Type, 
 
 impl Importer<'_, '_, '_> {
     /// The `System.Type` for a run-time handle.
-    fn type_object(&mut self, class: Option<ClassHandle>, handle: Value) -> Item {
+    pub(super) fn type_object(&mut self, class: Option<ClassHandle>, handle: Value) -> Item {
         let frozen =
             self.constant_class(handle).and_then(|class| self.runtime.get_runtime_type_pointer(class).non_null());
         let object = match frozen {
@@ -43,19 +43,15 @@ impl Importer<'_, '_, '_> {
     }
 
     pub(super) fn expand_type(&mut self, method: &str, site: &CallSite) -> Expanded {
+        if let Some(expanded) = self.expand_new_type_call(method, site) {
+            return expanded;
+        }
         match (method, self.peek(0)) {
-            ("GetTypeFromHandle", Ok(Item::Token { handle, member: Member::Class(class), .. })) => {
-                self.pop()?;
-                let object = self.type_object(Some(class), handle);
-                return self.produce(object);
-            }
             ("ToIntPtr", Ok(Item::Token { handle, .. })) => return self.pop().and_then(|_| self.produce(handle)),
             ("get_TypeHandle", Ok(Item::Value(_, Known::Type { class: Some(class), handle }))) => {
                 let (Ty::Struct(ty), _) = self.result_of(&site.info.sig)? else { return Ok(false) };
                 return self.pop().and_then(|_| self.produce(Item::Token { handle, member: Member::Class(class), ty }));
             }
-            ("op_Equality", _) => return self.compare_types(Cond::Eq),
-            ("op_Inequality", _) => return self.compare_types(Cond::Ne),
             _ => {}
         }
         let Some(class) = self.peek_type(0) else { return Ok(false) };
@@ -89,7 +85,7 @@ impl Importer<'_, '_, '_> {
         }
     }
 
-    fn compare_types(&mut self, cond: Cond) -> Expanded {
+    pub(super) fn compare_types(&mut self, cond: Cond) -> Expanded {
         let a = self.peek(1)?.known();
         let b = self.peek(0)?.known();
         let result = match (a, b) {

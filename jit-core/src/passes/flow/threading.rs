@@ -24,12 +24,14 @@ pub fn run(function: &mut Function, session: &mut Session) {
 
 /// Runs after GVN, which shows the flags that were held in locals.
 pub fn run_again(function: &mut Function, session: &mut Session) {
+    let old_blocks = function.blocks.len();
     let Some(duplicator) = thread(function, session) else { return };
+    let is_in_loop = function.blocks.iter().skip(old_blocks).any(|copy| copy.weight > 1.0);
     if duplicator.demote_shared_values(function) {
         session.events |= Events::RETHREADING_LEFT_LOCALS;
     }
     // The straighter paths show GVN more facts, but only in a loop do those repay the time of a second run.
-    if session.cfg_of(function).graph.has_cycles {
+    if (is_in_loop || function.is_profiled) && session.cfg_of(function).graph.has_cycles {
         session.events |= Events::STRAIGHTENED_LOOPS;
     }
 }
