@@ -55,6 +55,11 @@ pub(super) fn trust_own_classes(methods: &mut [Version]) {
     }
 }
 
+/// For assemblies on two runtimes. Which classes each has initialised as it starts is part of what the upgrade does.
+pub(super) fn trust_runtime(methods: &mut [Version]) {
+    methods.iter_mut().for_each(|method| method.classes = ClassStates::default());
+}
+
 /// A class's name without its type arguments.
 fn definition(class: &str) -> &str {
     class.split('[').next().unwrap_or(class)

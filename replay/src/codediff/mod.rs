@@ -72,6 +72,7 @@ pub fn run(args: &CodediffArgs) -> Result<Comparison> {
     let mut libraries: Vec<_> =
         [&mut subjects.base, &mut subjects.diff].into_iter().filter_map(Subject::library).collect();
     let route = Route::for_all(&libraries);
+    let is_upgrade = matches!(&libraries[..], [base, diff] if base.dotnet.version != diff.dotnet.version);
     if let (Some(patterns), [_, _]) = (&how.methods, &libraries[..]) {
         library::select(&mut libraries, patterns);
     }
@@ -84,6 +85,9 @@ pub fn run(args: &CodediffArgs) -> Result<Comparison> {
     for machine in how.machines() {
         let compile = |subject, dotnet| how.compile(subject, dotnet, &machine, route);
         builds = Sides::new(compile(&subjects.base, dotnets.base)?, compile(&subjects.diff, dotnets.diff)?);
+        if is_upgrade {
+            class_init::trust_runtime(&mut builds.base.methods);
+        }
         [&builds.base, &builds.diff].into_iter().for_each(|build| unmatched.look_in(build));
         parts.push(pairs::compare(&mut builds, facts, how.methods.as_ref(), machine.name));
     }

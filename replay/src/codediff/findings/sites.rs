@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use jit_reports::listing::{Callee, Instruction, Listing, Position, Symbol};
+use jit_reports::listing::{Callee, Flow, Instruction, Listing, Position, Symbol};
 use jit_reports::{FindingKind, Site, Step, source_name};
 
 use super::flow::Paths;
@@ -222,7 +222,10 @@ impl<'a> Search<'a> {
 
     /// The code has no name for a virtual method or a delegate, but the statement's IL may call only one that is left.
     fn virtual_callee(&self, index: usize) -> Option<&'a str> {
-        let position = self.positions[index]?;
+        let call = &self.listing.instructions[index];
+        // Any other call that the JIT gave no offset may be of any statement.
+        let position =
+            self.positions[index].filter(|_| call.position.is_some() || call.effect.flow == Flow::TailCall)?;
         let body = self.facts.body_at(self.listing, position)?;
         let place = self.facts.place(body, position.il_offset);
         let direct = self

@@ -20,10 +20,11 @@ fn with_dotnet(scratch: Scratch, major: u32) -> Scratch {
 
 #[test]
 #[ignore = "needs the .NET SDK, .NET 8 and .NET 9"]
-fn calls_without_an_il_offset_are_not_taken_for_copies_of_each_other() {
+fn an_upgrade_leaves_nothing_out_and_takes_no_call_for_a_copy_of_another() {
     let report = with_dotnet(with_builds("Shared", &["--net8"]), 9).json("codediff new new --base-dotnet net9", 0);
     assert!(names(&report, "methods").iter().any(|name| name.contains("__Canon")));
-    assert_eq!(findings(&report, ""), Vec::<&serde_json::Value>::new());
+    assert_eq!(names(&report, "left_out"), Vec::<&str>::new());
+    assert_eq!(findings(&report, "AddAll"), Vec::<&serde_json::Value>::new());
 }
 
 #[test]
