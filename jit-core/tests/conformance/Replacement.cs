@@ -120,7 +120,7 @@ static unsafe class Replacement
     static void ThrowLate(long a, long b, long c, long d, long e)
     {
         for (int round = 0; round < Rounds; round++) (a, b, c, d, e) = (b + 1, c, Opaque(d), e, a);
-        throw new InvalidOperationException($"{a + b + c + d + e} {IsOptimised()}");
+        if (IsOptimised()) throw new InvalidOperationException($"{a + b + c + d + e}");
     }
 
     [MethodImpl(Keep)]
@@ -134,7 +134,7 @@ static unsafe class Replacement
     static int KeepsRegisters()
     {
         (Node a, Node b, Node c, Node d, Node e) = (Young(1), Young(2), Young(3), Young(4), Young(5));
-        Equal($"{Rounds + 15} True", CatchLate());
+        Equal($"{Rounds + 15}", CatchLate());
         return a.Value + b.Value + c.Value + d.Value + e.Value;
     }
 
