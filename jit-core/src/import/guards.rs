@@ -133,7 +133,7 @@ impl Importer<'_, '_, '_> {
             return Vec::new();
         }
         let mut guesses = self.guesses(Sampled::Class);
-        guesses.truncate(if self.frame.weight >= WEIGHT_FOR_SEVERAL { MOST_CAST_GUARDS } else { 1 });
+        guesses.truncate(if self.tapered_weight() >= WEIGHT_FOR_SEVERAL { MOST_CAST_GUARDS } else { 1 });
         guesses.retain(|guess| guess.share >= LEAST_CAST_SHARE);
         if guesses.iter().map(|guess| guess.share).sum::<f32>() < LEAST_CAST_COVERAGE {
             return Vec::new();

@@ -41,7 +41,7 @@ impl<'a> Importer<'_, 'a, '_> {
             return Ok(false);
         }
         let shares = match sampled {
-            _ if self.frame.weight < guards::WEIGHT_FOR_SEVERAL => &LEAST_SHARES[..1],
+            _ if self.tapered_weight() < guards::WEIGHT_FOR_SEVERAL => &LEAST_SHARES[..1],
             Sampled::ClassAtInterfaceCall => &LEAST_SHARES_AT_STUB[..],
             _ => &LEAST_SHARES[..],
         };

@@ -218,10 +218,17 @@ impl<'a> Importer<'_, 'a, '_> {
         self.inliner.allocated.contains(&class)
     }
 
+    /// The current block's weight, as far as it justifies more code.
+    pub(in crate::import) fn tapered_weight(&self) -> f32 {
+        policy::taper(self.frame.weight, self.function.insts.len())
+    }
+
     fn heat(&self) -> Heat {
         match self.frame.weight {
             0.0 => Heat::Rare,
-            weight if self.function.is_profiled => Heat::of(weight),
+            weight if self.function.is_profiled => {
+                Heat::of(self.tapered_weight()).max(Heat::of(weight).min(Heat::Cool))
+            }
             // An inlinee takes no profile.
             _ if self.session.is_passing && !self.root.flags.contains(CompileFlags::TIER0) => Heat::Cool,
             _ => Heat::Unknown,

@@ -15,6 +15,7 @@ const LARGEST_CANDIDATE: usize = 128;
 const LARGEST_HOT_CANDIDATE: usize = 500;
 const LARGEST_BURNING_CANDIDATE: usize = 1000;
 const LARGEST_FORCED: usize = 8 << 10;
+const VALUES_THAT_HALVE_WEIGHT: f32 = 400.0;
 const DEEPEST: usize = 20;
 /// The budget for a whole method, in bytes of inlinees' IL.
 const BUDGET_BASE: usize = 6 << 10;
@@ -46,6 +47,12 @@ const GROWTH_USED_UP: f32 = 0.35;
 
 pub fn budget(root_il_bytes: usize) -> isize {
     (BUDGET_BASE + BUDGET_PER_BYTE * root_il_bytes).min(LARGEST_BUDGET) as isize
+}
+
+/// The larger a method has grown, the less of its time one call takes, and the more the rest of the compile costs.
+pub fn taper(weight: f32, values: usize) -> f32 {
+    let size = values as f32 / VALUES_THAT_HALVE_WEIGHT;
+    weight / (1.0 + size * size)
 }
 
 /// Whether the callee asks to be inlined.
