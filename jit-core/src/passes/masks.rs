@@ -168,7 +168,7 @@ fn use_mask_directly(vectors: &mut Vectors, inst: &Inst, intrinsic: Intrinsic) -
 
 /// A mask that is still converted is better not made, if some instruction gives its vector at once.
 fn compare_into_vector(vectors: &mut Vectors, inst: &Inst, intrinsic: Intrinsic) -> Option<Value> {
-    (intrinsic.meaning()? == Meaning::MaskToVector).then_some(())?;
+    (intrinsic.meaning()? == Meaning::MaskToVector && vectors.target.has_vector(intrinsic.size)).then_some(())?;
     let comparison = vectors.function()[inst.arg(0)];
     let source = comparison.intrinsic()?;
     let meaning @ (Meaning::Equal | Meaning::Greater | Meaning::GreaterOrEqual) = source.meaning()? else {

@@ -320,12 +320,22 @@ pub struct Table {
     pub namespace: &'static str,
     pub sets: &'static [InstructionSet],
     pub rows: &'static [Row],
+    /// The first rows, up to the last that has a meaning: see [`with_meanings`].
+    pub portable: &'static [Row],
     /// Whether the target can encode a row's instruction for this lane type and vector type.
     pub can_encode: fn(Target, &Row, Lane, Type) -> bool,
     /// Builds a portable operation that no single row does.
     pub compose: fn(&mut Vectors, Meaning, &[Value], u8) -> Option<Value>,
     /// Folds a row that has no meaning.
     pub fold: fn(&mut Function, &Inst, Intrinsic) -> Option<Value>,
+}
+
+/// The shortest start of a table that holds all its rows with a meaning.
+pub const fn with_meanings(mut rows: &[Row]) -> &[Row] {
+    while let [rest @ .., Row { meaning: None, .. }] = rows {
+        rows = rest;
+    }
+    rows
 }
 
 pub fn table(architecture: Architecture) -> &'static Table {
@@ -361,9 +371,18 @@ impl Intrinsic {
 
     /// The first row that `wanted` accepts and that the target can encode for this size and lane type.
     pub fn find(target: Target, size: Type, lane: Lane, wanted: impl Fn(&Row) -> bool) -> Option<Self> {
+        Self::find_among(table(target.architecture).rows, target, size, lane, wanted)
+    }
+
+    pub fn with_meaning(target: Target, size: Type, lane: Lane, meaning: Meaning) -> Option<Self> {
+        Self::find_among(table(target.architecture).portable, target, size, lane, |row| row.meaning == Some(meaning))
+    }
+
+    /// `rows` is a start of the target's table.
+    fn find_among(rows: &[Row], target: Target, size: Type, lane: Lane, wanted: impl Fn(&Row) -> bool) -> Option<Self> {
         let table = table(target.architecture);
         let encodes = |row: &Row| row.has_lane(lane) && (table.can_encode)(target, row, lane, size);
-        let id = table.rows.iter().position(|row| wanted(row) && encodes(row))?;
+        let id = rows.iter().position(|row| wanted(row) && encodes(row))?;
         let immediate = table.rows[id].immediate.unwrap_or(0).into();
         Some(Self { architecture: target.architecture, id: id as u16, size, lane, immediate })
     }

@@ -125,16 +125,16 @@ impl<'f> Vectors<'_, 'f> {
     /// The operation, if it is a single row.
     pub fn row(&mut self, meaning: Meaning, args: &[Value], immediate: u8) -> Option<Value> {
         let ty = self.result_type(meaning)?;
-        self.first_row(|row| row.meaning == Some(meaning), args, immediate, ty)
+        self.apply_row(Intrinsic::with_meaning(self.target, self.size, self.lane, meaning)?, args, immediate, ty)
     }
 
     /// A row by its method's name and operands, giving a value of type `ty`.
     pub fn named(&mut self, name: &str, operands: &str, args: &[Value], immediate: u8, ty: Type) -> Option<Value> {
-        self.first_row(|row| row.name == name && row.operands == operands, args, immediate, ty)
+        let wanted = |row: &Row| row.name == name && row.operands == operands;
+        self.apply_row(Intrinsic::find(self.target, self.size, self.lane, wanted)?, args, immediate, ty)
     }
 
-    fn first_row(&mut self, wanted: impl Fn(&Row) -> bool, args: &[Value], immediate: u8, ty: Type) -> Option<Value> {
-        let mut intrinsic = Intrinsic::find(self.target, self.size, self.lane, wanted)?;
+    fn apply_row(&mut self, mut intrinsic: Intrinsic, args: &[Value], immediate: u8, ty: Type) -> Option<Value> {
         if intrinsic.row().immediate.is_none() {
             intrinsic.immediate = immediate.into();
         }
@@ -182,7 +182,7 @@ impl<'f> Vectors<'_, 'f> {
         if self.builder.function[value].ty == ty {
             return Some(value);
         }
-        self.first_row(|row| row.meaning == Some(Meaning::Reinterpret), &[value], 0, ty)
+        self.apply(Intrinsic::with_meaning(self.target, self.size, self.lane, Meaning::Reinterpret)?, &[value], ty)
     }
 
     pub fn lower_half(&mut self, vector: Value) -> Option<Value> {
@@ -366,6 +366,9 @@ impl<'f> Vectors<'_, 'f> {
             Floor | Ceiling | Round | Truncate if !lane.is_float() => Some(a),
             FromScalar if lane.is_float() => self.reinterpret(a, self.size),
             AddSaturate | SubSaturate if !lane.is_float() => self.saturate(meaning, a, args[1]),
+            MultiplyAdd if !lane.is_float() => {
+                self.op(Mul, &args[..2]).and_then(|product| self.op(Add, &[product, args[2]]))
+            }
             ShuffleNative => self.op(Shuffle, args),
             Shuffle if lane.size() > 1 => {
                 let (size, width) = (self.size, lane.size() as usize);

@@ -105,6 +105,14 @@ static unsafe class Neon
     }
 }
 
+static class Portable
+{
+    static long Sums(Bytes a, Shorts b, Ints c, Longs d) => Vector128.Sum(a) ^ Vector128.Sum(b) << 8 ^ Vector128.Dot(c, c) ^ Vector128.Sum(d);
+    static Bytes Narrowed(Shorts a, Shorts b) => Vector128.NarrowWithSaturation(a, b).AsByte() ^ Vector128.NarrowWithSaturation(b.AsUInt16(), a.AsUInt16());
+    static Ints NarrowedLongs(Longs a, Longs b) => Vector128.NarrowWithSaturation(a, b);
+    static Ints Reordered(Ints a, Ints b) => Vector128.Shuffle(a, Vector128.Create(3, 7, 0, 0)) + b.WithLower(a.GetUpper());
+}
+
 static unsafe class Predicates
 {
     [MethodImpl(MethodImplOptions.NoInlining)] static int Next(int a) => a + 1;

@@ -121,13 +121,21 @@ impl<'a> Importer<'_, 'a, '_> {
             _ if flags.contains(MethodFlags::SYNCHRONIZED) => Refusal::Synchronized,
             _ if flags.contains(MethodFlags::PINVOKE) => Refusal::NoIl,
             _ if site.tail == TailCall::Explicit => Refusal::ExplicitTailCall,
-            // Such as the getter of an exception's message.
-            _ if site.argument_count() == 0 && self.frame.scan.blocks[self.frame.current].throws => {
+            _ if self.frame.scan.blocks[self.frame.current].throws && self.takes_only_scalars(site) => {
                 Refusal::Unprofitable
             }
             _ if self.frame.is_within(info.method) && !self.is_shallow_recursion() => Refusal::Recursive,
             _ => return self.inliner.scans.get(&info.method).cloned().transpose(),
         })
+    }
+
+    /// Such a call on the way to a throw, as for an exception's message, keeps nothing else in memory.
+    fn takes_only_scalars(&self, site: &CallSite) -> bool {
+        let is_scalar = |item: &Item| match *item {
+            Item::Value(value, _) => !matches!(self.function[value].op, Op::LocalAddress { .. }),
+            _ => false,
+        };
+        self.stack[self.stack.len() - site.argument_count()..].iter().all(is_scalar)
     }
 
     /// A method is inlined into itself once, which halves its calls. A call in tail position becomes a loop instead.
@@ -237,7 +245,13 @@ impl<'a> Importer<'_, 'a, '_> {
 
     /// If the callee is worth inlining, gives its [`Site::growth_share`].
     fn consult_policy(&mut self, call: &CallSite, scan: &Scan, il_bytes: usize, hint: Hint) -> Verdict<f32> {
-        let callee = CalleeFacts { hint, il_bytes, code_size: scan.code_size, calls: scan.calls };
+        let callee = CalleeFacts {
+            hint,
+            il_bytes,
+            code_size: scan.code_size,
+            calls: scan.calls,
+            has_branches: scan.blocks.len() > 1,
+        };
         let site = SiteFacts {
             depth: self.frame.depth,
             budget: self.inliner.budget,
@@ -268,10 +282,11 @@ impl<'a> Importer<'_, 'a, '_> {
             is_guarded: site.is_guarded,
             takes_new_object: site.is_on_new_object,
             in_tail_position: self.is_in_tail_position(),
+            is_test_of_this: sig.has_this() && sig.arg_count == 0 && sig.ret_type() == CorInfoType::BOOL,
             returns_struct: sig.ret_type() == CorInfoType::VALUECLASS,
             is_on_vectors: site.info.class_flags.contains(ClassFlags::INTRINSIC_TYPE | ClassFlags::VALUE_CLASS)
                 && sig.ret_type() == CorInfoType::VALUECLASS,
-            decides_type_test: is_generic && callee.type_tokens > 0,
+            decides_type_test: is_generic && (callee.type_tokens > 0 || callee.has_boxes && !callee.has_loops),
             ..Benefits::default()
         };
         for (item, usage) in self.stack[self.stack.len() - callee.arguments..].iter().zip(&callee.variables) {

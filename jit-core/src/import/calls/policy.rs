@@ -11,6 +11,8 @@ use super::decision::Refusal;
 
 /// Bytes of IL. A callee this small is an accessor or a wrapper.
 const ALWAYS_INLINED: usize = 16;
+/// So is one of this size that has no branch.
+const ALWAYS_INLINED_IF_STRAIGHT: usize = 20;
 const LARGEST_CANDIDATE: usize = 128;
 const LARGEST_HOT_CANDIDATE: usize = 500;
 const LARGEST_BURNING_CANDIDATE: usize = 1000;
@@ -35,7 +37,7 @@ const GROWTH_FOR_CONSTANT: f32 = 0.5;
 const GROWTH_FOR_ONLY_CONSTANTS: f32 = 2.5;
 const GROWTH_FOR_VECTORS: f32 = 4.0;
 const GROWTH_FOR_LOCAL_ADDRESS: f32 = 3.0;
-const GROWTH_FOR_LOCAL_ADDRESS_IN_LOOP: f32 = 4.0;
+const GROWTH_FOR_ENUMERATOR: f32 = 4.0;
 const GROWTH_FOR_STRUCT: f32 = 1.0;
 const GROWTH_FOR_KNOWN_CLASS: f32 = 1.0;
 const GROWTH_FOR_LEAF: f32 = 1.5;
@@ -117,6 +119,7 @@ pub struct CalleeFacts {
     /// An estimate, in bytes of machine code.
     pub code_size: u32,
     pub calls: u32,
+    pub has_branches: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -143,6 +146,8 @@ pub struct Benefits {
     /// An argument is the address of a local, which could then be promoted.
     pub takes_local_address: bool,
     pub returns_struct: bool,
+    /// It takes only `this` and returns a `bool`, as `MoveNext` does.
+    pub is_test_of_this: bool,
     /// It takes a vector or belongs to a type of vectors, so most of its calls are single instructions.
     pub is_on_vectors: bool,
     /// An argument is a box, a token or a `Type` that would fold away.
@@ -175,7 +180,8 @@ pub fn check_limits(site: &SiteFacts, callee: &CalleeFacts) -> Result<(), Refusa
 /// Most callees are decided by their size alone, so `benefits` is called only for the rest.
 #[inline]
 pub fn decide(site: &SiteFacts, callee: &CalleeFacts, benefits: impl FnOnce() -> Benefits) -> Result<f32, Refusal> {
-    let is_tiny = callee.il_bytes <= ALWAYS_INLINED && (site.heat != Heat::Rare || callee.calls <= 1);
+    let largest_tiny = if callee.has_branches { ALWAYS_INLINED } else { ALWAYS_INLINED_IF_STRAIGHT };
+    let is_tiny = callee.il_bytes <= largest_tiny && (site.heat != Heat::Rare || callee.calls <= 1);
     if callee.hint == Hint::Aggressive || is_tiny {
         return Ok(site.growth_share);
     }
@@ -205,7 +211,7 @@ fn allowed_size(site: &SiteFacts, callee: &CalleeFacts, benefits: &Benefits) -> 
         (benefits.constant_arguments > 0, GROWTH_FOR_CONSTANT),
         (benefits.is_on_vectors, GROWTH_FOR_VECTORS),
         (benefits.takes_local_address, GROWTH_FOR_LOCAL_ADDRESS),
-        (benefits.takes_local_address && benefits.in_loop, GROWTH_FOR_LOCAL_ADDRESS_IN_LOOP),
+        (benefits.takes_local_address && benefits.in_loop && benefits.is_test_of_this, GROWTH_FOR_ENUMERATOR),
         (benefits.struct_arguments > 0 || benefits.returns_struct, GROWTH_FOR_STRUCT),
         (benefits.knows_class, GROWTH_FOR_KNOWN_CLASS),
         (callee.calls == 0, GROWTH_FOR_LEAF),
@@ -224,7 +230,8 @@ mod tests {
     use super::*;
 
     const SITE: SiteFacts = SiteFacts { depth: 0, budget: 1000, growth_share: 1.0, heat: Heat::Unknown };
-    const MEDIUM: CalleeFacts = CalleeFacts { hint: Hint::None, il_bytes: 60, code_size: 40, calls: 1 };
+    const MEDIUM: CalleeFacts =
+        CalleeFacts { hint: Hint::None, il_bytes: 60, code_size: 40, calls: 1, has_branches: true };
 
     #[test]
     fn a_loop_makes_room_for_a_larger_callee_unless_it_is_rare() {

@@ -10,7 +10,7 @@ use crate::import::Importer;
 use crate::import::calls::CallSite;
 use crate::import::types::{StructId, Ty, lane_of};
 use crate::ir::{BinaryOp, CallFlags, Edge, Exit, Place, Type, Value};
-use crate::simd::{self, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
+use crate::simd::{self, Immediates, InstructionSet, Intrinsic, Lane, Row, RowFlags, Vectors};
 
 enum Support {
     Expanded(&'static InstructionSet),
@@ -131,6 +131,13 @@ impl Importer<'_, '_, '_> {
         }
         let constants: Option<SmallVec<[i64; 2]>> =
             immediates.iter().map(|&value| self.function.as_int(value)).collect();
+        if constants.is_none()
+            && row.immediates == Immediates::BitCount
+            && let Some(shifted) = self.shift_by_register(intrinsic, args[0], immediates[0])
+        {
+            self.stack.truncate(first);
+            return self.produce(shifted);
+        }
         let is_own_stub = site.info.method == self.root.method;
         if constants.is_none() && !(is_own_stub && immediates.len() == 1) {
             return Ok(false);
@@ -162,6 +169,26 @@ impl Importer<'_, '_, '_> {
             None if result.ty == Type::Void => Ok(true),
             None => self.produce(value),
         }
+    }
+
+    /// The overload of a shift that takes its count in a vector, and so needs no constant.
+    fn shift_by_register(
+        &mut self,
+        intrinsic @ Intrinsic { size, lane, .. }: Intrinsic,
+        vector: Value,
+        count: Value,
+    ) -> Option<Value> {
+        let target = self.session.target;
+        let mut vectors = Vectors { builder: &mut self.emit(), target, size, lane };
+        let count = vectors.builder.normalize(Type::U8, count);
+        let count = vectors.shaped(Type::V128, Lane::I32).named(
+            "ConvertScalarToVector128Int32",
+            "s",
+            &[count],
+            0,
+            Type::V128,
+        )?;
+        vectors.named(intrinsic.row().name, "vv", &[vector, count], 0, size)
     }
 
     fn apply(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Type) -> Result<Value> {

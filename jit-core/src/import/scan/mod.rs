@@ -71,6 +71,8 @@ pub struct Scan {
     pub calls: u32,
     /// Tests of types, which inlining into exact code tends to decide.
     pub type_tokens: u32,
+    /// In generic code, a box is often just a test of a type argument.
+    pub has_boxes: bool,
 }
 
 pub const NO_SUCH_VARIABLE: Error = Error::BadCode("an argument or local that does not exist");
@@ -218,7 +220,8 @@ impl Walk<'_> {
             StargS | Starg => self.store(self.argument(operand), instruction),
             LdargaS | Ldarga => self.take_address(self.argument(operand))?,
             LdlocaS | Ldloca => self.take_address(first_local + operand)?,
-            Ldtoken | Sizeof | Box => self.scan.type_tokens += 1,
+            Ldtoken | Sizeof => self.scan.type_tokens += 1,
+            Box => self.scan.has_boxes = true,
             Volatile | Constrained | Readonly | Unaligned => check_prefix(self.il, instruction)?,
             Tail => {
                 check_prefix(self.il, instruction)?;

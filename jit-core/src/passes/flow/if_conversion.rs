@@ -39,9 +39,15 @@ fn arm<'f>(function: &'f Function, graph: &FlowGraph, block: Block, edge: usize)
     if graph.incoming(edge.target) > 1 {
         return Some(Arm { own_block: None, target: Some(edge.target), args: &edge.args });
     }
-    let is_cheap = data.insts.len() <= allowance(function, edge.target)
-        && data.insts.iter().all(|&value| is_cheap(function, &function[value]));
-    if !is_cheap || data.weight == 0.0 || !data.params.is_empty() || data.region != function.blocks[block].region {
+    let is_small = data.insts.len() <= MOST_SPECULATED || data.insts.len() <= allowance(function, edge.target);
+    let is_cheap = || data.insts.iter().all(|&value| is_cheap(function, &function[value]));
+    if data.exit == Exit::Branch
+        || !is_small
+        || !is_cheap()
+        || data.weight == 0.0
+        || !data.params.is_empty()
+        || data.region != function.blocks[block].region
+    {
         return None;
     }
     let own_block = Some(edge.target);
@@ -52,6 +58,7 @@ fn arm<'f>(function: &'f Function, graph: &FlowGraph, block: Block, edge: usize)
     }
 }
 
+#[inline(always)]
 fn allowance(function: &Function, arm: Block) -> usize {
     let data = &function.blocks[arm];
     let is_chain = data.weight <= 1.0 && data.insts.last().is_some_and(|&last| function[last].op == Op::Select);

@@ -45,7 +45,8 @@ pub fn estimate(function: &mut Function, graph: &FlowGraph, loops: Option<&Loops
 #[inline]
 fn edge_for_null_span(function: &Function, block: Block) -> Option<usize> {
     let edges = &function.blocks[block].edges;
-    let edge = edges.iter().position(|edge| edge.args.len() > 1).filter(|_| edges.len() == 2)?;
+    let [first, second] = &edges[..] else { return None };
+    let edge = if first.args.len() > 1 { 0 } else { (second.args.len() > 1).then_some(1)? };
     let (cond, object, null) = function.branch_condition(block)?;
     let is_zero = |&value: &Value| function.as_int(value) == Some(0);
     let is_for_null = function[object].ty == Type::Ref && is_zero(&null) && cond == [Cond::Eq, Cond::Ne][edge];

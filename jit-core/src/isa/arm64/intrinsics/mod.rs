@@ -58,6 +58,7 @@ pub static TABLE: Table = Table {
     namespace: "System.Runtime.Intrinsics.Arm",
     sets: SETS,
     rows: &ROWS,
+    portable: crate::simd::with_meanings(&ROWS),
     can_encode: |target, row, lane, size| match is_sve(Recipe::of(row).form(lane).bits()) {
         true => target.has(Features::SVE) && matches!(size, Type::V128 | Type::Void),
         false => size <= Type::V128,

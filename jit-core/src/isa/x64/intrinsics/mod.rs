@@ -171,6 +171,7 @@ pub static TABLE: Table = Table {
     namespace: "System.Runtime.Intrinsics.X86",
     sets: SETS,
     rows: &ROWS,
+    portable: crate::simd::with_meanings(&ROWS),
     can_encode,
     compose: compose::compose,
     fold: fold::fold,
