@@ -74,6 +74,8 @@ pub enum Meaning {
     Sub,
     Mul,
     Div,
+    /// The sums of neighbouring lanes: those of the first operand, then those of the second.
+    AddPairs,
     AddSaturate,
     SubSaturate,
     Neg,

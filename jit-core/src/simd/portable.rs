@@ -258,9 +258,12 @@ impl<'f> Vectors<'_, 'f> {
             let upper = half.sum(upper)?;
             return Some(self.builder.binary(BinaryOp::Add, ty, lower, upper));
         }
-        // Each round adds to every lane its neighbour at twice the distance of the round before.
+        // With no instruction for that, each round adds to every lane its neighbour at twice the distance of the round before.
         let (size, lane) = (self.size, self.lane);
         let sums = (0..self.count().ilog2()).try_fold(vector, |sums, round| {
+            if let Some(pairs) = self.op(Meaning::AddPairs, &[sums, sums]) {
+                return Some(pairs);
+            }
             let neighbours = self.function().vector_of_lanes(size, lane, |index| index as u64 ^ 1 << round);
             self.op(Meaning::Shuffle, &[sums, neighbours]).and_then(|moved| self.op(Meaning::Add, &[sums, moved]))
         })?;

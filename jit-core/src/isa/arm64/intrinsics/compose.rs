@@ -17,6 +17,7 @@ pub fn compose(v: &mut Vectors, meaning: Meaning, args: &[Value], immediate: u8)
             let leftwards = v.builder.unary(UnaryOp::Neg, args[1]);
             shift_by(v, if meaning == ShiftRightBy { "ShiftArithmetic" } else { "ShiftLogical" }, a, leftwards)
         }
+        AddPairs => v.named("AddPairwise", "vv", args, 0, size),
         SignBits => sign_bits(v, a),
         AllSet | AnySet => test_lanes(v, meaning, a),
         Narrow => narrow(v, a, args[1]),
