@@ -22,7 +22,7 @@ const MOST_ZERO_MOVES: u32 = 8;
 /// A copy to the heap of more references than this is left to the runtime.
 const MOST_BARRIERS: usize = 4;
 
-/// A copy out of the frame of up to this size is likely to follow the stores that built its source, and a load that spans
+/// A copy of a struct of up to this size out of the frame is likely to follow the stores that built its source, and a load that spans
 /// two of those would have to wait for them.
 const LARGEST_BUILT_IN_PARTS: u32 = 64;
 
@@ -128,7 +128,8 @@ impl<T: Isa> Selector<'_, T> {
             self.move_chunks(&gaps, to, from);
             return self.copy_references(layout, to, from, inst.flags);
         }
-        let is_fresh = matches!(from.base, Base::Local(_)) && layout.size <= LARGEST_BUILT_IN_PARTS;
+        let is_fresh =
+            matches!(from.base, Base::Local(_)) && !layout.nodes.is_empty() && layout.size <= LARGEST_BUILT_IN_PARTS;
         let chunks =
             Self::cover_all(layout, if is_fresh { Type::V128 } else { T::widest_move(self.target, layout.size) });
         let hides = has_references && chunks.iter().any(|(_, ty)| ty.is_vector());

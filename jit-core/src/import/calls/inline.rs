@@ -33,6 +33,8 @@ pub struct Inliner {
     decisions: Vec<InlineDecision>,
     /// The bytes of IL that may still be inlined. Attempts that fail count too, which keeps the import linear.
     budget: isize,
+    /// Those of the method and its inlinees so far.
+    il_bytes: usize,
     scans: FxHashMap<MethodHandle, Verdict<Rc<Scan>>>,
     /// The classes of the objects made so far; without a profile, only of those that an inlinee returned as an interface.
     /// Inlining their methods may let them stay in the frame.
@@ -48,6 +50,7 @@ impl Inliner {
         Self {
             decisions: Vec::with_capacity(expected),
             budget: policy::budget(root_il_bytes),
+            il_bytes: root_il_bytes,
             scans,
             allocated: Vec::new(),
             last_object: None,
@@ -251,10 +254,12 @@ impl<'a> Importer<'_, 'a, '_> {
             code_size: scan.code_size,
             calls: scan.calls,
             has_branches: scan.blocks.len() > 1,
+            has_loops: scan.has_loops,
         };
         let site = SiteFacts {
             depth: self.frame.depth,
             budget: self.inliner.budget,
+            room: if self.function.is_profiled { 1.0 } else { policy::room(self.inliner.il_bytes, self.frame.weight) },
             growth_share: self.frame.site.growth_share,
             heat: match self.heat() {
                 // The recursion is the method's loop.
@@ -350,6 +355,7 @@ impl<'a> Importer<'_, 'a, '_> {
             Err(refusal) => return Ok(Err(refusal)),
         };
         self.inliner.budget -= callee.il().len() as isize;
+        self.inliner.il_bytes += callee.il().len();
         let first = self.top(candidate.scan.arguments)?;
         self.spill_lowest(first, None);
         self.check_this(site)?;

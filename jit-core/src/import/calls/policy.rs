@@ -33,8 +33,8 @@ const STRUCT_ARGUMENT_SIZE: f32 = 8.0;
 const GROWTH: f32 = 3.5;
 const GROWTH_IN_LOOP: f32 = 5.0;
 const GROWTH_FOR_DECIDED_TEST: f32 = 2.0;
-const GROWTH_FOR_CONSTANT: f32 = 0.5;
-const GROWTH_FOR_ONLY_CONSTANTS: f32 = 2.5;
+const GROWTH_FOR_CONSTANT: f32 = 1.0;
+const GROWTH_FOR_ONLY_CONSTANTS: f32 = 2.0;
 const GROWTH_FOR_VECTORS: f32 = 4.0;
 const GROWTH_FOR_LOCAL_ADDRESS: f32 = 3.0;
 const GROWTH_FOR_ENUMERATOR: f32 = 4.0;
@@ -46,6 +46,20 @@ const GROWTH_FOR_GUARD: f32 = 2.0;
 const GROWTH_FOR_NEW_OBJECT: f32 = 8.0;
 /// A callee that takes all the growth that it is allowed leaves its own callees this much less.
 const GROWTH_USED_UP: f32 = 0.35;
+/// With no profile, the growth is halved once a method has about this many bytes of IL, its inlinees' included. A call
+/// is a small part of the time of a large method, the more so if it is often skipped, and the passes cost more there.
+const CROWDED_IF_SKIPPED: f32 = 360.0;
+const CROWDED: f32 = 3000.0;
+/// Methods up to this size have all the room.
+const UNCROWDED: usize = 150;
+/// The share of the growth for a callee with a loop, in whose time the call counts for little.
+const SHARE_FOR_LOOP: f32 = 0.7;
+
+/// The share of the usual growth that a method has room for, by its bytes of IL so far and the guessed weight of a call.
+pub fn room(il_bytes: usize, weight: f32) -> f32 {
+    let crowded = if weight < 1.0 { CROWDED_IF_SKIPPED * weight.max(0.25) } else { CROWDED };
+    crowded / (crowded + il_bytes.saturating_sub(UNCROWDED) as f32)
+}
 
 pub fn budget(root_il_bytes: usize) -> isize {
     (BUDGET_BASE + BUDGET_PER_BYTE * root_il_bytes).min(LARGEST_BUDGET) as isize
@@ -120,6 +134,7 @@ pub struct CalleeFacts {
     pub code_size: u32,
     pub calls: u32,
     pub has_branches: bool,
+    pub has_loops: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -130,6 +145,8 @@ pub struct SiteFacts {
     pub budget: isize,
     /// The share of the usual growth that the inlinees around it have left.
     pub growth_share: f32,
+    /// See [`room`].
+    pub room: f32,
     pub heat: Heat,
 }
 
@@ -222,6 +239,7 @@ fn allowed_size(site: &SiteFacts, callee: &CalleeFacts, benefits: &Benefits) -> 
     let growth = GROWTH + bonuses.iter().filter(|(applies, _)| *applies).map(|(_, bonus)| bonus).sum::<f32>();
     // Nothing is live across a call in tail position, so inlining there crowds no register.
     let growth = if benefits.in_tail_position { growth } else { growth * site.growth_share };
+    let growth = growth * site.room * if callee.has_loops && site.heat == Heat::Unknown { SHARE_FOR_LOOP } else { 1.0 };
     call_size * (growth * site.heat.growth_factor()).max(1.0)
 }
 
@@ -229,9 +247,9 @@ fn allowed_size(site: &SiteFacts, callee: &CalleeFacts, benefits: &Benefits) -> 
 mod tests {
     use super::*;
 
-    const SITE: SiteFacts = SiteFacts { depth: 0, budget: 1000, growth_share: 1.0, heat: Heat::Unknown };
+    const SITE: SiteFacts = SiteFacts { depth: 0, budget: 1000, growth_share: 1.0, room: 1.0, heat: Heat::Unknown };
     const MEDIUM: CalleeFacts =
-        CalleeFacts { hint: Hint::None, il_bytes: 60, code_size: 40, calls: 1, has_branches: true };
+        CalleeFacts { hint: Hint::None, il_bytes: 60, code_size: 40, calls: 1, has_branches: true, has_loops: false };
 
     #[test]
     fn a_loop_makes_room_for_a_larger_callee_unless_it_is_rare() {
@@ -247,6 +265,15 @@ mod tests {
         assert!(decide(&at(10.0), &MEDIUM, Benefits::default).is_ok());
         let in_loop = || Benefits { in_loop: true, ..Benefits::default() };
         assert_eq!(decide(&at(0.1), &MEDIUM, in_loop), Err(Refusal::Unprofitable));
+    }
+
+    #[test]
+    fn a_large_method_has_no_room_for_a_call_that_is_often_skipped() {
+        let leaf = CalleeFacts { code_size: 20, calls: 0, ..MEDIUM };
+        let fits = |il_bytes, weight| {
+            decide(&SiteFacts { room: room(il_bytes, weight), ..SITE }, &leaf, Benefits::default).is_ok()
+        };
+        assert_eq!([fits(100, 0.5), fits(1000, 0.5), fits(1000, 1.0)], [true, false, true]);
     }
 
     #[test]
