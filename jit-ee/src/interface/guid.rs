@@ -21,8 +21,3 @@ pub fn parse_guid(text: &str) -> Option<Guid> {
     let guid = reorder(u128::from_str_radix(&text.replace('-', ""), 16).ok()?.to_be_bytes());
     guid_text(guid).eq_ignore_ascii_case(text).then_some(guid)
 }
-
-pub(super) fn occurs(guid: Guid, bytes: &[u8]) -> bool {
-    // SAFETY: each length is that of its buffer.
-    !unsafe { libc::memmem(bytes.as_ptr().cast(), bytes.len(), guid.as_ptr().cast(), guid.len()) }.is_null()
-}

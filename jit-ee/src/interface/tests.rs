@@ -17,7 +17,8 @@ fn a_guid_reads_as_in_the_runtime() {
 fn every_description_reads_back_from_its_text_however_that_is_saved() {
     for known in Interface::all() {
         let text = known.description().to_string().replace('\n', "  \r\n");
-        assert_eq!(Interface::parse(&text).unwrap().description(), known.description());
+        let read = Interface::parse(&text).unwrap();
+        assert_eq!((read.guid(), read.description()), (known.guid(), known.description()));
     }
 }
 

@@ -67,6 +67,11 @@ impl FromStr for Description {
     }
 }
 
+/// The GUID of a description in the form that [`Description`] prints, without reading the rest.
+pub(super) fn guid_in(text: &str) -> Option<Guid> {
+    text.lines().find_map(|line| parse_guid(line.strip_prefix("guid ")?))
+}
+
 impl Description {
     fn start(&mut self, heading: &str) -> Result<Section, String> {
         if let Some(section) = look_up(&SECTIONS, heading) {
