@@ -11,7 +11,7 @@ use crate::engine::workers::WorkerArgs;
 use crate::host::dotnet::Dotnet;
 use crate::host::{descriptions, output};
 use crate::interface::draft::Draft;
-use crate::interface::self_test;
+use crate::interface::{differences, self_test};
 
 /// Show, draft or test the description of a version of the JIT-EE interface
 ///
@@ -97,12 +97,14 @@ fn draft(checkout: &Path, name: Option<String>) -> Result<bool> {
     draft.unmatched.iter().for_each(|problem| output::note(&format!("not matched: {problem}")));
     let mut agrees = true;
     if let Some(known) = Interface::find(draft.description.guid) {
-        let differences = draft.differences(known.description());
-        agrees = differences.is_empty();
-        output::note(&match &differences[..] {
-            [] => format!("The draft agrees with the description of {known}."),
-            parts => format!("The draft differs from the description of {known} in its {}.", parts.join(", ")),
-        });
+        let parts = differences::between(&draft.description, known.description());
+        agrees = parts.is_empty();
+        if agrees {
+            output::note(&format!("The draft agrees with the description of {known}."));
+        }
+        parts
+            .iter()
+            .for_each(|part| output::note(&format!("The draft differs from the description of {known} in {part}.")));
     }
     Ok(agrees && draft.unmatched.is_empty())
 }

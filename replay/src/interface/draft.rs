@@ -57,27 +57,6 @@ impl Draft {
         unmatched.extend(Interface::parse(&description.to_string()).err());
         Ok(Self { description, unmatched })
     }
-
-    /// The parts in which it says something else than `known` does.
-    pub fn differences(&self, known: &Description) -> Vec<&'static str> {
-        let drafted = &self.description;
-        let agree = |first: &Numbers, second: &Numbers| {
-            first.len() == second.len()
-                && first.iter().all(|(name, number)| second.iter().any(|it| same_name(&it.0, name) && it.1 == *number))
-        };
-        let layouts = |of: &Struct| agree(&drafted.layout(*of).offsets, &known.layout(*of).offsets);
-        let parts = [
-            ("settings", drafted.settings == known.settings),
-            ("slots", drafted.slots == known.slots),
-            ("signatures", drafted.signatures == known.signatures),
-            ("own questions", drafted.own_questions == known.own_questions),
-            ("structs", Struct::ALL.iter().all(|of| layouts(of) && drafted.layout(*of).size == known.layout(*of).size)),
-            ("helpers", agree(&drafted.helpers, &known.helpers)),
-            ("flags", agree(&drafted.flags, &known.flags)),
-            ("instruction sets", agree(&drafted.instruction_sets, &known.instruction_sets)),
-        ];
-        parts.into_iter().filter(|(_, agrees)| !agrees).map(|(part, _)| part).collect()
-    }
 }
 
 impl Drafter {
