@@ -41,8 +41,11 @@ fn stored_bits(
     native: fn(&str) -> Option<u32>,
     first_own: u32,
 ) -> impl Iterator<Item = (&str, u32, u32)> {
+    // Collections hold the stored numbers, so those must not depend on the order in which a description lists the bits.
+    let mut bits = Vec::from_iter(bits);
+    bits.sort_by_key(|(_, number)| number);
     let mut own = first_own..;
-    bits.iter().filter_map(move |(name, number)| Some((&**name, *number, native(name).or_else(|| own.next())?)))
+    bits.into_iter().filter_map(move |(name, number)| Some((&**name, *number, native(name).or_else(|| own.next())?)))
 }
 
 pub(super) fn stored_sets(sets: &Numbers) -> impl Iterator<Item = (&str, u32, u32)> {

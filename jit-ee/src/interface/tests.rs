@@ -33,6 +33,17 @@ fn the_identities_of_questions_and_helpers_never_change() {
     assert_eq!(helper.name_in_any_version(), Some("NEWARR_1_OBJ"));
 }
 
+/// Collections hold these numbers too.
+#[test]
+fn the_stored_numbers_of_instruction_sets_do_not_depend_on_their_order() {
+    let mut reversed = nine().description().clone();
+    reversed.instruction_sets.reverse();
+    let reversed = Interface::parse(&reversed.to_string()).unwrap();
+    assert!(reversed.instruction_sets().eq(nine().instruction_sets()));
+    let stored = |wanted| nine().instruction_sets().find(|(name, _)| *name == wanted).map(|(_, set)| set.0);
+    assert_eq!(["SSE", "SSE2"].map(stored), [Some(64), Some(65)]);
+}
+
 #[test]
 fn a_group_of_instruction_sets_comes_and_goes_with_its_parts() {
     let sets = &nine().translation().unwrap().sets;
