@@ -44,8 +44,8 @@ range_checks, calls, indirect_calls, jit_instructions, jit_allocated_bytes, coun
 A result of `measure` has executed_instructions, inclusive_instructions, attributed_instructions,
 executed_calls, allocated_bytes, runtime_instructions, collector_instructions and native_instructions.
 What was not measured fails the gate unless you limit it:
-miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, not_compiled, unread_files,
-failed_runs, changed_output.
+miss_rate, newly_declined, newly_compiled, newly_failed, base_failed, other_version, not_compiled,
+unread_files, failed_runs, changed_output.
 LIMIT is a percentage (+0.5%), an amount (+64), or both (\"+10% or +64\").
 
 Examples:

@@ -44,6 +44,8 @@ pub enum Outcome {
     },
 }
 
+const MISFIT: &str = "it is a context of";
+
 impl Outcome {
     pub fn status(&self) -> Status {
         match self {
@@ -59,6 +61,15 @@ impl Outcome {
             Self::Compiled(metrics) => Some(metrics),
             _ => None,
         }
+    }
+
+    /// The reason for declining a context of one version of .NET with a JIT of another.
+    pub fn misfit_reason(context: impl std::fmt::Display, jit: impl std::fmt::Display) -> String {
+        format!("{MISFIT} {context}, and the JIT is for {jit}")
+    }
+
+    pub(crate) fn is_misfit(&self) -> bool {
+        matches!(self, Self::Declined { reason } if reason.starts_with(MISFIT))
     }
 
     /// Why there is no code.

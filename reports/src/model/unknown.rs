@@ -22,6 +22,8 @@ pub(crate) enum Gap {
     NewlyFailed,
     /// The base failed, whatever the diff did.
     BaseFailed,
+    /// Neither side compiled the context, and one could not even read it, being for another version of .NET.
+    OtherVersion,
     /// A method that may have changed, or that lacks a dependency, has no code.
     NotCompiled,
     /// A file is cut off or was ignored.
@@ -33,12 +35,13 @@ pub(crate) enum Gap {
 }
 
 impl Gap {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Missed,
         Self::NewlyDeclined,
         Self::NewlyCompiled,
         Self::NewlyFailed,
         Self::BaseFailed,
+        Self::OtherVersion,
         Self::NotCompiled,
         Self::UnreadFile,
         Self::FailedRun,
@@ -53,6 +56,7 @@ impl Gap {
             Self::NewlyCompiled => "newly_compiled",
             Self::NewlyFailed => "newly_failed",
             Self::BaseFailed => "base_failed",
+            Self::OtherVersion => "other_version",
             Self::NotCompiled => "not_compiled",
             Self::UnreadFile => "unread_files",
             Self::FailedRun => "failed_runs",
@@ -70,6 +74,9 @@ impl Gap {
             | (Self::NewlyFailed, Compiled | Declined | Missing, Failed) => Some(diff),
             (Self::Missed, Missing, _) | (Self::NewlyCompiled, Declined, Compiled) | (Self::BaseFailed, Failed, _) => {
                 Some(base)
+            }
+            (Self::OtherVersion, Declined, Declined) if !setup.compares_builds() => {
+                [base, diff].into_iter().find(|outcome| outcome.is_misfit())
             }
             // Where two JITs both decline a method, neither makes code that could differ. Two builds of it still may.
             (Self::NotCompiled, Declined, Declined) if setup.compares_builds() => Some(diff),
