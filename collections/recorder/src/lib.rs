@@ -78,7 +78,7 @@ fn start(runtime_host: Host) -> Result<(), Failure> {
         Task::Record(plan) => {
             Role::Record(Box::new(record::Recorder::new(plan, log, interface, stock_path, &host.settings())?))
         }
-        Task::Run(plan) => match run::Runner::new(plan, log, interface, runtime_host)? {
+        Task::Run(plan) => match run::Runner::new(plan, log, stock, runtime_host)? {
             Some(runner) => Role::Run(runner),
             None => return Ok(()),
         },

@@ -4,7 +4,7 @@ use jit_collections::live::RunPlan;
 use jit_collections::live::log::{Message, Offer, Verdict, WARNING};
 use jit_collections::names;
 use jit_ee::server::{self, listen};
-use jit_ee::{Compiler, Host, Interface, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
+use jit_ee::{Compiler, Host, JitInfo, JitResult, Library, MethodInfo, metadata, unwind};
 
 use crate::{Compiled, Failure, Log, complain};
 
@@ -15,9 +15,10 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    /// Nothing if the JIT does not fit the `runtime`.
-    pub(crate) fn new(plan: &RunPlan, log: Log, runtime: &Interface, host: Host) -> Result<Option<Self>, Failure> {
-        let jit = Library::load(&plan.library)?.start(host)?;
+    /// Nothing if the JIT does not fit the runtime.
+    pub(crate) fn new(plan: &RunPlan, log: Log, stock: Compiler, host: Host) -> Result<Option<Self>, Failure> {
+        let jit = plan.library.as_ref().map_or(Ok(stock), |library| Library::load(library)?.start(host))?;
+        let runtime = stock.interface();
         if jit.interface() != runtime {
             complain(&format!("{WARNING}the JIT is for {}, so a {runtime} process ran without it", jit.interface()));
             return Ok(None);

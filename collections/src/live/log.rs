@@ -171,6 +171,17 @@ fn decode(body: &[u8]) -> Option<Message<'_>> {
     bincode::borrow_decode_from_slice(body, ENCODING).ok().map(|(message, _)| message)
 }
 
+/// The stock JIT of each process, once, with its version.
+pub type StockJits = std::collections::BTreeMap<std::path::PathBuf, InterfaceGuid>;
+
+pub fn stock_jits(log: &[u8]) -> StockJits {
+    let started = |bodies: Vec<&[u8]>| match decode(bodies[0])? {
+        Message::Started(jit, interface, _) => Some((jit, interface)),
+        _ => None,
+    };
+    split(log).into_iter().filter_map(started).collect()
+}
+
 /// The methods that a log of `run` lists.
 pub fn offers(log: &[u8]) -> impl Iterator<Item = Offer> {
     split(log).into_iter().flatten().filter_map(|body| match decode(body)? {

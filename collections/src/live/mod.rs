@@ -108,8 +108,8 @@ pub enum Occasion {
 
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct RunPlan {
-    /// The JIT that is offered each method before the stock one.
-    pub library: PathBuf,
+    /// The JIT that is offered each method before the stock one. Nothing for the stock one itself.
+    pub library: Option<PathBuf>,
     /// Whether to name the methods that it compiles, too. Naming a method loads the types in its signature.
     pub names_all: bool,
 }

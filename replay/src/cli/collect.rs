@@ -111,7 +111,7 @@ impl Collect {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
         let recorder = self.recorder()?;
         let signals = Signals::catch();
-        let status = recorder.record_program(&mut command, &signals)?;
+        let status = recorder.record_program(&mut command, self.dotnet.as_deref(), &signals)?;
         // Ctrl-C is how a server is stopped, and tests may fail. Such a recording is kept, but not at the cost of an
         // earlier one, as it may hold no more than an error's path.
         let ending = if signals.interrupted() { Some("interrupted") } else { (!status.success()).then_some("failed") };

@@ -30,7 +30,7 @@ pub struct Run {
     #[arg(long)]
     optimized: bool,
 
-    /// The JIT to offer the methods to: core, worktree, git:REV or a library's path
+    /// The JIT to offer the methods to: core, ryujit, worktree, git:REV or a library's path
     #[arg(long, default_value_t)]
     jit: JitName,
 
@@ -83,22 +83,26 @@ struct Declined {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let mut command = live::user_command(&self.command, self.dotnet.as_deref())?;
-        let jit = JitArgs { options: self.options, repo: self.repo, dotnet: self.dotnet, ..JitArgs::default() }
-            .resolve(&self.jit, &[])?;
+        let dotnet = live::installation(&self.command, self.dotnet.as_deref()).map(PathBuf::from);
+        let jit =
+            JitArgs { options: self.options, repo: self.repo, dotnet, ..JitArgs::default() }.resolve(&self.jit, &[])?;
         if let Some(target) = jit.target {
             instruction_sets::restrict(&mut command, target)?;
         }
-        command.envs(live::brief(&jit)?.settings.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
+        command.envs(live::environment(&jit)?);
         if self.optimized {
             command.envs(live::OPTIMIZED);
         }
         let session = Session::in_memory()?;
-        let plan = RunPlan { library: std::path::absolute(&jit.library)?, names_all: self.json.is_some() };
+        let plan = RunPlan { library: live::own_library(&jit)?, names_all: self.json.is_some() };
         let _plan = session.attach(&mut command, Task::Run(plan))?;
         let status = Signals::catch().run(&mut command)?;
 
         let report = Report::new(log::offers(&session.log()?));
-        for complaint in session.complaints()? {
+        let stock = session.stock_jits()?;
+        let unread_option = live::confirm(&jit, &stock).err().map(|problem| format!("{problem:#}"));
+        let passed_over = live::runtime_passed_over(self.dotnet.as_deref(), &stock);
+        for complaint in session.complaints()?.into_iter().chain(unread_option).chain(passed_over) {
             output::note(&format!("{}{}", log::WARNING, complaint.trim_start_matches(log::WARNING)));
         }
         if status.code().is_none() {

@@ -140,7 +140,7 @@ impl BuildArgs {
             (Subject::Listings(input), _) => return printed::read(&input.paths[0]),
             (Subject::Collections(input), _) => {
                 let corpus = Corpus::open(&CorpusArgs { collections: input.paths[..1].into(), ..Default::default() })?;
-                (input, compiler(&corpus.interfaces()?)?.collections(&input.paths[0])?)
+                (input, compiler(&corpus.interfaces)?.collections(&input.paths[0])?)
             }
             (Subject::Library(library), Route::Replay) => {
                 (&library.input, compiler(library.dotnet.interface().as_slice())?.library(library)?)

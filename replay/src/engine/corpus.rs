@@ -42,6 +42,8 @@ pub struct Member {
 
 pub struct Corpus {
     pub members: Vec<Member>,
+    /// The versions that the selection needs, in all its shards, so that every shard gets the same JITs.
+    pub interfaces: Vec<&'static Interface>,
     selection: SelectionArgs,
 }
 
@@ -66,7 +68,7 @@ impl Corpus {
                 collection,
             });
         }
-        let mut corpus = Self { members, selection: args.selection.clone() };
+        let mut corpus = Self { interfaces: interfaces_of(&members)?, members, selection: args.selection.clone() };
         if corpus.chosen_count() == 0 {
             bail!(corpus.no_match(corpus.selection_text()));
         }
@@ -84,20 +86,6 @@ impl Corpus {
 
     pub fn chosen_count(&self) -> usize {
         self.members.iter().map(|member| member.chosen.len()).sum()
-    }
-
-    /// The versions of the interface that the chosen contexts need.
-    pub fn interfaces(&self) -> Result<Vec<&'static Interface>> {
-        let mut needed = Vec::new();
-        for member in &self.members {
-            let recorded = Vec::from_iter(member.collection.processes().map(|process| process.interface()));
-            let is_mixed = recorded.windows(2).any(|pair| pair[0] != pair[1]);
-            for &index in member.chosen.iter().take(if is_mixed { usize::MAX } else { 1 }) {
-                let interface = member.interface_of(index)?;
-                needed.extend((!needed.contains(&interface)).then_some(interface));
-            }
-        }
-        Ok(Interface::all().iter().copied().filter(|known| needed.contains(known)).collect())
     }
 
     pub fn sources(&self) -> Vec<Source> {
@@ -211,6 +199,19 @@ impl Member {
 
 pub fn unreadable(path: Option<&Path>) -> String {
     format!("cannot read {}", path.unwrap_or(Path::new("the bundled collection")).display())
+}
+
+fn interfaces_of(members: &[Member]) -> Result<Vec<&'static Interface>> {
+    let mut needed = Vec::new();
+    for member in members {
+        let recorded = Vec::from_iter(member.collection.processes().map(|process| process.interface()));
+        let is_mixed = recorded.windows(2).any(|pair| pair[0] != pair[1]);
+        for &index in member.chosen.iter().take(if is_mixed { usize::MAX } else { 1 }) {
+            let interface = member.interface_of(index)?;
+            needed.extend((!needed.contains(&interface)).then_some(interface));
+        }
+    }
+    Ok(Interface::all().iter().copied().filter(|known| needed.contains(known)).collect())
 }
 
 fn choose(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jit_ee::Interface;
 use object::Object;
 use semver::Version;
@@ -42,7 +42,11 @@ impl Dotnet {
             versions.iter().find_map(|wanted| places.iter().find_map(|place| Self::at(place, wanted).ok()))
         };
         let found = among(&active).or_else(|| among(&Self::places(given)));
-        found.map_or_else(|| Self::find_for(Interface::native(), given), Ok)
+        found.map_or_else(|| Self::find_for(Interface::native(), given), Ok).map_err(|problem| {
+            let has_another = Self::places(given).iter().any(|place| !Self::all_at(place).is_empty());
+            let or_else = "; for another version, see `jit-replay interface --help`";
+            anyhow!("{problem}{}", if has_another { or_else } else { "" })
+        })
     }
 
     /// The same, for one version.
@@ -95,7 +99,8 @@ impl Dotnet {
         runtimes
     }
 
-    fn of_runtime(folder: &Path) -> Option<Self> {
+    /// The runtime whose own folder this is.
+    pub fn of_runtime(folder: &Path) -> Option<Self> {
         let root = folder.ancestors().nth(3).filter(|root| Some(&*root.join(RUNTIMES)) == folder.parent())?;
         let version = folder.file_name()?.to_str()?.parse::<Version>().ok()?;
         folder.join(JIT).is_file().then(|| Self { root: root.into(), version: version.to_string() })
@@ -257,5 +262,6 @@ mod tests {
         let root = installation(&["8.0.1"]);
         let message = Dotnet::find(Some(root.path())).err().unwrap().to_string();
         assert!(message.contains("has .NET 8.0.1, not .NET 10; install"), "{message}");
+        assert!(message.contains("jit-replay interface --help"), "{message}");
     }
 }

@@ -19,12 +19,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jit_collections::MethodPatterns;
+use jit_collections::live::log::StockJits;
+use jit_ee::Interface;
 use jit_reports::{Comparison, Setup, Sides, Subject};
 
 use self::run::{Run, Side};
 use crate::engine::compare;
 use crate::engine::jits::{Jit, JitArgs, JitName, JitOption, shell_word};
 use crate::meters::ValgrindTool;
+use crate::record::live;
 use crate::target::Target;
 
 const HIDDEN_SETS_NOTE: &str = "Valgrind hides AVX-512, so this is the code for a processor with AVX2 at most.";
@@ -92,18 +95,20 @@ pub struct MeasureArgs {
 
 pub fn run(args: &MeasureArgs) -> Result<Comparison> {
     let tool = ValgrindTool::get().context("measure counts instructions with Valgrind")?;
-    let (jits, note) = args.jits()?;
+    let (named, note) = args.jits()?;
     let folders = Sides::new(args.base_in.as_deref(), args.diff_in.as_deref());
-    let base = Side::new("base", args, tool, &jits.base, folders.base)?;
-    let diff = Side::new("diff", args, tool, &jits.diff, folders.diff)?;
+    let base = Side::new("base", args, tool, &named.base, folders.base)?;
+    let diff = Side::new("diff", args, tool, &named.diff, folders.diff)?;
 
-    let mut runs = Sides::<Vec<Run>>::default();
-    for number in 1..=args.runs {
+    let first = Sides::new(base.run(1)?, diff.run(1)?);
+    let stock = Sides::new(&first.base.stock_jits, &first.diff.stock_jits);
+    let jits = Sides::new(live::confirm(&named.base, stock.base)?, live::confirm(&named.diff, stock.diff)?);
+    let runtime_notes = notes_on_runtimes(args, stock);
+    ensure_counted(args, Sides::new(&first.base, &first.diff))?;
+    let mut runs = Sides::new(vec![first.base], vec![first.diff]);
+    for number in 2..=args.runs {
         runs.base.push(base.run(number)?);
         runs.diff.push(diff.run(number)?);
-        if number == 1 {
-            ensure_counted(args, Sides::new(&runs.base[0], &runs.diff[0]))?;
-        }
     }
 
     let setup = Setup {
@@ -114,7 +119,7 @@ pub fn run(args: &MeasureArgs) -> Result<Comparison> {
     };
     let words: Vec<_> = args.command.iter().map(|word| shell_word(&word.to_string_lossy())).collect();
     let mut comparison = result::compare(setup, words.join(" "), &runs)?;
-    comparison.notes.extend(note);
+    comparison.notes.extend(note.into_iter().chain(runtime_notes));
     comparison.notes.extend(args.methods.is_some().then(|| BOUNDARY_NOTE.into()));
     comparison.notes.push(HIDDEN_SETS_NOTE.into());
     Ok(comparison)
@@ -127,7 +132,7 @@ impl MeasureArgs {
             options: self.options.clone(),
             target: None,
             repo: self.repo.clone(),
-            dotnet: self.dotnet.clone(),
+            dotnet: live::installation(&self.command, self.dotnet.as_deref()).map(PathBuf::from),
             ..JitArgs::default()
         };
         let both = self.jit.clone().or(self.base_in.as_ref().map(|_| JitName::RyuJit));
@@ -139,6 +144,17 @@ impl MeasureArgs {
         }
         Ok((jits, note.filter(|_| self.base_in.is_none())))
     }
+}
+
+/// A program chooses its own runtime, which may not be the one that the user has in mind.
+fn notes_on_runtimes(args: &MeasureArgs, stock: Sides<&StockJits>) -> Vec<String> {
+    let Sides { base, diff } = stock.map(|stock| {
+        let has_run = |version: &&&Interface| stock.values().any(|guid| guid.0 == version.guid());
+        Vec::from_iter(Interface::all().iter().filter(has_run).map(ToString::to_string)).join(" and ")
+    });
+    let versions = (base != diff).then(|| format!("The base ran on {base}, and the diff on {diff}."));
+    let passed_over = |stock| live::runtime_passed_over(args.dotnet.as_deref(), stock);
+    versions.into_iter().chain(passed_over(stock.base).or_else(|| passed_over(stock.diff))).collect()
 }
 
 fn subject(jit: &Jit, folder: Option<&std::path::Path>) -> Subject {

@@ -11,7 +11,7 @@ use jit_collections::live::{Task, log};
 use super::output::Output;
 use super::tally::Tally;
 use super::{MeasureArgs, counts, settings};
-use crate::engine::jits::{Jit, JitName};
+use crate::engine::jits::Jit;
 use crate::host::output;
 use crate::meters::ValgrindTool;
 use crate::os::{NamelessFile, Signals};
@@ -31,6 +31,7 @@ pub struct Run {
     pub status: i32,
     pub output: Output,
     pub programs: Vec<String>,
+    pub stock_jits: log::StockJits,
     pub tally: Tally,
 }
 
@@ -50,10 +51,9 @@ impl<'a> Side<'a> {
         let (launcher, mut environment) = settings::launcher(tool);
         environment.extend(settings::runtime());
         environment.push(("DOTNET_TieredCompilation".into(), u8::from(args.tiered).to_string()));
-        environment
-            .extend(live::brief(jit)?.settings.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)));
+        environment.extend(live::environment(jit)?);
         let plan = MeasurePlan {
-            library: (jit.name != JitName::RyuJit).then(|| std::path::absolute(&jit.library)).transpose()?,
+            library: live::own_library(jit)?,
             launcher,
             environment,
             counts: PathBuf::new(),
@@ -98,7 +98,8 @@ impl<'a> Side<'a> {
             bail!("the program has an instruction that Valgrind cannot run ({line})");
         }
         let mut counts = counts::parse(&fs::read_to_string(counts.path())?);
-        let mut run = Run { status, output, programs: Vec::new(), tally: Tally::default() };
+        let mut run =
+            Run { status, output, programs: Vec::new(), stock_jits: session.stock_jits()?, tally: Tally::default() };
         for (process, methods) in log::measured(&session.log()?) {
             let counts = counts.remove(&process.id).with_context(|| {
                 format!("{} left no counts: it was killed, or it outlived the command{}", process.program, run.ending())

@@ -6,17 +6,18 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
+use jit_collections::live::log::{self, StockJits};
 use jit_collections::live::{IsaChange, PLAN_VARIABLE, Plan, Task};
 use jit_ee::server::Replay;
 use jit_ee::{Interface, Library, metadata};
 use memmap2::Mmap;
 
-use crate::engine::jits::{Jit, TARGET_OPTION};
+use crate::engine::jits::{Jit, JitName, TARGET_OPTION};
 use crate::engine::{corpus, workers};
 use crate::host::dotnet::Dotnet;
 use crate::host::embedded;
@@ -72,6 +73,10 @@ impl Session {
         unsafe { Mmap::map(&self.log.0) }.context("cannot read the log of the program's compiles")
     }
 
+    pub fn stock_jits(&self) -> Result<StockJits> {
+        Ok(log::stock_jits(&self.log()?))
+    }
+
     /// What went wrong in the programs' runtimes, each thing once.
     pub fn complaints(&self) -> Result<BTreeSet<String>> {
         Ok(String::from_utf8_lossy(&fs::read(self.complaints.path())?).lines().map(str::to_owned).collect())
@@ -81,12 +86,10 @@ impl Session {
 /// The user's command, set up so that `dotnet` and application hosts find the chosen .NET.
 pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command> {
     let (program, arguments) = words.split_first().context("no command was given")?;
-    let path = Path::new(program);
-    let is_self_contained = path.with_file_name("libcoreclr.so").exists();
-    let named_host = Some(path).filter(|path| path.ends_with("dotnet") && *path != "dotnet");
+    let is_self_contained = Path::new(program).with_file_name("libcoreclr.so").exists();
     let mut command = Command::new(program);
     if !is_self_contained {
-        let dotnet = Dotnet::find(dotnet.or(named_host))?;
+        let dotnet = Dotnet::find(installation(words, dotnet))?;
         if program == "dotnet" {
             command = Command::new(dotnet.host());
         }
@@ -98,6 +101,37 @@ pub fn user_command(words: &[OsString], dotnet: Option<&Path>) -> Result<Command
     }
     command.args(arguments).envs(NO_BUILD_SERVERS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
     Ok(command)
+}
+
+/// Where the user has said that .NET is: with `--dotnet`, or else by starting the command with a host's path.
+pub fn installation<'a>(words: &'a [OsString], dotnet: Option<&'a Path>) -> Option<&'a Path> {
+    dotnet.or(words.first().map(Path::new).filter(|path| path.ends_with("dotnet") && *path != "dotnet"))
+}
+
+/// `--dotnet` may name one runtime's folder, but a program's own settings decide which runtime it gets.
+pub fn runtime_passed_over(dotnet: Option<&Path>, stock: &StockJits) -> Option<String> {
+    let named = Dotnet::of_runtime(&dotnet?.canonicalize().ok()?)?;
+    let is_named = |jit: &PathBuf| jit.canonicalize().ok() == named.jit_path().canonicalize().ok();
+    let taken = stock.keys().next().filter(|_| !stock.keys().any(is_named))?.parent()?.display();
+    Some(format!("The program chose the runtime in {taken}, and not .NET {}, which --dotnet names.", named.version))
+}
+
+/// The library that a live runtime is to load beside its stock JIT.
+pub fn own_library(jit: &Jit) -> Result<Option<PathBuf>> {
+    Ok((jit.name != JitName::RyuJit).then(|| std::path::absolute(&jit.library)).transpose()?)
+}
+
+/// The variables that give `jit` its settings. It fails unless they suit one of the versions that a program may choose.
+pub fn environment(jit: &Jit) -> Result<Vec<(String, String)>> {
+    let briefing = jit.for_each_version().iter().map(brief).find(Result::is_ok).unwrap_or_else(|| brief(jit))?;
+    Ok(briefing.settings.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value)).collect())
+}
+
+/// The JIT that a program has really run on. It fails if that one does not read its settings.
+pub fn confirm(jit: &Jit, stock: &StockJits) -> Result<Jit> {
+    let loaded = jit.fitted_to_loaded(stock)?;
+    loaded.builds().try_for_each(|build| brief(build).map(drop))?;
+    Ok(loaded)
 }
 
 /// What a JIT is told in a live runtime, so that it compiles as it does in a worker.
@@ -122,13 +156,13 @@ pub fn brief(jit: &Jit) -> Result<Briefing> {
             bail!(complaint);
         }
     }
-    let instruction_sets = match jit.target.filter(|_| !started.reads_target_option) {
-        Some(target) => IsaChange::of(
-            workers::isa::adjustment(target, interface)
-                .with_context(|| format!("the JIT {} cannot target {target}", jit.name))?,
-        ),
-        None => IsaChange::default(),
-    };
+    let instruction_sets =
+        match jit.target.filter(|_| !started.reads_target_option) {
+            Some(target) => IsaChange::of(workers::isa::adjustment(target, interface).with_context(|| {
+                format!("{} cannot target {target}", workers::settings::title(&jit.name, interface))
+            })?),
+            None => IsaChange::default(),
+        };
     let settings = options.chain(jit.target.map(|target| (TARGET_OPTION.into(), target.to_string()))).collect();
     Ok(Briefing { interface, settings, instruction_sets })
 }

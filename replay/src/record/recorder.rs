@@ -7,6 +7,7 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result, bail};
 use jit_collections::live::{Occasion, RecordPlan, Rehearsal, Task, log};
 use jit_collections::{Assemblies, Conditions, InterfaceGuid, Origin, Process, RehearsedJit, Writer};
+use jit_ee::Interface;
 
 use super::live::{self, Briefing, Session};
 use crate::engine::jits::{Jit, JitName};
@@ -22,6 +23,8 @@ pub struct Recorder {
     conditions: Conditions,
     /// What the plan's rehearsals load, each with the digest of its JIT.
     libraries: Vec<(NamelessFile, String)>,
+    /// Why a rehearsal does not suit a version, which is news only if a process of that version is recorded.
+    refusals: Vec<(Option<&'static Interface>, anyhow::Error)>,
 }
 
 impl Recorder {
@@ -35,7 +38,14 @@ impl Recorder {
             ..Default::default()
         };
         let conditions = Conditions { rehearsals: Vec::new(), ..conditions };
-        Ok(Self { session: Session::new(folder)?, plan, settings: Vec::new(), conditions, libraries: Vec::new() })
+        Ok(Self {
+            session: Session::new(folder)?,
+            plan,
+            settings: Vec::new(),
+            conditions,
+            libraries: Vec::new(),
+            refusals: Vec::new(),
+        })
     }
 
     pub fn conditions(&self) -> &Conditions {
@@ -44,8 +54,14 @@ impl Recorder {
 
     /// Records the questions of `jit` too, in the processes that it fits. Its settings need not suit every version.
     pub fn rehearse(&mut self, jit: &Jit, occasion: Occasion) -> Result<()> {
-        let results = Vec::from_iter(jit.for_each_version().iter().map(|build| self.rehearse_build(build, occasion)));
-        results.into_iter().reduce(|first, second| first.or_else(|problem| second.or(Err(problem)))).unwrap_or(Ok(()))
+        let builds = jit.for_each_version();
+        let refusal = |build: &Jit| Some((build.interface, self.rehearse_build(build, occasion).err()?));
+        let mut refusals = Vec::from_iter(builds.iter().filter_map(refusal));
+        if !refusals.is_empty() && refusals.len() == builds.len() {
+            return Err(refusals.remove(0).1);
+        }
+        self.refusals.extend(refusals);
+        Ok(())
     }
 
     fn rehearse_build(&mut self, jit: &Jit, occasion: Occasion) -> Result<()> {
@@ -89,10 +105,23 @@ impl Recorder {
         self.session.attach(command, Task::Record(plan))
     }
 
-    /// Records the user's `command` as it runs, to its end.
-    pub fn record_program(&self, command: &mut Command, signals: &Signals) -> Result<ExitStatus> {
+    /// Records the user's `command` as it runs, to its end. `dotnet` is what the user gave as `--dotnet`.
+    pub fn record_program(
+        &self,
+        command: &mut Command,
+        dotnet: Option<&Path>,
+        signals: &Signals,
+    ) -> Result<ExitStatus> {
         let _plan = self.attach(command, RecordPlan { spares_program: true, ..self.plan.clone() })?;
-        signals.run(command)
+        let status = signals.run(command)?;
+        if dotnet.is_some() || !self.refusals.is_empty() {
+            let stock = self.session.stock_jits()?;
+            let has_run = |version: &Interface| stock.values().any(|guid| guid.0 == version.guid());
+            let refusals = self.refusals.iter().filter(|(version, _)| version.is_some_and(has_run));
+            let warnings = refusals.map(|(_, why)| format!("{why:#}")).chain(live::runtime_passed_over(dotnet, &stock));
+            warnings.for_each(|warning| output::note(&format!("{}{warning}", log::WARNING)));
+        }
+        Ok(status)
     }
 
     /// The assembly and token of each method that has a context so far.

@@ -45,7 +45,7 @@ enum Side {
 /// Another version has other helpers, and writes its GC info otherwise.
 pub fn ensure_supported(corpus: &Corpus) -> Result<()> {
     let native = jit_ee::Interface::native();
-    for interface in corpus.interfaces()? {
+    for &interface in &corpus.interfaces {
         ensure!(
             interface == native,
             "verify stands in for the runtime of {native} only, and some contexts are of {interface}"

@@ -63,7 +63,7 @@ fn the_assemblies_of_net9_are_recorded_replayed_and_compared() {
         ("replay nine.jrc", "the JIT core is for .NET 10, and the contexts are of .NET 9"),
         ("replay nine.jrc --jit ryujit --dotnet ten", "not .NET 9; install the .NET 9 runtime"),
         ("replay --jit ryujit --dotnet nine", "no ryujit fits the contexts of .NET 10"),
-        ("replay nine.jrc --jit ryujit --dotnet nine --target x64-apx", "cannot target x64-apx"),
+        ("replay nine.jrc --jit ryujit --dotnet nine --target x64-apx", "ryujit of .NET 9 cannot target x64-apx"),
         (
             "replay nine.jrc --jit ryujit --dotnet nine --option JitNoInlin=1",
             "the nearest that it reads is JitNoInline",
@@ -100,6 +100,16 @@ fn a_command_that_starts_both_versions_records_both() {
     assert!(refusal.contains("no ryujit fits the contexts of .NET 9"), "{refusal}");
     let on_core = scratch.run("replay both.jrc", 0).stdout;
     assert!(on_core.contains("it is a context of .NET 9, and the JIT is for .NET 10"), "{on_core}");
+    let gate = "gate both.jrc --base core --diff core --max code_bytes=+0% --max miss_rate=100%";
+    assert!(scratch.run(gate, 1).stdout.contains("other_version"));
+    scratch.run(&format!("{gate} --max other_version=100%"), 0);
+
+    // One of the two methods is of each version, and so is one of the shards.
+    for shard in [1, 2] {
+        let sides = "--dotnet both --base ryujit --diff ryujit -m SelfTest:Main";
+        scratch.run(&format!("asmdiffs both.jrc {sides} --shard {shard}/2 --json {shard}.part"), 0);
+    }
+    scratch.run("summarize 1.part 2.part", 0);
 }
 
 #[test]
@@ -117,12 +127,24 @@ fn a_library_is_checked_and_measured_on_net9() {
 
     let config = r#"{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "9.0.0"}}}"#;
     fs::write(scratch.path("SelfTest.runtimeconfig.json"), config).unwrap();
-    let sides = "--dotnet nine --runs 1 --base ryujit --diff ryujit --diff-option JitNoInline=1";
+    // Only .NET 9 has this option, and the installation has .NET 10 too.
+    let options = "--option JitDoReversePostOrderLayout=1 --diff-option JitNoInline=1";
+    let sides = format!("--dotnet both --runs 1 --base ryujit --diff ryujit {options}");
     let mut measure = scratch.command(&format!("measure {sides} --json - -- dotnet SelfTest.dll"));
     let report = succeed(measure.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"));
     let summary = &serde_json::from_str::<serde_json::Value>(&report).unwrap()["summary"];
     let [base, diff] = ["base", "diff"].map(|side| number(&summary[side]["executed_instructions"]));
     assert!(0 < base && base < diff && number(&summary["base"]["allocated_bytes"]) > 10_000, "{summary}");
+
+    // Only .NET 10 has this one.
+    for command in
+        ["run --jit ryujit --option JitInlineBudget=0", "collect -o nine.jrc --also ryujit,JitInlineBudget=0"]
+    {
+        let mut command = scratch.command(&format!("{command} --dotnet both -- dotnet SelfTest.dll"));
+        let said = Ran::from(command.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1").output().unwrap()).stderr;
+        assert!(said.contains("ryujit of .NET 9 has no option JitInlineBudget"), "{said}");
+        assert!(!said.contains("No method was offered"), "{said}");
+    }
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! A JIT compiles only the contexts of its own version of the interface.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use jit_collections::live::log::StockJits;
 use jit_ee::Interface;
 
 use super::{Jit, JitName};
@@ -14,7 +15,7 @@ use crate::host::dotnet::Dotnet;
 impl Jit {
     /// The JIT for the chosen contexts. It fails if it fits none of them, and will decline those that it does not fit.
     pub fn fitted(self, corpus: &Corpus) -> Result<Self> {
-        self.fitted_to(&corpus.interfaces()?)
+        self.fitted_to(&corpus.interfaces)
     }
 
     /// `ryujit` becomes the installed JIT of each version that is `wanted`.
@@ -26,7 +27,10 @@ impl Jit {
         if self.name != JitName::RyuJit {
             if let Some(own) = self.interface {
                 let mismatch = format!("the JIT {} is for {own}, and the contexts are of {}", self.name, recorded());
-                ensure!(wanted.contains(&own), "{mismatch}; name a JIT that fits them, such as ryujit");
+                ensure!(
+                    wanted.contains(&own),
+                    "{mismatch}; name a JIT that fits them, such as ryujit, or record on {own} with --dotnet"
+                );
             }
             return Ok(self);
         }
@@ -34,13 +38,24 @@ impl Jit {
         let find = |interface: &&'static Interface| {
             self.installed(interface).with_context(|| format!("no ryujit fits the contexts of {interface}"))
         };
-        let mut builds: Vec<_> = wanted.iter().map(find).collect::<Result<_>>()?;
-        let mut jit = builds.remove(0);
-        jit.siblings = builds;
+        Ok(self.made_of(wanted.iter().map(find).collect::<Result<_>>()?))
+    }
+
+    /// `ryujit` becomes the stock JITs that a program's processes have loaded, since a program chooses its own runtime.
+    pub fn fitted_to_loaded(&self, stock: &StockJits) -> Result<Self> {
+        let libraries = stock.keys().filter(|_| self.name == JitName::RyuJit);
+        Ok(self.made_of(libraries.map(|library| self.built_as(library.clone())).collect::<Result<_>>()?))
+    }
+
+    /// With no `builds`, it stays as it is.
+    fn made_of(&self, builds: Vec<Self>) -> Self {
+        let mut builds = builds.into_iter();
+        let Some(mut jit) = builds.next() else { return self.clone() };
+        jit.siblings = builds.collect();
         if !jit.siblings.is_empty() {
             jit.digest = cache::key(&Vec::from_iter(jit.builds().map(|build| &build.digest)));
         }
-        Ok(jit)
+        jit
     }
 
     /// For `ryujit`, that of each known version that is installed. Any other JIT has only itself.
@@ -52,10 +67,13 @@ impl Jit {
     }
 
     fn installed(&self, interface: &'static Interface) -> Result<Self> {
-        let library = Dotnet::find_for(interface, self.dotnet.as_deref())?.jit_path();
+        self.built_as(Dotnet::find_for(interface, self.dotnet.as_deref())?.jit_path())
+    }
+
+    fn built_as(&self, library: PathBuf) -> Result<Self> {
         let contents = fs::read(&library).with_context(|| format!("cannot read the JIT {}", library.display()))?;
-        let digest = cache::key(&contents);
-        Ok(Self { library, digest, interface: Some(interface), siblings: Vec::new(), ..self.clone() })
+        let (digest, interface) = (cache::key(&contents), Interface::of_code(&contents));
+        Ok(Self { library, digest, interface, siblings: Vec::new(), ..self.clone() })
     }
 
     /// Itself, and then the builds that it has for other versions.

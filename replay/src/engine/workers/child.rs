@@ -98,8 +98,9 @@ impl Driver {
         )?;
         let mut replay = Replay::default();
         if let Some(target) = setup.target.filter(|_| !started.reads_target_option) {
-            let adjust = isa::adjustment(target, started.compiler.interface());
-            let adjust = adjust.with_context(|| format!("the JIT {} cannot target {target}", setup.jit_name))?;
+            let interface = started.compiler.interface();
+            let adjust = isa::adjustment(target, interface)
+                .with_context(|| format!("{} cannot target {target}", settings::title(&setup.jit_name, interface)))?;
             replay.instruction_sets = Some(Box::new(adjust));
         }
         let gauge = Gauge::start(setup.meter, path, &setup.functions)?;
@@ -147,7 +148,7 @@ impl Driver {
     fn compile(&mut self, context: &Context, insight: Insight, unreadable: impl Fn() -> String) -> Result<Compilation> {
         let own = self.compiler.interface();
         if context.process().interface_guid.0 != own.guid() {
-            let reason = format!("it is a context of {}, and the JIT is for {own}", context.process().interface());
+            let reason = jit_reports::Outcome::misfit_reason(context.process().interface(), own);
             return Ok(Compilation::new(Err(NoCode::Declined(reason))));
         }
         self.adopt_settings(context.process(), insight)?;

@@ -1,9 +1,10 @@
 //! Starts a JIT with the user's options over the recorded ones, and checks that it understood them.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use anyhow::{Result, bail};
-use jit_ee::{Compiler, Library, SettingsHost};
+use jit_ee::{Compiler, Interface, Library, SettingsHost};
 
 use super::Counterpart;
 use crate::engine::jits::{JitOption, TARGET_OPTION};
@@ -42,13 +43,18 @@ pub fn start(
     let not_integers = host.not_integers();
     for option in options {
         if !known.contains(&option.name) {
-            bail!(unknown_option(option, name, &known));
+            bail!(unknown_option(option, &title(name, compiler.interface()), &known));
         }
         if not_integers.contains(&option.name) {
             bail!("{option} is not valid: expected a hexadecimal number of at most 32 bits");
         }
     }
     Ok(Started { compiler, host, reads_target_option: known.contains(TARGET_OPTION) })
+}
+
+/// A JIT of another version is easily taken for the one of .NET 10.
+pub fn title(name: impl Display, interface: &Interface) -> String {
+    if interface.is_native() { format!("the JIT {name}") } else { format!("the JIT {name} of {interface}") }
 }
 
 fn unknown_option(option: &JitOption, jit: &str, known: &BTreeSet<String>) -> String {
@@ -58,5 +64,5 @@ fn unknown_option(option: &JitOption, jit: &str, known: &BTreeSet<String>) -> St
         Some(nearest) => format!("the nearest that it reads is {nearest}"),
         None => "it reads none".to_owned(),
     };
-    format!("the JIT {jit} has no option {}; {suggestion}", option.name)
+    format!("{jit} has no option {}; {suggestion}", option.name)
 }

@@ -120,7 +120,7 @@ impl<'a> Source<'a> {
         let mut command = live::user_command(words, self.jits.dotnet.as_deref())?;
         // Standard output is the report's.
         command.stdout(io::stderr());
-        let status = recorder.record_program(&mut command, &Signals::catch())?;
+        let status = recorder.record_program(&mut command, self.jits.dotnet.as_deref(), &Signals::catch())?;
         if !status.success() {
             output::note(&format!("warning: {} ended with {status}", words[0].display()));
         }
