@@ -99,11 +99,12 @@ impl Bisect {
 
     fn verify(&self, corpus: &Corpus, jits: &Sides<Jit>, own_callees: OwnCallees) -> Result<Execution> {
         let compilers = verify::compilers(&self.compare, jits, own_callees);
-        let found = verify::execute(&self.compare, corpus, &compilers, self.inputs.effort())?.verification();
-        let probe = match found.skipped {
-            _ if !found.mismatches.is_empty() => Probe::Bad,
-            0 => Probe::Good,
-            _ => Probe::Unknown,
+        let found = verify::execute(&self.compare, corpus, &compilers, self.inputs.effort())?;
+        // The fault may lie on the very paths that could not be followed.
+        let probe = match (found.verification().mismatches.is_empty(), found.is_complete()) {
+            (false, _) => Probe::Bad,
+            (true, true) => Probe::Good,
+            (true, false) => Probe::Unknown,
         };
         Ok(Execution { probe, borrowed: compilers.borrowed() })
     }

@@ -112,7 +112,8 @@ impl Verifier<'_> {
         let mut findings = Vec::new();
         for (&index, (base, diff)) in indices.iter().zip(base.into_iter().zip(diff)) {
             if let Some(verdict) = self.context(index, [base, diff])? {
-                let name = if let Verdict::Agrees(_) = verdict { String::new() } else { self.methods.name(index)? };
+                let name =
+                    if let Verdict::Agrees { .. } = verdict { String::new() } else { self.methods.name(index)? };
                 findings.push(Finding { index, name, verdict });
             }
         }

@@ -49,6 +49,8 @@ struct Summary {
     contexts: usize,
     identical: usize,
     executed: usize,
+    /// Those of the executed that agree, but on some inputs could not be followed to the end.
+    partly_executed: usize,
     skipped: usize,
     mismatched: usize,
     unspecified: usize,
@@ -124,7 +126,10 @@ impl Report {
         match verdict {
             Verdict::Skipped(reason) => self.skip(place, reason, reason.detail()),
             Verdict::Doubtful(reason, difference) => self.skip(place, reason, Some(difference)),
-            Verdict::Agrees(inputs) => self.summary.inputs += inputs,
+            Verdict::Agrees { inputs, is_partial } => {
+                self.summary.inputs += inputs;
+                self.summary.partly_executed += usize::from(is_partial);
+            }
             Verdict::Mismatch(mismatch) => self.methods.push(method(place, mismatch, None)),
             Verdict::Unspecified(operation, mismatch) => {
                 self.unspecified.push(method(place, mismatch, Some(operation)))
@@ -152,6 +157,11 @@ impl Report {
         self.methods.is_empty()
             && !is_all_unknown
             && !self.summary.skipped_by_reason.contains_key(Reason::Failed.text())
+    }
+
+    /// Whether every input of every method was followed to its end.
+    pub fn is_complete(&self) -> bool {
+        self.summary.skipped == 0 && self.summary.partly_executed == 0
     }
 
     /// What a comparison's report says of it.
@@ -220,6 +230,9 @@ impl Report {
         let mut reasons: Vec<_> = self.summary.skipped_by_reason.iter().collect();
         reasons.sort_by_key(|&(_, count)| Reverse(count));
         lines.extend(reasons.into_iter().map(|(reason, count)| format!("{count:>8}  {reason}")));
+        if let count @ 1.. = self.summary.partly_executed {
+            lines.push(format!("Of those executed, {count} could be followed to the end on only some inputs."));
+        }
         if self.is_emulated {
             lines.push(
                 "The code ran in qemu, under time and memory limits but with no filter on system calls.".to_owned(),

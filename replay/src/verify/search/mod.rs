@@ -46,8 +46,12 @@ pub struct Effort {
 }
 
 pub enum Verdict {
-    /// With the number of inputs on which both sides ran to an end.
-    Agrees(usize),
+    Agrees {
+        /// On how many both sides ran to an end.
+        inputs: usize,
+        /// Whether others led where the code cannot be followed, so that some of its paths are unknown.
+        is_partial: bool,
+    },
     Skipped(Reason),
     /// Skipped, because of this difference, which may or may not be a JIT's fault.
     Doubtful(Reason, String),
@@ -135,7 +139,7 @@ impl<'a, 'c> Search<'a, 'c> {
         // The difference is excused only if the sides do agree where the operation is defined.
         self.domain = Domain::Tame;
         Ok(match self.search(effort)? {
-            Verdict::Agrees(_) => Verdict::Unspecified(operation, mismatch),
+            Verdict::Agrees { .. } => Verdict::Unspecified(operation, mismatch),
             Verdict::Skipped(_) | Verdict::Doubtful(..) => Verdict::Mismatch(mismatch),
             verdict => verdict,
         })
@@ -172,9 +176,12 @@ impl<'a, 'c> Search<'a, 'c> {
                 break;
             }
         }
+        // An input that is too slow, or that the base itself cannot survive, is only a bad input.
+        let is_partial = unknown.keys().any(|reason| !matches!(reason, Reason::Slow | Reason::Unsafe));
         // Getting no further than the checks of its arguments is not executing a method.
         let obstacle = unknown.into_iter().max_by_key(|&(_, count)| count).filter(|_| !has_returned);
-        Ok(doubt.or(obstacle.map(|(reason, _)| Verdict::Skipped(reason))).unwrap_or(Verdict::Agrees(compared)))
+        let skipped = obstacle.map(|(reason, _)| Verdict::Skipped(reason));
+        Ok(doubt.or(skipped).unwrap_or(Verdict::Agrees { inputs: compared, is_partial }))
     }
 
     fn build(&self, chooser: Chooser, spacing: usize) -> Option<Input> {
