@@ -7,8 +7,8 @@ use std::cell::RefCell;
 
 use bumpalo::Bump;
 
-use super::ANSWERED;
 use super::codec::{Decoder, Value};
+use super::{ANSWERED, comparable_thread_slot};
 use crate::Question;
 use crate::types::*;
 
@@ -25,7 +25,7 @@ pub struct DictionarySlots {
 }
 
 impl DictionarySlots {
-    /// What to give in place of `answer`, if that names a slot.
+    /// What to give in place of `answer`, if that names a slot of a dictionary or of thread statics.
     pub fn renumber(&self, key: &[u8], answer: &[u8]) -> Option<&[u8]> {
         let ([slot, ..], [ANSWERED, outputs @ ..]) = (key, answer) else { return None };
         let mut outputs = Decoder::new(outputs, &self.arena);
@@ -39,6 +39,7 @@ impl DictionarySlots {
                 let call: CallInfo = outputs.read();
                 CallInfo { lookup: self.moved(call.lookup)?, ..call }.encode(&mut renumbered);
             }
+            Question::getThreadLocalFieldInfo => comparable_thread_slot(outputs.read()).encode(&mut renumbered),
             _ => return None,
         }
         Some(self.arena.alloc_slice_copy(&renumbered))

@@ -21,6 +21,7 @@ mod special;
 mod steady;
 mod symbols;
 mod tap;
+mod thread_slots;
 mod thunks;
 
 use std::cell::{Cell, RefCell};
@@ -41,6 +42,7 @@ pub use sources::{IlPlace, InlinedCall, Sources};
 pub use steady::{Place, SteadyAnswers};
 pub use symbols::{ClassInit, InstanceField, Reach, Symbol, called_intrinsic, inlinee_body, thread_static_slot};
 pub use tap::listen;
+pub use thread_slots::comparable_thread_slot;
 
 use self::codec::{Decoder, Value};
 use self::effects::Output;

@@ -129,8 +129,9 @@ impl<'a> Recording<'a> {
     /// What the JIT gets in place of the answer that the runtime has just given, if it compiles for a comparison.
     #[inline]
     pub(super) fn comparable_answer(&self, question: Question, key: &Key) -> Option<&[u8]> {
-        use Question::{embedGenericHandle, getCallInfo, getRelocTypeHint};
-        let is_accident = matches!(question, embedGenericHandle | getCallInfo | getRelocTypeHint);
+        use Question::{embedGenericHandle, getCallInfo, getRelocTypeHint, getThreadLocalFieldInfo};
+        let is_accident =
+            matches!(question, embedGenericHandle | getCallInfo | getRelocTypeHint | getThreadLocalFieldInfo);
         let Comparable { slots, nearby } = self.comparable.get().filter(|_| is_accident)?;
         let Transcript { entries, histories, .. } = &*self.transcript.borrow();
         let answer = entries[histories.get(&key.hash())?.current].0.answer;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use jit_collections::{Context, names};
 use jit_ee::il::Opcode;
-use jit_ee::server::{Symbol, thread_static_slot};
+use jit_ee::server::{Symbol, comparable_thread_slot, thread_static_slot};
 use jit_ee::{ModuleHandle, Question, Token};
 use rustc_hash::FxHashMap;
 
@@ -81,7 +81,8 @@ impl<'a> ContextNames<'a> {
     /// The storage that code finds by the number `slot`, if that is one class's.
     pub fn thread_statics(&self, slot: i64) -> Option<String> {
         let asked = self.context.own_answers().filter_map(|own| thread_static_slot(own.key, own.answer));
-        let fields = asked.filter(|&(_, number)| i64::from(number) == slot);
+        let fields =
+            asked.filter(|&(_, number)| [number, comparable_thread_slot(number)].map(i64::from).contains(&slot));
         let class = |(field, _)| self.context.inspect(|info, _| names::class(info, info.get_field_class(field)));
         let mut classes: BTreeSet<_> = fields.filter_map(class).collect();
         classes.pop_first().filter(|_| classes.is_empty()).map(|class| format!("thread statics of {class}"))

@@ -28,6 +28,16 @@ fn an_upgrade_leaves_nothing_out_and_takes_no_call_for_a_copy_of_another() {
 }
 
 #[test]
+#[ignore = "needs the .NET SDK, .NET 8 and .NET 9"]
+fn a_new_thread_static_changes_no_other_class() {
+    let scratch = with_dotnet(with_builds("PerThread", &["--net8"]), 9);
+    for runtime in ["--dotnet net9", "--dotnet net9 --option JitNoInline=0", ""] {
+        let report = scratch.json(&format!("codediff old new {runtime}"), 0);
+        assert_eq!((names(&report, "methods"), names(&report, "added").len()), (vec![], 1), "{runtime}");
+    }
+}
+
+#[test]
 #[ignore = "needs the .NET SDK and .NET 8"]
 fn a_build_equals_itself_under_one_runtime_and_is_compared_under_two() {
     let scratch = with_dotnet_8();
