@@ -34,7 +34,7 @@ pub fn compile<'a>(
     let mut session = Session::new(options, target);
     let outcome =
         pipeline::catch_panic(&mut session, last_panic, |session| run_stages(runtime, method, &request, session));
-    session.decisions.for_each(|decision| runtime.report_metadata(metadata::DECISION, decision.as_bytes()));
+    session.decisions.for_each_new(|decision| runtime.report_metadata(metadata::DECISION, decision.as_bytes()));
     let (key, text, result) = match &outcome {
         Ok(code) => {
             session.counts().for_each(|(key, count)| runtime.report_metadata(key, &count.to_le_bytes()));

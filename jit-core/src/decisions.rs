@@ -3,7 +3,7 @@
 //! Under `JitDecisionLimit=N`, the first N decisions of each method are taken and all later ones are refused. The code
 //! is correct whatever N is.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// Clones share one count. Without a limit, nothing is counted.
@@ -15,6 +15,8 @@ struct Ledger {
     limit: u32,
     /// What each decision does, the refused ones included.
     asked: RefCell<Vec<String>>,
+    /// How many of those have been reported.
+    reported: Cell<usize>,
 }
 
 impl Decisions {
@@ -33,11 +35,12 @@ impl Decisions {
         self.0.as_ref().is_none_or(|ledger| ledger.count(&describe))
     }
 
-    /// Shows `visit` what each decision does, taken or not, if there is a limit.
+    /// Shows `visit` what each decision since the last call does, taken or not, if there is a limit.
     #[inline]
-    pub fn for_each(&self, visit: impl FnMut(&String)) {
+    pub fn for_each_new(&self, visit: impl FnMut(&String)) {
         if let Some(ledger) = &self.0 {
-            ledger.asked.borrow().iter().for_each(visit);
+            let asked = ledger.asked.borrow();
+            asked[ledger.reported.replace(asked.len())..].iter().for_each(visit);
         }
     }
 }

@@ -216,6 +216,8 @@ fn close_dump(session: &mut Session, publish: Publish) {
 #[inline]
 pub fn publish_hash(stage: &str, function: &Function, session: &mut Session, publish: Publish) {
     if session.options.stage_hashes {
+        // Their place among the hashes tells which stage took them.
+        session.decisions.for_each_new(|decision| publish(metadata::DECISION, decision));
         // The order of the blocks means nothing before layout has chosen it.
         let order = if stage == LAYOUT.name { function.order.clone() } else { reverse_postorder(function) };
         let hash = function.fingerprint(&order, session.spellings.get_or_insert_default());

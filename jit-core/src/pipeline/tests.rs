@@ -131,7 +131,7 @@ fn decisions_past_the_limit_are_refused() {
         let mut function = parse(LOOP).unwrap();
         run_passes(&mut function, &mut session, &|_, _| {}).unwrap();
         let mut asked = Vec::new();
-        session.decisions.for_each(|decision| asked.push(decision.clone()));
+        session.decisions.for_each_new(|decision| asked.push(decision.clone()));
         let last = asked.into_iter().take(limit as usize).next_back();
         (function.fingerprint(&function.order, &mut Default::default()), last)
     };

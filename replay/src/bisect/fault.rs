@@ -23,7 +23,7 @@ pub(super) fn culprit(case: &Case, probe: impl Fn(&Jit) -> Result<Probe>) -> Res
     let count = Some(case.decisions(diff, NO_LIMIT)?.len()).filter(|&count| count > 0).unwrap_or(MOST_DECISIONS);
     let edge = Edge { good: 0, bad: count }.narrowed(at_limit)?;
     // The run that does not fail still tells of the first decision that it refuses.
-    let asked = case.decisions(diff, edge.bad - 1)?.into_iter();
+    let asked = case.decisions(diff, edge.bad - 1)?.into_iter().map(|asked| asked.text);
     let mut suspects =
         Vec::from_iter((1..=edge.bad).zip(asked).skip(edge.good).map(|(number, text)| Decision { number, text }));
     let is_proven = edge.is_sharp() && (edge.good > 0 || start == Probe::Good);

@@ -14,7 +14,7 @@ pub use self::search::Probe;
 use crate::engine::compare::Side;
 use crate::engine::corpus::Member;
 use crate::engine::jits::Jit;
-use crate::engine::workers::{Compilation, Counterpart, Insight, NoCode, WorkerArgs};
+use crate::engine::workers::{Asked, Compilation, Counterpart, Insight, NoCode, WorkerArgs};
 use crate::meters::Metering;
 use crate::verify::OwnCallees;
 
@@ -176,7 +176,7 @@ impl Case<'_> {
     }
 
     /// All the decisions that come up under `limit`. There are none if the JIT's process dies.
-    fn decisions(&self, jit: &Jit, limit: usize) -> Result<Vec<String>> {
+    fn decisions(&self, jit: &Jit, limit: usize) -> Result<Vec<Asked>> {
         Ok(self.run(&limited(jit, limit))?.compilation.account.map(|account| account.decisions).unwrap_or_default())
     }
 }

@@ -10,6 +10,7 @@ use jit_reports::{Metric, Sides};
 use super::search::{Edge, Probe};
 use super::{Case, Culprit, Decision, NO_LIMIT, have_same_code, limited};
 use crate::engine::jits::Jit;
+use crate::engine::workers::Asked;
 
 /// How those decisions start that mostly follow from another: an inlinee brings its folds with it.
 const CONSEQUENCES: [&str; 2] = ["fold", "removal"];
@@ -17,7 +18,7 @@ const CONSEQUENCES: [&str; 2] = ["fold", "removal"];
 struct Walk<'a> {
     case: &'a Case<'a>,
     /// Nothing for a base that numbers none.
-    decisions: Sides<Option<Vec<String>>>,
+    decisions: Sides<Option<Vec<Asked>>>,
     rows: Vec<Pair>,
 }
 
@@ -45,24 +46,25 @@ fn is_choice(decision: &str) -> bool {
 }
 
 /// Where the sides differ, a row has a decision of each only if both are about one thing, such as one local. Of the
-/// others, a choice goes before what may be the other side's consequence of not making it.
-fn rows(decisions: Sides<&[&str]>) -> Vec<Pair> {
-    let subject = |decision: &str| decision.split(':').next().map(str::to_owned);
+/// others, that of the earlier stage goes first, and a choice goes before what may be the other side's consequence of
+/// not making it.
+fn rows(decisions: Sides<&[Asked]>) -> Vec<Pair> {
+    let subject = |decision: &Asked| decision.text.split(':').next().map(str::to_owned);
+    let turn = |decision: &Asked| (decision.stages_done, !is_choice(&decision.text));
+    let texts = decisions.map(|side| Vec::from_iter(side.iter().map(|decision| decision.text.as_str())));
     let mut rows = Vec::new();
-    for run in ir::align(decisions).chunk_by(|a, b| a.are_alike == b.are_alike) {
+    for run in ir::align(texts.map(Vec::as_slice)).chunk_by(|a, b| a.are_alike == b.are_alike) {
         let mut base = run.iter().filter_map(|row| row.lines.base).peekable();
         let mut diff = run.iter().filter_map(|row| row.lines.diff).peekable();
         let are_alike = run[0].are_alike;
         loop {
-            let next = (base.peek().map(|&at| decisions.base[at]), diff.peek().map(|&at| decisions.diff[at]));
+            let next = (base.peek().map(|&at| &decisions.base[at]), diff.peek().map(|&at| &decisions.diff[at]));
             let lines = match next {
                 (None, None) => break,
                 (Some(old), Some(new)) if are_alike || subject(old) == subject(new) => {
                     Sides::new(base.next(), diff.next())
                 }
-                (Some(old), new) if new.is_none_or(|new| is_choice(old) && !is_choice(new)) => {
-                    Sides::new(base.next(), None)
-                }
+                (Some(old), new) if new.is_none_or(|new| turn(old) < turn(new)) => Sides::new(base.next(), None),
                 _ => Sides::new(None, diff.next()),
             };
             rows.push(Pair { lines, are_alike });
@@ -76,8 +78,7 @@ impl<'a> Walk<'a> {
         let is_numbered = !case.run(&case.jits.base)?.compilation.stages().is_empty();
         let base = is_numbered.then(|| case.decisions(&case.jits.base, NO_LIMIT)).transpose()?;
         let decisions = Sides::new(base, Some(case.decisions(&case.jits.diff, NO_LIMIT)?));
-        let lines = decisions.map(|side| Vec::from_iter(side.iter().flatten().map(String::as_str)));
-        Ok(Self { case, rows: rows(lines.map(Vec::as_slice)), decisions })
+        Ok(Self { case, rows: rows(decisions.map(|side| side.as_deref().unwrap_or_default())), decisions })
     }
 
     /// The JITs, held to the decisions of the first `step` rows.
@@ -93,8 +94,8 @@ impl<'a> Walk<'a> {
 
     /// The decisions that `step` adds.
     fn taken(&self, step: usize) -> Sides<Option<Decision>> {
-        let decision = |index: Option<usize>, all: &Option<Vec<String>>| {
-            Some(Decision { number: index? + 1, text: all.as_ref()?[index?].clone() })
+        let decision = |index: Option<usize>, all: &Option<Vec<Asked>>| {
+            Some(Decision { number: index? + 1, text: all.as_ref()?[index?].text.clone() })
         };
         let lines = self.rows[step - 1].lines;
         Sides::new(decision(lines.base, &self.decisions.base), decision(lines.diff, &self.decisions.diff))
@@ -122,5 +123,18 @@ impl<'a> Walk<'a> {
             Some((base, diff)) if 2 * Sides::new(base, diff).delta() >= whole => Probe::Bad,
             Some(_) => Probe::Good,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_two_choices_that_of_the_earlier_stage_goes_first() {
+        let asked = |text: &str, stages_done| Asked { text: text.into(), stages_done };
+        let (early, late) = ([asked("threading of an edge", 2)], [asked("if-conversion of a block", 9)]);
+        let starts_with_base = |base, diff| rows(Sides::new(base, diff))[0].lines.base.is_some();
+        assert!(starts_with_base(&early[..], &late[..]) && !starts_with_base(&late[..], &early[..]));
     }
 }

@@ -17,7 +17,7 @@ const MOST_COPIED: usize = 1;
 
 /// Runs before SSA construction, which turns the demoted values into values again.
 pub fn run(function: &mut Function, session: &mut Session) {
-    if let Some(duplicator) = thread(function, session) {
+    if let Some(duplicator) = thread(function, session, "threading") {
         duplicator.demote_shared_values(function);
     }
 }
@@ -25,7 +25,7 @@ pub fn run(function: &mut Function, session: &mut Session) {
 /// Runs after GVN, which shows the flags that were held in locals.
 pub fn run_again(function: &mut Function, session: &mut Session) {
     let old_blocks = function.blocks.len();
-    let Some(duplicator) = thread(function, session) else { return };
+    let Some(duplicator) = thread(function, session, "rethreading") else { return };
     let is_in_loop = function.blocks.iter().skip(old_blocks).any(|copy| copy.weight > 1.0);
     if duplicator.demote_shared_values(function) {
         session.events |= Events::RETHREADING_LEFT_LOCALS;
@@ -36,8 +36,8 @@ pub fn run_again(function: &mut Function, session: &mut Session) {
     }
 }
 
-/// Returns `None` if no edge was threaded.
-fn thread(function: &mut Function, session: &mut Session) -> Option<Duplicator> {
+/// Returns `None` if no edge was threaded. The decisions name `pass`, or `bisect` would pair those of different passes.
+fn thread(function: &mut Function, session: &mut Session, pass: &str) -> Option<Duplicator> {
     if function.order.len() == 1 {
         return None;
     }
@@ -54,7 +54,7 @@ fn thread(function: &mut Function, session: &mut Session) -> Option<Duplicator> 
                 continue;
             }
             let Some(gain) = foresee(function, block, source) else { continue };
-            if !session.decisions.allow(|| format!("threading of the edge from {:?} to {block:?}", source.block)) {
+            if !session.decisions.allow(|| format!("{pass} of the edge from {:?} to {block:?}", source.block)) {
                 continue;
             }
             let copy = duplicator.get_or_insert_with(Duplicator::default).copy_onto(function, source);

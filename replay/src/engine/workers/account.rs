@@ -40,28 +40,36 @@ pub struct Account {
     pub sources: Option<Sources>,
     /// The stages that ran, in order, each with the hash of the IR that it left.
     pub stages: Vec<(SmolStr, u64)>,
-    /// Under `JitDecisionLimit`, what each optional decision does, whether it was taken or not.
-    pub decisions: Vec<String>,
+    /// Under `JitDecisionLimit`, each optional decision, whether it was taken or not.
+    pub decisions: Vec<Asked>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Asked {
+    /// What the decision does.
+    pub text: String,
+    /// How many stages had ended when it came up.
+    pub stages_done: usize,
 }
 
 impl Account {
     /// Nothing if the JIT was not asked, or had nothing to say.
     pub(super) fn take_from(outcome: &mut Outcome) -> Option<Box<Self>> {
         let sources = outcome.sources.take();
-        let under = |key: &'static std::ffi::CStr| {
-            let reports = outcome.metadata.iter().filter(move |(name, _)| name.as_bytes() == key.to_bytes());
-            reports.map(|(_, value)| value.as_slice())
-        };
-        let stage = |report| {
-            let (name, hash) = str::from_utf8(report).ok()?.split_once(' ')?;
-            Some((name.into(), u64::from_str_radix(hash, 16).ok()?))
-        };
-        let stages: Vec<_> = under(metadata::STAGE_HASH).filter_map(stage).collect();
-        (sources.is_some() || !stages.is_empty()).then_some(())?;
-        Some(Box::new(Self {
-            sources,
-            stages,
-            decisions: under(metadata::DECISION).map(|text| String::from_utf8_lossy(text).into()).collect(),
-        }))
+        let mut account = Self { sources, ..Self::default() };
+        for (key, value) in &outcome.metadata {
+            if key.as_bytes() == metadata::STAGE_HASH.to_bytes() {
+                account.stages.extend(stage(value));
+            } else if key.as_bytes() == metadata::DECISION.to_bytes() {
+                let text = String::from_utf8_lossy(value).into();
+                account.decisions.push(Asked { text, stages_done: account.stages.len() });
+            }
+        }
+        (account.sources.is_some() || !account.stages.is_empty()).then(|| Box::new(account))
     }
+}
+
+fn stage(report: &[u8]) -> Option<(SmolStr, u64)> {
+    let (name, hash) = str::from_utf8(report).ok()?.split_once(' ')?;
+    Some((name.into(), u64::from_str_radix(hash, 16).ok()?))
 }

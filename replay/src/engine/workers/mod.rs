@@ -23,7 +23,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jit_reports::Meter;
 
-pub use account::Insight;
+pub use account::{Asked, Insight};
 pub use child::serve;
 pub use protocol::{Compilation, Counterpart, NoCode, decode, encode};
 pub use schedule::{Batch, WorkerArgs};
