@@ -57,14 +57,16 @@ pub struct CalleeSites {
     pub reason: Option<String>,
 }
 
-/// By the callee's name without its type arguments and signature, and by whether it is newly inlined.
+/// By the callee's name without its type arguments and signature, by whether it is newly inlined, and by the purpose of
+/// its callers' code.
 #[derive(Default)]
-pub struct Callees(BTreeMap<(String, bool), CalleeSites>);
+pub struct Callees(BTreeMap<(String, bool, Purpose), CalleeSites>);
 
 impl Callees {
     /// The largest change in size first.
-    pub fn sorted(&self) -> Vec<(&str, &CalleeSites)> {
-        let mut callees = Vec::from_iter(self.0.iter().map(|((name, _), sites)| (name.as_str(), sites)));
+    pub fn sorted(&self, purpose: Purpose) -> Vec<(&str, &CalleeSites)> {
+        let chosen = self.0.iter().filter(|(key, _)| key.2 == purpose);
+        let mut callees = Vec::from_iter(chosen.map(|((name, ..), sites)| (name.as_str(), sites)));
         callees.sort_by_key(|(_, own)| Reverse((own.code_bytes.abs() as u64, own.sites.unsigned_abs())));
         callees
     }
@@ -76,7 +78,7 @@ impl Accumulator<Method> for Callees {
         let all_sites: f64 = inlines.callees.iter().map(|callee| callee.sites.unsigned_abs() as f64).sum();
         let bytes_per_site = method.metrics.code_bytes().delta() as f64 / all_sites.max(1.0);
         for callee in &inlines.callees {
-            let mut key = (source_name(&callee.name), callee.sites > 0);
+            let mut key = (source_name(&callee.name), callee.sites > 0, Purpose::of(&method.id));
             if self.0.len() >= MAX_CALLEES && !self.0.contains_key(&key) {
                 key.0 = OTHER_CALLEES.into();
             }

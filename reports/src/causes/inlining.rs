@@ -8,6 +8,9 @@ use super::census::Census;
 use super::{Cause, Detail};
 use crate::Sides;
 
+/// Part of the reason that a JIT gives for not inlining a method into a copy of itself.
+const RECURSIVE: &str = "recursi";
+
 /// What a JIT did with one call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InlineDecision {
@@ -41,6 +44,8 @@ pub struct CalleeChange {
 struct Fate<'a> {
     inlined: i64,
     refused: i64,
+    /// Of the refused calls, those that an inlined copy of the callee may have brought with it.
+    recursive: i64,
     reason: Option<&'a str>,
 }
 
@@ -62,8 +67,8 @@ impl Inlines {
             // A callee that merely vanished from the source, or with its caller's inlinee, is not called in its stead.
             let (names, refusing, more_called) = match more_inlined {
                 0 => continue,
-                1.. => (&mut inlines.gained, base, (base.refused - diff.refused).max(calls.base - calls.diff)),
-                _ => (&mut inlines.lost, diff, (diff.refused - base.refused).max(calls.diff - calls.base)),
+                1.. => (&mut inlines.gained, base, base.refused_beyond(diff).max(calls.base - calls.diff)),
+                _ => (&mut inlines.lost, diff, diff.refused_beyond(base).max(calls.diff - calls.base)),
             };
             if more_called > 0 {
                 names.push(name.into());
@@ -93,11 +98,17 @@ impl Inlines {
 }
 
 impl<'a> Fate<'a> {
+    /// How many more calls this side refused than the side that inlines more of them.
+    fn refused_beyond(self, inlining: Self) -> i64 {
+        self.refused - (inlining.refused - inlining.recursive)
+    }
+
     fn add(&mut self, decision: &'a InlineDecision) {
         match &decision.refusal {
             None => self.inlined += 1,
             Some(reason) => {
                 self.refused += 1;
+                self.recursive += i64::from(reason.contains(RECURSIVE));
                 self.reason.get_or_insert(reason);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::blocks::row;
 use super::{Block, Cell, Room, Section, Table, Tone, groups, listings};
-use crate::accumulate::{Groups, Highlights, Way};
+use crate::accumulate::{Groups, Highlights, Purpose, Way};
 use crate::causes::Detail;
 use crate::numbers::{change, count, counted};
 use crate::{CauseTotals, Comparison, Method};
@@ -35,16 +35,22 @@ pub fn grouped(comparison: &Comparison, groups: &Groups, limit: usize) -> Vec<Bl
 
 pub fn callees(highlights: &Highlights, room: Room) -> Option<Block> {
     let header = ["Change", "Sites", "Bytes", "Callee", "Refused because"];
-    let table = Table::top(&header, room.rows, highlights.callees.sorted(), |(name, callee)| {
-        row![
-            Cell::text(if callee.sites > 0 { "Newly inlined" } else { "No longer inlined" }),
-            Cell::number(count(callee.sites.unsigned_abs())),
-            Cell::delta(callee.code_bytes.round() as i64),
-            Cell::code(name).linked(&[("callee", name), ("code", "all")]),
-            Cell::text(callee.reason.clone().unwrap_or_default()),
-        ]
-    });
-    open("Inlining by callee", Vec::from_iter(table))
+    let mut blocks = Vec::new();
+    for purpose in Purpose::ALL {
+        let table = Table::top(&header, room.rows, highlights.callees.sorted(purpose), |(name, callee)| {
+            row![
+                Cell::text(if callee.sites > 0 { "Newly inlined" } else { "No longer inlined" }),
+                Cell::number(count(callee.sites.unsigned_abs())),
+                Cell::delta(callee.code_bytes.round() as i64),
+                Cell::code(name).linked(&[("callee", name), ("code", purpose.key())]),
+                Cell::text(callee.reason.clone().unwrap_or_default()),
+            ]
+        });
+        let needs_heading = purpose == Purpose::Profiling && table.is_some();
+        blocks.extend(needs_heading.then(|| Block::text(groups::PROFILING_HEADING)));
+        blocks.extend(table);
+    }
+    open("Inlining by callee", blocks)
 }
 
 fn open(title: &str, blocks: Vec<Block>) -> Option<Block> {

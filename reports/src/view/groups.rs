@@ -6,7 +6,7 @@ use crate::accumulate::{Group, Grouping, Groups, Purpose};
 use crate::names::short_name;
 use crate::{ContextId, Share};
 
-const PROFILING_HEADING: &str = "In instrumented code, which is thrown away once it has gathered a profile:";
+pub(super) const PROFILING_HEADING: &str = "In instrumented code, which is thrown away once it has gathered a profile:";
 
 impl Grouping {
     /// The title of its table, the heading of the first column, and its key in the page's links.

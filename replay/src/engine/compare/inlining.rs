@@ -44,8 +44,12 @@ fn disputed(decisions: Sides<&[Reported]>, mut name: impl FnMut(u64) -> String) 
             other.iter().filter(|it| it.refusal.is_none() && is_disputed(it.callee) && !is_disputed(it.caller))
         {
             let callee = name(inlined.callee);
-            let mut indirect =
-                own.iter().filter(|it| it.caller == inlined.caller && it.refusal.as_deref() == Some(NOT_DIRECT));
+            // RyuJIT names the method itself as the caller of all that it inlines, but an inlinee as that of a refusal.
+            let times = |side: &[Reported], call: &Reported| {
+                side.iter().filter(|it| (it.caller, it.callee) == (call.caller, call.callee) && is_indirect(it)).count()
+            };
+            let is_new = |call: &Reported| !is_disputed(call.caller) && times(own, call) > times(other, call);
+            let mut indirect = own.iter().filter(|&it| is_indirect(it) && (it.caller == inlined.caller || is_new(it)));
             if indirect.any(|call| may_reach(&name(call.callee), &callee)) {
                 found.push(InlineDecision { callee, refusal: Some(NOT_DIRECT.into()) });
             }
@@ -54,6 +58,10 @@ fn disputed(decisions: Sides<&[Reported]>, mut name: impl FnMut(u64) -> String) 
     };
     let base = of_side(decisions.base, decisions.diff);
     Sides::new(base, of_side(decisions.diff, decisions.base))
+}
+
+fn is_indirect(decision: &Reported) -> bool {
+    decision.refusal.as_deref() == Some(NOT_DIRECT)
 }
 
 /// Whether an indirect call of `declared` may end in `target`, going by their names.
@@ -82,5 +90,15 @@ mod tests {
         let found = disputed(Sides::new(base.as_slice(), diff.as_slice()), |method| names[method as usize].to_owned());
         assert_eq!(found.base, [InlineDecision { callee: names[2].into(), refusal: Some(NOT_DIRECT.into()) }]);
         assert!(may_reach("System.Func`1[int]:Invoke():int:this", "A+<>c:<Root>b__0_0():int:this"));
+    }
+
+    #[test]
+    fn an_override_in_an_inlinee_counts_though_the_jit_names_the_root_as_its_caller() {
+        let names = ["A:Root()", "IShape:Area():int:this", "Square:Area():int:this", "A:Helper()"];
+        let inlined = |callee| Reported { caller: 0, callee, refusal: None };
+        let base = [inlined(3), inlined(2)];
+        let diff = [Reported { caller: 3, callee: 1, refusal: Some(NOT_DIRECT.into()) }, inlined(3)];
+        let found = disputed(Sides::new(base.as_slice(), diff.as_slice()), |method| names[method as usize].to_owned());
+        assert_eq!(found.diff, [InlineDecision { callee: names[2].into(), refusal: Some(NOT_DIRECT.into()) }]);
     }
 }

@@ -93,7 +93,10 @@ fn knows_its_calls(context: &Context, sources: &Sources) -> bool {
         il::decode(il, offset)
             .is_ok_and(|it| matches!(it.opcode, Call | Callvirt | Newobj | Calli | Constrained | Tail))
     };
+    // No method with this much IL is inlined, nor inlines anything.
+    let is_possible = |offset| offset < 1 << 20 || offset == Position::UNKNOWN_OFFSET;
     own().any(|offset| offset != 0)
+        && sources.inlinees.iter().all(|inlined| is_possible(inlined.call.il_offset))
         && context.inspect(|_, method| own().all(|offset| is_call(method.il(), offset))) == Some(true)
 }
 
