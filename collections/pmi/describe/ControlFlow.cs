@@ -7,10 +7,11 @@ using System.Reflection.Metadata.Ecma335;
 namespace JitReplay.Driver;
 
 /// <summary>The code from `Start` up to `End` lies on one side of a test. A cache is tested, and filled on that side.</summary>
-internal sealed record Guard(int Start, int End, bool IsCache);
+/// <param name="IsUnfilled">It runs if a field or an entry is empty, but nothing in the method can fill that.</param>
+internal sealed record Guard(int Start, int End, bool IsCache, bool IsUnfilled);
 
 /// <summary>The code of a `try`, and a class that is caught there with no throw to follow.</summary>
-internal sealed record Catch(int Start, int End, string Class);
+internal sealed record Catch(int Start, int End, string Class, int Handler, int FirstBranch);
 
 internal sealed class ControlFlow(Names names)
 {
@@ -63,13 +64,21 @@ internal sealed class ControlFlow(Names names)
             if (start >= end || code[end - 1].Code == ILOpCode.Throw && end - 1 == NextExit(start))
                 return;
             bool isCache = tested is not null && code[branch].Code == whenEmpty;
+            bool isUnfilled = isCache && !MayFill(tested, start, end);
             for (int index = start; index < end && !isCache && read.Count > 0; index++)
                 isCache = read.Contains(Stored(index));
-            guards.Add(new(code[start].Offset, code[end - 1].Offset + 1, isCache));
+            guards.Add(new(code[start].Offset, code[end - 1].Offset + 1, isCache, isUnfilled));
         }
         AddSide(branch + 1, target, ILOpCode.Brtrue);
         if (last.Code is ILOpCode.Ret or ILOpCode.Br or ILOpCode.Leave)
             AddSide(target, last.Code == ILOpCode.Ret ? code.Count : IndexOf(last.Operand), ILOpCode.Brfalse);
+        else if (last.Code.IsBranch() && last.Operand > code[branch].Operand)
+        {
+            // In `if (a || b) return;`, what follows lies behind the test of `a` as well.
+            int other = IndexOf(last.Operand);
+            if (code[other - 1] is { Code: ILOpCode.Ret or ILOpCode.Br or ILOpCode.Leave } exit)
+                AddSide(other, exit.Code == ILOpCode.Ret ? code.Count : IndexOf(exit.Operand), ILOpCode.Brtrue);
+        }
     }
 
     public List<Catch> Catches(IEnumerable<ExceptionRegion> regions)
@@ -82,16 +91,49 @@ internal sealed class ControlFlow(Names names)
             List<Instruction> handler = Between(region.HandlerOffset, region.HandlerOffset + region.HandlerLength);
             string caught = region.Kind == ExceptionRegionKind.Catch ? names.Of(region.CatchType) : Filtered(region);
             // For an `await` in a `finally`, C# catches everything and throws it again later.
-            bool postpones = caught == "System.Object" && code.Exists(it => Callee(it) == "Capture");
+            bool postpones = caught == "System.Object" && handler[0].Code != ILOpCode.Pop && code.Exists(it => Callee(it) == "Capture");
             bool passesOn = handler.Exists(it => Callee(it) is "SetException" or "TrySetException" or "FromException" or "Capture");
             if (handler.Exists(it => it.Code == ILOpCode.Leave) && !postpones && !passesOn)
-                catches.Add(new(region.TryOffset, region.TryOffset + region.TryLength, caught));
+                catches.Add(new(region.TryOffset, region.TryOffset + region.TryLength, caught, region.HandlerOffset, handler.Find(it => it.Code.IsBranch()).Offset));
         }
         return catches;
     }
 
+    /// <summary>Whether the method stores `field` or takes its address, or the code from `start` to `end` calls what might.</summary>
+    private bool MayFill(string field, int start, int end)
+    {
+        for (int index = 0; index < code.Count; index++)
+        {
+            Instruction it = code[index];
+            bool takesAddress = it.Code is ILOpCode.Ldflda or ILOpCode.Ldsflda && Field(it) == field;
+            bool callsOwn = index >= start && index < end && Callee(it) is not null && !NameOf(it).StartsWith("System.");
+            if (Stored(index) == field || takesAddress || callsOwn)
+                return true;
+        }
+        return false;
+    }
+
     private string Filtered(ExceptionRegion region) =>
-        Between(region.FilterOffset, region.HandlerOffset) is [{ Code: ILOpCode.Isinst } test, ..] ? NameOf(test) : "System.Object";
+        Between(region.FilterOffset, region.HandlerOffset).FindAll(it => it.Code == ILOpCode.Isinst) switch
+        {
+            // As in `catch (Exception e) when (e is FormatException)`.
+            [var first, var second, ..] when NameOf(first) == "System.Exception" && Narrows(second) => NameOf(second),
+            [var first, ..] when first.Offset == region.FilterOffset => NameOf(first),
+            _ => "System.Object",
+        };
+
+    /// <summary>Whether a filter accepts the class that `test` names. One that excludes it compares the result with null.</summary>
+    private bool Narrows(Instruction test) =>
+        NameOf(test).EndsWith("Exception") && code.GetRange(IndexOf(test.Offset) + 1, 2) switch
+        {
+            [{ Code: ILOpCode.Ldnull }, { Code: ILOpCode.Cgt_un }] => !IsNegated(IndexOf(test.Offset) + 3),
+            [{ Code: ILOpCode.Brtrue } branch, _] =>
+                code.GetRange(IndexOf(branch.Operand), 2) is [{ Code: ILOpCode.Ldc_i4_1 }, var next]
+                && (next.Code != ILOpCode.Stloc || !IsNegated(code.FindIndex(IndexOf(next.Offset), it => it.Code == ILOpCode.Ldloc) + 1)),
+            _ => false,
+        };
+
+    private bool IsNegated(int index) => code.GetRange(index, 2) is [{ Code: ILOpCode.Ldc_i4_0 }, { Code: ILOpCode.Ceq }];
 
     /// <summary>The field whose very value the instruction at `index` takes.</summary>
     private string TestedBy(int index, Dictionary<int, string> sources)

@@ -71,9 +71,9 @@ internal sealed class Description(Subject subject, Action<string[]> write)
     private void WriteControlFlow(Definition definition)
     {
         if (definition.Body?.Guards is [_, ..] guards)
-            Write(Plan.Guards, $"{definition.Token}", string.Join(' ', guards.ConvertAll(it => $"{it.Start} {it.End} {(it.IsCache ? 1 : 0)}")));
+            Write(Plan.Guards, $"{definition.Token}", string.Join(' ', guards.ConvertAll(it => $"{it.Start} {it.End} {(it.IsUnfilled ? 2 : it.IsCache ? 1 : 0)}")));
         foreach (Catch caught in definition.Body?.Catches ?? [])
-            Write(Plan.Catch, $"{definition.Token}", $"{caught.Start}", $"{caught.End}", caught.Class);
+            Write(Plan.Catch, $"{definition.Token}", $"{caught.Start}", $"{caught.End}", caught.Class, $"{caught.Handler}", $"{caught.FirstBranch}");
     }
 
     private bool IsExposed(TypeDefinitionHandle handle) =>

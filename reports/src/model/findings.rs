@@ -148,13 +148,19 @@ pub struct Guards {
     pub tests: u16,
     /// Those among them that look in a cache, as `??=` does.
     pub caches: u16,
+    /// Those among the caches that are never filled, as with `??` in place of `??=`.
+    pub unfilled: u16,
 }
 
 impl std::ops::Add for Guards {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { tests: self.tests.saturating_add(other.tests), caches: self.caches.saturating_add(other.caches) }
+        Self {
+            tests: self.tests.saturating_add(other.tests),
+            caches: self.caches.saturating_add(other.caches),
+            unfilled: self.unfilled.saturating_add(other.unfilled),
+        }
     }
 }
 

@@ -29,11 +29,16 @@ const AVOIDABLE: [&str; 15] = [
 ];
 
 /// How the names of the framework's methods end that throw for an ordinary outcome, and have a twin that does not.
-const THROWING_TWINS: [&str; 10] = [
+const THROWING_TWINS: [&str; 15] = [
     ":Parse",
     ":ParseExact",
     "Convert:FromBase64String",
     "Convert:FromHexString",
+    "Convert:ToInt32",
+    "Convert:ToInt64",
+    "Convert:ToDouble",
+    "Convert:ToDecimal",
+    "System.Guid:.ctor",
     "Dictionary`2:get_Item",
     "Queue`1:Dequeue",
     "Stack`1:Pop",
@@ -63,6 +68,12 @@ pub fn site(facts: &Facts, body: MethodId, catch: &Catch) -> Option<Site> {
     };
     let place = facts.place(body, thrower.map_or(catch.code.start, |mention| mention.il_offset));
     is_likely.then(|| Site { place, ..Site::new(FindingKind::CaughtException, class) })
+}
+
+/// Whether the handler calls a throw helper before it can branch or leave.
+pub fn rethrows(facts: &Facts, body: MethodId, catch: &Catch) -> bool {
+    let mut calls = facts.method(body).mentions.iter().filter(|mention| mention.kind.calls());
+    calls.any(|call| catch.entry.contains(&call.il_offset) && facts.all_named(&call.name, |callee| callee.only_throws))
 }
 
 fn is_misuse(exception: &str) -> bool {

@@ -14,7 +14,9 @@ use crate::record::pmi::description::{Mention, MentionKind};
 /// The tests in `body` that lead to the code at `il_offset`.
 pub fn around(facts: &Facts, body: MethodId, il_offset: u32) -> Guards {
     let around = facts.method(body).guards.iter().filter(|guard| guard.code.contains(&il_offset));
-    around.fold(Guards::default(), |sum, guard| sum + Guards { tests: 1, caches: guard.is_cache.into() })
+    around.fold(Guards::default(), |sum, guard| {
+        sum + Guards { tests: 1, caches: guard.is_cache.into(), unfilled: guard.is_unfilled.into() }
+    })
 }
 
 /// The offset of the IL that allocates or calls what `site` does, where a test may lie between that and the JIT's
@@ -46,6 +48,9 @@ pub fn lost<K: Eq>(sites: &Sides<Vec<(K, &Site)>>, always_allocates: bool) -> Ve
     let reason = |old: &Site, new: &Site| match (old.guards, new.guards) {
         _ if !new.kind.allocates() && !new.kind.calls() => None,
         _ if is_in_lambda(old) || is_in_lambda(new) => None,
+        (old, new) if new.unfilled > old.unfilled && new.caches == new.unfilled && old.caches > old.unfilled => {
+            Some("it is no longer stored in its cache")
+        }
         (old, new) if new.tests >= old.tests => None,
         (old, new) if new.caches < old.caches => Some("it is no longer cached"),
         (_, Guards { tests: 0, .. }) if always_allocates && new.kind.allocates() => Some("it is no longer conditional"),

@@ -34,10 +34,11 @@ const ROUTINES: [(&str, Option<FindingKind>); 21] = [
 ];
 
 /// The same for the routines with which a failed check throws. The framework's own check the indices of spans and lists.
-const FAILURES: [(&str, FindingKind); 5] = [
+const FAILURES: [(&str, FindingKind); 6] = [
     ("HELP_RNGCHKFAIL", FindingKind::RangeCheck),
     ("System.ThrowHelper:ThrowIndexOutOfRange", FindingKind::RangeCheck),
     ("System.ThrowHelper:ThrowArgumentOutOfRangeException()", FindingKind::RangeCheck),
+    ("System.ThrowHelper:ThrowArgumentOutOfRangeException(int)", FindingKind::RangeCheck),
     ("System.ThrowHelper:ThrowArgumentOutOfRange_Index", FindingKind::RangeCheck),
     ("HELP_OVERFLOW", FindingKind::OverflowCheck),
 ];
@@ -226,7 +227,10 @@ pub fn fresh_result(callee: &str) -> Option<&str> {
         && result.starts_with("System.")
         && result.contains('`')
         && !result.starts_with("System.Nullable");
-    let is_fresh = is_query || ["System.String", "System.Array"].contains(&result) || result.ends_with("[]");
+    let is_fresh = is_query
+        || start.starts_with("System.Buffers.SearchValues:Create(")
+        || ["System.String", "System.Array"].contains(&result)
+        || result.ends_with("[]");
     let is_kept = KEPT.iter().any(|part| callee.replace("Internal", "").contains(part));
     (is_fresh && !is_kept).then_some(result)
 }

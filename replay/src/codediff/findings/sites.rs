@@ -65,13 +65,9 @@ impl Examiner<'_> {
             let is_throw_helper = name.starts_with("System.") && name.contains(":Throw") && !name.contains(":ThrowIf");
             facts.all_named(name, |method| method.only_throws) || (is_throw_helper && facts.overloads(name).is_empty())
         };
-        let positions = listing.instructions.iter().scan(None, |last, instruction| {
-            *last = instruction.position.or(*last);
-            Some(*last)
-        });
         let paths = Paths::new(listing, never_returns);
         let found = Examined { has_inline_tree: self.has_inline_tree, ..Examined::default() };
-        let mut search = Search { facts, listing, paths, positions: positions.collect(), found };
+        let mut search = Search { facts, listing, paths, positions: positions(&listing.instructions), found };
         search.find_bodies();
         search.describe_loops();
         let sites = search.sites(self.is_value_type);
@@ -81,6 +77,32 @@ impl Examiner<'_> {
         search.add_catches();
         search.found
     }
+}
+
+/// RyuJIT marks only where a statement starts, so a block that it has moved out of one seems to be part of whatever
+/// lies before it. If control cannot come from there, the block belongs to the one branch that leads to it.
+fn positions(code: &[Instruction]) -> Vec<Option<Position>> {
+    let mut branches: BTreeMap<usize, Option<Position>> = BTreeMap::new();
+    for instruction in code {
+        if let Flow::Branch(target) | Flow::Jump(target) = instruction.effect.flow {
+            let own = instruction.position.filter(|_| matches!(instruction.effect.flow, Flow::Branch(_)));
+            branches.entry(target as usize).and_modify(|sole| *sole = None).or_insert(own);
+        }
+    }
+    let mut last = None;
+    let mut positions = Vec::new();
+    for (index, instruction) in code.iter().enumerate() {
+        let before = index.checked_sub(1).map(|before| &code[before]);
+        match before.filter(|before| before.position == instruction.position) {
+            None => last = instruction.position.or(last),
+            Some(before) if instruction.position.is_some() && matches!(before.effect.flow, Flow::Jump(_)) => {
+                last = branches.get(&index).copied().flatten().or(instruction.position);
+            }
+            Some(_) => {}
+        }
+        positions.push(last);
+    }
+    positions
 }
 
 impl<'a> Search<'a> {
@@ -187,7 +209,7 @@ impl<'a> Search<'a> {
 
     fn add_catches(&mut self) {
         let Some(own) = self.found.own() else { return };
-        for catch in &self.facts.method(own).catches {
+        for catch in self.facts.method(own).catches.iter().filter(|catch| !catches::rethrows(self.facts, own, catch)) {
             let is_tried = |index: &usize| {
                 let statement = self.positions[*index].and_then(|at| self.listing.inlines.stack(at).last());
                 statement.is_some_and(|at| catch.code.contains(&at.il_offset))

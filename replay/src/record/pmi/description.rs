@@ -63,12 +63,16 @@ pub struct Guard {
     pub code: Range<u32>,
     /// Whether it runs if a field or a dictionary's entry is empty, or fills the one that was tested.
     pub is_cache: bool,
+    /// Whether it runs if one is empty, and nothing in the method can fill that.
+    pub is_unfilled: bool,
 }
 
 /// A `try` after whose `catch` the method goes on.
 pub struct Catch {
     pub code: Range<u32>,
     pub class: String,
+    /// The handler, up to its first branch.
+    pub entry: Range<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -137,11 +141,16 @@ impl Description {
                 self.method(assembly, token)?.statements = triples(numbers, statement)?;
             }
             ["guards", assembly, token, numbers] => {
-                let guard = |[start, end, cache]: [u32; 3]| Guard { code: start..end, is_cache: cache != 0 };
+                let guard = |[start, end, cache]: [u32; 3]| Guard {
+                    code: start..end,
+                    is_cache: cache != 0,
+                    is_unfilled: cache == 2,
+                };
                 self.method(assembly, token)?.guards = triples(numbers, guard)?;
             }
-            ["catch", assembly, token, start, end, class] => {
-                let catch = Catch { code: start.parse()?..end.parse()?, class: class.into() };
+            ["catch", assembly, token, start, end, class, handler, branch] => {
+                let entry = handler.parse()?..branch.parse()?;
+                let catch = Catch { code: start.parse()?..end.parse()?, class: class.into(), entry };
                 self.method(assembly, token)?.catches.push(catch);
             }
             ["traits", assembly, token, words, import] => {

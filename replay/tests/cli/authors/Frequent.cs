@@ -1,5 +1,6 @@
 // Built plain and with -define:NEW. In `Worse`, each line that ends in a kind of finding has that one, and no other has any.
 using System;
+using System.Buffers;
 using System.Collections.Generic;
 using System.IO;
 using System.Runtime.CompilerServices;
@@ -12,6 +13,8 @@ public sealed class Worse
     readonly Dictionary<int, Version> known = new();
     List<int> list;
     Version version;
+    int[] numbers;
+    static SearchValues<char> vowels;
     bool closed;
     public static object Kept;
 
@@ -27,10 +30,13 @@ public sealed class Worse
     public int Argument(int a) { if (closed) return 0; return Use(a + 1, new List<int>()); } // allocation
     public Version Looked(int n) { if (n < 0) return null; return new Version(n, 0); } // allocation
     public static int[] Empty(int n) => new int[n]; // allocation
+    public int[] Mistyped() => numbers ?? new int[4]; // allocation
+    public static SearchValues<char> Searched() => SearchValues.Create("aeiou"); // allocation
 
     public static int Parsed(string s) { try { return int.Parse(s); } catch (FormatException) { return 0; } } // caught_exception
     public Version Missing(int n) { try { return known[n]; } catch { return null; } } // caught_exception
     public static int Helped(int n) { try { if (n < 0) Refuse(); return n; } catch (Exception) when (Kept is null) { return 0; } } // caught_exception
+    public static int Filtered(string s) { try { return Convert.ToInt32(s); } catch (Exception e) when (e is FormatException or OverflowException) { return 0; } } // caught_exception
 
     public static Action<int> Added() =>
         static x => Kept = x; // box
@@ -41,10 +47,13 @@ public sealed class Worse
     public int Argument(int a) { if (closed) return 0; return Use(a + 1, list ??= new List<int>()); }
     public Version Looked(int n) { if (n < 0) return null; if (!known.TryGetValue(n, out Version v)) known[n] = v = new Version(n, 0); return v; }
     public static int[] Empty(int n) => n == 0 ? null : new int[n];
+    public int[] Mistyped() => numbers ??= new int[4];
+    public static SearchValues<char> Searched() => vowels ??= SearchValues.Create("aeiou");
 
     public static int Parsed(string s) => int.TryParse(s, out int n) ? n : 0;
     public Version Missing(int n) => known.TryGetValue(n, out Version v) ? v : null;
     public static int Helped(int n) => n < 0 ? 0 : n;
+    public static int Filtered(string s) => int.TryParse(s, out int n) ? n : 0;
 
     public static Action<int> Added() => null;
 #endif
@@ -60,6 +69,10 @@ public sealed class Same
     [MethodImpl(MethodImplOptions.NoInlining)] static void Work() { }
     [MethodImpl(MethodImplOptions.AggressiveInlining)] bool Ready() { int item = items[3]; Work(); return item > 0; }
 #if NEW
+    public int[] Early(bool wanted) { if (items != null || !wanted) return items; return items = new int[4]; }
+    public static int Rethrown(string s) { try { return int.Parse(s); } catch (FormatException e) { Refuse(e); return 0; } }
+    public static int Sliced(string s, int n) => s.AsSpan().Slice(n).Length;
+    static void Refuse(Exception cause) => throw new InvalidDataException("bad", cause);
     public void Hooked() => hook = static x => Worse.Kept = x;
     public void Token(Same other) => token = other.token;
     public void Caller() { Moved(1); Moved(2); }
@@ -85,6 +98,9 @@ public sealed class Same
     public static void Mishap() => Work();
     public static void Defensive() => Work();
     public static void Wrapped() => Work();
+    public int[] Early(bool wanted) { if (items == null) { if (wanted) items = new int[4]; } return items; }
+    public static int Rethrown(string s) { try { return int.Parse(s); } catch (FormatException e) { throw new InvalidDataException("bad", e); } }
+    public static int Sliced(string s, int n) => s.AsSpan(n).Length;
     public void Hooked() => hook = null;
     public void Token(Same other) { }
     public void Caller() => Moved(1);
