@@ -80,6 +80,39 @@ static class Loops
         Throws<IndexOutOfRangeException>(() => Skip([1, 2, 3], 1));
     }
 
+    sealed class Number { public int Value; }
+
+    // A guard reads the string's length before the loop has tested the class, and so may read the number.
+    public static void ALengthUnderATestOfTheClass()
+    {
+        [MethodImpl(Keep)] static long Quarter(object item, int[] values, int count, int index)
+        {
+            long sum = 0;
+            for (int i = 0; i < count; i++)
+            {
+                sum += values[i];
+                if (item is Number number) sum += number.Value / 4;
+                if (item is not string text) break;
+                sum += text[index];
+            }
+            return sum;
+        }
+        [MethodImpl(Keep)] static long Element(object item, int[] values, int[] others, int count, int index)
+        {
+            long sum = 0;
+            for (int i = 0; i < count; i++)
+            {
+                sum += values[i];
+                if (item is Number && index >= 0 && index < others.Length) sum += others[index];
+                if (item is not string text) break;
+                sum += text[index];
+            }
+            return sum;
+        }
+        Equal(-2L, Quarter(new Number { Value = -9 }, new int[4], 3, 1));
+        Equal(0L, Element(new Number { Value = -9 }, new int[4], new int[4], 3, -2_000_000_000));
+    }
+
     public static void Recursion()
     {
         static long Swap(int n, long x, double y, Node node) => n == 0 ? x + node.Value : Swap(n - 1, (long)y, x + 1, n == 5 ? Young(7) : node);

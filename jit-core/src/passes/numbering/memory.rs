@@ -125,7 +125,9 @@ impl<'a> Memory<'a> {
     /// The value last stored to or loaded from exactly these bytes, if they have not changed since.
     #[inline]
     pub fn contents(&self, function: &Function, Key { access, hash }: &Key) -> Option<Value> {
-        let known = self.known.find(*hash, |known| known.access.is_same(function, access))?;
+        // A loop's guards may have read a field as a length. That load cannot stand for one of the field.
+        let may_serve = |known: &Known| known.access.areas != Areas::NONE || access.areas == Areas::NONE;
+        let known = self.known.find(*hash, |known| known.access.is_same(function, access) && may_serve(known))?;
         self.is_unchanged(function, access, known).then_some(known.value)
     }
 

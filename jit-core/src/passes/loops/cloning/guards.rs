@@ -48,6 +48,7 @@ pub fn clone_loop(function: &mut Function, loops: &Loops, plan: &Plan, preheader
                 guards.require(counter.cond, first, counter.limit);
             }
             Step::Present(object) => guards.require_present(object),
+            Step::Doubt(load) => guards.builder.function.insts[load].flags -= Flags::LENGTH,
             Step::Hoist(block, value) => guards.hoist(block, value),
             Step::Holds(_, cond, a, b) => guards.require(cond, a, b),
             Step::InRange(_, subscript, length) => {
@@ -68,7 +69,7 @@ pub fn clone_loop(function: &mut Function, loops: &Loops, plan: &Plan, preheader
             Step::Holds(Test::Branch(way), ..) | Step::InRange(Test::Branch(way), ..) => {
                 function.blocks[way.block].keep_edge(way.edge as usize);
             }
-            Step::Enters | Step::Present(_) | Step::Hoist(..) => {}
+            Step::Enters | Step::Present(_) | Step::Doubt(_) | Step::Hoist(..) => {}
         }
     }
     loops.blocks(plan.id).iter().for_each(|&block| function.drop_removed(block));

@@ -40,6 +40,8 @@ pub enum Step {
     Enters,
     /// A guard that an object is not null.
     Present(Value),
+    /// This load of a length is about to pass what may be a test of its object's class, so it may give any number.
+    Doubt(Value),
     /// An invariant instruction moves out of the loop.
     Hoist(Block, Value),
     /// A guard that makes the test itself, whose operands are invariant.
@@ -87,7 +89,7 @@ impl Plan {
             return None;
         }
         let varying = blocks.iter().flat_map(|&block| definitions(function, block)).collect();
-        let mut planner = Planner { function, blocks, varying, steps: Vec::new(), is_on_spine: true };
+        let mut planner = Planner { function, blocks, varying, steps: Vec::new(), is_on_spine: false };
         // The limit may be a length that has yet to be hoisted, which the guards then do first.
         let counter =
             Counter::of(function, cfg, loops, id, |value| !planner.varies(value) || planner.is_header_load(value));
@@ -261,7 +263,11 @@ impl Planner<'_> {
             _ => function.args(value).iter().for_each(|&arg| self.obtain(arg)),
         }
         let home = self.blocks.iter().find(|&&block| function.blocks[block].insts.contains(&value));
-        self.hoist(*home.expect("a value that varies is in the loop"), value);
+        let home = *home.expect("a value that varies is in the loop");
+        if function[value].flags.contains(Flags::LENGTH) && !self.is_on_spine && home != self.blocks[0] {
+            self.steps.push(Step::Doubt(value));
+        }
+        self.hoist(home, value);
     }
 
     fn hoist(&mut self, block: Block, value: Value) {
