@@ -149,7 +149,8 @@ const HELPERS: &[(&[Helper], Routine)] = &[
 /// By the start of their names.
 const METHODS: &[(&str, Routine)] = &[
     ("System.SpanHelpers:Memmove(byref,byref,nuint)", copy),
-    ("System.Buffer:BulkMoveWithWriteBarrier(byref,byref,nuint)", copy_references),
+    // A JIT that inlines this calls its two parts, whose names start alike.
+    ("System.Buffer:BulkMoveWithWriteBarrier", copy_references),
     ("System.String:FastAllocateString(nint)", |thread| thread.allocate_string(thread.argument(0).cast_signed())),
     ("System.String:FastAllocateString(ptr,nint)", |thread| thread.allocate_string(thread.argument(1).cast_signed())),
     ("System.Threading.Interlocked:ExchangeObject(", |thread| exchange(thread, None)),
