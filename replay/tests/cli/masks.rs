@@ -23,10 +23,10 @@ fn conversions(method: &str, target: &str, options: &str) -> (usize, usize) {
 fn a_local_is_converted_only_where_its_vector_is_needed() {
     let expected =
         [("OnlyMasks", 0), ("ReadAsVector", 1), ("MixedStores", 1), ("AddressExposed", 1), ("OtherLaneWidth", 0)];
-    for target in ["x64-avx512", "arm64-sve"] {
-        for (method, to_vector) in expected {
-            assert_eq!(conversions(method, target, ""), (to_vector, 0), "{method} for {target}");
-        }
+    for (method, to_vector) in expected {
+        assert_eq!(conversions(method, "arm64-sve", ""), (to_vector, 0), "{method}");
+        // x64 can compare straight into a vector of this size.
+        assert_eq!(conversions(method, "x64-avx512", ""), (0, 0), "{method}");
     }
     assert_eq!(conversions("PredicatedSum", "arm64-sve", ""), (0, 0));
 }
