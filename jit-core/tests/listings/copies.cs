@@ -39,7 +39,7 @@ static class Copies
     //| ret
 
     // The handler must see the old value if `m` is null.
-    // stack accesses: 10; the same with JitEnableReverseCopyPropagation=0
+    // stack accesses: 14; the same with JitEnableReverseCopyPropagation=0
     static int SeenByHandler(double x, in Matrix m)
     {
         Packet p = default;
@@ -80,7 +80,7 @@ static class Copies
     //| ret
     //| EH try G_M000_IG02..G_M000_IG03 catch 0x0100000F G_M000_IG05..END
 
-    // stack accesses: 4; more with JitEnableForwardCopyPropagation=0
+    // stack accesses: 6; more with JitEnableForwardCopyPropagation=0
     static int ReadFromSource(Matrix m, bool twice)
     {
         Matrix copy = m;
