@@ -55,7 +55,7 @@ pub fn literal(info: JitInfo, module: ModuleHandle, token: Token) -> String {
     let mut text = String::from('"');
     for character in char::decode_utf16(units) {
         match character {
-            Ok('\'') => text.push('\''),
+            Ok(plain @ ' '..='~') if !matches!(plain, '"' | '\\') => text.push(plain),
             Ok(character) => text.extend(character.escape_debug()),
             Err(unpaired) => text += &format!("\\u{{{:x}}}", unpaired.unpaired_surrogate()),
         }

@@ -111,7 +111,7 @@ pub fn type_arguments(name: &str) -> impl Iterator<Item = &str> {
 pub fn without_ordinals(text: &str) -> String {
     let mut result = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(at) = rest.find(['<', '>', '$', '@']) {
+    while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'<' | b'>' | b'$' | b'@')) {
         let (kept, erased) = ordinals(&rest[at..]).filter(|&(_, erased)| erased > 0).unwrap_or((1, 0));
         result += &rest[..at + kept];
         result.extend((erased > 0).then_some(ERASED));
