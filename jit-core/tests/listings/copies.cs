@@ -61,10 +61,14 @@ static class Copies
     //| vmovups xmmword ptr [rbp-0x58], xmm1
     //| xor eax, eax
     //| mov qword ptr [rbp-0x48], rax
-    //| vmovups ymm0, ymmword ptr [rbp-0x80]
-    //| vmovups ymmword ptr [rbp-0x40], ymm0
-    //| vmovups ymm0, ymmword ptr [rbp-0x60]
-    //| vmovups ymmword ptr [rbp-0x20], ymm0
+    //| vmovups xmm0, xmmword ptr [rbp-0x80]
+    //| vmovups xmmword ptr [rbp-0x40], xmm0
+    //| vmovups xmm0, xmmword ptr [rbp-0x70]
+    //| vmovups xmmword ptr [rbp-0x30], xmm0
+    //| vmovups xmm0, xmmword ptr [rbp-0x60]
+    //| vmovups xmmword ptr [rbp-0x20], xmm0
+    //| vmovups xmm0, xmmword ptr [rbp-0x50]
+    //| vmovups xmmword ptr [rbp-0x10], xmm0
     //| G_M000_IG03:
     //| lea rdi, [rbp-0x40]
     //| call qword ptr [Callee:Look[Copies+Packet](byref):int]
@@ -76,7 +80,7 @@ static class Copies
     //| G_M000_IG05:
     //| push rax
     //| lea rax, [G_M000_IG04]
-    //| pop rcx
+    //| add rsp, 8
     //| ret
     //| EH try G_M000_IG02..G_M000_IG03 catch 0x0100000F G_M000_IG05..END
 
@@ -92,8 +96,10 @@ static class Copies
     //| xor eax, eax
     //| jmp G_M000_IG03
     //| G_M000_IG02:
-    //| vmovups ymm0, ymmword ptr [rsp+0x40]
-    //| vmovups ymmword ptr [rsp], ymm0
+    //| vmovups xmm0, xmmword ptr [rsp+0x40]
+    //| vmovups xmmword ptr [rsp], xmm0
+    //| vmovups xmm0, xmmword ptr [rsp+0x50]
+    //| vmovups xmmword ptr [rsp+0x10], xmm0
     //| vmovups xmm0, xmmword ptr [rsp+0x60]
     //| vmovups xmmword ptr [rsp+0x20], xmm0
     //| call qword ptr [Callee:Take[Matrix](Matrix):int]

@@ -95,7 +95,8 @@ static class Physical
     //| cmp esi, dword ptr [rdi+8]
     //| jae G_M000_IG02
     //| mov esi, esi
-    //| imul rsi, 6
+    //| lea rsi, [rsi+rsi*2]
+    //| add rsi, rsi
     //| lea rdi, [rdi+rsi*8+0x10]
     //| mov rax, qword ptr [rdi+8]
     //| mov ecx, dword ptr [rdi+0x2C]
@@ -167,7 +168,7 @@ static class Physical
     //| mov dword ptr [rbp-0x10], eax
     //| G_M000_IG03:
     //| mov eax, dword ptr [rbp-0x10]
-    //| pop rcx
+    //| add rsp, 8
     //| pop rbx
     //| pop rbp
     //| ret
@@ -178,7 +179,7 @@ static class Physical
     //| movsx eax, word ptr [rbp-0xC]
     //| mov dword ptr [rbp-0x10], eax
     //| lea rax, [G_M000_IG04]
-    //| pop rcx
+    //| add rsp, 8
     //| ret
     //| EH try G_M000_IG02..G_M000_IG03 catch 0x01000009 G_M000_IG05..END
 
