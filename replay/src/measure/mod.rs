@@ -20,7 +20,6 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jit_collections::MethodPatterns;
 use jit_collections::live::log::StockJits;
-use jit_ee::Interface;
 use jit_reports::{Comparison, Setup, Sides, Subject};
 
 use self::run::{Run, Side};
@@ -148,10 +147,8 @@ impl MeasureArgs {
 
 /// A program chooses its own runtime, which may not be the one that the user has in mind.
 fn notes_on_runtimes(args: &MeasureArgs, stock: Sides<&StockJits>) -> Vec<String> {
-    let Sides { base, diff } = stock.map(|stock| {
-        let has_run = |version: &&&Interface| stock.values().any(|guid| guid.0 == version.guid());
-        Vec::from_iter(Interface::all().iter().filter(has_run).map(ToString::to_string)).join(" and ")
-    });
+    let Sides { base, diff } =
+        stock.map(|stock| Vec::from_iter(live::versions(stock).iter().map(ToString::to_string)).join(" and "));
     let versions = (base != diff).then(|| format!("The base ran on {base}, and the diff on {diff}."));
     let passed_over = |stock| live::runtime_passed_over(args.dotnet.as_deref(), stock);
     versions.into_iter().chain(passed_over(stock.base).or_else(|| passed_over(stock.diff))).collect()

@@ -116,6 +116,11 @@ pub fn runtime_passed_over(dotnet: Option<&Path>, stock: &StockJits) -> Option<S
     Some(format!("The program chose the runtime in {taken}, and not .NET {}, which --dotnet names.", named.version))
 }
 
+/// The versions that a program's processes ran on.
+pub fn versions(stock: &StockJits) -> Vec<&'static Interface> {
+    Interface::all().iter().copied().filter(|version| stock.values().any(|guid| guid.0 == version.guid())).collect()
+}
+
 /// The library that a live runtime is to load beside its stock JIT.
 pub fn own_library(jit: &Jit) -> Result<Option<PathBuf>> {
     Ok((jit.name != JitName::RyuJit).then(|| std::path::absolute(&jit.library)).transpose()?)

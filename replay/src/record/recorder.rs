@@ -116,8 +116,8 @@ impl Recorder {
         let status = signals.run(command)?;
         if dotnet.is_some() || !self.refusals.is_empty() {
             let stock = self.session.stock_jits()?;
-            let has_run = |version: &Interface| stock.values().any(|guid| guid.0 == version.guid());
-            let refusals = self.refusals.iter().filter(|(version, _)| version.is_some_and(has_run));
+            let versions = live::versions(&stock);
+            let refusals = self.refusals.iter().filter(|(version, _)| version.is_some_and(|it| versions.contains(&it)));
             let warnings = refusals.map(|(_, why)| format!("{why:#}")).chain(live::runtime_passed_over(dotnet, &stock));
             warnings.for_each(|warning| output::note(&format!("{}{warning}", log::WARNING)));
         }

@@ -46,9 +46,7 @@ pub fn callees(highlights: &Highlights, room: Room) -> Option<Block> {
                 Cell::text(callee.reason.clone().unwrap_or_default()),
             ]
         });
-        let needs_heading = purpose == Purpose::Profiling && table.is_some();
-        blocks.extend(needs_heading.then(|| Block::text(groups::PROFILING_HEADING)));
-        blocks.extend(table);
+        blocks.extend(groups::headed(purpose, table));
     }
     open("Inlining by callee", blocks)
 }

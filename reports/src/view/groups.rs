@@ -6,7 +6,13 @@ use crate::accumulate::{Group, Grouping, Groups, Purpose};
 use crate::names::short_name;
 use crate::{ContextId, Share};
 
-pub(super) const PROFILING_HEADING: &str = "In instrumented code, which is thrown away once it has gathered a profile:";
+const PROFILING_HEADING: &str = "In instrumented code, which is thrown away once it has gathered a profile:";
+
+/// A table about code of one purpose, after the heading that sets instrumented code apart.
+pub(super) fn headed(purpose: Purpose, table: Option<Block>) -> impl Iterator<Item = Block> {
+    let heading = (purpose == Purpose::Profiling && table.is_some()).then(|| Block::text(PROFILING_HEADING));
+    heading.into_iter().chain(table)
+}
 
 impl Grouping {
     /// The title of its table, the heading of the first column, and its key in the page's links.
@@ -43,8 +49,7 @@ pub fn tables(groups: &Groups, places: Places, limit: usize) -> Vec<Block> {
             let example = group.example().map_or_else(Default::default, |id| example(id, places));
             row![cell.linked(&[(key, name), ("code", purpose.key())]), shares, example]
         });
-        blocks.extend((purpose == Purpose::Profiling && table.is_some()).then(|| Block::text(PROFILING_HEADING)));
-        blocks.extend(table);
+        blocks.extend(headed(purpose, table));
     }
     blocks
 }
